@@ -1,0 +1,17 @@
+"""Swaykit: springs and idle motion for Blender, from the viewport to glTF."""
+
+# The imports stay inside the functions so that the package loads without bpy.
+
+
+def register() -> None:
+    """Add Swaykit's settings, operators, panels and preview to Blender."""
+    from .addon import registration
+
+    registration.register()
+
+
+def unregister() -> None:
+    """Take out all that `register` added. Settings stay in the open file."""
+    from .addon import registration
+
+    registration.unregister()

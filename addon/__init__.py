@@ -1,0 +1,1 @@
+"""All of Swaykit that is not an operator or a panel."""

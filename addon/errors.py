@@ -1,0 +1,34 @@
+"""What Swaykit tells a user about their input."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+
+class SwaykitError(Exception):
+    """A fault in the input. Each message names the file, object or bone, and the field."""
+
+    def __init__(self, *messages: str) -> None:
+        super().__init__("\n".join(messages))
+        self.messages = messages
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Something wrong in a scene. An error stops a bake or an export; a warning does not."""
+
+    object: str
+    bone: str | None
+    text: str
+    is_error: bool = True
+
+    def __str__(self) -> str:
+        bone = "" if self.bone is None else f', bone "{self.bone}"'
+        return f'Object "{self.object}"{bone}: {self.text}'
+
+
+def nearest(name: str, names: Iterable[str]) -> str:
+    """The end of a message about an unknown name, which offers the nearest valid one."""
+    by_folded = {other.casefold(): other for other in names}
+    found = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0)
+    return f'; the nearest is "{by_folded[found[0]]}"' if found else "; there are none"

@@ -1,0 +1,1 @@
+"""The files that Swaykit reads and writes, without bpy."""

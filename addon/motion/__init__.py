@@ -1,0 +1,1 @@
+"""The mathematics of the motion, in numpy alone."""

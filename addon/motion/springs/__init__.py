@@ -1,0 +1,1 @@
+"""The spring solver. `docs/solver.md` describes its model."""

@@ -1,0 +1,70 @@
+"""The cone that `maxAngleDegrees` keeps a spring in."""
+
+import numpy as np
+
+from ..arrays import TINY, Floats, dot, norm, unit
+from .constraints import System
+
+# How much stiffer a limit is than all else in its joint.
+_FIRMNESS = 1e5
+
+# Radians by which the solver's own state may pass a limit. What it shows never does.
+GIVE = 1e-3
+
+
+def _sideways(turns: Floats) -> Floats:
+    """The sine of half the swing."""
+    return np.hypot(turns[..., 1], turns[..., 3])
+
+
+def clamped(turns: Floats, limits: Floats) -> Floats:
+    """Turns (..., 4) with each swing cut down to its limit in radians."""
+    half = np.minimum(limits, np.pi) / 2
+    outside = _sideways(turns) > np.sin(half)
+    if not outside.any():
+        return turns
+    inside = np.empty_like(turns)
+    inside[..., 0::2] = unit(turns[..., 0::2]) * np.cos(half)[..., None]
+    inside[..., 1::2] = unit(turns[..., 1::2]) * np.sin(half)[..., None]
+    return np.where(outside[..., None], unit(inside), turns)
+
+
+class Cones:
+    """The angle limits during one step."""
+
+    def __init__(self, turns: Floats, rates: Floats, limits: Floats, free: System) -> None:
+        self._turns, self._rates, self._free = turns, rates, free
+        self._sine, self._cosine = np.sin(limits / 2), np.cos(limits / 2)
+
+    def near(self, change: Floats) -> System | None:
+        own = change.reshape(len(self._turns), -1)
+        turns = self._turns + np.einsum("sa,saq->sq", own, self._rates)
+        sideways, along = _sideways(turns), np.hypot(turns[:, 0], turns[:, 2])
+        beyond = 2 * (self._cosine * sideways - self._sine * along)
+        slots = np.flatnonzero(beyond > 1e-14)
+        if not len(slots):
+            return None
+
+        turns, rates, beyond = turns[slots], self._rates[slots], beyond[slots]
+        outward, around = np.zeros((2, len(slots), 4))
+        outward[:, 0::2] = unit(turns[:, 0::2]) * (-2 * self._sine[slots, None])
+        outward[:, 1::2] = unit(turns[:, 1::2]) * (2 * self._cosine[slots, None])
+        around[:, 1], around[:, 3] = -turns[:, 3], turns[:, 1]
+        # A spring that leans on its cone slides sideways only by climbing the cone's curve.
+        curve = 2 * beyond * self._cosine[slots] / (sideways[slots] + TINY)
+        out = dot(rates, outward[:, None])
+        side = dot(rates, around[:, None]) * (np.sqrt(curve) / (norm(around) + TINY))[:, None]
+
+        blocks, unknowns, _ = change.shape
+        block, first = np.divmod(slots * own.shape[1], unknowns)
+        block, columns = block[:, None], first[:, None] + np.arange(own.shape[1])
+        firmness = _FIRMNESS * self._free.matrix[block, columns, columns].max(axis=1)[:, None]
+        stiffness = out[:, :, None] * out[:, None] + side[:, :, None] * side[:, None]
+        term = System(np.zeros((blocks, unknowns, unknowns)), np.zeros_like(change))
+        term.matrix[block[..., None], columns[..., None], columns[:, None]] = (
+            firmness[..., None] * stiffness
+        )
+        term.torques[block, columns, 0] = firmness * (
+            dot(stiffness, own[slots, None]) - beyond[:, None] * out
+        )
+        return term
