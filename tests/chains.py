@@ -46,7 +46,9 @@ class Chain:
         self.heads = np.zeros((bones, 3))
         for bone, parent in enumerate(parents):
             if parent >= 0:
-                self.heads[bone] = self.heads[parent] + self.axes[parent, :, 1] * self.lengths[parent]
+                self.heads[bone] = (
+                    self.heads[parent] + self.axes[parent, :, 1] * self.lengths[parent]
+                )
 
     def track(self, times, resets=()):
         count = len(times)
@@ -81,7 +83,9 @@ class Chain:
 
 
 def swing_degrees(swings):
-    return np.degrees(2 * np.arcsin(np.hypot(swings.turns[..., 1], swings.turns[..., 3]).clip(0, 1)))
+    return np.degrees(
+        2 * np.arcsin(np.hypot(swings.turns[..., 1], swings.turns[..., 3]).clip(0, 1))
+    )
 
 
 def ringing(values, rate=60):

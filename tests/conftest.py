@@ -1,4 +1,45 @@
+import os
+import sys
+from pathlib import Path
+
+import pytest
 from hypothesis import settings
+from outside import require
 
 settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def scene(capfd):
+    """An empty scene with Swaykit registered. An exception in a handler fails the test."""
+    import bpy
+
+    import swaykit
+
+    swaykit.register()
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bpy.context.scene.frame_end = 60
+    yield bpy.context.scene
+    printed = capfd.readouterr()
+    assert "Traceback" not in printed.out + printed.err, printed.out + printed.err
+
+
+@pytest.fixture
+def rigs():
+    shared = os.environ.get("SWAYKIT_SHARED")
+    require(shared, "SWAYKIT_SHARED does not name the folder of real rigs")
+    return Path(shared, "rigs").absolute()
+
+
+def pytest_sessionfinish(session, exitstatus):
+    session.config.exit_status = int(exitstatus)
+
+
+@pytest.hookimpl(trylast=True)
+def pytest_unconfigure(config):
+    """bpy can crash or hang in its own clean-up, which would hide the result of the tests."""
+    if "bpy" in sys.modules and hasattr(config, "exit_status"):
+        sys.stdout.flush()
+        sys.stderr.flush()
+        os._exit(config.exit_status)

@@ -1,0 +1,83 @@
+"""What Swaykit stores in a .blend.
+
+Settings are flat properties on PoseBone and Object. Nested groups lose a library override's edits
+in Blender 5, cannot be read in bulk, and on Bone would be shared by linked duplicates.
+"""
+
+from typing import Any
+
+import bpy
+
+from ..motion.settings import IDLE, SCENE, SPRING
+from .callbacks import notify, on_idle_kind
+from .family import Family, switch
+
+# The layout of these properties. Each object with settings records the one it was written with.
+VERSION = 1
+
+
+SPRINGS = Family(SPRING, "swaykit_", marker="swaykit_spring", keyable=True)
+IDLES = Family(IDLE, "swaykit_idle_", marker="swaykit_idle", updates={"kind": on_idle_kind})
+SCENES = Family(SCENE, "")
+
+
+class SwaykitResetFrame(bpy.types.PropertyGroup):
+    __annotations__ = {
+        "frame": bpy.props.IntProperty(
+            name="Frame",
+            description="Every spring restarts here, from the animated pose",
+            options=set(),
+            update=notify,
+        )
+    }
+
+
+class SwaykitScene(bpy.types.PropertyGroup):
+    __annotations__ = SCENES.properties() | {
+        "preview": switch(
+            "Live Preview",
+            "Show springs and idle motion in the viewport and in renders. Turn it off for visual "
+            "keying and for Apply Pose as Rest Pose",
+            default=True,
+        ),
+        "reset_frames": bpy.props.CollectionProperty(type=SwaykitResetFrame),
+    }
+
+
+_CLASSES = (SwaykitResetFrame, SwaykitScene)
+
+
+def _properties() -> dict[Any, dict[str, Any]]:
+    hidden: Any = {"HIDDEN"}
+    return {
+        bpy.types.Scene: {"swaykit": bpy.props.PointerProperty(type=SwaykitScene)},
+        bpy.types.PoseBone: SPRINGS.properties(),
+        bpy.types.Object: IDLES.properties()
+        | {
+            "swaykit_version": bpy.props.IntProperty(default=VERSION, options=hidden),
+            # The bake that last played on this object, so that leaving it can be noticed.
+            "swaykit_bake": bpy.props.PointerProperty(
+                type=bpy.types.Action, options=hidden, override={"LIBRARY_OVERRIDABLE"}
+            ),
+        },
+        bpy.types.Action: {
+            "swaykit_record": bpy.props.StringProperty(options=hidden),
+            "swaykit_source": bpy.props.PointerProperty(type=bpy.types.Action, options=hidden),
+        },
+    }
+
+
+def register() -> None:
+    for cls in _CLASSES:
+        bpy.utils.register_class(cls)
+    for owner, properties in _properties().items():
+        for name, one in properties.items():
+            setattr(owner, name, one)
+
+
+def unregister() -> None:
+    for owner, properties in _properties().items():
+        for name in properties:
+            delattr(owner, name)
+    for cls in reversed(_CLASSES):
+        bpy.utils.unregister_class(cls)

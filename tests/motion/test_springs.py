@@ -210,7 +210,9 @@ def test_every_value_in_range_stays_finite_and_inside_its_limit(chain):
     limit=st.sampled_from([5, 70, 180]),
     direction=st.sampled_from([LEVEL, DOWN]),
 )
-def test_every_damped_chain_comes_to_rest(bones, stiffness, damping, gravity, mass, limit, direction):
+def test_every_damped_chain_comes_to_rest(
+    bones, stiffness, damping, gravity, mass, limit, direction
+):
     chain = Chain(bones, direction, path=dash(1), stiffness=stiffness, damping=damping,
                   gravity=gravity, mass=mass, maxAngleDegrees=limit)  # fmt: skip
     # An overdamped chain may still creep home, but nothing shakes.

@@ -47,7 +47,9 @@ def fitted_to_step(stiffness: Floats, damping: Floats, step: float) -> tuple[Flo
 class Sharing:
     """Gives a batch's forces, from its settings and the proportions of its chains."""
 
-    def __init__(self, batch: Batch, settings: dict[str, Floats], start: Drive, step: float):
+    def __init__(
+        self, batch: Batch, settings: dict[str, Floats], start: Drive, step: float
+    ) -> None:
         self._batch = batch
         self._step = step
         self._settings = {

@@ -150,7 +150,13 @@ class Stepper:
             pose = self._kinematics.pose(guess, mounts, lengths)
             ties = steady.inertia / span**2
             load = _Load(
-                pose.tips, ties, steady.lift, aims, steady.joint_stiffness, steady.reach, steady.limit
+                pose.tips,
+                ties,
+                steady.lift,
+                aims,
+                steady.joint_stiffness,
+                steady.reach,
+                steady.limit,
             )
             after, _ = self._correct(guess, pose, load)
             moved = np.abs(batch.blocked(after - turns)).max(axis=(1, 2))
@@ -162,7 +168,6 @@ class Stepper:
 
     def _correct(self, guess: Floats, pose: kinematics.Pose, load: _Load) -> tuple[Floats, Floats]:
         """The turns that balance the load, from a guess and its pose, and their tips."""
-        batch = self._batch
         jacobian = self._kinematics.jacobian(pose)
         system = self._system(pose, jacobian, load)
         rates = kinematics.rates(guess)

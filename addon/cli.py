@@ -1,0 +1,136 @@
+"""The command line, as `swaykit` and as `blender --command swaykit`."""
+
+import argparse
+import json
+import os
+import sys
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+_SYSTEM_PACKAGES = (
+    "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1 libgomp1 libxxf86vm1"
+)
+
+
+def _rate(text: str) -> float:
+    try:
+        if 1 <= float(text) <= 1000:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"must be a number from 1 to 1000, not {text!r}")
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="swaykit", description="Springs and idle motion for games."
+    )
+    commands = parser.add_subparsers(dest="command", required=True)
+    kinds = "a .blend, .glb, .gltf or .fbx file"
+
+    demo = commands.add_parser("demo", help="build the sample scene, save it and export it")
+    demo.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    check = commands.add_parser("check", help="list every problem; write nothing")
+    check.add_argument("inputs", type=Path, nargs=1, metavar="INPUT", help=kinds)
+    bake = commands.add_parser("bake", help="write a copy with the motion as keyframes")
+    bake.add_argument("inputs", type=Path, nargs=1, metavar="INPUT", help=kinds)
+    bake.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.blend")
+    export = commands.add_parser("export", help="write DIR/<input name>.glb")
+    export.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=kinds)
+    export.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+
+    for command in (check, bake, export):
+        add = command.add_argument
+        add("--setup", type=Path, metavar="FILE", help="apply a setup file first")
+        which = command.add_mutually_exclusive_group().add_argument
+        which("--action", action="append", default=[], metavar="NAME", help="a clip; may repeat")
+        which("--all-actions", action="store_true", help="one clip for each action")
+        add("--allow-scripts", action="store_true", help="run a .blend's scripts and drivers")
+    for command in (demo, check, bake, export):
+        add = command.add_argument
+        add(
+            "--loop",
+            action=argparse.BooleanOptionalAction,
+            help="force looping or not; by default a clip loops when it ends as it starts",
+        )
+        add("--fps", type=_rate, metavar="N", help="keys a second; by default the source's rate")
+        add("--tolerance", type=float, choices=[0], metavar="0", help="keep every key")
+        add("--json", action="store_true", help="print a report as JSON, and nothing else")
+    return parser
+
+
+@contextmanager
+def _own_streams() -> Iterator[tuple[TextIO, TextIO]]:
+    """The standard output and error, with Blender's chatter on them switched off.
+
+    Blender's C code buffers what it prints until exit, so its output is never switched on again.
+    """
+    sys.stdout.flush()
+    sys.stderr.flush()
+    with (
+        os.fdopen(os.dup(1), "w", errors="backslashreplace") as out,
+        os.fdopen(os.dup(2), "w", errors="backslashreplace") as err,
+        Path(os.devnull).open("w") as nowhere,
+    ):
+        os.dup2(nowhere.fileno(), 1)
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield out, err
+        finally:
+            sys.stderr.flush()
+            os.dup2(err.fileno(), 2)
+
+
+def _execute(arguments: argparse.Namespace) -> int:
+    from . import commands
+
+    with _own_streams() as (out, err):
+        results = []
+        for result in commands.execute(arguments):
+            results.append(result)
+            for level, texts in (("warning", result.warnings), ("error", result.errors)):
+                for text in texts:
+                    print(f"swaykit: {level}: {text}", file=err, flush=True)
+            if not arguments.json and not result.errors:
+                print(result.summary, file=out, flush=True)
+        succeeded = not any(result.errors for result in results)
+        if arguments.json:
+            report = {"version": 1, "command": arguments.command, "ok": succeeded}
+            print(json.dumps(report | {"results": [one.to_json() for one in results]}), file=out)
+    return 0 if succeeded else 1
+
+
+def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    parser = _parser()
+    arguments = parser.parse_args(argv)
+    if arguments.command == "bake" and arguments.output.suffix != ".blend":
+        parser.error(f"the output of bake must end in .blend, not {str(arguments.output)!r}")
+    return arguments
+
+
+def run(argv: Sequence[str]) -> int:
+    """Run a command in a Blender that has Swaykit registered, and return its exit code."""
+    try:
+        arguments = _parse(argv)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+    return _execute(arguments)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """The `swaykit` program, on the bpy module."""
+    arguments = _parse(argv)
+    try:
+        from . import registration
+    except ImportError as error:
+        print(
+            f"swaykit: error: Blender's bpy module does not load: {error}\n"
+            f"On Debian or Ubuntu, run: sudo apt-get install {_SYSTEM_PACKAGES}",
+            file=sys.stderr,
+        )
+        return 1
+    registration.register()
+    # bpy 4.2 crashes in its own clean-up once the glTF add-on has run. All output is closed by now.
+    os._exit(_execute(arguments))

@@ -1,0 +1,137 @@
+"""What each command does."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from .errors import Problem, SwaykitError
+from .scene import bake, check, clips, demo, documents, export, jobs, live, setup
+from .scene.jobs import Options
+
+
+@dataclass
+class Result:
+    """How it went for one input."""
+
+    input: Path | None
+    summary: str = ""
+    outputs: list[Path] = field(default_factory=list)
+    clips: list[dict[str, Any]] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    def note(self, problems: list[Problem]) -> None:
+        for problem in problems:
+            (self.errors if problem.is_error else self.warnings).append(f"{self.input}: {problem}")
+
+    def to_json(self) -> dict[str, Any]:
+        return {
+            "input": self.input and str(self.input),
+            "outputs": list(map(str, self.outputs)),
+            "clips": self.clips,
+            "errors": self.errors,
+            "warnings": self.warnings,
+        }
+
+
+def execute(arguments: Namespace) -> Iterator[Result]:
+    """One result for each input. A bad input does not stop the others."""
+    command = {"demo": _demo, "check": _check, "bake": _bake, "export": _export}[arguments.command]
+    for path in getattr(arguments, "inputs", [None]):
+        result = Result(path)
+        try:
+            with live.suspended():
+                command(arguments, result)
+        except SwaykitError as error:
+            files = (path, getattr(arguments, "setup", None), arguments.__dict__.get("output"))
+            named = tuple(str(file) for file in files if file)
+            result.errors += [
+                text if path is None or text.startswith(named) else f"{path}: {text}"
+                for text in error.messages
+            ]
+        yield result
+
+
+def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
+    assert result.input
+    scene = documents.open_input(result.input, allow_scripts=arguments.allow_scripts)
+    if arguments.setup:
+        setup.load(scene, arguments.setup)
+    bpy.context.view_layer.update()
+    if bpy.app.autoexec_fail:
+        text = "its scripts and Python drivers were not run; --allow-scripts runs them"
+        result.warnings.append(f"{result.input}: {text}")
+    return scene, Options(
+        actions=tuple(arguments.action),
+        all_actions=arguments.all_actions,
+        loop=arguments.loop,
+        fps=arguments.fps,
+        imported=documents.is_imported(result.input),
+    )
+
+
+def _refuse_overwriting(inputs: list[Path], output: Path) -> None:
+    for path in inputs:
+        if output.exists() and path.exists() and output.samefile(path):
+            raise SwaykitError(
+                f"{output}: is an input, and is never changed; choose another output"
+            )
+
+
+def _check(arguments: Namespace, result: Result) -> None:
+    result.note(check.check(*_open(arguments, result)))
+    count = len(result.warnings)
+    result.summary = f"{result.input}: " + (f"warnings: {count}" if count else "no problems")
+
+
+def _bake(arguments: Namespace, result: Result) -> None:
+    _refuse_overwriting(arguments.inputs, arguments.output)
+    scene, options = _open(arguments, result)
+    # The first clip is baked last, to be the one that the file plays.
+    for job in reversed(list(jobs.plan(scene, options, plain_library=False))):
+        if job.clip:
+            clips.start_playing(scene, job.clip)
+            documents.set_range(scene, job.timeline.start, job.timeline.end)
+        baked = bake.bake(scene, job.timeline, job.frames)
+        scene.swaykit.loop = job.timeline.loop
+        result.note([one for one in baked.warnings if str(one) not in "".join(result.warnings)])
+        result.clips.insert(0, asdict(job.summary()) | {"actions": baked.actions})
+    documents.save_copy(arguments.output)
+    result.outputs.append(arguments.output)
+    names = [name for clip in result.clips for name in clip["actions"].values()]
+    result.summary = f"{arguments.output}: {', '.join(names) or 'nothing to bake'}"
+
+
+def _export(arguments: Namespace, result: Result) -> None:
+    assert result.input
+    output = arguments.output / f"{result.input.stem}.glb"
+    _refuse_overwriting(arguments.inputs, output)
+    first = next(one for one in arguments.inputs if one.stem == result.input.stem)
+    if first != result.input:
+        raise SwaykitError(f"would overwrite the export of {first}; rename one of them")
+    scene, options = _open(arguments, result)
+    _write_glb(scene, output, options, result)
+
+
+def _write_glb(scene: Any, output: Path, options: Options, result: Result) -> None:
+    exported = export.export(scene, output, options)
+    result.note(exported.warnings)
+    result.outputs.append(output)
+    result.clips = [asdict(clip) for clip in exported.clips]
+    told = [f"{one.name} ({one.seconds:.3f} s{', loops' * one.loop})" for one in exported.clips]
+    result.summary = f"{output}: {', '.join(told) or 'no clips'}"
+
+
+def _demo(arguments: Namespace, result: Result) -> None:
+    scene = documents.start_empty()
+    demo.build(scene)
+    blend = arguments.output / "harbor.blend"
+    options = Options(loop=arguments.loop, fps=arguments.fps)
+    _write_glb(scene, blend.with_suffix(".glb"), options, result)
+    documents.save_copy(blend)
+    result.outputs.append(blend)
+    result.summary += f"\n{blend}: open it in Blender, with Swaykit installed, and press play"

@@ -1,0 +1,129 @@
+"""Settings as JSON values: checking them against their declarations, and their schema."""
+
+import json
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+
+from ..errors import nearest
+from ..motion.settings import LARGEST, Setting, Values
+
+Where = tuple[str | int, ...]
+"""The keys that lead to a value."""
+
+
+def show(where: Where) -> str:
+    """A path such as `objects.Fox.springs["Tail.001"].mass`."""
+    steps = (
+        f".{key}" if str(key).isidentifier() else f"[{json.dumps(key, ensure_ascii=False)}]"
+        for key in where
+    )
+    return "".join(steps).removeprefix(".") or "the file"
+
+
+def _brief(value: Any) -> str:
+    text = json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= 40 else text[:37] + "..."
+
+
+def _is_number(value: Any, low: float, high: float) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high
+
+
+def wanted(setting: Setting) -> str:
+    """What a setting accepts, in words."""
+    low, high = setting.limits
+    if setting.kind == "number":
+        if low == -LARGEST:
+            return "a number"
+        return f"a number, {low:g} or more" if high == LARGEST else f"a number, {low:g} to {high:g}"
+    return {
+        "switch": "true or false",
+        "vector": "three numbers",
+        "direction": "three numbers, not all 0",
+        "choice": " or ".join(map(json.dumps, setting.choices)),
+    }[setting.kind]
+
+
+def fault_in(setting: Setting, value: Any) -> str | None:
+    """Why a setting cannot have this value, if it cannot."""
+    if value is None and setting.default is None:
+        return None
+    if setting.kind == "number":
+        valid = _is_number(value, *setting.limits)
+    elif setting.kind == "switch":
+        valid = isinstance(value, bool)
+    elif setting.kind == "choice":
+        valid = value in setting.choices
+    else:
+        valid = (
+            isinstance(value, list | tuple)
+            and len(value) == 3
+            and all(_is_number(part, *setting.limits) for part in value)
+            and (setting.kind == "vector" or bool(np.array(value, np.float32).any()))
+        )
+    if valid:
+        return None
+    fault = f"must be {wanted(setting)}, not {_brief(value)}"
+    if _is_number(value, -np.inf, np.inf) and abs(value) > LARGEST:
+        return f"{fault}; no number may pass {LARGEST:g}"
+    if setting.kind == "choice" and isinstance(value, str):
+        return fault + nearest(value, setting.choices)
+    return fault
+
+
+class Checker:
+    """Reads parsed JSON, and collects every fault with its path."""
+
+    def __init__(self) -> None:
+        self.faults: list[str] = []
+
+    def refuse(self, where: Where, text: str) -> None:
+        self.faults.append(f"{show(where)}: {text}")
+
+    def table(self, value: Any, where: Where, keys: Collection[str] | None = None) -> Values:
+        """A JSON object, less any keys that are not among `keys`."""
+        if not isinstance(value, dict):
+            self.refuse(where, f"must be an object in braces, not {_brief(value)}")
+            return {}
+        if keys is None:
+            return value
+        for key in value:
+            if key not in keys:
+                self.refuse((*where, key), "unknown key" + nearest(key, keys))
+        return {key: entry for key, entry in value.items() if key in keys}
+
+    def settings(self, value: Any, where: Where, declared: dict[str, Setting]) -> Values:
+        """The valid settings in a JSON object."""
+        values = {}
+        for key, entry in self.table(value, where, declared).items():
+            if fault := fault_in(declared[key], entry):
+                self.refuse((*where, key), fault)
+            else:
+                values[key] = tuple(entry) if isinstance(entry, list) else entry
+        return values
+
+
+def schema_of(setting: Setting) -> dict[str, Any]:
+    number = {"type": "number", "minimum": setting.limits[0], "maximum": setting.limits[1]}
+    vector = {"type": "array", "items": number, "minItems": 3, "maxItems": 3}
+    shapes: dict[str, dict[str, Any]] = {
+        "number": number,
+        "switch": {"type": "boolean"},
+        "vector": vector,
+        "direction": vector | {"not": {"const": [0, 0, 0]}},
+        "choice": {"enum": list(setting.choices)},
+    }
+    schema = shapes[setting.kind]
+    if setting.default is None:
+        schema = {"anyOf": [schema, {"type": "null"}]}
+    return {"description": setting.tooltip} | schema
+
+
+def closed_schema(properties: dict[str, Any], **more: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": properties, "additionalProperties": False} | more
+
+
+def settings_schema(declared: dict[str, Setting], **more: Any) -> dict[str, Any]:
+    return closed_schema({key: schema_of(setting) for key, setting in declared.items()}, **more)

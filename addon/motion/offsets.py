@@ -1,0 +1,151 @@
+"""From swings in the world to the local offsets that make bones show them.
+
+Local transforms are packed as (..., 10): location, quaternion, scale. An offset adds its location
+to a bone's, turns it after its own rotation and multiplies its scale, as Blender's Copy Transforms
+does with "After Original (Split Channels)".
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import rotations
+from .arrays import TINY, Bools, Floats, Ints, apply, inverse, norm, transposed, unit
+from .springs.blocks import depths_of
+from .springs.model import Swings, Track
+
+LOCATION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
+NO_OFFSET = np.array([0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1])
+
+# Scale that differs between axes by less than this share is rounding.
+_EVEN = 1e-5
+
+
+@dataclass(frozen=True)
+class Bones:
+    """How the springs' bones are built. Every array is (springs, ...)."""
+
+    parents: Ints
+    inherits_rotation: Bools
+    inherits_scale: Bools
+    modes: Ints
+    """Blender's rotation modes, as strings."""
+    locks: Bools
+    """(springs, 3): the Euler angles that must keep their values."""
+
+
+@dataclass(frozen=True)
+class Samples:
+    """The plain animation of the springs' bones. Every array is (frames, springs, ...)."""
+
+    track: Track
+    linear: Floats
+    """The 3 x 3 part of each bone's world matrix."""
+    local: Floats
+    """Local transforms, with the artist's constraints taken in."""
+    eulers: Floats
+    """The artist's Euler angles, which say how many turns a rotation has made."""
+
+
+def _mirrored(turns: Floats, scales: Floats) -> Floats:
+    """The same turns, seen from the other side of a scale's negative axes."""
+    signs = np.where(scales < 0, -1.0, 1.0)
+    return np.concatenate(
+        [turns[..., :1], turns[..., 1:] * signs * signs.prod(axis=-1, keepdims=True)], axis=-1
+    )
+
+
+def with_offsets(local: Floats, offsets: Floats) -> Floats:
+    """The local transforms that give the same pose with no offsets."""
+    turns = _mirrored(offsets[..., ROTATION], local[..., SCALE])
+    return np.concatenate(
+        [
+            local[..., LOCATION] + offsets[..., LOCATION],
+            rotations.multiply(local[..., ROTATION], turns),
+            local[..., SCALE] * offsets[..., SCALE],
+        ],
+        axis=-1,
+    )
+
+
+def offsets_for(bones: Bones, samples: Samples, swings: Swings, weights: Floats) -> Floats:
+    """Offsets (frames, springs, 10). `weights` broadcasts to (frames, springs)."""
+    turns = swings.turns
+    if (weights != 1).any():
+        turns = rotations.scaled(turns, np.broadcast_to(weights, turns.shape[:-1]))
+    bone_axes = unit(transposed(samples.linear))  # As rows.
+    handedness = np.sign(np.linalg.det(bone_axes))[..., None]
+
+    offsets = np.tile(NO_OFFSET, (*turns.shape[:-1], 1))
+    about = apply(bone_axes, apply(samples.track.axes, turns[..., 1:])) * handedness
+    offsets[..., ROTATION] = unit(np.concatenate([turns[..., :1] + TINY, about], axis=-1))
+
+    # Each bone's world matrix before its own scale: the space in which its offset acts.
+    spaces = samples.linear / (np.abs(samples.local[..., None, SCALE]) + TINY)
+    spaces = np.where(bones.inherits_scale[:, None, None], spaces, transposed(bone_axes))
+    if not bones.inherits_rotation.all() or _is_uneven(spaces):
+        _aim_down_the_chains(bones, samples.track, spaces, turns, offsets)
+    if bones.locks.any():
+        _keep_locks(bones, samples, offsets)
+    return offsets
+
+
+def _is_uneven(spaces: Floats) -> bool:
+    products = transposed(spaces) @ spaces
+    sizes = products[..., :1, :1]
+    return bool((np.abs(products - sizes * np.eye(3)) > _EVEN * sizes).any())
+
+
+def _aim_down_the_chains(
+    bones: Bones, track: Track, spaces: Floats, turns: Floats, offsets: Floats
+) -> None:
+    """Correct each offset for how its parent really carries it, so that its tip lands in place.
+
+    Under uneven scale a bone that turns also changes length, which an even scale puts right.
+    """
+    frames, springs = turns.shape[:2]
+    # The spare last entry is what a root's parent, -1, finds.
+    swung, carried = np.tile(np.eye(3), (2, frames, springs + 1, 1, 1))
+    depths = depths_of(bones.parents)
+    for level in (np.flatnonzero(depths == depth) for depth in range(depths.max() + 1)):
+        parents, axes, space = bones.parents[level], track.axes[:, level], spaces[:, level]
+        swing = swung[:, parents] @ axes @ rotations.to_matrices(turns[:, level]) @ transposed(axes)
+        inherits = bones.inherits_rotation[level]
+        carry = np.where(inherits[:, None, None], carried[:, parents], np.eye(3))
+        into_space = inverse(space)
+        turn = np.where(
+            inherits[:, None],
+            offsets[:, level, ROTATION],
+            rotations.from_matrices(into_space @ swing @ space),
+        )
+        tip = apply(into_space, axes[..., 1])
+        goal = apply(inverse(carry @ space) @ swing, axes[..., 1])
+        aim = rotations.between(apply(rotations.to_matrices(turn), tip), goal)
+        turn = rotations.multiply(aim, turn)
+        size = norm(goal) / norm(tip)
+        offsets[:, level, ROTATION] = turn
+        offsets[:, level, SCALE] = size[..., None]
+        swung[:, level] = swing
+        offset = rotations.to_matrices(turn) * size[..., None, None]
+        carried[:, level] = carry @ space @ offset @ into_space
+
+
+def _keep_locks(bones: Bones, samples: Samples, offsets: Floats) -> None:
+    locked = bones.locks.any(axis=1)
+    for order in set(bones.modes[locked]):
+        which = locked & (bones.modes == order)
+        local = samples.local[:, which]
+        plain = rotations.to_eulers(local[..., ROTATION], order, samples.eulers[:, which])
+        swung = with_offsets(local, offsets[:, which])[..., ROTATION]
+        kept = np.where(bones.locks[which], plain, rotations.to_eulers(swung, order, plain))
+        turns = rotations.multiply(
+            rotations.conjugate(local[..., ROTATION]), rotations.from_eulers(kept, order)
+        )
+        offsets[:, which, ROTATION] = _mirrored(turns, local[..., SCALE])
+
+
+def mix(a: Floats, b: Floats, share: float) -> Floats:
+    """Packed transforms from a at 0 to b at 1, as linear keys would play them."""
+    mixed = a + (b - a) * share
+    mixed[..., ROTATION] = rotations.mix(a[..., ROTATION], b[..., ROTATION], share)
+    return mixed

@@ -1,0 +1,115 @@
+"""Blender properties made from declared settings."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..motion.settings import Setting, Values
+from .callbacks import notify
+
+_UNITS = {"m": "LENGTH", "m/s²": "ACCELERATION", "rad": "ROTATION", "s": "TIME_ABSOLUTE"}
+
+
+def _common(label: str, tooltip: str) -> dict[str, Any]:
+    return {
+        "name": label,
+        "description": tooltip,
+        "options": set(),
+        "override": {"LIBRARY_OVERRIDABLE"},
+        "update": notify,
+    }
+
+
+def switch(label: str, tooltip: str, default: bool = False) -> Any:
+    return bpy.props.BoolProperty(default=default, **_common(label, tooltip))
+
+
+def _as_typed(value: Any) -> Any:
+    """Blender keeps 0.1 as 0.10000000149. This is the shortest number that it keeps the same."""
+    if isinstance(value, float):
+        return value if value.is_integer() else float(str(np.float32(value)))
+    return value if isinstance(value, bool | str) else tuple(map(_as_typed, value))
+
+
+@dataclass(frozen=True)
+class Family:
+    """A set of settings, stored on one owner under one prefix."""
+
+    settings: dict[str, Setting]
+    prefix: str
+    marker: str = ""
+    """The switch that says whether an owner has these settings at all."""
+    keyable: bool = False
+    updates: dict[str, Callable[[Any, Any], None]] = field(default_factory=dict)
+
+    def name(self, key: str) -> str:
+        return self.prefix + self.settings[key].name
+
+    def switch_name(self, key: str) -> str:
+        """The switch that overrules a value which Swaykit would work out."""
+        return f"{self.prefix}use_{self.settings[key].name}"
+
+    def properties(self) -> dict[str, Any]:
+        made = {self.marker: switch("Swaykit", "Has these settings")} if self.marker else {}
+        for key, setting in self.settings.items():
+            made[self.name(key)] = self._property(setting)
+            if setting.default is None:
+                made[self.switch_name(key)] = switch(f"Set {setting.label}", setting.tooltip)
+        return made
+
+    def _property(self, setting: Setting) -> Any:
+        options = _common(setting.label, setting.tooltip)
+        options["update"] = self.updates.get(setting.key, notify)
+        if setting.kind == "switch":
+            return bpy.props.BoolProperty(default=setting.default, **options)
+        if setting.kind == "choice":
+            items = [(choice, choice.title(), "") for choice in setting.choices]
+            return bpy.props.EnumProperty(items=items, default=setting.default, **options)
+        options["min"], options["max"] = setting.limits
+        options["soft_min"], options["soft_max"] = setting.slider or setting.limits
+        options["unit"] = _UNITS.get(setting.unit, "NONE")
+        if setting.kind != "number":
+            default = setting.default or (1, 0, 0)
+            return bpy.props.FloatVectorProperty(default=default, subtype="XYZ", **options)
+        if self.keyable:
+            options["options"] = {"ANIMATABLE"}
+        span = options["soft_max"] - options["soft_min"]
+        return bpy.props.FloatProperty(
+            default=1 if setting.default is None else setting.default,
+            subtype="FACTOR" if setting.limits == (0, 1) else "NONE",
+            step=min(max(span, 1), 100),
+            **options,
+        )
+
+    def read(self, owner: Any) -> Values:
+        values = {}
+        for key, setting in self.settings.items():
+            automatic = setting.default is None and not getattr(owner, self.switch_name(key))
+            values[key] = None if automatic else _as_typed(getattr(owner, self.name(key)))
+        return values
+
+    def write(self, owner: Any, values: Values) -> None:
+        """Give an owner these settings. Those that `values` leaves out stay as they are."""
+        if self.marker:
+            setattr(owner, self.marker, True)
+        for key, value in values.items():
+            setting, name = self.settings[key], self.name(key)
+            if setting.default is None and getattr(owner, self.switch_name(key)) != (
+                value is not None
+            ):
+                setattr(owner, self.switch_name(key), value is not None)
+            if value is not None and _as_typed(getattr(owner, name)) != value:
+                setattr(owner, name, value)
+
+    def names(self) -> list[str]:
+        optional = [key for key, setting in self.settings.items() if setting.default is None]
+        markers = [self.marker] if self.marker else []
+        return [*markers, *map(self.name, self.settings), *map(self.switch_name, optional)]
+
+    def clear(self, owner: Any) -> None:
+        """Leave no trace of these settings on an owner."""
+        for name in self.names():
+            owner.property_unset(name)

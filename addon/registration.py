@@ -1,0 +1,43 @@
+"""Adds Swaykit to Blender, and takes it out again."""
+
+import atexit
+from typing import Any
+
+import bpy
+
+from .. import operators, panels
+from . import cli, properties
+from .scene import live
+
+_CLASSES = (*operators.CLASSES, *panels.CLASSES)
+_command: list[Any] = []
+
+
+def is_registered() -> bool:
+    return bool(_command)
+
+
+def register() -> None:
+    if is_registered():
+        return
+    properties.register()
+    for cls in _CLASSES:
+        bpy.utils.register_class(cls)
+    bpy.types.TOPBAR_MT_file_export.append(panels.draw_export_entry)
+    live.register()
+    _command.append(bpy.utils.register_cli_command("swaykit", cli.run))
+    # The bpy module hangs at exit with anything left registered. Blender itself sees to that.
+    if not bpy.app.binary_path:
+        atexit.register(unregister)
+
+
+def unregister() -> None:
+    if not is_registered():
+        return
+    atexit.unregister(unregister)
+    bpy.utils.unregister_cli_command(_command.pop())
+    live.unregister()
+    bpy.types.TOPBAR_MT_file_export.remove(panels.draw_export_entry)
+    for cls in reversed(_CLASSES):
+        bpy.utils.unregister_class(cls)
+    properties.unregister()

@@ -1,0 +1,209 @@
+"""Actions and their curves, alike for Blender before and after the slots of 4.4."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..motion.arrays import Floats
+
+SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
+_LINEAR = 1
+_KEY_NUMBERS = {
+    "co": 2,
+    "handle_left": 2,
+    "handle_right": 2,
+    "back": 1,
+    "amplitude": 1,
+    "period": 1,
+}
+_KEY_CHOICES = ("interpolation", "easing", "handle_left_type", "handle_right_type", "type")
+
+
+def bone_path(bone: str) -> str:
+    """The start of a bone's data paths, or of the object's own for no bone."""
+    return f'pose.bones["{bpy.utils.escape_identifier(bone)}"].' if bone else ""
+
+
+def bone_in(path: str) -> str:
+    """The bone that a data path is about, or "" for none."""
+    if not path.startswith('pose.bones["'):
+        return ""
+    end = 12
+    while end < len(path) and path[end] != '"':
+        end += 2 if path[end] == "\\" else 1
+    return bpy.utils.unescape_identifier(path[12:end])
+
+
+@dataclass(frozen=True)
+class Take:
+    """The part of an action that animates one data-block."""
+
+    action: Any
+    slot: Any = None
+
+    def _holder(self, create: bool = False) -> Any:
+        if not SLOTTED:
+            return self.action
+        if self.slot is None:
+            return None
+        if not self.action.layers or not self.action.layers[0].strips:
+            if not create:
+                return None
+            layer = self.action.layers[0] if self.action.layers else self.action.layers.new("Layer")
+            layer.strips.new(type="KEYFRAME")
+        return self.action.layers[0].strips[0].channelbag(self.slot, ensure=create)
+
+    @property
+    def curves(self) -> list[Any]:
+        holder = self._holder()
+        return list(holder.fcurves) if holder else []
+
+    def remove(self, curves: list[Any]) -> None:
+        for curve in curves:
+            self._holder().fcurves.remove(curve)
+
+    def _fresh_curve(self, path: str, index: int, group: str) -> Any:
+        holder = self._holder(create=True)
+        if old := holder.fcurves.find(path, index=index):
+            holder.fcurves.remove(old)
+        curve = holder.fcurves.new(path, index=index)
+        if group:
+            curve.group = holder.groups.get(group) or holder.groups.new(group)
+        return curve
+
+    def write(self, path: str, index: int, frames: Floats, values: Floats) -> None:
+        """Replace one curve by linear keys."""
+        curve = self._fresh_curve(path, index, bone_in(path) or "Object Transforms")
+        keys = curve.keyframe_points
+        keys.add(len(frames))
+        keys.foreach_set("co", np.stack([frames, values], axis=1).astype(np.float32).ravel())
+        keys.foreach_set("interpolation", np.full(len(frames), _LINEAR, np.int32))
+        curve.update()
+
+    def adopt(self, source: Any) -> None:
+        """Replace one curve by a copy of one from another action."""
+        group = source.group.name if source.group else ""
+        curve = self._fresh_curve(source.data_path, source.array_index, group)
+        curve.keyframe_points.add(len(source.keyframe_points))
+        for name, values in _key_data(source):
+            curve.keyframe_points.foreach_set(name, values)
+        curve.extrapolation, curve.mute = source.extrapolation, source.mute
+        for modifier in source.modifiers:
+            twin = curve.modifiers.new(modifier.type)
+            for name, value in _modifier_data(modifier):
+                setattr(twin, name, value)
+        self.action.update_tag()
+
+    def key_frames(self) -> Floats:
+        """Every frame that has a key, in order."""
+        frames = [np.empty(0, np.float32)]
+        for curve in self.curves:
+            points = np.empty(2 * len(curve.keyframe_points), np.float32)
+            curve.keyframe_points.foreach_get("co", points)
+            frames.append(points[::2])
+        return np.unique(np.concatenate(frames)).astype(float)
+
+    def fingerprint(self) -> str:
+        """Changes when the motion is edited, and not when a bone is renamed."""
+        digest = hashlib.sha256()
+        for curve in self.curves:
+            for _, values in _key_data(curve, ("co", "interpolation")):
+                digest.update(values.tobytes())
+            if curve.keyframe_points and curve.keyframe_points[0].interpolation != "LINEAR":
+                for _, values in _key_data(curve, ("handle_left", "handle_right")):
+                    digest.update(values.round(3).tobytes())
+            modifiers = [list(_modifier_data(modifier)) for modifier in curve.modifiers]
+            digest.update(repr((curve.mute, curve.extrapolation, modifiers)).encode())
+        return digest.hexdigest()
+
+
+def _key_data(
+    curve: Any, names: tuple[str, ...] = (*_KEY_CHOICES, *_KEY_NUMBERS)
+) -> Iterator[tuple[str, Floats]]:
+    for name in names:
+        kind = np.float32 if name in _KEY_NUMBERS else np.int32
+        values = np.empty(len(curve.keyframe_points) * _KEY_NUMBERS.get(name, 1), kind)
+        curve.keyframe_points.foreach_get(name, values)
+        yield name, values
+
+
+def _modifier_data(modifier: Any) -> Iterator[tuple[str, Any]]:
+    for one in modifier.bl_rna.properties:
+        if not one.is_readonly and one.identifier not in ("active", "show_expanded"):
+            value = getattr(modifier, one.identifier)
+            yield one.identifier, tuple(value) if getattr(one, "is_array", False) else value
+
+
+def take_of(user: Any) -> Take | None:
+    """What animation data, or an NLA strip, plays."""
+    if user is None or user.action is None:
+        return None
+    return Take(user.action, user.action_slot if SLOTTED else None)
+
+
+def find_take(action: Any, slot: str) -> Take:
+    """An action's take, by the name that `slot_name` gave."""
+    return Take(action, action.slots.get(slot) if SLOTTED else None)
+
+
+def slot_name(take: Take | None) -> str:
+    return take.slot.identifier if take and take.slot else ""
+
+
+def takes_in(action: Any) -> list[Take]:
+    return [Take(action, slot) for slot in action.slots] if SLOTTED else [Take(action)]
+
+
+def assign(owner: Any, take: Take | None) -> None:
+    data = owner.animation_data or owner.animation_data_create()
+    data.action = take.action if take else None
+    if take and SLOTTED:
+        data.action_slot = take.slot
+
+
+def new_take(owner: Any, name: str, like: Take | None = None) -> Take:
+    """A new action for one data-block: empty, or a copy of a take."""
+    action = like.action.copy() if like else bpy.data.actions.new(name)
+    action.name = name
+    action.asset_clear()
+    if not SLOTTED:
+        return Take(action)
+    own = action.slots.get(slot_name(like)) or action.slots.new(owner.id_type, owner.name)
+    for slot in [slot for slot in action.slots if slot != own]:
+        action.slots.remove(slot)
+    return Take(action, own)
+
+
+def strips_of(owner: Any, *, playing: bool = False) -> list[Any]:
+    """A data-block's NLA strips: all, or those that can have an effect."""
+    data = owner.animation_data
+    if data is None or (playing and not data.use_nla):
+        return []
+    tracks = list(data.nla_tracks)
+    if playing:
+        solo = [track for track in tracks if track.is_solo]
+        tracks = solo or [track for track in tracks if not track.mute]
+    found = [strip for track in tracks for strip in track.strips]
+    for strip in found:
+        found.extend(strip.strips)
+    return [strip for strip in found if strip.action and not (playing and strip.mute)]
+
+
+def takes_of(owner: Any, *, playing: bool = False) -> list[Take]:
+    """A data-block's active action, then those in its NLA strips."""
+    users = [owner.animation_data, *strips_of(owner, playing=playing)]
+    return [take for user in users if (take := take_of(user))]
+
+
+def drivers_of(owner: Any) -> list[Any]:
+    return list(owner.animation_data.drivers) if owner.animation_data else []
+
+
+def animated_paths(owner: Any) -> set[str]:
+    """The data paths that keys or drivers move."""
+    curves = [curve for take in takes_of(owner, playing=True) for curve in take.curves]
+    return {curve.data_path for curve in curves + drivers_of(owner)}

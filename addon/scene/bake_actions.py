@@ -1,0 +1,161 @@
+"""Starts, finishes and clears the baked action of one object."""
+
+from dataclasses import replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..errors import Problem, SwaykitError
+from ..motion.arrays import Floats
+from . import actions, records, state
+from .actions import Take
+from .records import Record
+from .sampler import sampling
+
+
+def _follow_renames(obj: Any, source: Take | None, record: Record) -> None:
+    """Blender renames a bone's curves only in actions that are in use, and the source was not."""
+    renames = records.renamed_bones(obj, record)
+    for curve in source.curves if source and renames else ():
+        old = actions.bone_in(curve.data_path)
+        if old in renames:
+            rest = curve.data_path.removeprefix(actions.bone_path(old))
+            curve.data_path = actions.bone_path(renames[old]) + rest
+            if curve.group and curve.group.name == old:
+                curve.group.name = renames[old]
+
+
+def _is_edited(bake: Take, record: Record) -> bool:
+    return bake.fingerprint() != record.fingerprint
+
+
+def _discard(action: Any, edited: bool) -> str | None:
+    """Remove a baked action. One that holds the artist's work stays, and its name is returned."""
+    if edited:
+        action.use_fake_user = True
+        return action.name
+    if action.users <= action.use_fake_user:
+        bpy.data.actions.remove(action)
+    return None
+
+
+def clear(obj: Any) -> str | None:
+    """Go back to the source action. Returns the name of the baked action if it had to be kept."""
+    bake = records.active_bake(obj)
+    if bake is None:
+        return None
+    record = records.read(obj, bake.action)
+    source = records.source_of(obj, bake)
+    _follow_renames(obj, source, record)
+    actions.assign(obj, source)
+    records.put_back(obj, record)
+    obj.property_unset("swaykit_bake")
+    data = obj.animation_data
+    if not (record.had_animation_data or data.drivers or data.nla_tracks):
+        obj.animation_data_clear()
+    return _discard(bake.action, _is_edited(bake, record))
+
+
+def check_bakeable(obj: Any) -> None:
+    if obj.animation_data and obj.animation_data.use_tweak_mode:
+        raise SwaykitError(str(Problem(obj.name, None, "leave the NLA's Tweak Mode to bake it")))
+
+
+class Draft:
+    """A baked action in the making. It is assigned at once, and either finished or abandoned."""
+
+    def __init__(self, obj: Any, redo: set[str]) -> None:
+        """Of an earlier bake, it keeps the keys of all but the bones in `redo`."""
+        self.obj = obj
+        self._had_animation_data = obj.animation_data is not None
+        self._previous = actions.take_of(obj.animation_data)
+        self._old = records.active_bake(obj)
+        self._source = self._previous
+        self._edited = False
+        self.record = Record(
+            source_slot=actions.slot_name(self._source), had_animation_data=self._had_animation_data
+        )
+        if self._old:
+            self._old_record = old = records.read(obj, self._old.action)
+            self._source = records.source_of(obj, self._old)
+            self._edited = _is_edited(self._old, old)
+            _follow_renames(obj, self._source, old)
+            self.record = replace(
+                old,
+                rounds={name: old.rounds[name] for name in old.rounds.keys() - redo},
+                values={name: old.values[name] for name in old.values.keys() - redo},
+                muted_drivers={k: v for k, v in old.muted_drivers.items() if k not in redo},
+                stopped_nla=False,
+            )
+        self._name = f"{(self._source.action if self._source else obj).name}.baked"
+        self.take = actions.new_take(obj, self._name, self._source)
+        actions.assign(obj, self.take)
+        if self._old:
+            self._carry_over(self._old, redo)
+            records.put_back(obj, self._old_record, redo)
+            obj.animation_data.use_nla |= self._old_record.stopped_nla
+
+    def _carry_over(self, old: Take, redo: set[str]) -> None:
+        """Bring along the earlier bake's other bones, and the artist's edits to the rest."""
+
+        def baked_for(curve: Any) -> str | None:
+            bone = actions.bone_in(curve.data_path)
+            path = curve.data_path.removeprefix(actions.bone_path(bone))
+            return bone if path in self._old_record.values.get(bone, ()) else None
+
+        if self._edited:
+            self.take.remove([curve for curve in self.take.curves if baked_for(curve) is None])
+        for curve in old.curves:
+            bone = baked_for(curve)
+            if self._edited if bone is None else bone not in redo:
+                self.take.adopt(curve)
+
+    def flatten_nla(self, scene: Any, frames: Floats, key_frames: Floats) -> None:
+        """Key what the NLA adds, so that the action holds the body's whole animation."""
+        obj, data = self.obj, self.obj.animation_data
+        is_mixed = data.use_nla and (
+            data.action_blend_type != "REPLACE" or data.action_influence < 1
+        )
+        if not (is_mixed or actions.strips_of(obj, playing=True)):
+            return
+        takes = actions.takes_of(obj, playing=True)
+        channels = {(one.data_path, one.array_index) for take in takes for one in take.curves}
+        paths = {path for path, _ in channels if _is_numeric(state.get_value(obj, path))}
+        values: dict[str, list[Any]] = {path: [] for path in sorted(paths)}
+        with sampling(scene, [obj]) as sample:
+            for frame in frames:
+                evaluated = obj.evaluated_get(sample(frame))
+                for path, series in values.items():
+                    series.append(state.get_value(evaluated, path))
+        for path, series in values.items():
+            columns = np.array(series, float).reshape(len(frames), -1)
+            for index in range(columns.shape[1]):
+                if (path, index) in channels:
+                    self.take.write(path, index, key_frames, columns[:, index])
+        self.record.stopped_nla, data.use_nla = True, False
+
+    def finish(self) -> str | None:
+        """Returns the name of the earlier baked action, if it had to be kept."""
+        action = self.take.action
+        self.record.fingerprint = "" if self._edited else self.take.fingerprint()
+        records.write(self.obj, self.take, self.record)
+        records.take_over(self.obj, self.record)
+        action.swaykit_source = self._source.action if self._source else None
+        action.use_fake_user = True  # It keeps the source alive, whatever is assigned later.
+        kept = _discard(self._old.action, self._edited) if self._old else None
+        action.name = self._name
+        return kept
+
+    def abandon(self) -> None:
+        actions.assign(self.obj, self._previous)
+        records.put_back(self.obj, self.record)
+        bpy.data.actions.remove(self.take.action)
+        if self._old:
+            records.take_over(self.obj, self._old_record)
+        if not self._had_animation_data:
+            self.obj.animation_data_clear()
+
+
+def _is_numeric(value: Any) -> bool:
+    return value is not None and not isinstance(value, str)

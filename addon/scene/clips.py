@@ -1,0 +1,169 @@
+"""Clips: an action played alone, on everything that it animates."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..errors import SwaykitError, nearest
+from ..motion.arrays import Floats
+from . import actions, records, state
+from .actions import Take
+from .timeline import SAME_FRAME, Timeline
+
+# A source loops when no channel differs by more than this between its ends.
+_CLOSED = 1e-3
+
+_AT_REST = {
+    "location": [0, 0, 0],
+    "rotation_quaternion": [1, 0, 0, 0],
+    "rotation_euler": [0, 0, 0],
+    "rotation_axis_angle": [0, 0, 1, 0],
+    "scale": [1, 1, 1],
+}
+
+
+@dataclass(frozen=True)
+class Clip:
+    name: str
+    takes: dict[Any, Take]
+    """What each object or set of shape keys plays."""
+
+    def key_frames(self) -> Floats:
+        return np.unique(np.concatenate([take.key_frames() for take in self.takes.values()]))
+
+
+def _clip_name(owner: Any, take: Take) -> str:
+    """Before slots, the glTF importer splits a clip into actions such as "Jump_Armature"."""
+    for track in owner.animation_data.nla_tracks:
+        holds_it = any(strip.action == take.action for strip in track.strips)
+        if holds_it and not actions.SLOTTED and take.action.name.startswith(track.name + "_"):
+            return track.name
+    return take.action.name
+
+
+def _fits(take: Take, owner: Any) -> bool:
+    """Whether an action that nothing uses is for this armature."""
+    bones = {actions.bone_in(curve.data_path) for curve in take.curves} - {""}
+    return 2 * sum(bone in owner.pose.bones for bone in bones) > len(bones)
+
+
+def library(scene: Any) -> dict[str, Clip]:
+    """Every clip that the scene can play, by name. Baked actions are left to their sources."""
+    takes: dict[str, dict[Any, Take]] = defaultdict(dict)
+    for owner in state.animated_in(scene):
+        for take in actions.takes_of(owner):
+            source = records.source_of(owner, take) if take.action.swaykit_record else take
+            if source and source.curves:
+                takes[_clip_name(owner, source)].setdefault(owner, source)
+    used = {take.action for one in takes.values() for take in one.values()}
+    rigs = [obj for obj in scene.objects if obj.pose]
+    for action in bpy.data.actions:
+        if action in used or action.swaykit_record:
+            continue
+        for take in actions.takes_in(action):
+            fitting = [rig for rig in rigs if _fits(take, rig)]
+            if not fitting and any(map(_moves_an_object, take.curves)):
+                fitting = _sole_mover(scene, rigs)
+            for owner in fitting:
+                takes[action.name].setdefault(owner, take)
+    return {name: Clip(name, takes[name]) for name in sorted(takes)}
+
+
+def _moves_an_object(curve: Any) -> bool:
+    return curve.data_path in _AT_REST
+
+
+def _sole_mover(scene: Any, rigs: list[Any]) -> list[Any]:
+    """The object that an unused action with no bones is for, where there can be only one."""
+    movers = [obj for obj in scene.objects if obj.animation_data] or rigs
+    return movers if len(movers) == 1 else []
+
+
+def find(scene: Any, names: Sequence[str]) -> list[Clip]:
+    clips = library(scene)
+    by_action = {take.action.name: one for one in clips.values() for take in one.takes.values()}
+    found, faults = [], []
+    for name in dict.fromkeys(names):
+        if clip := clips.get(name) or by_action.get(name):
+            found.append(replace(clip, name=name))
+        elif name in bpy.data.actions:
+            faults.append(f'the action "{name}" animates no object of this scene')
+        else:
+            faults.append(f'no action is named "{name}"' + nearest(name, clips))
+    if faults:
+        raise SwaykitError(*faults)
+    return found
+
+
+def timeline_for(clip: Clip, scene_timeline: Timeline) -> Timeline:
+    """From the clip's first key to its last."""
+    frames = clip.key_frames() / scene_timeline.remap
+    start, end = (
+        round(frame) if abs(frame - round(frame)) < SAME_FRAME else frame
+        for frame in (frames[[0, -1]].tolist() if len(frames) else (0, 0))
+    )
+    return replace(scene_timeline, start=start, end=end, resets=())
+
+
+def ends_as_it_starts(takes: Sequence[Take], timeline: Timeline) -> bool:
+    start, end = timeline.start * timeline.remap, timeline.end * timeline.remap
+    ends = defaultdict(list)
+    for number, take in enumerate(takes):
+        for curve in take.curves:
+            if not curve.mute:
+                ends[number, curve.data_path].append((curve.evaluate(start), curve.evaluate(end)))
+    for (_, path), pairs in ends.items():
+        first, last = np.array(pairs).T
+        gap = np.abs(first - last)
+        if path.endswith("rotation_quaternion"):
+            gap = min(gap, np.abs(first + last), key=np.max)
+        elif path.endswith("rotation_euler"):
+            gap = np.abs((gap + np.pi) % (2 * np.pi) - np.pi)
+        if gap.max() > _CLOSED * max(1, np.abs(first).max() if "location" in path else 1):
+            return False
+    return bool(ends)
+
+
+def start_playing(scene: Any, clip: Clip) -> None:
+    """Make a clip all that plays, with nothing left over from the clips before it."""
+    for owner in dict.fromkeys([*state.animated_in(scene), *clip.takes]):
+        paths = {curve.data_path for take in actions.takes_of(owner) for curve in take.curves}
+        actions.assign(owner, clip.takes.get(owner))
+        if isinstance(owner, bpy.types.Object):
+            records.follow_action_change(owner)
+        owner.animation_data.use_nla = False
+        for path in paths:
+            if actions.bone_in(path):
+                state.set_value(owner, path, _AT_REST.get(path.rpartition(".")[2]))
+            elif path.startswith("key_blocks[") and path.endswith(".value"):
+                state.set_value(owner, path, 0)
+
+
+@contextmanager
+def playing(scene: Any, clip: Clip) -> Iterator[None]:
+    """The clip alone, for the length of a block."""
+    with ExitStack() as stack:
+        animated = state.animated_in(scene)
+        stack.enter_context(state.values_kept(animated, also=clip.takes))
+        for owner in dict.fromkeys([*animated, *clip.takes]):
+            data = owner.animation_data
+            if data is None:
+                stack.callback(owner.animation_data_clear)
+                continue
+            if data.use_tweak_mode:
+                raise SwaykitError(f'"{owner.name}": leave the NLA\'s Tweak Mode to export clips')
+            stack.callback(_resume, owner, actions.take_of(data), data.use_nla)
+        start_playing(scene, clip)
+        yield
+
+
+def _resume(owner: Any, take: Take | None, use_nla: bool) -> None:
+    actions.assign(owner, take)
+    owner.animation_data.use_nla = use_nla
+    if isinstance(owner, bpy.types.Object):
+        records.follow_action_change(owner)

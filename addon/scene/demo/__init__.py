@@ -1,0 +1,5 @@
+"""The sample scene, built in code."""
+
+from .harbor import build
+
+__all__ = ["build"]

@@ -1,0 +1,127 @@
+"""A small harbor that loops in six seconds."""
+
+from math import cos, pi, radians, sin
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ...motion.settings import idle_defaults
+from .. import setup
+from .shapes import Model, Skeleton, key_cycle, line, place
+
+FRAMES = range(1, 146)
+DECK = 0.6
+
+
+def build(scene: Any) -> None:
+    scene.name = "Harbor"
+    scene.render.fps, scene.frame_start, scene.frame_end = 24, FRAMES[0], FRAMES[-1]
+    scene.swaykit.loop = True
+    _water_and_pier()
+    _boat()
+    _buoys()
+    _sign()
+    _cat()
+    _camera_and_sun(scene)
+    scene.frame_set(FRAMES[0])
+
+
+def _idle(obj: Any, kind: str, **values: Any) -> None:
+    setup.set_idle(obj, idle_defaults(kind) | values)
+
+
+def _water_and_pier() -> None:
+    water = Model()
+    water.box((0, 0, -0.5), (60, 60, 1), "water")
+    water.finish("Water")
+    pier = Model()
+    for plank in range(17):
+        pier.box((plank * 0.4 - 3.2, 0, DECK - 0.04), (0.37, 3, 0.08), "wood")
+    for x in (-3.2, 0, 3.2):
+        for y in (-1.55, 1.55):
+            pier.tube([(x, y, -0.5), (x, y, DECK + 0.15)], 0.09, "dark")
+    pier.finish("Pier")
+
+
+def _boat() -> None:
+    model = Model()
+    outline = [(0, -1.5), (0.45, -0.7), (0.55, 0.3), (0.42, 1.2), (-0.42, 1.2), (-0.55, 0.3)]
+    outline.append((-0.45, -0.7))
+    for color, levels in (
+        ("red", ((0.6, -0.2), (0.95, 0.22))),
+        ("white", ((0.95, 0.22), (1, 0.36))),
+    ):
+        rows = np.array([[(x * size, y * size, z) for x, y in outline] for size, z in levels])
+        model.grid(rows, color, closed=True, capped=True, smooth=False)
+    model.tube([(0, -0.2, 0.3), (0, -0.2, 2.1)], 0.04, "wood")
+    model.tube([(0, -0.2, 1.9), (0, 0.9, 1.9)], 0.025, "wood")
+    boat = model.finish("Boat", at=(1.2, -2.9, 0))
+    boat.rotation_euler.z = radians(75)
+    _idle(boat, "float", periodSeconds=3, height=0.06, rollRadians=0.09, pitchRadians=0.04)
+
+    skeleton, model = Skeleton(), Model()
+    path = line((0, 0, 0), (0, 0, -0.8), 5)
+    free = {"stiffness": 0, "gravity": 9.8, "damping": 1.5, "maxAngleDegrees": 150}
+    bones = skeleton.chain("Rope", path, "", **free)
+    model.tube(path, 0.012, "dark", bones)
+    model.ball(path[-1], 0.09, "yellow", bones[-1])
+    model.finish("Rope Mesh", parent=skeleton.finish("Rope", at=(0, 0.85, 1.9), parent=boat))
+
+
+def _buoys() -> None:
+    model = Model()
+    model.ball((0, 0, 0.03), 0.22, "red")
+    model.tube([(0, 0, 0.15), (0, 0, 0.6)], [0.1, 0.02], "white")
+    first = model.finish("Buoy", at=(-3.6, -3, 0))
+    copies = [place("Buoy", first.data, at=(x, -3, 0)) for x in (-2.6, -1.6)]
+    for buoy in (first, *copies):
+        _idle(buoy, "float", periodSeconds=2, rollRadians=0.15, pitchRadians=0.1)
+
+
+def _sign() -> None:
+    post = Model()
+    post.box((0, 0, 1.15), (0.1, 0.1, 2.3), "dark")
+    post.box((0.5, 0, 2.2), (1.1, 0.07, 0.07), "dark")
+    board = Model()
+    board.box((0, 0, -0.4), (0.75, 0.04, 0.45), "yellow")
+    for x in (-0.28, 0.28):
+        board.tube([(x, 0, -0.2), (x, 0, 0)], 0.012, "dark")
+    sign = board.finish("Sign", (0.6, 0, 2.17), post.finish("Signpost", at=(-3, 1.2, DECK)))
+    _idle(sign, "sway", angleRadians=0.2)
+
+
+def _cat() -> None:
+    """It hops on the spot and turns; its tail and ears are springs."""
+    skeleton, model = Skeleton(), Model()
+    body = skeleton.bone("Body", (0, 0.2, 0.25), (0, -0.2, 0.25))
+    model.tube(
+        line((0, 0.24, 0.25), (0, -0.2, 0.27), 3), [0.07, 0.11, 0.11, 0.08], "orange", [body]
+    )
+    model.ball((0, -0.26, 0.38), 0.11, "orange", body)
+    for x in (-0.06, 0.06):
+        for y in (-0.14, 0.16):
+            model.tube([(x, y, 0), (x, y, 0.22)], 0.03, "white", [body])
+        path = line((x, -0.26, 0.45), (x * 1.5, -0.26, 0.6), 1)
+        ear = skeleton.chain(f"Ear_{'LR'[x < 0]}", path, body, stiffness=200, maxAngleDegrees=35)
+        model.tube(path, [0.045, 0.005], "dark", ear)
+    path = [(0, 0.22 + 0.4 * sin(a), 0.28 + 0.4 * (1 - cos(a))) for a in np.linspace(0, 1.4, 7)]
+    tail = skeleton.chain("Tail", path, body, stiffness=90, damping=7)
+    skeleton.tune(tail[-1], stiffness=60, damping=5, gravity=4)
+    model.tube(path, np.linspace(0.035, 0.02, 7), "orange", tail)
+    cat = skeleton.finish("Cat", at=(-2.3, -0.8, DECK))
+    model.finish("Cat Mesh", parent=cat)
+
+    def hop(share: float) -> tuple[float, ...]:
+        return (-2.3, -0.8, DECK + 0.25 * max(sin(8 * pi * share), 0) ** 2)
+
+    key_cycle(cat, "location", FRAMES[::2], hop)
+    key_cycle(cat, "rotation_euler", FRAMES[::18], lambda s: (0, 0, 1.2 + 0.6 * cos(8 * pi * s)))
+
+
+def _camera_and_sun(scene: Any) -> None:
+    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), at=(-2.2, -12, 5))
+    scene.camera.rotation_euler = (radians(69), 0, radians(-10))
+    light: Any = bpy.data.lights.new("Sun", "SUN")
+    light.energy = 4
+    place("Sun", light, at=(0, 0, 8)).rotation_euler = (radians(45), 0, radians(-30))

@@ -1,0 +1,73 @@
+"""Opens the files that the command line takes, and saves a copy."""
+
+from math import ceil, floor
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+from ..errors import SwaykitError
+from ..formats import files
+from ..formats.gltf import Document
+from . import actions, state
+from .timeline import SAME_FRAME
+
+SUFFIXES = (".blend", ".glb", ".gltf", ".fbx")
+
+
+def start_empty() -> Any:
+    """A new file with an empty scene. The preferences, and so the add-ons, stay as they are."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    return bpy.context.scene
+
+
+def is_imported(path: Path) -> bool:
+    return path.suffix.lower() != ".blend"
+
+
+def _reason(error: Exception) -> str:
+    """Blender's own words for a failure, without the traceback that an importer puts first."""
+    lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
+    return lines[-1].removeprefix("Error: ").strip() if lines else type(error).__name__
+
+
+def open_input(path: Path, *, allow_scripts: bool = False) -> Any:
+    """Make a file the open one, and return its scene."""
+    suffix = path.suffix.lower()
+    if suffix not in SUFFIXES:
+        raise SwaykitError(f"{path}: not a {', '.join(SUFFIXES[:-1])} or {SUFFIXES[-1]} file")
+    if not path.is_file():
+        raise SwaykitError(f"{path}: no such file")
+    location = str(path.absolute())
+    try:
+        if suffix == ".blend":
+            bpy.ops.wm.open_mainfile(filepath=location, load_ui=False, use_scripts=allow_scripts)
+            return bpy.context.scene
+        scene = start_empty()
+        if suffix == ".fbx":
+            bpy.ops.import_scene.fbx(filepath=location)
+        else:
+            # The importer lays keys out at the scene's rate, so match it to put them on frames.
+            if rate := Document(path).key_rate():
+                scene.render.fps, scene.render.fps_base = round(rate), round(rate) / rate
+            bpy.ops.import_scene.gltf(filepath=location, disable_bone_shape=True)
+    except RuntimeError as error:
+        raise SwaykitError(f"{path}: cannot be opened: {_reason(error)}") from error
+    scene = bpy.context.scene
+    takes = [actions.take_of(owner.animation_data) for owner in state.animated_in(scene)]
+    if frames := [frame for take in takes if take for frame in take.key_frames()]:
+        set_range(scene, min(frames), max(frames))
+    return scene
+
+
+def set_range(scene: Any, start: float, end: float) -> None:
+    scene.frame_start, scene.frame_end = floor(start + SAME_FRAME), ceil(end - SAME_FRAME)
+    scene.frame_current = scene.frame_start
+
+
+def save_copy(path: Path) -> None:
+    with files.replacing(path) as draft:
+        try:
+            bpy.ops.wm.save_as_mainfile(filepath=str(draft.absolute()), copy=True, compress=True)
+        except RuntimeError as error:
+            raise SwaykitError(f"{path}: cannot be written: {_reason(error)}") from error

@@ -1,0 +1,88 @@
+"""Which clips to bake or export, and how."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+from ..motion.arrays import Floats
+from . import actions, clips, setup, state
+from .clips import Clip
+from .timeline import Timeline, merged, timeline_of
+
+
+@dataclass(frozen=True)
+class Options:
+    actions: tuple[str, ...] = ()
+    all_actions: bool = False
+    loop: bool | None = None
+    """None loops the clips whose sources end as they start."""
+    fps: float | None = None
+    imported: bool = False
+    """The keys came from a game's file, so they are all samples, and worth keeping as they are."""
+
+
+@dataclass(frozen=True)
+class Summary:
+    name: str
+    seconds: float
+    loop: bool
+    keys: int
+
+
+@dataclass(frozen=True)
+class Job:
+    name: str
+    clip: Clip | None
+    """None for the scene's timeline."""
+    timeline: Timeline
+    frames: Floats
+
+    def summary(self) -> Summary:
+        seconds = self.timeline.seconds(self.timeline.end)
+        return Summary(self.name, seconds, self.timeline.loops, len(self.frames))
+
+
+def _is_plain_library(scene: Any, options: Options) -> bool:
+    if any(map(setup.has_settings, scene.objects)):
+        return False
+    owners = [owner for clip in clips.library(scene).values() for owner in clip.takes]
+    return bool(owners) and (options.imported or len(owners) > len(set(owners)))
+
+
+def _timeline_loops(scene: Any, timeline: Timeline) -> bool:
+    if scene.swaykit.is_property_set("loop"):
+        return timeline.loop
+    owners = state.animated_in(scene)
+    if any(actions.strips_of(one, playing=True) or actions.drivers_of(one) for one in owners):
+        return False
+    takes = [take for owner in owners for take in actions.takes_of(owner, playing=True)]
+    # Idle motion is part of the source, and closes only on whole periods.
+    laps = (
+        timeline.seconds(timeline.end) / obj.swaykit_idle_period_seconds
+        for obj in scene.objects
+        if obj.swaykit_idle
+    )
+    return all(abs(lap - round(lap)) < 1e-4 for lap in laps) and clips.ends_as_it_starts(
+        takes, timeline
+    )
+
+
+def plan(scene: Any, options: Options, *, plain_library: bool = True) -> Iterator[Job]:
+    """With `plain_library`, a file of clips with no Swaykit settings gives all its clips."""
+    timeline = timeline_of(scene)
+    chosen = clips.find(scene, options.actions) if options.actions else []
+    if options.all_actions or (plain_library and not chosen and _is_plain_library(scene, options)):
+        chosen = list(clips.library(scene).values())
+    if not chosen:
+        loop = _timeline_loops(scene, timeline) if options.loop is None else options.loop
+        yield Job(scene.name, None, replace(timeline, loop=loop), timeline.frames(options.fps))
+    for clip in chosen:
+        own = clips.timeline_for(clip, timeline)
+        loop = options.loop
+        if loop is None:
+            takes = list(clip.takes.values())
+            loop = clips.ends_as_it_starts(takes, own)
+        frames = own.frames(options.fps)
+        if options.imported and not options.fps:
+            frames = merged(frames, clip.key_frames() / own.remap)
+        yield Job(clip.name, clip, replace(own, loop=loop), frames)

@@ -1,0 +1,92 @@
+"""Writes local transforms as keys on the channels of a bone or an object."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from ..motion import rotations
+from ..motion.arrays import Floats
+from ..motion.offsets import LOCATION, ROTATION, SCALE
+from . import actions, helper, state
+from .actions import Take
+from .records import Record
+
+
+def rotation_channel(mode: str) -> str:
+    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(
+        mode, "rotation_euler"
+    )
+
+
+def in_mode(mode: str, turns: Floats, first_euler: Floats) -> Floats:
+    """Rotations (frames, ..., 4) as the numbers of a rotation mode, with no flips or wraps."""
+    turns = rotations.without_flips(turns)
+    if mode == "QUATERNION":
+        return turns
+    if mode == "AXIS_ANGLE":
+        return rotations.to_axis_angle(turns)
+    return rotations.to_euler_curves(turns, mode, first_euler)
+
+
+class KeyWriter:
+    """Keys one object's baked action, and records all that the keys overrule."""
+
+    def __init__(self, obj: Any, take: Take, record: Record, frames: Floats) -> None:
+        """`frames` are in the action's time."""
+        self._obj, self._take, self._record, self._frames = obj, take, record, frames
+        self._drivers = {
+            (curve.data_path, curve.array_index): curve
+            for curve in actions.drivers_of(obj)
+            if not curve.mute
+        }
+
+    def _keep(self, bone: str, path: str) -> None:
+        value = state.get_value(self._obj, actions.bone_path(bone) + path)
+        self._record.values.setdefault(bone, {}).setdefault(path, value)
+
+    def _write(self, bone: str, path: str, values: Floats, indices: Iterable[int]) -> None:
+        self._keep(bone, path)
+        full_path = actions.bone_path(bone) + path
+        for index in indices:
+            self._take.write(full_path, index, self._frames[: len(values)], values[:, index])
+            if (full_path, index) in self._drivers:
+                self._record.muted_drivers.setdefault(bone, []).append((path, index))
+
+    def transform(
+        self,
+        bone: str,
+        local: Floats,
+        rotation: Floats,
+        *,
+        moves: bool,
+        scales: bool,
+        locks: Iterable[bool] = (),
+    ) -> None:
+        """Key packed transforms (frames, 10), whose `rotation` is already in the owner's mode.
+
+        Where the artist's constraints are taken into the keys, the action switches them off.
+        """
+        owner = self._obj.pose.bones[bone] if bone else self._obj
+        constraints = [one for one in helper.artists_constraints(owner) if one.enabled]
+        for constraint in constraints:
+            path = constraint.path_from_id("mute").removeprefix(actions.bone_path(bone))
+            self._write(bone, path, np.ones((1, 1)), [0])
+        locked = [] if constraints else np.flatnonzero(list(locks))
+        free = [index for index in range(rotation.shape[1]) if index not in locked]
+        self._write(bone, rotation_channel(owner.rotation_mode), rotation, free)
+        if moves or constraints:
+            self._write(bone, "location", local[:, LOCATION], range(3))
+        if scales or constraints:
+            self._write(bone, "scale", local[:, SCALE], range(3))
+
+
+def without_deltas(obj: Any, local: Floats, deltas: Floats) -> Floats:
+    """An object's packed transforms, less its packed delta transforms."""
+    own = local.copy()
+    own[:, LOCATION] -= deltas[:, LOCATION]
+    if obj.rotation_mode != "AXIS_ANGLE":
+        undo = rotations.conjugate(deltas[:, ROTATION])
+        own[:, ROTATION] = rotations.multiply(undo, local[:, ROTATION])
+    own[:, SCALE] /= np.where(deltas[:, SCALE] == 0, 1, deltas[:, SCALE])
+    return own

@@ -1,0 +1,212 @@
+"""The handlers that keep the previews running."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from threading import get_ident
+from typing import Any
+
+import bpy
+
+from ..errors import Problem
+from . import helper, scratch, state
+from .preview import Preview
+
+_POLL_SECONDS = 0.1
+
+_previews: dict[int, Preview] = {}
+_paused_threads: list[int] = []
+_render_thread: int | None = None
+
+
+@contextmanager
+def _pause() -> Iterator[None]:
+    """Swaykit's own frame changes and edits fire the handlers too."""
+    _paused_threads.append(get_ident())
+    try:
+        yield
+    finally:
+        _paused_threads.remove(get_ident())
+
+
+def _remove_everything() -> None:
+    _previews.clear()
+    for obj in bpy.data.objects:
+        for owner in helper.owners_in(obj):
+            if owner.constraints:
+                helper.release(owner)
+    scratch.remove(scratch.all_blocks())
+
+
+@contextmanager
+def suspended() -> Iterator[None]:
+    """No preview, and nothing of it in the data, for the length of a block."""
+    try:
+        with _pause():
+            _remove_everything()
+            yield
+    finally:
+        _resume()
+
+
+def _resume() -> None:
+    """Have Blender call the handlers. Only there is the preview's own work not taken for edits."""
+    if scene := bpy.context.scene:
+        scene.update_tag()
+
+
+def problems(scene: Any) -> list[Problem]:
+    """What the preview last found wrong. It reads no Blender data, so a panel may call it."""
+    preview = _previews.get(scene.session_uid)
+    return preview.problems if preview else []
+
+
+def _is_dragging() -> bool:
+    windows = bpy.context.window_manager.windows if bpy.context.window_manager else ()
+    return any(
+        operator.bl_idname.startswith("TRANSFORM_OT")
+        for window in windows
+        for operator in window.modal_operators
+    )
+
+
+def _after_dragging() -> float | None:
+    if _is_dragging() or _render_thread is not None:
+        return _POLL_SECONDS
+    _resume()
+    return None
+
+
+def _later() -> None:
+    if not bpy.app.timers.is_registered(_after_dragging):
+        bpy.app.timers.register(_after_dragging, first_interval=_POLL_SECONDS)
+
+
+def _refresh(preview: Preview) -> None:
+    preview.refresh()
+    # An object in two scenes has one set of constraints, which now follow this scene.
+    for other in _previews.values():
+        if other is not preview and other.objects & preview.objects:
+            other.forget_motion()
+
+
+def _update(scene: Any, *, playing: bool = False) -> None:
+    """Bring a scene's preview up to date, for its current frame."""
+    if get_ident() in _paused_threads or _render_thread not in (None, get_ident()):
+        return
+    with _pause():
+        preview = _previews.get(scene.session_uid)
+        # A render may be on another thread, where no armature can be built.
+        may_build = _render_thread is None and scratch.on_main_thread()
+        if may_build:
+            scratch.sweep()
+            if preview is None:
+                if not _previews:
+                    _remove_everything()
+                preview = _previews[scene.session_uid] = Preview(scene)
+            layer = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
+            if layer.depsgraph:
+                preview.notice(layer.depsgraph)
+            if preview.is_stale:
+                if _is_dragging():
+                    _later()
+                    return
+                _refresh(preview)
+        if preview and (may_build or playing):
+            preview.show(state.current_frame(scene), playing=playing)
+
+
+def _handler(function: Callable[[Any], None]) -> Callable[..., None]:
+    @wraps(function)
+    def handler(first: Any = None, *_rest: Any) -> None:
+        function(first)
+
+    return bpy.app.handlers.persistent(handler)
+
+
+@_handler
+def _before_frame(scene: Any) -> None:
+    _update(scene, playing=True)
+
+
+@_handler
+def _before_update(scene: Any) -> None:
+    _update(scene)
+
+
+@_handler
+def _before_data_is_replaced(_: Any) -> None:
+    _previews.clear()
+    scratch.forget()
+
+
+@_handler
+def _after_data_is_back(_: Any) -> None:
+    _resume()
+
+
+@_handler
+def _after_load(_: Any) -> None:
+    """Blender evaluates a file that it has just opened without calling the handlers."""
+    if scene := bpy.context.scene:
+        _update(scene)
+
+
+@_handler
+def _before_save(_: Any) -> None:
+    """A saved file holds the artist's data and Swaykit's settings, and nothing of the preview."""
+    with _pause():
+        _remove_everything()
+
+
+@_handler
+def _before_render(scene: Any) -> None:
+    """A render trusts no cache, as a script can edit keys without Blender telling."""
+    global _render_thread
+    if scratch.on_main_thread():
+        _update(scene)
+    if preview := _previews.get(scene.session_uid):
+        preview.drop_cache()
+    _render_thread = get_ident()
+
+
+@_handler
+def _after_render(_: Any) -> None:
+    global _render_thread
+    _render_thread = None
+    if not bpy.app.background:
+        _later()
+
+
+_HANDLERS = {
+    "frame_change_pre": _before_frame,
+    "depsgraph_update_pre": _before_update,
+    "load_pre": _before_data_is_replaced,
+    "undo_pre": _before_data_is_replaced,
+    "redo_pre": _before_data_is_replaced,
+    "load_post": _after_load,
+    "load_post_fail": _after_data_is_back,
+    "undo_post": _after_data_is_back,
+    "redo_post": _after_data_is_back,
+    "save_pre": _before_save,
+    "save_post": _after_data_is_back,
+    "save_post_fail": _after_data_is_back,
+    "render_init": _before_render,
+    "render_complete": _after_render,
+    "render_cancel": _after_render,
+}
+
+
+def register() -> None:
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).append(handler)
+
+
+def unregister() -> None:
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).remove(handler)
+    if bpy.app.timers.is_registered(_after_dragging):
+        bpy.app.timers.unregister(_after_dragging)
+    # While add-ons are being loaded or dropped, Blender may hide its data.
+    if hasattr(bpy.data, "objects"):
+        _remove_everything()

@@ -1,0 +1,200 @@
+"""The live preview of one scene: a cache of offsets, and when it is stale."""
+
+from dataclasses import dataclass, field
+from math import ceil, floor
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..errors import Problem
+from ..motion import offsets
+from ..motion.arrays import Floats
+from ..motion.offsets import LOCATION, NO_OFFSET, SCALE
+from . import records, scratch, setup
+from .dependencies import dependencies_of
+from .edits import EditWatcher, Name, uids_of
+from .poses import BadAnimation
+from .stage import Stage
+from .survey import Rig, Survey, survey
+from .swinging import Swinging
+from .timeline import Timeline, timeline_of
+
+# Starting to sample has a fixed cost, so playback fills this many frames beyond the one it needs.
+_AHEAD = 250
+
+# This many frames past the scene's end, the swing holds.
+_PAST_END = 1000
+
+
+@dataclass
+class _Cached:
+    rig: Rig
+    inputs: frozenset[int]
+    frames: Floats = field(default_factory=lambda: np.empty((0, 0, 10), np.float32))
+    """(frames, springs, 10): what the helper shows, from the first frame on."""
+    only_turns: bool = True
+
+    def extend(self, first: int, frames: Floats) -> None:
+        self.frames = np.concatenate([self.frames[:first], frames]) if first else frames.copy()
+        self.only_turns = all(
+            np.abs(self.frames[..., part] - NO_OFFSET[part]).max() == 0
+            for part in (LOCATION, SCALE)
+        )
+
+
+class Preview:
+    def __init__(self, scene: Any) -> None:
+        self.scene = scene
+        self.stage = Stage(scene)
+        self.problems: list[Problem] = []
+        self.objects: set[int] = set()
+        """The session_uid of each object that it moves."""
+        self._watcher = EditWatcher()
+        self._found = Survey()
+        self._cached: list[_Cached] = []
+        self._idle_inputs: frozenset[int] = frozenset()
+        self._watched: dict[Name, set[int]] = {}
+        self._edited: set[int] = set()
+        self._outline: tuple[Timeline, bool, bytes] | None = None
+        self._run: tuple[Swinging, list[_Cached]] | None = None
+        self._shown: float | None = None
+        self.is_stale = True
+
+    def _read_outline(self) -> tuple[Timeline, bool, bytes]:
+        scene = self.scene
+        return timeline_of(scene), scene.swaykit.preview, uids_of(scene.objects).tobytes()
+
+    def notice(self, depsgraph: Any) -> None:
+        """Take note of the edits that a dependency graph has not evaluated yet."""
+        edits = self._watcher.pending(depsgraph, self._watched)
+        self._edited |= edits.blocks
+        if edits.unknown:
+            self.forget_motion()
+        self.is_stale = bool(
+            self.is_stale
+            or self._edited
+            or any(map(_concerns_us, edits.objects))
+            or (edits.structure and self._outline != self._read_outline())
+            or not self.stage.is_intact()
+        )
+
+    def forget_motion(self) -> None:
+        self._edited.update(*self._watched.values())
+        self.is_stale = True
+
+    def refresh(self) -> None:
+        """Bring the constraints up to date, and drop what the edits have made stale."""
+        timeline, is_on, _ = outline = self._read_outline()
+        retimed = self._outline is None or timeline != self._outline[0]
+        edited, self._edited = self._edited, set()
+        self._outline, self.is_stale, self._shown = outline, False, None
+        for obj in self.scene.objects:
+            records.follow_action_change(obj)
+        found = survey(self.scene, timeline)
+        self.problems = list(found.problems)
+        if not is_on:
+            found = Survey()
+        found.rigs = [rig for rig in found.rigs if all(obj.mode != "EDIT" for obj in rig.objects)]
+
+        self._watched = {}
+        before, self._cached = self._cached, []
+        for rig in found.rigs:
+            inputs = self._watch(rig.objects)
+            same = (one for one in before if one.inputs == inputs and one.rig == rig)
+            kept = None if retimed or inputs & edited else next(same, None)
+            self._cached.append(kept or _Cached(rig, inputs))
+        idle_inputs = self._watch([idler.obj for idler in found.idlers])
+        same_idlers = found.idlers == self._found.idlers and idle_inputs == self._idle_inputs
+        self._found, self._idle_inputs = found, idle_inputs
+        moved = [one.obj for one in found.idlers] + [o for rig in found.rigs for o in rig.objects]
+        self.objects = {obj.session_uid for obj in moved}
+
+        intact = self.stage.is_intact()
+        self.stage.set_rigs(found.rigs)
+        if retimed or idle_inputs & edited or not same_idlers or not intact:
+            self.stage.set_idlers(found.idlers, timeline)
+        self.stage.release_others()
+        self._buffer = self.stage.blank_springs()
+
+    def _watch(self, objects: list[Any]) -> frozenset[int]:
+        """Look out for edits to all that these objects depend on, and return that."""
+        blocks = dependencies_of(objects).blocks
+        for uid, name in blocks.items():
+            self._watched.setdefault(name, set()).add(uid)
+        return frozenset(blocks)
+
+    def drop_cache(self) -> None:
+        """Simulate everything again, and leave the constraints as they are."""
+        self._cached = [_Cached(one.rig, one.inputs) for one in self._cached]
+        self._shown = None
+
+    def show(self, frame: float, *, playing: bool) -> None:
+        """`playing` expects later frames to follow, and writes even a frame that is showing."""
+        if not self.objects or self._outline is None or (frame == self._shown and not playing):
+            return
+        if self._cached:
+            self._show_springs(frame, self._outline[0], playing)
+        self.stage.show_idle(frame)
+        self._shown = frame
+
+    def _show_springs(self, frame: float, timeline: Timeline, playing: bool) -> None:
+        last = int(timeline.end - timeline.start)
+        position = frame - timeline.start
+        if timeline.loops:
+            position %= last
+        position = min(max(position, 0), last + _PAST_END)
+        early, late = floor(position), ceil(position)
+        if short := [one for one in self._cached if len(one.frames) <= late]:
+            ahead = min(late + _AHEAD, last + 1 if late <= last + 1 else last + _PAST_END)
+            self._fill(short, timeline, last if timeline.loops else ahead if playing else late)
+        for cached, slots in zip(self._cached, self.stage.slots, strict=True):
+            values = cached.frames[early]
+            if late > early:
+                values = offsets.mix(values, cached.frames[late], position - early)
+            self._buffer[slots] = values
+        self.stage.show_springs(self._buffer, all(one.only_turns for one in self._cached))
+
+    def _fill(self, short: list[_Cached], timeline: Timeline, last: int) -> None:
+        """Simulate these rigs up to a frame: on from where they were, if they ran together."""
+        if self._run and list(map(id, self._run[1])) == list(map(id, short)):
+            swinging, first = self._run[0], len(short[0].frames)
+        else:
+            swinging, first = Swinging([one.rig for one in short], timeline), 0
+        self._run = None
+        frames = timeline.start + np.arange(first, last + 1.0)
+        try:
+            with self.stage.sampling([obj for one in short for obj in one.rig.objects]) as sampler:
+                values = swinging.to_show(sampler, frames)
+        except BadAnimation as error:
+            self._give_up_on(error.problem, short, timeline, last)
+            return
+        for cached, slots in zip(short, swinging.cast.slices, strict=True):
+            cached.extend(first, values[:, slots])
+        self._run = swinging, short
+
+    def _give_up_on(
+        self, problem: Problem, short: list[_Cached], timeline: Timeline, last: int
+    ) -> None:
+        """Leave one rig unswung, and fill the others."""
+        if problem not in self.problems:
+            self.problems.append(problem)
+        others = []
+        for cached in short:
+            if any(obj.name == problem.object for obj in cached.rig.objects):
+                rest = np.tile(NO_OFFSET.astype(np.float32), (last + 1, len(cached.rig.springs), 1))
+                cached.extend(0, rest)
+            else:
+                others.append(cached)
+        if others:
+            self._fill(others, timeline, last)
+
+
+def _concerns_us(name: str) -> bool:
+    """Whether an edited object may have come to need the preview."""
+    obj: Any = bpy.data.objects.get(name)
+    if obj is None:
+        return True
+    if scratch.is_scratch(obj):
+        return False
+    return bool(obj.swaykit_bake or records.active_bake(obj)) or setup.has_settings(obj)

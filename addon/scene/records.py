@@ -1,0 +1,129 @@
+"""What a baked action remembers, so that the bake can be redone or cleared."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from ..errors import Problem, SwaykitError
+from . import actions, state
+from .actions import Take
+
+VERSION = 1
+
+OBJECT = ""
+"""Stands for the object itself among the names of its bones."""
+
+
+@dataclass
+class Record:
+    """Kept as JSON on the baked action. Paths are relative to their bone, or to the object."""
+
+    version: int = VERSION
+    source_slot: str = ""
+    had_animation_data: bool = True
+    rounds: dict[str, int] = field(default_factory=dict)
+    """For each baked bone, the bake that it joined in. Later ones ride on earlier ones."""
+    values: dict[str, dict[str, Any]] = field(default_factory=dict)
+    """For each bone, what the artist had in the properties that the bake keys."""
+    muted_drivers: dict[str, list[tuple[str, int]]] = field(default_factory=dict)
+    stopped_nla: bool = False
+    places: dict[str, list[float]] = field(default_factory=dict)
+    """Each bone's rest position, by which it is known again after a rename."""
+    fingerprint: str = ""
+    """Of the keys as they were baked. Empty once they hold some of the artist's own work."""
+
+
+def _place(bone: Any) -> list[float]:
+    return [round(number, 4) for number in (*bone.head_local, *bone.tail_local)]
+
+
+def renamed_bones(obj: Any, record: Record) -> dict[str, str]:
+    """The present names of the bones that were renamed since the bake."""
+    bones = obj.data.bones if obj.pose else {}
+    gone = [name for name in record.places if name not in bones]
+    newcomers = [bone for bone in bones if bone.name not in record.places] if gone else []
+    renames = {}
+    for name in gone:
+        if match := next((one for one in newcomers if _place(one) == record.places[name]), None):
+            newcomers.remove(match)
+            renames[name] = match.name
+    return renames
+
+
+def read(obj: Any, action: Any) -> Record:
+    """The record of a baked action, under the bones' present names."""
+    data = json.loads(action.swaykit_record)
+    if data["version"] > VERSION:
+        text = f'the bake "{action.name}" was made by a newer Swaykit'
+        raise SwaykitError(str(Problem(obj.name, None, text)))
+    record = Record(**data)
+    for old, new in renamed_bones(obj, record).items():
+        for table in (record.rounds, record.values, record.muted_drivers):
+            if old in table:
+                table[new] = table.pop(old)  # type: ignore[assignment]
+    return record
+
+
+def write(obj: Any, take: Take, record: Record) -> None:
+    record.places = {bone.name: _place(bone) for bone in obj.data.bones} if obj.pose else {}
+    take.action.swaykit_record = json.dumps(asdict(record))
+    obj.swaykit_bake = take.action
+
+
+def active_bake(obj: Any) -> Take | None:
+    take = actions.take_of(obj.animation_data)
+    return take if take and take.action.swaykit_record else None
+
+
+def source_of(obj: Any, bake: Take) -> Take | None:
+    source = bake.action.swaykit_source
+    return actions.find_take(source, read(obj, bake.action).source_slot) if source else None
+
+
+def baked_names(obj: Any, *, in_strips_only: bool = False) -> set[str]:
+    """The bones, and `OBJECT`, whose motion already plays from keys."""
+    users = actions.strips_of(obj, playing=True)
+    if active_bake(obj) and not in_strips_only:
+        users.append(obj.animation_data)
+    bakes = [user.action for user in users if user.action.swaykit_record]
+    return {name for action in bakes for name in read(obj, action).rounds}
+
+
+def _mute_drivers(obj: Any, record: Record, bones: set[str], mute: bool) -> None:
+    for bone in bones & record.muted_drivers.keys():
+        for path, index in record.muted_drivers[bone]:
+            drivers = obj.animation_data.drivers if obj.animation_data else None
+            if drivers and (curve := drivers.find(actions.bone_path(bone) + path, index=index)):
+                curve.mute = mute
+
+
+def put_back(obj: Any, record: Record, bones: set[str] | None = None) -> None:
+    """Give back what the bake overwrote: for some bones, or for the whole object."""
+    for bone in record.values.keys() if bones is None else bones & record.values.keys():
+        for path, value in record.values[bone].items():
+            state.set_value(obj, actions.bone_path(bone) + path, value)
+    _mute_drivers(obj, record, set(record.muted_drivers) if bones is None else bones, False)
+    if bones is None and record.stopped_nla and obj.animation_data:
+        obj.animation_data.use_nla = True
+
+
+def take_over(obj: Any, record: Record) -> None:
+    """Silence the drivers and NLA tracks whose effect the bake's keys hold."""
+    _mute_drivers(obj, record, set(record.muted_drivers), True)
+    if record.stopped_nla and active_bake(obj):
+        obj.animation_data.use_nla = False
+
+
+def follow_action_change(obj: Any) -> None:
+    """If the artist has switched to or from a baked action by hand, do the rest of the switch."""
+    last = obj.swaykit_bake
+    takes = actions.takes_of(obj, playing=True) if obj.animation_data else []
+    now = next((take.action for take in takes if take.action.swaykit_record), None)
+    if now == last or obj.library:
+        return
+    if last and last.swaykit_record:
+        put_back(obj, read(obj, last))
+    obj.property_unset("swaykit_bake")
+    if now:
+        obj.swaykit_bake = now
+        take_over(obj, read(obj, now))

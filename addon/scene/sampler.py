@@ -1,0 +1,62 @@
+"""Evaluates objects at any frame without disturbing the open scene."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import bpy
+
+from . import scratch, state
+from .dependencies import dependencies_of
+
+Sampler = Callable[[float], Any]
+"""Goes to a frame, and returns the dependency graph to read evaluated objects from."""
+
+
+def _probe(objects: Sequence[Any]) -> Any:
+    """An object that depends on these objects' transforms and poses.
+
+    Blender then evaluates those and no more: no meshes, and hidden objects too.
+    """
+    mesh = scratch.marked(bpy.data.meshes.new(".Swaykit"))
+    probe = scratch.marked(bpy.data.objects.new(".Swaykit", mesh))
+    for number, obj in enumerate(objects):
+        if obj.type == "ARMATURE":
+            modifier = probe.modifiers.new(str(number), "ARMATURE")
+            modifier.object, modifier.use_bone_envelopes = obj, True
+        else:
+            constraint = probe.constraints.new("COPY_LOCATION")
+            constraint.name, constraint.target = str(number), obj
+    return probe
+
+
+@contextmanager
+def sampling(scene: Any, objects: Sequence[Any], whole: Sequence[Any] = ()) -> Iterator[Sampler]:
+    """A sampler for the transforms and poses of `objects`, and for everything about `whole`.
+
+    It runs in a scratch scene where it can. That skips all unrelated work, and writes nothing back
+    to the artist's channels.
+    """
+    with ExitStack() as stack:
+        probe = _probe(objects)
+        stack.callback(scratch.remove, [probe, probe.data])
+        if dependencies_of([*objects, *whole]).need_scene:
+            host = scene
+            layer = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
+            stack.enter_context(state.frame_kept(scene))
+            # The render thread must not edit the open scene, so there a hidden rig stays still.
+            extras = [probe, *filter(scratch.is_scratch, whole)] if scratch.on_main_thread() else []
+        else:
+            host = stack.enter_context(scratch.scene())
+            layer = host.view_layers[0]
+            for name in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
+                setattr(host.render, name, getattr(scene.render, name))
+            extras = [probe, *whole]
+        for extra in extras:
+            host.collection.objects.link(extra)
+
+        def sample(frame: float) -> Any:
+            state.set_frame(host, frame)
+            return layer.depsgraph
+
+        yield sample

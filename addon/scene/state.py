@@ -1,0 +1,124 @@
+"""Context managers that put the artist's state back."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from math import floor
+from typing import Any
+
+import bpy
+import numpy as np
+
+from ..motion.arrays import Floats
+from . import actions
+from .actions import Take
+
+CHANNELS = {
+    "location": 3,
+    "rotation_quaternion": 4,
+    "rotation_euler": 3,
+    "rotation_axis_angle": 4,
+    "scale": 3,
+}
+
+
+def read_all(items: Any, name: str, width: int) -> Floats:
+    """One property (items, width) of a whole collection."""
+    values = np.empty(len(items) * width, np.float32)
+    items.foreach_get(name, values)
+    return values.reshape(-1, width)
+
+
+def current_frame(scene: Any) -> float:
+    return scene.frame_current + scene.frame_subframe
+
+
+def set_frame(scene: Any, frame: float) -> None:
+    whole = floor(frame + 1e-6)
+    scene.frame_set(whole, subframe=max(frame - whole, 0))
+
+
+def get_value(owner: Any, path: str) -> Any:
+    """A property as plain Python data, or None where the path leads nowhere."""
+    try:
+        value = owner.path_resolve(path)
+    except ValueError:
+        return None
+    return value if isinstance(value, bool | int | float | str) else list(value)
+
+
+def set_value(owner: Any, path: str, value: Any) -> None:
+    """Set a property, if it is still there and differs."""
+    if value is None or get_value(owner, path) in (None, value):
+        return
+    if path.endswith('"]'):
+        start = path.rindex('["')
+        holder = owner.path_resolve(path[:start]) if start else owner
+        holder[bpy.utils.unescape_identifier(path[start + 2 : -2])] = value
+        owner.update_tag()
+    else:
+        holder, _, name = path.rpartition(".")
+        setattr(owner.path_resolve(holder) if holder else owner, name, value)
+
+
+@contextmanager
+def changed(owner: Any, name: str, value: Any) -> Iterator[None]:
+    """One property set for a while."""
+    before = getattr(owner, name)
+    if before != value:
+        setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        if getattr(owner, name) != before:
+            setattr(owner, name, before)
+
+
+@contextmanager
+def values_kept(owners: Iterable[Any], also: dict[Any, Take] | None = None) -> Iterator[None]:
+    """Keeps all that the actions of these data-blocks could overwrite, un-keyed tweaks included.
+
+    `also` has takes that are about to be assigned.
+    """
+    takes = [(owner, take) for owner in owners for take in actions.takes_of(owner)]
+    takes += (also or {}).items()
+    paths = {(owner, curve.data_path) for owner, take in takes for curve in take.curves}
+    kept = [(owner, path, get_value(owner, path)) for owner, path in paths]
+    try:
+        yield
+    finally:
+        for owner, path, value in kept:
+            set_value(owner, path, value)
+
+
+def animated_in(scene: Any) -> list[Any]:
+    """The objects and shape keys of a scene that have animation data."""
+    keys = {getattr(obj.data, "shape_keys", None) for obj in scene.objects} - {None}
+    owners = [*scene.objects, *sorted(keys, key=lambda key: key.name)]
+    return [owner for owner in owners if owner.animation_data]
+
+
+@contextmanager
+def frame_kept(scene: Any) -> Iterator[None]:
+    """Comes back to the current frame, and to the pose that it had."""
+    frame = current_frame(scene)
+    with values_kept(animated_in(scene)):
+        try:
+            yield
+        finally:
+            set_frame(scene, frame)
+
+
+@contextmanager
+def posable(scene: Any) -> Iterator[None]:
+    """Object Mode, with every armature showing its pose: Blender evaluates no pose otherwise."""
+    active = bpy.context.view_layer.objects.active
+    mode: Any = active.mode if active else "OBJECT"
+    with ExitStack() as stack:
+        if mode != "OBJECT":
+            stack.enter_context(changed(active, "hide_viewport", False))
+            bpy.ops.object.mode_set(mode="OBJECT")
+            stack.callback(bpy.ops.object.mode_set, mode=mode)
+        for obj in scene.objects:
+            if obj.type == "ARMATURE":
+                stack.enter_context(changed(obj.data, "pose_position", "POSE"))
+        yield

@@ -1,0 +1,112 @@
+"""Simulates rigs over a timeline. The preview, the bake and the export all go through here."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ..motion.arrays import Floats, join, norm, pick
+from ..motion.offsets import Samples, offsets_for, with_offsets
+from ..motion.springs.loops import looped_swings
+from ..motion.springs.model import Swings
+from ..motion.springs.simulation import Simulation
+from .poses import Cast, PoseReader
+from .sampler import Sampler
+from .state import read_all
+from .survey import Rig
+from .timeline import SAME_FRAME, Timeline
+
+# Bone-frames that are worked on at once, which bounds the memory in use.
+_CHUNK = 30_000
+
+
+def _rest_size(obj: Any, linear: Floats) -> float:
+    """The diagonal of the box around an armature's bones, at the scale of a world matrix."""
+    ends = np.concatenate(
+        [read_all(obj.data.bones, end, 3) for end in ("head_local", "tail_local")]
+    )
+    return float(norm(np.ptp(ends, axis=0) * norm(linear.T)))
+
+
+class Swinging:
+    """One run of the simulation, which goes forward only."""
+
+    def __init__(self, rigs: Sequence[Rig], timeline: Timeline, detailed: bool = False) -> None:
+        self.cast = Cast(rigs)
+        self._timeline = timeline
+        self._reader = PoseReader(self.cast, detailed)
+        self._simulation = Simulation(self.cast.springs, timeline.spacing / timeline.fps)
+        self._chunk = max(_CHUNK // len(self.cast.members), 16)
+        self._sampled = 0
+        self._recent: list[Samples] = []
+        """The last samples taken, which end at number `_sampled - 1`."""
+        self._longest_jumps = np.empty(0)
+
+    def run(self, sampler: Sampler, frames: Floats) -> Iterator[tuple[Samples, Floats]]:
+        """The plain animation and its offsets (frames, springs, 10) at rising frames, in pieces.
+
+        A loop takes all its frames in one call.
+        """
+        timeline = self._timeline
+        seconds = timeline.seconds(frames)
+        looped = None
+        if timeline.loops:
+            self._sample_up_to(
+                sampler, round((timeline.end - timeline.start) / timeline.spacing) + 1
+            )
+            period = timeline.seconds(timeline.end)
+            looped = looped_swings(self.cast.springs, self._recent[0].track, period, seconds)
+        for start in range(0, len(frames), self._chunk):
+            piece = slice(start, start + self._chunk)
+            swings = pick(looped, piece) if looped else self._simulate(sampler, seconds[piece])
+            samples = self._samples_at(sampler, frames[piece])
+            weights = samples.track.keyed.get("weight", self.cast.springs.settings["weight"])
+            yield samples, offsets_for(self.cast.bones, samples, swings, weights)
+
+    def to_show(self, sampler: Sampler, frames: Floats) -> Floats:
+        """What the helper holds (frames, springs, 10): offsets, or a pinned bone's whole pose."""
+        pinned = self.cast.pinned
+        pieces = []
+        for samples, offsets in self.run(sampler, frames):
+            offsets[:, pinned] = with_offsets(samples.local[:, pinned], offsets[:, pinned])
+            pieces.append(offsets.astype(np.float32))
+        return np.concatenate(pieces)
+
+    def _simulate(self, sampler: Sampler, seconds: Floats) -> Swings:
+        before = self._sampled
+        needed = self._simulation.samples_for(seconds[-1])
+        if needed > before:
+            self._recent = [pick(one, slice(-8, None)) for one in self._recent]
+            self._sample_up_to(sampler, needed)
+            self._simulation.feed(pick(self._recent[0].track, slice(before - needed, None)))
+        return self._simulation.swings(seconds)
+
+    def _sample_up_to(self, sampler: Sampler, count: int) -> None:
+        timeline = self._timeline
+        frames = timeline.start + np.arange(self._sampled, count) * timeline.spacing
+        fresh = self._reader.read(sampler, frames)
+        if not self._sampled:
+            depsgraph = sampler(frames[0])
+            self._longest_jumps = np.array([self._jump(rig, depsgraph) for rig in self.cast.rigs])
+
+        heads = fresh.track.heads
+        before = self._recent[0].track.heads[-1:] if self._recent else heads[:1]
+        jumps = norm(np.diff(heads, axis=0, prepend=before)) * (self.cast.springs.parents < 0)
+        jumps = np.maximum.reduceat(jumps, [one.start for one in self.cast.slices], axis=1)
+        marked = np.isin(np.round(frames), timeline.resets)[:, None]
+        fresh.track.resets[:] = ((jumps > self._longest_jumps) | marked)[:, self.cast.springs.rigs]
+        self._recent, self._sampled = [join([*self._recent, fresh])], count
+
+    def _jump(self, rig: Rig, depsgraph: Any) -> float:
+        """The longest move between two frames that is not a teleport."""
+        obj = rig.objects[0]
+        size = _rest_size(obj, np.array(obj.evaluated_get(depsgraph).matrix_world)[:3, :3])
+        return max(self._timeline.teleport_distance, self._timeline.teleport_sizes * size)
+
+    def _samples_at(self, sampler: Sampler, frames: Floats) -> Samples:
+        recent = self._recent[0]
+        numbers = (frames - self._timeline.start) / self._timeline.spacing
+        rows = np.round(numbers).astype(int) - (self._sampled - len(recent.track))
+        if np.abs(numbers - np.round(numbers)).max() < SAME_FRAME / 10 and rows[0] >= 0:
+            return pick(recent, rows)
+        return self._reader.read(sampler, frames)

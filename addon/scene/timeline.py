@@ -1,0 +1,69 @@
+"""The stretch of time that is simulated."""
+
+from dataclasses import dataclass
+from math import floor
+from typing import Any
+
+import numpy as np
+
+from ..motion.arrays import Floats
+from . import setup
+
+# Frames closer than this are one frame.
+SAME_FRAME = 1e-3
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Frames are the scene's, and may be fractions."""
+
+    start: float
+    end: float
+    fps: float
+    remap: float
+    """Frames of an action for each frame of the scene, by the scene's Time Stretching."""
+    loop: bool
+    resets: tuple[int, ...]
+    teleport_distance: float
+    teleport_sizes: float
+
+    @property
+    def loops(self) -> bool:
+        return self.loop and self.end - self.start > SAME_FRAME
+
+    @property
+    def spacing(self) -> float:
+        """Frames between the solver's samples. A loop has a whole number of them."""
+        length = self.end - self.start
+        return length / max(round(length), 1) if self.loops else 1.0
+
+    def seconds(self, frames: Any) -> Any:
+        return (frames - self.start) / self.fps
+
+    def frames(self, rate: float | None = None) -> Floats:
+        """From the start to the very end, `rate` times a second or else once a frame."""
+        gap = self.fps / rate if rate else 1.0
+        count = floor((self.end - self.start - SAME_FRAME) / gap) + 1
+        return np.append(self.start + np.arange(count) * gap, self.end)
+
+
+def timeline_of(scene: Any) -> Timeline:
+    values = setup.scene_settings(scene)
+    return Timeline(
+        start=scene.frame_start,
+        end=scene.frame_end,
+        fps=scene.render.fps / scene.render.fps_base,
+        remap=scene.render.frame_map_old / scene.render.frame_map_new,
+        loop=values["loop"],
+        resets=values["resetFrames"],
+        teleport_distance=values["teleportDistance"],
+        teleport_sizes=values["teleportSizes"],
+    )
+
+
+def merged(frames: Floats, more: Floats) -> Floats:
+    """`frames`, and those of `more` that are not already among them."""
+    both = np.concatenate([[-np.inf], frames, [np.inf]])
+    after = np.searchsorted(both, more)
+    extra = np.sort(more[np.minimum(both[after] - more, more - both[after - 1]) > SAME_FRAME])
+    return np.union1d(frames, extra[np.diff(extra, prepend=-np.inf) > SAME_FRAME])

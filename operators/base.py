@@ -1,0 +1,48 @@
+"""What all of Swaykit's operators share."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import bpy
+
+from ..addon.errors import SwaykitError
+
+
+class Operator(bpy.types.Operator):
+    bl_options = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def refusal(cls, context: Any) -> str | None:
+        """Why the button is grayed out, if it is."""
+        return None
+
+    def run(self, context: Any) -> str | None:
+        """Do the work, and return what to tell the artist."""
+        raise NotImplementedError
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        if reason := cls.refusal(context):
+            cls.poll_message_set(reason)
+        return reason is None
+
+    def execute(self, context: Any) -> Any:
+        try:
+            message = self.run(context)
+        except SwaykitError as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        if message:
+            self.report({"INFO"}, message)
+        return {"FINISHED"}
+
+    def warn(self, warnings: Iterable[object]) -> None:
+        for warning in warnings:
+            self.report({"WARNING"}, str(warning))
+
+    def warn_of_kept(self, actions: Iterable[str]) -> None:
+        self.warn(f'Kept the action "{name}", because it has your edits' for name in actions)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"

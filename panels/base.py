@@ -1,0 +1,50 @@
+"""What all of Swaykit's panels share."""
+
+import textwrap
+from typing import Any
+
+import bpy
+
+from ..addon.properties.family import Family
+
+# About how many pixels a character takes, and how many an icon and the margins do.
+_CHARACTER, _MARGINS = 6.2, 75
+
+
+class Panel(bpy.types.Panel):
+    bl_space_type = "VIEW_3D"
+    bl_region_type = "UI"
+    bl_category = "Swaykit"
+
+    def body(self, *, keyable: bool = False) -> Any:
+        layout: Any = self.layout
+        layout.use_property_split = True
+        layout.use_property_decorate = keyable
+        return layout
+
+
+def draw_settings(layout: Any, owner: Any, family: Family, *keys: str) -> None:
+    column = layout.column()
+    for key in keys:
+        setting = family.settings[key]
+        if setting.default is not None:
+            column.prop(owner, family.name(key))
+            continue
+        row = column.row(heading=setting.label, align=True)
+        row.prop(owner, family.switch_name(key), text="")
+        if getattr(owner, family.switch_name(key)):
+            row.prop(owner, family.name(key), text="")
+        else:
+            hint = row.row()
+            hint.active = False
+            hint.label(text="Automatic")
+
+
+def draw_note(layout: Any, context: Any, text: str, icon: str = "INFO") -> None:
+    """Text that wraps to the sidebar's width."""
+    width = context.region.width / context.preferences.system.ui_scale
+    column = layout.column(align=True)
+    for number, line in enumerate(
+        textwrap.wrap(text, max(int((width - _MARGINS) / _CHARACTER), 12))
+    ):
+        column.label(text=line, icon="BLANK1" if number else icon, translate=False)

@@ -1,0 +1,31 @@
+"""Baking, exporting and setup files."""
+
+from typing import Any
+
+from .base import Panel
+
+
+class SWAYKIT_PT_output(Panel):
+    bl_label = "Bake and Export"
+
+    def draw(self, context: Any) -> None:
+        layout = self.body()
+        row = layout.row(align=True)
+        row.operator("swaykit.bake", icon="KEYFRAME_HLT")
+        row.operator("swaykit.clear_bake", icon="LOOP_BACK")
+        layout.operator("swaykit.export", icon="EXPORT")
+
+
+class SWAYKIT_PT_setup(Panel):
+    bl_label = "Setup"
+
+    def draw(self, context: Any) -> None:
+        layout = self.body()
+        row = layout.row(align=True)
+        row.operator("swaykit.load_setup", icon="FILEBROWSER")
+        row.operator("swaykit.save_setup", icon="FILE_TICK")
+        layout.operator("swaykit.remove_all", icon="TRASH")
+
+
+def draw_export_entry(menu: Any, context: Any) -> None:
+    menu.layout.operator("swaykit.export", text="Swaykit glTF (.glb)")

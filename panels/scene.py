@@ -1,0 +1,42 @@
+"""The preview, the scene's settings and its problems."""
+
+from typing import Any
+
+from ..addon.properties import SCENES
+from ..addon.scene import live
+from .base import Panel, draw_note, draw_settings
+
+_MOST_PROBLEMS = 5
+
+
+class SWAYKIT_PT_scene(Panel):
+    bl_label = "Scene"
+
+    def draw(self, context: Any) -> None:
+        layout, settings = self.body(), context.scene.swaykit
+        column = layout.column()
+        column.prop(settings, "preview")
+        draw_settings(column, settings, SCENES, "loop")
+        problems = live.problems(context.scene)
+        for problem in problems[:_MOST_PROBLEMS]:
+            box = layout.box()
+            box.alert = problem.is_error
+            draw_note(box, context, str(problem), "ERROR")
+        if len(problems) > _MOST_PROBLEMS:
+            layout.label(text=f"And {len(problems) - _MOST_PROBLEMS} more")
+
+
+class SWAYKIT_PT_resets(Panel):
+    bl_label = "Resets"
+    bl_parent_id = "SWAYKIT_PT_scene"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        layout, settings = self.body(), context.scene.swaykit
+        layout.operator("swaykit.add_reset", icon="ADD")
+        for item in settings.reset_frames:
+            row = layout.row(align=True)
+            row.prop(item, "frame")
+            row.operator("swaykit.remove_reset", text="", icon="X").frame = item.frame
+        layout.label(text="Also After a Jump Past Both")
+        draw_settings(layout, settings, SCENES, "teleportDistance", "teleportSizes")

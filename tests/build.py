@@ -1,0 +1,168 @@
+"""Small Blender scenes, and what they show."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from swaykit.addon.scene import actions
+
+
+def link(name, data=None, **values):
+    obj = bpy.data.objects.new(name, data)
+    bpy.context.scene.collection.objects.link(obj)
+    for key, value in values.items():
+        setattr(obj, key, value)
+    return obj
+
+
+def cube(name="Cube", size=0.5, **values):
+    bpy.ops.mesh.primitive_cube_add(size=size)
+    obj = bpy.context.object
+    obj.name = name
+    for key, value in values.items():
+        setattr(obj, key, value)
+    return obj
+
+
+def armature(bones, name="Rig", scale=(1, 1, 1), connect=False):
+    """`bones` are (name, head, tail, parent) in the world, whatever the object's scale."""
+    rig = link(name, bpy.data.armatures.new(name), scale=scale)
+    into_rig = Matrix.Diagonal(scale).inverted()
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="EDIT")
+    for bone_name, head, tail, parent in bones:
+        bone = rig.data.edit_bones.new(bone_name)
+        bone.head, bone.tail = into_rig @ Vector(head), into_rig @ Vector(tail)
+        bone.parent = rig.data.edit_bones.get(parent or "")
+        bone.use_connect = connect and parent is not None
+    bpy.ops.object.mode_set(mode="OBJECT")
+    return rig
+
+
+def chain_bones(count=5, step=(0, 0.2, 0), prefix="b", start=(0, 0, 0), parent="root"):
+    points = [np.array(start) + np.array(step) * number for number in range(count + 1)]
+    names = [f"{prefix}{number}" for number in range(count)]
+    return list(zip(names, points, points[1:], [parent, *names], strict=False))
+
+
+ROOT = ("root", (0, -0.2, 0), (0, 0, 0), None)
+
+
+def tail(name="Rig", count=5, moving=True, scale=(1, 1, 1), connect=False, **spring):
+    """A level 1 m chain of springs, b0 onward, under a root. The object dashes sideways."""
+    rig = armature([ROOT, *chain_bones(count, (0, 1 / count, 0))], name, scale, connect)
+    if moving:
+        dash(rig)
+    springs(rig, [f"b{number}" for number in range(count)], **spring)
+    return rig
+
+
+def dash(owner, frames=(5, 17), by=(0.6, 0, 0.2)):
+    owner.keyframe_insert("location", frame=frames[0])
+    owner.location += Vector(by)
+    owner.keyframe_insert("location", frame=frames[1])
+    owner.location -= Vector(by)
+
+
+def load(objects=None, **top):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "setup.json")
+        path.write_text(json.dumps({"version": 1, "objects": objects or {}} | top))
+        bpy.ops.swaykit.load_setup(filepath=str(path))
+
+
+def springs(rig, bones, **values):
+    load({rig.name: {"springs": dict.fromkeys(bones, values)}})
+
+
+def idle(obj, kind, **values):
+    load({obj.name: {"idleMotion": {"kind": kind} | values}})
+
+
+def shown(obj):
+    return obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
+
+
+def world(obj):
+    return np.array(shown(obj).matrix_world)
+
+
+def bone_matrices(rig):
+    return world(rig) @ np.array([bone.matrix for bone in shown(rig).pose.bones])
+
+
+def tips(rig):
+    """The world positions (bones, 3) of the bones' tails."""
+    tails = np.array([(*bone.tail, 1) for bone in shown(rig).pose.bones])
+    return (tails @ world(rig).T)[:, :3]
+
+
+def play(obj, frames=range(1, 61), read=tips):
+    poses = []
+    for frame in frames:
+        bpy.context.scene.frame_set(int(frame // 1), subframe=frame % 1)
+        poses.append(read(obj))
+    return np.array(poses)
+
+
+def plain(obj, frames=range(1, 61), read=tips):
+    """What `play` gives with the preview off."""
+    bpy.context.scene.swaykit.preview = False
+    poses = play(obj, frames, read)
+    bpy.context.scene.swaykit.preview = True
+    return poses
+
+
+def gap(a, b):
+    return np.linalg.norm(np.asarray(a) - b, axis=-1).max()
+
+
+def curves(obj):
+    return actions.take_of(obj.animation_data).curves
+
+
+def keys(take):
+    return {
+        (curve.data_path, curve.array_index): [
+            (*key.co, *key.handle_left, *key.handle_right, key.interpolation)
+            for key in curve.keyframe_points
+        ]
+        for curve in take.curves
+    }
+
+
+def keys_of(obj):
+    return keys(actions.take_of(obj.animation_data))
+
+
+def channels(rig):
+    names = ("location", "rotation_quaternion", "rotation_euler", "rotation_axis_angle", "scale")
+    return [[tuple(getattr(bone, name)) for name in names] for bone in rig.pose.bones]
+
+
+def new_action(obj, name):
+    """Sets the present action aside, and starts another."""
+    if obj.animation_data and obj.animation_data.action:
+        obj.animation_data.action.use_fake_user = True
+    take = actions.new_take(obj, name)
+    actions.assign(obj, take)
+    return take
+
+
+def reopen(path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    bpy.ops.wm.open_mainfile(filepath=str(path))
+    return bpy.context.scene
+
+
+def assert_bakes_as_previewed(obj, frames=range(1, 61), read=bone_matrices, within=1e-4):
+    """Returns the preview."""
+    preview = play(obj, frames, read)
+    bpy.ops.swaykit.bake()
+    assert gap(play(obj, frames, read), preview) < within
+    assert gap(plain(obj, frames, read), preview) < within
+    return preview

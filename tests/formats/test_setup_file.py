@@ -1,0 +1,90 @@
+import json
+
+import jsonschema
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from outside import ROOT
+
+from swaykit.addon.errors import SwaykitError
+from swaykit.addon.formats import setup
+from swaykit.addon.formats.values import Checker
+from swaykit.addon.motion.settings import IDLE, SCENE, SPRING
+
+SAMPLE = ROOT / "tests/samples/setup-v1.json"
+
+
+def spring(text):
+    return '{"objects": {"Fox": {"springs": {"Tail.001": {' + text + "}}}}}"
+
+
+def idle(text):
+    return '{"objects": {"Boat": {"idleMotion": {' + text + "}}}}"
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (spring('"stifness": 3'), 'springs["Tail.001"].stifness: unknown key; the nearest is "stiffness"'),
+        (spring('"mass": 0.01'), "mass: must be a number, 0.05 or more, not 0.01"),
+        (spring('"gravity": NaN'), "gravity: must be a number, not NaN"),
+        (spring('"gravity": 1e999'), "not Infinity; no number may pass"),
+        (spring('"follow": true'), "follow: must be a number, 0 to 1, not true"),
+        (spring('"damping": "7"'), 'not "7"'),
+        (spring('"enabled": 0'), "must be true or false"),
+        (spring('"mass": 1, "mass": 2'), '"mass" is given twice'),
+        (idle('"kind": "float", "periodSeconds": 0'), "Boat.idleMotion.periodSeconds: must be"),
+        (idle('"kind": "sway", "axis": [0, 0, 0]'), "axis: must be three numbers, not all 0"),
+        (idle('"kind": "sway", "height": 1'), "height: is a setting of float"),
+        (idle('"kind": "flaot"'), 'the nearest is "float"'),
+        (idle('"height": 1'), "kind: is missing"),
+        ('{"scene": {"resetFrames": [1.5]}}', "scene.resetFrames: must be a list of whole"),
+        ('{"version": 2, "new": 1}', "reads version 1, not 2"),
+        ('{"objects": []}', "objects: must be an object"),
+        ("[]", "the file: must be an object"),
+        ('{"objects": {"Fox"', "line 1 column 19"),
+        ("", "not valid JSON"),
+        pytest.param("[" * 100_000, "not valid JSON", id="deep"),
+    ],
+)  # fmt: skip
+def test_a_fault_gets_one_message_that_names_it(tmp_path, text, message):
+    path = tmp_path / "my.json"
+    path.write_text(text)
+    with pytest.raises(SwaykitError) as caught:
+        setup.read(path)
+    (told,) = caught.value.messages
+    assert told.startswith(f"{path}: ")
+    assert message in told
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
+    path = tmp_path / "saved.json"
+    path.write_bytes(SAMPLE.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
+    assert setup.read(path) == setup.read(SAMPLE)
+
+
+def test_version_1_is_written_back_as_it_was_read(tmp_path):
+    setup.write(tmp_path / "again.json", setup.read(SAMPLE))
+    assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(SAMPLE.read_bytes())
+
+
+scalars = st.none() | st.booleans() | st.integers(-2, 200) | st.floats(-2, 2) | st.just(1e12)
+values = scalars | st.sampled_from(["float", "sway"]) | st.lists(st.integers(-1, 1), max_size=4)
+
+
+def some(keys, always=None):
+    entries = st.dictionaries(st.sampled_from([*keys, "other"]), values, max_size=2)
+    return entries.map(lambda chosen: (always or {}) | chosen)
+
+
+@given(
+    some([*SCENE, "resetFrames"]).map(lambda scene: {"scene": scene})
+    | some(SPRING).map(lambda one: {"objects": {"a": {"springs": {"b": one}}}})
+    | some(IDLE, {"kind": "sway"}).map(lambda one: {"objects": {"a": {"idleMotion": one}}})
+    | some(["objects", "scene", "version"])
+)
+def test_the_reader_and_the_schema_agree(data):
+    checker = Checker()
+    setup.parse(json.loads(json.dumps(data)), checker)
+    assert jsonschema.Draft202012Validator(setup.schema()).is_valid(data) == (not checker.faults)

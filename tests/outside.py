@@ -1,0 +1,39 @@
+"""Tools from outside the project, and the project as another process."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parent.parent
+
+
+def require(present, reason):
+    """Skips a test that lacks something, except in CI, where nothing is skipped."""
+    if not present:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def validator_errors(path):
+    """Call it last in a test: it skips the rest where Node is missing."""
+    require(
+        shutil.which("node") and (ROOT / "node_modules/gltf-validator").exists(),
+        "the Khronos validator needs Node, and `npm install`",
+    )
+    command = ["node", ROOT / "tests/validate.cjs", path]
+    messages = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    return [message for message in messages if message["severity"] == 0]
+
+
+def run_python(code, *arguments, **options):
+    command = [sys.executable, "-c", code, *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
+
+
+def swaykit(*arguments, **options):
+    code = "import sys; from swaykit.addon.cli import main; sys.exit(main())"
+    return run_python(code, *arguments, **options)

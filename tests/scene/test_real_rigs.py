@@ -1,0 +1,80 @@
+import json
+
+import bpy
+import build
+import numpy as np
+import pytest
+from glb import Glb, degrees_between
+from outside import swaykit, validator_errors
+
+from swaykit.addon.scene import documents
+
+FOX_SPRINGS = ["Tail_Base", "Tail_Mid", "Tail_Mid.001", "Tail_End", "Ear_L", "Ear_R"]
+
+
+def differences(source, result, clip):
+    """For each joint, the most degrees and the farthest move by which the result differs."""
+    times = source.times(clip)
+    worst = {}
+    for joint in source.joints():
+        turns, moves = [], []
+        for time in times:
+            old, new = (
+                [glb.value(clip, joint, path, at) for path in ("rotation", "translation")]
+                for glb, at in ((source, time), (result, time - times[0]))
+            )
+            turns.append(degrees_between(old[0], new[0]))
+            moves.append(np.linalg.norm(old[1] - new[1]) / max(np.linalg.norm(old[1]), 1))
+        worst[joint] = max(turns), max(moves)
+    return worst
+
+
+def test_the_fox_jumps_with_a_swinging_tail(rigs, tmp_path):
+    path = rigs / "fox-animations.glb"
+    options = ["--action", "Jump", "--no-loop", "--tolerance", "0", "-o", tmp_path]
+    done = swaykit("export", path, "--setup", rigs / "fox.setup.json", *options)
+    assert (done.returncode, done.stderr) == (0, "")
+    source, result = Glb(path), Glb(tmp_path / path.name)
+    assert list(result.clips) == ["Jump"]
+    assert result.times("Jump") == pytest.approx(source.times("Jump") - 1 / 30, abs=1e-5)
+    for joint, (degrees, move) in differences(source, result, "Jump").items():
+        assert degrees > 5 if joint in FOX_SPRINGS else degrees < 0.05
+        assert move < 1e-4
+    assert validator_errors(tmp_path / path.name) == []
+
+
+@pytest.mark.parametrize("name", ["khronos-fox", "godot-player", "bird-animations"])
+def test_a_file_with_no_settings_exports_its_clips_as_they_are(rigs, tmp_path, name):
+    done = swaykit("export", rigs / f"{name}.glb", "-o", tmp_path, "--json")
+    source, result = Glb(rigs / f"{name}.glb"), Glb(tmp_path / f"{name}.glb")
+    assert {clip["name"] for clip in json.loads(done.stdout)["results"][0]["clips"]} == set(
+        source.clips
+    )
+    for clip in source.clips:
+        assert result.times(clip)[-1] == pytest.approx(np.ptp(source.times(clip)), abs=1e-5)
+        degrees, move = np.max(list(differences(source, result, clip).values()), axis=0)
+        assert degrees < 0.1
+        assert move < 1e-3
+    assert validator_errors(tmp_path / f"{name}.glb") == []
+
+
+@pytest.mark.parametrize(
+    ("name", "words"),
+    [
+        ("khronos-fox.glb", ("Tail",)),
+        ("snake-animations.glb", ("tail",)),
+        ("bird-animations.glb", ("feather", "tail")),
+        ("godot-player.glb", ("head", "arm")),
+        ("RobotExpressive.blend", ("Head", "Arm", "Leg")),
+    ],
+)
+def test_real_rigs_swing_and_bake_as_previewed(scene, rigs, name, words):
+    scene = documents.open_input(rigs / name)
+    rig = max((obj for obj in scene.objects if obj.pose), key=lambda obj: len(obj.pose.bones))
+    bones = [one.name for one in rig.pose.bones if any(word in one.name for word in words)]
+    build.springs(rig, bones, gravity=4)
+    frames = range(scene.frame_start, min(scene.frame_end, scene.frame_start + 30) + 1)
+    size = np.ptp(build.tips(rig), axis=0).max()
+    assert build.gap(build.play(rig, frames), build.plain(rig, frames)) > size / 1000
+    build.assert_bakes_as_previewed(rig, frames, build.tips, within=size * 1e-4)
+    bpy.ops.swaykit.clear_bake()

@@ -1,0 +1,50 @@
+import ast
+import sys
+import tomllib
+
+import pytest
+from outside import ROOT
+
+# From the lowest layer to the highest. A module imports from its own layer and those before it.
+LAYERS = ["addon.errors", "addon.motion", "addon.formats", "addon.properties", "addon.scene",
+          "addon.commands", "operators", "panels", "addon"]  # fmt: skip
+WITHOUT_BPY = LAYERS.index("addon.formats")
+SOURCES = [
+    path for part in ("addon", "operators", "panels") for path in (ROOT / part).rglob("*.py")
+]
+
+
+def layer(parts):
+    name = ".".join(parts) + "."
+    return next(number for number, start in enumerate(LAYERS) if name.startswith(start + "."))
+
+
+def test_imports_go_one_way_and_need_only_bpy_and_numpy():
+    for path in SOURCES:
+        parts = path.relative_to(ROOT).with_suffix("").parts
+        allowed = {*sys.stdlib_module_names, "numpy"}
+        if layer(parts) > WITHOUT_BPY:
+            allowed |= {"bpy", "mathutils", "gpu", "gpu_extras"}
+        for node in ast.walk(ast.parse(path.read_bytes())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                base = [*parts[: -node.level], *filter(None, [node.module])]
+                for name in node.names:
+                    assert layer([*base, name.name]) <= layer(parts), (path, node.lineno)
+            elif isinstance(node, ast.Import | ast.ImportFrom):
+                name = getattr(node, "module", node.names[0].name)
+                assert name.split(".")[0] in allowed, (path, node.lineno)
+
+
+@pytest.fixture
+def project():
+    return tomllib.loads((ROOT / "pyproject.toml").read_text())
+
+
+def test_the_wheel_lists_every_package(project):
+    packages = {".".join(("swaykit", *path.relative_to(ROOT).parts[:-1])) for path in SOURCES}
+    assert packages | {"swaykit"} <= set(project["tool"]["setuptools"]["packages"])
+
+
+def test_the_extension_and_the_package_have_one_version(project):
+    manifest = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
+    assert manifest["version"] == project["project"]["version"]

@@ -1,0 +1,7 @@
+// Prints the Khronos validator's errors and warnings for a GLB, as JSON.
+const fs = require("fs");
+const validator = require("gltf-validator");
+
+validator.validateBytes(new Uint8Array(fs.readFileSync(process.argv[2]))).then((report) => {
+  console.log(JSON.stringify(report.issues.messages.filter((message) => message.severity < 2)));
+});
