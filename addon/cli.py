@@ -9,8 +9,10 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TextIO
 
-_SYSTEM_PACKAGES = (
-    "libx11-6 libxrender1 libxfixes3 libxi6 libxkbcommon0 libsm6 libgl1 libgomp1 libxxf86vm1"
+BPY_HELP = (
+    "Blender's bpy module does not load: {error}\n"
+    "On Debian or Ubuntu, run: sudo apt-get install libx11-6 libxrender1 libxfixes3 libxi6 "
+    "libxkbcommon0 libsm6 libgl1 libgomp1 libxxf86vm1"
 )
 
 
@@ -83,22 +85,21 @@ def _own_streams() -> Iterator[tuple[TextIO, TextIO]]:
             os.dup2(err.fileno(), 2)
 
 
-def _execute(arguments: argparse.Namespace) -> int:
+def _execute(arguments: argparse.Namespace, out: TextIO, err: TextIO) -> int:
     from . import commands
 
-    with _own_streams() as (out, err):
-        results = []
-        for result in commands.execute(arguments):
-            results.append(result)
-            for level, texts in (("warning", result.warnings), ("error", result.errors)):
-                for text in texts:
-                    print(f"swaykit: {level}: {text}", file=err, flush=True)
-            if not arguments.json and not result.errors:
-                print(result.summary, file=out, flush=True)
-        succeeded = not any(result.errors for result in results)
-        if arguments.json:
-            report = {"version": 1, "command": arguments.command, "ok": succeeded}
-            print(json.dumps(report | {"results": [one.to_json() for one in results]}), file=out)
+    results = []
+    for result in commands.execute(arguments):
+        results.append(result)
+        for level, texts in (("warning", result.warnings), ("error", result.errors)):
+            for text in texts:
+                print(f"swaykit: {level}: {text}", file=err, flush=True)
+        if not arguments.json and not result.errors:
+            print(result.summary, file=out, flush=True)
+    succeeded = not any(result.errors for result in results)
+    if arguments.json:
+        report = {"version": 1, "command": arguments.command, "ok": succeeded}
+        print(json.dumps(report | {"results": [one.to_json() for one in results]}), file=out)
     return 0 if succeeded else 1
 
 
@@ -116,21 +117,20 @@ def run(argv: Sequence[str]) -> int:
         arguments = _parse(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
-    return _execute(arguments)
+    with _own_streams() as (out, err):
+        return _execute(arguments, out, err)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """The `swaykit` program, on the bpy module."""
+    """The `swaykit` program, on the bpy module. It ends the process."""
     arguments = _parse(argv)
-    try:
-        from . import registration
-    except ImportError as error:
-        print(
-            f"swaykit: error: Blender's bpy module does not load: {error}\n"
-            f"On Debian or Ubuntu, run: sudo apt-get install {_SYSTEM_PACKAGES}",
-            file=sys.stderr,
-        )
-        return 1
-    registration.register()
+    with _own_streams() as (out, err):
+        try:
+            from . import registration
+        except ImportError as error:
+            print(f"swaykit: error: {BPY_HELP.format(error=error)}", file=err)
+            return 1
+        registration.register()
+        code = _execute(arguments, out, err)
     # bpy 4.2 crashes in its own clean-up once the glTF add-on has run. All output is closed by now.
-    os._exit(_execute(arguments))
+    os._exit(code)

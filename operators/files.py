@@ -9,6 +9,7 @@ from bpy.props import BoolProperty, StringProperty
 from ..addon.errors import SwaykitError
 from ..addon.scene import export, setup
 from ..addon.scene.jobs import Options
+from ..addon.scene.timeline import timeline_of
 from .base import Operator, counted
 
 
@@ -94,7 +95,7 @@ class SWAYKIT_OT_export(Operator):
         name = Path(self.filename).name.removesuffix(".glb") or _blend_name()
         path = _path(self.directory, "directory") / f"{name}.glb"
         # The timeline is exported as the preview shows it.
-        loop = None if self.all_actions else context.scene.swaykit.loop
+        loop = None if self.all_actions else timeline_of(context.scene).loop
         exported = export.export(
             context.scene, path, Options(all_actions=self.all_actions, loop=loop)
         )

@@ -122,7 +122,8 @@ def gap(a, b):
 
 
 def curves(obj):
-    return actions.take_of(obj.animation_data).curves
+    found = actions.take_of(obj.animation_data).curves
+    return sorted(found, key=lambda curve: (curve.data_path, curve.array_index))
 
 
 def keys(take):

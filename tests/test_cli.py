@@ -53,7 +53,9 @@ def test_other_formats_are_read(scene, tmp_path, suffix):
     bpy.ops.swaykit.remove_all()
     path = tmp_path / f"rig{suffix}"
     if suffix == ".fbx":
-        bpy.ops.export_scene.fbx(filepath=str(path), bake_anim_use_all_actions=False)
+        bpy.ops.export_scene.fbx(
+            filepath=str(path), bake_anim_use_all_actions=False, bake_anim_use_nla_strips=False
+        )
     else:
         skin = build.cube(parent=rig)
         skin.vertex_groups.new(name="b0").add(range(8), 1, "REPLACE")
@@ -64,6 +66,18 @@ def test_other_formats_are_read(scene, tmp_path, suffix):
     )
     glb = Glb(tmp_path / "rig.glb")
     assert (glb.numbers["b2"], "rotation") in glb.clips["Scene"]
+
+
+@pytest.mark.parametrize(("setup", "loops"), [({}, True), ({"scene": {"loop": False}}, False)])
+def test_a_timeline_that_ends_as_it_starts_loops_unless_the_setup_says_no(blend, setup, loops):
+    rig = bpy.data.objects["Rig"]
+    rig.location = (0, 0, 0)
+    rig.keyframe_insert("location", frame=60)
+    bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True)
+    path = blend.with_suffix(".json")
+    path.write_text(json.dumps(setup))
+    done = swaykit("export", blend, "--setup", path, "-o", blend.parent, "--json")
+    assert json.loads(done.stdout)["results"][0]["clips"][0]["loop"] == loops
 
 
 def cut_off(blend, suffix):

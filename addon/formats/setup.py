@@ -32,7 +32,8 @@ class Setup:
 
 
 def scene_defaults() -> Values:
-    return defaults(SCENE) | {"resetFrames": ()}
+    """Until `loop` is given, the command line may find out for itself that the scene loops."""
+    return defaults(SCENE) | {"resetFrames": (), "loop": None}
 
 
 def read(path: Path) -> Setup:
@@ -60,7 +61,7 @@ def parse(data: Any, checker: Checker) -> Setup:
 def _parse_scene(data: Any, checker: Checker) -> Values:
     entries = checker.table(data, ("scene",), scene_defaults())
     frames = entries.pop("resetFrames", [])
-    if not isinstance(frames, list) or not all(
+    if not isinstance(frames, list | tuple) or not all(
         type(frame) in (int, float) and abs(frame) <= LAST_FRAME and frame == int(frame)
         for frame in frames
     ):

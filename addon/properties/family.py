@@ -27,6 +27,12 @@ def switch(label: str, tooltip: str, default: bool = False) -> Any:
     return bpy.props.BoolProperty(default=default, **_common(label, tooltip))
 
 
+def unset(owner: Any, name: str) -> None:
+    """Opening an older file, Blender 5 also copies each add-on property to a custom one."""
+    owner.property_unset(name)
+    owner.pop(name, None)
+
+
 def _as_typed(value: Any) -> Any:
     """Blender keeps 0.1 as 0.10000000149. This is the shortest number that it keeps the same."""
     if isinstance(value, float):
@@ -112,4 +118,4 @@ class Family:
     def clear(self, owner: Any) -> None:
         """Leave no trace of these settings on an owner."""
         for name in self.names():
-            owner.property_unset(name)
+            unset(owner, name)

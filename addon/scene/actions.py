@@ -146,8 +146,10 @@ def take_of(user: Any) -> Take | None:
 
 
 def find_take(action: Any, slot: str) -> Take:
-    """An action's take, by the name that `slot_name` gave."""
-    return Take(action, action.slots.get(slot) if SLOTTED else None)
+    """An action's take, by the name that `slot_name` gave. An action from before slots has one."""
+    if not SLOTTED:
+        return Take(action)
+    return Take(action, action.slots.get(slot) or next(iter(action.slots), None))
 
 
 def slot_name(take: Take | None) -> str:

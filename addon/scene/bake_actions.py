@@ -8,6 +8,7 @@ import numpy as np
 
 from ..errors import Problem, SwaykitError
 from ..motion.arrays import Floats
+from ..properties.family import unset
 from . import actions, records, state
 from .actions import Take
 from .records import Record
@@ -50,7 +51,7 @@ def clear(obj: Any) -> str | None:
     _follow_renames(obj, source, record)
     actions.assign(obj, source)
     records.put_back(obj, record)
-    obj.property_unset("swaykit_bake")
+    unset(obj, "swaykit_bake")
     data = obj.animation_data
     if not (record.had_animation_data or data.drivers or data.nla_tracks):
         obj.animation_data_clear()

@@ -50,7 +50,7 @@ def _is_plain_library(scene: Any, options: Options) -> bool:
 
 
 def _timeline_loops(scene: Any, timeline: Timeline) -> bool:
-    if scene.swaykit.is_property_set("loop"):
+    if setup.scene_settings(scene)["loop"] is not None:
         return timeline.loop
     owners = state.animated_in(scene)
     if any(actions.strips_of(one, playing=True) or actions.drivers_of(one) for one in owners):

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from ..errors import Problem
-from . import helper, scratch, state
+from . import helper, scratch, setup, state
 from .preview import Preview
 
 _POLL_SECONDS = 0.1
@@ -157,6 +157,8 @@ def _before_save(_: Any) -> None:
     """A saved file holds the artist's data and Swaykit's settings, and nothing of the preview."""
     with _pause():
         _remove_everything()
+    for scene in bpy.data.scenes:
+        setup.tidy(scene)
 
 
 @_handler

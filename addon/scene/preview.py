@@ -63,7 +63,7 @@ class Preview:
 
     def _read_outline(self) -> tuple[Timeline, bool, bytes]:
         scene = self.scene
-        return timeline_of(scene), scene.swaykit.preview, uids_of(scene.objects).tobytes()
+        return timeline_of(scene), setup.previews(scene), uids_of(scene.objects).tobytes()
 
     def notice(self, depsgraph: Any) -> None:
         """Take note of the edits that a dependency graph has not evaluated yet."""
@@ -197,4 +197,4 @@ def _concerns_us(name: str) -> bool:
         return True
     if scratch.is_scratch(obj):
         return False
-    return bool(obj.swaykit_bake or records.active_bake(obj)) or setup.has_settings(obj)
+    return bool(records.last_bake(obj) or records.active_bake(obj)) or setup.has_settings(obj)

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from ..errors import Problem, SwaykitError
+from ..properties.family import unset
 from . import actions, state
 from .actions import Take
 
@@ -70,13 +71,30 @@ def write(obj: Any, take: Take, record: Record) -> None:
     obj.swaykit_bake = take.action
 
 
+def _pointer(block: Any, name: str) -> Any:
+    """Merely reading a pointer property that is not set makes Blender store an empty one."""
+    return getattr(block, name) if block.is_property_set(name) else None
+
+
+def last_bake(obj: Any) -> Any:
+    return _pointer(obj, "swaykit_bake")
+
+
+def forget(action: Any) -> None:
+    """Make a baked action an ordinary one."""
+    if source := _pointer(action, "swaykit_source"):
+        source.use_fake_user |= source.users == 1
+    unset(action, "swaykit_source")
+    unset(action, "swaykit_record")
+
+
 def active_bake(obj: Any) -> Take | None:
     take = actions.take_of(obj.animation_data)
     return take if take and take.action.swaykit_record else None
 
 
 def source_of(obj: Any, bake: Take) -> Take | None:
-    source = bake.action.swaykit_source
+    source = _pointer(bake.action, "swaykit_source")
     return actions.find_take(source, read(obj, bake.action).source_slot) if source else None
 
 
@@ -116,14 +134,14 @@ def take_over(obj: Any, record: Record) -> None:
 
 def follow_action_change(obj: Any) -> None:
     """If the artist has switched to or from a baked action by hand, do the rest of the switch."""
-    last = obj.swaykit_bake
+    last = last_bake(obj)
     takes = actions.takes_of(obj, playing=True) if obj.animation_data else []
     now = next((take.action for take in takes if take.action.swaykit_record), None)
     if now == last or obj.library:
         return
     if last and last.swaykit_record:
         put_back(obj, read(obj, last))
-    obj.property_unset("swaykit_bake")
+    unset(obj, "swaykit_bake")
     if now:
         obj.swaykit_bake = now
         take_over(obj, read(obj, now))

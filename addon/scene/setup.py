@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
+import bpy
 import numpy as np
 
 from .. import properties
@@ -13,7 +14,8 @@ from ..formats.setup import ObjectSetup, Setup
 from ..formats.values import Checker
 from ..motion.settings import SPRING, Values, defaults, idle_defaults
 from ..properties import IDLES, SCENES, SPRINGS
-from . import actions
+from ..properties.family import unset
+from . import actions, records
 
 
 def spring_bones(obj: Any) -> list[Any]:
@@ -36,9 +38,31 @@ def idle_settings(obj: Any) -> Values | None:
     return {key: values[key] for key in idle_defaults(values["kind"])}
 
 
+def _is_untouched(scene: Any) -> bool:
+    """Ask first: merely reading `scene.swaykit` makes Blender store it in the scene."""
+    return not scene.is_property_set("swaykit", ghost=False)
+
+
+def previews(scene: Any) -> bool:
+    return _is_untouched(scene) or scene.swaykit.preview
+
+
 def scene_settings(scene: Any) -> Values:
+    if _is_untouched(scene):
+        return setup_file.scene_defaults()
     frames = tuple(sorted({item.frame for item in scene.swaykit.reset_frames}))
-    return SCENES.read(scene.swaykit) | {"resetFrames": frames}
+    loop = scene.swaykit.loop if scene.swaykit.is_property_set("loop") else None
+    return SCENES.read(scene.swaykit) | {"resetFrames": frames, "loop": loop}
+
+
+def tidy(scene: Any) -> None:
+    """Take out scene settings that hold nothing, such as drawing a panel leaves."""
+    if (
+        not scene.library
+        and previews(scene)
+        and scene_settings(scene) == setup_file.scene_defaults()
+    ):
+        unset(scene, "swaykit")
 
 
 def _touched(obj: Any) -> None:
@@ -46,7 +70,7 @@ def _touched(obj: Any) -> None:
     if has_settings(obj):
         obj.swaykit_version = properties.VERSION
     else:
-        obj.property_unset("swaykit_version")
+        unset(obj, "swaykit_version")
     obj.update_tag(refresh={"OBJECT"})
 
 
@@ -85,18 +109,23 @@ def set_reset_frames(scene: Any, frames: Iterable[int]) -> None:
 
 def remove_all(scene: Any) -> None:
     """Take out every setting, with the keys and drivers on them."""
+    others = set(bpy.data.objects) - set(scene.objects)
+    foreign = {take.action for obj in others for take in actions.takes_of(obj)}
+    for action in bpy.data.actions:
+        if action not in foreign and not action.library:
+            records.forget(action)
+            for take in actions.takes_in(action):
+                take.remove([curve for curve in take.curves if is_setting(curve.data_path)])
     for obj in scene.objects:
         if obj.library:
             continue
-        for take in actions.takes_of(obj):
-            take.remove([curve for curve in take.curves if is_setting(curve.data_path)])
         for curve in actions.drivers_of(obj):
             if is_setting(curve.data_path):
                 obj.animation_data.drivers.remove(curve)
         remove_springs(obj.pose.bones if obj.pose else ())
         set_idle(obj, None)
-        obj.property_unset("swaykit_bake")
-    scene.property_unset("swaykit")
+        unset(obj, "swaykit_bake")
+    unset(scene, "swaykit")
     scene.update_tag()
 
 
@@ -148,6 +177,9 @@ def load(scene: Any, path: Path) -> Setup:
         set_idle(obj, entry.idle_motion)
     if setup.scene is not None:
         SCENES.write(scene.swaykit, {key: setup.scene[key] for key in SCENES.settings})
+        scene.swaykit.property_unset("loop")
+        if setup.scene["loop"] is not None:
+            scene.swaykit.loop = setup.scene["loop"]
         set_reset_frames(scene, setup.scene["resetFrames"])
     return setup
 

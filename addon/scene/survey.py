@@ -80,7 +80,9 @@ Filter = Callable[[Any, str], bool]
 
 
 def _faults(values: Values, declared: dict[str, Setting]) -> list[str]:
-    faults = ((key, fault_in(declared[key], value)) for key, value in values.items())
+    faults = (
+        (key, fault_in(declared[key], value)) for key, value in values.items() if key in declared
+    )
     return [f"{key} {fault}" for key, fault in faults if fault]
 
 
@@ -239,7 +241,7 @@ def survey(scene: Any, timeline: Timeline, wanted: Filter | None = None) -> Surv
     """By default, everything that is not baked."""
     wanted = wanted or not_baked()
     found = Survey()
-    values = properties.SCENES.read(scene.swaykit)
+    values = {key: one for key, one in setup.scene_settings(scene).items() if one is not None}
     found.problems += [Problem(scene.name, None, text) for text in _faults(values, SCENE)]
     swinging: dict[Key, Values] = {}
     for obj in filter(setup.has_settings, sorted(scene.objects, key=lambda obj: obj.name_full)):

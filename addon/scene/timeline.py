@@ -54,7 +54,7 @@ def timeline_of(scene: Any) -> Timeline:
         end=scene.frame_end,
         fps=scene.render.fps / scene.render.fps_base,
         remap=scene.render.frame_map_old / scene.render.frame_map_new,
-        loop=values["loop"],
+        loop=bool(values["loop"]),
         resets=values["resetFrames"],
         teleport_distance=values["teleportDistance"],
         teleport_sizes=values["teleportSizes"],

@@ -98,6 +98,7 @@ def test_baking_the_hair_leaves_the_baked_chest(scene, chest_stays_a_spring):
 def test_edits_to_a_baked_action_are_never_lost(scene):
     expected, rig = tail("Expected"), tail()
     build.curves(expected)[0].keyframe_points[1].co.y = 2
+    build.curves(expected)[0].update()
     preview = play(expected)
     bpy.ops.swaykit.bake()
     build.curves(rig)[0].keyframe_points[1].co.y = 2

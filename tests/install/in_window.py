@@ -1,0 +1,178 @@
+"""Run inside a windowed Blender: uses Swaykit as an artist would. Its argument is a folder."""
+
+import importlib
+import os
+import shutil
+import subprocess
+import sys
+import traceback
+from pathlib import Path
+
+import bpy
+import numpy as np
+
+FOLDER = Path(sys.argv[-1])
+demo = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.demo")
+
+
+def view():
+    window = bpy.context.window_manager.windows[0]
+    area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
+    region = next(region for region in area.regions if region.type == "WINDOW")
+    return {"window": window, "area": area, "region": region}
+
+
+def do(operator, *arguments, **options):
+    with bpy.context.temp_override(**view()):
+        return operator(*arguments, **options)
+
+
+def press(key, **more):
+    window, area = view()["window"], view()["area"]
+    at = {"x": area.x + area.width // 3, "y": area.y + area.height // 2}
+    window.event_simulate("MOUSEMOVE", "NOTHING", **at)
+    for value in ("PRESS", "RELEASE"):
+        window.event_simulate(key, value, **at, **more)
+
+
+def until(condition):
+    for _ in range(1200):
+        yield
+        if condition():
+            return
+    raise TimeoutError
+
+
+def drawn(name):
+    """Redraws, and takes a picture where the screen has a tool for that."""
+    view()["area"].tag_redraw()
+    yield from [None] * 4
+    if shutil.which("shot"):
+        subprocess.run(["shot", FOLDER / f"{name}.png"], check=True)
+
+
+def tail_tip():
+    return np.array(bpy.data.objects["Cat"].pose.bones["Tail_5"].tail)
+
+
+def at_frame(frame):
+    bpy.context.scene.frame_set(frame)
+    return tail_tip()
+
+
+def activate(name):
+    do(bpy.ops.object.select_all, action="DESELECT")
+    bpy.data.objects[name].select_set(True)
+    bpy.context.view_layer.objects.active = bpy.data.objects[name]
+
+
+def open_the_sidebar():
+    press("ESC")
+    view()["area"].spaces[0].show_region_ui = True
+    yield from drawn("start")
+    next(
+        one for one in view()["area"].regions if one.type == "UI"
+    ).active_panel_category = "Swaykit"
+    view()["area"].spaces[0].region_3d.view_perspective = "CAMERA"
+    for name in ("Boat", "Sign", "Pier"):
+        activate(name)
+        yield from drawn(name)
+
+
+def tune_play_and_undo():
+    activate("Cat")
+    cat = bpy.data.objects["Cat"]
+    do(bpy.ops.object.mode_set, mode="POSE")
+    cat.data.bones.active = cat.data.bones["Body"]
+    yield from drawn("no spring")
+    cat.data.bones.active = cat.data.bones["Tail_0"]
+    before = at_frame(14)
+    do(bpy.ops.ed.undo_push, message="Before")
+    cat.pose.bones["Tail_0"].swaykit_stiffness = 10
+    yield from drawn("spring")
+    tuned = tail_tip()
+    assert np.abs(tuned - before).max() > 0.01
+    do(bpy.ops.ed.undo_push, message="Tuned")
+    for operator, expected in ((bpy.ops.ed.undo, before), (bpy.ops.ed.redo, tuned)):
+        do(operator)
+        yield from drawn("spring")
+        assert np.abs(tail_tip() - expected).max() < 1e-5
+
+    do(bpy.ops.screen.animation_play)
+    yield from until(lambda: bpy.context.scene.frame_current > 20)
+    do(bpy.ops.screen.animation_cancel, restore_frame=False)
+    yield
+    played = tail_tip()
+    assert np.abs(at_frame(bpy.context.scene.frame_current) - played).max() < 1e-5
+
+
+def drag_a_bone():
+    bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
+    do(bpy.ops.pose.select_all, action="DESELECT")
+    body = bpy.data.objects["Cat"].pose.bones["Body"]
+    body.bone.select = True
+    for key in ("R", "X", "NUMPAD_4", "NUMPAD_0", "RET"):
+        press(key, **({"unicode": key[-1]} if key.startswith("NUMPAD") else {}))
+        yield from [None] * 2
+    yield from [None] * 4
+    assert abs(body.rotation_quaternion.angle - np.radians(40)) < 1e-3
+    assert bpy.data.objects["Cat"].pose.bones["Tail_0"].rotation_quaternion[:] == (1, 0, 0, 0)
+    dragged, frame = tail_tip(), bpy.context.scene.frame_current
+    bpy.context.scene.swaykit.preview = False
+    assert np.abs(at_frame(frame) - dragged).max() > 0.005
+    bpy.context.scene.swaykit.preview = True
+    assert np.abs(at_frame(frame) - dragged).max() < 1e-5
+
+
+def render(name):
+    scene, ended = bpy.context.scene, []
+    scene.render.filepath = f"{FOLDER / name}/"
+    bpy.app.handlers.render_complete.append(lambda *_: ended.append(True))
+    do(bpy.ops.render.render, "INVOKE_DEFAULT", animation=True)
+    yield from until(lambda: ended and not bpy.app.is_job_running("RENDER"))
+    yield from [None] * 4
+    files = sorted((FOLDER / name).iterdir())
+    return np.array([bpy.data.images.load(str(file)).pixels[:] for file in files])
+
+
+def render_and_bake():
+    scene = bpy.context.scene
+    bpy.context.preferences.view.render_display_type = "NONE"
+    scene.render.engine, scene.frame_step = "BLENDER_WORKBENCH", 35
+    scene.render.resolution_percentage = 15
+    live = yield from render("live")
+    assert len(bpy.data.scenes) == 1
+    scene.swaykit.preview = False
+    plain = yield from render("plain")
+    do(bpy.ops.swaykit.bake)
+    assert bpy.data.objects["Cat"].mode == "POSE"
+    baked = yield from render("baked")
+    assert len(live) == 5
+    assert np.abs(live - baked).sum() < np.abs(live - plain).sum() / 100
+    bpy.data.objects["Cat"].data.bones.active = bpy.data.objects["Cat"].data.bones["Tail_0"]
+    bpy.data.objects["Sign"].swaykit_idle_axis = (0, 0, 0)
+    do(bpy.ops.swaykit.clear_bake)
+    yield from drawn("problem")
+
+
+def steps():
+    bpy.data.batch_remove(list(bpy.data.objects))
+    with bpy.context.temp_override(**view()):
+        demo.build(bpy.context.scene)
+    for step in (open_the_sidebar, tune_play_and_undo, drag_a_bone, render_and_bake):
+        yield from step()
+    print("All steps passed", flush=True)
+
+
+def advance(running=steps()):  # noqa: B008
+    try:
+        next(running)
+    except StopIteration:
+        os._exit(0)
+    except Exception:
+        traceback.print_exc()
+        os._exit(1)
+    return 0.1
+
+
+bpy.app.timers.register(advance, first_interval=1, persistent=True)

@@ -1,0 +1,50 @@
+"""The installed extension in a real Blender, which SWAYKIT_BLENDER starts."""
+
+import json
+import os
+import shlex
+import subprocess
+
+import pytest
+from glb import Glb
+from outside import ROOT, require
+
+
+@pytest.fixture
+def blender(extension_zip, tmp_path):
+    command = os.environ.get("SWAYKIT_BLENDER")
+    require(command, "SWAYKIT_BLENDER does not give a command that starts Blender on a screen")
+    (tmp_path / "profile").mkdir()
+    profile = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path / "profile")}
+
+    def run(*arguments):
+        call = [*shlex.split(command), *map(str, arguments)]
+        return subprocess.run(
+            call, env=profile, cwd=ROOT, capture_output=True, text=True, timeout=290
+        )
+
+    done = run("--command", "extension", "install-file", "-r", "user_default", "-e", extension_zip)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return run
+
+
+def test_the_commands_run_through_blender(blender, tmp_path):
+    assert blender("--command", "swaykit", "demo", "-o", tmp_path).returncode == 0
+    blend, out = tmp_path / "harbor.blend", tmp_path / "out"
+    done = blender("--command", "swaykit", "export", blend, "-o", out, "--fps", 12, "--json")
+    assert json.loads(done.stdout)["ok"]
+    assert len(Glb(out / "harbor.glb").times("Harbor")) == 73
+    assert blender("--command", "swaykit", "bake", blend, "-o", out / "b.blend").returncode == 0
+    assert blender("--command", "swaykit", "check", tmp_path / "gone.blend").returncode == 1
+    assert blender("--command", "swaykit", "check").returncode == 2
+
+
+def test_it_works_in_a_window(blender, tmp_path):
+    script = ROOT / "tests/install/in_window.py"
+    done = blender(
+        "--enable-event-simulate", "--python-exit-code", 1, "--python", script, "--", tmp_path
+    )
+    printed = done.stdout + done.stderr
+    assert done.returncode == 0, printed
+    assert "Traceback" not in printed
+    assert "All steps passed" in printed
