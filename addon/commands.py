@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 
 from .errors import Problem, SwaykitError
-from .scene import bake, check, clips, demo, documents, export, jobs, live, setup
+from .scene import bake, check, clips, demo, documents, export, jobs, live, setup, state
 from .scene.jobs import Options
 
 
@@ -61,7 +61,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
     scene = documents.open_input(result.input, allow_scripts=arguments.allow_scripts)
     if arguments.setup:
         setup.load(scene, arguments.setup)
-    bpy.context.view_layer.update()
+    state.view_layer(scene).update()
     if bpy.app.autoexec_fail:
         text = "its scripts and Python drivers were not run; --allow-scripts runs them"
         result.warnings.append(f"{result.input}: {text}")

@@ -25,7 +25,8 @@ def register() -> None:
         bpy.utils.register_class(cls)
     bpy.types.TOPBAR_MT_file_export.append(panels.draw_export_entry)
     live.register()
-    _command.append(bpy.utils.register_cli_command("swaykit", cli.run))
+    utils: Any = bpy.utils
+    _command.append(utils.register_cli_command("swaykit", cli.run))
     # The bpy module hangs at exit with anything left registered. Blender itself sees to that.
     if not bpy.app.binary_path:
         atexit.register(unregister)

@@ -30,14 +30,10 @@ def draw_settings(layout: Any, owner: Any, family: Family, *keys: str) -> None:
         if setting.default is not None:
             column.prop(owner, family.name(key))
             continue
-        row = column.row(heading=setting.label, align=True)
-        row.prop(owner, family.switch_name(key), text="")
+        row = column.row(heading=setting.label)
+        row.prop(owner, family.switch_name(key), text="Automatic", invert_checkbox=True)
         if getattr(owner, family.switch_name(key)):
-            row.prop(owner, family.name(key), text="")
-        else:
-            hint = row.row()
-            hint.active = False
-            hint.label(text="Automatic")
+            column.prop(owner, family.name(key), text=" ")
 
 
 def draw_note(layout: Any, context: Any, text: str, icon: str = "INFO") -> None:

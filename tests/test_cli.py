@@ -1,5 +1,4 @@
 import json
-import os
 
 import bpy
 import build
@@ -43,7 +42,7 @@ def test_bake_writes_a_copy_that_plays_as_the_preview(blend, tmp_path, options):
     keys = {"--action": 13, "--fps": 119}[options[0]] if options else 60
     assert len(build.curves(rig)[-1].keyframe_points) == keys
     assert blend.read_bytes() == before
-    assert sorted(os.listdir(tmp_path)) == ["baked.blend", blend.name]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["baked.blend", blend.name]
 
 
 @pytest.mark.parametrize("suffix", [".fbx", ".gltf"])
@@ -154,7 +153,7 @@ def test_an_input_is_never_overwritten(blend):
 def test_one_bad_input_does_not_stop_the_others(blend, tmp_path):
     done = swaykit("export", tmp_path / "gone.glb", blend, "-o", tmp_path / "out")
     assert done.returncode == 1
-    assert os.listdir(tmp_path / "out") == [f"{blend.stem}.glb"]
+    assert [path.name for path in (tmp_path / "out").iterdir()] == [f"{blend.stem}.glb"]
 
 
 def test_scripts_in_a_blend_run_only_when_asked(blend, tmp_path):

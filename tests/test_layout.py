@@ -1,4 +1,5 @@
 import ast
+import runpy
 import sys
 import tomllib
 
@@ -48,3 +49,10 @@ def test_the_wheel_lists_every_package(project):
 def test_the_extension_and_the_package_have_one_version(project):
     manifest = tomllib.loads((ROOT / "blender_manifest.toml").read_text())
     assert manifest["version"] == project["project"]["version"]
+
+
+def test_the_reference_pages_match_the_declarations():
+    for path, text in runpy.run_path(ROOT / "tools/reference.py")["pages"]().items():
+        assert path.read_text("utf-8") == text, (
+            "run: python3 tools/run.py python tools/reference.py"
+        )

@@ -15,6 +15,9 @@ from .family import Family, switch
 # The layout of these properties. Each object with settings records the one it was written with.
 VERSION = 1
 
+# Blender's type stubs say that these functions return nothing.
+_props: Any = bpy.props
+
 
 SPRINGS = Family(SPRING, "swaykit_", marker="swaykit_spring", keyable=True)
 IDLES = Family(IDLE, "swaykit_idle_", marker="swaykit_idle", updates={"kind": on_idle_kind})
@@ -23,7 +26,7 @@ SCENES = Family(SCENE, "")
 
 class SwaykitResetFrame(bpy.types.PropertyGroup):
     __annotations__ = {
-        "frame": bpy.props.IntProperty(
+        "frame": _props.IntProperty(
             name="Frame",
             description="Every spring restarts here, from the animated pose",
             options=set(),
@@ -40,7 +43,7 @@ class SwaykitScene(bpy.types.PropertyGroup):
             "keying and for Apply Pose as Rest Pose",
             default=True,
         ),
-        "reset_frames": bpy.props.CollectionProperty(type=SwaykitResetFrame),
+        "reset_frames": _props.CollectionProperty(type=SwaykitResetFrame),
     }
 
 
@@ -50,19 +53,19 @@ _CLASSES = (SwaykitResetFrame, SwaykitScene)
 def _properties() -> dict[Any, dict[str, Any]]:
     hidden: Any = {"HIDDEN"}
     return {
-        bpy.types.Scene: {"swaykit": bpy.props.PointerProperty(type=SwaykitScene)},
+        bpy.types.Scene: {"swaykit": _props.PointerProperty(type=SwaykitScene)},
         bpy.types.PoseBone: SPRINGS.properties(),
         bpy.types.Object: IDLES.properties()
         | {
-            "swaykit_version": bpy.props.IntProperty(default=VERSION, options=hidden),
+            "swaykit_version": _props.IntProperty(default=VERSION, options=hidden),
             # The bake that last played on this object, so that leaving it can be noticed.
-            "swaykit_bake": bpy.props.PointerProperty(
+            "swaykit_bake": _props.PointerProperty(
                 type=bpy.types.Action, options=hidden, override={"LIBRARY_OVERRIDABLE"}
             ),
         },
         bpy.types.Action: {
-            "swaykit_record": bpy.props.StringProperty(options=hidden),
-            "swaykit_source": bpy.props.PointerProperty(type=bpy.types.Action, options=hidden),
+            "swaykit_record": _props.StringProperty(options=hidden),
+            "swaykit_source": _props.PointerProperty(type=bpy.types.Action, options=hidden),
         },
     }
 

@@ -49,7 +49,7 @@ def _rounds(found: Survey) -> dict[Any, dict[str, int]]:
     for idler in found.idlers:
         names[idler.obj].append(records.OBJECT)
     earlier = {
-        obj: records.read(obj, bake.action).rounds if (bake := records.active_bake(obj)) else {}
+        obj: records.read(obj, old.action).rounds if (old := records.active_bake(obj)) else {}
         for obj in names
     }
     latest = 1 + max((number for one in earlier.values() for number in one.values()), default=0)
@@ -125,8 +125,8 @@ def _bake_rigs(
                 spring.bone,
                 local[:, slot],
                 curves[:, column],
-                moves=changes[slot, LOCATION].any(),
-                scales=changes[slot, SCALE].any(),
+                moves=any(changes[slot, LOCATION]),
+                scales=any(changes[slot, SCALE]),
                 locks=spring.locks,
             )
 

@@ -62,6 +62,7 @@ def library(scene: Any) -> dict[str, Clip]:
                 takes[_clip_name(owner, source)].setdefault(owner, source)
     used = {take.action for one in takes.values() for take in one.values()}
     rigs = [obj for obj in scene.objects if obj.pose]
+    action: Any
     for action in bpy.data.actions:
         if action in used or action.swaykit_record:
             continue

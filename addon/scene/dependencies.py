@@ -26,7 +26,8 @@ def _pointer_names(kind: Any) -> list[str]:
 
 def _targets(holder: Any) -> Iterator[Any]:
     """The data-blocks that a constraint or a modifier points to."""
-    for name in _pointer_names(type(holder)):
+    kind: Any = type(holder)
+    for name in _pointer_names(kind):
         yield getattr(holder, name)
     for target in getattr(holder, "targets", ()):
         yield target.target

@@ -8,7 +8,6 @@ import numpy as np
 
 from ..motion.arrays import Ints
 
-
 Name = tuple[str, str]
 """A data-block's type and name, which is all that a graph's copy shares with it."""
 

@@ -73,6 +73,7 @@ def plan(scene: Any, options: Options, *, plain_library: bool = True) -> Iterato
     chosen = clips.find(scene, options.actions) if options.actions else []
     if options.all_actions or (plain_library and not chosen and _is_plain_library(scene, options)):
         chosen = list(clips.library(scene).values())
+    loop: bool | None
     if not chosen:
         loop = _timeline_loops(scene, timeline) if options.loop is None else options.loop
         yield Job(scene.name, None, replace(timeline, loop=loop), timeline.frames(options.fps))

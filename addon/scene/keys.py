@@ -72,7 +72,7 @@ class KeyWriter:
         for constraint in constraints:
             path = constraint.path_from_id("mute").removeprefix(actions.bone_path(bone))
             self._write(bone, path, np.ones((1, 1)), [0])
-        locked = [] if constraints else np.flatnonzero(list(locks))
+        locked = {index for index, lock in enumerate(locks) if lock and not constraints}
         free = [index for index in range(rotation.shape[1]) if index not in locked]
         self._write(bone, rotation_channel(owner.rotation_mode), rotation, free)
         if moves or constraints:

@@ -104,7 +104,7 @@ def _update(scene: Any, *, playing: bool = False) -> None:
                 if not _previews:
                     _remove_everything()
                 preview = _previews[scene.session_uid] = Preview(scene)
-            layer = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
+            layer = state.view_layer(scene)
             if layer.depsgraph:
                 preview.notice(layer.depsgraph)
             if preview.is_stale:

@@ -42,7 +42,7 @@ def sampling(scene: Any, objects: Sequence[Any], whole: Sequence[Any] = ()) -> I
         stack.callback(scratch.remove, [probe, probe.data])
         if dependencies_of([*objects, *whole]).need_scene:
             host = scene
-            layer = bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
+            layer = state.view_layer(scene)
             stack.enter_context(state.frame_kept(scene))
             # The render thread must not edit the open scene, so there a hidden rig stays still.
             extras = [probe, *filter(scratch.is_scratch, whole)] if scratch.on_main_thread() else []

@@ -28,6 +28,10 @@ def read_all(items: Any, name: str, width: int) -> Floats:
     return values.reshape(-1, width)
 
 
+def view_layer(scene: Any) -> Any:
+    return bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
+
+
 def current_frame(scene: Any) -> float:
     return scene.frame_current + scene.frame_subframe
 
@@ -92,7 +96,7 @@ def values_kept(owners: Iterable[Any], also: dict[Any, Take] | None = None) -> I
 
 def animated_in(scene: Any) -> list[Any]:
     """The objects and shape keys of a scene that have animation data."""
-    keys = {getattr(obj.data, "shape_keys", None) for obj in scene.objects} - {None}
+    keys: set[Any] = {getattr(obj.data, "shape_keys", None) for obj in scene.objects} - {None}
     owners = [*scene.objects, *sorted(keys, key=lambda key: key.name)]
     return [owner for owner in owners if owner.animation_data]
 
@@ -111,7 +115,7 @@ def frame_kept(scene: Any) -> Iterator[None]:
 @contextmanager
 def posable(scene: Any) -> Iterator[None]:
     """Object Mode, with every armature showing its pose: Blender evaluates no pose otherwise."""
-    active = bpy.context.view_layer.objects.active
+    active = view_layer(scene).objects.active
     mode: Any = active.mode if active else "OBJECT"
     with ExitStack() as stack:
         if mode != "OBJECT":

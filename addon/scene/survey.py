@@ -98,7 +98,7 @@ def _is_pinned(bone: Any) -> bool:
 
 
 def _bones_under_ik(obj: Any) -> set[str]:
-    names = set()
+    names: set[str] = set()
     for bone in obj.pose.bones:
         for one in bone.constraints:
             if one.type in ("IK", "SPLINE_IK") and one.enabled and one.influence > 0:

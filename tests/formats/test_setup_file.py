@@ -25,7 +25,7 @@ def idle(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (spring('"stifness": 3'), 'springs["Tail.001"].stifness: unknown key; the nearest is "stiffness"'),
+        (spring('"stifness": 3'), '["Tail.001"].stifness: unknown key; the nearest is "stiffness"'),
         (spring('"mass": 0.01'), "mass: must be a number, 0.05 or more, not 0.01"),
         (spring('"gravity": NaN'), "gravity: must be a number, not NaN"),
         (spring('"gravity": 1e999'), "not Infinity; no number may pass"),

@@ -31,8 +31,8 @@ def press(key, **more):
     window, area = view()["window"], view()["area"]
     at = {"x": area.x + area.width // 3, "y": area.y + area.height // 2}
     window.event_simulate("MOUSEMOVE", "NOTHING", **at)
-    for value in ("PRESS", "RELEASE"):
-        window.event_simulate(key, value, **at, **more)
+    window.event_simulate(key, "PRESS", **at, **more)
+    window.event_simulate(key, "RELEASE", **at)
 
 
 def until(condition):

@@ -27,7 +27,8 @@ os._exit(0)
 def test_the_zip_holds_only_the_extension(extension_zip):
     tops = {name.split("/")[0] for name in zipfile.ZipFile(extension_zip).namelist()}
     assert tops - {"presets"} == {
-        "__init__.py", "blender_manifest.toml", "LICENSE", "README.md", "addon", "operators", "panels",
+        "__init__.py", "blender_manifest.toml", "LICENSE", "README.md",
+        "addon", "operators", "panels",
     }  # fmt: skip
 
 

@@ -11,7 +11,7 @@ orders = st.sampled_from(["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"])
 
 @given(angles, orders)
 def test_eulers_agree_with_blender_and_come_back_unwrapped(eulers, order):
-    import bpy  # noqa: F401, I001 - mathutils comes with it
+    import bpy  # noqa: F401 - mathutils comes with it
     from mathutils import Euler
 
     turn = rotations.from_eulers(eulers, order)

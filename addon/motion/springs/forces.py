@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..arrays import TINY, Floats, norm
+from ..arrays import TINY, Floats, norm, transposed
 from ..settings import SPRING
 from .blocks import Batch
 from .drive import Drive
@@ -68,14 +68,18 @@ class Sharing:
 
         A joint is as stiff as the inertia it carries, times the number of joints of its length
         that would make up its chain, as they all give at once. So a chain swings much like one
-        bone with the same settings however finely it is divided, and bends most toward its end.
+        bone with the same settings, however finely it is divided. The taper moves some of the
+        give from the end toward the root: without it the last bone hooks over.
         """
         batch = self._batch
-        to_tip = batch.blocked(lengths + gaps).swapaxes(1, 2) @ batch.carries
-        to_head = to_tip.swapaxes(1, 2) - batch.blocked(lengths)
-        chains = batch.blocked(lengths).swapaxes(1, 2) @ batch.carries
-        longest = (chains * batch.carries).max(axis=2, keepdims=True)
-        return batch.carries * (to_tip - to_head) ** 2 * longest / batch.blocked(lengths) ** 3
+        own = batch.blocked(lengths)
+        to_tip = transposed(batch.blocked(lengths + gaps)) @ batch.carries
+        to_head = transposed(to_tip) - own
+        along = transposed(own) @ batch.carries
+        chain = (along * batch.carries).max(axis=2, keepdims=True)
+        remaining = np.maximum(chain - transposed(along) + own, own)
+        taper = np.sqrt(chain / remaining) * (2 + own / chain) / 3
+        return batch.carries * (to_tip - to_head) ** 2 * taper * chain / own**3
 
     def _own(self, accelerations: Floats, masses: Floats) -> Floats:
         """Tip forces under which each spring feels its own acceleration and not its children's.
@@ -91,7 +95,7 @@ class Sharing:
         parents = batch.parents[children]
         forces = accelerations * masses[..., None]
         withheld = (accelerations[:, parents] - accelerations[:, children]) * loads[:, children]
-        np.add.at(forces, (slice(None), parents), withheld)
+        np.add.at(forces.swapaxes(0, 1), parents, withheld.swapaxes(0, 1))
         return forces
 
     def forces(self, drive: Drive) -> Forces:

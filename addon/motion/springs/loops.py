@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from .. import rotations
-from ..arrays import Floats, apply, combine, norm, pick, transposed
+from ..arrays import Floats, apply, join, norm, pick, transposed
 from .model import STEP, Springs, Swings, Track
 from .simulation import Simulation
 
@@ -47,11 +47,11 @@ def looped_swings(springs: Springs, cycle: Track, period: float, seconds: Floats
         nonlocal lap, fed
         while fed < simulation.samples_for((number + 1) * period):
             # The first piece must be long enough to tell how the motion starts.
-            pieces = []
+            pieces: list[Track] = []
             while len(pieces) * spans < 4:
                 pieces.append(lap)
                 lap = replace(lap, heads=apply(turn, lap.heads) + move, axes=turn @ lap.axes)
-            simulation.feed(combine(pieces, np.concatenate))
+            simulation.feed(join(pieces))
             fed += len(pieces) * spans
         return simulation.swings(number * period + times)
 

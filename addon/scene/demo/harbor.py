@@ -120,7 +120,7 @@ def _cat() -> None:
 
 
 def _camera_and_sun(scene: Any) -> None:
-    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), at=(-2.2, -12, 5))
+    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), at=(-2.3, -13, 5.6))
     scene.camera.rotation_euler = (radians(69), 0, radians(-10))
     light: Any = bpy.data.lights.new("Sun", "SUN")
     light.energy = 4

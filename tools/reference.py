@@ -1,0 +1,64 @@
+"""Writes the settings reference and the setup file's schema, from the declarations."""
+
+import json
+from pathlib import Path
+
+from swaykit.addon.formats import setup
+from swaykit.addon.formats.values import wanted
+from swaykit.addon.motion.settings import IDLE, IDLE_PERIODS, SCENE, SPRING, Setting
+
+DOCS = Path(__file__).resolve().parent.parent / "docs"
+
+_INTRO = """# Settings
+
+<!-- Made by tools/reference.py. Edit the declarations, not this page. -->
+
+Keys are those of the [setup file](setup-file.md). Lengths are Blender units, and directions are in
+Blender's axes. No number may pass 1e9.
+"""
+
+_SECTIONS = {
+    "Springs": (
+        SPRING,
+        "In Python: `swaykit_<key in snake_case>` on a pose bone whose `swaykit_spring` is on. "
+        "Numbers can be keyed or driven.",
+    ),
+    "Idle motion": (
+        IDLE,
+        "In Python: `swaykit_idle_<key in snake_case>` on an object whose `swaykit_idle` is on.",
+    ),
+    "Scene": (SCENE, "In Python: `scene.swaykit.<key in snake_case>`."),
+}
+
+
+def _default(setting: Setting) -> str:
+    if setting.key == "periodSeconds":
+        return ", ".join(f"{period:g} s {kind}" for kind, period in IDLE_PERIODS.items())
+    if setting.default is None:
+        return "none"
+    text = f"{setting.default:g}" if setting.kind == "number" else json.dumps(setting.default)
+    return f"{text} {setting.unit}".strip()
+
+
+def _row(setting: Setting) -> str:
+    only = f" ({setting.only_for} only)" if setting.only_for else ""
+    cells = (f"`{setting.key}`", _default(setting), wanted(setting), setting.tooltip + only)
+    return f"| {' | '.join(cells)} |"
+
+
+def pages() -> dict[Path, str]:
+    parts = [_INTRO]
+    for title, (settings, note) in _SECTIONS.items():
+        head = "| Key | Default | Takes | Meaning |\n|---|---|---|---|"
+        parts.append(
+            "\n".join([f"## {title}\n", f"{note}\n", head, *map(_row, settings.values()), ""])
+        )
+    return {
+        DOCS / "settings.md": "\n".join(parts),
+        DOCS / "setup.schema.json": json.dumps(setup.schema(), indent=1, ensure_ascii=False) + "\n",
+    }
+
+
+if __name__ == "__main__":
+    for path, text in pages().items():
+        path.write_bytes(text.encode())
