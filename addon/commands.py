@@ -2,14 +2,14 @@
 
 from argparse import Namespace
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import bpy
 
 from .errors import Problem, SwaykitError
-from .scene import bake, check, clips, demo, documents, export, jobs, live, setup, state
+from .scene import bake, bake_clips, check, demo, documents, export, jobs, live, setup_files, state
 from .scene.jobs import Options
 
 
@@ -53,6 +53,8 @@ def execute(arguments: Namespace) -> Iterator[Result]:
                 text if path is None or text.startswith(named) else f"{path}: {text}"
                 for text in error.messages
             ]
+        except OSError as error:
+            result.errors.append(f"{error.filename or path}: {error.strerror}")
         yield result
 
 
@@ -60,7 +62,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
     assert result.input
     scene = documents.open_input(result.input, allow_scripts=arguments.allow_scripts)
     if arguments.setup:
-        setup.load(scene, arguments.setup)
+        setup_files.load(scene, arguments.setup)
     state.view_layer(scene).update()
     if bpy.app.autoexec_fail:
         text = "its scripts and Python drivers were not run; --allow-scripts runs them"
@@ -91,15 +93,10 @@ def _check(arguments: Namespace, result: Result) -> None:
 def _bake(arguments: Namespace, result: Result) -> None:
     _refuse_overwriting(arguments.inputs, arguments.output)
     scene, options = _open(arguments, result)
-    # The first clip is baked last, to be the one that the file plays.
-    for job in reversed(list(jobs.plan(scene, options, plain_library=False))):
-        if job.clip:
-            clips.start_playing(scene, job.clip)
-            documents.set_range(scene, job.timeline.start, job.timeline.end)
-        baked = bake.bake(scene, job.timeline, job.frames)
-        scene.swaykit.loop = job.timeline.loop
+    planned = list(jobs.plan(scene, options, plain_library=False))
+    for job, baked in zip(planned, bake_clips.bake_all(scene, planned), strict=True):
         result.note([one for one in baked.warnings if str(one) not in "".join(result.warnings)])
-        result.clips.insert(0, asdict(job.summary()) | {"actions": baked.actions})
+        result.clips.append(asdict(job.summary()) | {"actions": baked.actions})
     documents.save_copy(arguments.output)
     result.outputs.append(arguments.output)
     names = [name for clip in result.clips for name in clip["actions"].values()]
@@ -114,6 +111,12 @@ def _export(arguments: Namespace, result: Result) -> None:
     if first != result.input:
         raise SwaykitError(f"would overwrite the export of {first}; rename one of them")
     scene, options = _open(arguments, result)
+    if arguments.setup and bake.is_baked(scene):
+        # The keys in the file are from other settings.
+        job = next(
+            jobs.plan(scene, replace(options, actions=(), all_actions=False), plain_library=False)
+        )
+        bake.bake(scene, job.timeline, job.frames)
     _write_glb(scene, output, options, result)
 
 

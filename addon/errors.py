@@ -27,6 +27,18 @@ class Problem:
         return f'Object "{self.object}"{bone}: {self.text}'
 
 
+class BadAnimation(SwaykitError):
+    """A fault that shows only once the animation is sampled."""
+
+    def __init__(self, problem: Problem) -> None:
+        super().__init__(str(problem))
+        self.problem = problem
+
+    @staticmethod
+    def not_a_number(obj: str, bone: str | None, what: str, frame: float) -> "BadAnimation":
+        return BadAnimation(Problem(obj, bone, f"{what} is not a number (NaN) at frame {frame:g}"))
+
+
 def nearest(name: str, names: Iterable[str]) -> str:
     """The end of a message about an unknown name, which offers the nearest valid one."""
     by_folded = {other.casefold(): other for other in names}

@@ -7,7 +7,7 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 
 from ..addon.errors import SwaykitError
-from ..addon.scene import export, setup
+from ..addon.scene import export, setup_files
 from ..addon.scene.jobs import Options
 from ..addon.scene.timeline import timeline_of
 from .base import Operator, counted
@@ -43,7 +43,7 @@ class SWAYKIT_OT_load_setup(Operator):
         return _browse(self, context)
 
     def run(self, context: Any) -> str:
-        loaded = setup.load(context.scene, _path(self.filepath, "filepath"))
+        loaded = setup_files.load(context.scene, _path(self.filepath, "filepath"))
         return f"Loaded the settings of {counted(len(loaded.objects), 'object')}"
 
 
@@ -62,7 +62,7 @@ class SWAYKIT_OT_save_setup(Operator):
         return _browse(self, context)
 
     def run(self, context: Any) -> str:
-        saved = setup.save(context.scene, _path(self.filepath, "filepath"))
+        saved = setup_files.save(context.scene, _path(self.filepath, "filepath"))
         return f"Saved the settings of {counted(len(saved.objects), 'object')}"
 
 

@@ -2,9 +2,11 @@
 
 import numpy as np
 
+from swaykit.addon.formats import presets
 from swaykit.addon.motion import rotations
 from swaykit.addon.motion.settings import SPRING
-from swaykit.addon.motion.springs.model import Springs, Track
+from swaykit.addon.motion.shapes import Plane, Round
+from swaykit.addon.motion.springs.model import Collider, ColliderTrack, Springs, Track
 from swaykit.addon.motion.springs.simulation import Simulation
 
 LEVEL = (0, 1, 0)
@@ -27,23 +29,53 @@ def still(t):
     return np.zeros((len(t), 3))
 
 
-class Chain:
-    """A straight chain under a root that follows `path`. A setting is one value or one a bone."""
+def ball(radius, path, inside=False, length=0, **more):
+    return {
+        "shape": Round(inside),
+        "size": (radius, radius, radius, length / 2),
+        "path": path,
+    } | more
 
-    def __init__(self, bones=1, direction=LEVEL, size=1.0, path=still, parents=None, **settings):
-        self.path = path
+
+def floor(height):
+    return {"shape": Plane(), "size": (1, 1, 1, 0), "path": at(0, 0, height)}
+
+
+def at(*place):
+    return lambda t: np.tile(np.array(place, float), (len(t), 1))
+
+
+class Chain:
+    """Chains under roots that follow `path`. A setting is one value or one a bone."""
+
+    def __init__(self, bones=1, direction=LEVEL, size=1.0, path=still, parents=None, roots=(),
+                 links=(), colliders=(), **settings):  # fmt: skip
+        self.path, self.colliders = path, colliders
         parents = np.arange(bones) - 1 if parents is None else np.array(parents)
+        if fabric := settings.pop("fabric", None):
+            settings = presets.fabric(fabric) | settings
         values = {
-            key: np.broadcast_to(np.array(settings.pop(key, setting.default), float), bones).copy()
-            for key, setting in SPRING.items()
-            if setting.kind in ("number", "switch")
+            key: np.broadcast_to(
+                np.array(settings.pop(key, one.default), float), (bones, *np.shape(one.default))
+            ).copy()
+            for key, one in SPRING.items()
+            if one.kind in ("number", "switch", "vector")
         }
         assert not settings
-        self.springs = Springs(parents, np.zeros(bones, int), values)
+        solids = [
+            Collider(
+                one["shape"], np.array(one.get("springs", range(bones))), one.get("carrier", -1)
+            )
+            for one in colliders
+        ]
+        links = np.array(links, int).reshape(-1, 2)
+        self.springs = Springs(parents, np.zeros(bones, int), values, {}, links, tuple(solids))
         self.lengths = np.broadcast_to(np.array(size) / (1 if np.ndim(size) else bones), bones)
         directions = np.broadcast_to(np.array(direction, float), (bones, 3))
         self.axes = rotations.to_matrices(rotations.between(np.tile(LEVEL, (bones, 1)), directions))
         self.heads = np.zeros((bones, 3))
+        if len(roots):
+            self.heads[parents < 0] = roots
         for bone, parent in enumerate(parents):
             if parent >= 0:
                 self.heads[bone] = (
@@ -51,13 +83,24 @@ class Chain:
                 )
 
     def track(self, times, resets=()):
-        count = len(times)
+        count, colliders = len(times), None
+        if self.colliders:
+            level = np.tile(np.eye(3), (count, 1, 1))
+            colliders = ColliderTrack(
+                places=np.stack([one["path"](times) for one in self.colliders], axis=1),
+                axes=np.stack(
+                    [one.get("axes", lambda t: level)(times) for one in self.colliders], 1
+                ),
+                sizes=np.tile([one["size"] for one in self.colliders], (count, 1, 1)).astype(float),
+                jumps=np.zeros((count, len(self.colliders)), bool),
+            )
         return Track(
             heads=self.path(times)[:, None] + self.heads,
             axes=np.tile(self.axes, (count, 1, 1, 1)),
             lengths=np.tile(self.lengths, (count, 1)),
             resets=np.tile(np.isin(np.arange(count), resets)[:, None], len(self.lengths)),
             keyed={},
+            colliders=colliders,
         )
 
     def swings(self, times, fps=60, resets=()):
@@ -71,15 +114,39 @@ class Chain:
         carries = []
         for bone, parent in enumerate(self.springs.parents):
             carry = carries[parent] if parent >= 0 else np.eye(3)
-            axes = carry @ self.axes[bone] @ rotations.to_matrices(swings.turns[:, bone])
+            spin = rotations.from_axis_angle(np.tile(LEVEL, (len(times), 1)), swings.spins[:, bone])
+            turn = rotations.multiply(swings.turns[:, bone], spin)
+            axes = carry @ self.axes[bone] @ rotations.to_matrices(turn)
             carries.append(axes @ self.axes[bone].T)
             head = tips[:, parent] if parent >= 0 else self.path(times) + self.heads[bone]
-            tips[:, bone] = head + axes[..., 1] * self.lengths[bone]
+            tips[:, bone] = head + axes[..., 1] * self.lengths[bone] * swings.extents[:, bone, None]
         return tips
 
     def tips(self, seconds, fps=60, rate=60, resets=()):
         times = np.arange(round(seconds * rate) + 1) / rate
         return self.tips_of(self.swings(times, fps, resets), times)
+
+
+def cloth(roots, rows, step, ring=False, direction=DOWN, **more):
+    """Chains from these roots, linked to their neighbors. `direction` may be one for each."""
+    numbers = np.arange(len(roots) * rows).reshape(-1, rows)
+    neighbors = zip(numbers, np.roll(numbers, -1, axis=0)[: None if ring else -1], strict=False)
+    return Chain(
+        numbers.size,
+        np.broadcast_to(direction, (len(roots), 3)).repeat(rows, axis=0),
+        [step] * numbers.size,
+        parents=np.where(numbers % rows, numbers - 1, -1).ravel(),
+        roots=roots,
+        links=[pair for one, other in neighbors for pair in zip(one, other, strict=True)],
+        **more,
+    )
+
+
+def sheet(columns=6, rows=6, step=0.12, **more):
+    """A hanging sheet in the XZ plane, centered on X."""
+    return cloth(
+        [(x * step, 0, 0) for x in np.arange(columns) - (columns - 1) / 2], rows, step, **more
+    )
 
 
 def swing_degrees(swings):

@@ -3,10 +3,18 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from outside import require
 
-settings.register_profile("seeded", derandomize=True, max_examples=30, deadline=None, database=None)
+# Shrinking a failure would run a simulation hundreds of times.
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    max_examples=30,
+    deadline=None,
+    database=None,
+    phases=[Phase.generate],
+)
 settings.load_profile("seeded")
 
 

@@ -5,7 +5,15 @@ from pathlib import Path
 
 from swaykit.addon.formats import setup
 from swaykit.addon.formats.values import wanted
-from swaykit.addon.motion.settings import IDLE, IDLE_PERIODS, SCENE, SPRING, Setting
+from swaykit.addon.motion.settings import (
+    COLLIDER,
+    IDLE,
+    IDLE_PERIODS,
+    PLACEMENT,
+    SCENE,
+    SPRING,
+    Setting,
+)
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 
@@ -20,13 +28,18 @@ Blender's axes. No number may pass 1e9.
 _SECTIONS = {
     "Springs": (
         SPRING,
-        "In Python: `swaykit_<key in snake_case>` on a pose bone whose `swaykit_spring` is on. "
+        "In Python: `swaykit_<key in snake_case>` on a pose bone or object whose `swaykit_spring` is on. "
         "Numbers can be keyed or driven.",
     ),
     "Idle motion": (
         IDLE,
         "In Python: `swaykit_idle_<key in snake_case>` on an object whose `swaykit_idle` is on.",
     ),
+    "Colliders": (
+        COLLIDER,
+        "In Python: `swaykit_collider_<key>` on an object whose `swaykit_collider` is on.",
+    ),
+    "Placing a new collider": (PLACEMENT, "In a setup file, beside `parent` and `bone`."),
     "Scene": (SCENE, "In Python: `scene.swaykit.<key in snake_case>`."),
 }
 
@@ -41,7 +54,7 @@ def _default(setting: Setting) -> str:
 
 
 def _row(setting: Setting) -> str:
-    only = f" ({setting.only_for} only)" if setting.only_for else ""
+    only = f" ({' and '.join(setting.only_for)} only)" if setting.only_for else ""
     cells = (f"`{setting.key}`", _default(setting), wanted(setting), setting.tooltip + only)
     return f"| {' | '.join(cells)} |"
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import nearest
-from ..motion.settings import LARGEST, Setting, Values
+from ..motion.settings import COLLIDER, LARGEST, Setting, Values
 
 Where = tuple[str | int, ...]
 """The keys that lead to a value."""
@@ -31,6 +31,15 @@ def _is_number(value: Any, low: float, high: float) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high
 
 
+def _is_ball(value: Any) -> bool:
+    return (
+        isinstance(value, dict)
+        and value.keys() == {"name", "radius"}
+        and isinstance(value["name"], str)
+        and _is_number(value["radius"], *COLLIDER["radius"].limits)
+    )
+
+
 def wanted(setting: Setting) -> str:
     """What a setting accepts, in words."""
     low, high = setting.limits
@@ -40,15 +49,17 @@ def wanted(setting: Setting) -> str:
         return f"a number, {low:g} or more" if high == LARGEST else f"a number, {low:g} to {high:g}"
     return {
         "switch": "true or false",
-        "vector": "three numbers",
+        "vector": "three numbers" + (", 0 or more" if low == 0 else ""),
         "direction": "three numbers, not all 0",
+        "names": "a list of bone names",
+        "targets": 'a list of object names, or of {"name": ..., "radius": ...}',
         "choice": " or ".join(map(json.dumps, setting.choices)),
     }[setting.kind]
 
 
 def fault_in(setting: Setting, value: Any) -> str | None:
     """Why a setting cannot have this value, if it cannot."""
-    if value is None and setting.default is None:
+    if value is None and (setting.default is None or setting.takes_null):
         return None
     if setting.kind == "number":
         valid = _is_number(value, *setting.limits)
@@ -56,6 +67,10 @@ def fault_in(setting: Setting, value: Any) -> str | None:
         valid = isinstance(value, bool)
     elif setting.kind == "choice":
         valid = value in setting.choices
+    elif setting.kind in ("names", "targets"):
+        valid = isinstance(value, list | tuple) and all(
+            isinstance(one, str) or (setting.kind == "targets" and _is_ball(one)) for one in value
+        )
     else:
         valid = (
             isinstance(value, list | tuple)
@@ -100,6 +115,8 @@ class Checker:
         for key, entry in self.table(value, where, declared).items():
             if fault := fault_in(declared[key], entry):
                 self.refuse((*where, key), fault)
+            elif entry is None:
+                values[key] = declared[key].default
             else:
                 values[key] = tuple(entry) if isinstance(entry, list) else entry
         return values
@@ -114,9 +131,14 @@ def schema_of(setting: Setting) -> dict[str, Any]:
         "vector": vector,
         "direction": vector | {"not": {"const": [0, 0, 0]}},
         "choice": {"enum": list(setting.choices)},
+        "names": {"type": "array", "items": {"type": "string"}},
     }
+    if setting.kind == "targets":
+        parts = {"name": {"type": "string"}, "radius": schema_of(COLLIDER["radius"])}
+        ball = closed_schema(parts, required=list(parts))
+        shapes["targets"] = {"type": "array", "items": {"anyOf": [{"type": "string"}, ball]}}
     schema = shapes[setting.kind]
-    if setting.default is None:
+    if setting.default is None or setting.takes_null:
         schema = {"anyOf": [schema, {"type": "null"}]}
     return {"description": setting.tooltip} | schema
 

@@ -35,6 +35,12 @@ def apply(matrices: Floats, vectors: Floats) -> Floats:
     return np.einsum("...ij,...j->...i", matrices, vectors)
 
 
+def cross(a: Floats, b: Floats) -> Floats:
+    """As `np.cross`, at a third of its cost for small arrays."""
+    ahead, behind = (1, 2, 0), (2, 0, 1)
+    return a.take(ahead, -1) * b.take(behind, -1) - a.take(behind, -1) * b.take(ahead, -1)
+
+
 def transposed(matrices: Floats) -> Floats:
     return matrices.swapaxes(-1, -2)
 
@@ -47,7 +53,7 @@ def inverse(matrices: Floats) -> Floats:
 
 def perpendicular(directions: Floats) -> Floats:
     """Some unit vector at right angles to each direction (..., 3)."""
-    return unit(np.cross(directions, np.eye(3)[np.abs(directions).argmin(axis=-1)]))
+    return unit(cross(directions, np.eye(3)[np.abs(directions).argmin(axis=-1)]))
 
 
 def combine(records: Sequence[Record], how: Callable[[list[Any]], Any]) -> Record:
@@ -57,14 +63,14 @@ def combine(records: Sequence[Record], how: Callable[[list[Any]], Any]) -> Recor
     """
     first: Any = records[0]
     alike: Sequence[Any] = records
+    if isinstance(first, np.ndarray):
+        return how(list(records))
     if is_dataclass(first) and not isinstance(first, type):
         names = [field.name for field in fields(first)]
         parts = {name: combine([getattr(one, name) for one in alike], how) for name in names}
         first = replace(first, **parts)
     elif isinstance(first, dict):
         first = {key: combine([one[key] for one in alike], how) for key in first}
-    elif first is not None:
-        first = how(list(records))
     return first
 
 

@@ -58,6 +58,12 @@ class Curve:
         span, share = self._locate(positions)
         return self._values[span] + share * (self._changes[span] + (share - 1) * self._bulges[span])
 
+    def straight(self, positions: Floats) -> Floats:
+        """Values on straight lines between the samples, which never leave their range."""
+        span, share = self._locate(positions)
+        start = self._values[span]
+        return start + (self._values[span + 1] - start) * np.maximum(share, 0)
+
     def slope(self, positions: Floats) -> Floats:
         """The change per sample at the same positions."""
         span, share = self._locate(positions)

@@ -6,6 +6,7 @@ does with "After Original (Split Channels)".
 """
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
@@ -21,6 +22,14 @@ NO_OFFSET = np.array([0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1])
 _EVEN = 1e-5
 
 
+class Slack(IntEnum):
+    """How a spring shows that it is shorter than the animation has it."""
+
+    SHORTENS = 0
+    MOVES_CHILDREN = 1
+    MOVES_ITSELF = 2
+
+
 @dataclass(frozen=True)
 class Bones:
     """How the springs' bones are built. Every array is (springs, ...)."""
@@ -32,6 +41,11 @@ class Bones:
     """Blender's rotation modes, as strings."""
     locks: Bools
     """(springs, 3): the Euler angles that must keep their values."""
+    slack: Ints
+    is_object: Bools
+    """An object's offset moves it along its own turned and scaled axes."""
+    tip_axes: Ints
+    """Its own axis that points most nearly at the tip."""
 
 
 @dataclass(frozen=True)
@@ -73,6 +87,10 @@ def offsets_for(bones: Bones, samples: Samples, swings: Swings, weights: Floats)
     turns = swings.turns
     if (weights != 1).any():
         turns = rotations.scaled(turns, np.broadcast_to(weights, turns.shape[:-1]))
+    if swings.spins.any():
+        along = np.broadcast_to((0, 1, 0), (*turns.shape[:-1], 3))
+        turns = rotations.multiply(turns, rotations.from_axis_angle(along, swings.spins * weights))
+    extents = 1 + (swings.extents - 1) * weights
     bone_axes = unit(transposed(samples.linear))  # As rows.
     handedness = np.sign(np.linalg.det(bone_axes))[..., None]
 
@@ -83,8 +101,8 @@ def offsets_for(bones: Bones, samples: Samples, swings: Swings, weights: Floats)
     # Each bone's world matrix before its own scale: the space in which its offset acts.
     spaces = samples.linear / (np.abs(samples.local[..., None, SCALE]) + TINY)
     spaces = np.where(bones.inherits_scale[:, None, None], spaces, transposed(bone_axes))
-    if not bones.inherits_rotation.all() or _is_uneven(spaces):
-        _aim_down_the_chains(bones, samples.track, spaces, turns, offsets)
+    if not bones.inherits_rotation.all() or (extents != 1).any() or _is_uneven(spaces):
+        _aim_down_the_chains(bones, samples, spaces, turns, extents, offsets)
     if bones.locks.any():
         _keep_locks(bones, samples, offsets)
     return offsets
@@ -97,37 +115,58 @@ def _is_uneven(spaces: Floats) -> bool:
 
 
 def _aim_down_the_chains(
-    bones: Bones, track: Track, spaces: Floats, turns: Floats, offsets: Floats
+    bones: Bones, samples: Samples, spaces: Floats, turns: Floats, extents: Floats, offsets: Floats
 ) -> None:
     """Correct each offset for how its parent really carries it, so that its tip lands in place.
 
-    Under uneven scale a bone that turns also changes length, which an even scale puts right.
+    A parent's stretch or uneven scale is handed down, and the child's own scale takes it out again.
     """
     frames, springs = turns.shape[:2]
+    track = samples.track
+    shown = np.where(bones.slack == Slack.SHORTENS, extents, np.maximum(extents, 1))
     # The spare last entry is what a root's parent, -1, finds.
     swung, carried = np.tile(np.eye(3), (2, frames, springs + 1, 1, 1))
+    left_to_children = np.zeros((frames, springs + 1, 3))
     depths = depths_of(bones.parents)
     for level in (np.flatnonzero(depths == depth) for depth in range(depths.max() + 1)):
         parents, axes, space = bones.parents[level], track.axes[:, level], spaces[:, level]
         swing = swung[:, parents] @ axes @ rotations.to_matrices(turns[:, level]) @ transposed(axes)
-        inherits = bones.inherits_rotation[level]
-        carry = np.where(inherits[:, None, None], carried[:, parents], np.eye(3))
-        into_space = inverse(space)
-        turn = np.where(
-            inherits[:, None],
-            offsets[:, level, ROTATION],
-            rotations.from_matrices(into_space @ swing @ space),
+        carry = np.where(
+            bones.inherits_scale[level, None, None], carried[:, parents], swung[:, parents]
         )
-        tip = apply(into_space, axes[..., 1])
-        goal = apply(inverse(carry @ space) @ swing, axes[..., 1])
-        aim = rotations.between(apply(rotations.to_matrices(turn), tip), goal)
-        turn = rotations.multiply(aim, turn)
-        size = norm(goal) / norm(tip)
-        offsets[:, level, ROTATION] = turn
-        offsets[:, level, SCALE] = size[..., None]
+        carry = np.where(bones.inherits_rotation[level, None, None], carry, np.eye(3))
+        into_space, into_carried = inverse(space), inverse(carry @ space)
+
+        wanted = into_carried @ swing @ space
+        scale = norm(transposed(wanted))
+        turn = rotations.from_matrices(wanted / (scale[..., None, :] + TINY))
+        along = np.eye(3)[bones.tip_axes[level]]
+        scale *= 1 + along * (shown[:, level, None] - 1)
+        tip = apply(into_space, axes[..., 1]) * scale
+        goal = apply(into_carried @ swing, axes[..., 1]) * shown[:, level, None]
+        turn = rotations.multiply(
+            rotations.between(apply(rotations.to_matrices(turn), tip), goal), turn
+        )
+        scale *= (norm(goal) / (norm(tip) + TINY))[..., None]
+        offsets[:, level, ROTATION], offsets[:, level, SCALE] = turn, scale
         swung[:, level] = swing
-        offset = rotations.to_matrices(turn) * size[..., None, None]
-        carried[:, level] = carry @ space @ offset @ into_space
+        carried[:, level] = (
+            carry @ space @ (rotations.to_matrices(turn) * scale[..., None, :]) @ into_space
+        )
+
+        slack = apply(swing, axes[..., 1]) * ((extents - shown) * track.lengths)[:, level, None]
+        own = (bones.slack[level] == Slack.MOVES_ITSELF)[:, None]
+        left_to_children[:, level] = slack * ~own
+        moves = apply(into_carried, left_to_children[:, parents] + slack * own)
+        if moves.any():
+            local = samples.local[:, level]
+            of_bones = apply(
+                rotations.to_matrices(local[..., ROTATION]), moves * np.sign(local[..., SCALE])
+            )
+            of_objects = moves / (np.abs(local[..., SCALE]) + TINY)
+            offsets[:, level, LOCATION] = np.where(
+                bones.is_object[level, None], of_objects, of_bones
+            )
 
 
 def _keep_locks(bones: Bones, samples: Samples, offsets: Floats) -> None:
@@ -142,6 +181,11 @@ def _keep_locks(bones: Bones, samples: Samples, offsets: Floats) -> None:
             rotations.conjugate(local[..., ROTATION]), rotations.from_eulers(kept, order)
         )
         offsets[:, which, ROTATION] = _mirrored(turns, local[..., SCALE])
+
+
+def changed_parts(offsets: Floats) -> Bools:
+    """Which numbers (springs, 10) of offsets (frames, springs, 10) ever do anything."""
+    return (np.abs(offsets - NO_OFFSET) > 1e-6).any(axis=0)
 
 
 def mix(a: Floats, b: Floats, share: float) -> Floats:

@@ -24,12 +24,17 @@ class Setting:
     label: str
     default: Any
     tooltip: str
-    kind: Literal["number", "switch", "vector", "direction", "choice"] = "number"
+    kind: Literal["number", "switch", "vector", "direction", "choice", "names", "targets"] = (
+        "number"
+    )
     unit: str = ""
     limits: tuple[float, float] = (-LARGEST, LARGEST)
     slider: tuple[float, float] | None = None
     choices: tuple[str, ...] = ()
-    only_for: str | None = None
+    only_for: tuple[str, ...] = ()
+    """The kinds of idle motion, or shapes of collider, that have it. Empty for all."""
+    takes_null: bool = False
+    """In a file, null stands for the default."""
 
     @cached_property
     def name(self) -> str:
@@ -47,6 +52,9 @@ def defaults(settings: dict[str, Setting]) -> Values:
 
 _POSITIVE = (0.0, LARGEST)
 _SHARE = (0.0, 1.0)
+
+# A .blend stores a choice by its place in the list, so new ones go at the end.
+FABRICS = ("silk", "linen", "cotton", "wool", "canvas", "leather", "rags", "leaves", "cord")
 
 # fmt: off
 SPRING = _by_key(
@@ -76,6 +84,80 @@ SPRING = _by_key(
             "Distance from the head to the swinging weight, in the world. By default it ends at "
             "the first child, or else at the tail",
             unit="m", limits=(1e-5, LARGEST), slider=(0.01, 5)),
+    Setting("airDrag", "Air Drag", 0.0,
+            "Resistance that grows with the square of speed. Cloth has a few hundredths",
+            unit="/m", limits=_POSITIVE, slider=(0, 0.5)),
+    Setting("flutter", "Flutter", 0.0, "Ripple that grows with speed through the air, wind included",
+            unit="/s", limits=_POSITIVE, slider=(0, 2)),
+    Setting("wind", "Wind", 0.0, "A slow, wandering push that gusts to twice its strength",
+            unit="m/s²", limits=_POSITIVE, slider=(0, 20)),
+    Setting("windDirection", "Direction", (0.0, 0.0, 0.0),
+            "Adds a steady breeze of the wind's strength along this world direction. All 0 for none",
+            "vector", takes_null=True),
+    Setting("stretch", "Stretch", 0.0, "Share of its length by which it can stretch or shrink",
+            limits=(0, 0.5)),
+    Setting("rope", "Rope", False, "It can go slack, and come nearer than its length", "switch"),
+    Setting("pulls", "Pulls", False,
+            "Its weight or lift pulls on the spring that it hangs from, as a balloon's does",
+            "switch"),
+    Setting("twist", "Twist", 0.0, "How much sideways motion spins it about its own length",
+            limits=_POSITIVE, slider=(0, 1)),
+    Setting("fabric", "Fabric", "none",
+            "Sets mass, damping, gravity, air drag, flutter, stretch, bend, link stiffness and "
+            "follow. Cloth also wants a stiffness of 40 or less",
+            "choice", choices=("none", *FABRICS), takes_null=True),
+    Setting("links", "Links", (),
+            "Threads to other springs of the rig, which keep the distance that the animation gives "
+            "their tips", "names", takes_null=True),
+    Setting("linkStiffness", "Link Stiffness", 0.6,
+            "How much a link resists being pushed together. It never stretches", limits=_SHARE),
+    Setting("colliders", "Colliders", (), "Objects that this spring is kept out of",
+            "targets", takes_null=True),
+    Setting("collideWorld", "World", False, "Also collide with every collider in the world group",
+            "switch"),
+    Setting("collideEntities", "Entities", False,
+            "Also collide with every collider in the entity group, but for its own wearer's",
+            "switch"),
+    Setting("collisionRadius", "Radius", 0.02,
+            "Size of the weight and thickness of the bone. It scales with the object",
+            unit="m", limits=_POSITIVE, slider=(0, 0.5)),
+    Setting("bounce", "Bounce", 0.3, "Share of its speed with which it leaves a hit", limits=_SHARE),
+    Setting("friction", "Friction", 0.4, "How fast it stops sliding along what it touches",
+            limits=_SHARE),
+    Setting("bump", "Bump", False, "Keep its weight apart from the rig's other bumping springs",
+            "switch"),
+    Setting("spacing", "Spacing", 0.0, "Extra room within which bumping springs are eased apart",
+            unit="m", limits=_POSITIVE, slider=(0, 1)),
+    Setting("simulationDistance", "Freeze Beyond", 0.0,
+            "Farther than this from the scene's camera, the viewport freezes the swing. Renders, "
+            "bakes and exports never do. 0 is off",
+            unit="m", limits=_POSITIVE, slider=(0, 200)),
+)
+
+COLLIDER = _by_key(
+    Setting("shape", "Shape", "sphere",
+            "A capsule lies along its own Z. A plane is endless and faces its own +Z", "choice",
+            choices=("sphere", "capsule", "box", "plane", "mesh")),
+    Setting("radius", "Radius", 0.1, "Radius, in the object's own units",
+            unit="m", limits=(1e-5, LARGEST), slider=(0.01, 2), only_for=("sphere", "capsule")),
+    Setting("length", "Length", 0.4, "Distance between the centers of the two ends",
+            unit="m", limits=_POSITIVE, slider=(0, 2), only_for=("capsule",)),
+    Setting("size", "Size", (1.0, 1.0, 1.0), "Lengths of the sides, in the object's own units",
+            "vector", unit="m", limits=_POSITIVE, slider=(0, 10), only_for=("box",)),
+    Setting("inside", "Keep Inside", False, "Keep springs in, and not out", "switch",
+            only_for=("sphere", "capsule")),
+    Setting("group", "Group", "none",
+            "World is for ground and walls, entity for things that move about. Springs can "
+            "collide with a whole group", "choice", choices=("none", "world", "entity"),
+            takes_null=True),
+)
+
+PLACEMENT = _by_key(
+    Setting("offset", "Offset", (0.0, 0.0, 0.0),
+            "From the parent's origin or the bone's head, in its axes", "vector", unit="m"),
+    Setting("rotationRadians", "Rotation", (0.0, 0.0, 0.0), "XYZ Euler angles, in the same axes",
+            "vector", unit="rad"),
+    Setting("scale", "Scale", (1.0, 1.0, 1.0), "The object's own scale", "vector"),
 )
 
 IDLE_PERIODS = {"float": 5.0, "sway": 3.0}
@@ -87,15 +169,15 @@ IDLE = _by_key(
             "Seconds after which the whole pose repeats",
             unit="s", limits=(0.001, LARGEST), slider=(0.5, 20)),
     Setting("height", "Height", 0.04, "Peak rise and fall along the world's Z",
-            unit="m", slider=(0, 1), only_for="float"),
+            unit="m", slider=(0, 1), only_for=("float",)),
     Setting("rollRadians", "Roll", 0.04, "Peak roll about the object's own Y",
-            unit="rad", slider=(0, 0.8), only_for="float"),
+            unit="rad", slider=(0, 0.8), only_for=("float",)),
     Setting("pitchRadians", "Pitch", 0.02, "Peak pitch about the object's own X",
-            unit="rad", slider=(0, 0.8), only_for="float"),
+            unit="rad", slider=(0, 0.8), only_for=("float",)),
     Setting("angleRadians", "Angle", 0.07, "Peak swing to either side",
-            unit="rad", slider=(0, 1.6), only_for="sway"),
+            unit="rad", slider=(0, 1.6), only_for=("sway",)),
     Setting("axis", "Axis", (1.0, 0.0, 0.0), "What it swings about, in the object's own axes",
-            "direction", only_for="sway"),
+            "direction", only_for=("sway",)),
     Setting("pivot", "Pivot", (0.0, 0.0, 0.0),
             "Center of the rotation, in the object's own coordinates", "vector", unit="m"),
     Setting("seed", "Seed", None,
@@ -119,7 +201,15 @@ SCENE = _by_key(
 # fmt: on
 
 
+def _defaults_for(settings: dict[str, Setting], kind: str) -> Values:
+    return {key: one.default for key, one in settings.items() if kind in (one.only_for or [kind])}
+
+
 def idle_defaults(kind: str) -> Values:
     """The settings that one kind of idle motion has, at their defaults."""
-    own = {key: setting for key, setting in IDLE.items() if setting.only_for in (None, kind)}
-    return defaults(own) | {"kind": kind, "periodSeconds": IDLE_PERIODS[kind]}
+    return _defaults_for(IDLE, kind) | {"kind": kind, "periodSeconds": IDLE_PERIODS[kind]}
+
+
+def collider_defaults(shape: str) -> Values:
+    """The settings that one shape of collider has, at their defaults."""
+    return _defaults_for(COLLIDER, shape) | {"shape": shape}

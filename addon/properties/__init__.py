@@ -8,9 +8,10 @@ from typing import Any
 
 import bpy
 
-from ..motion.settings import IDLE, SCENE, SPRING
-from .callbacks import notify, on_idle_kind
+from ..motion.settings import COLLIDER, IDLE, SCENE, SPRING
+from .callbacks import notify, on_fabric, on_idle_kind
 from .family import Family, switch
+from .references import SwaykitLink, SwaykitTarget
 
 # The layout of these properties. Each object with settings records the one it was written with.
 VERSION = 1
@@ -19,7 +20,10 @@ VERSION = 1
 _props: Any = bpy.props
 
 
-SPRINGS = Family(SPRING, "swaykit_", marker="swaykit_spring", keyable=True)
+SPRINGS = Family(
+    SPRING, "swaykit_", marker="swaykit_spring", keyable=True, updates={"fabric": on_fabric}
+)
+COLLIDERS = Family(COLLIDER, "swaykit_collider_", marker="swaykit_collider")
 IDLES = Family(IDLE, "swaykit_idle_", marker="swaykit_idle", updates={"kind": on_idle_kind})
 SCENES = Family(SCENE, "")
 
@@ -47,15 +51,25 @@ class SwaykitScene(bpy.types.PropertyGroup):
     }
 
 
-_CLASSES = (SwaykitResetFrame, SwaykitScene)
+_CLASSES = (SwaykitLink, SwaykitTarget, SwaykitResetFrame, SwaykitScene)
 
 
 def _properties() -> dict[Any, dict[str, Any]]:
     hidden: Any = {"HIDDEN"}
+    kept = {"options": hidden, "override": {"LIBRARY_OVERRIDABLE"}}
+    # The object has a copy, which outlives a baked action that the artist deletes.
+    bake_record = {
+        "swaykit_record": _props.StringProperty(**kept),
+        "swaykit_source": _props.PointerProperty(type=bpy.types.Action, **kept),
+    }
     return {
         bpy.types.Scene: {"swaykit": _props.PointerProperty(type=SwaykitScene)},
-        bpy.types.PoseBone: SPRINGS.properties(),
+        bpy.types.PoseBone: SPRINGS.properties()
+        | {"swaykit_number": _props.IntProperty(options=hidden, override={"LIBRARY_OVERRIDABLE"})},
         bpy.types.Object: IDLES.properties()
+        | SPRINGS.properties()
+        | COLLIDERS.properties()
+        | bake_record
         | {
             "swaykit_version": _props.IntProperty(default=VERSION, options=hidden),
             # The bake that last played on this object, so that leaving it can be noticed.
@@ -63,10 +77,7 @@ def _properties() -> dict[Any, dict[str, Any]]:
                 type=bpy.types.Action, options=hidden, override={"LIBRARY_OVERRIDABLE"}
             ),
         },
-        bpy.types.Action: {
-            "swaykit_record": _props.StringProperty(options=hidden),
-            "swaykit_source": _props.PointerProperty(type=bpy.types.Action, options=hidden),
-        },
+        bpy.types.Action: bake_record,
     }
 
 

@@ -6,7 +6,8 @@ crashes at exit if anything still refers to it.
 
 from typing import Any
 
-from ..motion.settings import IDLE_PERIODS
+from ..formats import presets
+from ..motion.settings import IDLE_PERIODS, SPRING
 
 
 def notify(_owner: Any, _context: Any) -> None:
@@ -18,3 +19,33 @@ def on_idle_kind(obj: Any, _context: Any) -> None:
     usual = IDLE_PERIODS[obj.swaykit_idle_kind]
     if obj.swaykit_idle_period_seconds in set(IDLE_PERIODS.values()) - {usual}:
         obj.swaykit_idle_period_seconds = usual
+
+
+def on_fabric(owner: Any, _context: Any) -> None:
+    for key, value in presets.fabric(owner.swaykit_fabric).items():
+        setattr(owner, f"swaykit_{SPRING[key].name}", value)
+
+
+def on_target(item: Any, _context: Any) -> None:
+    item.last_name = item.object.name if item.object else ""
+
+
+def linked_name(item: Any) -> str:
+    """The present name of a link's bone. A duplicate has the same number, so the name comes first."""
+    pose = item.id_data.pose
+    named = pose.bones.get(item.last_name) if pose else None
+    if pose and item.number and not (named and named.swaykit_number == item.number):
+        named = next((bone for bone in pose.bones if bone.swaykit_number == item.number), None)
+    return named.name if named else item.last_name
+
+
+def set_linked_name(item: Any, name: str) -> None:
+    pose = item.id_data.pose
+    bone = pose.bones.get(name) if pose else None
+    if bone:
+        numbers = [0] * len(pose.bones)
+        pose.bones.foreach_get("swaykit_number", numbers)
+        # A duplicated bone has the number of its original, until something links to it.
+        if not bone.swaykit_number or numbers.index(bone.swaykit_number) != pose.bones.find(name):
+            bone.swaykit_number = max(numbers) + 1
+    item.last_name, item.number = name, bone.swaykit_number if bone else 0

@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 
 from ..motion.settings import Setting, Values
+from . import references
 from .callbacks import notify
 
 _UNITS = {"m": "LENGTH", "m/s²": "ACCELERATION", "rad": "ROTATION", "s": "TIME_ABSOLUTE"}
@@ -68,6 +69,10 @@ class Family:
 
     def _property(self, setting: Setting) -> Any:
         options = _common(setting.label, setting.tooltip)
+        if setting.kind in references.ITEMS:
+            del options["update"]
+            options["override"] = {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
+            return bpy.props.CollectionProperty(type=references.ITEMS[setting.kind], **options)
         options["update"] = self.updates.get(setting.key, notify)
         if setting.kind == "switch":
             return bpy.props.BoolProperty(default=setting.default, **options)
@@ -78,8 +83,7 @@ class Family:
         options["soft_min"], options["soft_max"] = setting.slider or setting.limits
         options["unit"] = _UNITS.get(setting.unit, "NONE")
         if setting.kind != "number":
-            default = setting.default or (1, 0, 0)
-            return bpy.props.FloatVectorProperty(default=default, subtype="XYZ", **options)
+            return bpy.props.FloatVectorProperty(default=setting.default, subtype="XYZ", **options)
         if self.keyable:
             options["options"] = {"ANIMATABLE"}
         span = options["soft_max"] - options["soft_min"]
@@ -90,24 +94,38 @@ class Family:
             **options,
         )
 
+    def _get(self, owner: Any, key: str) -> Any:
+        setting, name = self.settings[key], self.name(key)
+        if setting.default is None and not getattr(owner, self.switch_name(key)):
+            return None
+        if setting.kind not in references.ITEMS:
+            return _as_typed(getattr(owner, name))
+        items = getattr(owner, name) if owner.is_property_set(name) else ()
+        if setting.kind == "names":
+            return tuple(filter(None, (item.bone for item in items)))
+        named = ((references.target_name(item), _as_typed(item.radius)) for item in items)
+        return tuple({"name": one, "radius": size} if size else one for one, size in named if one)
+
     def read(self, owner: Any) -> Values:
-        values = {}
-        for key, setting in self.settings.items():
-            automatic = setting.default is None and not getattr(owner, self.switch_name(key))
-            values[key] = None if automatic else _as_typed(getattr(owner, self.name(key)))
-        return values
+        return {key: self._get(owner, key) for key in self.settings}
 
     def write(self, owner: Any, values: Values) -> None:
         """Give an owner these settings. Those that `values` leaves out stay as they are."""
         if self.marker:
             setattr(owner, self.marker, True)
-        for key, value in values.items():
-            setting, name = self.settings[key], self.name(key)
-            if setting.default is None and getattr(owner, self.switch_name(key)) != (
-                value is not None
-            ):
+        # Those with callbacks go first, as the callbacks set others.
+        for key in sorted(values, key=lambda key: key not in self.updates):
+            setting, name, value = self.settings[key], self.name(key), values[key]
+            if self._get(owner, key) == value and not (setting.kind == "targets" and value):
+                continue
+            if setting.kind in references.ITEMS:
+                getattr(owner, name).clear()
+                for entry in value:
+                    references.add(getattr(owner, name), setting.kind, entry)
+                continue
+            if setting.default is None:
                 setattr(owner, self.switch_name(key), value is not None)
-            if value is not None and _as_typed(getattr(owner, name)) != value:
+            if value is not None:
                 setattr(owner, name, value)
 
     def names(self) -> list[str]:

@@ -76,7 +76,14 @@ class Take:
         return curve
 
     def write(self, path: str, index: int, frames: Floats, values: Floats) -> None:
-        """Replace one curve by linear keys."""
+        """Replace one curve by linear keys. What it did before and after them, it still does."""
+        old = self._holder(create=True).fcurves.find(path, index=index)
+        if old and len(frames) > 1 and old.keyframe_points and not old.mute:
+            first, last = old.range()
+            before = np.arange(frames[0] - 1, first - 1, -1)[::-1]
+            after = np.arange(frames[-1] + 1, last + 1)
+            frames = np.concatenate([before, frames, after])
+            values = np.array([*map(old.evaluate, before), *values, *map(old.evaluate, after)])
         curve = self._fresh_curve(path, index, bone_in(path) or "Object Transforms")
         keys = curve.keyframe_points
         keys.add(len(frames))

@@ -3,21 +3,21 @@
 from collections import defaultdict
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-import bpy
 import numpy as np
 
 from ..errors import Problem
-from ..motion import rotations
-from ..motion.arrays import Floats, inverse
-from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, with_offsets
-from . import bake_actions, keys, live, records, scratch, state
+from ..motion.arrays import Floats
+from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, changed_parts, with_offsets
+from . import bake_actions, keys, live, records, setup, state
 from .bake_actions import Draft
+from .bake_objects import bake_objects
 from .keys import KeyWriter
-from .poses import turns_of
+from .rigs import Rig, Spring
 from .stage import Stage, staged
-from .survey import Idler, Rig, Survey, not_baked, survey
+from .survey import Survey, not_baked, survey
 from .swinging import Swinging
 from .timeline import Timeline, merged
 
@@ -37,7 +37,7 @@ class Baked:
     warnings: list[Problem] = field(default_factory=list)
 
 
-def _rounds(found: Survey) -> dict[Any, dict[str, int]]:
+def _rounds(scene: Any, found: Survey) -> dict[Any, dict[str, int]]:
     """For each bone to bake, its place in the order of baking.
 
     Bones that were added after a bake rode on its keys in the preview, and go on doing so. Baking
@@ -48,12 +48,29 @@ def _rounds(found: Survey) -> dict[Any, dict[str, int]]:
         names[spring.obj].append(spring.bone)
     for idler in found.idlers:
         names[idler.obj].append(records.OBJECT)
-    earlier = {
-        obj: records.read(obj, old.action).rounds if (old := records.active_bake(obj)) else {}
-        for obj in names
+    earlier: dict[Any, dict[str, int]] = defaultdict(dict)
+    for obj in scene.objects:
+        if not obj.library and (old := records.active_bake(obj)):
+            earlier[obj] = records.read(obj, old.action).rounds
+            if _switched_off(obj) & earlier[obj].keys():
+                names.setdefault(obj, [])
+    new = 1 + max((number for one in earlier.values() for number in one.values()), default=0)
+    rounds = {obj: {name: earlier[obj].get(name, new) for name in names[obj]} for obj in names}
+    # Objects are keyed as they are shown, after all the bones.
+    last = max((number for one in rounds.values() for number in one.values()), default=0)
+    return {
+        obj: one | dict.fromkeys(one.keys() & {records.OBJECT}, last) for obj, one in rounds.items()
     }
-    latest = 1 + max((number for one in earlier.values() for number in one.values()), default=0)
-    return {obj: {name: earlier[obj].get(name, latest) for name in names[obj]} for obj in names}
+
+
+def _switched_off(obj: Any) -> set[str]:
+    """Springs that are to show the plain animation, and so lose the keys of an earlier bake."""
+    off = {bone.name for bone in setup.spring_bones(obj) if not bone.swaykit_enabled}
+    return off | ({records.OBJECT} if obj.swaykit_spring and not obj.swaykit_enabled else set())
+
+
+def _is_in_round(rounds: dict[Any, dict[str, int]], number: int, obj: Any, name: str) -> bool:
+    return rounds.get(obj, {}).get(name) == number
 
 
 def bake(scene: Any, timeline: Timeline, frames: Floats) -> Baked:
@@ -62,7 +79,7 @@ def bake(scene: Any, timeline: Timeline, frames: Floats) -> Baked:
         # A bake that the artist has pushed down into the NLA is their animation now.
         found = survey(scene, timeline, not_baked(in_strips_only=True))
         found.raise_errors()
-        rounds = _rounds(found)
+        rounds = _rounds(scene, found)
         for obj in rounds:
             bake_actions.check_bakeable(obj)
         sampled = merged(frames, np.arange(timeline.start, timeline.end + _LOOKAHEAD))
@@ -71,24 +88,22 @@ def bake(scene: Any, timeline: Timeline, frames: Floats) -> Baked:
             drafts = {}
             for obj, names in rounds.items():
                 records.follow_action_change(obj)
-                drafts[obj] = draft = Draft(obj, set(names))
+                drafts[obj] = draft = Draft(obj, names.keys() | _switched_off(obj))
                 undo.callback(draft.abandon)
                 draft.record.rounds |= names
-                draft.flatten_nla(scene, sampled, sampled * timeline.remap)
+                draft.flatten_nla(scene, sampled, timeline.remap)
             writers = {
                 obj: KeyWriter(obj, one.take, one.record, frames * timeline.remap)
                 for obj, one in drafts.items()
             }
             stage.set_idlers(found.idlers, timeline)
+            objects = _bake_rigs(stage, [], timeline, frames, writers)
             for number in sorted({number for one in rounds.values() for number in one.values()}):
-
-                def in_round(obj: Any, name: str, number: int = number) -> bool:
-                    return rounds.get(obj, {}).get(name) == number
-
-                _bake_rigs(stage, survey(scene, timeline, in_round).rigs, timeline, frames, writers)
+                rigs = survey(scene, timeline, partial(_is_in_round, rounds, number)).rigs
+                objects = _bake_rigs(stage, rigs, timeline, frames, writers)
                 for obj, draft in drafts.items():
                     records.take_over(obj, draft.record)
-            _bake_idlers(stage, found.idlers, frames, writers)
+            bake_objects(stage, found.idlers, *objects, frames, writers)
             undo.pop_all()
 
         kept = [name for draft in drafts.values() if (name := draft.finish())]
@@ -102,22 +117,24 @@ def bake(scene: Any, timeline: Timeline, frames: Floats) -> Baked:
 
 def _bake_rigs(
     stage: Stage, rigs: list[Rig], timeline: Timeline, frames: Floats, writers: Writers
-) -> None:
+) -> tuple[list[Spring], Floats]:
+    """Keys the bones. Returns the object springs and their offsets, which are keyed last."""
     if not rigs:
-        return
-    swinging = Swinging(rigs, timeline, detailed=True)
-    cast = swinging.cast
-    pieces, first_eulers = [], []
+        return [], np.empty((len(frames), 0, len(NO_OFFSET)))
+    swinging = Swinging(stage.scene, rigs, timeline, detailed=True)
+    cast, is_object = swinging.cast, swinging.cast.bones.is_object
+    pieces, first_eulers, of_objects = [], [], []
     changes = np.zeros((len(cast.members), len(NO_OFFSET)), bool)
-    with stage.sampling([obj for rig in rigs for obj in rig.objects]) as sampler:
+    with stage.sampling_rigs(rigs) as sampler:
         for samples, offsets in swinging.run(sampler, frames):
             pieces.append(with_offsets(samples.local, offsets))
             first_eulers.append(samples.eulers[0])
-            changes |= (np.abs(offsets - NO_OFFSET) > 1e-6).any(axis=0)
+            of_objects.append(offsets[:, is_object])
+            changes |= changed_parts(offsets)
     local = np.concatenate(pieces)
 
-    for mode in sorted(set(cast.bones.modes)):
-        slots = np.flatnonzero(cast.bones.modes == mode)
+    for mode in sorted(set(cast.bones.modes[~is_object])):
+        slots = np.flatnonzero((cast.bones.modes == mode) & ~is_object)
         curves = keys.in_mode(mode, local[:, slots, ROTATION], first_eulers[0][slots])
         for column, slot in enumerate(slots):
             spring = cast.members[slot]
@@ -129,65 +146,7 @@ def _bake_rigs(
                 scales=any(changes[slot, SCALE]),
                 locks=spring.locks,
             )
-
-
-def _twin_parented(obj: Any) -> Any:
-    """An empty whose world matrix is the space that an object's channels are in."""
-    twin = scratch.marked(bpy.data.objects.new(".Swaykit", None))
-    for name in (
-        "parent",
-        "parent_type",
-        "parent_bone",
-        "parent_vertices",
-        "matrix_parent_inverse",
-    ):
-        setattr(twin, name, getattr(obj, name))
-    return twin
-
-
-def _bake_idlers(stage: Stage, idlers: list[Idler], frames: Floats, writers: Writers) -> None:
-    if not idlers:
-        return
-    objects = [idler.obj for idler in idlers]
-    twins = {obj: _twin_parented(obj) for obj in objects if obj.parent}
-    worlds, spaces = np.tile(np.eye(4), (2, len(frames), len(objects), 1, 1))
-    names = ("location", "rotation_quaternion", "rotation_euler", "scale")
-    deltas = {name: np.empty((len(frames), len(objects), state.CHANNELS[name])) for name in names}
-    starts = []
-    try:
-        with stage.sampling(objects, whole=list(twins.values())) as sample:
-            for row, frame in enumerate(frames):
-                depsgraph = sample(frame)
-                for column, obj in enumerate(objects):
-                    evaluated = obj.evaluated_get(depsgraph)
-                    worlds[row, column] = evaluated.matrix_world
-                    for name, values in deltas.items():
-                        values[row, column] = getattr(evaluated, "delta_" + name)
-                    if obj in twins:
-                        spaces[row, column] = twins[obj].evaluated_get(depsgraph).matrix_world
-                    if row == 0:
-                        starts.append(np.array([evaluated.rotation_euler, evaluated.scale]))
-    finally:
-        scratch.remove(list(twins.values()))
-
-    for column, idler in enumerate(idlers):
-        obj, (first_euler, scale) = idler.obj, starts[column]
-        own = {name: values[:, column] for name, values in deltas.items()}
-        mode = obj.rotation_mode
-        turns = turns_of("QUATERNION" if mode == "AXIS_ANGLE" else mode, own)
-        matrices = inverse(spaces[:, column]) @ worlds[:, column]
-        local = keys.without_deltas(
-            obj,
-            np.concatenate(rotations.decompose(matrices, scale * own["scale"]), axis=-1),
-            np.concatenate([own["location"], turns, own["scale"]], axis=-1),
-        )
-        writers[obj].transform(
-            records.OBJECT,
-            local,
-            keys.in_mode(mode, local[:, ROTATION], first_euler),
-            moves=idler.settings["kind"] == "float" or any(idler.settings["pivot"]),
-            scales=False,
-        )
+    return [one for one in cast.members if not one.bone], np.concatenate(of_objects)
 
 
 def is_baked(scene: Any) -> bool:

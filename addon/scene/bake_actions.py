@@ -1,6 +1,7 @@
 """Starts, finishes and clears the baked action of one object."""
 
 from dataclasses import replace
+from math import floor
 from typing import Any
 
 import bpy
@@ -8,23 +9,11 @@ import numpy as np
 
 from ..errors import Problem, SwaykitError
 from ..motion.arrays import Floats
-from ..properties.family import unset
 from . import actions, records, state
 from .actions import Take
 from .records import Record
 from .sampler import sampling
-
-
-def _follow_renames(obj: Any, source: Take | None, record: Record) -> None:
-    """Blender renames a bone's curves only in actions that are in use, and the source was not."""
-    renames = records.renamed_bones(obj, record)
-    for curve in source.curves if source and renames else ():
-        old = actions.bone_in(curve.data_path)
-        if old in renames:
-            rest = curve.data_path.removeprefix(actions.bone_path(old))
-            curve.data_path = actions.bone_path(renames[old]) + rest
-            if curve.group and curve.group.name == old:
-                curve.group.name = renames[old]
+from .timeline import merged
 
 
 def _is_edited(bake: Take, record: Record) -> bool:
@@ -48,10 +37,9 @@ def clear(obj: Any) -> str | None:
         return None
     record = records.read(obj, bake.action)
     source = records.source_of(obj, bake)
-    _follow_renames(obj, source, record)
     actions.assign(obj, source)
     records.put_back(obj, record)
-    unset(obj, "swaykit_bake")
+    records.release(obj)
     data = obj.animation_data
     if not (record.had_animation_data or data.drivers or data.nla_tracks):
         obj.animation_data_clear()
@@ -81,7 +69,6 @@ class Draft:
             self._old_record = old = records.read(obj, self._old.action)
             self._source = records.source_of(obj, self._old)
             self._edited = _is_edited(self._old, old)
-            _follow_renames(obj, self._source, old)
             self.record = replace(
                 old,
                 rounds={name: old.rounds[name] for name in old.rounds.keys() - redo},
@@ -112,7 +99,7 @@ class Draft:
             if self._edited if bone is None else bone not in redo:
                 self.take.adopt(curve)
 
-    def flatten_nla(self, scene: Any, frames: Floats, key_frames: Floats) -> None:
+    def flatten_nla(self, scene: Any, frames: Floats, remap: float) -> None:
         """Key what the NLA adds, so that the action holds the body's whole animation."""
         obj, data = self.obj, self.obj.animation_data
         is_mixed = data.use_nla and (
@@ -120,6 +107,11 @@ class Draft:
         )
         if not (is_mixed or actions.strips_of(obj, playing=True)):
             return
+        strips = actions.strips_of(obj, playing=True)
+        ends = [end / remap for strip in strips for end in (strip.frame_start, strip.frame_end)]
+        frames = merged(
+            frames, np.arange(floor(min([*ends, frames[0]])), max([*ends, frames[-1]]) + 1)
+        )
         takes = actions.takes_of(obj, playing=True)
         channels = {(one.data_path, one.array_index) for take in takes for one in take.curves}
         paths = {path for path, _ in channels if _is_numeric(state.get_value(obj, path))}
@@ -133,16 +125,16 @@ class Draft:
             columns = np.array(series, float).reshape(len(frames), -1)
             for index in range(columns.shape[1]):
                 if (path, index) in channels:
-                    self.take.write(path, index, key_frames, columns[:, index])
+                    self.take.write(path, index, frames * remap, columns[:, index])
         self.record.stopped_nla, data.use_nla = True, False
 
     def finish(self) -> str | None:
         """Returns the name of the earlier baked action, if it had to be kept."""
         action = self.take.action
         self.record.fingerprint = "" if self._edited else self.take.fingerprint()
+        action.swaykit_source = self._source.action if self._source else None
         records.write(self.obj, self.take, self.record)
         records.take_over(self.obj, self.record)
-        action.swaykit_source = self._source.action if self._source else None
         action.use_fake_user = True  # It keeps the source alive, whatever is assigned later.
         kept = _discard(self._old.action, self._edited) if self._old else None
         action.name = self._name

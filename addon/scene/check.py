@@ -3,12 +3,16 @@
 from contextlib import nullcontext
 from typing import Any
 
-from ..errors import Problem
+import numpy as np
+
+from ..errors import BadAnimation, Problem
 from . import clips, live, state
-from .jobs import Options, plan
-from .poses import BadAnimation, Cast, PoseReader
+from .jobs import Job, Options, plan
+from .poses import PoseReader
+from .rigs import Cast
 from .sampler import sampling
-from .survey import survey
+from .scenery import Scenery, refuse_non_numbers
+from .survey import Survey, survey
 
 
 def check(scene: Any, options: Options) -> list[Problem]:
@@ -18,10 +22,29 @@ def check(scene: Any, options: Options) -> list[Problem]:
             with clips.playing(scene, job.clip) if job.clip else nullcontext():
                 found = survey(scene, job.timeline)
                 problems += found.problems
-                for rig in found.rigs:
-                    try:
-                        with sampling(scene, rig.objects) as sampler:
-                            PoseReader(Cast([rig]), detailed=False).read(sampler, job.frames)
-                    except BadAnimation as error:
-                        problems.append(error.problem)
+                problems += _sampled_problems(scene, found, job)
     return list(dict.fromkeys(problems))
+
+
+def _sampled_problems(scene: Any, found: Survey, job: Job) -> list[Problem]:
+    problems = []
+    for rig in found.rigs:
+        try:
+            cast = Cast([rig])
+            reader = PoseReader(cast, Scenery(scene, cast, job.timeline.start), detailed=False)
+            with sampling(scene, rig.inputs, rig.whole_inputs) as sampler:
+                reader.read(sampler, job.frames)
+        except BadAnimation as error:
+            problems.append(error.problem)
+    if objects := [idler.obj for idler in found.idlers]:
+        with sampling(scene, objects) as sampler:
+            graphs = map(sampler, job.frames)
+            worlds = np.array(
+                [[np.array(o.evaluated_get(one).matrix_world) for o in objects] for one in graphs]
+            )
+        for column, obj in enumerate(objects):
+            try:
+                refuse_non_numbers([obj], worlds[:, [column]], job.frames)
+            except BadAnimation as error:
+                problems.append(error.problem)
+    return problems

@@ -130,7 +130,7 @@ def ends_as_it_starts(takes: Sequence[Take], timeline: Timeline) -> bool:
     return bool(ends)
 
 
-def start_playing(scene: Any, clip: Clip) -> None:
+def _start_playing(scene: Any, clip: Clip) -> None:
     """Make a clip all that plays, with nothing left over from the clips before it."""
     for owner in dict.fromkeys([*state.animated_in(scene), *clip.takes]):
         paths = {curve.data_path for take in actions.takes_of(owner) for curve in take.curves}
@@ -159,7 +159,7 @@ def playing(scene: Any, clip: Clip) -> Iterator[None]:
             if data.use_tweak_mode:
                 raise SwaykitError(f'"{owner.name}": leave the NLA\'s Tweak Mode to export clips')
             stack.callback(_resume, owner, actions.take_of(data), data.use_nla)
-        start_playing(scene, clip)
+        _start_playing(scene, clip)
         yield
 
 

@@ -4,7 +4,7 @@ Blender's exporter writes the meshes, skins and materials, at rest. The clips ar
 Swaykit's own samples, which is faster, exact at every frame rate, and leaves the pose alone.
 """
 
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -35,7 +35,7 @@ def export(scene: Any, path: Path, options: Options) -> Exported:
     with live.suspended(), state.posable(scene), state.frame_kept(scene):
         jobs = list(plan(scene, options))
         survey(scene, jobs[0].timeline).raise_errors()
-        document = _at_rest(scene)
+        document = _at_rest(scene, report)
         nodes = match_nodes(scene, document.json)
         for job in jobs:
             with clips.playing(scene, job.clip) if job.clip else nullcontext():
@@ -45,15 +45,35 @@ def export(scene: Any, path: Path, options: Options) -> Exported:
     return report
 
 
-def _is_rendered(obj: Any) -> bool:
-    return not obj.hide_render and not all(one.hide_render for one in obj.users_collection)
+def _show_what_is_needed(scene: Any, stack: ExitStack, report: Exported) -> bool:
+    """Set the scene up for Blender's exporter. Returns whether it may skip what does not render."""
+    skins = {
+        one.object
+        for obj in scene.objects
+        if not obj.hide_render
+        for one in obj.modifiers
+        if one.type == "ARMATURE"
+    } - {None}
+    for rig in skins:  # Leaving out a hidden armature would cost its meshes their skins.
+        stack.enter_context(state.changed(rig, "hide_render", False))
+    for obj in scene.objects:
+        if obj.type == "MESH" and obj.data.shape_keys and not obj.hide_render:
+            shaping = [one for one in obj.modifiers if one.type != "ARMATURE" and one.show_viewport]
+            for modifier in shaping:
+                stack.enter_context(state.changed(modifier, "show_viewport", False))
+                text = (
+                    f'the modifier "{modifier.name}" is left out, as it would drop the shape keys'
+                )
+                report.warnings.append(Problem(obj.name, None, text, is_error=False))
+    return not any(all(one.hide_render for one in rig.users_collection) for rig in skins)
 
 
-def _at_rest(scene: Any) -> Document:
+def _at_rest(scene: Any, report: Exported) -> Document:
     """The scene on its first frame, with bones at rest and no animation."""
     if "gltf" not in dir(bpy.ops.export_scene):
         raise SwaykitError('Enable Blender\'s "glTF 2.0 format" add-on to export')
-    with TemporaryDirectory() as folder:
+    with TemporaryDirectory() as folder, ExitStack() as stack:
+        only_rendered = _show_what_is_needed(scene, stack, report)
         path = Path(folder, "scene.glb")
         state.set_frame(scene, scene.frame_start)
         try:
@@ -65,8 +85,7 @@ def _at_rest(scene: Any) -> Document:
                 export_rest_position_armature=True,
                 export_apply=True,
                 use_active_scene=True,
-                # Leaving out a hidden armature would cost its meshes their skins.
-                use_renderable=all(_is_rendered(obj) for obj in scene.objects if obj.pose),
+                use_renderable=only_rendered,
             )
         except RuntimeError as error:
             reason = str(error).strip().splitlines()[-1]

@@ -4,7 +4,7 @@ The helper is linked to no scene, and each of its bones holds one local offset. 
 motion exactly, in renders too, while the artist's channels are never written.
 """
 
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,7 +15,7 @@ from ..motion.arrays import Floats
 from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
 from . import scratch
 
-_NAME = "Swaykit Preview"
+_PREFIX = "Swaykit "
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Follow:
 
 
 def is_ours(constraint: Any) -> bool:
-    if not constraint.name.startswith(_NAME):
+    if not constraint.name.startswith(_PREFIX):
         return False
     target = getattr(constraint, "target", None)
     return target is None or scratch.is_scratch(target)
@@ -42,9 +42,10 @@ def artists_constraints(owner: Any) -> list[Any]:
     return [one for one in owner.constraints if not is_ours(one)]
 
 
-def release(owner: Any) -> None:
-    """Take Swaykit's constraints off an object or a pose bone."""
-    for constraint in [one for one in owner.constraints if is_ours(one)]:
+def release(owner: Any, but: Container[int] = ()) -> None:
+    """Take Swaykit's constraints off an object or a pose bone, but for those at some addresses."""
+    ours = [one for one in owner.constraints if one.as_pointer() not in but and is_ours(one)]
+    for constraint in ours:
         owner.constraints.remove(constraint)
 
 
@@ -72,7 +73,9 @@ def _new_armature(bones: int) -> Any:
 
 
 class Helper:
-    def __init__(self) -> None:
+    def __init__(self, name: str, *, last: bool) -> None:
+        """Its constraints come after the artist's, and with `last` after another helper's too."""
+        self._name, self._last = _PREFIX + name, last
         self._object: Any = None
         self._size = 0
         self._only_turns = True
@@ -97,16 +100,22 @@ class Helper:
         for owner, follows in followers:
             self._constrain(owner, follows)
 
+    def _owns(self, constraint: Any) -> bool:
+        return constraint.name.startswith(self._name) and is_ours(constraint)
+
     def _constrain(self, owner: Any, follows: Sequence[Follow]) -> None:
-        stack = list(owner.constraints)
-        ours = [one for one in stack if is_ours(one)]
+        stack = [
+            one for one in owner.constraints if self._last or self._owns(one) or not is_ours(one)
+        ]
+        ours = [one for one in stack if self._owns(one)]
         if ours != stack[len(stack) - len(ours) :] or [one.type for one in ours] != [
             follow.type for follow in follows
         ]:
-            release(owner)
+            for constraint in ours:
+                owner.constraints.remove(constraint)
             ours = [owner.constraints.new(follow.type) for follow in follows]
             for constraint in ours:
-                constraint.name, constraint.show_expanded = _NAME, False
+                constraint.name, constraint.show_expanded = self._name, False
         for constraint, follow in zip(ours, follows, strict=True):
             wanted = {
                 "target": self._object,

@@ -18,7 +18,7 @@ class Options:
     """None loops the clips whose sources end as they start."""
     fps: float | None = None
     imported: bool = False
-    """The keys came from a game's file, so they are all samples, and worth keeping as they are."""
+    """It is a game's file, in which every action is a clip."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def _timeline_loops(scene: Any, timeline: Timeline) -> bool:
     laps = (
         timeline.seconds(timeline.end) / obj.swaykit_idle_period_seconds
         for obj in scene.objects
-        if obj.swaykit_idle
+        if obj.swaykit_idle and obj.swaykit_idle_period_seconds > 0
     )
     return all(abs(lap - round(lap)) < 1e-4 for lap in laps) and clips.ends_as_it_starts(
         takes, timeline
@@ -84,6 +84,6 @@ def plan(scene: Any, options: Options, *, plain_library: bool = True) -> Iterato
             takes = list(clip.takes.values())
             loop = clips.ends_as_it_starts(takes, own)
         frames = own.frames(options.fps)
-        if options.imported and not options.fps:
+        if not options.fps:  # Keys between frames, as an import at another rate leaves, stay exact.
             frames = merged(frames, clip.key_frames() / own.remap)
         yield Job(clip.name, clip, replace(own, loop=loop), frames)

@@ -8,8 +8,9 @@ import numpy as np
 from ..motion import rotations
 from ..motion.arrays import Floats
 from ..motion.offsets import LOCATION, ROTATION, SCALE
-from . import actions, helper, state
+from . import actions, state
 from .actions import Take
+from .constraints import Constraints
 from .records import Record
 
 
@@ -35,6 +36,8 @@ class KeyWriter:
     def __init__(self, obj: Any, take: Take, record: Record, frames: Floats) -> None:
         """`frames` are in the action's time."""
         self._obj, self._take, self._record, self._frames = obj, take, record, frames
+        self._constraints = Constraints()
+        self._constraints.animated_paths(obj)  # As they are before any key is written.
         self._drivers = {
             (curve.data_path, curve.array_index): curve
             for curve in actions.drivers_of(obj)
@@ -68,10 +71,14 @@ class KeyWriter:
         Where the artist's constraints are taken into the keys, the action switches them off.
         """
         owner = self._obj.pose.bones[bone] if bone else self._obj
-        constraints = [one for one in helper.artists_constraints(owner) if one.enabled]
+        constraints = self._constraints.active(owner)
         for constraint in constraints:
-            path = constraint.path_from_id("mute").removeprefix(actions.bone_path(bone))
-            self._write(bone, path, np.ones((1, 1)), [0])
+            for name, value in (("mute", 1), ("enabled", 0)):
+                if name == "mute" or self._constraints.is_animated(constraint, name):
+                    path = constraint.path_from_id(name).removeprefix(actions.bone_path(bone))
+                    self._write(bone, path, np.full((1, 1), value), [0])
+                    place = owner.constraints.find(constraint.name)
+                    self._record.constraints.setdefault(bone, {})[path] = place
         locked = {index for index, lock in enumerate(locks) if lock and not constraints}
         free = [index for index in range(rotation.shape[1]) if index not in locked]
         self._write(bone, rotation_channel(owner.rotation_mode), rotation, free)

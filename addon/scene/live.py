@@ -61,6 +61,12 @@ def problems(scene: Any) -> list[Problem]:
     return preview.problems if preview else []
 
 
+def frozen(scene: Any) -> list[str]:
+    """The rigs that their `simulationDistance` holds still."""
+    preview = _previews.get(scene.session_uid)
+    return preview.frozen if preview else []
+
+
 def _is_dragging() -> bool:
     windows = bpy.context.window_manager.windows if bpy.context.window_manager else ()
     return any(
@@ -113,7 +119,9 @@ def _update(scene: Any, *, playing: bool = False) -> None:
                     return
                 _refresh(preview)
         if preview and (may_build or playing):
-            preview.show(state.current_frame(scene), playing=playing)
+            preview.show(
+                state.current_frame(scene), playing=playing, rendering=_render_thread is not None
+            )
 
 
 def _handler(function: Callable[[Any], None]) -> Callable[..., None]:
@@ -132,6 +140,17 @@ def _before_frame(scene: Any) -> None:
 @_handler
 def _before_update(scene: Any) -> None:
     _update(scene)
+
+
+@bpy.app.handlers.persistent
+def _after_evaluation(scene: Any, depsgraph: Any) -> None:
+    """Only now is it known where the camera is. Blender evaluates again if this changes anything."""
+    preview = _previews.get(scene.session_uid)
+    if preview is None or preview.is_stale or _paused_threads or _render_thread is not None:
+        return
+    if preview.look_from_camera(depsgraph):
+        with _pause():
+            preview.show(state.current_frame(scene), playing=False)
 
 
 @_handler
@@ -180,9 +199,11 @@ def _after_render(_: Any) -> None:
         _later()
 
 
-_HANDLERS = {
+_HANDLERS: dict[str, Any] = {
     "frame_change_pre": _before_frame,
     "depsgraph_update_pre": _before_update,
+    "frame_change_post": _after_evaluation,
+    "depsgraph_update_post": _after_evaluation,
     "load_pre": _before_data_is_replaced,
     "undo_pre": _before_data_is_replaced,
     "redo_pre": _before_data_is_replaced,

@@ -1,49 +1,21 @@
 """Reads the plain animation of rigs into arrays."""
 
-from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import groupby
 from typing import Any
 
 import numpy as np
 
-from ..errors import Problem, SwaykitError
+from ..errors import BadAnimation
 from ..motion import rotations
 from ..motion.arrays import Floats, apply, dot, join, norm, perpendicular, pick, transposed, unit
-from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, Bones, Samples
-from ..motion.settings import SPRING
-from ..motion.springs.model import Springs, Track
+from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, Samples, Slack
+from ..motion.springs.model import Track
 from ..properties import SPRINGS
+from .rigs import Cast, Spring
 from .sampler import Sampler
+from .scenery import Scenery
 from .state import CHANNELS
-from .survey import Rig, Spring
-
-
-class Cast:
-    """Several rigs as one list of springs."""
-
-    def __init__(self, rigs: Sequence[Rig]) -> None:
-        self.rigs = rigs
-        self.members = [spring for rig in rigs for spring in rig.springs]
-        sizes = [len(rig.springs) for rig in rigs]
-        ends = np.cumsum(sizes)
-        self.slices = [slice(end - size, end) for size, end in zip(sizes, ends, strict=True)]
-
-        def column(name: str) -> Any:
-            return np.array([getattr(spring, name) for spring in self.members])
-
-        parents = column("parent")
-        parents = np.where(parents < 0, -1, parents + np.repeat(ends - sizes, sizes))
-        settings = {
-            key: np.array([spring.settings[key] for spring in self.members], float)
-            for key, setting in SPRING.items()
-            if setting.kind in ("number", "switch")
-        }
-        self.springs = Springs(parents, np.repeat(np.arange(len(rigs)), sizes), settings)
-        self.bones = Bones(
-            parents, *map(column, ("inherits_rotation", "inherits_scale", "mode", "locks"))
-        )
-        self.pinned = column("pinned")
 
 
 @dataclass(frozen=True)
@@ -53,6 +25,8 @@ class _Raw:
     linear: Floats
     heads: Floats
     tips: Floats
+    sizes: Floats
+    """The scale of each spring's object."""
     local: Floats
     eulers: Floats
     keyed: dict[str, Floats]
@@ -66,14 +40,14 @@ class _ArmatureReader:
         bones = self._obj.pose.bones
         numbers = {name: number for number, name in enumerate(bones.keys())}
         self._own = np.array([numbers[spring.bone] for spring in springs])
-        self._tip = np.array([numbers[spring.tip_bone or spring.bone] for spring in springs])
+        self._tip = np.array([numbers[spring.tip_child or spring.bone] for spring in springs])
         rests = [spring.owner.bone for spring in springs]
         self._past_tip_bone = np.array(
-            [0 if one.tip_bone else rest.length for one, rest in zip(springs, rests, strict=True)]
+            [0 if one.tip_child else rest.length for one, rest in zip(springs, rests, strict=True)]
         )
         self._constrained = [slot for slot, spring in enumerate(springs) if spring.constrained]
         self._modes = np.array([spring.mode for spring in springs])
-        detailed = detailed or any(any(spring.locks) for spring in springs)
+        detailed = detailed or any(any(one.locks) or one.slack != Slack.SHORTENS for one in springs)
         self._widths = {"matrix": 16} | (CHANNELS if detailed else {"scale": 3})
         self._widths |= {SPRINGS.name(key): 1 for key in keyed}
         self._keyed, self._bone_count = keyed, len(bones)
@@ -126,6 +100,7 @@ class _ArmatureReader:
             linear=transposed(own[:, :, :3]),
             heads=own[:, :, 3],
             tips=tip[:, :, 3] + tip[:, :, 1] * self._past_tip_bone[:, None],
+            sizes=_size_of(self._worlds)[:, None].repeat(len(self._springs), axis=1),
             local=local,
             eulers=eulers,
             keyed={key: self._of(SPRINGS.name(key))[..., 0] for key in self._keyed},
@@ -143,46 +118,89 @@ def turns_of(mode: str, channels: dict[str, Floats]) -> Floats:
     return rotations.from_eulers(channels["rotation_euler"], mode)
 
 
-def _rest_tip(spring: Spring) -> Any:
-    """The direction of the tip in the bone's own axes, at rest."""
-    if spring.tip_bone is None:
-        return (0, 1, 0)
-    bones = spring.obj.data.bones
-    return bones[spring.bone].matrix_local.inverted() @ bones[spring.tip_bone].head_local
+class _ObjectReader:
+    """Reads an object that is a spring itself."""
+
+    def __init__(self, spring: Spring, keyed: set[str]) -> None:
+        self._spring, self._keyed = spring, sorted(keyed)
+
+    def start(self, frames: int) -> None:
+        self._worlds = np.empty((frames, 1, 4, 4))
+        self._tips, self._scales = np.empty((2, frames, 1, 3))
+        self._values = np.empty((frames, 1, len(self._keyed)))
+
+    def read(self, depsgraph: Any, row: int) -> None:
+        obj, child = self._spring.obj.evaluated_get(depsgraph), self._spring.tip_child
+        world = self._worlds[row, 0] = np.array(obj.matrix_world)
+        self._scales[row] = np.multiply(obj.scale, obj.delta_scale)
+        self._values[row] = [getattr(obj, SPRINGS.name(key)) for key in self._keyed]
+        if child:
+            self._tips[row] = child.evaluated_get(depsgraph).matrix_world.translation
+            return
+        corners = np.array(obj.bound_box)
+        center, size = corners.mean(axis=0), np.ptp(corners, axis=0)
+        if norm(center) <= 1e-4 * norm(size):  # With nothing to go by, it hangs down.
+            center = (0, 0, -size.max() / 2 or -1)
+        self._tips[row] = world[:3, :3] @ center + world[:3, 3]
+
+    def finish(self) -> _Raw:
+        local = np.tile(NO_OFFSET, (len(self._worlds), 1, 1))
+        local[..., SCALE] = self._scales
+        return _Raw(
+            linear=self._worlds[..., :3, :3],
+            heads=self._worlds[..., :3, 3],
+            tips=self._tips,
+            sizes=_size_of(self._worlds),
+            local=local,
+            eulers=np.zeros_like(self._tips),
+            keyed={key: self._values[..., number] for number, key in enumerate(self._keyed)},
+        )
+
+
+def _size_of(worlds: Floats) -> Floats:
+    """The even scale that gives the same volume."""
+    return np.cbrt(np.abs(np.linalg.det(worlds[..., :3, :3])))
 
 
 class PoseReader:
-    def __init__(self, cast: Cast, detailed: bool) -> None:
+    def __init__(self, cast: Cast, scenery: Scenery, detailed: bool) -> None:
         """`detailed` also reads the local transforms of bones whose offsets do not need them."""
-        self._cast = cast
-        keyed = {key for rig in cast.rigs for key in rig.keyed}
-        by_object = defaultdict(list)
-        for spring in cast.members:
-            by_object[spring.obj].append(spring)
-        self._readers = [_ArmatureReader(one, keyed, detailed) for one in by_object.values()]
-        self._rest_tips = unit(np.array([_rest_tip(spring) for spring in cast.members], float))
+        self._cast, self._scenery = cast, scenery
+        keyed = set(cast.springs.keyed)
+        self._readers: list[_ArmatureReader | _ObjectReader] = []
+        for (_, are_bones), alike in groupby(cast.members, lambda one: (one.obj, bool(one.bone))):
+            springs = list(alike)
+            self._readers.append(
+                _ArmatureReader(springs, keyed, detailed)
+                if are_bones
+                else _ObjectReader(springs[0], keyed)
+            )
+        self._rest_tips = cast.rest_tips
         self._rest_sides = perpendicular(self._rest_tips)
+        self._touches = any(rig.obstacles for rig in cast.rigs) or cast.settings["bump"].any()
 
     def read(self, sampler: Sampler, frames: Floats) -> Samples:
-        """The samples have no resets marked."""
-        for reader in self._readers:
+        """The samples have no resets or jumps marked."""
+        readers: list[Any] = [*self._readers, self._scenery]
+        for reader in readers:
             reader.start(len(frames))
         for row, frame in enumerate(frames.tolist()):
             depsgraph = sampler(frame)
-            for reader in self._readers:
+            for reader in readers:
                 reader.read(depsgraph, row)
         with np.errstate(invalid="ignore"):
             raw = join([reader.finish() for reader in self._readers], axis=1)
         self._refuse_non_numbers(raw, frames)
 
-        arms = raw.tips - raw.heads
-        lengths = norm(arms)
-        given = self._cast.springs.settings["length"]
-        keyed = dict(raw.keyed)
-        lengths = np.where(np.isnan(given), lengths, keyed.pop("length", given))
-        track = Track(
-            raw.heads, self._axes(raw.linear, arms), lengths, np.zeros(lengths.shape, bool), keyed
-        )
+        arms, keyed = raw.tips - raw.heads, dict(raw.keyed)
+        automatic = np.isnan(self._cast.settings["length"])
+        lengths = np.where(automatic, norm(arms), self._cast.setting("length", keyed))
+        keyed.pop("length", None)
+        if self._touches:
+            keyed["collisionRadius"] = self._cast.setting("collisionRadius", keyed) * raw.sizes
+        breeze, colliders = self._scenery.finish(raw.tips, frames)
+        axes, resets = self._axes(raw.linear, arms), np.zeros(lengths.shape, bool)
+        track = Track(raw.heads, axes, lengths, resets, keyed, breeze, colliders)
         return Samples(track, raw.linear, raw.local, raw.eulers)
 
     def _axes(self, linear: Floats, arms: Floats) -> Floats:
@@ -201,11 +219,6 @@ class PoseReader:
             if not np.isfinite(values).all():
                 row, slot = np.argwhere(~np.isfinite(values))[0]
                 spring = self._cast.members[slot]
-                text = f"{name} is not a number (NaN) at frame {frames[row]:g}"
-                raise BadAnimation(Problem(spring.obj.name, spring.bone, text))
-
-
-class BadAnimation(SwaykitError):
-    def __init__(self, problem: Problem) -> None:
-        super().__init__(str(problem))
-        self.problem = problem
+                raise BadAnimation.not_a_number(
+                    spring.obj.name, spring.bone or None, name, frames[row]
+                )

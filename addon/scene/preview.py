@@ -7,16 +7,18 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..errors import Problem
+from ..errors import BadAnimation, Problem
 from ..motion import offsets
 from ..motion.arrays import Floats
 from ..motion.offsets import LOCATION, NO_OFFSET, SCALE
 from . import records, scratch, setup
 from .dependencies import dependencies_of
+from .distances import Distances
 from .edits import EditWatcher, Name, uids_of
-from .poses import BadAnimation
+from .rig_builder import is_wind
+from .rigs import Rig
 from .stage import Stage
-from .survey import Rig, Survey, survey
+from .survey import Survey, survey
 from .swinging import Swinging
 from .timeline import Timeline, timeline_of
 
@@ -27,13 +29,14 @@ _AHEAD = 250
 _PAST_END = 1000
 
 
-@dataclass
+@dataclass(eq=False)
 class _Cached:
     rig: Rig
     inputs: frozenset[int]
     frames: Floats = field(default_factory=lambda: np.empty((0, 0, 10), np.float32))
     """(frames, springs, 10): what the helper shows, from the first frame on."""
     only_turns: bool = True
+    shown: Floats | None = None
 
     def extend(self, first: int, frames: Floats) -> None:
         self.frames = np.concatenate([self.frames[:first], frames]) if first else frames.copy()
@@ -59,6 +62,7 @@ class Preview:
         self._outline: tuple[Timeline, bool, bytes] | None = None
         self._run: tuple[Swinging, list[_Cached]] | None = None
         self._shown: float | None = None
+        self._distances = Distances([])
         self.is_stale = True
 
     def _read_outline(self) -> tuple[Timeline, bool, bytes]:
@@ -100,7 +104,7 @@ class Preview:
         self._watched = {}
         before, self._cached = self._cached, []
         for rig in found.rigs:
-            inputs = self._watch(rig.objects)
+            inputs = self._watch(rig.inputs)
             same = (one for one in before if one.inputs == inputs and one.rig == rig)
             kept = None if retimed or inputs & edited else next(same, None)
             self._cached.append(kept or _Cached(rig, inputs))
@@ -111,11 +115,13 @@ class Preview:
         self.objects = {obj.session_uid for obj in moved}
 
         intact = self.stage.is_intact()
-        self.stage.set_rigs(found.rigs)
         if retimed or idle_inputs & edited or not same_idlers or not intact:
             self.stage.set_idlers(found.idlers, timeline)
+        self.stage.set_springs([spring for rig in found.rigs for spring in rig.springs])
         self.stage.release_others()
         self._buffer = self.stage.blank_springs()
+        self._distances = Distances(found.rigs)
+        self._distances.measure(self.scene, None)
 
     def _watch(self, objects: list[Any]) -> frozenset[int]:
         """Look out for edits to all that these objects depend on, and return that."""
@@ -129,42 +135,68 @@ class Preview:
         self._cached = [_Cached(one.rig, one.inputs) for one in self._cached]
         self._shown = None
 
-    def show(self, frame: float, *, playing: bool) -> None:
+    @property
+    def frozen(self) -> list[str]:
+        """The objects with springs that are too far from the camera to swing."""
+        return self._distances.frozen_names()
+
+    def look_from_camera(self, depsgraph: Any) -> bool:
+        """After an evaluation: whether some spring has crossed its `simulationDistance`."""
+        crossed = self._distances.measure(self.scene, depsgraph)
+        if crossed:
+            self._shown = None
+        return crossed
+
+    def show(self, frame: float, *, playing: bool, rendering: bool = False) -> None:
         """`playing` expects later frames to follow, and writes even a frame that is showing."""
         if not self.objects or self._outline is None or (frame == self._shown and not playing):
             return
         if self._cached:
-            self._show_springs(frame, self._outline[0], playing)
+            self._show_springs(frame, self._outline[0], playing, rendering)
         self.stage.show_idle(frame)
         self._shown = frame
 
-    def _show_springs(self, frame: float, timeline: Timeline, playing: bool) -> None:
+    def _show_springs(
+        self, frame: float, timeline: Timeline, playing: bool, rendering: bool
+    ) -> None:
         last = int(timeline.end - timeline.start)
         position = frame - timeline.start
         if timeline.loops:
             position %= last
         position = min(max(position, 0), last + _PAST_END)
         early, late = floor(position), ceil(position)
-        if short := [one for one in self._cached if len(one.frames) <= late]:
+        far = [None] * len(self._cached) if rendering else self._distances.far
+        frozen = [one is not None and one.all() for one in far]
+        live = [one for one, is_frozen in zip(self._cached, frozen, strict=True) if not is_frozen]
+        if unseen := [one for one in self._cached if not len(one.frames) and one not in live]:
+            self._fill(unseen, timeline, last if timeline.loops else 0)
+        if short := [one for one in live if len(one.frames) <= late]:
             ahead = min(late + _AHEAD, last + 1 if late <= last + 1 else last + _PAST_END)
             self._fill(short, timeline, last if timeline.loops else ahead if playing else late)
-        for cached, slots in zip(self._cached, self.stage.slots, strict=True):
-            values = cached.frames[early]
-            if late > early:
+        start = 0
+        for cached, held, is_frozen in zip(self._cached, far, frozen, strict=True):
+            values = cached.frames[0 if is_frozen else early]
+            if late > early and not is_frozen:
                 values = offsets.mix(values, cached.frames[late], position - early)
-            self._buffer[slots] = values
+            if held is not None and cached.shown is not None:
+                values = np.where(held[:, None], cached.shown, values)
+            self._buffer[start : start + len(values)] = cached.shown = values
+            start += len(values)
         self.stage.show_springs(self._buffer, all(one.only_turns for one in self._cached))
 
     def _fill(self, short: list[_Cached], timeline: Timeline, last: int) -> None:
         """Simulate these rigs up to a frame: on from where they were, if they ran together."""
-        if self._run and list(map(id, self._run[1])) == list(map(id, short)):
+        swinging: Swinging | None
+        if self._run and self._run[1] == short:
             swinging, first = self._run[0], len(short[0].frames)
         else:
-            swinging, first = Swinging([one.rig for one in short], timeline), 0
+            swinging, first = None, 0
         self._run = None
         frames = timeline.start + np.arange(first, last + 1.0)
+        rigs = [one.rig for one in short]
         try:
-            with self.stage.sampling([obj for one in short for obj in one.rig.objects]) as sampler:
+            swinging = swinging or Swinging(self.scene, rigs, timeline)
+            with self.stage.sampling_rigs(rigs) as sampler:
                 values = swinging.to_show(sampler, frames)
         except BadAnimation as error:
             self._give_up_on(error.problem, short, timeline, last)
@@ -181,7 +213,7 @@ class Preview:
             self.problems.append(problem)
         others = []
         for cached in short:
-            if any(obj.name == problem.object for obj in cached.rig.objects):
+            if any(obj.name == problem.object for obj in cached.rig.inputs):
                 rest = np.tile(NO_OFFSET.astype(np.float32), (last + 1, len(cached.rig.springs), 1))
                 cached.extend(0, rest)
             else:
@@ -197,4 +229,8 @@ def _concerns_us(name: str) -> bool:
         return True
     if scratch.is_scratch(obj):
         return False
-    return bool(records.last_bake(obj) or records.active_bake(obj)) or setup.has_settings(obj)
+    return (
+        bool(obj.swaykit_record or records.active_bake(obj))
+        or is_wind(obj)
+        or setup.has_settings(obj)
+    )

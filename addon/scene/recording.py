@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import Problem, SwaykitError
+from ..errors import BadAnimation
 from ..formats.gltf import Channel
 from ..motion import rotations
 from ..motion.arrays import Floats, dot, inverse, transposed
@@ -32,8 +32,9 @@ class Recording:
         self, stage: Stage, found: Survey, timeline: Timeline, frames: Floats, nodes: Nodes
     ) -> None:
         self._nodes, self._frames = nodes, frames
-        idlers = {idler.obj for idler in found.idlers}
-        self.movers = [obj for obj in nodes.objects if obj in idlers or _can_move(obj)]
+        springs = [spring for rig in found.rigs for spring in rig.springs]
+        moved = {one.obj for one in found.idlers} | {one.obj for one in springs if not one.bone}
+        self.movers = [obj for obj in nodes.objects if obj in moved or _can_move(obj, nodes)]
         parents = [above[0] for obj in self.movers if (above := nodes.parents[nodes.objects[obj]])]
         objects = list(dict.fromkeys([*self.movers, *parents, *nodes.bones]))
         morphing = [obj for obj in nodes.objects if _morphs(obj)]
@@ -45,13 +46,11 @@ class Recording:
         }
         self._weights = {obj: np.empty((len(frames), len(_shapes(obj)))) for obj in morphing}
 
-        rigs = [obj for rig in found.rigs for obj in rig.objects]
         stage.set_idlers(found.idlers, timeline)
-        stage.set_rigs([])
         if found.rigs:
-            with stage.sampling(rigs) as sampler:
-                swings = Swinging(found.rigs, timeline).to_show(sampler, frames)
-            stage.set_rigs(found.rigs)
+            with stage.sampling_rigs(found.rigs) as sampler:
+                swings = Swinging(stage.scene, found.rigs, timeline).to_show(sampler, frames)
+            stage.set_springs(springs)
         stage.release_others()
         shown = stage.blank_springs()
         with stage.sampling(objects, whole=morphing) as sample:
@@ -118,8 +117,8 @@ class Recording:
     ) -> list[Channel]:
         if not np.isfinite(matrices).all():
             row, column = np.argwhere(~np.isfinite(matrices))[0, :2]
-            text = f"its animated pose is not a number (NaN) at frame {self._frames[row]:g}"
-            raise SwaykitError(str(Problem(obj.name, list(nodes)[column] or None, text)))
+            bone = list(nodes)[column] or None
+            raise BadAnimation.not_a_number(obj.name, bone, "its animated pose", self._frames[row])
         rests = {
             path: np.array([gltf["nodes"][node].get(path, usual) for node in nodes.values()], float)
             for path, usual in _DEFAULTS.items()
@@ -147,8 +146,11 @@ def _channel(node: int, path: str, values: Floats, rest: Floats, noise: float) -
     return [Channel(node, path, values[:1] if holds else values)]
 
 
-def _can_move(obj: Any) -> bool:
-    """Whether an object can move relative to its parent."""
+def _can_move(obj: Any, nodes: Nodes) -> bool:
+    """Whether an object can move relative to the node above it."""
+    above = nodes.parents[nodes.objects[obj]]
+    if obj.parent != (above and above[0]):
+        return True  # Its parent was left out.
     on_geometry = obj.parent and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE")
     return bool(obj.animation_data or obj.constraints or obj.rigid_body or on_geometry)
 

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import asdict, dataclass, field
+from math import dist
 from typing import Any
 
 from ..errors import Problem, SwaykitError
@@ -27,6 +28,8 @@ class Record:
     values: dict[str, dict[str, Any]] = field(default_factory=dict)
     """For each bone, what the artist had in the properties that the bake keys."""
     muted_drivers: dict[str, list[tuple[str, int]]] = field(default_factory=dict)
+    constraints: dict[str, dict[str, int]] = field(default_factory=dict)
+    """The place in its stack of each constraint that is switched off, in case of a rename."""
     stopped_nla: bool = False
     places: dict[str, list[float]] = field(default_factory=dict)
     """Each bone's rest position, by which it is known again after a rename."""
@@ -43,23 +46,37 @@ def renamed_bones(obj: Any, record: Record) -> dict[str, str]:
     bones = obj.data.bones if obj.pose else {}
     gone = [name for name in record.places if name not in bones]
     newcomers = [bone for bone in bones if bone.name not in record.places] if gone else []
-    renames = {}
-    for name in gone:
-        if match := next((one for one in newcomers if _place(one) == record.places[name]), None):
-            newcomers.remove(match)
-            renames[name] = match.name
+    moves = [
+        (dist(_place(bone), record.places[old]), old, bone) for old in gone for bone in newcomers
+    ]
+    renames: dict[str, str] = {}
+    for move, old, bone in sorted(moves, key=lambda one: one[0]):
+        if move < bone.length / 2 and old not in renames and bone.name not in renames.values():
+            renames[old] = bone.name
     return renames
 
 
-def read(obj: Any, action: Any) -> Record:
-    """The record of a baked action, under the bones' present names."""
-    data = json.loads(action.swaykit_record)
+def _follow_renames(obj: Any, source: Take | None, record: Record) -> None:
+    """Blender renames a bone's curves only in actions that are in use, and the source was not."""
+    renames = renamed_bones(obj, record)
+    for curve in source.curves if source and renames else ():
+        old = actions.bone_in(curve.data_path)
+        if old in renames:
+            rest = curve.data_path.removeprefix(actions.bone_path(old))
+            curve.data_path = actions.bone_path(renames[old]) + rest
+            if curve.group and curve.group.name == old:
+                curve.group.name = renames[old]
+
+
+def read(obj: Any, holder: Any) -> Record:
+    """The record on a baked action, or the object's copy, under the bones' present names."""
+    data = json.loads(holder.swaykit_record)
     if data["version"] > VERSION:
-        text = f'the bake "{action.name}" was made by a newer Swaykit'
+        text = "its bake was made by a newer Swaykit"
         raise SwaykitError(str(Problem(obj.name, None, text)))
     record = Record(**data)
     for old, new in renamed_bones(obj, record).items():
-        for table in (record.rounds, record.values, record.muted_drivers):
+        for table in (record.rounds, record.values, record.muted_drivers, record.constraints):
             if old in table:
                 table[new] = table.pop(old)  # type: ignore[assignment]
     return record
@@ -68,7 +85,7 @@ def read(obj: Any, action: Any) -> Record:
 def write(obj: Any, take: Take, record: Record) -> None:
     record.places = {bone.name: _place(bone) for bone in obj.data.bones} if obj.pose else {}
     take.action.swaykit_record = json.dumps(asdict(record))
-    obj.swaykit_bake = take.action
+    _adopt(obj, take.action)
 
 
 def _pointer(block: Any, name: str) -> Any:
@@ -76,8 +93,15 @@ def _pointer(block: Any, name: str) -> Any:
     return getattr(block, name) if block.is_property_set(name) else None
 
 
-def last_bake(obj: Any) -> Any:
-    return _pointer(obj, "swaykit_bake")
+def _adopt(obj: Any, action: Any) -> None:
+    obj.swaykit_bake, obj.swaykit_record = action, action.swaykit_record
+    obj.swaykit_source = _pointer(action, "swaykit_source")
+
+
+def release(obj: Any) -> None:
+    """Forget the bake that last played on an object."""
+    for name in ("swaykit_bake", "swaykit_record", "swaykit_source"):
+        unset(obj, name)
 
 
 def forget(action: Any) -> None:
@@ -94,8 +118,14 @@ def active_bake(obj: Any) -> Take | None:
 
 
 def source_of(obj: Any, bake: Take) -> Take | None:
-    source = _pointer(bake.action, "swaykit_source")
-    return actions.find_take(source, read(obj, bake.action).source_slot) if source else None
+    return _source_in(obj, bake.action)
+
+
+def _source_in(obj: Any, holder: Any) -> Take | None:
+    record, action = read(obj, holder), _pointer(holder, "swaykit_source")
+    source = actions.find_take(action, record.source_slot) if action else None
+    _follow_renames(obj, source, record)
+    return source
 
 
 def baked_names(obj: Any, *, in_strips_only: bool = False) -> set[str]:
@@ -119,7 +149,15 @@ def put_back(obj: Any, record: Record, bones: set[str] | None = None) -> None:
     """Give back what the bake overwrote: for some bones, or for the whole object."""
     for bone in record.values.keys() if bones is None else bones & record.values.keys():
         for path, value in record.values[bone].items():
-            state.set_value(obj, actions.bone_path(bone) + path, value)
+            full_path, place = (
+                actions.bone_path(bone) + path,
+                record.constraints.get(bone, {}).get(path),
+            )
+            if place is not None and state.get_value(obj, full_path) is None:
+                full_path = (
+                    f"{actions.bone_path(bone)}constraints[{place}].{path.rpartition('.')[2]}"
+                )
+            state.set_value(obj, full_path, value)
     _mute_drivers(obj, record, set(record.muted_drivers) if bones is None else bones, False)
     if bones is None and record.stopped_nla and obj.animation_data:
         obj.animation_data.use_nla = True
@@ -133,15 +171,20 @@ def take_over(obj: Any, record: Record) -> None:
 
 
 def follow_action_change(obj: Any) -> None:
-    """If the artist has switched to or from a baked action by hand, do the rest of the switch."""
-    last = last_bake(obj)
+    """If the artist has switched to or from a baked action, or deleted it, do the rest."""
+    last = _pointer(obj, "swaykit_bake")
     takes = actions.takes_of(obj, playing=True) if obj.animation_data else []
     now = next((take.action for take in takes if take.action.swaykit_record), None)
-    if now == last or obj.library:
+    if obj.library or (now == last and bool(now) == bool(obj.swaykit_record)):
         return
-    if last and last.swaykit_record:
-        put_back(obj, read(obj, last))
-    unset(obj, "swaykit_bake")
+    if obj.swaykit_record:
+        source = _source_in(obj, obj)
+        if last is None and source and not actions.take_of(obj.animation_data):
+            actions.assign(obj, source)
+        elif last is None and source:
+            source.action.use_fake_user |= source.action.users == 1
+        put_back(obj, read(obj, obj))
+    release(obj)
     if now:
-        obj.swaykit_bake = now
+        _adopt(obj, now)
         take_over(obj, read(obj, now))

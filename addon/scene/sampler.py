@@ -13,7 +13,7 @@ Sampler = Callable[[float], Any]
 """Goes to a frame, and returns the dependency graph to read evaluated objects from."""
 
 
-def _probe(objects: Sequence[Any]) -> Any:
+def _probe(objects: Sequence[Any], whole: Sequence[Any]) -> Any:
     """An object that depends on these objects' transforms and poses.
 
     Blender then evaluates those and no more: no meshes, and hidden objects too.
@@ -27,6 +27,9 @@ def _probe(objects: Sequence[Any]) -> Any:
         else:
             constraint = probe.constraints.new("COPY_LOCATION")
             constraint.name, constraint.target = str(number), obj
+    for obj in whole:
+        if obj.type == "MESH" and obj.hide_viewport:
+            probe.modifiers.new("Faces", "SHRINKWRAP").target = obj
     return probe
 
 
@@ -38,7 +41,7 @@ def sampling(scene: Any, objects: Sequence[Any], whole: Sequence[Any] = ()) -> I
     to the artist's channels.
     """
     with ExitStack() as stack:
-        probe = _probe(objects)
+        probe = _probe(objects, whole)
         stack.callback(scratch.remove, [probe, probe.data])
         if dependencies_of([*objects, *whole]).need_scene:
             host = scene
@@ -51,7 +54,7 @@ def sampling(scene: Any, objects: Sequence[Any], whole: Sequence[Any] = ()) -> I
             layer = host.view_layers[0]
             for name in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
                 setattr(host.render, name, getattr(scene.render, name))
-            extras = [probe, *whole]
+            extras = [probe, *dict.fromkeys(whole)]
         for extra in extras:
             host.collection.objects.link(extra)
 

@@ -1,20 +1,16 @@
 """Reads and writes Swaykit's settings in a scene."""
 
 from collections.abc import Iterable
-from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
 from .. import properties
-from ..errors import SwaykitError, nearest
 from ..formats import setup as setup_file
-from ..formats.setup import ObjectSetup, Setup
-from ..formats.values import Checker
-from ..motion.settings import SPRING, Values, defaults, idle_defaults
-from ..properties import IDLES, SCENES, SPRINGS
-from ..properties.family import unset
+from ..motion.settings import SPRING, Values, collider_defaults, defaults, idle_defaults
+from ..properties import COLLIDERS, IDLES, SCENES, SPRINGS
+from ..properties.family import Family, unset
 from . import actions, records
 
 
@@ -28,7 +24,7 @@ def spring_bones(obj: Any) -> list[Any]:
 
 
 def has_settings(obj: Any) -> bool:
-    return obj.swaykit_idle or bool(spring_bones(obj))
+    return obj.swaykit_idle or obj.swaykit_spring or obj.swaykit_collider or bool(spring_bones(obj))
 
 
 def idle_settings(obj: Any) -> Values | None:
@@ -36,6 +32,13 @@ def idle_settings(obj: Any) -> Values | None:
         return None
     values = IDLES.read(obj)
     return {key: values[key] for key in idle_defaults(values["kind"])}
+
+
+def collider_settings(obj: Any) -> Values | None:
+    if not obj.swaykit_collider:
+        return None
+    values = COLLIDERS.read(obj)
+    return {key: values[key] for key in collider_defaults(values["shape"])}
 
 
 def _is_untouched(scene: Any) -> bool:
@@ -75,7 +78,7 @@ def _touched(obj: Any) -> None:
 
 
 def add_springs(bones: Iterable[Any]) -> None:
-    """A bone that has a spring keeps its settings."""
+    """To pose bones or objects. One that has a spring keeps its settings."""
     bones = [bone for bone in bones if not bone.swaykit_spring]
     for bone in bones:
         SPRINGS.write(bone, defaults(SPRING))
@@ -91,12 +94,24 @@ def remove_springs(bones: Iterable[Any]) -> None:
         _touched(obj)
 
 
-def set_idle(obj: Any, values: Values | None) -> None:
+def _set(family: Family, obj: Any, values: Values | None) -> None:
     if values is None:
-        IDLES.clear(obj)
+        family.clear(obj)
     else:
-        IDLES.write(obj, values)
+        family.write(obj, values)
     _touched(obj)
+
+
+def set_idle(obj: Any, values: Values | None) -> None:
+    _set(IDLES, obj, values)
+
+
+def set_spring(obj: Any, values: Values | None) -> None:
+    _set(SPRINGS, obj, values)
+
+
+def set_collider(obj: Any, values: Values | None) -> None:
+    _set(COLLIDERS, obj, values)
 
 
 def set_reset_frames(scene: Any, frames: Iterable[int]) -> None:
@@ -122,9 +137,12 @@ def remove_all(scene: Any) -> None:
         for curve in actions.drivers_of(obj):
             if is_setting(curve.data_path):
                 obj.animation_data.drivers.remove(curve)
-        remove_springs(obj.pose.bones if obj.pose else ())
-        set_idle(obj, None)
-        unset(obj, "swaykit_bake")
+        for bone in obj.pose.bones if obj.pose else ():
+            SPRINGS.clear(bone)
+            unset(bone, "swaykit_number")
+        for family in (SPRINGS, IDLES, COLLIDERS):
+            _set(family, obj, None)
+        records.release(obj)
     unset(scene, "swaykit")
     scene.update_tag()
 
@@ -134,69 +152,3 @@ def is_setting(data_path: str) -> bool:
 
 
 _SPRING_NAMES = frozenset(SPRINGS.names())
-
-
-def collect(scene: Any) -> Setup:
-    objects = {
-        obj.name: ObjectSetup(
-            springs={bone.name: SPRINGS.read(bone) for bone in spring_bones(obj)},
-            idle_motion=idle_settings(obj),
-        )
-        for obj in sorted(scene.objects, key=lambda obj: (obj.name, obj.library is None))
-        if has_settings(obj)
-    }
-    return Setup(objects, scene_settings(scene))
-
-
-def save(scene: Any, path: Path) -> Setup:
-    """Refuses settings that could not be loaded again."""
-    setup, checker = collect(scene), Checker()
-    setup_file.parse(setup_file.to_json(setup), checker)
-    if checker.faults:
-        raise SwaykitError(*(f"{path}: not saved: {fault}" for fault in checker.faults))
-    setup_file.write(path, setup)
-    return setup
-
-
-def load(scene: Any, path: Path) -> Setup:
-    """Applies all of a setup file, or none of it."""
-    setup = setup_file.read(path)
-    # Of a linked object and its override, which share a name, the override is meant.
-    objects = {obj.name: obj for obj in sorted(scene.objects, key=lambda obj: not obj.library)}
-    checker = Checker()
-    for name, entry in setup.objects.items():
-        _check_names(name, entry, objects, checker)
-    if checker.faults:
-        raise SwaykitError(*(f"{path}: {fault}" for fault in checker.faults))
-
-    for name, entry in setup.objects.items():
-        obj = objects[name]
-        remove_springs(bone for bone in spring_bones(obj) if bone.name not in entry.springs)
-        for bone, values in entry.springs.items():
-            SPRINGS.write(obj.pose.bones[bone], values)
-        set_idle(obj, entry.idle_motion)
-    if setup.scene is not None:
-        SCENES.write(scene.swaykit, {key: setup.scene[key] for key in SCENES.settings})
-        scene.swaykit.property_unset("loop")
-        if setup.scene["loop"] is not None:
-            scene.swaykit.loop = setup.scene["loop"]
-        set_reset_frames(scene, setup.scene["resetFrames"])
-    return setup
-
-
-def _check_names(name: str, entry: ObjectSetup, objects: dict[str, Any], checker: Checker) -> None:
-    where = ("objects", name)
-    obj = objects.get(name)
-    if obj is None:
-        checker.refuse(where, "no such object" + nearest(name, objects))
-    elif obj.library:
-        checker.refuse(where, "is linked from a library; make a library override of it first")
-    elif entry.springs and obj.type != "ARMATURE":
-        rigs = [other for other in objects if objects[other].type == "ARMATURE"]
-        checker.refuse((*where, "springs"), "needs an armature" + nearest(name, rigs))
-    elif entry.springs:
-        bones = set(obj.pose.bones.keys())
-        for bone in entry.springs:
-            if bone not in bones:
-                text = "no such bone" + nearest(bone, sorted(bones))
-                checker.refuse((*where, "springs", bone), text)

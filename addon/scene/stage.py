@@ -1,7 +1,7 @@
 """Shows springs and idle motion on a scene's objects."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 import numpy as np
@@ -12,8 +12,9 @@ from ..motion.offsets import LOCATION, ROTATION
 from . import helper
 from .dependencies import dependencies_of
 from .helper import Follow, Helper
+from .rigs import Rig, Spring
 from .sampler import Sampler, sampling
-from .survey import Idler, Rig
+from .survey import Idler
 from .timeline import Timeline
 
 _OFFSET = Follow("AFTER_SPLIT", "LOCAL")
@@ -21,11 +22,19 @@ _REPLACE = Follow("REPLACE", "LOCAL")
 _RISE = Follow("OFFSET", "WORLD")
 
 
-def _idle_follows(idler: Idler) -> list[Follow]:
-    """Go to the pivot and turn, come back from the pivot, and rise."""
+def _turn(obj: Any) -> Follow:
     # In its parent's space the turn can always be baked. With no parent, Blender's "local" space
     # for objects is not the world's.
-    turn = Follow("AFTER", "LOCAL" if idler.obj.parent else "WORLD")
+    return Follow("AFTER", "LOCAL" if obj.parent else "WORLD")
+
+
+def _spring_follow(spring: Spring) -> Follow:
+    return _turn(spring.obj) if not spring.bone else _REPLACE if spring.pinned else _OFFSET
+
+
+def _idle_follows(idler: Idler) -> list[Follow]:
+    """Go to the pivot and turn, come back from the pivot, and rise."""
+    turn = _turn(idler.obj)
     back = [turn] if any(idler.settings["pivot"]) else []
     return [turn, *back, *([_RISE] if idler.settings["kind"] == "float" else [])]
 
@@ -35,27 +44,21 @@ class Stage:
 
     def __init__(self, scene: Any) -> None:
         self.scene = scene
-        self._springs, self._idles = Helper(), Helper()
+        self._springs, self._idles = Helper("Spring", last=True), Helper("Idle", last=False)
         self._idlers: Sequence[Idler] = []
         self._motions: IdleMotions | None = None
         self._pinned: list[Any] = []
         self._pinned_are_live = True
-        self.slots: list[slice] = []
-        """Where each rig's springs are in what `show_springs` takes."""
 
     def is_intact(self) -> bool:
         return self._springs.is_intact() and self._idles.is_intact()
 
-    def set_rigs(self, rigs: Sequence[Rig]) -> None:
-        springs = [spring for rig in rigs for spring in rig.springs]
-        self._springs.attach(
-            [(one.owner, [_REPLACE if one.pinned else _OFFSET]) for one in springs]
-        )
+    def set_springs(self, springs: Sequence[Spring]) -> None:
+        """After `set_idlers`, as a spring swings what idles. `show_springs` takes this order."""
+        self._springs.attach([(one.owner, [_spring_follow(one)]) for one in springs])
         pairs = zip(springs, self._springs.constraints, strict=True)
         self._pinned = [constraint for spring, constraint in pairs if spring.pinned]
         self._pinned_are_live = True
-        ends = np.cumsum([0, *(len(rig.springs) for rig in rigs)]).tolist()
-        self.slots = list(map(slice, ends, ends[1:]))
 
     def set_idlers(self, idlers: Sequence[Idler], timeline: Timeline) -> None:
         follows = [_idle_follows(idler) for idler in idlers]
@@ -93,11 +96,11 @@ class Stage:
         needed = {one.as_pointer() for one in self._springs.constraints + self._idles.constraints}
         for obj in self.scene.objects:
             for owner in helper.owners_in(obj):
-                if owner.constraints and owner.constraints[-1].as_pointer() not in needed:
-                    helper.release(owner)
+                if owner.constraints:
+                    helper.release(owner, but=needed)
 
     def remove(self) -> None:
-        self.set_rigs([])
+        self.set_springs([])
         self._idles.remove()
         self._idlers, self._motions = [], None
         self.release_others()
@@ -125,6 +128,10 @@ class Stage:
             for constraint in self._pinned:
                 constraint.influence = live
             self._pinned_are_live = live
+
+    def sampling_rigs(self, rigs: Sequence[Rig]) -> AbstractContextManager[Sampler]:
+        objects = dict.fromkeys(obj for rig in rigs for obj in rig.inputs)
+        return self.sampling(list(objects), [obj for rig in rigs for obj in rig.whole_inputs])
 
     @contextmanager
     def sampling(self, objects: Sequence[Any], whole: Sequence[Any] = ()) -> Iterator[Sampler]:

@@ -105,7 +105,15 @@ def animated_in(scene: Any) -> list[Any]:
 def frame_kept(scene: Any) -> Iterator[None]:
     """Comes back to the current frame, and to the pose that it had."""
     frame = current_frame(scene)
-    with values_kept(animated_in(scene)):
+    others: list[Any] = [
+        scene,
+        *bpy.data.materials,
+        *bpy.data.worlds,
+        *bpy.data.lights,
+        *bpy.data.cameras,
+    ]
+    others += [tree for one in others[1:] if (tree := getattr(one, "node_tree", None))]
+    with values_kept(animated_in(scene) + others):
         try:
             yield
         finally:

@@ -1,6 +1,7 @@
 """Simulates rigs over a timeline. The preview, the bake and the export all go through here."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -8,12 +9,13 @@ import numpy as np
 from ..motion.arrays import Floats, join, norm, pick
 from ..motion.offsets import Samples, offsets_for, with_offsets
 from ..motion.springs.loops import looped_swings
-from ..motion.springs.model import Swings
+from ..motion.springs.model import Swings, Track
 from ..motion.springs.simulation import Simulation
-from .poses import Cast, PoseReader
+from .poses import PoseReader
+from .rigs import Cast, Rig
 from .sampler import Sampler
+from .scenery import Scenery
 from .state import read_all
-from .survey import Rig
 from .timeline import SAME_FRAME, Timeline
 
 # Bone-frames that are worked on at once, which bounds the memory in use.
@@ -21,7 +23,9 @@ _CHUNK = 30_000
 
 
 def _rest_size(obj: Any, linear: Floats) -> float:
-    """The diagonal of the box around an armature's bones, at the scale of a world matrix."""
+    """The diagonal of the box around an object or its bones, at the scale of a world matrix."""
+    if not obj.pose:
+        return float(norm(np.ptp(np.array(obj.bound_box), axis=0) * norm(linear.T)))
     ends = np.concatenate(
         [read_all(obj.data.bones, end, 3) for end in ("head_local", "tail_local")]
     )
@@ -31,11 +35,15 @@ def _rest_size(obj: Any, linear: Floats) -> float:
 class Swinging:
     """One run of the simulation, which goes forward only."""
 
-    def __init__(self, rigs: Sequence[Rig], timeline: Timeline, detailed: bool = False) -> None:
+    def __init__(
+        self, scene: Any, rigs: Sequence[Rig], timeline: Timeline, detailed: bool = False
+    ) -> None:
         self.cast = Cast(rigs)
         self._timeline = timeline
-        self._reader = PoseReader(self.cast, detailed)
-        self._simulation = Simulation(self.cast.springs, timeline.spacing / timeline.fps)
+        scenery = Scenery(scene, self.cast, timeline.start)
+        self._reader = PoseReader(self.cast, scenery, detailed)
+        self._springs = replace(self.cast.springs, colliders=scenery.colliders)
+        self._simulation = Simulation(self._springs, timeline.spacing / timeline.fps)
         self._chunk = max(_CHUNK // len(self.cast.members), 16)
         self._sampled = 0
         self._recent: list[Samples] = []
@@ -55,13 +63,18 @@ class Swinging:
                 sampler, round((timeline.end - timeline.start) / timeline.spacing) + 1
             )
             period = timeline.seconds(timeline.end)
-            looped = looped_swings(self.cast.springs, self._recent[0].track, period, seconds)
+            looped = looped_swings(
+                self._springs, self.cast.for_solver(self._recent[0].track), period, seconds
+            )
         for start in range(0, len(frames), self._chunk):
             piece = slice(start, start + self._chunk)
             swings = pick(looped, piece) if looped else self._simulate(sampler, seconds[piece])
             samples = self._samples_at(sampler, frames[piece])
-            weights = samples.track.keyed.get("weight", self.cast.springs.settings["weight"])
-            yield samples, offsets_for(self.cast.bones, samples, swings, weights)
+            weights = self.cast.setting("weight", samples.track.keyed)
+            yield (
+                samples,
+                offsets_for(self.cast.bones, samples, self.cast.for_members(swings), weights),
+            )
 
     def to_show(self, sampler: Sampler, frames: Floats) -> Floats:
         """What the helper holds (frames, springs, 10): offsets, or a pinned bone's whole pose."""
@@ -78,7 +91,8 @@ class Swinging:
         if needed > before:
             self._recent = [pick(one, slice(-8, None)) for one in self._recent]
             self._sample_up_to(sampler, needed)
-            self._simulation.feed(pick(self._recent[0].track, slice(before - needed, None)))
+            fresh = pick(self._recent[0].track, slice(before - needed, None))
+            self._simulation.feed(self.cast.for_solver(fresh))
         return self._simulation.swings(seconds)
 
     def _sample_up_to(self, sampler: Sampler, count: int) -> None:
@@ -89,13 +103,20 @@ class Swinging:
             depsgraph = sampler(frames[0])
             self._longest_jumps = np.array([self._jump(rig, depsgraph) for rig in self.cast.rigs])
 
-        heads = fresh.track.heads
-        before = self._recent[0].track.heads[-1:] if self._recent else heads[:1]
-        jumps = norm(np.diff(heads, axis=0, prepend=before)) * (self.cast.springs.parents < 0)
-        jumps = np.maximum.reduceat(jumps, [one.start for one in self.cast.slices], axis=1)
-        marked = np.isin(np.round(frames), timeline.resets)[:, None]
-        fresh.track.resets[:] = ((jumps > self._longest_jumps) | marked)[:, self.cast.springs.rigs]
+        self._mark_jumps(fresh.track, self._recent[0] if self._recent else None, frames)
         self._recent, self._sampled = [join([*self._recent, fresh])], count
+
+    def _mark_jumps(self, track: Track, recent: Samples | None, frames: Floats) -> None:
+        """Mark the resets, and the colliders that teleport."""
+        cast, last = self.cast, pick(recent.track, [-1]) if recent else pick(track, [0])
+        moves = norm(np.diff(track.heads, axis=0, prepend=last.heads)) * (cast.bones.parents < 0)
+        resets = np.maximum.reduceat(moves, cast.starts, axis=1) > self._longest_jumps
+        resets |= np.isin(np.round(frames), self._timeline.resets)[:, None]
+        track.resets[:] = resets[:, cast.rig_of]
+        if track.colliders and last.colliders:
+            rigs = self._springs.rigs[[one.springs[0] for one in self._springs.colliders]]
+            moves = norm(np.diff(track.colliders.places, axis=0, prepend=last.colliders.places))
+            track.colliders.jumps[:] = resets[:, rigs] | (moves > self._longest_jumps[rigs])
 
     def _jump(self, rig: Rig, depsgraph: Any) -> float:
         """The longest move between two frames that is not a teleport."""

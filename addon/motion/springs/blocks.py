@@ -5,10 +5,12 @@ Blocks of one size make a batch, which costs the same number of numpy calls as a
 """
 
 from collections import defaultdict
+from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Floats, Ints
+from ..arrays import Bools, Floats, Ints
+from ..groups import groups
 from .model import Springs
 
 # Up to this size, a rig's blocks are padded to share a batch: calls cost more than arithmetic.
@@ -26,8 +28,10 @@ def depths_of(parents: Ints) -> Ints:
 class Batch:
     """Blocks of one size. Its slots are numbered block after block; spare ones are inert."""
 
-    def __init__(self, blocks: list[list[int]], size: int, parents: Ints) -> None:
-        self.count, self.size = len(blocks), size
+    def __init__(self, blocks: list[list[int]], size: int, freedoms: int, parents: Ints) -> None:
+        """`freedoms` is 2 for springs that only turn, and 3 where they change length too."""
+        self.count, self.size, self.freedoms = len(blocks), size, freedoms
+        self.slots = self.count * size
         members = np.array([block + [-1] * (size - len(block)) for block in blocks]).ravel()
         self.used = members >= 0
         self.springs = members[self.used]
@@ -39,6 +43,10 @@ class Batch:
         depths = depths_of(self.parents)
         self.levels = [np.flatnonzero(depths == depth) for depth in range(1, depths.max() + 1)]
         """The slots at each depth below the roots."""
+
+        self.roots = np.arange(self.slots)
+        for level in self.levels:
+            self.roots[level] = self.roots[self.parents[level]]
 
         above = np.tile(np.eye(size), (self.count, 1))
         for level in self.levels:
@@ -68,26 +76,37 @@ class Batch:
         """Values (slots, ...) as (blocks, size, width)."""
         return values.reshape(self.count, self.size, -1)
 
+    def any_in_block(self, flags: Bools) -> Bools:
+        """For each block, whether any of its slots' flags (slots, ...) is set."""
+        return flags.reshape(self.count, -1).any(axis=1)
+
     def carried(self, values: Floats) -> Floats:
         """For each slot, the sum of values (slots, ...) over itself and all that it carries."""
         return (self.carries @ self.blocked(values)).reshape(values.shape)
 
 
+def _blocks(springs: Springs) -> list[list[int]]:
+    pairs = [(one, parent) for one, parent in enumerate(springs.parents.tolist()) if parent >= 0]
+    pairs += springs.links.tolist()
+    bumping = np.flatnonzero(springs.use("bump"))
+    pairs += [(a, b) for a, b in pairwise(bumping) if springs.rigs[a] == springs.rigs[b]]
+    for collider in springs.colliders:
+        if collider.carrier >= 0:
+            pairs += [(collider.carrier, spring) for spring in collider.springs]
+    return groups(range(len(springs.parents)), pairs)
+
+
 def make_batches(springs: Springs) -> list[Batch]:
     """A block's padding depends on its own rig alone, so its rounding errors do too."""
-    roots = np.arange(len(springs.parents))
-    blocks = defaultdict(list)
-    for spring, parent in enumerate(springs.parents):
-        if parent >= 0:
-            roots[spring] = roots[parent]
-        blocks[roots[spring]].append(spring)
-
-    padding: dict[int, int] = defaultdict(int)
-    for root, block in blocks.items():
+    elastic = springs.use("stretch") | springs.use("rope")
+    blocks = _blocks(springs)
+    kinds = [(springs.rigs[block[0]], 3 if elastic[block].any() else 2) for block in blocks]
+    padding: dict[tuple[int, int], int] = defaultdict(int)
+    for block, kind in zip(blocks, kinds, strict=True):
         if len(block) <= _SMALL:
-            padding[springs.rigs[root]] = max(padding[springs.rigs[root]], len(block))
+            padding[kind] = max(padding[kind], len(block))
 
-    by_size = defaultdict(list)
-    for root, block in blocks.items():
-        by_size[max(len(block), padding[springs.rigs[root]])].append(block)
-    return [Batch(alike, size, springs.parents) for size, alike in by_size.items()]
+    alike = defaultdict(list)
+    for block, kind in zip(blocks, kinds, strict=True):
+        alike[max(len(block), padding[kind]), kind[1]].append(block)
+    return [Batch(some, *shape, springs.parents) for shape, some in alike.items()]

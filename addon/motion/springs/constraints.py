@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
-from ..arrays import Floats
+from ..arrays import Bools, Floats
 
 _ROUNDS = 12
 _CONVERGED = 1e-5
@@ -29,31 +29,32 @@ class Constraint(Protocol):
         """Its energy around a change (blocks, unknowns, 1), or None where nothing violates it."""
 
 
-def solve(system: System, constraints: Sequence[Constraint]) -> Floats:
-    """The change that minimizes the energy, by Newton's method from no change at all.
+def solve(system: System, constraints: Sequence[Constraint]) -> tuple[Floats, Bools]:
+    """The change that minimizes the energy, and the blocks that a constraint acted on.
+
+    This is Newton's method, from no change at all.
 
     What pressed on a constraint in the last step still violates it a little, so a resting contact
     is right in the first round. Each block stops on its own, whatever the others do.
     """
     change = np.zeros_like(system.torques)
-    unsettled = np.arange(len(change))
-    pressed = False
+    unsettled = np.ones(len(change), bool)
+    bound, was_free = ~unsettled, False
     for number in range(_ROUNDS):
         terms = [term for one in constraints if (term := one.near(change)) is not None]
-        if not terms:
-            if number == 0:
-                change = np.linalg.solve(system.matrix, system.torques)
-                continue
-            if not pressed:
-                break
-        pressed = bool(terms)
+        if was_free and not terms:
+            break
+        was_free = not terms
         matrix = sum((term.matrix for term in terms), system.matrix)
         torques = sum((term.torques for term in terms), system.torques)
-        better = np.linalg.solve(matrix[unsettled], torques[unsettled])
-        moved = np.abs(better - change[unsettled]).max(axis=(1, 2))
-        change[unsettled] = better
-        if number > 0:
-            unsettled = unsettled[moved > _CONVERGED]
-        if not len(unsettled):
-            break
-    return change
+        if terms:
+            bound |= unsettled & (torques != system.torques).any(axis=(1, 2))
+        if number:
+            # About how far the torque that is left over would turn each joint.
+            errors = (torques - matrix @ change)[..., 0] / system.matrix.diagonal(0, 1, 2)
+            unsettled &= np.abs(errors).max(axis=1) > _CONVERGED
+            if not unsettled.any():
+                break
+        which: Any = slice(None) if unsettled.all() else unsettled
+        change[which] = np.linalg.solve(matrix[which], torques[which])
+    return change, bound

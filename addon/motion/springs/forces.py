@@ -1,13 +1,24 @@
 """From settings to the coefficients of a step, and how a chain shares them."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from ..arrays import TINY, Floats, norm, transposed
 from ..settings import SPRING
+from ..wind import Air
 from .blocks import Batch
 from .drive import Drive
+from .elastic import Elastic, elastic_for
+from .kinematics import animated_frames
+from .model import STEP, Springs
+
+# How much stiffer a contact is than the inertia that it stops within one step.
+_FIRMNESS = 100
+
+# The acceleration that a contact can keep up on a whole chain, besides holding it a meter aside.
+_STRENGTH = 150
 
 
 @dataclass(frozen=True)
@@ -18,7 +29,7 @@ class Forces:
     drag: Floats
     """Damping of the tip's motion through the world."""
     lift: Floats
-    """(..., 3): the steady force on each tip."""
+    """(..., 3): the force on each tip of its gravity or buoyancy, and of the wind."""
     push: Floats
     """(..., 3): the lift and every other force on the tip that does not depend on the swing."""
     joint_stiffness: Floats
@@ -27,6 +38,12 @@ class Forces:
     """The lever by which what a spring carries can turn it."""
     limit: Floats
     """The largest swing, in radians."""
+    firmness: Floats
+    """The stiffness at a tip of what must not give: contacts, and links under tension."""
+    strength: Floats
+    """The force beyond which a contact gives way, where it and a limit cannot both hold."""
+    elastic: Elastic | None
+    settings: dict[str, Floats]
 
 
 def fitted_to_step(stiffness: Floats, damping: Floats, step: float) -> tuple[Floats, Floats]:
@@ -48,15 +65,23 @@ class Sharing:
     """Gives a batch's forces, from its settings and the proportions of its chains."""
 
     def __init__(
-        self, batch: Batch, settings: dict[str, Floats], start: Drive, step: float
+        self, batch: Batch, springs: Springs, start: Drive, step: float, period: float | None
     ) -> None:
+        """`start` is the first step, by slot. With a `period`, the air repeats after it."""
         self._batch = batch
         self._step = step
         self._settings = {
             key: batch.gather(values[None], SPRING[key].default or 0)
-            for key, values in settings.items()
+            for key, values in springs.settings.items()
         }
+        # A rope that is tied to a rope that pulls is part of it, as a balloon is of its string.
+        ropes, pulls = (self._settings[key][0] > 0 for key in ("rope", "pulls"))
+        self._pulls = pulls | (ropes & (ropes & pulls)[batch.parents])
         lengths = start.lengths[0]
+        self._air = None
+        if (springs.use("wind") | springs.use("flutter"))[batch.springs].any():
+            distances = (transposed(batch.blocked(lengths)) @ batch.carries).ravel()
+            self._air = Air(animated_frames(batch, start)[0, :, :3, 3], distances, period)
         gaps = norm(start.mounts[0, :, :3, 3]) * (batch.parents >= 0)
         self._levers = self._joint_levers(lengths, gaps)
         widest_gap = np.zeros(len(lengths) + 1)
@@ -81,22 +106,43 @@ class Sharing:
         taper = np.sqrt(chain / remaining) * (2 + own / chain) / 3
         return batch.carries * (to_tip - to_head) ** 2 * taper * chain / own**3
 
-    def _own(self, accelerations: Floats, masses: Floats) -> Floats:
-        """Tip forces under which each spring feels its own acceleration and not its children's.
+    def _carried(self, values: Floats) -> Floats:
+        """`Batch.carried` for values (steps, slots)."""
+        batch = self._batch
+        return (batch.carries @ values.reshape(-1, batch.count, batch.size, 1)).reshape(
+            values.shape
+        )
 
-        Each acts as if all that it carries fell or rose as it does itself. Where the whole chain
-        has one gravity, that is plain weight.
+    def _own(self, accelerations: Floats, masses: Floats) -> Floats:
+        """Tip forces under which a spring feels its children's accelerations only if they pull.
+
+        Otherwise it acts as if all that they carry fell or rose as it does itself. Where a whole
+        chain has one gravity, both are plain weight.
         """
         batch = self._batch
-        loads = (batch.carries @ masses.reshape(-1, batch.count, batch.size, 1)).reshape(
-            len(masses), -1, 1
-        )
-        children = np.flatnonzero(batch.parents >= 0)
-        parents = batch.parents[children]
+        loads = self._carried(masses)[..., None]
         forces = accelerations * masses[..., None]
-        withheld = (accelerations[:, parents] - accelerations[:, children]) * loads[:, children]
-        np.add.at(forces.swapaxes(0, 1), parents, withheld.swapaxes(0, 1))
+        totals = forces.copy()
+        for level in reversed(batch.levels):
+            parents = batch.parents[level]
+            own = accelerations[:, parents] * loads[:, level]
+            felt = np.where(self._pulls[level, None], totals[:, level], own)
+            np.add.at(forces.swapaxes(0, 1), parents, (felt - totals[:, level]).swapaxes(0, 1))
+            np.add.at(totals.swapaxes(0, 1), parents, felt.swapaxes(0, 1))
         return forces
+
+    def _blown(self, drive: Drive, settings: dict[str, Floats]) -> tuple[Any, Any]:
+        """The push of the wind and of the flutter. Either may be 0."""
+        wind = 0 if drive.breeze is None else drive.breeze
+        if self._air is None:
+            return wind, 0
+        gusts = self._air.wind(drive.seconds, settings["windDirection"])
+        wind = wind + settings["wind"][..., None] * gusts
+        if not settings["flutter"].any():
+            return wind, 0
+        # A push of 1 m/s² counts as air that passes at 1 m/s.
+        flutter = self._air.flutter(drive.seconds, wind - drive.velocities)
+        return wind, settings["flutter"][..., None] * flutter
 
     def forces(self, drive: Drive) -> Forces:
         batch = self._batch
@@ -115,13 +161,19 @@ class Sharing:
         extra = damping - shared
 
         rise = np.where(settings["buoyancy"] > 0, settings["buoyancy"], -settings["gravity"])
-        lift = self._own(rise[..., None] * np.array([0, 0, 1]), mass)
-        push = lift + (mass * shared * follow)[..., None] * drive.velocities
+        wind, flutter = self._blown(drive, settings)
+        lift = self._own(rise[..., None] * np.array([0, 0, 1]), mass) + wind
+        push = lift + flutter + (mass * shared * follow)[..., None] * drive.velocities
         if extra.max() > TINY:
             push += self._own(-(extra * (1 - follow))[..., None] * drive.velocities, mass)
 
         carried = self._levers @ mass.reshape(-1, batch.count, batch.size, 1)
         joints = carried.reshape(len(mass), -1) * drive.lengths**2
+
+        loads = self._carried(mass)
+        elastic = None
+        if batch.freedoms == 3:
+            elastic = elastic_for(settings, loads, drive.lengths, stiffness, extra)
 
         def each_step(values: Floats) -> Floats:
             return np.broadcast_to(values, (len(drive.lengths), *values.shape[1:]))
@@ -135,4 +187,8 @@ class Sharing:
             joint_damping=joints * extra,
             reach=self._reach * drive.lengths,
             limit=each_step(np.radians(settings["maxAngleDegrees"])),
+            firmness=each_step(_FIRMNESS * loads * ((1.5 / STEP) ** 2 + stiffness)),
+            strength=each_step(loads[:, batch.roots] * (_STRENGTH + stiffness)),
+            elastic=elastic,
+            settings={key: each_step(values) for key, values in settings.items()},
         )

@@ -1,15 +1,18 @@
 """Where a batch's springs are for given turns, and how they move when the turns change.
 
-A spring turns about its own X and Z. A `change` is (slots, 2): those two angles in radians.
+A `change` is (slots, freedoms): the radians by which each spring turns about its own X and Z, and
+if it has a third freedom, the share of its length by which it grows.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from .. import rotations
-from ..arrays import Floats, transposed, unit
+from ..arrays import Bools, Floats, transposed, unit
 from .blocks import Batch
+from .drive import Drive
 
 _FRAME_OF_PRODUCTS = np.zeros((4, 4, 4, 4))
 _FRAME_OF_PRODUCTS[..., :3, :3] = rotations.MATRIX_OF_PRODUCTS
@@ -38,8 +41,27 @@ def rates(turns: Floats) -> Floats:
     return (turns @ _RATES).reshape(-1, 2, 4)
 
 
-def turned(turns: Floats, turn_rates: Floats, change: Floats) -> Floats:
-    return unit(turns + np.einsum("sa,saq->sq", change, turn_rates))
+@dataclass(frozen=True)
+class Joints:
+    turns: Floats
+    """(slots, 4)"""
+    extents: Floats
+    """(slots,): each length, as a share of the animated one."""
+
+    @staticmethod
+    def straight(slots: int) -> "Joints":
+        return Joints(np.tile(rotations.IDENTITY, (slots, 1)), np.ones(slots))
+
+    def changed(self, turn_rates: Floats, change: Floats) -> "Joints":
+        turns = unit(self.turns + np.einsum("sa,saq->sq", change[:, :2], turn_rates))
+        return Joints(turns, self.extents + change[:, 2] if change.shape[1] > 2 else self.extents)
+
+    def where(self, which: Bools, other: "Joints") -> "Joints":
+        """These for some slots, and the others' for the rest."""
+        return Joints(
+            np.where(which[:, None], self.turns, other.turns),
+            np.where(which, self.extents, other.extents),
+        )
 
 
 @dataclass(frozen=True)
@@ -49,34 +71,58 @@ class Pose:
     world: Floats
     """(slots, 4, 4): each tip's frame in the world."""
     heads: Floats
-    """(slots, 4): world points."""
+    """(slots, 3) in the world."""
     motions: Floats
-    """(blocks, 2 size, 6): the rigid motion of all that a spring carries, per unit of change."""
+    """(blocks, unknowns, 6): the rigid motion of all that a spring carries, per unit of change."""
 
     @property
     def tips(self) -> Floats:
         return self.world[:, :3, 3]
 
+    @cached_property
+    def points(self) -> Floats:
+        """(2 slots, 3): every tip, then every head."""
+        return np.concatenate([self.tips, self.heads])
+
+
+def animated_frames(batch: Batch, drive: Drive) -> Floats:
+    """(steps, slots, 4, 4): each tip's frame with no swing."""
+    frames = drive.mounts.copy()
+    frames[..., 3] += frames[..., 1] * drive.lengths[..., None]
+    for slots, ancestors in batch.rounds:
+        frames[:, slots] = frames[:, ancestors] @ frames[:, slots]
+    return frames
+
 
 class Kinematics:
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._moves_tip = transposed(batch.carries).repeat(3, axis=1).repeat(2, axis=2)
+        moves = transposed(batch.carries).repeat(batch.freedoms, axis=2)
+        self._moves_tip = moves.repeat(3, axis=1)
+        moves = moves.reshape(batch.slots, -1)
+        moves_head = np.where(batch.parents[:, None] < 0, 0, moves[batch.parents])
+        self.moves_point = np.concatenate([moves, moves_head])
+        """(2 slots, unknowns): 1 where an unknown of its block moves one of `Pose.points`."""
 
-    def pose(self, turns: Floats, mounts: Floats, lengths: Floats) -> Pose:
-        products = np.einsum("si,sj->sij", turns, turns).reshape(-1, 16)
+    def pose(self, joints: Joints, mounts: Floats, lengths: Floats) -> Pose:
+        batch = self._batch
+        spans = (lengths * joints.extents)[:, None]
+        products = np.einsum("si,sj->sij", joints.turns, joints.turns).reshape(-1, 16)
         local = (products @ _FRAME_OF_PRODUCTS).reshape(-1, 4, 4)
-        local[:, :3, 3] = local[:, :3, 1] * lengths[:, None]
+        local[:, :3, 3] = local[:, :3, 1] * spans
         world = mounts @ local
-        for slots, ancestors in self._batch.rounds:
+        for slots, ancestors in batch.rounds:
             world[slots] = world.take(ancestors, 0) @ world.take(slots, 0)
-        heads = world[:, :, 3] - world[:, :, 1] * lengths[:, None]
+        heads = world[:, :, 3] - world[:, :, 1] * spans
         axes = transposed(world[:, :3, 0:3:2]).copy()
         motions = axes @ (heads @ _SPIN).reshape(-1, 3, 6)
-        return Pose(local, world, heads, motions.reshape(self._batch.count, -1, 6))
+        if batch.freedoms == 3:
+            motions = np.concatenate([motions, np.zeros((batch.slots, 1, 6))], axis=1)
+            motions[:, 2, 3:] = world[:, :3, 1] * lengths[:, None]
+        return Pose(local, world, heads[:, :3], motions.reshape(batch.count, -1, 6))
 
     def jacobian(self, pose: Pose) -> Floats:
-        """(blocks, 3 size, 2 size): how far each tip moves per unit of change."""
+        """(blocks, 3 size, unknowns): how far each tip moves per unit of change."""
         velocities = (pose.world[:, :, 3] @ _VELOCITY).reshape(self._batch.count, -1, 6)
         jacobian = velocities @ transposed(pose.motions)
         jacobian *= self._moves_tip

@@ -37,7 +37,8 @@ class Cones:
         self._sine, self._cosine = np.sin(limits / 2), np.cos(limits / 2)
 
     def near(self, change: Floats) -> System | None:
-        own = change.reshape(len(self._turns), -1)
+        freedoms = change.size // len(self._turns)
+        own = change.reshape(-1, freedoms)[:, :2]
         turns = self._turns + np.einsum("sa,saq->sq", own, self._rates)
         sideways, along = _sideways(turns), np.hypot(turns[:, 0], turns[:, 2])
         beyond = 2 * (self._cosine * sideways - self._sine * along)
@@ -56,8 +57,8 @@ class Cones:
         side = dot(rates, around[:, None]) * (np.sqrt(curve) / (norm(around) + TINY))[:, None]
 
         blocks, unknowns, _ = change.shape
-        block, first = np.divmod(slots * own.shape[1], unknowns)
-        block, columns = block[:, None], first[:, None] + np.arange(own.shape[1])
+        block, first = np.divmod(slots * freedoms, unknowns)
+        block, columns = block[:, None], first[:, None] + np.arange(2)
         firmness = _FIRMNESS * self._free.matrix[block, columns, columns].max(axis=1)[:, None]
         stiffness = out[:, :, None] * out[:, None] + side[:, :, None] * side[:, None]
         term = System(np.zeros((blocks, unknowns, unknowns)), np.zeros_like(change))

@@ -6,12 +6,13 @@ from math import ceil
 import numpy as np
 
 from .. import rotations
-from ..arrays import Floats, apply, join, norm, pick, transposed
-from .model import STEP, Springs, Swings, Track
+from ..arrays import Floats, Ints, apply, join, norm, pick, transposed
+from .model import ColliderTrack, Springs, Swings, Track
 from .simulation import Simulation
 
 # Two laps are the same when no quaternion differs by more than this.
 _SAME = 2e-6
+_SAME_PLACE = 0.01
 _LONGEST_SECONDS = 20
 _FEWEST_LAPS = 3
 
@@ -26,6 +27,22 @@ def _lap_motion(springs: Springs, cycle: Track) -> tuple[Floats, Floats]:
     return turn, cycle.heads[-1, leader] - apply(turn, cycle.heads[0, leader])
 
 
+def _moved(lap: Track, turn: Floats, move: Floats, followed: Ints) -> Track:
+    """The next lap. Each collider goes with one of the springs, as `followed` says."""
+    colliders: ColliderTrack | None = lap.colliders
+    if colliders:
+        places = apply(turn[followed], colliders.places) + move[followed]
+        colliders = replace(colliders, places=places, axes=turn[followed] @ colliders.axes)
+    heads = apply(turn, lap.heads) + move
+    return replace(lap, heads=heads, axes=turn @ lap.axes, colliders=colliders)
+
+
+def _differences(one: Swings, other: Swings) -> Floats:
+    """The most that each spring differs at any time."""
+    lengths, spins = np.abs(one.extents - other.extents), np.abs(one.spins - other.spins)
+    return (norm(one.turns - other.turns) + lengths + spins).max(axis=0)
+
+
 def looped_swings(springs: Springs, cycle: Track, period: float, seconds: Floats) -> Swings:
     """The swings at rising times from 0 to `period`, equal at both ends.
 
@@ -34,9 +51,16 @@ def looped_swings(springs: Springs, cycle: Track, period: float, seconds: Floats
     the last begins, so even a swing that never settles closes smoothly.
     """
     spans = len(cycle) - 1
-    simulation = Simulation(springs, period / spans, period / max(round(period / STEP), 1))
+    simulation = Simulation(springs, period / spans, period)
     turn, move = _lap_motion(springs, cycle)
+    followed = np.array([collider.springs[0] for collider in springs.colliders], int)
     lap = pick(cycle, slice(None, -1))
+    if ends := cycle.colliders:
+        # What does not come along with a traveling rig is put back in its way for each lap.
+        arrivals = apply(turn[followed], ends.places[0]) + move[followed]
+        jumps = ends.jumps[:-1].copy()
+        jumps[0] = norm(arrivals - ends.places[-1]) > _SAME_PLACE
+        lap = replace(lap, colliders=replace(pick(ends, slice(None, -1)), jumps=jumps))
     # Laps are compared at every sample, so that the times asked for do not change the result.
     checks = np.linspace(0, period, spans + 1)
     times, asked = np.unique(np.concatenate([seconds, checks]), return_inverse=True)
@@ -50,21 +74,22 @@ def looped_swings(springs: Springs, cycle: Track, period: float, seconds: Floats
             pieces: list[Track] = []
             while len(pieces) * spans < 4:
                 pieces.append(lap)
-                lap = replace(lap, heads=apply(turn, lap.heads) + move, axes=turn @ lap.axes)
+                lap = _moved(lap, turn, move, followed)
             simulation.feed(join(pieces))
             fed += len(pieces) * spans
         return simulation.swings(number * period + times)
 
     before, last = run(0), run(1)
     for number in range(2, max(ceil(_LONGEST_SECONDS / period), _FEWEST_LAPS)):
-        differs = norm(last.turns[checked] - before.turns[checked]).max(axis=0) > _SAME
+        differs = _differences(pick(last, checked), pick(before, checked)) > _SAME
         unsettled = np.isin(springs.rigs, springs.rigs[differs])
         if not unsettled.any():
             break
         fresh = run(number)
-        before.turns[:, unsettled] = last.turns[:, unsettled]
-        last.turns[:, unsettled] = fresh.turns[:, unsettled]
+        columns = np.s_[:, unsettled]
+        before.put(columns, pick(last, columns))
+        last.put(columns, pick(fresh, columns))
 
-    share = (times / period)[:, None, None]
+    share = (times / period)[:, None]
     fade = share**3 * (10 - 15 * share + 6 * share**2)
-    return pick(Swings(rotations.mix(last.turns, before.turns, fade)), asked)
+    return pick(last.mixed(before, fade), asked)

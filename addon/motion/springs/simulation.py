@@ -1,19 +1,21 @@
 """Runs springs through an animation that arrives in pieces."""
 
+from dataclasses import replace
 from math import ceil
 
 import numpy as np
 
-from .. import rotations
-from ..arrays import Floats, Ints, join, pick
+from ..arrays import Bools, Floats, Ints, join, pick
 from ..interpolation import SLACK
 from ..settings import SPRING
-from . import limits
+from .balance import within_limits
 from .blocks import Batch, make_batches
 from .drive import Animation, Drive
-from .forces import Sharing
+from .forces import Forces, Sharing
+from .kinematics import Joints
 from .model import STEP, Springs, Swings, Track
 from .stepper import Stepper
+from .surroundings import Surroundings
 
 # Spring-steps that are prepared at once: enough to spread numpy's overhead, few enough to stay
 # in the processor's cache.
@@ -21,33 +23,62 @@ _CHUNK = 20_000
 
 
 class _BatchRun:
-    def __init__(self, batch: Batch, springs: Springs, step: float, start: Drive) -> None:
+    def __init__(
+        self, batch: Batch, springs: Springs, step: float, period: float | None, start: Drive
+    ) -> None:
         self._batch = batch
         start = self._by_slot(start)
-        self._sharing = Sharing(batch, springs.settings, start, step)
-        self._stepper = Stepper(batch, step, start, self._sharing.forces(start))
+        self._sharing = Sharing(batch, springs, start, step, period)
+        self._surroundings = Surroundings(batch, springs)
+        self._stepper = Stepper(batch, step, self._surroundings, start, self._sharing.forces(start))
+        self._last_inputs: dict[str, Floats] = {}
 
     def _by_slot(self, drive: Drive) -> Drive:
         gather = self._batch.gather
-        return Drive(
+        return replace(
+            drive,
             mounts=gather(drive.mounts, np.eye(4)),
             lengths=gather(drive.lengths, 1),
             velocities=gather(drive.velocities, 0),
             resets=gather(drive.resets, False),
             keyed={key: gather(values, SPRING[key].default) for key, values in drive.keyed.items()},
+            breeze=None if drive.breeze is None else gather(drive.breeze, 0),
         )
+
+    def _changes(self, inputs: dict[str, Floats]) -> Bools:
+        """(steps, items): where any of some arrays (steps, items, ...) differs from the step before."""
+        changes = []
+        for name, values in inputs.items():
+            before = np.concatenate([self._last_inputs.get(name, values[:1] + 1), values[:-1]])
+            changes.append((values != before).reshape(*values.shape[:2], -1).any(axis=2))
+            self._last_inputs[name] = values[-1:]
+        return np.any(changes, axis=0)
+
+    def _undisturbed(self, drive: Drive, forces: Forces) -> Bools:
+        """(steps, blocks): all that acts on a block is as it was in the step before."""
+        inputs = {"mounts": drive.mounts, "lengths": drive.lengths, "push": forces.push}
+        disturbed = self._changes(inputs | drive.keyed) | drive.resets
+        if drive.colliders and self._surroundings:
+            moving = {name: getattr(drive.colliders, name) for name in ("places", "axes", "sizes")}
+            disturbed |= self._surroundings.minding(self._changes(moving))
+        return ~disturbed.reshape(len(disturbed), self._batch.count, -1).any(axis=2)
 
     def run(self, drive: Drive, into: Swings, *, advance: bool) -> None:
         """Record each step of the drive, or with `advance` off, the present state."""
         drive = self._by_slot(drive)
         forces = self._sharing.forces(drive)
-        turns = np.empty((*drive.lengths.shape, 4))
-        for index in range(len(turns)):
+        stepper, undisturbed = self._stepper, self._undisturbed(drive, forces)
+        stepper.prepare(drive, forces)
+        steps = Swings.none(*drive.lengths.shape)
+        for index, may_sleep in enumerate(undisturbed.any(axis=1)):
             if advance:
-                self._stepper.advance(drive, forces, index)
-            turns[index] = self._stepper.turns
-        springs, used = self._batch.springs, self._batch.used
-        into.turns[:, springs] = limits.clamped(turns, forces.limit)[:, used]
+                stepper.advance(index, undisturbed[index] if may_sleep else None)
+            now = stepper.now
+            steps.turns[index], steps.extents[index] = now.joints.turns, now.joints.extents
+            steps.spins[index] = now.spins
+        exact = within_limits(Joints(steps.turns, steps.extents), forces.limit, forces.elastic, 0)
+        steps = Swings(exact.turns, exact.extents, steps.spins)
+        into.put(np.s_[:, self._batch.springs], pick(steps, np.s_[:, self._batch.used]))
 
 
 class Simulation:
@@ -56,10 +87,13 @@ class Simulation:
     The result at a time depends on neither how the samples were split nor what was asked before.
     """
 
-    def __init__(self, springs: Springs, interval: float, step: float = STEP) -> None:
-        """`interval` is the time between samples, in seconds. Time 0 is the first sample."""
-        self._springs = springs
-        self._step = step
+    def __init__(self, springs: Springs, interval: float, period: float | None = None) -> None:
+        """`interval` is the time between samples, in seconds. Time 0 is the first sample.
+
+        For a loop, the steps and the wind are fitted to repeat after `period` seconds.
+        """
+        self._springs, self._period = springs, period
+        self._step = step = period / max(round(period / STEP), 1) if period else STEP
         self._animation = Animation(springs.parents, interval, step)
         self._runs: list[_BatchRun] = []
         self._taken = -1
@@ -87,19 +121,21 @@ class Simulation:
         return join(pieces)
 
     def _empty(self, steps: int) -> Swings:
-        return Swings(np.empty((steps, len(self._springs.parents), 4)))
+        return Swings.none(steps, len(self._springs.parents))
 
     def _advance_toward(self, last: int) -> None:
         if self._taken < 0:
             start = self._animation.drive(np.array([0]))
             batches = make_batches(self._springs)
-            self._runs = [_BatchRun(batch, self._springs, self._step, start) for batch in batches]
+            self._runs = [
+                _BatchRun(batch, self._springs, self._step, self._period, start)
+                for batch in batches
+            ]
             self._taken, self._recent = 0, self._empty(1)
             for run in self._runs:
                 run.run(start, self._recent, advance=False)
         count = min(last - self._taken, max(_CHUNK // len(self._springs.parents), 16))
         if count > 0:
-            self._animation.forget_before(self._taken - 1)
             drive = self._animation.drive(self._taken + 1 + np.arange(count))
             fresh = self._empty(count)
             for run in self._runs:
@@ -113,7 +149,7 @@ class Simulation:
         after_reset = epochs(positions) != epochs(earlier)
         shares = np.where(
             epochs(earlier) != epochs(later), after_reset, (positions - earlier)[:, None]
-        )[..., None]
+        )
         first = self._taken + 1 - len(self._recent.turns)
         a, b = pick(self._recent, earlier - first), pick(self._recent, later - first)
-        return Swings(rotations.mix(a.turns, b.turns, shares))
+        return a.mixed(b, shares)

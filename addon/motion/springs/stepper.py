@@ -1,54 +1,58 @@
-"""One implicit step of a batch of springs.
+"""Steps a batch of springs through time.
 
-The unknowns are the turns of the joints, so lengths hold exactly and neighbors exchange momentum.
-Time is stepped by BDF2, which is second-order accurate and stable at any stiffness. Each step
-guesses the turns, and corrects the guess with one linear solve for each block.
+The method is BDF2, which is second-order accurate and stable at any stiffness.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from .. import rotations
-from ..arrays import Bools, Floats, dot, norm, pick, transposed, unit
-from . import kinematics, limits
+from ..arrays import TINY, Bools, Floats, combine, dot, norm, pick
+from .balance import Balance, Load, Solved, untwisted
 from .blocks import Batch
-from .constraints import System, solve
 from .drive import Drive
 from .forces import Forces
+from .kinematics import Joints
+from .settling import settled
+from .surroundings import Surroundings
+from .touches import Motion, rebound
 
-# Radians by which one step may correct a joint, and by which its guess may run ahead. Beyond
-# them the straight-line view of a turn is too wrong, and would feed energy in.
-_LARGEST_CHANGE = 0.8
+# Radians by which a step's guess may run ahead of the last step.
 _LARGEST_GUESS = 0.5
 
-_SETTLING_ROUNDS = 400
-_SETTLED = 1e-9
+# Meters a second that a tip may gain in a step, from nothing, before the gain counts as sudden.
+_SMOOTH_GAIN = 0.05
 
+# How much more than the least that would do, a lasting force is braced.
+_BRACING = 3
 
-@dataclass
-class _Moment:
-    """The springs after one step. Every array is (slots, ...)."""
+# A spin is driven by sideways speed, and dies and unwinds at these rates.
+_SPIN_PER_SPEED, _SPIN_DAMPING, _SPIN_RETURN = 10.0, 3.0, 3.0
 
-    turns: Floats
-    tips: Floats
-    velocities: Floats
+# A block whose numbers all change by less than this in a step has settled.
+_STILL = 1e-11
 
 
 @dataclass(frozen=True)
-class _Load:
-    """All that acts on the springs during one solve. Every array is (slots, ...)."""
+class Moment:
+    """The springs after one step. Every array is (slots, ...)."""
 
-    anchors: Floats
-    """World points that the tips are tied to by their inertia and drag."""
-    ties: Floats
-    """The stiffness of those ties."""
-    push: Floats
-    aims: Floats
-    """The force on each spring's unit direction, in the frame that its parent carries."""
-    joint_stiffness: Floats
-    reach: Floats
-    limit: Floats
+    joints: Joints
+    spins: Floats
+    tips: Floats
+    heads: Floats
+    """Kept up only where something can touch the bones."""
+    velocities: Floats
+    bracing: Floats
+
+
+def _chosen(which: Bools, these: Moment, others: Moment) -> Moment:
+    def choose(pair: list[Floats]) -> Floats:
+        return np.where(which if pair[0].ndim == 1 else which[:, None], *pair)
+
+    return combine([these, others], choose)
 
 
 def _directions(turns: Floats) -> Floats:
@@ -56,142 +60,203 @@ def _directions(turns: Floats) -> Floats:
 
 
 class Stepper:
-    def __init__(self, batch: Batch, step: float, drive: Drive, forces: Forces) -> None:
+    def __init__(
+        self, batch: Batch, step: float, surroundings: Surroundings, drive: Drive, forces: Forces
+    ) -> None:
         """Starts settled on the first step of `drive`, and moving as the animation does."""
-        self._batch = batch
-        self._step = step
-        self._kinematics = kinematics.Kinematics(batch)
-        slots = batch.count * batch.size
+        self._batch, self._step, self._surroundings = batch, step, surroundings
+        self._span = step * 2 / 3
+        """A velocity is the move from a point between the last two steps, divided by this."""
+        self._balance = Balance(batch)
+        self.prepare(drive, forces)
+        joints, bracing = settled(batch, self._balance, surroundings, drive, forces)
+        self.now, self._before = self._started(joints, bracing, 0)
+        self._asleep = np.zeros(batch.count, bool)
 
-        # For two joints, the one that carries only what both do. Unrelated ones get a spare slot.
-        numbers = np.arange(slots).reshape(batch.count, batch.size)
-        related = batch.carries + transposed(batch.carries) > 0
-        lower = np.where(related, np.maximum(numbers[:, :, None], numbers[:, None]), slots)
-        self._lower_joint = lower.repeat(2, axis=1).repeat(2, axis=2)
-        self._tension = np.zeros(slots + 1)
+    def prepare(self, drive: Drive, forces: Forces) -> None:
+        """Take the steps that `advance` picks from."""
+        self._drive, self._forces = drive, forces
+        self._has_joint_damping = forces.joint_damping.any()
+        self._has_air_drag = forces.settings["airDrag"].any()
+        self._has_twist = forces.settings["twist"].any()
+        self._has_resets = drive.resets.any(axis=1)
+        if self._surroundings:
+            self._surroundings.prepare(drive, forces)
 
-        turns = self._settled(drive, forces)
-        self._now = _Moment(turns, np.zeros((slots, 3)), np.zeros((slots, 3)))
-        self._before = _Moment(turns, np.zeros((slots, 3)), np.zeros((slots, 3)))
-        self._restart(np.ones(slots, bool), turns, drive, 0)
+    def _started(self, joints: Joints, bracing: Floats, index: int) -> tuple[Moment, Moment]:
+        """The last two moments of springs that have no motion but the animation's."""
+        drive = self._drive
+        pose = self._balance.kinematics.pose(joints, drive.mounts[index], drive.lengths[index])
+        self._surroundings.remember(pose, index)
+        velocities = drive.velocities[index]
+        now = Moment(joints, np.zeros(len(bracing)), pose.tips, pose.heads, velocities, bracing)
+        moves = velocities * self._step
+        return now, replace(now, tips=now.tips - moves, heads=now.heads - moves)
 
-    @property
-    def turns(self) -> Floats:
-        """(slots, 4), which may pass their limits by `limits.GIVE`."""
-        return self._now.turns
+    def advance(self, index: int, undisturbed: Bools | None) -> None:
+        """Take one step. `undisturbed` are the blocks whose inputs are as in the last, if any."""
+        batch = self._batch
+        if undisturbed is None:
+            self._asleep[:] = False
+        else:
+            self._asleep &= undisturbed
+            if self._asleep.all():
+                return
+        now, before = self._stepped(index)
+        if undisturbed is not None:
+            # A sleeping block holds still beside one that wakes, just as it would alone.
+            awake = ~self._asleep.repeat(batch.size)
+            now, before = _chosen(awake, now, self.now), _chosen(awake, before, self._before)
+            self._asleep = undisturbed & ~self._stirs(now, before) & ~self._stirs(now, self._before)
+        if self._has_resets[index]:
+            fresh = self._started(Joints.straight(batch.slots), np.zeros(batch.slots), index)
+            resets = self._drive.resets[index]
+            now, before = _chosen(resets, fresh[0], now), _chosen(resets, fresh[1], before)
+        self.now, self._before = now, before
 
-    def advance(self, drive: Drive, forces: Forces, index: int) -> None:
-        """Take the step that `index` picks from the drive and its forces."""
-        now, before = self._now, self._before
-        span = self._step * 2 / 3
-        inertia = forces.inertia[index] / span
-        anchors = now.tips + (now.tips - before.tips) / 3
+    def _stirs(self, one: Moment, other: Moment) -> Bools:
+        changes = (
+            norm(one.joints.turns - other.joints.turns)
+            + np.abs(one.joints.extents - other.joints.extents)
+            + np.abs(one.spins - other.spins)
+        )
+        return self._batch.any_in_block(changes > _STILL)
+
+    def _stepped(self, index: int) -> tuple[Moment, Moment]:
+        """The next moment, and the present one as the next step should see it."""
+        now, before = self.now, self._before
+        ahead = now.joints.turns - before.joints.turns
+        ahead /= np.maximum(1, norm(ahead) * (2 / _LARGEST_GUESS))[:, None]
+        # Only forces that last need steadying. Those of a hit would make the cloth sluggish.
+        bracing = _BRACING * np.minimum(now.bracing, before.bracing) if self._surroundings else 0.0
+        if self._surroundings:
+            # A guess that runs ahead turns bracing into inertia. One that stays turns it into damping.
+            strain = self._batch.blocked(bracing * self._span**2 / self._forces.inertia[index])
+            liveliness = 1 / (1 + strain.max(axis=(1, 2)).repeat(self._batch.size) ** 2)
+            ahead *= liveliness[:, None]
+        extents = 2 * now.joints.extents - before.joints.extents
+        guess = Joints(untwisted(now.joints.turns + ahead), extents)
+        spins, mounts = now.spins, self._drive.mounts[index]
+        if self._has_twist or spins.any():
+            spins = self._spins(index)
+            mounts = self._spun(mounts, spins)
+        load = self._load(index, mounts, bracing)
+
+        if self._surroundings:
+            points = np.concatenate([now.tips, now.heads])
+            last = Motion(
+                points, self._of_points(now.velocities, now, before), self._step, liveliness
+            )
+            find_rows = partial(self._surroundings.rows, index=index, before=points, last=last)
+            solved = self._balance.refine(guess, load, find_rows)
+            pose = self._balance.kinematics.pose(solved.joints, mounts, load.lengths)
+            self._surroundings.remember(pose, index)
+            heads, bracing = pose.heads, solved.bracing() + np.zeros(len(spins))
+        else:
+            solved = self._balance.correct(guess, load, None)
+            heads, bracing = now.heads, now.bracing
+        velocities = (solved.tips - load.anchors) / self._span
+        after = Moment(solved.joints, spins, solved.tips, heads, velocities, bracing)
+        if not solved.bound.any():
+            return after, now
+        return self._without_recoil(*self._bounced(after, now, solved), solved.bound)
+
+    def _load(self, index: int, mounts: Floats, bracing: Floats | float) -> Load:
+        now, before, forces, span = self.now, self._before, self._forces, self._span
+        inertia, drag = forces.inertia[index] / span, forces.drag[index]
         coasting = now.velocities + (now.velocities - before.velocities) / 3
+        push = forces.push[index] + inertia[:, None] * coasting
+        if self._has_air_drag:
+            # The tangent to the square law at the last velocity, which is stable at any strength.
+            air = forces.settings["airDrag"][index] * norm(now.velocities)
+            drag, push = drag + 2 * air, push + air[:, None] * now.velocities
 
         stiffness = forces.joint_stiffness[index]
-        aims = np.zeros_like(anchors)
+        aims = np.zeros_like(push)
         aims[:, 1] = stiffness
-        damping = forces.joint_damping[index] / span
-        if damping.any():
-            aims += damping[:, None] * (4 * _directions(now.turns) - _directions(before.turns)) / 3
-        load = _Load(
-            anchors=anchors,
-            ties=(inertia + forces.drag[index]) / span,
-            push=forces.push[index] + inertia[:, None] * coasting,
+        if self._has_joint_damping:
+            damping = forces.joint_damping[index] / span
+            was = 4 * _directions(now.joints.turns) - _directions(before.joints.turns)
+            aims, stiffness = aims + damping[:, None] * was / 3, stiffness + damping
+
+        elastic = pick(forces.elastic, index) if forces.elastic else None
+        return Load(
+            mounts=mounts,
+            lengths=self._drive.lengths[index],
+            anchors=now.tips + (now.tips - before.tips) / 3,
+            ties=(inertia + drag) / span,
+            push=push,
             aims=aims,
-            joint_stiffness=stiffness + damping,
+            joint_stiffness=stiffness,
             reach=forces.reach[index],
             limit=forces.limit[index],
+            bracing=bracing,
+            elastic=elastic,
+            extent_anchors=(4 * now.joints.extents - before.joints.extents) / 3 if elastic else 0.0,
+            extent_ties=elastic.damping / span if elastic else 0.0,
         )
-        guess = limits.clamped(self._guess(), load.limit + limits.GIVE)
-        pose = self._kinematics.pose(guess, drive.mounts[index], drive.lengths[index])
-        turns, tips = self._correct(guess, pose, load)
-        self._before, self._now = now, _Moment(turns, tips, (tips - anchors) / span)
-        if drive.resets[index].any():
-            straight = np.tile(rotations.IDENTITY, (len(turns), 1))
-            self._restart(drive.resets[index], straight, drive, index)
 
-    def _guess(self) -> Floats:
-        ahead = self._now.turns - self._before.turns
-        ahead /= np.maximum(1, norm(ahead) * (2 / _LARGEST_GUESS))[:, None]
-        return self._untwisted(self._now.turns + ahead)
+    def _spins(self, index: int) -> Floats:
+        now, drive, step = self.now, self._drive, self._step
+        pose = self._balance.kinematics.pose(now.joints, drive.mounts[index], drive.lengths[index])
+        along = pose.world[:, :3, 1]
+        sideways = norm(now.velocities - along * dot(now.velocities, along)[:, None])
+        torque = _SPIN_PER_SPEED * self._forces.settings["twist"][index] * sideways
+        rates = (now.spins - self._before.spins) / step + step * (torque - _SPIN_RETURN * now.spins)
+        return now.spins + step * rates / (1 + step * _SPIN_DAMPING)
 
-    @staticmethod
-    def _untwisted(turns: Floats) -> Floats:
-        """Turns about X and Z add up to some twist. Take it out, except near a half turn, where
-        twist and swing cannot be told apart."""
-        turns[:, 2] *= np.maximum(1 - turns[:, 0] ** 2, 0)
-        return unit(turns)
+    def _spun(self, mounts: Floats, spins: Floats) -> Floats:
+        """The mounts, turned by their parents' spins."""
+        parents = self._batch.parents
+        angles = np.where(parents < 0, 0, spins[parents])[:, None]
+        spun = mounts.copy()
+        spun[:, 0] = mounts[:, 0] * np.cos(angles) + mounts[:, 2] * np.sin(angles)
+        spun[:, 2] = mounts[:, 2] * np.cos(angles) - mounts[:, 0] * np.sin(angles)
+        return spun
 
-    def _restart(self, which: Bools, turns: Floats, drive: Drive, index: int) -> None:
-        """Put some springs at these turns, with no motion but the animation's."""
-        tips = self._kinematics.pose(turns, drive.mounts[index], drive.lengths[index]).tips
-        velocities = drive.velocities[index]
-        for moment, at in ((self._now, tips), (self._before, tips - velocities * self._step)):
-            moment.turns = np.where(which[:, None], turns, moment.turns)
-            moment.tips[which] = at[which]
-            moment.velocities[which] = velocities[which]
+    def _of_points(self, velocities: Floats, now: Moment, before: Moment) -> Floats:
+        """The tips' velocities, followed by the heads'."""
+        parents = self._batch.parents
+        roots = (now.heads - before.heads) / self._step
+        return np.concatenate(
+            [velocities, np.where(parents[:, None] < 0, roots, velocities[parents])]
+        )
 
-    def _settled(self, drive: Drive, forces: Forces) -> Floats:
-        """The turns at which the steady forces balance: ever longer steps, each from rest."""
-        batch = self._batch
-        mounts, lengths, steady = drive.mounts[0], drive.lengths[0], pick(forces, 0)
-        turns = np.tile(rotations.IDENTITY, (len(lengths), 1))
-        # What stands exactly against its lift needs a nudge, to find out whether it falls.
-        axes = self._kinematics.pose(turns, mounts, lengths).world[:, :3, 1]
-        balanced = dot(axes, unit(batch.carried(steady.lift))) < -0.999999
-        turns[balanced] = unit(np.array([1, 1e-3, 0, 0]))
+    def _without_recoil(self, now: Moment, before: Moment, bound: Bools) -> tuple[Moment, Moment]:
+        """Keep a sudden stop, at a limit or the end of a link, from carrying on into the next step.
 
-        aims = steady.joint_stiffness[:, None] * np.array([0, 1, 0])
-        moving = np.ones(len(turns), bool)
-        for number in range(_SETTLING_ROUNDS):
-            span = min(0.03 * 1.6**number, 100)
-            guess = limits.clamped(self._untwisted(turns.copy()), steady.limit + limits.GIVE)
-            pose = self._kinematics.pose(guess, mounts, lengths)
-            ties = steady.inertia / span**2
-            load = _Load(
-                pose.tips,
-                ties,
-                steady.lift,
-                aims,
-                steady.joint_stiffness,
-                steady.reach,
-                steady.limit,
-            )
-            after, _ = self._correct(guess, pose, load)
-            moved = np.abs(batch.blocked(after - turns)).max(axis=(1, 2))
-            turns = np.where(moving[:, None], after, turns)
-            moving &= (moved > _SETTLED * min(span, 1) ** 2).repeat(batch.size)
-            if not moving.any():
-                break
-        return turns
+        BDF2 takes the motion to be smooth, and would throw a spring back faster than it came.
+        """
 
-    def _correct(self, guess: Floats, pose: kinematics.Pose, load: _Load) -> tuple[Floats, Floats]:
-        """The turns that balance the load, from a guess and its pose, and their tips."""
-        jacobian = self._kinematics.jacobian(pose)
-        system = self._system(pose, jacobian, load)
-        rates = kinematics.rates(guess)
-        change = solve(system, [limits.Cones(guess, rates, load.limit, system)])
-        sizes = np.abs(change).max(axis=(1, 2), keepdims=True)
-        change /= np.maximum(1, sizes / _LARGEST_CHANGE)
-        turns = kinematics.turned(guess, rates, change.reshape(-1, 2))
-        turns = limits.clamped(turns, load.limit + limits.GIVE)
-        return turns, pose.tips + (jacobian @ change).reshape(-1, 3)
+        def gain(later: Moment, earlier: Moment) -> Floats:
+            """The velocity gained in a step, as BDF2 sees it."""
+            return 2 * (later.velocities - (later.tips - earlier.tips) / self._step)
 
-    def _system(self, pose: kinematics.Pose, jacobian: Floats, load: _Load) -> System:
-        batch = self._batch
-        forces = load.push + load.ties[:, None] * (load.anchors - pose.tips)
-        matrix = transposed(jacobian) @ (jacobian * batch.blocked(load.ties).repeat(3, axis=1))
-        torques = transposed(jacobian) @ forces.reshape(batch.count, -1, 1)
+        gains = gain(now, before)
+        allowed = 2 * norm(gain(self.now, self._before)) + _SMOOTH_GAIN
+        share = np.maximum(1 - allowed / (norm(gains) + TINY), 0) * bound.repeat(self._batch.size)
+        sudden = gains * share[:, None]
+        return (
+            replace(now, velocities=now.velocities - sudden / 2),
+            replace(before, velocities=before.velocities + sudden),
+        )
 
-        # A bone under load resists turning, as a taut string does. Without this a long hanging
-        # chain zigzags at any step that we could afford.
-        self._tension[:-1] = batch.carried(norm(batch.carried(forces)) * load.reach)
-        spins = pose.motions[..., :3]
-        matrix += (spins @ transposed(spins).copy()) * self._tension.take(self._lower_joint)
-
-        diagonal = matrix.reshape(batch.count, -1)[:, :: 2 * batch.size + 1]
-        diagonal *= 1 + 1e-10  # Keeps the matrix regular where one joint undoes another.
-        diagonal += load.joint_stiffness.repeat(2).reshape(batch.count, -1)
-        pulls = np.einsum("si,sia->sa", load.aims, pose.local[:, :3, 2::-2]) * (1, -1)
-        return System(matrix, torques + pulls.reshape(batch.count, -1, 1))
+    def _bounced(self, now: Moment, before: Moment, solved: Solved) -> tuple[Moment, Moment]:
+        """Rewrite both moments as if the springs had long moved as they leave this step's hits."""
+        if not (solved.contacts and solved.walls):
+            return now, before
+        speeds = self._of_points(now.velocities, now, before)
+        found = rebound(
+            solved.contacts, solved.walls, solved.system, solved.change, speeds, self._span
+        )
+        if found is None:
+            return now, before
+        moves, kicks = ((solved.jacobian @ change).reshape(-1, 3) for change in found)
+        return (
+            replace(now, velocities=now.velocities - moves / self._span + kicks),
+            replace(
+                before,
+                tips=before.tips + moves - kicks * self._step,
+                velocities=before.velocities + kicks,
+            ),
+        )

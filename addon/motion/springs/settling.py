@@ -1,0 +1,66 @@
+"""The pose that springs start in: where their steady forces balance."""
+
+from functools import partial
+
+import numpy as np
+
+from ..arrays import Floats, dot, pick, unit
+from .balance import Balance, Load, untwisted
+from .blocks import Batch
+from .drive import Drive
+from .forces import Forces
+from .kinematics import Joints
+from .surroundings import Surroundings
+
+_ROUNDS = 400
+_SETTLED = 1e-9
+
+# The longest step, in seconds, once something holds a block. Longer ones hop from wall to wall.
+_LONGEST_HELD = 0.3
+_SETTLED_HELD = 1e-7
+
+
+def settled(
+    batch: Batch, balance: Balance, surroundings: Surroundings, drive: Drive, forces: Forces
+) -> tuple[Joints, Floats]:
+    """The joints and their bracing on the first step, by ever longer steps, each from rest."""
+    mounts, lengths, steady = drive.mounts[0], drive.lengths[0], pick(forces, 0)
+    joints = Joints.straight(batch.slots)
+    # What stands exactly against its lift needs a nudge, to find out whether it falls.
+    axes = balance.kinematics.pose(joints, mounts, lengths).world[:, :3, 1]
+    balanced = dot(axes, unit(batch.carried(steady.lift))) < -0.999999
+    joints.turns[balanced] = unit(np.array([1, 1e-3, 0, 0]))
+
+    moving, held = np.ones(batch.count, bool), np.zeros(batch.count, bool)
+    bracing, before = np.zeros(batch.slots), None
+    for number in range(_ROUNDS):
+        spans = np.minimum(0.03 * 1.6**number, np.where(held, _LONGEST_HELD, 100))
+        guess = Joints(untwisted(joints.turns), joints.extents)
+        pose = balance.kinematics.pose(guess, mounts, lengths)
+        load = Load(
+            mounts=mounts,
+            lengths=lengths,
+            anchors=pose.tips,
+            ties=steady.inertia / spans.repeat(batch.size) ** 2,
+            push=steady.lift,
+            aims=steady.joint_stiffness[:, None] * np.array([0, 1, 0]),
+            joint_stiffness=steady.joint_stiffness,
+            reach=steady.reach,
+            limit=steady.limit,
+            bracing=bracing,
+            elastic=steady.elastic,
+            extent_anchors=guess.extents,
+            extent_ties=batch.carried(np.abs(steady.lift).sum(axis=1)) * lengths,
+        )
+        before = pose.points if before is None else before
+        find_rows = partial(surroundings.rows, index=0, before=before, last=None)
+        solved = balance.correct(guess, load, find_rows if surroundings else None)
+        held |= solved.held()
+        slots = moving.repeat(batch.size)
+        moved = np.abs(solved.change).max(axis=(1, 2))
+        joints, before = solved.joints.where(slots, joints), pose.points
+        bracing = np.where(slots, solved.bracing(), bracing)
+        moving &= moved > np.where(held, _SETTLED_HELD, _SETTLED) * np.minimum(spans, 1) ** 2
+        if not moving.any():
+            break
+    return joints, bracing

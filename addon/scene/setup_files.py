@@ -1,0 +1,159 @@
+"""Saves a scene's settings as a setup file, and applies one."""
+
+from pathlib import Path
+from typing import Any
+
+from ..errors import SwaykitError, nearest
+from ..formats import setup as setup_file
+from ..formats.setup import ObjectSetup, Setup
+from ..formats.values import Checker, Where
+from ..motion.settings import Values
+from ..properties import SCENES, SPRINGS
+from . import colliders, setup
+
+# The longest name, in bytes, that every supported Blender keeps whole.
+_LONGEST_NAME = 63
+
+
+def collect(scene: Any) -> Setup:
+    objects = {
+        obj.name: ObjectSetup(
+            springs={bone.name: SPRINGS.read(bone) for bone in setup.spring_bones(obj)},
+            idle_motion=setup.idle_settings(obj),
+            spring=SPRINGS.read(obj) if obj.swaykit_spring else None,
+            collider=setup.collider_settings(obj),
+            placement=colliders.placement_of(obj),
+        )
+        for obj in sorted(scene.objects, key=lambda obj: obj.name)
+        if setup.has_settings(obj) and not obj.library
+    }
+    return Setup(objects, setup.scene_settings(scene))
+
+
+def _refuse(checker: Checker, start: str) -> None:
+    if checker.faults:
+        raise SwaykitError(*(start + fault for fault in checker.faults))
+
+
+def save(scene: Any, path: Path) -> Setup:
+    """Refuses settings that could not be loaded again."""
+    found, checker = collect(scene), Checker()
+    setup_file.parse(setup_file.to_json(found), checker)
+    _Names(scene, found, checker).check()
+    _refuse(checker, f"{path}: not saved: ")
+    setup_file.write(path, found)
+    return found
+
+
+def load(scene: Any, path: Path) -> Setup:
+    """Applies all of a setup file, or none of it."""
+    found, checker = setup_file.read(path), Checker()
+    names = _Names(scene, found, checker)
+    names.check()
+    _refuse(checker, f"{path}: ")
+
+    objects = names.objects
+    objects |= {name: colliders.create(scene, name) for name in names.new}
+    for name in names.new:
+        entry = found.objects[name]
+        assert entry.collider and entry.placement
+        colliders.place(objects[name], entry.collider, entry.placement, objects)
+    for name, entry in found.objects.items():
+        obj = objects[name]
+        setup.remove_springs(
+            one for one in setup.spring_bones(obj) if one.name not in entry.springs
+        )
+        for bone, values in entry.springs.items():
+            SPRINGS.write(obj.pose.bones[bone], values)
+        setup.set_spring(obj, entry.spring)
+        setup.set_collider(obj, entry.collider)
+        setup.set_idle(obj, entry.idle_motion)
+    if found.scene is not None:
+        SCENES.write(scene.swaykit, {key: found.scene[key] for key in SCENES.settings})
+        scene.swaykit.property_unset("loop")
+        if found.scene["loop"] is not None:
+            scene.swaykit.loop = found.scene["loop"]
+        setup.set_reset_frames(scene, found.scene["resetFrames"])
+    return found
+
+
+class _Names:
+    """Checks every name in a setup against a scene."""
+
+    def __init__(self, scene: Any, found: Setup, checker: Checker) -> None:
+        # Of a linked object and its override, which share a name, the override is meant.
+        self.objects = {one.name: one for one in sorted(scene.objects, key=lambda o: not o.library)}
+        self._entries, self._checker = found.objects, checker
+        self.new = [
+            name
+            for name, entry in found.objects.items()
+            if name not in self.objects and entry.collider and entry.placement
+        ]
+        """The colliders to create."""
+
+    def check(self) -> None:
+        for name, entry in self._entries.items():
+            where, obj = ("objects", name), self.objects.get(name)
+            if name in self.new:
+                self._check_new(name, entry, where)
+            elif obj is None:
+                self._checker.refuse(where, "no such object" + nearest(name, self.objects))
+                continue
+            elif obj.library:
+                self._checker.refuse(where, "is linked; make a library override of it first")
+            if (
+                entry.collider
+                and entry.collider["shape"] == "mesh"
+                and not colliders.has_faces(obj)
+            ):
+                self._checker.refuse((*where, "collider", "shape"), "needs an object with faces")
+            if entry.spring:
+                self._check_spring(entry.spring, None, entry, (*where, "spring"))
+            if entry.springs and not (obj and obj.pose):
+                rigs = [other for other, one in self.objects.items() if one.pose]
+                self._checker.refuse((*where, "springs"), "needs an armature" + nearest(name, rigs))
+                continue
+            for bone, values in entry.springs.items():
+                if self._check_bone(obj, bone, (*where, "springs", bone)):
+                    self._check_spring(values, bone, entry, (*where, "springs", bone))
+
+    def _check_bone(self, obj: Any, bone: str, where: Where) -> bool:
+        bones = obj.pose.bones if obj.pose else {}
+        if bone not in bones:
+            self._checker.refuse(where, "no such bone" + nearest(bone, bones.keys()))
+        return bone in bones
+
+    def _check_new(self, name: str, entry: ObjectSetup, where: Where) -> None:
+        assert entry.placement
+        parent, bone = entry.placement["parent"], entry.placement["bone"]
+        if not 0 < len(name.encode(errors="replace")) <= _LONGEST_NAME or not name.isprintable():
+            self._checker.refuse(where, f"a new name must be text of 1 to {_LONGEST_NAME} bytes")
+        elif colliders.is_taken(name):
+            self._checker.refuse(where, "an object outside this scene has this name")
+        if parent is not None and parent not in self.objects:
+            text = f'no object is named "{parent}"' + nearest(parent, self.objects)
+            self._checker.refuse((*where, "collider", "parent"), text)
+        elif bone is not None and parent is None:
+            self._checker.refuse((*where, "collider", "bone"), "needs a parent")
+        elif bone is not None:
+            self._check_bone(self.objects[parent], bone, (*where, "collider", "bone", bone))
+
+    def _is_collider(self, name: str) -> bool:
+        entry = self._entries.get(name)
+        return bool(entry.collider) if entry else self.objects[name].swaykit_collider
+
+    def _check_spring(
+        self, values: Values, bone: str | None, entry: ObjectSetup, where: Where
+    ) -> None:
+        others = [name for name in entry.springs if name != bone] if bone else []
+        for link in values["links"]:
+            if link not in others:
+                text = f'"{link}" is no other spring bone of this object' + nearest(link, others)
+                self._checker.refuse((*where, "links"), text)
+        for target in values["colliders"]:
+            name = target if isinstance(target, str) else target["name"]
+            if name not in self.objects and name not in self.new:
+                text = f'no object is named "{name}"' + nearest(name, [*self.objects, *self.new])
+                self._checker.refuse((*where, "colliders"), text)
+            elif isinstance(target, str) and not self._is_collider(name):
+                self._checker.refuse((*where, "colliders"), colliders.not_one(name))
