@@ -1,12 +1,16 @@
 """Operators. Each checks, calls one function and reports."""
 
-from . import baking, files, settings
+from . import baking, files, lists, settings
 
 CLASSES = (
     settings.SWAYKIT_OT_add_springs,
     settings.SWAYKIT_OT_remove_springs,
     settings.SWAYKIT_OT_add_idle,
     settings.SWAYKIT_OT_remove_idle,
+    settings.SWAYKIT_OT_add_collider,
+    settings.SWAYKIT_OT_remove_collider,
+    lists.SWAYKIT_OT_add_entry,
+    lists.SWAYKIT_OT_remove_entry,
     settings.SWAYKIT_OT_add_reset,
     settings.SWAYKIT_OT_remove_reset,
     settings.SWAYKIT_OT_remove_all,

@@ -5,46 +5,36 @@ from typing import Any
 import bpy
 
 from ..addon.motion.settings import IDLE, IDLE_PERIODS, idle_defaults
-from ..addon.scene import bake, live, setup
+from ..addon.scene import bake, colliders, live, setup
 from .base import Operator, counted
-
-
-def _bones(context: Any) -> list[Any]:
-    """The selected bones, or else the active one."""
-    bones = context.selected_pose_bones or [context.active_pose_bone]
-    return [bone for bone in bones if bone and not bone.id_data.library]
-
-
-def _objects(context: Any) -> list[Any]:
-    objects = context.selected_objects or [context.object]
-    return [obj for obj in objects if obj and not obj.library]
+from .selection import objects, spring_owners
 
 
 class SWAYKIT_OT_add_springs(Operator):
     bl_idname = "swaykit.add_springs"
     bl_label = "Add Springs"
-    bl_description = "Make the selected bones lag, overshoot and return"
+    bl_description = "Make the selected bones, or objects, lag, overshoot and return"
 
     @classmethod
     def refusal(cls, context: Any) -> str | None:
-        return None if _bones(context) else "Select bones of an editable rig in Pose Mode"
+        return None if spring_owners(context) else "Select editable bones or objects"
 
     def run(self, context: Any) -> None:
-        setup.add_springs(_bones(context))
+        setup.add_springs(spring_owners(context))
 
 
 class SWAYKIT_OT_remove_springs(Operator):
     bl_idname = "swaykit.remove_springs"
     bl_label = "Remove Springs"
-    bl_description = "Remove the springs of the selected bones, with their settings"
+    bl_description = "Remove the springs of the selected bones or objects, with their settings"
 
     @classmethod
     def refusal(cls, context: Any) -> str | None:
-        has_one = any(bone.swaykit_spring for bone in _bones(context))
-        return None if has_one else "No selected bone has a spring"
+        has_one = any(bone.swaykit_spring for bone in spring_owners(context))
+        return None if has_one else "Nothing selected has a spring"
 
     def run(self, context: Any) -> None:
-        setup.remove_springs(_bones(context))
+        setup.remove_springs(spring_owners(context))
 
 
 class SWAYKIT_OT_add_idle(Operator):
@@ -60,10 +50,10 @@ class SWAYKIT_OT_add_idle(Operator):
 
     @classmethod
     def refusal(cls, context: Any) -> str | None:
-        return None if _objects(context) else "Select an object that is not linked from a library"
+        return None if objects(context) else "Select an object that is not linked from a library"
 
     def run(self, context: Any) -> None:
-        for obj in _objects(context):
+        for obj in objects(context):
             if not obj.swaykit_idle:
                 setup.set_idle(obj, idle_defaults(self.kind))
 
@@ -75,12 +65,42 @@ class SWAYKIT_OT_remove_idle(Operator):
 
     @classmethod
     def refusal(cls, context: Any) -> str | None:
-        has_one = any(obj.swaykit_idle for obj in _objects(context))
+        has_one = any(obj.swaykit_idle for obj in objects(context))
         return None if has_one else "No selected object has idle motion"
 
     def run(self, context: Any) -> None:
-        for obj in _objects(context):
+        for obj in objects(context):
             setup.set_idle(obj, None)
+
+
+class SWAYKIT_OT_add_collider(Operator):
+    bl_idname = "swaykit.add_collider"
+    bl_label = "Make Collider"
+    bl_description = "Let springs collide with the selected objects"
+
+    @classmethod
+    def refusal(cls, context: Any) -> str | None:
+        return None if objects(context) else "Select an object that is not linked from a library"
+
+    def run(self, context: Any) -> None:
+        for obj in objects(context):
+            if not obj.swaykit_collider:
+                setup.set_collider(obj, colliders.fitted(obj))
+
+
+class SWAYKIT_OT_remove_collider(Operator):
+    bl_idname = "swaykit.remove_collider"
+    bl_label = "Remove Collider"
+    bl_description = "Remove the collider settings of the selected objects. The objects stay"
+
+    @classmethod
+    def refusal(cls, context: Any) -> str | None:
+        has_one = any(obj.swaykit_collider for obj in objects(context))
+        return None if has_one else "No selected object is a collider"
+
+    def run(self, context: Any) -> None:
+        for obj in objects(context):
+            setup.set_collider(obj, None)
 
 
 class SWAYKIT_OT_add_reset(Operator):

@@ -7,6 +7,8 @@ import bpy
 
 from ..addon.properties.family import Family
 
+BAKED = "Baked. Bake again, or clear the bake, to see changes"
+
 # About how many pixels a character takes, and how many an icon and the margins do.
 _CHARACTER, _MARGINS = 6.2, 75
 

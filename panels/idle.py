@@ -5,7 +5,7 @@ from typing import Any
 from ..addon.motion.settings import idle_defaults
 from ..addon.properties import IDLES
 from ..addon.scene import records
-from .base import Panel, draw_note, draw_settings
+from .base import BAKED, Panel, draw_note, draw_settings
 
 
 class SWAYKIT_PT_idle(Panel):
@@ -25,5 +25,5 @@ class SWAYKIT_PT_idle(Panel):
         row.label(text=obj.name, icon="OBJECT_DATA", translate=False)
         row.operator("swaykit.remove_idle", text="", icon="X", emboss=False)
         if records.OBJECT in records.baked_names(obj):
-            draw_note(layout, context, "Baked. Bake again, or clear the bake, to see changes")
+            draw_note(layout, context, BAKED)
         draw_settings(layout, obj, IDLES, *idle_defaults(obj.swaykit_idle_kind))

@@ -17,6 +17,9 @@ class SWAYKIT_PT_scene(Panel):
         column = layout.column()
         column.prop(settings, "preview")
         draw_settings(column, settings, SCENES, "loop")
+        if frozen := live.frozen(context.scene):
+            names = ", ".join(frozen[:3]) + (f" and {len(frozen) - 3} more" if frozen[3:] else "")
+            draw_note(layout, context, f"Frozen, as the camera is far away: {names}", "FREEZE")
         problems = live.problems(context.scene)
         for problem in problems[:_MOST_PROBLEMS]:
             box = layout.box()

@@ -1,43 +1,40 @@
-"""The spring of the active bone."""
+"""The spring of the active bone or object."""
 
 from typing import Any
 
-from ..addon.properties import SPRINGS
+from ..addon.properties import SPRINGS, references
 from ..addon.scene import records
-from .base import Panel, draw_note, draw_settings
-
-
-def _spring(context: Any) -> Any:
-    bone = context.active_pose_bone
-    return bone if bone and bone.swaykit_spring else None
+from ..operators.selection import active_spring, spring_owners
+from .base import BAKED, Panel, draw_note, draw_settings
 
 
 class SWAYKIT_PT_spring(Panel):
     bl_label = "Spring"
 
     def draw_header(self, context: Any) -> None:
-        if bone := _spring(context):
+        if owner := active_spring(context):
             layout: Any = self.layout
-            layout.prop(bone, SPRINGS.name("enabled"), text="")
+            layout.prop(owner, SPRINGS.name("enabled"), text="")
 
     def draw(self, context: Any) -> None:
-        layout, bone = self.body(keyable=True), _spring(context)
-        if context.mode != "POSE":
-            draw_note(layout, context, "Select bones in Pose Mode to give them springs")
+        layout, owner = self.body(keyable=True), active_spring(context)
+        on_bones = context.mode == "POSE"
+        if not (owner or on_bones) and (context.object is None or context.object.pose):
+            draw_note(layout, context, "Select bones in Pose Mode, or an object, to add springs")
             return
-        row = layout.row(align=True)
-        if not bone or not all(one.swaykit_spring for one in context.selected_pose_bones):
-            row.operator("swaykit.add_springs", icon="ADD")
-        if not bone:
+        if not owner or not all(one.swaykit_spring for one in spring_owners(context)):
+            layout.operator("swaykit.add_springs", icon="ADD")
+        if not owner:
             return
         row = layout.row()
-        row.label(text=bone.name, icon="BONE_DATA", translate=False)
+        row.label(text=owner.name, icon="BONE_DATA" if on_bones else "OBJECT_DATA", translate=False)
         row.operator("swaykit.remove_springs", text="", icon="X", emboss=False)
-        if bone.name in records.baked_names(bone.id_data):
-            draw_note(layout, context, "Baked. Bake again, or clear the bake, to see changes")
+        if (owner.name if on_bones else records.OBJECT) in records.baked_names(owner.id_data):
+            draw_note(layout, context, BAKED)
         column = layout.column()
-        column.active = bone.swaykit_enabled
-        draw_settings(column, bone, SPRINGS, "stiffness", "damping", "gravity", "follow", "weight")
+        column.active = owner.swaykit_enabled
+        draw_settings(column, owner, SPRINGS, "stiffness", "damping", "gravity", "follow", "weight")
+        draw_settings(column, owner, SPRINGS, "fabric")
 
 
 class SpringSubpanel(Panel):
@@ -47,14 +44,80 @@ class SpringSubpanel(Panel):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return _spring(context) is not None
+        return active_spring(context) is not None
+
+    def draw_list(self, layout: Any, owner: Any) -> None:
+        """What comes before the settings."""
 
     def draw(self, context: Any) -> None:
-        layout, bone = self.body(keyable=True), _spring(context)
-        layout.active = bone.swaykit_enabled
-        draw_settings(layout, bone, SPRINGS, *self.shown)
+        layout, owner = self.body(keyable=True), active_spring(context)
+        layout.active = owner.swaykit_enabled
+        self.draw_list(layout, owner)
+        draw_settings(layout, owner, SPRINGS, *self.shown)
+
+
+def _entry_row(layout: Any, is_broken: bool) -> Any:
+    row = layout.row(align=True)
+    row.use_property_split = row.use_property_decorate = False
+    row.alert = is_broken
+    return row
+
+
+def _remove_button(row: Any, key: str, index: int) -> None:
+    button = row.operator("swaykit.remove_entry", text="", icon="X")
+    button.key, button.index = key, index
 
 
 class SWAYKIT_PT_spring_body(SpringSubpanel):
     bl_label = "Body"
-    shown = ("mass", "bend", "buoyancy", "maxAngleDegrees", "length")
+    shown = ("mass", "bend", "maxAngleDegrees", "length", "simulationDistance")
+
+
+class SWAYKIT_PT_spring_free(SpringSubpanel):
+    bl_label = "Ropes and Balloons"
+    shown = ("buoyancy", "stretch", "twist", "rope", "pulls")
+
+
+class SWAYKIT_PT_spring_air(SpringSubpanel):
+    bl_label = "Air"
+    shown = ("airDrag", "flutter", "wind", "windDirection")
+
+
+class SWAYKIT_PT_spring_links(SpringSubpanel):
+    bl_label = "Cloth Links"
+    shown = ("linkStiffness",)
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return context.mode == "POSE" and super().poll(context)
+
+    def draw_list(self, layout: Any, owner: Any) -> None:
+        pose = owner.id_data.pose
+        for index, item in enumerate(owner.swaykit_links):
+            row = _entry_row(layout, bool(item.bone) and item.bone not in pose.bones)
+            row.prop_search(item, "bone", pose, "bones", text="", icon="BONE_DATA")
+            _remove_button(row, "links", index)
+        layout.operator("swaykit.add_entry", text="Add Link", icon="ADD").key = "links"
+
+
+class SWAYKIT_PT_spring_collision(SpringSubpanel):
+    bl_label = "Collision"
+    shown = (
+        "collideWorld",
+        "collideEntities",
+        "collisionRadius",
+        "bounce",
+        "friction",
+        "bump",
+        "spacing",
+    )
+
+    def draw_list(self, layout: Any, owner: Any) -> None:
+        for index, item in enumerate(owner.swaykit_colliders):
+            obj = references.target_object(item)
+            row = _entry_row(layout, bool(item.last_name) and obj is None)
+            row.prop(item, "object", text="")
+            if obj and (item.radius or not obj.swaykit_collider):
+                row.prop(item, "radius")
+            _remove_button(row, "colliders", index)
+        layout.operator("swaykit.add_entry", text="Add Collider", icon="ADD").key = "colliders"

@@ -167,3 +167,12 @@ def assert_bakes_as_previewed(obj, frames=range(1, 61), read=bone_matrices, with
     assert gap(play(obj, frames, read), preview) < within
     assert gap(plain(obj, frames, read), preview) < within
     return preview
+
+
+def link_from(path):
+    bpy.ops.wm.save_as_mainfile(filepath=str(path))
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    with bpy.data.libraries.load(str(path), link=True) as (_, wanted):
+        wanted.objects = ["Rig"]
+    bpy.context.scene.collection.objects.link(wanted.objects[0])
+    return wanted.objects[0]

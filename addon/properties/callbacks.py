@@ -49,3 +49,4 @@ def set_linked_name(item: Any, name: str) -> None:
         if not bone.swaykit_number or numbers.index(bone.swaykit_number) != pose.bones.find(name):
             bone.swaykit_number = max(numbers) + 1
     item.last_name, item.number = name, bone.swaykit_number if bone else 0
+    item.id_data.update_tag(refresh={"OBJECT"})

@@ -69,7 +69,7 @@ def library(scene: Any) -> dict[str, Clip]:
         for take in actions.takes_in(action):
             fitting = [rig for rig in rigs if _fits(take, rig)]
             if not fitting and any(map(_moves_an_object, take.curves)):
-                fitting = _sole_mover(scene, rigs)
+                fitting = _movers_for(take, scene, rigs)
             for owner in fitting:
                 takes[action.name].setdefault(owner, take)
     return {name: Clip(name, takes[name]) for name in sorted(takes)}
@@ -79,8 +79,11 @@ def _moves_an_object(curve: Any) -> bool:
     return curve.data_path in _AT_REST
 
 
-def _sole_mover(scene: Any, rigs: list[Any]) -> list[Any]:
-    """The object that an unused action with no bones is for, where there can be only one."""
+def _movers_for(take: Take, scene: Any, rigs: list[Any]) -> list[Any]:
+    """The object that an unused action with no bones is for: by its name, or as the only one."""
+    names = (take.slot and take.slot.name_display, take.action.name.partition("Action")[0])
+    if named := [obj for obj in scene.objects if obj.name in names]:
+        return named[:1]
     movers = [obj for obj in scene.objects if obj.animation_data] or rigs
     return movers if len(movers) == 1 else []
 

@@ -73,7 +73,7 @@ class RigBuilder:
             self._children[obj.parent].append(obj)
         self._members = set(swinging)
         for obj, bone in swinging:
-            if self._slack((obj, bone)) == Slack.MOVES_CHILDREN:
+            if bone and swinging[obj, bone]["rope"]:
                 self._members.update((obj, one.name) for one in obj.data.bones[bone].children)
 
     def rigs(self) -> list[Rig]:

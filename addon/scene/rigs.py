@@ -19,7 +19,7 @@ class Spring:
     """Empty where the object itself swings."""
     settings: Values
     passive: bool
-    """It has no spring of its own, and only comes along when the rope that it is on goes slack."""
+    """It has no spring of its own, and only keeps its place and shape when its rope goes slack."""
     parent: int
     """The spring of the same rig that carries this one, or -1."""
     tip_child: Any

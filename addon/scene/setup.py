@@ -7,6 +7,7 @@ import bpy
 import numpy as np
 
 from .. import properties
+from ..errors import Problem, SwaykitError
 from ..formats import setup as setup_file
 from ..motion.settings import SPRING, Values, collider_defaults, defaults, idle_defaults
 from ..properties import COLLIDERS, IDLES, SCENES, SPRINGS
@@ -92,6 +93,22 @@ def remove_springs(bones: Iterable[Any]) -> None:
         SPRINGS.clear(bone)
     for obj in {bone.id_data for bone in bones}:
         _touched(obj)
+
+
+def add_entry(owner: Any, key: str) -> None:
+    """To a spring's list of links or of colliders."""
+    getattr(owner, SPRINGS.name(key)).add()
+
+
+def remove_entry(owner: Any, key: str, index: int) -> None:
+    items = getattr(owner, SPRINGS.name(key))
+    if index < len(items):
+        try:
+            items.remove(index)
+        except TypeError as error:
+            text = f"{key}: an override cannot remove the library's entry; clear its name"
+            raise SwaykitError(str(Problem(owner.id_data.name, None, text))) from error
+    _touched(owner.id_data)
 
 
 def _set(family: Family, obj: Any, values: Values | None) -> None:

@@ -2,14 +2,14 @@ import json
 
 import jsonschema
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from outside import ROOT
 
 from swaykit.addon.errors import SwaykitError
 from swaykit.addon.formats import setup
 from swaykit.addon.formats.values import Checker
-from swaykit.addon.motion.settings import IDLE, SCENE, SPRING
+from swaykit.addon.motion.settings import COLLIDER, IDLE, PLACEMENT, SCENE, SPRING
 
 SAMPLE = ROOT / "tests/samples/setup-v1.json"
 
@@ -70,7 +70,11 @@ def test_version_1_is_written_back_as_it_was_read(tmp_path):
 
 
 scalars = st.none() | st.booleans() | st.integers(-2, 200) | st.floats(-2, 2) | st.just(1e12)
-values = scalars | st.sampled_from(["float", "sway"]) | st.lists(st.integers(-1, 1), max_size=4)
+values = (
+    scalars
+    | st.sampled_from(["float", "sway", "box", "wool", ["a"], [{"name": "a", "radius": 1}]])
+    | st.lists(st.integers(-1, 1), max_size=4)
+)
 
 
 def some(keys, always=None):
@@ -78,10 +82,14 @@ def some(keys, always=None):
     return entries.map(lambda chosen: (always or {}) | chosen)
 
 
+@settings(max_examples=400)
 @given(
     some([*SCENE, "resetFrames"]).map(lambda scene: {"scene": scene})
     | some(SPRING).map(lambda one: {"objects": {"a": {"springs": {"b": one}}}})
     | some(IDLE, {"kind": "sway"}).map(lambda one: {"objects": {"a": {"idleMotion": one}}})
+    | some([*COLLIDER, *PLACEMENT, "parent"], {"shape": "capsule"}).map(
+        lambda one: {"objects": {"a": {"collider": one}}}
+    )
     | some(["objects", "scene", "version"])
 )
 def test_the_reader_and_the_schema_agree(data):

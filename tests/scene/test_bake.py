@@ -202,3 +202,78 @@ def test_meshes_are_not_evaluated_for_each_frame(scene):
     scene.frame_set(2)
     bpy.app.handlers.frame_change_post.remove(watch)
     assert len(evaluated) == 1
+
+
+@pytest.mark.parametrize("kind", ["COPY_ROTATION", "DAMPED_TRACK"])
+def test_a_constraint_that_looks_at_another_spring_bakes_as_previewed(scene, kind):
+    rig, other = tail(), tail("Other")
+    for number in range(5):
+        constraint = rig.pose.bones[f"b{number}"].constraints.new(kind)
+        constraint.target, constraint.subtarget = other, f"b{(number + 1) % 5}"
+        if kind == "COPY_ROTATION":
+            constraint.owner_space = constraint.target_space = "LOCAL"
+    assert_bakes_as_previewed(rig)
+
+
+@pytest.mark.parametrize("switch", ["mute", "enabled"])
+@pytest.mark.parametrize("frame", [1, 40])
+def test_a_constraint_that_is_switched_by_keys_bakes_from_any_frame(scene, switch, frame):
+    rig = tail()
+    track = rig.pose.bones["b2"].constraints.new("DAMPED_TRACK")
+    track.target = build.link("Target", location=(2, 1, 0))
+    for key, value in ((1, False), (20, True)):
+        setattr(track, switch, value)
+        track.keyframe_insert(switch, frame=key)
+    preview = play(rig)
+    for _ in range(2):
+        scene.frame_set(frame)
+        bpy.ops.swaykit.bake()
+        assert gap(play(rig), preview) < 1e-4
+
+
+def constrained_body():
+    rig = keyed_body()
+    return rig, rig.pose.bones["b2"].constraints.new("LIMIT_ROTATION")
+
+
+def test_a_constraint_renamed_while_baked_is_switched_on_again(scene):
+    rig, limit = constrained_body()
+    bpy.ops.swaykit.bake()
+    limit.name = "Renamed"
+    play(rig)
+    bpy.ops.swaykit.clear_bake()
+    assert limit.enabled
+
+
+def test_deleting_the_baked_action_by_hand_brings_back_the_source(scene):
+    rig, limit = constrained_body()
+    preview = play(rig)
+    bpy.ops.swaykit.bake()
+    play(rig)
+    bpy.data.actions.remove(rig.animation_data.action)
+    assert gap(play(rig), preview) < 1e-6
+    assert (rig.animation_data.action.name, limit.enabled) == ("RigAction", True)
+
+
+@pytest.mark.parametrize("in_nla", [False, True])
+def test_the_body_keeps_its_animation_outside_the_baked_range(scene, in_nla):
+    boat = build.link("Boat")
+    build.dash(boat, (-20, 200), (9, 0, 0))
+    if in_nla:
+        data = boat.animation_data
+        data.nla_tracks.new().strips.new("Strip", -20, data.action)
+        data.action = None
+    build.idle(boat, "float")
+    outside = plain(boat, [-10, 100, 200], build.world)[..., 3]
+    bpy.ops.swaykit.bake()
+    assert gap(play(boat, [-10, 100, 200], build.world)[..., 3], outside) < 1e-5
+
+
+def test_baking_again_with_the_springs_off_gives_the_plain_animation(scene):
+    rig = keyed_body()
+    unswung = plain(rig)
+    bpy.ops.swaykit.bake()
+    for bone in rig.pose.bones:
+        bone.swaykit_enabled = False
+    bpy.ops.swaykit.bake()
+    assert gap(play(rig), unswung) < 1e-6

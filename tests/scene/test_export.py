@@ -181,3 +181,42 @@ def test_the_same_scene_gives_the_same_bytes_from_any_frame(scene, exported, tmp
 def test_the_export_is_in_the_file_menu(scene):
     draws = bpy.types.TOPBAR_MT_file_export._dyn_ui_initialize()
     assert any(draw.__module__.startswith("swaykit") for draw in draws)
+
+
+def test_a_child_keeps_the_motion_of_a_parent_that_does_not_render(scene, exported):
+    holder = build.link("Holder", hide_render=True)
+    build.idle(holder, "float", height=0.5)
+    child = build.cube(parent=holder, location=(1, 0, 0))
+    assert (
+        gap(corners(exported(), "Cube", np.arange(60) / 24), play(child, read=shown_corners)) < 1e-5
+    )
+
+
+def test_a_hidden_rig_keeps_its_skin_and_a_modifier_gives_way_to_shape_keys(scene, tmp_path):
+    rig = tail()
+    rig.hide_render = True
+    face = build.cube("Face", parent=rig)
+    face.vertex_groups.new(name="b0").add(range(8), 1, "REPLACE")
+    face.modifiers.new("Armature", "ARMATURE").object = rig
+    smooth = face.modifiers.new("Smooth", "SUBSURF")
+    face.shape_key_add()
+    face.shape_key_add(name="Smile").data[0].co.x += 1
+    build.cube("Unseen", hide_render=True)
+    report = export.export(scene, tmp_path / "out.glb", Options())
+    glb = Glb(tmp_path / "out.glb")
+    node = glb.nodes[glb.numbers["Face"]]
+    assert "skin" in node
+    assert len(glb.json["meshes"][node["mesh"]]["primitives"][0]["targets"]) == 1
+    assert "Unseen" not in glb.numbers
+    assert '"Smooth" is left out' in str(report.warnings[0])
+    assert rig.hide_render
+    assert smooth.show_viewport
+
+
+def test_keys_between_frames_are_exported_exactly(scene, exported):
+    obj = build.cube()
+    for frame, x in ((0.8, 0), (1.6, 1), (2.4, 0)):
+        obj.location.x = x
+        obj.keyframe_insert("location", frame=frame)
+    peak = exported(all_actions=True).value("CubeAction", "Cube", "translation", 0.8 / 24)
+    assert peak == pytest.approx((1, 0, 0), abs=1e-4)

@@ -219,20 +219,11 @@ def test_a_duplicated_bone_swings_on_its_own(scene):
     assert gap(poses[:, rig.pose.bones.find("b0.001")], before) > 0.05
 
 
-def link_from(path):
-    bpy.ops.wm.save_as_mainfile(filepath=str(path))
-    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
-    with bpy.data.libraries.load(str(path), link=True) as (_, wanted):
-        wanted.objects = ["Rig"]
-    bpy.context.scene.collection.objects.link(wanted.objects[0])
-    return wanted.objects[0]
-
-
 @pytest.mark.parametrize("in_library", [[], BONES[:2]])
 def test_a_tuned_override_equals_a_local_rig(scene, tmp_path, in_library):
     expected = play(tail("Local", stiffness=40, gravity=4))
     build.springs(tail(), in_library)
-    linked = link_from(tmp_path / "library.blend")
+    linked = build.link_from(tmp_path / "library.blend")
     rig = linked.override_hierarchy_create(
         bpy.context.scene, bpy.context.view_layer, do_fully_editable=True
     )
@@ -249,7 +240,7 @@ def test_a_tuned_override_equals_a_local_rig(scene, tmp_path, in_library):
 
 def test_a_linked_rig_is_told_to_be_overridden(scene, tmp_path):
     tail()
-    rig = link_from(tmp_path / "library.blend")
+    rig = build.link_from(tmp_path / "library.blend")
     bpy.ops.swaykit.bake()
     assert "library override" in str(live.problems(bpy.context.scene)[0])
     assert not any(bone.constraints for bone in rig.pose.bones)

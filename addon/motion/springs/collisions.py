@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, apply, dot, inverse, join, norm, pick, transposed, unit
-from ..shapes import Shape
+from ..shapes import Mesh, Shape
 from .blocks import Batch
 from .drive import Drive
 from .forces import Forces
 from .kinematics import Pose
+from .marks import Frames, Marks, with_older
 from .model import Collider
 from .touches import Touches
 
@@ -32,6 +34,11 @@ class Pairs:
     colliders: Ints
     owners: Ints
 
+    @cached_property
+    def distinct(self) -> tuple[Ints, Ints]:
+        """Each collider once, and for each pair its place among those."""
+        return np.unique(self.colliders, return_inverse=True)
+
 
 def pairs_in(batch: Batch, colliders: tuple[Collider, ...], links: Ints) -> dict[Shape, Pairs]:
     """A batch's pairs, by their shape. `links` are pairs of slots."""
@@ -51,18 +58,9 @@ def pairs_in(batch: Batch, colliders: tuple[Collider, ...], links: Ints) -> dict
 
 
 @dataclass(frozen=True)
-class Frames:
-    """Where the colliders are. Arrays are (colliders, ...)."""
-
-    places: Floats
-    axes: Floats
-
-    def into(self, colliders: Ints, points: Floats) -> Floats:
-        """World points (pairs, n, 3) in the frames of their colliders."""
-        return (points - self.places[colliders, None]) @ self.axes[colliders]
-
-    def out_of(self, colliders: Ints, points: Floats) -> Floats:
-        return apply(self.axes[colliders], points) + self.places[colliders]
+class Memory:
+    frames: Frames
+    marks: dict[Shape, Marks]
 
 
 class Collisions:
@@ -86,6 +84,7 @@ class Collisions:
         )
         self._from_root = np.concatenate([to_tips, to_tips - drive.lengths], axis=1)
         """(steps, 2 slots): the length of chain above each of `Pose.points`."""
+        self._marks: dict[Shape, Marks] = {}
         self._carried = np.flatnonzero(carriers >= 0)
         self._carriers = carriers[self._carried]
         self._unswing = inverse(animated[:, self._carriers])
@@ -98,7 +97,7 @@ class Collisions:
     def _ever_near(self, shape: Shape, pairs: Pairs, carriers: Ints, drive: Drive) -> Pairs:
         """The pairs whose collider comes within any reach of the chains in these steps."""
         batch, track = self._batch, self._track
-        numbers = np.unique(pairs.colliders)
+        numbers = pairs.distinct[0]
         roots = drive.mounts[:, batch.parents < 0, :3, 3]
         spans = 1.5 * drive.lengths + norm(drive.mounts[..., :3, 3]) * (batch.parents >= 0)
         chains = transposed(batch.blocked((spans + self._radii).max(axis=0))) @ batch.carries
@@ -109,7 +108,7 @@ class Collisions:
         near = (norm(np.maximum(apart, 0)) < reach) | (carriers[numbers] >= 0)
         return pick(pairs, np.isin(pairs.colliders, numbers[near]))
 
-    def frames(self, pose: Pose, index: int) -> Frames:
+    def _frames(self, pose: Pose, index: int) -> Frames:
         """A collider that a spring carries is where that spring is drawn."""
         places, axes = self._track.places[index], self._track.axes[index]
         if len(self._carried):
@@ -123,24 +122,48 @@ class Collisions:
         return Frames(places, axes)
 
     def touches(
-        self, pose: Pose, index: int, points_before: Floats, frames_before: Frames | None
+        self, pose: Pose, index: int, points_before: Floats, last: Memory | None
     ) -> list[Touches]:
+        self._marks = {}
         if not self._pairs:
             return []
-        frames = self.frames(pose, index)
-        before = frames_before or frames
+        frames = self._frames(pose, index)
+        before = last.frames if last else frames
         if (jumps := self._track.jumps[index]).any():
             before = Frames(
                 np.where(jumps[:, None], frames.places, before.places),
                 np.where(jumps[:, None, None], frames.axes, before.axes),
             )
-        found = (
-            self._touches(shape, pairs, index, pose, (points_before, before), frames)
-            for shape, pairs in self._pairs.items()
-        )
-        return [one for one in found if one is not None]
+        found = []
+        for shape, pairs in self._pairs.items():
+            marks = self._find(shape, pairs, index, pose, (points_before, before), frames)
+            if last and (older := last.marks.get(shape)):
+                marks = with_older(marks, older) if marks else older
+            if marks:
+                self._marks[shape] = marks
+                found.append(self._in_world(marks, pose, index, frames, before))
+        return found
 
-    def _touches(
+    def memory(self, pose: Pose, index: int) -> Memory:
+        """What the next step needs of this one, which ends in this pose."""
+        frames = self._frames(pose, index)
+        meshes = {shape: one for shape, one in self._marks.items() if isinstance(shape, Mesh)}
+        kept = {shape: one.still_touching(pose.points, frames) for shape, one in meshes.items()}
+        return Memory(frames, {shape: one for shape, one in kept.items() if len(one.gaps)})
+
+    def _in_world(self, marks: Marks, pose: Pose, index: int, frames: Frames, before: Frames) -> Touches:
+        colliders, owners = marks.colliders, marks.owners
+        gaps = marks.gaps + dot(marks.moves(pose.points, frames), marks.normals)
+        spots = marks.points - marks.normals * (marks.gaps + self._radii[index, owners])[:, None]
+        normals = apply(frames.axes[colliders], marks.normals)
+        # A bone that meets a surface end on has to fall one way or another.
+        end_on = np.abs(dot(normals, pose.world[owners, :3, 1])) > 0.999999
+        if end_on.any():
+            normals = unit(normals + 0.01 * end_on[:, None] * pose.world[owners, :3, 0])
+        moves = frames.out_of(colliders, spots) - before.out_of(colliders, spots)
+        return Touches(marks.ends, marks.weights, normals, gaps, moves, owners, marks.parts)
+
+    def _find(
         self,
         shape: Shape,
         pairs: Pairs,
@@ -148,15 +171,16 @@ class Collisions:
         pose: Pose,
         before: tuple[Floats, Frames],
         frames: Frames,
-    ) -> Touches | None:
+    ) -> Marks | None:
         batch = self._batch
         ends, colliders, owners = pairs.ends, pairs.colliders, pairs.owners
-        now = frames.into(colliders, pose.points[ends])
-        then = before[1].into(colliders, before[0][ends])
-        sizes, radii = self._track.sizes[index, colliders], self._radii[index, owners]
-        anchors = pose.heads[batch.roots[owners], None]
-        anchors = frames.into(colliders, anchors)[:, 0]
-        travel = norm(now - then).max(axis=1)
+        numbers, ranks = pairs.distinct
+        firsts = ranks * 2 * batch.slots
+        points, rows = frames.into(numbers, pose.points), firsts[:, None] + ends
+        now, then = points.take(rows, 0), before[1].into(numbers, before[0]).take(rows, 0)
+        anchors = points.take(firsts + batch.slots + batch.roots[owners], 0)
+        sizes, radii = self._track.sizes[index].take(colliders, 0), self._radii[index].take(owners)
+        travel = np.maximum(*norm(now - then).T)
         # A touch is kept from this far out, as the step may yet move the spring into it.
         margins = 0.25 * self._lengths[index, owners] + 0.5 * travel
 
@@ -186,17 +210,9 @@ class Collisions:
         kept = np.flatnonzero((gaps < margins) & (parts > 0))
         if not len(kept):
             return None
-        colliders, owners = colliders[kept], owners[kept]
-        weights = np.stack([1 - shares[kept], shares[kept]], axis=1)
-        spots = np.einsum("te,tei->ti", weights, now[kept])
-        spots -= normals[kept] * (gaps + radii)[kept, None]
-        normals = apply(frames.axes[colliders], normals[kept])
-        # A bone that meets a surface end on has to fall one way or another.
-        end_on = np.abs(dot(normals, pose.world[owners, :3, 1])) > 0.999999
-        if end_on.any():
-            normals = unit(normals + 0.01 * end_on[:, None] * pose.world[owners, :3, 0])
-        moves = frames.out_of(colliders, spots) - before[1].out_of(colliders, spots)
-        return Touches(ends[kept], weights, normals, gaps[kept], moves, owners, parts[kept])
+        weights = np.stack([1 - shares, shares], axis=1)
+        points = np.einsum("te,tei->ti", weights, now)
+        return pick(Marks(ends, weights, colliders, owners, parts, points, normals, gaps), kept)
 
 
 def _measure(

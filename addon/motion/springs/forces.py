@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import TINY, Floats, norm, transposed
+from ..arrays import TINY, Bools, Floats, norm, transposed
 from ..settings import SPRING
 from ..wind import Air
 from .blocks import Batch
@@ -19,6 +19,7 @@ _FIRMNESS = 100
 
 # The acceleration that a contact can keep up on a whole chain, besides holding it a meter aside.
 _STRENGTH = 150
+_STIFFEST = 1000
 
 
 @dataclass(frozen=True)
@@ -83,18 +84,21 @@ class Sharing:
             distances = (transposed(batch.blocked(lengths)) @ batch.carries).ravel()
             self._air = Air(animated_frames(batch, start)[0, :, :3, 3], distances, period)
         gaps = norm(start.mounts[0, :, :3, 3]) * (batch.parents >= 0)
-        self._levers = self._joint_levers(lengths, gaps)
+        in_cloth = np.isin(np.arange(batch.slots), batch.slot_of[springs.links])
+        self._levers = self._joint_levers(lengths, gaps, in_cloth)
         widest_gap = np.zeros(len(lengths) + 1)
         np.maximum.at(widest_gap, batch.parents, gaps)
         self._reach = 1 + widest_gap[:-1] / lengths
 
-    def _joint_levers(self, lengths: Floats, gaps: Floats) -> Floats:
+    def _joint_levers(self, lengths: Floats, gaps: Floats, in_cloth: Bools) -> Floats:
         """(blocks, joint, tip): how much each tip's mass stiffens each joint, per length squared.
 
         A joint is as stiff as the inertia it carries, times the number of joints of its length
         that would make up its chain, as they all give at once. So a chain swings much like one
         bone with the same settings, however finely it is divided. The taper moves some of the
         give from the end toward the root: without it the last bone hooks over.
+
+        Cloth would be a board that way. There each joint is only as stiff as what it carries.
         """
         batch = self._batch
         own = batch.blocked(lengths)
@@ -104,7 +108,8 @@ class Sharing:
         chain = (along * batch.carries).max(axis=2, keepdims=True)
         remaining = np.maximum(chain - transposed(along) + own, own)
         taper = np.sqrt(chain / remaining) * (2 + own / chain) / 3
-        return batch.carries * (to_tip - to_head) ** 2 * taper * chain / own**3
+        shares = np.where(batch.blocked(in_cloth), 1, taper * chain / own)
+        return batch.carries * ((to_tip - to_head) / own) ** 2 * shares
 
     def _carried(self, values: Floats) -> Floats:
         """`Batch.carried` for values (steps, slots)."""
@@ -188,7 +193,7 @@ class Sharing:
             reach=self._reach * drive.lengths,
             limit=each_step(np.radians(settings["maxAngleDegrees"])),
             firmness=each_step(_FIRMNESS * loads * ((1.5 / STEP) ** 2 + stiffness)),
-            strength=each_step(loads[:, batch.roots] * (_STRENGTH + stiffness)),
+            strength=each_step(loads[:, batch.roots] * (_STRENGTH + np.minimum(stiffness, _STIFFEST))),
             elastic=elastic,
             settings={key: each_step(values) for key, values in settings.items()},
         )

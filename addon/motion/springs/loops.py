@@ -11,10 +11,9 @@ from .model import ColliderTrack, Springs, Swings, Track
 from .simulation import Simulation
 
 # Two laps are the same when no quaternion differs by more than this.
-_SAME = 2e-6
+_SAME = 1e-5
 _SAME_PLACE = 0.01
-_LONGEST_SECONDS = 20
-_FEWEST_LAPS = 3
+_LONGEST_SECONDS = 12
 
 
 def _lap_motion(springs: Springs, cycle: Track) -> tuple[Floats, Floats]:
@@ -80,7 +79,7 @@ def looped_swings(springs: Springs, cycle: Track, period: float, seconds: Floats
         return simulation.swings(number * period + times)
 
     before, last = run(0), run(1)
-    for number in range(2, max(ceil(_LONGEST_SECONDS / period), _FEWEST_LAPS)):
+    for number in range(2, ceil(_LONGEST_SECONDS / period)):
         differs = _differences(pick(last, checked), pick(before, checked)) > _SAME
         unsettled = np.isin(springs.rigs, springs.rigs[differs])
         if not unsettled.any():

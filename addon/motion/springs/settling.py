@@ -12,12 +12,11 @@ from .forces import Forces
 from .kinematics import Joints
 from .surroundings import Surroundings
 
-_ROUNDS = 400
-_SETTLED = 1e-9
+_ROUNDS = 200
+_SHORTEST, _LONGEST = 0.01, 100
 
-# The longest step, in seconds, once something holds a block. Longer ones hop from wall to wall.
-_LONGEST_HELD = 0.3
-_SETTLED_HELD = 1e-7
+# Radians a second squared that may be left, in a free block and in one that something holds.
+_SETTLED, _SETTLED_HELD = 1e-9, 1e-4
 
 
 def settled(
@@ -33,8 +32,8 @@ def settled(
 
     moving, held = np.ones(batch.count, bool), np.zeros(batch.count, bool)
     bracing, before = np.zeros(batch.slots), None
-    for number in range(_ROUNDS):
-        spans = np.minimum(0.03 * 1.6**number, np.where(held, _LONGEST_HELD, 100))
+    spans, last_change = np.full(batch.count, 0.03), np.zeros(1)
+    for _ in range(_ROUNDS):
         guess = Joints(untwisted(joints.turns), joints.extents)
         pose = balance.kinematics.pose(guess, mounts, lengths)
         load = Load(
@@ -59,8 +58,12 @@ def settled(
         slots = moving.repeat(batch.size)
         moved = np.abs(solved.change).max(axis=(1, 2))
         joints, before = solved.joints.where(slots, joints), pose.points
-        bracing = np.where(slots, solved.bracing(), bracing)
+        bracing = np.where(slots, (solved.bracing() + bracing) / 2, bracing)
         moving &= moved > np.where(held, _SETTLED_HELD, _SETTLED) * np.minimum(spans, 1) ** 2
+        # Steps that are too long hop from wall to wall.
+        hops = held & ((solved.change * last_change).sum(axis=(1, 2)) < 0)
+        spans = np.clip(spans * np.where(hops, 0.5, np.where(held, 1.3, 1.6)), _SHORTEST, _LONGEST)
+        last_change = solved.change
         if not moving.any():
             break
     return joints, bracing

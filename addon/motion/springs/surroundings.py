@@ -5,7 +5,7 @@ import numpy as np
 from ..arrays import Bools, Floats, join
 from .blocks import Batch
 from .bumps import bumping_pairs, bumps
-from .collisions import Collisions, Frames, pairs_in
+from .collisions import Collisions, Memory, pairs_in
 from .drive import Drive
 from .forces import Forces
 from .kinematics import Pose, animated_frames
@@ -24,7 +24,7 @@ class Surroundings:
         self._carriers = batch.slot_of[[collider.carrier for collider in springs.colliders]]
         self._links: Links | None = None
         self._collisions: Collisions | None = None
-        self._frames: Frames | None = None
+        self._memory: Memory | None = None
 
         self._minds = np.zeros((len(springs.colliders), batch.slots), bool)
         for pairs in self._pairs.values():
@@ -50,7 +50,7 @@ class Surroundings:
     def remember(self, pose: Pose, index: int) -> None:
         """Note where the colliders are as a step ends."""
         if self._collisions:
-            self._frames = self._collisions.frames(pose, index)
+            self._memory = self._collisions.memory(pose, index)
 
     def rows(
         self, pose: Pose, index: int, before: Floats, last: Motion | None
@@ -58,7 +58,7 @@ class Surroundings:
         """Every row for a pose, the contacts' first. `before` is where its points come from."""
         touches, parts = [], []
         if self._collisions:
-            touches = self._collisions.touches(pose, index, before, self._frames)
+            touches = self._collisions.touches(pose, index, before, self._memory if last else None)
         if len(self._bumping):
             touching, easing = bumps(
                 self._bumping, self._batch.size, pose.tips, before, self._forces, index

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...motion.settings import idle_defaults
 from .. import setup
+from . import breezy, figure
 from .shapes import Model, Skeleton, key_cycle, line, place
 
 FRAMES = range(1, 146)
@@ -23,6 +24,9 @@ def build(scene: Any) -> None:
     _buoys()
     _sign()
     _cat()
+    figure.build(scene, (0.5, 0, DECK), FRAMES)
+    breezy.flag((3.1, 1.2, DECK))
+    breezy.balloons((-3.2, -1.55, DECK + 0.15))
     _camera_and_sun(scene)
     scene.frame_set(FRAMES[0])
 
@@ -87,7 +91,7 @@ def _sign() -> None:
     board.box((0, 0, -0.4), (0.75, 0.04, 0.45), "yellow")
     for x in (-0.28, 0.28):
         board.tube([(x, 0, -0.2), (x, 0, 0)], 0.012, "dark")
-    sign = board.finish("Sign", (0.6, 0, 2.17), post.finish("Signpost", at=(-3, 1.2, DECK)))
+    sign = board.finish("Sign", (0.6, 0, 2.17), post.finish("Signpost", at=(-2, 1.2, DECK)))
     _idle(sign, "sway", angleRadians=0.2)
 
 
@@ -109,19 +113,19 @@ def _cat() -> None:
     tail = skeleton.chain("Tail", path, body, stiffness=90, damping=7)
     skeleton.tune(tail[-1], stiffness=60, damping=5, gravity=4)
     model.tube(path, np.linspace(0.035, 0.02, 7), "orange", tail)
-    cat = skeleton.finish("Cat", at=(-2.3, -0.8, DECK))
+    cat = skeleton.finish("Cat", at=(-1.9, -0.9, DECK))
     model.finish("Cat Mesh", parent=cat)
 
     def hop(share: float) -> tuple[float, ...]:
-        return (-2.3, -0.8, DECK + 0.25 * max(sin(8 * pi * share), 0) ** 2)
+        return (-1.9, -0.9, DECK + 0.25 * max(sin(8 * pi * share), 0) ** 2)
 
     key_cycle(cat, "location", FRAMES[::2], hop)
     key_cycle(cat, "rotation_euler", FRAMES[::18], lambda s: (0, 0, 1.2 + 0.6 * cos(8 * pi * s)))
 
 
 def _camera_and_sun(scene: Any) -> None:
-    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), at=(-2.3, -13, 5.6))
-    scene.camera.rotation_euler = (radians(69), 0, radians(-10))
+    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), at=(-2.1, -14, 5.9))
+    scene.camera.rotation_euler = (radians(71), 0, radians(-10))
     light: Any = bpy.data.lights.new("Sun", "SUN")
     light.energy = 4
     place("Sun", light, at=(0, 0, 8)).rotation_euler = (radians(45), 0, radians(-30))

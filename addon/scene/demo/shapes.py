@@ -6,8 +6,9 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...formats.setup import spring_defaults
 from ...motion.arrays import Floats, perpendicular, unit
-from ...motion.settings import SPRING, Values, defaults
+from ...motion.settings import Values
 from ...properties import SPRINGS
 
 Point = Sequence[float]
@@ -19,6 +20,8 @@ _COLORS = {
     "red": (0.7, 0.06, 0.04),
     "white": (0.85, 0.83, 0.76),
     "yellow": (0.9, 0.6, 0.06),
+    "teal": (0.03, 0.4, 0.35),
+    "skin": (0.7, 0.42, 0.28),
     "orange": (0.8, 0.25, 0.04),
 }
 
@@ -144,8 +147,29 @@ class Skeleton:
             self.tune(bone, **spring)
         return names
 
+    def cloth(
+        self,
+        model: Model,
+        name: str,
+        points: Floats,
+        parent: str,
+        color: str,
+        *,
+        ring: bool = False,
+        **spring: Any,
+    ) -> None:
+        """Linked chains and their surface. `points` (joints, chains, 3) begin at the roots."""
+        paths = points.swapaxes(0, 1).tolist()
+        chains = [self.chain(f"{name}_{n}", path, parent, **spring) for n, path in enumerate(paths)]
+        for chain, neighbor in zip(chains, chains[1:] + chains[:1] * ring, strict=False):
+            for bone, other in zip(chain, neighbor, strict=True):
+                self.tune(bone, links=(other,))
+        model.grid(points, color, lambda row, column: at_joint(chains[column], row), closed=ring)
+
     def tune(self, bone: str, **spring: Any) -> None:
-        self._springs[bone] = self._springs.get(bone, defaults(SPRING)) | spring
+        self._springs[bone] = (
+            self._springs.get(bone, spring_defaults(spring.get("fabric", "none"))) | spring
+        )
 
     def finish(self, name: str, at: Point = (0, 0, 0), parent: Any = None) -> Any:
         rig = place(name, bpy.data.armatures.new(name), at, parent)

@@ -1,0 +1,22 @@
+"""What the artist has selected, of what Swaykit can edit."""
+
+from typing import Any
+
+
+def objects(context: Any) -> list[Any]:
+    """The selected objects, or else the active one."""
+    found = context.selected_objects or [context.object]
+    return [obj for obj in found if obj and not obj.library]
+
+
+def spring_owners(context: Any) -> list[Any]:
+    """In Pose Mode the selected bones, or else the active one. In other modes, `objects`."""
+    if context.mode != "POSE":
+        return objects(context)
+    bones = context.selected_pose_bones or [context.active_pose_bone]
+    return [bone for bone in bones if bone and not bone.id_data.library]
+
+
+def active_spring(context: Any) -> Any:
+    owner = context.active_pose_bone if context.mode == "POSE" else context.object
+    return owner if owner and owner.swaykit_spring else None

@@ -1,0 +1,25 @@
+"""The collider of the active object."""
+
+from typing import Any
+
+from ..addon.motion.settings import collider_defaults
+from ..addon.properties import COLLIDERS
+from .base import Panel, draw_settings
+
+
+class SWAYKIT_PT_collider(Panel):
+    bl_label = "Collider"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return context.object is not None and context.mode != "POSE"
+
+    def draw(self, context: Any) -> None:
+        layout, obj = self.body(), context.object
+        if not obj.swaykit_collider:
+            layout.operator("swaykit.add_collider", icon="ADD")
+            return
+        row = layout.row()
+        row.label(text=obj.name, icon="OBJECT_DATA", translate=False)
+        row.operator("swaykit.remove_collider", text="", icon="X", emboss=False)
+        draw_settings(layout, obj, COLLIDERS, *collider_defaults(obj.swaykit_collider_shape))
