@@ -13,6 +13,7 @@ import numpy as np
 
 FOLDER = Path(sys.argv[-1])
 demo = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.demo")
+panels = importlib.import_module("bl_ext.user_default.swaykit.panels")
 
 
 def view():
@@ -74,9 +75,26 @@ def open_the_sidebar():
         one for one in view()["area"].regions if one.type == "UI"
     ).active_panel_category = "Swaykit"
     view()["area"].spaces[0].region_3d.view_perspective = "CAMERA"
-    for name in ("Boat", "Sign", "Pier"):
+    for name in ("Boat", "Sign", "Pier", "Leg.L", "Lantern"):
         activate(name)
         yield from drawn(name)
+    activate("Walker")
+    do(bpy.ops.object.mode_set, mode="POSE")
+    bones = bpy.data.objects["Walker"].data.bones
+    bones.active = bones["Skirt_1_2"]
+    yield from drawn("cloth")
+    do(bpy.ops.object.mode_set, mode="OBJECT")
+    # The other steps simulate again and again, and need no cloth.
+    slow = ("Walker", "Flag", "Balloons")
+    bpy.data.batch_remove([obj for obj in bpy.data.objects if obj.name.startswith(slow)])
+
+
+def open_every_panel():
+    closed = [one for one in panels.CLASSES if "DEFAULT_CLOSED" in getattr(one, "bl_options", ())]
+    for panel in closed:
+        bpy.utils.unregister_class(panel)
+        panel.bl_options = set()
+        bpy.utils.register_class(panel)
 
 
 def tune_play_and_undo():
@@ -156,6 +174,7 @@ def render_and_bake():
 
 
 def steps():
+    open_every_panel()
     bpy.data.batch_remove(list(bpy.data.objects))
     with bpy.context.temp_override(**view()):
         demo.build(bpy.context.scene)

@@ -151,7 +151,9 @@ class Collisions:
         kept = {shape: one.still_touching(pose.points, frames) for shape, one in meshes.items()}
         return Memory(frames, {shape: one for shape, one in kept.items() if len(one.gaps)})
 
-    def _in_world(self, marks: Marks, pose: Pose, index: int, frames: Frames, before: Frames) -> Touches:
+    def _in_world(
+        self, marks: Marks, pose: Pose, index: int, frames: Frames, before: Frames
+    ) -> Touches:
         colliders, owners = marks.colliders, marks.owners
         gaps = marks.gaps + dot(marks.moves(pose.points, frames), marks.normals)
         spots = marks.points - marks.normals * (marks.gaps + self._radii[index, owners])[:, None]

@@ -193,7 +193,9 @@ class Sharing:
             reach=self._reach * drive.lengths,
             limit=each_step(np.radians(settings["maxAngleDegrees"])),
             firmness=each_step(_FIRMNESS * loads * ((1.5 / STEP) ** 2 + stiffness)),
-            strength=each_step(loads[:, batch.roots] * (_STRENGTH + np.minimum(stiffness, _STIFFEST))),
+            strength=each_step(
+                loads[:, batch.roots] * (_STRENGTH + np.minimum(stiffness, _STIFFEST))
+            ),
             elastic=elastic,
             settings={key: each_step(values) for key, values in settings.items()},
         )
