@@ -41,5 +41,5 @@ class SWAYKIT_PT_resets(Panel):
             row = layout.row(align=True)
             row.prop(item, "frame")
             row.operator("swaykit.remove_reset", text="", icon="X").frame = item.frame
-        layout.label(text="Also After a Jump Past Both")
+        layout.label(text="Teleport When a Jump Passes Both")
         draw_settings(layout, settings, SCENES, "teleportDistance", "teleportSizes")

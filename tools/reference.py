@@ -28,8 +28,8 @@ Blender's axes. No number may pass 1e9.
 _SECTIONS = {
     "Springs": (
         SPRING,
-        "In Python: `swaykit_<key in snake_case>` on a pose bone or object whose `swaykit_spring` is on. "
-        "Numbers can be keyed or driven.",
+        "In Python: `swaykit_<key in snake_case>` on a pose bone or object whose "
+        "`swaykit_spring` is on. Numbers can be keyed or driven.",
     ),
     "Idle motion": (
         IDLE,

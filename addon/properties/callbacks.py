@@ -31,7 +31,7 @@ def on_target(item: Any, _context: Any) -> None:
 
 
 def linked_name(item: Any) -> str:
-    """The present name of a link's bone. A duplicate has the same number, so the name comes first."""
+    """The present name of a link's bone. The name decides between a bone and its duplicate."""
     pose = item.id_data.pose
     named = pose.bones.get(item.last_name) if pose else None
     if pose and item.number and not (named and named.swaykit_number == item.number):

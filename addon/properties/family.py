@@ -90,6 +90,7 @@ class Family:
         return bpy.props.FloatProperty(
             default=1 if setting.default is None else setting.default,
             subtype="FACTOR" if setting.limits == (0, 1) else "NONE",
+            precision=3 if span <= 0.5 else 2,
             step=min(max(span, 1), 100),
             **options,
         )

@@ -41,7 +41,7 @@ class SwaykitTarget(bpy.types.PropertyGroup):
         "last_name": _props.StringProperty(**_OVERRIDABLE),
         "radius": _props.FloatProperty(
             name="Ball",
-            description="Treat the object as a ball of this radius in the world. 0 uses its collider",
+            description="Treat the object as a ball of this world radius. 0 uses its collider",
             min=0,
             max=COLLIDER["radius"].limits[1],
             soft_max=2,

@@ -96,7 +96,7 @@ def bake(scene: Any, timeline: Timeline, frames: Floats) -> Baked:
                 obj: KeyWriter(obj, one.take, one.record, frames * timeline.remap)
                 for obj, one in drafts.items()
             }
-            stage.set_idlers(found.idlers, timeline)
+            stage.set_all(found.idlers, [], timeline)
             objects = _bake_rigs(stage, [], timeline, frames, writers)
             for number in sorted({number for one in rounds.values() for number in one.values()}):
                 rigs = survey(scene, timeline, partial(_is_in_round, rounds, number)).rigs

@@ -26,7 +26,7 @@ def not_one(name: str) -> str:
 
 
 def is_taken(name: str) -> bool:
-    return (name, None) in ((obj.name, obj.library) for obj in bpy.data.objects)
+    return any(obj.name == name and not obj.library for obj in bpy.data.objects)
 
 
 def create(scene: Any, name: str) -> Any:

@@ -8,15 +8,18 @@ import numpy as np
 from ..motion.arrays import Bools
 from .rigs import Rig
 
+_KEY = "simulationDistance"
+
 
 class Distances:
     def __init__(self, rigs: Sequence[Rig]) -> None:
         self._rigs = rigs
-        limits = (
-            np.array([one.settings["simulationDistance"] for one in rig.springs], float)
-            for rig in rigs
-        )
-        self._limits = {number: one for number, one in enumerate(limits) if one.any()}
+        limits = (np.array([one.settings[_KEY] for one in rig.springs], float) for rig in rigs)
+        self._limits = {
+            number: one
+            for number, one in enumerate(limits)
+            if one.any() or _KEY in rigs[number].keyed
+        }
         self.far: list[Bools | None] = [None] * len(rigs)
         """For each rig, its springs that are frozen, or None if none is."""
 
@@ -28,6 +31,8 @@ class Distances:
         changed = False
         for number, limits in self._limits.items():
             rig, far = self._rigs[number], None
+            if _KEY in rig.keyed:
+                limits = np.array([one.owner.swaykit_simulation_distance for one in rig.springs])
             if scene.camera:
                 ends = [scene.camera, rig.springs[0].obj]
                 ends = [one.evaluated_get(depsgraph) for one in ends] if depsgraph else ends

@@ -144,7 +144,7 @@ def _before_update(scene: Any) -> None:
 
 @bpy.app.handlers.persistent
 def _after_evaluation(scene: Any, depsgraph: Any) -> None:
-    """Only now is it known where the camera is. Blender evaluates again if this changes anything."""
+    """Only now is the camera's place known. Blender evaluates again if this changes anything."""
     preview = _previews.get(scene.session_uid)
     if preview is None or preview.is_stale or _paused_threads or _render_thread is not None:
         return

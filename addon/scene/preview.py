@@ -114,10 +114,12 @@ class Preview:
         moved = [one.obj for one in found.idlers] + [o for rig in found.rigs for o in rig.objects]
         self.objects = {obj.session_uid for obj in moved}
 
+        springs = [spring for rig in found.rigs for spring in rig.springs]
         intact = self.stage.is_intact()
         if retimed or idle_inputs & edited or not same_idlers or not intact:
-            self.stage.set_idlers(found.idlers, timeline)
-        self.stage.set_springs([spring for rig in found.rigs for spring in rig.springs])
+            self.stage.set_all(found.idlers, springs, timeline)
+        else:
+            self.stage.set_springs(springs)
         self.stage.release_others()
         self._buffer = self.stage.blank_springs()
         self._distances = Distances(found.rigs)

@@ -46,7 +46,7 @@ class Recording:
         }
         self._weights = {obj: np.empty((len(frames), len(_shapes(obj)))) for obj in morphing}
 
-        stage.set_idlers(found.idlers, timeline)
+        stage.set_all(found.idlers, [], timeline)
         if found.rigs:
             with stage.sampling_rigs(found.rigs) as sampler:
                 swings = Swinging(stage.scene, found.rigs, timeline).to_show(sampler, frames)

@@ -82,7 +82,7 @@ class Rig:
 
 
 class Cast:
-    """Several rigs as one list of members, of which all but the passive are the solver's springs."""
+    """Several rigs as one list of members. All but the passive are the solver's springs."""
 
     def __init__(self, rigs: Sequence[Rig]) -> None:
         self.rigs = rigs
@@ -101,12 +101,19 @@ class Cast:
         self.rest_tips = unit(column("rest_tip").astype(float))
         self.bones = Bones(
             parents,
-            *map(column, ("inherits_rotation", "inherits_scale", "mode", "locks", "slack")),
+            inherits_rotation=column("inherits_rotation"),
+            inherits_scale=column("inherits_scale"),
+            modes=column("mode"),
+            locks=column("locks"),
+            slack=column("slack"),
             is_object=column("bone") == "",
             tip_axes=np.abs(self.rest_tips).argmax(axis=1),
         )
+        # Rounded as Blender does, so that a value is the same whether it is sampled or not.
         self.settings = {
-            key: np.array([spring.settings[key] for spring in self.members], float)
+            key: np.array([spring.settings[key] for spring in self.members], np.float32).astype(
+                float
+            )
             for key, setting in SPRING.items()
             if setting.kind in ("number", "switch", "vector")
         }

@@ -54,15 +54,20 @@ class Stage:
         return self._springs.is_intact() and self._idles.is_intact()
 
     def set_springs(self, springs: Sequence[Spring]) -> None:
-        """After `set_idlers`, as a spring swings what idles. `show_springs` takes this order."""
+        """`show_springs` takes this order."""
         self._springs.attach([(one.owner, [_spring_follow(one)]) for one in springs])
         pairs = zip(springs, self._springs.constraints, strict=True)
         self._pinned = [constraint for spring, constraint in pairs if spring.pinned]
         self._pinned_are_live = True
 
-    def set_idlers(self, idlers: Sequence[Idler], timeline: Timeline) -> None:
+    def set_all(
+        self, idlers: Sequence[Idler], springs: Sequence[Spring], timeline: Timeline
+    ) -> None:
         follows = [_idle_follows(idler) for idler in idlers]
         self._idles.attach([(one.obj, own) for one, own in zip(idlers, follows, strict=True)])
+        # A spring swings what idles, so its constraint comes later. This also drops the last
+        # springs' constraints, which the artist may have deleted, before anything is sampled.
+        self.set_springs(springs)
         self._idlers, self._timeline, self._motions = idlers, timeline, None
         if not idlers:
             return

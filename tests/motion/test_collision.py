@@ -191,8 +191,17 @@ def test_a_raised_thigh_stays_inside_a_skirt(heading, seconds):
 def test_a_collider_on_a_spring_acts_where_that_spring_is():
     def pushed(gravity):
         club = ball(0.15, at(0, 1, 0), carrier=0, springs=[1])
-        chain = Chain(2, [(0, 1, 0), DOWN], [1, 1], parents=[-1, -1], roots=[(0, 0, 0), (0.1, 0, -0.2)],
-                      stiffness=[0, 140], gravity=[gravity, 0], maxAngleDegrees=180, colliders=[club])  # fmt: skip
+        chain = Chain(
+            2,
+            [(0, 1, 0), DOWN],
+            [1, 1],
+            parents=[-1, -1],
+            roots=[(0, 0, 0), (0.1, 0, -0.2)],
+            stiffness=[0, 140],
+            gravity=[gravity, 0],
+            maxAngleDegrees=180,
+            colliders=[club],
+        )
         return chain.tips(1)[-1, 1, 0] - 0.1
 
     assert pushed(0) == 0
@@ -211,8 +220,17 @@ def test_bumping_balloons_keep_apart(spacing):
 
 
 def test_bumping_weights_bounce_off_each_other():
-    chain = Chain(2, [(-0.5, 0, -1), DOWN], [1, 1], parents=[-1, -1], roots=[(0, 0, 0), (0.1, 0, 0)],
-                  bump=True, collisionRadius=0.05, bounce=1, **FREE | {"damping": 0})  # fmt: skip
+    chain = Chain(
+        2,
+        [(-0.5, 0, -1), DOWN],
+        [1, 1],
+        parents=[-1, -1],
+        roots=[(0, 0, 0), (0.1, 0, 0)],
+        bump=True,
+        collisionRadius=0.05,
+        bounce=1,
+        **FREE | {"damping": 0},
+    )
     tips = chain.tips(1.1, resets=[1])
     assert tips[-5, 1, 0] - 0.1 == pytest.approx(0.447, abs=0.04)
     assert abs(tips[-5, 0, 0]) < 0.04

@@ -181,3 +181,12 @@ def test_a_far_rig_freezes_in_the_viewport_alone(scene, monkeypatch):
     scene.camera.location.y = 50
     bpy.ops.swaykit.bake()
     assert gap(play(rig), swinging) < 1e-5
+
+
+def test_a_keyed_simulation_distance_is_followed(scene):
+    bone = tail(count=1).pose.bones["b0"]
+    scene.camera = link("Camera", bpy.data.cameras.new("Camera"), location=(0, 50, 0))
+    for frame, distance in ((10, 0), (11, 5)):
+        bone.swaykit_simulation_distance = distance
+        bone.keyframe_insert("swaykit_simulation_distance", frame=frame)
+    assert play(scene, [5, 15, 6], lambda scene: len(live.frozen(scene))).tolist() == [0, 1, 0]

@@ -106,7 +106,9 @@ def make_batches(springs: Springs) -> list[Batch]:
         if len(block) <= _SMALL:
             padding[kind] = max(padding[kind], len(block))
 
-    alike = defaultdict(list)
+    alike, linked = defaultdict(list), set(springs.links.ravel().tolist())
     for block, kind in zip(blocks, kinds, strict=True):
-        alike[max(len(block), padding[kind]), kind[1]].append(block)
-    return [Batch(some, *shape, springs.parents) for shape, some in alike.items()]
+        # Cloth is chaotic, so it must not share even the shapes of its arrays with another rig.
+        owner = kind[0] if linked.intersection(block) else None
+        alike[max(len(block), padding[kind]), kind[1], owner].append(block)
+    return [Batch(some, size, free, springs.parents) for (size, free, _), some in alike.items()]

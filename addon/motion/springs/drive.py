@@ -84,7 +84,7 @@ class _Window(Generic[Record]):
         return self._epochs[np.floor(positions + SLACK).astype(int) - self._first]
 
     def between(self, low: int, high: int) -> tuple[Record, Callable[[Floats], Curve]]:
-        """Forgets the samples before `low`, and gives those up to `high` and a way to curve them."""
+        """Forgets the samples before `low`, and gives those up to `high` and their curves."""
         unused = max(low - self._first, 0)
         self._samples, self._epochs = pick(self._samples, np.s_[unused:]), self._epochs[unused:]
         self._first += unused

@@ -46,7 +46,7 @@ class _BatchRun:
         )
 
     def _changes(self, inputs: dict[str, Floats]) -> Bools:
-        """(steps, items): where any of some arrays (steps, items, ...) differs from the step before."""
+        """(steps, items): where some array (steps, items, ...) differs from the step before."""
         changes = []
         for name, values in inputs.items():
             before = np.concatenate([self._last_inputs.get(name, values[:1] + 1), values[:-1]])

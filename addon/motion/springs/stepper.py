@@ -50,7 +50,7 @@ class Moment:
 
 def _chosen(which: Bools, these: Moment, others: Moment) -> Moment:
     def choose(pair: list[Floats]) -> Floats:
-        return np.where(which if pair[0].ndim == 1 else which[:, None], *pair)
+        return np.where(which if pair[0].ndim == 1 else which[:, None], pair[0], pair[1])
 
     return combine([these, others], choose)
 
@@ -130,7 +130,7 @@ class Stepper:
         # Only forces that last need steadying. Those of a hit would make the cloth sluggish.
         bracing = _BRACING * np.minimum(now.bracing, before.bracing) if self._surroundings else 0.0
         if self._surroundings:
-            # A guess that runs ahead turns bracing into inertia. One that stays turns it into damping.
+            # Bracing is inertia for a guess that runs ahead, and damping for one that stays.
             strain = self._batch.blocked(bracing * self._span**2 / self._forces.inertia[index])
             liveliness = 1 / (1 + strain.max(axis=(1, 2)).repeat(self._batch.size) ** 2)
             ahead *= liveliness[:, None]

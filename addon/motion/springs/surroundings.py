@@ -34,7 +34,7 @@ class Surroundings:
         return bool(len(self._link_ends) or len(self._bumping) or self._pairs)
 
     def minding(self, colliders: Bools) -> Bools:
-        """(steps, slots): the springs that collide with any of some colliders (steps, colliders)."""
+        """(steps, slots): the springs that meet any of some colliders (steps, colliders)."""
         return colliders @ self._minds
 
     def prepare(self, drive: Drive, forces: Forces) -> None:

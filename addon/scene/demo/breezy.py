@@ -4,6 +4,7 @@ from math import cos, sin
 
 import numpy as np
 
+from ...motion.settings import Values
 from .shapes import Model, Point, Skeleton, line
 
 
@@ -14,7 +15,7 @@ def flag(at: Point) -> None:
     points = np.array(
         [[(x, 0, z) for z in np.linspace(2.6, 2, 4)] for x in np.linspace(0.03, 1, 7)]
     )
-    wind = {"wind": 3, "windDirection": (1, 0.2, 0)}
+    wind: Values = {"wind": 3, "windDirection": (1, 0.2, 0)}
     skeleton.cloth(model, "Flag", points, pole, "white", fabric="silk", stiffness=15, **wind)
     model.finish("Flag Mesh", parent=skeleton.finish("Flag", at))
 

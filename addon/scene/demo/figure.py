@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ...formats.setup import spring_defaults
-from ...motion.settings import collider_defaults
+from ...motion.settings import Values, collider_defaults
 from .. import colliders, setup
 from .shapes import Model, Point, Skeleton, key_cycle
 
@@ -65,7 +65,7 @@ def _skirt(skeleton: Skeleton, model: Model) -> None:
     angles = np.arange(10) * 2 * pi / 10
     rings = zip(np.linspace(0.15, 0.31, 5), np.linspace(1.0, 0.42, 5), strict=True)
     points = np.array([[(r * cos(a), r * sin(a), z) for a in angles] for r, z in rings])
-    spring = {"fabric": "cotton", "stiffness": 30, "colliders": ("Leg.L", "Leg.R")}
+    spring: Values = {"fabric": "cotton", "stiffness": 30, "colliders": ("Leg.L", "Leg.R")}
     skeleton.cloth(model, "Skirt", points, "Spine", "teal", ring=True, **spring)
 
 
@@ -76,7 +76,12 @@ def _cape(skeleton: Skeleton, model: Model) -> None:
     points = np.array(
         [[(half * x, y - 0.3 * half * x * x, z) for x in across] for half, y, z in rows]
     )
-    spring = {"fabric": "wool", "stiffness": 40, "wind": 1.5, "colliders": tuple(_COLLIDERS)}
+    spring: Values = {
+        "fabric": "wool",
+        "stiffness": 40,
+        "wind": 1.5,
+        "colliders": tuple(_COLLIDERS),
+    }
     skeleton.cloth(model, "Cape", points, "Spine", "red", **spring)
 
 
