@@ -39,9 +39,14 @@ def _parser() -> argparse.ArgumentParser:
     bake = commands.add_parser("bake", help="write a copy with the motion as keyframes")
     bake.add_argument("inputs", type=Path, nargs=1, metavar="INPUT", help=kinds)
     bake.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.blend")
-    export = commands.add_parser("export", help="write DIR/<input name>.glb")
+    export = commands.add_parser(
+        "export", help="write DIR/<input name>.glb, and a map of any props"
+    )
     export.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=kinds)
     export.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
+    export.add_argument(
+        "--spawnite", type=Path, metavar="GAME_DIR", help="also write the props into this game"
+    )
 
     for command in (check, bake, export):
         add = command.add_argument

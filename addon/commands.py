@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 
 from .errors import Problem, SwaykitError
+from .formats import files
 from .scene import bake, bake_clips, check, demo, documents, export, jobs, live, setup_files, state
 from .scene.jobs import Options
 
@@ -23,6 +24,7 @@ class Result:
     clips: list[dict[str, Any]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    spawnite: dict[str, list[str]] | None = None
 
     def note(self, problems: list[Problem]) -> None:
         for problem in problems:
@@ -35,7 +37,7 @@ class Result:
             "clips": self.clips,
             "errors": self.errors,
             "warnings": self.warnings,
-        }
+        } | ({"spawnite": self.spawnite} if self.spawnite else {})
 
 
 def execute(arguments: Namespace) -> Iterator[Result]:
@@ -47,8 +49,8 @@ def execute(arguments: Namespace) -> Iterator[Result]:
             with live.suspended():
                 command(arguments, result)
         except SwaykitError as error:
-            files = (path, getattr(arguments, "setup", None), arguments.__dict__.get("output"))
-            named = tuple(str(file) for file in files if file)
+            given = [path, *map(vars(arguments).get, ("setup", "output", "spawnite"))]
+            named = tuple(str(file) for file in given if file)
             result.errors += [
                 text if path is None or text.startswith(named) else f"{path}: {text}"
                 for text in error.messages
@@ -73,15 +75,8 @@ def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
         loop=arguments.loop,
         fps=arguments.fps,
         imported=documents.is_imported(result.input),
+        spawnite=vars(arguments).get("spawnite"),
     )
-
-
-def _refuse_overwriting(inputs: list[Path], output: Path) -> None:
-    for path in inputs:
-        if output.exists() and path.exists() and output.samefile(path):
-            raise SwaykitError(
-                f"{output}: is an input, and is never changed; choose another output"
-            )
 
 
 def _check(arguments: Namespace, result: Result) -> None:
@@ -91,7 +86,7 @@ def _check(arguments: Namespace, result: Result) -> None:
 
 
 def _bake(arguments: Namespace, result: Result) -> None:
-    _refuse_overwriting(arguments.inputs, arguments.output)
+    files.refuse_overwriting(arguments.inputs, [arguments.output])
     scene, options = _open(arguments, result)
     planned = list(jobs.plan(scene, options, plain_library=False))
     for job, baked in zip(planned, bake_clips.bake_all(scene, planned), strict=True):
@@ -106,7 +101,7 @@ def _bake(arguments: Namespace, result: Result) -> None:
 def _export(arguments: Namespace, result: Result) -> None:
     assert result.input
     output = arguments.output / f"{result.input.stem}.glb"
-    _refuse_overwriting(arguments.inputs, output)
+    files.refuse_overwriting(arguments.inputs, [output])
     first = next(one for one in arguments.inputs if one.stem == result.input.stem)
     if first != result.input:
         raise SwaykitError(f"would overwrite the export of {first}; rename one of them")
@@ -117,16 +112,24 @@ def _export(arguments: Namespace, result: Result) -> None:
             jobs.plan(scene, replace(options, actions=(), all_actions=False), plain_library=False)
         )
         bake.bake(scene, job.timeline, job.frames)
-    _write_glb(scene, output, options, result)
+    _write_glb(scene, output, options, result, tuple(arguments.inputs))
 
 
-def _write_glb(scene: Any, output: Path, options: Options, result: Result) -> None:
-    exported = export.export(scene, output, options)
+def _write_glb(
+    scene: Any, output: Path, options: Options, result: Result, inputs: tuple[Path, ...] = ()
+) -> None:
+    exported = export.export(scene, output, options, inputs)
     result.note(exported.warnings)
-    result.outputs.append(output)
+    result.outputs += exported.outputs
     result.clips = [asdict(clip) for clip in exported.clips]
     told = [f"{one.name} ({one.seconds:.3f} s{', loops' * one.loop})" for one in exported.clips]
     result.summary = f"{output}: {', '.join(told) or 'no clips'}"
+    if exported.props:
+        result.summary += f"\n{exported.outputs[1]}: props: {exported.props}"
+    if game := exported.game:
+        result.spawnite = {"notes": game.notes, "lines": game.lines}
+        result.summary += "".join(f"\nSpawnite: {note}" for note in game.notes)
+        result.summary += "".join(f"\n    {line}" for line in game.lines)
 
 
 def _demo(arguments: Namespace, result: Result) -> None:

@@ -27,6 +27,11 @@ class Problem:
         return f'Object "{self.object}"{bone}: {self.text}'
 
 
+def raise_errors(problems: Iterable[Problem]) -> None:
+    if errors := [str(problem) for problem in problems if problem.is_error]:
+        raise SwaykitError(*errors)
+
+
 class BadAnimation(SwaykitError):
     """A fault that shows only once the animation is sampled."""
 

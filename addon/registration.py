@@ -24,6 +24,8 @@ def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
     bpy.types.TOPBAR_MT_file_export.append(panels.draw_export_entry)
+    bpy.types.TOPBAR_MT_file_import.append(panels.draw_import_entry)
+    panels.overlays.register()
     live.register()
     utils: Any = bpy.utils
     _command.append(utils.register_cli_command("swaykit", cli.run))
@@ -39,6 +41,8 @@ def unregister() -> None:
     bpy.utils.unregister_cli_command(_command.pop())
     live.unregister()
     bpy.types.TOPBAR_MT_file_export.remove(panels.draw_export_entry)
+    bpy.types.TOPBAR_MT_file_import.remove(panels.draw_import_entry)
+    panels.overlays.unregister()
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)
     properties.unregister()

@@ -1,12 +1,25 @@
 """Operators. Each checks, calls one function and reports."""
 
-from . import baking, files, lists, settings
+from . import baking, files, idle, lists, props, settings
 
 CLASSES = (
     settings.SWAYKIT_OT_add_springs,
     settings.SWAYKIT_OT_remove_springs,
-    settings.SWAYKIT_OT_add_idle,
-    settings.SWAYKIT_OT_remove_idle,
+    idle.SWAYKIT_OT_add_idle,
+    idle.SWAYKIT_OT_remove_idle,
+    idle.SWAYKIT_OT_share_motion,
+    idle.SWAYKIT_OT_unshare_motion,
+    idle.SWAYKIT_OT_remove_motion,
+    idle.SWAYKIT_OT_add_sea,
+    idle.SWAYKIT_OT_set_sea,
+    idle.SWAYKIT_OT_remove_sea,
+    idle.SWAYKIT_OT_add_wave,
+    idle.SWAYKIT_OT_remove_wave,
+    props.SWAYKIT_OT_mark_props,
+    props.SWAYKIT_OT_unmark_props,
+    props.SWAYKIT_OT_fit_prop_collider,
+    props.SWAYKIT_OT_add_shape_prop,
+    props.SWAYKIT_OT_make_ids_unique,
     settings.SWAYKIT_OT_add_collider,
     settings.SWAYKIT_OT_remove_collider,
     lists.SWAYKIT_OT_add_entry,
@@ -19,4 +32,6 @@ CLASSES = (
     files.SWAYKIT_OT_load_setup,
     files.SWAYKIT_OT_save_setup,
     files.SWAYKIT_OT_export,
+    files.SWAYKIT_OT_copy_lines,
+    files.SWAYKIT_OT_import_map,
 )

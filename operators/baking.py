@@ -20,9 +20,10 @@ class SWAYKIT_OT_bake(Operator):
         baked = bake.bake(context.scene, timeline, timeline.frames())
         self.warn(baked.warnings)
         self.warn_of_kept(baked.kept)
-        if not baked.actions:
+        if not (baked.actions or baked.seas):
             return "Nothing to bake: no spring or idle motion is on"
-        return f"Baked {counted(len(baked.actions), 'object')} and {counted(baked.bones, 'bone')}"
+        count = len(baked.actions) + baked.seas
+        return f"Baked {counted(count, 'object')} and {counted(baked.bones, 'bone')}"
 
 
 class SWAYKIT_OT_clear_bake(Operator):

@@ -6,6 +6,7 @@ from typing import Any
 import bpy
 
 from ..addon.errors import SwaykitError
+from .selection import objects
 
 
 class Operator(bpy.types.Operator):
@@ -42,6 +43,22 @@ class Operator(bpy.types.Operator):
 
     def warn_of_kept(self, actions: Iterable[str]) -> None:
         self.warn(f'Kept the action "{name}", because it has your edits' for name in actions)
+
+
+class OnObjects(Operator):
+    """Works on the selected objects."""
+
+    mark = ""
+    """If given, a property that one of them must have on."""
+    lack = ""
+    """What to say if none has."""
+
+    @classmethod
+    def refusal(cls, context: Any) -> str | None:
+        if not objects(context):
+            return "Select an object that is not linked from a library"
+        has_one = not cls.mark or any(getattr(obj, cls.mark) for obj in objects(context))
+        return None if has_one else cls.lack
 
 
 def counted(count: int, noun: str) -> str:

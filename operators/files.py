@@ -7,10 +7,12 @@ import bpy
 from bpy.props import BoolProperty, StringProperty
 
 from ..addon.errors import SwaykitError
-from ..addon.scene import export, setup_files
+from ..addon.scene import export, live, setup, setup_files
 from ..addon.scene.jobs import Options
-from ..addon.scene.timeline import timeline_of
+from ..addon.scene.maps import importing
 from .base import Operator, counted
+
+_last_lines: list[str] = []
 
 
 def _path(text: str, field: str) -> Path:
@@ -68,8 +70,8 @@ class SWAYKIT_OT_save_setup(Operator):
 
 class SWAYKIT_OT_export(Operator):
     bl_idname = "swaykit.export"
-    bl_label = "Export GLB"
-    bl_description = "Write the scene as glTF, with its springs and idle motion as keyframes"
+    bl_label = "Export"
+    bl_description = "Write the scene as glTF with its motion as keyframes, and its props as a map"
     bl_options = set()
 
     directory: StringProperty(name="Folder", subtype="DIR_PATH")  # type: ignore[valid-type]
@@ -79,6 +81,11 @@ class SWAYKIT_OT_export(Operator):
     all_actions: BoolProperty(  # type: ignore[valid-type]
         name="One Clip per Action",
         description="Export each action as its own clip, in place of the scene's timeline",
+    )
+    spawnite: StringProperty(  # type: ignore[valid-type]
+        name="Spawnite Game",
+        description="Also write the props into this game's folder. By default the panel's",
+        options={"SKIP_SAVE", "HIDDEN"},
     )
     filter_glob: StringProperty(default="*.glb", options={"HIDDEN"})  # type: ignore[valid-type]
     check_existing: BoolProperty(default=True, options={"HIDDEN"})  # type: ignore[valid-type]
@@ -94,10 +101,51 @@ class SWAYKIT_OT_export(Operator):
     def run(self, context: Any) -> str:
         name = Path(self.filename).name.removesuffix(".glb") or _blend_name()
         path = _path(self.directory, "directory") / f"{name}.glb"
-        # The timeline is exported as the preview shows it.
-        loop = None if self.all_actions else timeline_of(context.scene).loop
-        exported = export.export(
-            context.scene, path, Options(all_actions=self.all_actions, loop=loop)
+        game = self.spawnite or setup.spawnite_folder(context.scene)
+        options = Options(
+            all_actions=self.all_actions,
+            as_previewed=True,
+            spawnite=_path(game, "The Spawnite game's folder") if game else None,
         )
+        exported = export.export(context.scene, path, options)
         self.warn(exported.warnings)
-        return f"Exported {counted(len(exported.clips), 'clip')} to {path}"
+        if exported.game:
+            self.warn(f"Spawnite: {note}" for note in exported.game.notes)
+            for line in exported.game.lines:
+                self.report({"INFO"}, line)
+            _last_lines[:] = exported.game.lines
+        props = f" and {counted(exported.props, 'prop')}" if exported.props else ""
+        return f"Exported {counted(len(exported.clips), 'clip')}{props} to {path}"
+
+
+class SWAYKIT_OT_copy_lines(Operator):
+    bl_idname = "swaykit.copy_lines"
+    bl_label = "Copy Code for Spawnite"
+    bl_description = "Copy the lines that place the last export's riders and animated models"
+    bl_options = set()
+
+    @classmethod
+    def refusal(cls, context: Any) -> str | None:
+        return None if _last_lines else "No export has left lines to paste"
+
+    def run(self, context: Any) -> str:
+        context.window_manager.clipboard = "\n".join(_last_lines)
+        return f"Copied {counted(len(_last_lines), 'line')}"
+
+
+class SWAYKIT_OT_import_map(Operator):
+    bl_idname = "swaykit.import_map"
+    bl_label = "Import Map"
+    bl_description = "Add the props and seas of an exported map to this scene, with their models"
+    bl_options = {"UNDO"}
+
+    filepath: StringProperty(name="File", subtype="FILE_PATH")  # type: ignore[valid-type]
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        return _browse(self, context)
+
+    def run(self, context: Any) -> str:
+        with live.suspended():
+            layout = importing.import_map(context.scene, _path(self.filepath, "filepath"))
+        return f"Imported {counted(len(layout['props']), 'prop')}"

@@ -20,3 +20,15 @@ def spring_owners(context: Any) -> list[Any]:
 def active_spring(context: Any) -> Any:
     owner = context.active_pose_bone if context.mode == "POSE" else context.object
     return owner if owner and owner.swaykit_spring else None
+
+
+def active(context: Any) -> Any:
+    """The active object, or if that cannot be edited the first of `objects`."""
+    return context.object if context.object and not context.object.library else objects(context)[0]
+
+
+def select_only(context: Any, obj: Any) -> None:
+    for other in context.selected_objects:
+        other.select_set(False)
+    obj.select_set(True)
+    context.view_layer.objects.active = obj

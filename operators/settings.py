@@ -4,9 +4,8 @@ from typing import Any
 
 import bpy
 
-from ..addon.motion.settings import IDLE, IDLE_PERIODS, idle_defaults
 from ..addon.scene import bake, colliders, live, setup
-from .base import Operator, counted
+from .base import OnObjects, Operator, counted
 from .selection import objects, spring_owners
 
 
@@ -37,50 +36,10 @@ class SWAYKIT_OT_remove_springs(Operator):
         setup.remove_springs(spring_owners(context))
 
 
-class SWAYKIT_OT_add_idle(Operator):
-    bl_idname = "swaykit.add_idle"
-    bl_label = "Add Idle Motion"
-    bl_description = "Make the selected objects float or sway by themselves"
-
-    kind: bpy.props.EnumProperty(  # type: ignore[valid-type]
-        name=IDLE["kind"].label,
-        description=IDLE["kind"].tooltip,
-        items=[(kind, kind.title(), "") for kind in IDLE_PERIODS],
-    )
-
-    @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        return None if objects(context) else "Select an object that is not linked from a library"
-
-    def run(self, context: Any) -> None:
-        for obj in objects(context):
-            if not obj.swaykit_idle:
-                setup.set_idle(obj, idle_defaults(self.kind))
-
-
-class SWAYKIT_OT_remove_idle(Operator):
-    bl_idname = "swaykit.remove_idle"
-    bl_label = "Remove Idle Motion"
-    bl_description = "Remove the idle motion of the selected objects, with its settings"
-
-    @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        has_one = any(obj.swaykit_idle for obj in objects(context))
-        return None if has_one else "No selected object has idle motion"
-
-    def run(self, context: Any) -> None:
-        for obj in objects(context):
-            setup.set_idle(obj, None)
-
-
-class SWAYKIT_OT_add_collider(Operator):
+class SWAYKIT_OT_add_collider(OnObjects):
     bl_idname = "swaykit.add_collider"
     bl_label = "Make Collider"
     bl_description = "Let springs collide with the selected objects"
-
-    @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        return None if objects(context) else "Select an object that is not linked from a library"
 
     def run(self, context: Any) -> None:
         for obj in objects(context):
@@ -88,15 +47,11 @@ class SWAYKIT_OT_add_collider(Operator):
                 setup.set_collider(obj, colliders.fitted(obj))
 
 
-class SWAYKIT_OT_remove_collider(Operator):
+class SWAYKIT_OT_remove_collider(OnObjects):
     bl_idname = "swaykit.remove_collider"
     bl_label = "Remove Collider"
     bl_description = "Remove the collider settings of the selected objects. The objects stay"
-
-    @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        has_one = any(obj.swaykit_collider for obj in objects(context))
-        return None if has_one else "No selected object is a collider"
+    mark, lack = "swaykit_collider", "No selected object is a collider"
 
     def run(self, context: Any) -> None:
         for obj in objects(context):

@@ -1,9 +1,9 @@
-"""The sidebar tab and the export menu entry. Panels only draw."""
+"""The sidebar tab, the overlays and the menu entries. Panels only draw."""
 
-from . import colliders, idle, output, scene, springs
-from .output import draw_export_entry
+from . import colliders, idle, output, overlays, props, scene, springs
+from .output import draw_export_entry, draw_import_entry
 
-__all__ = ["CLASSES", "draw_export_entry"]
+__all__ = ["CLASSES", "draw_export_entry", "draw_import_entry", "overlays"]
 
 CLASSES = (
     scene.SWAYKIT_PT_scene,
@@ -16,6 +16,10 @@ CLASSES = (
     springs.SWAYKIT_PT_spring_collision,
     colliders.SWAYKIT_PT_collider,
     idle.SWAYKIT_PT_idle,
+    idle.SWAYKIT_PT_motions,
+    idle.SWAYKIT_PT_sea,
+    props.SWAYKIT_UL_props,
+    props.SWAYKIT_PT_props,
     output.SWAYKIT_PT_output,
     output.SWAYKIT_PT_setup,
 )

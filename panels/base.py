@@ -25,6 +25,13 @@ class Panel(bpy.types.Panel):
         return layout
 
 
+def draw_title(layout: Any, name: str, remove: str, icon: str = "OBJECT_DATA") -> None:
+    """Whose settings follow, and the operator that removes them."""
+    row = layout.row()
+    row.label(text=name, icon=icon, translate=False)
+    row.operator(remove, text="", icon="X", emboss=False)
+
+
 def draw_settings(layout: Any, owner: Any, family: Family, *keys: str) -> None:
     column = layout.column()
     for key in keys:

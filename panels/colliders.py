@@ -4,7 +4,7 @@ from typing import Any
 
 from ..addon.motion.settings import collider_defaults
 from ..addon.properties import COLLIDERS
-from .base import Panel, draw_settings
+from .base import Panel, draw_settings, draw_title
 
 
 class SWAYKIT_PT_collider(Panel):
@@ -19,7 +19,5 @@ class SWAYKIT_PT_collider(Panel):
         if not obj.swaykit_collider:
             layout.operator("swaykit.add_collider", icon="ADD")
             return
-        row = layout.row()
-        row.label(text=obj.name, icon="OBJECT_DATA", translate=False)
-        row.operator("swaykit.remove_collider", text="", icon="X", emboss=False)
+        draw_title(layout, obj.name, "swaykit.remove_collider")
         draw_settings(layout, obj, COLLIDERS, *collider_defaults(obj.swaykit_collider_shape))

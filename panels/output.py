@@ -14,6 +14,9 @@ class SWAYKIT_PT_output(Panel):
         row.operator("swaykit.bake", icon="KEYFRAME_HLT")
         row.operator("swaykit.clear_bake", icon="LOOP_BACK")
         layout.operator("swaykit.export", icon="EXPORT")
+        layout.prop(context.scene.swaykit, "spawnite_folder", text="Spawnite")
+        if context.scene.swaykit.spawnite_folder:
+            layout.operator("swaykit.copy_lines", icon="COPYDOWN")
 
 
 class SWAYKIT_PT_setup(Panel):
@@ -24,8 +27,13 @@ class SWAYKIT_PT_setup(Panel):
         row = layout.row(align=True)
         row.operator("swaykit.load_setup", icon="FILEBROWSER")
         row.operator("swaykit.save_setup", icon="FILE_TICK")
+        layout.operator("swaykit.import_map", icon="IMPORT")
         layout.operator("swaykit.remove_all", icon="TRASH")
 
 
 def draw_export_entry(menu: Any, context: Any) -> None:
-    menu.layout.operator("swaykit.export", text="Swaykit glTF (.glb)")
+    menu.layout.operator("swaykit.export", text="Swaykit glTF and Map (.glb)")
+
+
+def draw_import_entry(menu: Any, context: Any) -> None:
+    menu.layout.operator("swaykit.import_map", text="Swaykit Map (.map.json)")

@@ -16,7 +16,7 @@ class SWAYKIT_PT_scene(Panel):
         layout, settings = self.body(), context.scene.swaykit
         column = layout.column()
         column.prop(settings, "preview")
-        draw_settings(column, settings, SCENES, "loop")
+        draw_settings(column, settings, SCENES, "loop", "reducedMotion")
         if frozen := live.frozen(context.scene):
             names = ", ".join(frozen[:3]) + (f" and {len(frozen) - 3} more" if frozen[3:] else "")
             draw_note(layout, context, f"Frozen, as the camera is far away: {names}", "FREEZE")

@@ -5,7 +5,7 @@ from typing import Any
 from ..addon.properties import SPRINGS, references
 from ..addon.scene import records
 from ..operators.selection import active_spring, spring_owners
-from .base import BAKED, Panel, draw_note, draw_settings
+from .base import BAKED, Panel, draw_note, draw_settings, draw_title
 
 
 class SWAYKIT_PT_spring(Panel):
@@ -26,9 +26,8 @@ class SWAYKIT_PT_spring(Panel):
             layout.operator("swaykit.add_springs", icon="ADD")
         if not owner:
             return
-        row = layout.row()
-        row.label(text=owner.name, icon="BONE_DATA" if on_bones else "OBJECT_DATA", translate=False)
-        row.operator("swaykit.remove_springs", text="", icon="X", emboss=False)
+        icon = "BONE_DATA" if on_bones else "OBJECT_DATA"
+        draw_title(layout, owner.name, "swaykit.remove_springs", icon)
         if (owner.name if on_bones else records.OBJECT) in records.baked_names(owner.id_data):
             draw_note(layout, context, BAKED)
         column = layout.column()

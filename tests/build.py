@@ -28,6 +28,44 @@ def cube(name="Cube", size=0.5, **values):
     return obj
 
 
+def lopsided(name="Thing", **values):
+    """A mesh with no symmetry, away from its origin."""
+    mesh = bpy.data.meshes.new(name)
+    corners = [(0.1, 0.2, 0), (1.3, 0, 0.1), (0.2, 0.7, 0), (0.4, 0.3, 2)]
+    mesh.from_pydata(corners, [], [(0, 2, 1), (0, 1, 3), (1, 2, 3), (2, 0, 3)])
+    return link(name, mesh, **values)
+
+
+def collection(name, *objects, inside=None):
+    """A new collection, into which these objects move."""
+    made = bpy.data.collections.new(name)
+    (inside or bpy.context.scene.collection).children.link(made)
+    for obj in objects:
+        obj.users_collection[0].objects.unlink(obj)
+        made.objects.link(obj)
+    return made
+
+
+def instances(source, places):
+    bpy.context.view_layer.layer_collection.children[source.name].exclude = True
+    options = {"instance_type": "COLLECTION", "instance_collection": source}
+    return [link("Instance", location=place, **options) for place in places]
+
+
+def skin(rig):
+    """A mesh with a triangle on each bone."""
+    mesh = bpy.data.meshes.new("Skin")
+    bones = rig.data.bones
+    ends = [(one.head_local, one.tail_local, one.tail_local + Vector((0.1, 0, 0))) for one in bones]
+    faces = np.arange(3 * len(bones)).reshape(-1, 3).tolist()
+    mesh.from_pydata([point for three in ends for point in three], [], faces)
+    obj = link("Skin", mesh, parent=rig)
+    for bone, face in zip(bones, faces, strict=True):
+        obj.vertex_groups.new(name=bone.name).add(face, 1, "REPLACE")
+    obj.modifiers.new("Armature", "ARMATURE").object = rig
+    return obj
+
+
 def armature(bones, name="Rig", scale=(1, 1, 1), connect=False):
     """`bones` are (name, head, tail, parent) in the world, whatever the object's scale."""
     rig = link(name, bpy.data.armatures.new(name), scale=scale)

@@ -1,3 +1,4 @@
+import logging
 import os
 import sys
 from pathlib import Path
@@ -16,6 +17,9 @@ settings.register_profile(
     phases=[Phase.generate],
 )
 settings.load_profile("seeded")
+
+# After a failed import, Blender's glTF add-on goes on logging to that test's closed output.
+logging.raiseExceptions = False
 
 
 @pytest.fixture

@@ -46,7 +46,8 @@ class Glb:
         view = self.json["bufferViews"][accessor["bufferView"]]
         start = view.get("byteOffset", 0) + accessor.get("byteOffset", 0)
         count = accessor["count"] * WIDTHS[accessor["type"]]
-        return np.frombuffer(self.binary, "<f4", count, start).astype(float)
+        kind = {5121: "u1", 5123: "<u2", 5125: "<u4", 5126: "<f4"}[accessor["componentType"]]
+        return np.frombuffer(self.binary, kind, count, start).astype(float)
 
     def _keys(self, sampler):
         times = self.floats(sampler["input"])
@@ -85,3 +86,25 @@ class Glb:
         matrix[:3, 3] = self.value(clip, node, "translation", time)
         above = self.world(clip, self.parents[node], time) if node in self.parents else np.eye(4)
         return above @ matrix
+
+    def mesh_vertices(self, clip, number, time):
+        node = self.nodes[number]
+        for part in self.json["meshes"][node["mesh"]]["primitives"]:
+            read = {name: self.floats(one) for name, one in part["attributes"].items()}
+            points = read["POSITION"]
+            if (number, "weights") in self.clips.get(clip, {}):
+                targets = [self.floats(target["POSITION"]) for target in part["targets"]]
+                points = points + self.value(clip, number, "weights", time) @ targets
+            points = np.column_stack([points.reshape(-1, 3), np.ones(len(points) // 3)])
+            matrices = self.world(clip, number, time)
+            if "skin" in node:
+                skin = self.json["skins"][node["skin"]]
+                binds = self.floats(skin["inverseBindMatrices"]).reshape(-1, 4, 4).swapaxes(1, 2)
+                joints = np.array([self.world(clip, one, time) for one in skin["joints"]]) @ binds
+                weighted = joints[read["JOINTS_0"].astype(int)] * read["WEIGHTS_0"][:, None, None]
+                matrices = weighted.reshape(-1, 4, 4, 4).sum(axis=1)
+            yield from (matrices @ points[..., None])[:, :3, 0]
+
+    def vertices(self, clip=None, time=0):
+        meshes = [number for number, node in enumerate(self.nodes) if "mesh" in node]
+        return np.array([one for node in meshes for one in self.mesh_vertices(clip, node, time)])

@@ -1,17 +1,19 @@
-"""Writes the settings reference and the setup file's schema, from the declarations."""
+"""Writes the settings reference and the schemas, from the declarations."""
 
 import json
 from pathlib import Path
 
-from swaykit.addon.formats import setup
+from swaykit.addon.formats import files, maps, setup
 from swaykit.addon.formats.values import wanted
 from swaykit.addon.motion.settings import (
     COLLIDER,
     IDLE,
     IDLE_PERIODS,
     PLACEMENT,
+    PROP,
     SCENE,
     SPRING,
+    WAVE,
     Setting,
 )
 
@@ -35,6 +37,11 @@ _SECTIONS = {
         IDLE,
         "In Python: `swaykit_idle_<key in snake_case>` on an object whose `swaykit_idle` is on.",
     ),
+    "Waves": (
+        WAVE,
+        "In Python: the items of `swaykit_waves` on an object whose `swaykit_sea` is on.",
+    ),
+    "Map props": (PROP, "In Python: `swaykit_prop_<key>` on an object whose `swaykit_prop` is on."),
     "Colliders": (
         COLLIDER,
         "In Python: `swaykit_collider_<key>` on an object whose `swaykit_collider` is on.",
@@ -66,9 +73,9 @@ def pages() -> dict[Path, str]:
         parts.append(
             "\n".join([f"## {title}\n", f"{note}\n", head, *map(_row, settings.values()), ""])
         )
-    return {
-        DOCS / "settings.md": "\n".join(parts),
-        DOCS / "setup.schema.json": json.dumps(setup.schema(), indent=1, ensure_ascii=False) + "\n",
+    return {DOCS / "settings.md": "\n".join(parts)} | {
+        DOCS / f"{name}.schema.json": files.json_text(module.schema(), 1).decode()
+        for name, module in (("setup", setup), ("map", maps))
     }
 
 

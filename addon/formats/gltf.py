@@ -1,7 +1,8 @@
-"""glTF files: enough reading to know a file's key rate, and the writing of clips."""
+"""glTF files: reading and writing them, and their clips."""
 
 import json
 import struct
+from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,11 @@ from . import files
 
 _MAGIC = b"glTF"
 _FLOAT = 5126
+_WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
+_NUMBERS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
 _TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
+
+AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 # Keys sparser than this a second are poses to interpolate, and say nothing of a frame rate.
 _SLOWEST_RATE = 10
@@ -27,6 +32,17 @@ class Channel:
     path: str
     values: Floats
     """(keys, width) in glTF's axes and order. One row stands for a value that holds."""
+
+
+@dataclass(frozen=True)
+class Animation:
+    name: str
+    seconds: Floats
+    channels: list[Channel]
+
+
+def rest_of(node: dict[str, Any]) -> dict[str, Any]:
+    return {path: node.get(path, usual) for path, usual in AT_REST.items()}
 
 
 def _whole_rate(times: dict[str, Any]) -> float | None:
@@ -42,9 +58,13 @@ def _whole_rate(times: dict[str, Any]) -> float | None:
 class Document:
     """A glTF file's JSON, and for a GLB its binary chunk."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path | None = None) -> None:
+        """With no path, an empty one."""
+        self.binary, self._path = bytearray(), path
+        self.json: dict[str, Any] = {"asset": {"version": "2.0", "generator": "Swaykit"}}
+        if path is None:
+            return
         data = files.read_bytes(path)
-        self.binary = bytearray()
         if path.suffix.lower() == ".glb":
             if len(data) < 20 or data[:4] != _MAGIC:
                 raise SwaykitError(f"{path}: not a GLB file")
@@ -53,8 +73,12 @@ class Document:
                 raise SwaykitError(f"{path}: cut off: it has {len(data)} of its {length} bytes")
             self.binary += data[28 + json_length : length]
             data = data[20 : 20 + json_length]
-        self.json: dict[str, Any] = files.parse_json(data, path)
-        self._path = path
+        self.json = files.parse_json(data, path)
+
+    def copy(self) -> "Document":
+        twin = Document()
+        twin.json, twin.binary = deepcopy(self.json), self.binary.copy()
+        return twin
 
     def key_rate(self) -> float | None:
         """The highest frame rate at which some channel is evenly keyed."""
@@ -70,20 +94,53 @@ class Document:
             ) from error
         return max(filter(None, rates), default=None)
 
-    def _add_accessor(self, values: Floats, kind: str, **more: Any) -> int:
-        data = values.astype("<f4").tobytes()
-        self.binary += bytes(-len(self.binary) % 4)
-        views = self.json.setdefault("bufferViews", [])
-        views.append({"buffer": 0, "byteOffset": len(self.binary), "byteLength": len(data)})
-        self.binary += data
-        accessors = self.json.setdefault("accessors", [])
-        count = values.size if kind == "SCALAR" else len(values)
-        accessor = {"bufferView": len(views) - 1, "componentType": _FLOAT, "count": count}
-        accessors.append(accessor | {"type": kind} | more)
-        return len(accessors) - 1
+    def add(self, kind: str, item: dict[str, Any]) -> int:
+        """Append to one of the top-level lists."""
+        self.json.setdefault(kind, []).append(item)
+        return len(self.json[kind]) - 1
 
-    def add_clip(self, name: str, seconds: Floats, channels: list[Channel]) -> None:
+    def view(self, index: int) -> bytes:
+        view = self.json["bufferViews"][index]
+        start = view.get("byteOffset", 0)
+        return bytes(self.binary[start : start + view["byteLength"]])
+
+    def add_view(self, data: bytes, **more: Any) -> int:
+        self.binary += bytes(-len(self.binary) % 4)
+        view = {"buffer": 0, "byteOffset": len(self.binary), "byteLength": len(data)}
+        self.binary += data
+        return self.add("bufferViews", more | view)
+
+    def values(self, index: int) -> Floats:
+        """An accessor's (count, width), in a GLB that Blender wrote, which interleaves none."""
+        accessor = self.json["accessors"][index]
+        width, kind = _WIDTHS[accessor["type"]], _NUMBERS[accessor["componentType"]]
+
+        def read(part: dict[str, Any], kind: str, count: int) -> Floats:
+            data = self.view(part["bufferView"])
+            return np.frombuffer(data, kind, count, part.get("byteOffset", 0))
+
+        values = np.zeros((accessor["count"], width), kind)
+        if "bufferView" in accessor:
+            values[:] = read(accessor, kind, values.size).reshape(values.shape)
+        if sparse := accessor.get("sparse"):
+            count, indices = sparse["count"], sparse["indices"]
+            rows = read(indices, _NUMBERS[indices["componentType"]], count)
+            values[rows] = read(sparse["values"], kind, count * width).reshape(count, width)
+        return values
+
+    def add_accessor(
+        self, values: Floats, kind: str, *, bounded: bool = False, number: int = _FLOAT, **view: Any
+    ) -> int:
+        """`number` is the component type, and `view` has more keys for its buffer view."""
+        values = values.astype(_NUMBERS[number])
+        accessor = {"bufferView": self.add_view(values.tobytes(), **view), "componentType": number}
+        ends = {"min": values.min(0).tolist(), "max": values.max(0).tolist()} if bounded else {}
+        count = values.size // _WIDTHS[kind]
+        return self.add("accessors", accessor | {"count": count, "type": kind} | ends)
+
+    def add_clip(self, clip: Animation) -> None:
         """A channel that holds one value gets a key at each end."""
+        seconds, channels = clip.seconds, clip.channels
         inputs: dict[int, int] = {}
         samplers = []
         for channel in channels:
@@ -91,16 +148,14 @@ class Document:
             if len(values) < len(times):
                 times, values = times[[0, -1]], values[[0, 0]]
             if len(times) not in inputs:
-                ends = {"min": [float(times[0])], "max": [float(times[-1])]}
-                inputs[len(times)] = self._add_accessor(times, "SCALAR", **ends)
-            output = self._add_accessor(values, _TYPES[channel.path])
+                inputs[len(times)] = self.add_accessor(times[:, None], "SCALAR", bounded=True)
+            output = self.add_accessor(values, _TYPES[channel.path])
             samplers.append({"input": inputs[len(times)], "output": output})
         targets = [
             {"sampler": number, "target": {"node": channel.node, "path": channel.path}}
             for number, channel in enumerate(channels)
         ]
-        clip = {"name": name, "channels": targets, "samplers": samplers}
-        self.json.setdefault("animations", []).append(clip)
+        self.add("animations", {"name": clip.name, "channels": targets, "samplers": samplers})
 
     def to_glb(self) -> bytes:
         if self.binary:

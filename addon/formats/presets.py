@@ -1,28 +1,41 @@
-"""The presets that ship with Swaykit."""
+"""The presets that ship with Swaykit. Do not change what these functions return."""
 
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any, TypeVar
 
-from ..errors import SwaykitError
 from ..motion.settings import SPRING, Values
 from . import files
-from .values import Checker
+from .kinds import parse_waves
+from .values import Checker, Where
 
 VERSION = 1
 FOLDER = Path(__file__).parents[2] / "presets"
 
+_Parsed = TypeVar("_Parsed")
+
+
+def read(path: Path, key: str, parse: Callable[[Any, Where, Checker], _Parsed]) -> _Parsed:
+    data, checker = files.read_json(path), Checker()
+    checker.has_version(data, VERSION)
+    parsed = parse(checker.table(data, (), ("version", "credit", key)).get(key), (key,), checker)
+    checker.raise_faults(f"{path}: ")
+    return parsed
+
+
+def _spring_settings(data: Any, where: Where, checker: Checker) -> Values:
+    return checker.settings(data, where, SPRING)
+
 
 @cache
 def fabric(name: str) -> Values:
-    """The spring settings that a fabric sets. Do not change the result."""
+    """The spring settings that a fabric sets."""
     if name == "none":
         return {}
-    path, checker = FOLDER / "fabrics" / f"{name}.json", Checker()
-    data = files.parse_json(files.read_bytes(path), path)
-    data = checker.table(data, (), ("version", "credit", "settings"))
-    if data.get("version") != VERSION:
-        checker.refuse(("version",), f"must be {VERSION}")
-    values = checker.settings(data.get("settings"), ("settings",), SPRING)
-    if checker.faults:
-        raise SwaykitError(*(f"{path}: {fault}" for fault in checker.faults))
-    return values
+    return read(FOLDER / "fabrics" / f"{name}.json", "settings", _spring_settings)
+
+
+@cache
+def sea(name: str) -> tuple[Values, ...]:
+    return read(FOLDER / "seas" / f"{name}.json", "waves", parse_waves)

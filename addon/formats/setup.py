@@ -1,26 +1,23 @@
 """The setup file: everything that the panels set, as JSON."""
 
-import json
-from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from ..errors import SwaykitError
 from ..motion.settings import (
     COLLIDER,
-    IDLE,
     PLACEMENT,
+    PROP,
     SCENE,
+    SEAS,
     SPRING,
     Setting,
     Values,
-    collider_defaults,
     defaults,
-    idle_defaults,
 )
 from . import files, presets
-from .values import Checker, Where, closed_schema, settings_schema, wanted
+from .kinds import COLLIDERS, IDLES, changed, parse_waves, waves_schema
+from .values import Checker, Where, closed_schema, schema_of, settings_schema
 
 VERSION = 1
 
@@ -32,17 +29,13 @@ LAST_FRAME = 1_048_574
 _HOLDERS = ("parent", "bone")
 
 
-@dataclass(frozen=True)
-class _Kinds:
-    """Settings of which one says which of the others there are."""
+_SEA = {
+    "preset": Setting(
+        "preset", "Preset", "gentle", "Its waves, unless they are given", "choice", choices=SEAS
+    )
+}
 
-    settings: dict[str, Setting]
-    key: str
-    defaults: Callable[[str], Values]
-
-
-_IDLES = _Kinds(IDLE, "kind", idle_defaults)
-_COLLIDERS = _Kinds(COLLIDER, "shape", collider_defaults)
+_OBJECT_KEYS = ("springs", "spring", "idleMotion", "collider", "sea", "base", "prop")
 
 
 @dataclass(frozen=True)
@@ -50,12 +43,17 @@ class ObjectSetup:
     """One object's settings. Each set of values is complete, defaults included."""
 
     springs: dict[str, Values] = field(default_factory=dict)
-    idle_motion: Values | None = None
+    idle_motion: Values | str | None = None
+    """Its own settings, or the name of a shared motion."""
     spring: Values | None = None
     """The spring of the object itself."""
     collider: Values | None = None
     placement: Values | None = None
     """Where to create the collider, if no object has its name."""
+    waves: tuple[Values, ...] | None = None
+    """Those of the sea that it is."""
+    base: str | None = None
+    prop: Values | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +61,7 @@ class Setup:
     objects: dict[str, ObjectSetup] = field(default_factory=dict)
     scene: Values | None = None
     """The scene's settings and its `resetFrames`, or None to leave the scene alone."""
+    motions: dict[str, Values] = field(default_factory=dict)
 
 
 def scene_defaults() -> Values:
@@ -73,23 +72,24 @@ def scene_defaults() -> Values:
 def read(path: Path) -> Setup:
     """Refuses a file with any fault, and lists them all."""
     checker = Checker()
-    setup = parse(files.parse_json(files.read_bytes(path), path), checker)
-    if checker.faults:
-        raise SwaykitError(*(f"{path}: {fault}" for fault in checker.faults))
+    setup = parse(files.read_json(path), checker)
+    checker.raise_faults(f"{path}: ")
     return setup
 
 
 def parse(data: Any, checker: Checker) -> Setup:
-    version = data.get("version", VERSION) if isinstance(data, dict) else VERSION
-    if isinstance(version, bool) or version != VERSION:
-        checker.refuse(("version",), f"this Swaykit reads version {VERSION}, not {version!r:.40}")
+    if not checker.has_version(data, VERSION):
         return Setup()
-    top = checker.table(data, (), ("$schema", "version", "scene", "objects"))
+    top = checker.table(data, (), ("$schema", "version", "scene", "motions", "objects"))
+    motions = {
+        checker.name(name, ("motions", name)): IDLES.parse(entry, ("motions", name), checker) or {}
+        for name, entry in checker.table(top.get("motions", {}), ("motions",)).items()
+    }
     objects = {
         name: _parse_object(entry, ("objects", name), checker)
         for name, entry in checker.table(top.get("objects", {}), ("objects",)).items()
     }
-    return Setup(objects, _parse_scene(top["scene"], checker) if "scene" in top else None)
+    return Setup(objects, _parse_scene(top["scene"], checker) if "scene" in top else None, motions)
 
 
 def _parse_scene(data: Any, checker: Checker) -> Values:
@@ -106,24 +106,35 @@ def _parse_scene(data: Any, checker: Checker) -> Values:
 
 
 def _parse_object(data: Any, where: Where, checker: Checker) -> ObjectSetup:
-    entries = checker.table(data, where, ("springs", "spring", "idleMotion", "collider"))
+    entries = checker.table(data, where, _OBJECT_KEYS)
+
+    def optional(key: str, parse: Any) -> Any:
+        return parse(entries[key], (*where, key), checker) if key in entries else None
+
     springs = {
         bone: _parse_spring(entry, (*where, "springs", bone), checker)
         for bone, entry in checker.table(entries.get("springs", {}), (*where, "springs")).items()
     }
-    spring = idle_motion = collider = placement = None
-    if "spring" in entries:
-        spring = _parse_spring(entries["spring"], (*where, "spring"), checker)
-    if "idleMotion" in entries:
-        idle_motion = _parse_kind(entries["idleMotion"], (*where, "idleMotion"), checker, _IDLES)
-    if "collider" in entries:
-        where = (*where, "collider")
-        values = checker.table(entries["collider"], where, [*COLLIDER, *PLACEMENT, *_HOLDERS])
-        placement = _parse_placement(values, where, checker)
-        if isinstance(entries["collider"], dict):
-            own = {key: value for key, value in values.items() if key in COLLIDER}
-            collider = _parse_kind(own, where, checker, _COLLIDERS)
-    return ObjectSetup(springs, idle_motion, spring, collider, placement)
+    collider, placement = optional("collider", _parse_collider) or (None, None)
+    return ObjectSetup(
+        springs=springs,
+        idle_motion=optional("idleMotion", _parse_idle),
+        spring=optional("spring", _parse_spring),
+        collider=collider,
+        placement=placement,
+        waves=optional("sea", _parse_sea),
+        base=checker.name(entries["base"], (*where, "base")) if "base" in entries else None,
+        prop=optional("prop", _parse_prop),
+    )
+
+
+def _parse_collider(
+    data: Any, where: Where, checker: Checker
+) -> tuple[Values | None, Values | None]:
+    values = checker.table(data, where, [*COLLIDER, *PLACEMENT, *_HOLDERS])
+    placement = _parse_placement(values, where, checker)
+    own = {key: value for key, value in values.items() if key in COLLIDER}
+    return COLLIDERS.parse(own, where, checker) if isinstance(data, dict) else None, placement
 
 
 def spring_defaults(fabric: str) -> Values:
@@ -135,23 +146,19 @@ def _parse_spring(data: Any, where: Where, checker: Checker) -> Values:
     return spring_defaults(values.get("fabric", "none")) | values
 
 
-def _parse_kind(data: Any, where: Where, checker: Checker, kinds: _Kinds) -> Values | None:
-    faults = len(checker.faults)
-    values = checker.settings(data, where, kinds.settings)
-    if kinds.key not in values:
-        if len(checker.faults) == faults:
-            checker.refuse(
-                (*where, kinds.key), f"is missing; it is {wanted(kinds.settings[kinds.key])}"
-            )
-        return None
-    complete = kinds.defaults(values[kinds.key])
-    for key in values:
-        if key not in complete:
-            owners = " and ".join(kinds.settings[key].only_for)
-            checker.refuse(
-                (*where, key), f"is a setting of {owners}, and this is a {values[kinds.key]}"
-            )
-    return complete | values
+def _parse_idle(data: Any, where: Where, checker: Checker) -> Values | str | None:
+    return checker.name(data, where) if isinstance(data, str) else IDLES.parse(data, where, checker)
+
+
+def _parse_sea(data: Any, where: Where, checker: Checker) -> tuple[Values, ...]:
+    entries = checker.table(data, where, ("waves", *_SEA))
+    waves = entries.pop("waves", None)
+    preset = (defaults(_SEA) | checker.settings(entries, where, _SEA))["preset"]
+    return presets.sea(preset) if waves is None else parse_waves(waves, (*where, "waves"), checker)
+
+
+def _parse_prop(data: Any, where: Where, checker: Checker) -> Values:
+    return defaults(PROP) | checker.settings(data, where, PROP)
 
 
 def _parse_placement(values: Values, where: Where, checker: Checker) -> Values | None:
@@ -165,26 +172,19 @@ def _parse_placement(values: Values, where: Where, checker: Checker) -> Values |
     return holders | defaults(PLACEMENT) | checker.settings(given, where, PLACEMENT)
 
 
-def _changed(values: Values, usual: Values) -> Values:
-    return {key: value for key, value in values.items() if value != usual[key]}
-
-
 def to_json(setup: Setup) -> dict[str, Any]:
     """Leaves out what has its default."""
     data: dict[str, Any] = {"version": VERSION}
     if setup.scene is not None:
-        data["scene"] = _changed(setup.scene, scene_defaults())
+        data["scene"] = changed(setup.scene, scene_defaults())
+    if setup.motions:
+        data["motions"] = {name: IDLES.to_json(one) for name, one in setup.motions.items()}
     data["objects"] = {name: _object_to_json(one) for name, one in setup.objects.items()}
     return data
 
 
 def _spring_to_json(values: Values) -> Values:
-    return _changed(values, spring_defaults(values["fabric"]))
-
-
-def _kind_to_json(values: Values, kinds: _Kinds) -> Values:
-    kind = values[kinds.key]
-    return {kinds.key: kind} | _changed(values, kinds.defaults(kind))
+    return changed(values, spring_defaults(values["fabric"]))
 
 
 def _object_to_json(setup: ObjectSetup) -> dict[str, Any]:
@@ -193,36 +193,32 @@ def _object_to_json(setup: ObjectSetup) -> dict[str, Any]:
         data["springs"] = {bone: _spring_to_json(one) for bone, one in setup.springs.items()}
     if setup.spring:
         data["spring"] = _spring_to_json(setup.spring)
-    if setup.idle_motion:
-        data["idleMotion"] = _kind_to_json(setup.idle_motion, _IDLES)
+    if motion := setup.idle_motion:
+        data["idleMotion"] = motion if isinstance(motion, str) else IDLES.to_json(motion)
     if setup.collider:
-        data["collider"] = _kind_to_json(setup.collider, _COLLIDERS)
+        data["collider"] = COLLIDERS.to_json(setup.collider)
         if setup.placement:
             usual = dict.fromkeys(_HOLDERS) | defaults(PLACEMENT) | {"offset": None}
-            data["collider"] |= _changed(setup.placement, usual)
+            data["collider"] |= changed(setup.placement, usual)
+    if setup.waves is not None:
+        data["sea"] = {"waves": setup.waves}
+    if setup.base:
+        data["base"] = setup.base
+    if setup.prop:
+        data["prop"] = changed(setup.prop, defaults(PROP))
     return data
 
 
 def write(path: Path, setup: Setup) -> None:
-    text = json.dumps(to_json(setup), indent=2, ensure_ascii=False, allow_nan=False)
-    with files.replacing(path) as draft:
-        draft.write_bytes(f"{text}\n".encode())
-
-
-def _kinds_schema(kinds: _Kinds, **more: Any) -> dict[str, Any]:
-    choices = []
-    for kind in kinds.settings[kinds.key].choices:
-        own = {key: kinds.settings[key] for key in kinds.defaults(kind)}
-        choices.append(settings_schema(own, required=[kinds.key]))
-        choices[-1]["properties"] |= {kinds.key: {"const": kind}} | more
-    return {"oneOf": choices}
+    files.write_all({path: files.json_text(to_json(setup), 2)})
 
 
 def schema() -> dict[str, Any]:
     """The JSON Schema of a setup file."""
     placement = settings_schema(PLACEMENT)["properties"]
     placement |= {key: {"type": ["string", "null"]} for key in _HOLDERS}
-    spring = {"$ref": "#/$defs/spring"}
+    spring, idle = {"$ref": "#/$defs/spring"}, {"$ref": "#/$defs/idleMotion"}
+    name = {"type": "string", "minLength": 1}
     scene = settings_schema(SCENE)
     scene["properties"]["resetFrames"] = {
         "description": "Frames at which every spring restarts from the animated pose",
@@ -233,19 +229,23 @@ def schema() -> dict[str, Any]:
         {
             "springs": {"type": "object", "additionalProperties": spring},
             "spring": spring,
-            "idleMotion": _kinds_schema(_IDLES),
-            "collider": _kinds_schema(_COLLIDERS, **placement),
+            "idleMotion": {"anyOf": [idle, name]},
+            "collider": COLLIDERS.schema(**placement),
+            "sea": closed_schema({"waves": waves_schema(), "preset": schema_of(_SEA["preset"])}),
+            "base": name,
+            "prop": settings_schema(PROP),
         }
     )
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
         "title": "Swaykit setup file",
-        "$defs": {"spring": settings_schema(SPRING)},
+        "$defs": {"spring": settings_schema(SPRING), "idleMotion": IDLES.schema()},
     } | closed_schema(
         {
             "$schema": {"type": "string"},
             "version": {"const": VERSION},
             "scene": scene,
+            "motions": {"type": "object", "additionalProperties": idle},
             "objects": {"type": "object", "additionalProperties": one_object},
         }
     )

@@ -1,16 +1,20 @@
 """Settings as JSON values: checking them against their declarations, and their schema."""
 
 import json
+import re
 from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 
-from ..errors import nearest
+from ..errors import SwaykitError, nearest
 from ..motion.settings import COLLIDER, LARGEST, Setting, Values
 
 Where = tuple[str | int, ...]
 """The keys that lead to a value."""
+
+_COLOR = "^#[0-9a-fA-F]{6}$"
+_COUNTS = {2: "two", 3: "three", 4: "four"}
 
 
 def show(where: Where) -> str:
@@ -31,6 +35,11 @@ def _is_number(value: Any, low: float, high: float) -> bool:
     return isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high
 
 
+def is_line(value: Any) -> bool:
+    """Whether it is text with no control characters, which Blender can store."""
+    return isinstance(value, str) and not re.search("[\x00-\x1f\ud800-\udfff]", value)
+
+
 def _is_ball(value: Any) -> bool:
     return (
         isinstance(value, dict)
@@ -47,10 +56,13 @@ def wanted(setting: Setting) -> str:
         if low == -LARGEST:
             return "a number"
         return f"a number, {low:g} or more" if high == LARGEST else f"a number, {low:g} to {high:g}"
+    if setting.kind in ("vector", "direction"):
+        rule = ", not all 0" if setting.kind == "direction" else ", 0 or more" * (low == 0)
+        return f"{_COUNTS[len(setting.default)]} numbers{rule}"
     return {
         "switch": "true or false",
-        "vector": "three numbers" + (", 0 or more" if low == 0 else ""),
-        "direction": "three numbers, not all 0",
+        "text": "one line of text",
+        "color": 'a color such as "#ff8800"',
         "names": "a list of bone names",
         "targets": 'a list of object names, or of {"name": ..., "radius": ...}',
         "choice": " or ".join(map(json.dumps, setting.choices)),
@@ -67,6 +79,10 @@ def fault_in(setting: Setting, value: Any) -> str | None:
         valid = isinstance(value, bool)
     elif setting.kind == "choice":
         valid = value in setting.choices
+    elif setting.kind == "text":
+        valid = is_line(value)
+    elif setting.kind == "color":
+        valid = isinstance(value, str) and bool(re.fullmatch(_COLOR, value))
     elif setting.kind in ("names", "targets"):
         valid = isinstance(value, list | tuple) and all(
             isinstance(one, str) or (setting.kind == "targets" and _is_ball(one)) for one in value
@@ -74,7 +90,7 @@ def fault_in(setting: Setting, value: Any) -> str | None:
     else:
         valid = (
             isinstance(value, list | tuple)
-            and len(value) == 3
+            and len(value) == len(setting.default)
             and all(_is_number(part, *setting.limits) for part in value)
             and (setting.kind == "vector" or bool(np.array(value, np.float32).any()))
         )
@@ -86,6 +102,11 @@ def fault_in(setting: Setting, value: Any) -> str | None:
     if setting.kind == "choice" and isinstance(value, str):
         return fault + nearest(value, setting.choices)
     return fault
+
+
+def faults_in(values: Values, declared: dict[str, Setting]) -> list[str]:
+    faults = ((key, fault_in(declared[key], values[key])) for key in values if key in declared)
+    return [f"{key} {fault}" for key, fault in faults if fault]
 
 
 class Checker:
@@ -109,6 +130,31 @@ class Checker:
                 self.refuse((*where, key), "unknown key" + nearest(key, keys))
         return {key: entry for key, entry in value.items() if key in keys}
 
+    def items(self, value: Any, where: Where) -> list[tuple[Where, Any]]:
+        """The entries of a JSON list, each with its path."""
+        if not isinstance(value, list | tuple):
+            self.refuse(where, f"must be a list in square brackets, not {_brief(value)}")
+            return []
+        return [((*where, number), entry) for number, entry in enumerate(value)]
+
+    def name(self, value: Any, where: Where) -> str:
+        if not (is_line(value) and value):
+            self.refuse(where, f"must be a name, not {_brief(value)}")
+            return ""
+        return value
+
+    def has_version(self, data: Any, version: int) -> bool:
+        """A file that gives none is taken to be of this one."""
+        given = data.get("version", version) if isinstance(data, dict) else version
+        if isinstance(given, bool) or given != version:
+            self.refuse(("version",), f"this Swaykit reads version {version}, not {given!r:.40}")
+            return False
+        return True
+
+    def raise_faults(self, start: str) -> None:
+        if self.faults:
+            raise SwaykitError(*(start + fault for fault in self.faults))
+
     def settings(self, value: Any, where: Where, declared: dict[str, Setting]) -> Values:
         """The valid settings in a JSON object."""
         values = {}
@@ -124,12 +170,15 @@ class Checker:
 
 def schema_of(setting: Setting) -> dict[str, Any]:
     number = {"type": "number", "minimum": setting.limits[0], "maximum": setting.limits[1]}
-    vector = {"type": "array", "items": number, "minItems": 3, "maxItems": 3}
+    size = len(setting.default) if isinstance(setting.default, tuple) else 0
+    vector = {"type": "array", "items": number, "minItems": size, "maxItems": size}
     shapes: dict[str, dict[str, Any]] = {
         "number": number,
         "switch": {"type": "boolean"},
         "vector": vector,
-        "direction": vector | {"not": {"const": [0, 0, 0]}},
+        "direction": vector | {"not": {"const": [0] * size}},
+        "text": {"type": "string"},
+        "color": {"type": "string", "pattern": _COLOR},
         "choice": {"enum": list(setting.choices)},
         "names": {"type": "array", "items": {"type": "string"}},
     }

@@ -36,14 +36,15 @@ class IdleMotions:
         def column(key: str) -> Floats:
             return np.array([motion[key] for motion in filled], dtype=float)
 
-        floats = np.array([motion["kind"] == "float" for motion in filled])
+        floats = np.array([motion["kind"] == "float" for motion in filled], bool)
         seeds = column("seed")
-        self._phases = np.where(np.isnan(seeds), seeds_from_places(places), seeds) * _GOLDEN % 1
+        self.seeds = np.where(np.isnan(seeds), seeds_from_places(places), seeds)
+        self._phases = self.seeds * _GOLDEN % 1
         self._periods = column("periodSeconds")
         self._heights = column("height") * floats
         self._pitches = column("pitchRadians") * floats
         # A sway is a roll about its own axis, with no pitch.
-        self._axes = np.where(floats[:, None], (0, 1, 0), unit(column("axis")))
+        self._axes = np.where(floats[:, None], (0, 1, 0), unit(column("axis").reshape(-1, 3)))
         self._angles = np.where(floats, column("rollRadians"), column("angleRadians"))
         self._leads = ROLL_LEAD * floats
 

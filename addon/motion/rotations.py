@@ -71,6 +71,17 @@ def between(start: Floats, end: Floats) -> Floats:
     return unit(np.concatenate([w, axes], axis=-1))
 
 
+def from_up(directions: Floats) -> Floats:
+    """The shortest turns from +Z to unit directions (..., 3) that do not point straight down."""
+    x, y, z = np.moveaxis(directions, -1, 0)
+    return unit(np.stack([1 + z, -y, x, np.zeros_like(x)], axis=-1))
+
+
+def about_z(quaternions: Floats) -> Floats:
+    """The part of each turn that is about Z."""
+    return unit(quaternions * (1, 0, 0, 1) + (TINY**0.5, 0, 0, 0))
+
+
 def from_eulers(eulers: Floats, order: str) -> Floats:
     """Quaternions of Euler angles (..., 3). The order, such as "XYZ", is Blender's."""
     turns = IDENTITY

@@ -15,6 +15,11 @@ LARGEST = 1e9
 Values = dict[str, Any]
 """Settings by their key in the setup file."""
 
+Kind = Literal[
+    "number", "switch", "vector", "direction", "choice", "text", "color", "names", "targets"
+]
+"""A vector has as many numbers as its default. A direction is one that is not all 0."""
+
 
 @dataclass(frozen=True)
 class Setting:
@@ -24,9 +29,7 @@ class Setting:
     label: str
     default: Any
     tooltip: str
-    kind: Literal["number", "switch", "vector", "direction", "choice", "names", "targets"] = (
-        "number"
-    )
+    kind: Kind = "number"
     unit: str = ""
     limits: tuple[float, float] = (-LARGEST, LARGEST)
     slider: tuple[float, float] | None = None
@@ -42,7 +45,7 @@ class Setting:
         return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), self.key)
 
 
-def _by_key(*settings: Setting) -> dict[str, Setting]:
+def by_key(*settings: Setting) -> dict[str, Setting]:
     return {setting.key: setting for setting in settings}
 
 
@@ -57,7 +60,7 @@ _SHARE = (0.0, 1.0)
 FABRICS = ("silk", "linen", "cotton", "wool", "canvas", "leather", "rags", "leaves", "cord")
 
 # fmt: off
-SPRING = _by_key(
+SPRING = by_key(
     Setting("enabled", "Enabled", True,
             "Swing on this spring. Off keeps the settings and shows the plain animation", "switch"),
     Setting("stiffness", "Stiffness", 140.0,
@@ -135,7 +138,7 @@ SPRING = _by_key(
             unit="m", limits=_POSITIVE, slider=(0, 200)),
 )
 
-COLLIDER = _by_key(
+COLLIDER = by_key(
     Setting("shape", "Shape", "sphere",
             "A capsule lies along its own Z. A plane is endless and faces its own +Z", "choice",
             choices=("sphere", "capsule", "box", "plane", "mesh")),
@@ -153,7 +156,7 @@ COLLIDER = _by_key(
             takes_null=True),
 )
 
-PLACEMENT = _by_key(
+PLACEMENT = by_key(
     Setting("offset", "Offset", (0.0, 0.0, 0.0),
             "From the parent's origin or the bone's head, in its axes", "vector", unit="m"),
     Setting("rotationRadians", "Rotation", (0.0, 0.0, 0.0), "XYZ Euler angles, in the same axes",
@@ -163,9 +166,11 @@ PLACEMENT = _by_key(
 
 IDLE_PERIODS = {"float": 5.0, "sway": 3.0}
 
-IDLE = _by_key(
+IDLE = by_key(
     Setting("kind", "Kind", "float", "Float is for things on water, sway for things that hang",
             "choice", choices=tuple(IDLE_PERIODS)),
+    Setting("enabled", "Enabled", True, "Move. Off keeps the settings and holds it at rest",
+            "switch"),
     Setting("periodSeconds", "Period", IDLE_PERIODS["float"],
             "Seconds after which the whole pose repeats",
             unit="s", limits=(0.001, LARGEST), slider=(0.5, 20)),
@@ -175,6 +180,8 @@ IDLE = _by_key(
             unit="rad", slider=(0, 0.8), only_for=("float",)),
     Setting("pitchRadians", "Pitch", 0.02, "Peak pitch about the object's own X",
             unit="rad", slider=(0, 0.8), only_for=("float",)),
+    Setting("waves", "Ride Waves", True, "Rise and tilt with the sea, when afloat", "switch",
+            only_for=("float",)),
     Setting("angleRadians", "Angle", 0.07, "Peak swing to either side",
             unit="rad", slider=(0, 1.6), only_for=("sway",)),
     Setting("axis", "Axis", (1.0, 0.0, 0.0), "What it swings about, in the object's own axes",
@@ -186,9 +193,36 @@ IDLE = _by_key(
             "object's place", slider=(0, 100)),
 )
 
-SCENE = _by_key(
+WAVE = by_key(
+    Setting("amplitude", "Amplitude", 0.1, "Height of a crest above the sea's level",
+            unit="m", limits=_POSITIVE, slider=(0, 2)),
+    Setting("wavelength", "Wavelength", 10.0, "Distance from one crest to the next",
+            unit="m", limits=(0.001, LARGEST), slider=(1, 100)),
+    Setting("periodSeconds", "Period", 5.0, "Seconds from one crest to the next",
+            unit="s", limits=(0.001, LARGEST), slider=(0.5, 20)),
+    Setting("direction", "Direction", (1.0, 0.0), "The way it travels, along the level",
+            "direction"),
+    Setting("phaseRadians", "Phase", 0.0, "Shifts the crests", unit="rad", slider=(0, 6.2832)),
+)
+
+SEAS = ("calm", "gentle", "choppy", "rough")
+
+PROP = by_key(
+    Setting("id", "ID", "", "Its key in the map. Left empty, it is made from the object's name",
+            "text"),
+    Setting("shape", "Shape", "model",
+            "A model is exported as a file. The others need none, and have the mesh's bounds "
+            "and color", "choice", choices=("model", "box", "sphere", "cylinder")),
+    Setting("model", "Model", "", "Name of its model's file. Left empty, it is made from the ID",
+            "text"),
+)
+
+SCENE = by_key(
     Setting("loop", "Loop", False,
-            "The last frame of the range repeats the first, so the springs close the loop too",
+            "The last frame of the range repeats the first, so springs and idle motion close "
+            "the loop too", "switch"),
+    Setting("reducedMotion", "Reduced Motion", False,
+            "Hold idle motion and the sea at rest, as a player who asks for less motion sees them",
             "switch"),
     Setting("teleportDistance", "Distance", 8.0,
             "A rig's springs restart when it jumps between two frames by more than both this "

@@ -8,8 +8,17 @@ from typing import Any
 
 import bpy
 
-from ..motion.settings import COLLIDER, IDLE, SCENE, SPRING
-from .callbacks import notify, on_fabric, on_idle_kind
+from ..motion.settings import COLLIDER, IDLE, PROP, SCENE, SPRING, WAVE
+from .callbacks import (
+    activate_index,
+    active_index,
+    may_be_base,
+    notify,
+    on_base,
+    on_fabric,
+    on_idle_kind,
+    on_motion_name,
+)
 from .family import Family, switch
 from .references import SwaykitLink, SwaykitTarget
 
@@ -25,7 +34,27 @@ SPRINGS = Family(
 )
 COLLIDERS = Family(COLLIDER, "swaykit_collider_", marker="swaykit_collider")
 IDLES = Family(IDLE, "swaykit_idle_", marker="swaykit_idle", updates={"kind": on_idle_kind})
+PROPS = Family(PROP, "swaykit_prop_", marker="swaykit_prop")
+WAVES = Family(WAVE, "")
 SCENES = Family(SCENE, "")
+
+_EDITABLE = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}
+_LIST = {"options": set(), "override": {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}}
+
+
+class SwaykitWave(bpy.types.PropertyGroup):
+    __annotations__ = WAVES.properties()
+
+
+class SwaykitMotion(bpy.types.PropertyGroup):
+    """A shared motion. Its settings have the names that they have on an object."""
+
+    __annotations__ = IDLES.properties() | {
+        "name": _props.StringProperty(
+            name="Name", description="The name of the shared motion", update=on_motion_name
+        ),
+        "last_name": _props.StringProperty(),
+    }
 
 
 class SwaykitResetFrame(bpy.types.PropertyGroup):
@@ -48,10 +77,17 @@ class SwaykitScene(bpy.types.PropertyGroup):
             default=True,
         ),
         "reset_frames": _props.CollectionProperty(type=SwaykitResetFrame),
+        "spawnite_folder": _props.StringProperty(
+            name="Spawnite Game",
+            description="Export also writes the map props into the game in this folder",
+            subtype="DIR_PATH",
+            options={"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set(),
+        ),
+        "motions": _props.CollectionProperty(type=SwaykitMotion),
     }
 
 
-_CLASSES = (SwaykitLink, SwaykitTarget, SwaykitResetFrame, SwaykitScene)
+_CLASSES = (SwaykitLink, SwaykitTarget, SwaykitResetFrame, SwaykitWave, SwaykitMotion, SwaykitScene)
 
 
 def _properties() -> dict[Any, dict[str, Any]]:
@@ -69,8 +105,27 @@ def _properties() -> dict[Any, dict[str, Any]]:
         bpy.types.Object: IDLES.properties()
         | SPRINGS.properties()
         | COLLIDERS.properties()
+        | PROPS.properties()
         | bake_record
         | {
+            "swaykit_idle_shared": _props.StringProperty(
+                name="Shared",
+                description="Use a named motion, which one edit changes for all its objects",
+                update=notify,
+                **_EDITABLE,
+            ),
+            "swaykit_sea": switch("Sea", "It is a sea, whose level is its height"),
+            "swaykit_waves": _props.CollectionProperty(type=SwaykitWave, **_LIST),
+            "swaykit_base": _props.PointerProperty(
+                type=bpy.types.Object,
+                name="Rides On",
+                description="The floating object that carries this one, which stays upright",
+                poll=may_be_base,
+                update=on_base,
+                **_EDITABLE,
+            ),
+            # By this a deleted base can still be reported.
+            "swaykit_base_name": _props.StringProperty(**kept),
             "swaykit_version": _props.IntProperty(default=VERSION, options=hidden),
             # The bake that last played on this object, so that leaving it can be noticed.
             "swaykit_bake": _props.PointerProperty(
@@ -78,6 +133,14 @@ def _properties() -> dict[Any, dict[str, Any]]:
             ),
         },
         bpy.types.Action: bake_record,
+        bpy.types.WindowManager: {
+            "swaykit_prop_index": _props.IntProperty(
+                name="Map Prop",
+                description="Click a prop to select it",
+                get=active_index,
+                set=activate_index,
+            )
+        },
     }
 
 

@@ -1,6 +1,6 @@
 """Blender properties made from declared settings."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -76,6 +76,8 @@ class Family:
         options["update"] = self.updates.get(setting.key, notify)
         if setting.kind == "switch":
             return bpy.props.BoolProperty(default=setting.default, **options)
+        if setting.kind == "text":
+            return bpy.props.StringProperty(default=setting.default, **options)
         if setting.kind == "choice":
             items = [(choice, choice.title(), "") for choice in setting.choices]
             return bpy.props.EnumProperty(items=items, default=setting.default, **options)
@@ -83,7 +85,8 @@ class Family:
         options["soft_min"], options["soft_max"] = setting.slider or setting.limits
         options["unit"] = _UNITS.get(setting.unit, "NONE")
         if setting.kind != "number":
-            return bpy.props.FloatVectorProperty(default=setting.default, subtype="XYZ", **options)
+            options |= {"size": len(setting.default), "subtype": "XYZ"}
+            return bpy.props.FloatVectorProperty(default=setting.default, **options)
         if self.keyable:
             options["options"] = {"ANIMATABLE"}
         span = options["soft_max"] - options["soft_min"]
@@ -107,8 +110,9 @@ class Family:
         named = ((references.target_name(item), _as_typed(item.radius)) for item in items)
         return tuple({"name": one, "radius": size} if size else one for one, size in named if one)
 
-    def read(self, owner: Any) -> Values:
-        return {key: self._get(owner, key) for key in self.settings}
+    def read(self, owner: Any, keys: Iterable[str] = ()) -> Values:
+        """By default, all of them."""
+        return {key: self._get(owner, key) for key in keys or self.settings}
 
     def write(self, owner: Any, values: Values) -> None:
         """Give an owner these settings. Those that `values` leaves out stay as they are."""

@@ -8,21 +8,20 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import Problem
+from ..errors import Problem, raise_errors
 from ..motion.arrays import Floats
 from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, changed_parts, with_offsets
 from . import bake_actions, keys, live, records, setup, state
 from .bake_actions import Draft
 from .bake_objects import bake_objects
+from .idle import surface
+from .idle.finding import instanced_root
 from .keys import KeyWriter
 from .rigs import Rig, Spring
 from .stage import Stage, staged
 from .survey import Survey, not_baked, survey
-from .swinging import Swinging
+from .swinging import LOOKAHEAD, Swinging
 from .timeline import Timeline, merged
-
-# The solver looks this many frames past the last one.
-_LOOKAHEAD = 5
 
 Writers = dict[Any, KeyWriter]
 
@@ -34,6 +33,7 @@ class Baked:
     kept: list[str] = field(default_factory=list)
     """Earlier baked actions that stay in the file, because the artist has edited them."""
     bones: int = 0
+    seas: int = 0
     warnings: list[Problem] = field(default_factory=list)
 
 
@@ -46,8 +46,8 @@ def _rounds(scene: Any, found: Survey) -> dict[Any, dict[str, int]]:
     names = defaultdict(list)
     for spring in (spring for rig in found.rigs for spring in rig.springs):
         names[spring.obj].append(spring.bone)
-    for idler in found.idlers:
-        names[idler.obj].append(records.OBJECT)
+    for obj in found.idles.movers:
+        names[obj].append(records.OBJECT)
     earlier: dict[Any, dict[str, int]] = defaultdict(dict)
     for obj in scene.objects:
         if not obj.library and (old := records.active_bake(obj)):
@@ -64,9 +64,10 @@ def _rounds(scene: Any, found: Survey) -> dict[Any, dict[str, int]]:
 
 
 def _switched_off(obj: Any) -> set[str]:
-    """Springs that are to show the plain animation, and so lose the keys of an earlier bake."""
+    """What may be to show the plain animation, and so loses the keys of an earlier bake."""
     off = {bone.name for bone in setup.spring_bones(obj) if not bone.swaykit_enabled}
-    return off | ({records.OBJECT} if obj.swaykit_spring and not obj.swaykit_enabled else set())
+    has_own = obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_base_name
+    return off | ({records.OBJECT} if has_own or instanced_root(obj) else set())
 
 
 def _is_in_round(rounds: dict[Any, dict[str, int]], number: int, obj: Any, name: str) -> bool:
@@ -78,11 +79,11 @@ def bake(scene: Any, timeline: Timeline, frames: Floats) -> Baked:
     with live.suspended(), state.posable(scene), staged(scene) as stage:
         # A bake that the artist has pushed down into the NLA is their animation now.
         found = survey(scene, timeline, not_baked(in_strips_only=True))
-        found.raise_errors()
+        raise_errors(found.problems)
         rounds = _rounds(scene, found)
         for obj in rounds:
             bake_actions.check_bakeable(obj)
-        sampled = merged(frames, np.arange(timeline.start, timeline.end + _LOOKAHEAD))
+        sampled = merged(frames, np.arange(timeline.start, timeline.end + LOOKAHEAD))
 
         with ExitStack() as undo:
             drafts = {}
@@ -96,21 +97,25 @@ def bake(scene: Any, timeline: Timeline, frames: Floats) -> Baked:
                 obj: KeyWriter(obj, one.take, one.record, frames * timeline.remap)
                 for obj, one in drafts.items()
             }
-            stage.set_all(found.idlers, [], timeline)
+            stage.set_all(found.idles, [], timeline)
+            stage.prepare_idle(sampled)
             objects = _bake_rigs(stage, [], timeline, frames, writers)
             for number in sorted({number for one in rounds.values() for number in one.values()}):
                 rigs = survey(scene, timeline, partial(_is_in_round, rounds, number)).rigs
                 objects = _bake_rigs(stage, rigs, timeline, frames, writers)
                 for obj, draft in drafts.items():
                     records.take_over(obj, draft.record)
-            bake_objects(stage, found.idlers, *objects, frames, writers)
+            bake_objects(stage, *objects, frames, writers)
             undo.pop_all()
 
+        if stage.idle.idling:
+            surface.bake(found.idles.seas, stage.idle.idling.starts, timeline)
         kept = [name for draft in drafts.values() if (name := draft.finish())]
         return Baked(
             actions={obj.name: draft.take.action.name for obj, draft in drafts.items()},
             kept=kept,
             bones=sum(len(rig.springs) for rig in found.rigs),
+            seas=sum(bool(surface.baked_modifiers(sea.obj)) for sea in found.idles.seas),
             warnings=found.problems,
         )
 
@@ -150,7 +155,7 @@ def _bake_rigs(
 
 
 def is_baked(scene: Any) -> bool:
-    return any(map(records.active_bake, scene.objects))
+    return any(records.active_bake(obj) or surface.baked_modifiers(obj) for obj in scene.objects)
 
 
 def clear(scene: Any) -> list[str]:
@@ -158,4 +163,7 @@ def clear(scene: Any) -> list[str]:
     baked = [obj for obj in scene.objects if records.active_bake(obj) and not obj.library]
     for obj in baked:
         bake_actions.check_bakeable(obj)
+    for obj in scene.objects:
+        if not obj.library:
+            surface.release(obj, baked=True)
     return list(dict.fromkeys(name for obj in baked if (name := bake_actions.clear(obj))))

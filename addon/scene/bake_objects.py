@@ -14,7 +14,6 @@ from .poses import turns_of
 from .rigs import Spring
 from .scenery import refuse_non_numbers
 from .stage import Stage
-from .survey import Idler
 
 
 def _twin_parented(obj: Any) -> Any:
@@ -33,7 +32,6 @@ def _twin_parented(obj: Any) -> Any:
 
 def bake_objects(
     stage: Stage,
-    idlers: list[Idler],
     springs: list[Spring],
     offsets: Floats,
     frames: Floats,
@@ -41,8 +39,10 @@ def bake_objects(
 ) -> None:
     """Key objects as they are shown. `offsets` (frames, springs, 10) are the object springs'."""
     moves = {
-        one.obj: one.settings["kind"] == "float" or any(one.settings["pivot"]) for one in idlers
+        one.obj: one.settings["kind"] == "float" or any(one.settings["pivot"])
+        for one in stage.idle.idles.idlers
     }
+    moves |= {rider.obj: True for rider in stage.idle.idles.riders}
     scales = set()
     for spring, changes in zip(springs, changed_parts(offsets), strict=True):
         moves[spring.obj] = moves.get(spring.obj, False) or any(changes[LOCATION])

@@ -7,20 +7,22 @@ import numpy as np
 
 from ..errors import BadAnimation, Problem
 from . import clips, live, state
-from .jobs import Job, Options, plan
+from .idle.idle_clips import plan_export
+from .jobs import Job, Options
+from .maps import props
 from .poses import PoseReader
 from .rigs import Cast
 from .sampler import sampling
 from .scenery import Scenery, refuse_non_numbers
-from .survey import Survey, survey
+from .survey import Survey
 
 
 def check(scene: Any, options: Options) -> list[Problem]:
-    problems = []
+    problems = props.find(scene)[1]
     with live.suspended(), state.posable(scene):
-        for job in plan(scene, options):
+        for job in plan_export(scene, options):
             with clips.playing(scene, job.clip) if job.clip else nullcontext():
-                found = survey(scene, job.timeline)
+                found = job.survey(scene)
                 problems += found.problems
                 problems += _sampled_problems(scene, found, job)
     return list(dict.fromkeys(problems))
@@ -36,12 +38,9 @@ def _sampled_problems(scene: Any, found: Survey, job: Job) -> list[Problem]:
                 reader.read(sampler, job.frames)
         except BadAnimation as error:
             problems.append(error.problem)
-    if objects := [idler.obj for idler in found.idlers]:
+    if objects := found.idles.movers:
         with sampling(scene, objects) as sampler:
-            graphs = map(sampler, job.frames)
-            worlds = np.array(
-                [[np.array(o.evaluated_get(one).matrix_world) for o in objects] for one in graphs]
-            )
+            worlds = np.array([state.worlds_of(objects, sampler(one)) for one in job.frames])
         for column, obj in enumerate(objects):
             try:
                 refuse_non_numbers([obj], worlds[:, [column]], job.frames)

@@ -166,6 +166,23 @@ def playing(scene: Any, clip: Clip) -> Iterator[None]:
         yield
 
 
+@contextmanager
+def unbaked(scene: Any) -> Iterator[None]:
+    """Objects whose own motion is baked play their sources, for the length of a block."""
+    bakes = {obj: take for obj in scene.objects if (take := records.active_bake(obj))}
+    sources = {
+        obj: records.source_of(obj, take)
+        for obj, take in bakes.items()
+        if records.OBJECT in records.read(obj, take.action).rounds and not obj.library
+    }
+    with state.values_kept(sources), ExitStack() as stack:
+        for obj, source in sources.items():
+            stack.callback(_resume, obj, bakes[obj], obj.animation_data.use_nla)
+            actions.assign(obj, source)
+            records.follow_action_change(obj)
+        yield
+
+
 def _resume(owner: Any, take: Take | None, use_nla: bool) -> None:
     actions.assign(owner, take)
     owner.animation_data.use_nla = use_nla

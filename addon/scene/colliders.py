@@ -9,9 +9,10 @@ import numpy as np
 from mathutils import Matrix
 from mathutils.bvhtree import BVHTree
 
-from ..motion.arrays import Floats, norm
-from ..motion.settings import Values, collider_defaults
+from ..motion.arrays import Bools, Floats, Ints, norm
+from ..motion.settings import PLACEMENT, Values, collider_defaults, defaults
 from ..motion.shapes import Box, Mesh, Plane, Round, Shape
+from . import setup
 from .state import read_all
 
 _WITH_FACES = ("MESH", "CURVE", "SURFACE", "FONT", "META")
@@ -29,11 +30,20 @@ def is_taken(name: str) -> bool:
     return any(obj.name == name and not obj.library for obj in bpy.data.objects)
 
 
-def create(scene: Any, name: str) -> Any:
+def create(collection: Any, name: str) -> Any:
     """An empty, which renders and exports leave out."""
     obj = bpy.data.objects.new(name, None)
     obj.hide_render = True
-    scene.collection.objects.link(obj)
+    collection.objects.link(obj)
+    return obj
+
+
+def add_child(parent: Any, collider: Values, **placement: Any) -> Any:
+    """A new collider on an object, in that object's collection."""
+    obj = create(parent.users_collection[0], f"{parent.name} Collider")
+    placement = {"parent": "", "bone": None} | defaults(PLACEMENT) | placement
+    place(obj, collider, placement, {"": parent})
+    setup.set_collider(obj, collider)
     return obj
 
 
@@ -96,12 +106,20 @@ class _Triangles:
     points: bytes
     corners: bytes
 
+    def arrays(self) -> tuple[Floats, Ints]:
+        points = np.frombuffer(self.points, np.float32).reshape(-1, 3)
+        return points, np.frombuffer(self.corners, np.int32).reshape(-1, 3)
+
+
+@lru_cache(maxsize=16)
+def _tree(triangles: _Triangles) -> Any:
+    points, corners = triangles.arrays()
+    return BVHTree.FromPolygons(points.tolist(), corners.tolist(), all_triangles=True)
+
 
 @lru_cache(maxsize=16)
 def _indexed(triangles: _Triangles) -> Mesh:
-    points = np.frombuffer(triangles.points, np.float32).reshape(-1, 3)
-    corners = np.frombuffer(triangles.corners, np.int32).reshape(-1, 3)
-    tree: Any = BVHTree.FromPolygons(points.tolist(), corners.tolist(), all_triangles=True)
+    (points, corners), tree = triangles.arrays(), _tree(triangles)
 
     def nearest(places: Floats) -> tuple[Floats, Floats]:
         hits = map(tree.find_nearest, places.tolist())
@@ -116,19 +134,32 @@ def _indexed(triangles: _Triangles) -> Mesh:
     return Mesh(nearest, float(norm(points).max()), closed)
 
 
-def mesh_shape(evaluated: Any, linear: Floats) -> Mesh | None:
-    """An evaluated object's faces under a 3 x 3 matrix, or None if it has none."""
+def _triangles(evaluated: Any) -> tuple[Floats, Ints]:
+    """An evaluated object's points (points, 3) and their triangles (triangles, 3)."""
     mesh = evaluated.to_mesh()
     try:
-        if mesh is None or not mesh.loop_triangles:
-            return None
-        points = read_all(mesh.vertices, "co", 3) @ linear.T
+        if mesh is None:
+            return np.empty((0, 3)), np.empty((0, 3), np.int32)
         corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
         mesh.loop_triangles.foreach_get("vertices", corners.ravel())
+        return read_all(mesh.vertices, "co", 3), corners
     finally:
         evaluated.to_mesh_clear()
-    if not np.isfinite(points).all():
+
+
+def mesh_shape(evaluated: Any, linear: Floats) -> Mesh | None:
+    """An evaluated object's faces under a 3 x 3 matrix, or None if it has none."""
+    points, corners = _triangles(evaluated)
+    points = points @ linear.T
+    if not len(corners) or not np.isfinite(points).all():
         return None
     if np.linalg.det(linear) < 0:
         corners = corners[:, ::-1]
     return _indexed(_Triangles((points + 0.0).astype(np.float32).tobytes(), corners.tobytes()))
+
+
+def rays_hit(evaluated: Any, starts: Floats, direction: Floats) -> Bools:
+    """Whether rays from points (points, 3) meet an object's faces. All is in its own space."""
+    points, corners = _triangles(evaluated)
+    tree = _tree(_Triangles(points.astype(np.float32).tobytes(), corners.tobytes()))
+    return np.array([tree.ray_cast(start, direction)[0] is not None for start in starts.tolist()])

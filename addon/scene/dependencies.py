@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from . import actions, scratch
+from . import actions, scratch, setup
 from .edits import Name, name_of
 
 
@@ -35,7 +35,7 @@ def _targets(holder: Any) -> Iterator[Any]:
 
 def _inputs(block: Any) -> Iterator[Any]:
     if isinstance(block, bpy.types.Object):
-        yield from (block.parent, block.data)
+        yield from (block.parent, block.data, setup.base_of(block))
         holders = [*block.constraints, *block.modifiers]
         for bone in block.pose.bones if block.pose else ():
             holders.extend(bone.constraints)

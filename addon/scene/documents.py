@@ -25,10 +25,17 @@ def is_imported(path: Path) -> bool:
     return path.suffix.lower() != ".blend"
 
 
-def _reason(error: Exception) -> str:
+def reason_for(error: Exception) -> str:
     """Blender's own words for a failure, without the traceback that an importer puts first."""
     lines = [line for line in str(error).splitlines() if line and not line.startswith("Location:")]
     return lines[-1].removeprefix("Error: ").strip() if lines else type(error).__name__
+
+
+def import_gltf(path: Path) -> None:
+    try:
+        bpy.ops.import_scene.gltf(filepath=str(path.absolute()), disable_bone_shape=True)
+    except RuntimeError as error:
+        raise SwaykitError(f"{path}: cannot be opened: {reason_for(error)}") from error
 
 
 def open_input(path: Path, *, allow_scripts: bool = False) -> Any:
@@ -50,9 +57,9 @@ def open_input(path: Path, *, allow_scripts: bool = False) -> Any:
             # The importer lays keys out at the scene's rate, so match it to put them on frames.
             if rate := Document(path).key_rate():
                 scene.render.fps, scene.render.fps_base = round(rate), round(rate) / rate
-            bpy.ops.import_scene.gltf(filepath=location, disable_bone_shape=True)
+            import_gltf(path)
     except RuntimeError as error:
-        raise SwaykitError(f"{path}: cannot be opened: {_reason(error)}") from error
+        raise SwaykitError(f"{path}: cannot be opened: {reason_for(error)}") from error
     scene = bpy.context.scene
     takes = [actions.take_of(owner.animation_data) for owner in state.animated_in(scene)]
     if frames := [frame for take in takes if take for frame in take.key_frames()]:
@@ -66,8 +73,8 @@ def set_range(scene: Any, start: float, end: float) -> None:
 
 
 def save_copy(path: Path) -> None:
-    with files.replacing(path) as draft:
+    with files.replacing(path, ".blend") as draft:
         try:
             bpy.ops.wm.save_as_mainfile(filepath=str(draft.absolute()), copy=True, compress=True)
         except RuntimeError as error:
-            raise SwaykitError(f"{path}: cannot be written: {_reason(error)}") from error
+            raise SwaykitError(f"{path}: cannot be written: {reason_for(error)}") from error

@@ -1,4 +1,4 @@
-"""Exports a scene as a GLB.
+"""Exports a scene as a GLB, and its props as a map.
 
 Blender's exporter writes the meshes, skins and materials, at rest. The clips are added from
 Swaykit's own samples, which is faster, exact at every frame rate, and leaves the pose alone.
@@ -7,105 +7,145 @@ Swaykit's own samples, which is faster, exact at every frame rate, and leaves th
 from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
-import bpy
 import numpy as np
 
-from ..errors import Problem, SwaykitError
-from ..formats import files
-from ..formats.gltf import Channel, Document
-from . import clips, live, state
-from .gltf_nodes import Nodes, match_nodes
-from .jobs import Job, Options, Summary, plan
+from ..errors import Problem, SwaykitError, raise_errors
+from ..formats import files, gltf_waves, maps, spawnite
+from ..formats.gltf import Animation, Channel, Document
+from ..motion.sea import Waves
+from . import clips, live, records, setup, state
+from .at_rest import at_rest
+from .gltf_nodes import Nodes
+from .idle import surface
+from .idle.idle_clips import plan_export
+from .idle.idling import Idling
+from .jobs import Job, Options, Summary
+from .maps import props
+from .maps.exporting import MapExport
+from .maps.layout import Layout
 from .recording import Recording
 from .stage import staged
 from .survey import survey
+from .timeline import timeline_of
 
 
 @dataclass
 class Exported:
     clips: list[Summary] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
+    outputs: list[Path] = field(default_factory=list)
+    props: int = 0
+    game: spawnite.Written | None = None
 
 
-def export(scene: Any, path: Path, options: Options) -> Exported:
+@dataclass(frozen=True)
+class _Still:
+    document: Document
+    nodes: Nodes
+    seas: dict[Any, int]
+    """The node of each sea that has its waves as morph targets."""
+    layout: Layout | None
+
+
+def export(scene: Any, path: Path, options: Options, inputs: tuple[Path, ...] = ()) -> Exported:
+    """Writes all of its files or none, and never one of the `inputs`."""
     report = Exported()
+    game = spawnite.Game(options.spawnite, path.stem) if options.spawnite else None
     with live.suspended(), state.posable(scene), state.frame_kept(scene):
-        jobs = list(plan(scene, options))
-        survey(scene, jobs[0].timeline).raise_errors()
-        document = _at_rest(scene, report)
-        nodes = match_nodes(scene, document.json)
+        jobs = plan_export(scene, options)
+        found, problems = props.find(scene)
+        raise_errors(survey(scene, jobs[0].timeline).problems + problems)
+        still = _still(scene, found, report)
+        animations = []
         for job in jobs:
             with clips.playing(scene, job.clip) if job.clip else nullcontext():
-                _add_clip(scene, job, document, nodes, report)
-    with files.replacing(path) as draft:
-        draft.write_bytes(document.to_glb())
+                animations += _record(scene, job, still, report)
+        contents = _map_files(path, still, animations, game, report)
+    for animation in animations:
+        still.document.add_clip(animation)
+    contents = {path: still.document.to_glb()} | contents
+    files.refuse_overwriting(inputs, contents)
+    files.write_all(contents)
+    report.outputs, report.warnings = list(contents), list(dict.fromkeys(report.warnings))
     return report
 
 
-def _show_what_is_needed(scene: Any, stack: ExitStack, report: Exported) -> bool:
-    """Set the scene up for Blender's exporter. Returns whether it may skip what does not render."""
-    skins = {
-        one.object
-        for obj in scene.objects
-        if not obj.hide_render
-        for one in obj.modifiers
-        if one.type == "ARMATURE"
-    } - {None}
-    for rig in skins:  # Leaving out a hidden armature would cost its meshes their skins.
-        stack.enter_context(state.changed(rig, "hide_render", False))
-    for obj in scene.objects:
-        if obj.type == "MESH" and obj.data.shape_keys and not obj.hide_render:
-            shaping = [one for one in obj.modifiers if one.type != "ARMATURE" and one.show_viewport]
-            for modifier in shaping:
+def _still(scene: Any, found: list[props.Prop], report: Exported) -> _Still:
+    """The scene as the artist laid it out: with no bake, and the sea divided but flat."""
+    timeline = timeline_of(scene)
+    with clips.unbaked(scene), ExitStack() as stack:
+        if setup.scene_settings(scene)["reducedMotion"]:
+            stack.enter_context(state.changed(scene.swaykit, "reduced_motion", False))
+            text = "Reduced Motion is on, so the GLB has no idle motion. The map keeps it"
+            report.warnings.append(Problem(scene.name, None, text, is_error=False))
+        surveyed = survey(scene, timeline, lambda obj, name: name == records.OBJECT)
+        raise_errors(surveyed.problems)
+        idles = surveyed.idles
+        idling = Idling(scene, idles, timeline, lambda: None)
+        seas = [sea for sea in idles.seas if sea.waves and surface.can_show(sea.obj)]
+        for sea in seas:
+            for modifier in surface.baked_modifiers(sea.obj):
                 stack.enter_context(state.changed(modifier, "show_viewport", False))
-                text = (
-                    f'the modifier "{modifier.name}" is left out, as it would drop the shape keys'
-                )
-                report.warnings.append(Problem(obj.name, None, text, is_error=False))
-    return not any(all(one.hide_render for one in rig.users_collection) for rig in skins)
+            stack.callback(surface.release, sea.obj)
+            surface.show(sea, idling.starts[sea.obj], timeline, flat=True)
+        document, nodes = at_rest(scene, report.warnings)
+        layout = Layout(scene, found, idles, idling, timeline) if found else None
+    morphing = {
+        sea.obj: node
+        for sea in seas
+        if (node := nodes.objects.get(sea.obj)) is not None
+        and gltf_waves.add_targets(document, node, idling.starts[sea.obj], Waves(sea.waves))
+    }
+    return _Still(document, nodes, morphing, layout)
 
 
-def _at_rest(scene: Any, report: Exported) -> Document:
-    """The scene on its first frame, with bones at rest and no animation."""
-    if "gltf" not in dir(bpy.ops.export_scene):
-        raise SwaykitError('Enable Blender\'s "glTF 2.0 format" add-on to export')
-    with TemporaryDirectory() as folder, ExitStack() as stack:
-        only_rendered = _show_what_is_needed(scene, stack, report)
-        path = Path(folder, "scene.glb")
-        state.set_frame(scene, scene.frame_start)
-        try:
-            bpy.ops.export_scene.gltf(
-                filepath=str(path),
-                export_format="GLB",
-                export_animations=False,
-                export_current_frame=True,
-                export_rest_position_armature=True,
-                export_apply=True,
-                use_active_scene=True,
-                use_renderable=only_rendered,
-            )
-        except RuntimeError as error:
-            reason = str(error).strip().splitlines()[-1]
-            raise SwaykitError(f"Blender's glTF exporter failed: {reason}") from error
-        return Document(path)
-
-
-def _add_clip(scene: Any, job: Job, document: Document, nodes: Nodes, report: Exported) -> None:
-    found = survey(scene, job.timeline)
-    found.raise_errors()
-    report.warnings += [one for one in found.problems if one not in report.warnings]
+def _record(scene: Any, job: Job, still: _Still, report: Exported) -> list[Animation]:
+    found, nodes, gltf = job.survey(scene), still.nodes, still.document.json
+    raise_errors(found.problems)
+    seas = {sea.obj for sea in found.idles.seas}
+    report.warnings += [
+        one
+        for one in found.problems
+        if job.has_sea or not any(one.object == obj.name for obj in seas)
+    ]
     with staged(scene) as stage:
-        channels = Recording(stage, found, job.timeline, job.frames, nodes).channels(document.json)
+        channels = Recording(stage, found, job.timeline, job.frames, nodes).channels(gltf)
+    seconds = job.timeline.seconds(job.frames)
+    channels += [
+        Channel(still.seas[sea.obj], "weights", Waves(sea.waves).weights(seconds))
+        for sea in found.idles.seas
+        if job.has_sea and sea.waves and sea.obj in still.seas
+    ]
     if not channels:
         # glTF has no empty clips. A timeline in which nothing moves is just a model.
         joints = [node for bones in nodes.bones.values() for node in bones.values()]
         stand_ins = joints or list(nodes.objects.values())
-        if job.clip is None or not stand_ins:
-            return
-        place = document.json["nodes"][stand_ins[0]].get("translation", (0, 0, 0))
+        if not (job.clip and job.clip.takes and stand_ins):
+            return []
+        place = gltf["nodes"][stand_ins[0]].get("translation", (0, 0, 0))
         channels = [Channel(stand_ins[0], "translation", np.array([place]))]
-    document.add_clip(job.name, job.timeline.seconds(job.frames), channels)
     report.clips.append(job.summary())
+    return [Animation(job.name, seconds, channels)]
+
+
+def _map_files(
+    path: Path,
+    still: _Still,
+    animations: list[Animation],
+    game: spawnite.Game | None,
+    report: Exported,
+) -> dict[Path, bytes]:
+    contents: dict[Path, bytes] = {}
+    if still.layout:
+        made = MapExport(still.layout, still.document, still.nodes, animations)
+        layout, contents = made.files(path.with_name(path.stem + maps.SUFFIX))
+        report.warnings += made.warnings
+        report.props = len(layout["props"])
+    if game:
+        if not report.props:
+            raise SwaykitError("there are no map props to write into Spawnite; mark some first")
+        report.game = game.merge(layout, made.with_shapes())
+        contents |= report.game.files
+    return contents

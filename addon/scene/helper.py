@@ -31,6 +31,13 @@ class Follow:
         return "COPY_LOCATION" if self.mix == "OFFSET" else "COPY_TRANSFORMS"
 
 
+def turn_of(obj: Any) -> Follow:
+    """A turn of an object in its own axes."""
+    # In its parent's space the turn can always be baked. With no parent, Blender's "local" space
+    # for objects is not the world's.
+    return Follow("AFTER", "LOCAL" if obj.parent else "WORLD")
+
+
 def is_ours(constraint: Any) -> bool:
     if not constraint.name.startswith(_PREFIX):
         return False

@@ -2,11 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any
 
+from ..motion import periods
 from ..motion.arrays import Floats
 from . import actions, clips, setup, state
 from .clips import Clip
+from .survey import Filter, Survey, not_baked, survey
 from .timeline import Timeline, merged, timeline_of
 
 
@@ -19,6 +22,9 @@ class Options:
     fps: float | None = None
     imported: bool = False
     """It is a game's file, in which every action is a clip."""
+    as_previewed: bool = False
+    """The timeline loops only if the scene's Loop switch is on."""
+    spawnite: Path | None = None
 
 
 @dataclass(frozen=True)
@@ -36,10 +42,16 @@ class Job:
     """None for the scene's timeline."""
     timeline: Timeline
     frames: Floats
+    takes_in: Filter | None = None
+    """Which of the motion that is not baked it has. By default all."""
+    has_sea: bool = True
 
     def summary(self) -> Summary:
-        seconds = self.timeline.seconds(self.timeline.end)
-        return Summary(self.name, seconds, self.timeline.loops, len(self.frames))
+        return Summary(self.name, self.timeline.length, self.timeline.loops, len(self.frames))
+
+    def survey(self, scene: Any) -> Survey:
+        is_live, takes_in = not_baked(), self.takes_in or (lambda obj, name: True)
+        return survey(scene, self.timeline, lambda *what: takes_in(*what) and is_live(*what))
 
 
 def _is_plain_library(scene: Any, options: Options) -> bool:
@@ -49,21 +61,18 @@ def _is_plain_library(scene: Any, options: Options) -> bool:
     return bool(owners) and (options.imported or len(owners) > len(set(owners)))
 
 
-def _timeline_loops(scene: Any, timeline: Timeline) -> bool:
-    if setup.scene_settings(scene)["loop"] is not None:
+def _timeline_loops(scene: Any, timeline: Timeline, options: Options) -> bool:
+    if options.loop is not None:
+        return options.loop
+    if options.as_previewed or setup.scene_settings(scene)["loop"] is not None:
         return timeline.loop
     owners = state.animated_in(scene)
     if any(actions.strips_of(one, playing=True) or actions.drivers_of(one) for one in owners):
         return False
     takes = [take for owner in owners for take in actions.takes_of(owner, playing=True)]
     # Idle motion is part of the source, and closes only on whole periods.
-    laps = (
-        timeline.seconds(timeline.end) / obj.swaykit_idle_period_seconds
-        for obj in scene.objects
-        if obj.swaykit_idle and obj.swaykit_idle_period_seconds > 0
-    )
-    return all(abs(lap - round(lap)) < 1e-4 for lap in laps) and clips.ends_as_it_starts(
-        takes, timeline
+    return clips.ends_as_it_starts(takes, timeline) and all(
+        periods.closes(period, timeline.length) for period in survey(scene, timeline).idles.periods
     )
 
 
@@ -75,7 +84,7 @@ def plan(scene: Any, options: Options, *, plain_library: bool = True) -> Iterato
         chosen = list(clips.library(scene).values())
     loop: bool | None
     if not chosen:
-        loop = _timeline_loops(scene, timeline) if options.loop is None else options.loop
+        loop = _timeline_loops(scene, timeline, options)
         yield Job(scene.name, None, replace(timeline, loop=loop), timeline.frames(options.fps))
     for clip in chosen:
         own = clips.timeline_for(clip, timeline)

@@ -10,6 +10,8 @@ import bpy
 
 from ..errors import Problem
 from . import helper, scratch, setup, state
+from .idle import surface
+from .idle.idling import Idling
 from .preview import Preview
 
 _POLL_SECONDS = 0.1
@@ -32,6 +34,8 @@ def _pause() -> Iterator[None]:
 def _remove_everything() -> None:
     _previews.clear()
     for obj in bpy.data.objects:
+        if obj.modifiers:
+            surface.release(obj)
         for owner in helper.owners_in(obj):
             if owner.constraints:
                 helper.release(owner)
@@ -59,6 +63,12 @@ def problems(scene: Any) -> list[Problem]:
     """What the preview last found wrong. It reads no Blender data, so a panel may call it."""
     preview = _previews.get(scene.session_uid)
     return preview.problems if preview else []
+
+
+def idling(scene: Any) -> Idling | None:
+    """What the preview last worked out for idle motion and the sea."""
+    preview = _previews.get(scene.session_uid)
+    return preview.stage.idle.idling if preview and not preview.is_stale else None
 
 
 def frozen(scene: Any) -> list[str]:

@@ -1,5 +1,7 @@
 """The live preview of one scene: a cache of offsets, and when it is stale."""
 
+from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from math import ceil, floor
 from typing import Any
@@ -15,11 +17,14 @@ from . import records, scratch, setup
 from .dependencies import dependencies_of
 from .distances import Distances
 from .edits import EditWatcher, Name, uids_of
+from .idle.finding import is_hidden
+from .idle.idling import Idles
+from .maps import props
 from .rig_builder import is_wind
-from .rigs import Rig
+from .rigs import Rig, Spring
 from .stage import Stage
-from .survey import Survey, survey
-from .swinging import Swinging
+from .survey import Survey, may_move, survey
+from .swinging import LOOKAHEAD, Swinging
 from .timeline import Timeline, timeline_of
 
 # Starting to sample has a fixed cost, so playback fills this many frames beyond the one it needs.
@@ -33,10 +38,15 @@ _PAST_END = 1000
 class _Cached:
     rig: Rig
     inputs: frozenset[int]
+    idle: dict[int, Any]
+    """All that decides the idle motion of its inputs, by their session_uid."""
     frames: Floats = field(default_factory=lambda: np.empty((0, 0, 10), np.float32))
     """(frames, springs, 10): what the helper shows, from the first frame on."""
     only_turns: bool = True
     shown: Floats | None = None
+
+    def has_sources_of(self, other: "_Cached") -> bool:
+        return (self.inputs, self.idle, self.rig) == (other.inputs, other.idle, other.rig)
 
     def extend(self, first: int, frames: Floats) -> None:
         self.frames = np.concatenate([self.frames[:first], frames]) if first else frames.copy()
@@ -59,15 +69,27 @@ class Preview:
         self._idle_inputs: frozenset[int] = frozenset()
         self._watched: dict[Name, set[int]] = {}
         self._edited: set[int] = set()
-        self._outline: tuple[Timeline, bool, bytes] | None = None
+        self._outline: tuple[Any, ...] | None = None
+        self._bases: set[Any] = set()
         self._run: tuple[Swinging, list[_Cached]] | None = None
         self._shown: float | None = None
         self._distances = Distances([])
         self.is_stale = True
 
-    def _read_outline(self) -> tuple[Timeline, bool, bytes]:
-        scene = self.scene
-        return timeline_of(scene), setup.previews(scene), uids_of(scene.objects).tobytes()
+    def _read_outline(self) -> tuple[Any, ...]:
+        """All that matters of the scene itself and of its collections. The timeline comes first."""
+        scene, settings = self.scene, setup.scene_settings(self.scene)
+        collections = scene.collection.children_recursive
+        return (
+            timeline_of(scene),
+            setup.previews(scene),
+            settings["reducedMotion"],
+            setup.shared_motions(scene),
+            uids_of(scene.objects).tobytes(),
+            [(uids_of(one.objects).tobytes(), one.children.keys()) for one in collections],
+            [is_hidden(base, scene) for base in _alive(self._bases)],
+            [one.instance_offset[:] for one in bpy.data.collections],
+        )
 
     def notice(self, depsgraph: Any) -> None:
         """Take note of the edits that a dependency graph has not evaluated yet."""
@@ -89,41 +111,56 @@ class Preview:
 
     def refresh(self) -> None:
         """Bring the constraints up to date, and drop what the edits have made stale."""
-        timeline, is_on, _ = outline = self._read_outline()
-        retimed = self._outline is None or timeline != self._outline[0]
+        self._bases = {setup.base_of(obj) for obj in self.scene.objects} - {None}
+        outline, last_outline = self._read_outline(), self._outline
+        timeline, is_on = outline[:2]
+        retimed = last_outline is None or timeline != last_outline[0]
         edited, self._edited = self._edited, set()
         self._outline, self.is_stale, self._shown = outline, False, None
         for obj in self.scene.objects:
             records.follow_action_change(obj)
         found = survey(self.scene, timeline)
-        self.problems = list(found.problems)
+        self.problems = found.problems + props.find(self.scene)[1]
         if not is_on:
             found = Survey()
         found.rigs = [rig for rig in found.rigs if all(obj.mode != "EDIT" for obj in rig.objects)]
 
         self._watched = {}
-        before, self._cached = self._cached, []
-        for rig in found.rigs:
-            inputs = self._watch(rig.inputs)
-            same = (one for one in before if one.inputs == inputs and one.rig == rig)
-            kept = None if retimed or inputs & edited else next(same, None)
-            self._cached.append(kept or _Cached(rig, inputs))
-        idle_inputs = self._watch([idler.obj for idler in found.idlers])
-        same_idlers = found.idlers == self._found.idlers and idle_inputs == self._idle_inputs
-        self._found, self._idle_inputs = found, idle_inputs
-        moved = [one.obj for one in found.idlers] + [o for rig in found.rigs for o in rig.objects]
-        self.objects = {obj.session_uid for obj in moved}
-
+        idle_inputs = self._watch(found.idles.inputs)
         springs = [spring for rig in found.rigs for spring in rig.springs]
-        intact = self.stage.is_intact()
-        if retimed or idle_inputs & edited or not same_idlers or not intact:
-            self.stage.set_all(found.idlers, springs, timeline)
+        if (
+            outline != last_outline
+            or idle_inputs & edited
+            or (found.idles, idle_inputs) != (self._found.idles, self._idle_inputs)
+            or not self.stage.is_intact()
+        ):
+            self._set_idles(found.idles, springs, timeline)
         else:
             self.stage.set_springs(springs)
         self.stage.release_others()
+        self._found, self._idle_inputs = found, idle_inputs
+        moved = found.idles.movers + [obj for rig in found.rigs for obj in rig.objects]
+        self.objects = {obj.session_uid for obj in moved}
+
+        before, self._cached = self._cached, []
+        motions = (
+            self.stage.idle.idling.motions_by_uid() if self.stage.idle.idling and found.rigs else {}
+        )
+        for rig in found.rigs:
+            inputs = self._watch(rig.inputs)
+            fresh = _Cached(rig, inputs, {uid: motions[uid] for uid in inputs & motions.keys()})
+            same = (one for one in before if one.has_sources_of(fresh))
+            self._cached.append(fresh if retimed or inputs & edited else next(same, fresh))
         self._buffer = self.stage.blank_springs()
         self._distances = Distances(found.rigs)
         self._distances.measure(self.scene, None)
+
+    def _set_idles(self, idles: Idles, springs: list[Spring], timeline: Timeline) -> None:
+        try:
+            self.stage.set_all(idles, springs, timeline)
+        except BadAnimation as error:
+            self.problems.append(error.problem)
+            self.stage.set_all(Idles(), springs, timeline)
 
     def _watch(self, objects: list[Any]) -> frozenset[int]:
         """Look out for edits to all that these objects depend on, and return that."""
@@ -134,7 +171,9 @@ class Preview:
 
     def drop_cache(self) -> None:
         """Simulate everything again, and leave the constraints as they are."""
-        self._cached = [_Cached(one.rig, one.inputs) for one in self._cached]
+        self._cached = [_Cached(one.rig, one.inputs, one.idle) for one in self._cached]
+        if self.stage.idle.idling:
+            self.stage.idle.idling.drop_cache()
         self._shown = None
 
     @property
@@ -153,10 +192,21 @@ class Preview:
         """`playing` expects later frames to follow, and writes even a frame that is showing."""
         if not self.objects or self._outline is None or (frame == self._shown and not playing):
             return
+        self._prepare_idle(frame, self._outline[0], playing)
         if self._cached:
             self._show_springs(frame, self._outline[0], playing, rendering)
-        self.stage.show_idle(frame)
+        self.stage.idle.show(frame)
         self._shown = frame
+
+    def _prepare_idle(self, frame: float, timeline: Timeline, playing: bool) -> None:
+        if self.stage.idle.idling is None or self.stage.idle.idling.is_ready(frame):
+            return
+        ahead = range(floor(frame) + 1, min(floor(frame) + _AHEAD, ceil(timeline.end)) + 1)
+        try:
+            self.stage.prepare_idle([frame, *(ahead if playing else ())])
+        except BadAnimation as error:
+            self.problems.append(error.problem)
+            self.stage.idle.idling = None
 
     def _show_springs(
         self, frame: float, timeline: Timeline, playing: bool, rendering: bool
@@ -197,6 +247,7 @@ class Preview:
         frames = timeline.start + np.arange(first, last + 1.0)
         rigs = [one.rig for one in short]
         try:
+            self.stage.prepare_idle(np.append(frames, frames[-1] + np.arange(1, LOOKAHEAD)))
             swinging = swinging or Swinging(self.scene, rigs, timeline)
             with self.stage.sampling_rigs(rigs) as sampler:
                 values = swinging.to_show(sampler, frames)
@@ -220,8 +271,17 @@ class Preview:
                 cached.extend(0, rest)
             else:
                 others.append(cached)
+        if len(others) == len(short):  # The fault is in what idles.
+            self.stage.idle.idling = None
         if others:
             self._fill(others, timeline, last)
+
+
+def _alive(objects: set[Any]) -> Iterator[Any]:
+    for obj in objects:
+        with suppress(ReferenceError):
+            if obj.users_collection:
+                yield obj
 
 
 def _concerns_us(name: str) -> bool:
@@ -231,8 +291,4 @@ def _concerns_us(name: str) -> bool:
         return True
     if scratch.is_scratch(obj):
         return False
-    return (
-        bool(obj.swaykit_record or records.active_bake(obj))
-        or is_wind(obj)
-        or setup.has_settings(obj)
-    )
+    return bool(obj.swaykit_record or records.active_bake(obj)) or is_wind(obj) or may_move(obj)

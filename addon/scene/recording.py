@@ -5,24 +5,21 @@ from typing import Any
 import numpy as np
 
 from ..errors import BadAnimation
-from ..formats.gltf import Channel
-from ..motion import rotations
+from ..formats.axes import TO_GLTF, decompose
+from ..formats.gltf import AT_REST, Channel
 from ..motion.arrays import Floats, dot, inverse, transposed
 from . import actions
+from .dependencies import dependencies_of
 from .gltf_nodes import Nodes
+from .idle.showing import fixed_matrices
 from .stage import Stage
-from .state import read_all
+from .state import read_all, worlds_of
 from .survey import Survey
-from .swinging import Swinging
-from .timeline import Timeline
-
-# Blender's (x, y, z) is glTF's (x, z, -y). Objects change their own axes too, and bones do not.
-_TO_GLTF = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
+from .swinging import LOOKAHEAD, Swinging
+from .timeline import Timeline, merged
 
 # Less than this, relative to the size of the numbers, is the rounding of Blender's matrices.
 _NOISE = 4e-6
-
-_DEFAULTS = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 
 class Recording:
@@ -33,20 +30,24 @@ class Recording:
     ) -> None:
         self._nodes, self._frames = nodes, frames
         springs = [spring for rig in found.rigs for spring in rig.springs]
-        moved = {one.obj for one in found.idlers} | {one.obj for one in springs if not one.bone}
+        moved = set(found.idles.movers) | {one.obj for one in springs if not one.bone}
         self.movers = [obj for obj in nodes.objects if obj in moved or _can_move(obj, nodes)]
         parents = [above[0] for obj in self.movers if (above := nodes.parents[nodes.objects[obj]])]
         objects = list(dict.fromkeys([*self.movers, *parents, *nodes.bones]))
         morphing = [obj for obj in nodes.objects if _morphs(obj)]
 
-        self._worlds = {obj: np.empty((len(frames), 4, 4)) for obj in objects}
+        alone = _alone(found, objects)
+        objects = [obj for obj in objects if obj not in alone]
+        self._columns = {obj: column for column, obj in enumerate([*objects, *alone])}
+        self._all_worlds = np.empty((len(frames), len(self._columns), 4, 4), np.float32)
         self._poses = {
             obj: np.empty((len(frames), len(obj.pose.bones) * 16), np.float32)
             for obj in nodes.bones
         }
         self._weights = {obj: np.empty((len(frames), len(_shapes(obj)))) for obj in morphing}
 
-        stage.set_all(found.idlers, [], timeline)
+        stage.set_all(found.idles, [], timeline, but=alone)
+        stage.prepare_idle(merged(frames, np.arange(timeline.start, timeline.end + LOOKAHEAD)))
         if found.rigs:
             with stage.sampling_rigs(found.rigs) as sampler:
                 swings = Swinging(stage.scene, found.rigs, timeline).to_show(sampler, frames)
@@ -58,14 +59,18 @@ class Recording:
                 if found.rigs:
                     shown[: swings.shape[1]] = swings[row]
                     stage.show_springs(shown)
-                self._read(sample(frame), row)
+                self._read(sample(frame), objects, row)
+        if alone and stage.idle.idling:
+            for row, worlds in enumerate(stage.idle.idling.worlds(list(alone), frames)):
+                self._all_worlds[row, len(objects) :] = worlds
 
-    def _read(self, depsgraph: Any, row: int) -> None:
-        for obj, worlds in self._worlds.items():
-            evaluated = obj.evaluated_get(depsgraph)
-            worlds[row] = evaluated.matrix_world
-            if obj in self._poses:
-                evaluated.pose.bones.foreach_get("matrix", self._poses[obj][row])
+    def _world(self, obj: Any) -> Floats:
+        return self._all_worlds[:, self._columns[obj]].astype(float)
+
+    def _read(self, depsgraph: Any, objects: list[Any], row: int) -> None:
+        self._all_worlds[row, : len(objects)] = worlds_of(objects, depsgraph)
+        for obj, poses in self._poses.items():
+            obj.evaluated_get(depsgraph).pose.bones.foreach_get("matrix", poses[row])
         for obj, weights in self._weights.items():
             blocks = obj.data.shape_keys.evaluated_get(depsgraph).key_blocks
             weights[row] = read_all(blocks, "value", 1)[_shapes(obj), 0]
@@ -75,13 +80,14 @@ class Recording:
         return transposed(self._poses[obj].reshape(len(self._frames), -1, 4, 4)).astype(float)
 
     def _object_locals(self, obj: Any) -> Floats:
-        own = self._worlds[obj] @ _TO_GLTF.T
+        """Objects change their own axes to glTF's too, and bones do not."""
+        own = self._world(obj) @ TO_GLTF.T
         above = self._nodes.parents[self._nodes.objects[obj]]
         if above is None:
-            return _TO_GLTF @ own
+            return TO_GLTF @ own
         parent, bone = above
-        space = self._pose(parent)[:, parent.pose.bones.find(bone)] if bone else _TO_GLTF.T
-        return inverse(self._worlds[parent] @ space) @ own
+        space = self._pose(parent)[:, parent.pose.bones.find(bone)] if bone else TO_GLTF.T
+        return inverse(self._world(parent) @ space) @ own
 
     def _bone_locals(self, obj: Any) -> Floats:
         numbers = {name: number for number, name in enumerate(obj.pose.bones.keys())}
@@ -90,7 +96,7 @@ class Recording:
         aboves = [self._nodes.parents[node] for node in nodes.values()]
         parents = np.array([numbers.get(above[1], -1) if above else -1 for above in aboves])
         pose = self._pose(obj)
-        spaces = np.where((parents < 0)[:, None, None], _TO_GLTF, inverse(pose)[:, parents])
+        spaces = np.where((parents < 0)[:, None, None], TO_GLTF, inverse(pose)[:, parents])
         return spaces @ pose[:, own]
 
     def channels(self, gltf: dict[str, Any]) -> list[Channel]:
@@ -98,7 +104,7 @@ class Recording:
         found = []
         for obj in self.movers:
             matrices = self._object_locals(obj)[:, None]
-            size = np.abs(self._worlds[obj][:, :3, 3]).max()
+            size = np.abs(self._world(obj)[:, :3, 3]).max()
             found += self._transforms(obj, {"": self._nodes.objects[obj]}, matrices, size, gltf)
         for obj, nodes in self._nodes.bones.items():
             size = np.abs(self._pose(obj)[..., :3, 3]).max()
@@ -121,10 +127,9 @@ class Recording:
             raise BadAnimation.not_a_number(obj.name, bone, "its animated pose", self._frames[row])
         rests = {
             path: np.array([gltf["nodes"][node].get(path, usual) for node in nodes.values()], float)
-            for path, usual in _DEFAULTS.items()
+            for path, usual in AT_REST.items()
         }
-        places, turns, scales = rotations.decompose(matrices, rests["scale"])
-        turns = rotations.without_flips(turns)[..., [1, 2, 3, 0]]
+        places, turns, scales = decompose(matrices, rests["scale"]).values()
         turns *= np.where(dot(turns[0], rests["rotation"]) < 0, -1, 1)[:, None]
         found = []
         for column, node in enumerate(nodes.values()):
@@ -137,6 +142,15 @@ class Recording:
             ):
                 found += _channel(node, path, values[:, column], rests[path][column], noise)
         return found
+
+
+def _alone(found: Survey, objects: list[Any]) -> dict[Any, None]:
+    """The idlers among these that nothing else moves or follows, which need no sampling."""
+    fixed, riders = fixed_matrices(found.idles), {rider.obj for rider in found.idles.riders}
+    alone = {obj: None for obj in objects if obj in fixed and not (obj.parent or obj in riders)}
+    others = [obj for obj in objects if obj not in alone or obj.pose or _morphs(obj)]
+    needed = dependencies_of(others + [obj for rig in found.rigs for obj in rig.inputs]).blocks
+    return {obj: None for obj in alone if obj.session_uid not in needed}
 
 
 def _channel(node: int, path: str, values: Floats, rest: Floats, noise: float) -> list[Channel]:

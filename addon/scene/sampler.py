@@ -12,6 +12,9 @@ from .dependencies import dependencies_of
 Sampler = Callable[[float], Any]
 """Goes to a frame, and returns the dependency graph to read evaluated objects from."""
 
+# Objects to a probe. Each new constraint costs as much as all those before it.
+_PROBED = 200
+
 
 def _probe(objects: Sequence[Any], whole: Sequence[Any]) -> Any:
     """An object that depends on these objects' transforms and poses.
@@ -41,20 +44,24 @@ def sampling(scene: Any, objects: Sequence[Any], whole: Sequence[Any] = ()) -> I
     to the artist's channels.
     """
     with ExitStack() as stack:
-        probe = _probe(objects, whole)
-        stack.callback(scratch.remove, [probe, probe.data])
+        starts = range(_PROBED, len(objects), _PROBED)
+        probes = [_probe(objects[:_PROBED], whole)]
+        probes += [_probe(objects[start : start + _PROBED], ()) for start in starts]
+        stack.callback(scratch.remove, [*probes, *(probe.data for probe in probes)])
         if dependencies_of([*objects, *whole]).need_scene:
             host = scene
             layer = state.view_layer(scene)
             stack.enter_context(state.frame_kept(scene))
             # The render thread must not edit the open scene, so there a hidden rig stays still.
-            extras = [probe, *filter(scratch.is_scratch, whole)] if scratch.on_main_thread() else []
+            extras = (
+                [*probes, *filter(scratch.is_scratch, whole)] if scratch.on_main_thread() else []
+            )
         else:
             host = stack.enter_context(scratch.scene())
             layer = host.view_layers[0]
             for name in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
                 setattr(host.render, name, getattr(scene.render, name))
-            extras = [probe, *dict.fromkeys(whole)]
+            extras = [*probes, *dict.fromkeys(whole)]
         for extra in extras:
             host.collection.objects.link(extra)
 

@@ -23,7 +23,7 @@ def refuse_non_numbers(objects: list[Any], values: Floats, frames: Floats) -> No
         raise BadAnimation.not_a_number(objects[column].name, None, "its animation", frames[row])
 
 
-def _rigid(linear: Floats) -> Floats:
+def rigid(linear: Floats) -> Floats:
     """The rotations (..., 3, 3) that keep the Z axes, which say how planes and capsules lie."""
     up = unit(linear[..., 2])
     side = unit(linear[..., 0] - up * dot(linear[..., 0], up)[..., None])
@@ -93,7 +93,7 @@ class Scenery:
         scales = np.where(self._scales[:, None], norm(transposed(linear)), 1)
         sizes = self._sizes * scales[..., [0, 1, 2, 2]]
         jumps = np.zeros(sizes.shape[:2], bool)
-        return ColliderTrack(matrices[..., :3, 3], _rigid(linear), sizes, jumps)
+        return ColliderTrack(matrices[..., :3, 3], rigid(linear), sizes, jumps)
 
 
 def _index(scene: Any, objects: list[Any], frame: float) -> dict[Any, tuple[Shape, Any]]:
@@ -106,7 +106,7 @@ def _index(scene: Any, objects: list[Any], frame: float) -> dict[Any, tuple[Shap
             linear = np.array(evaluated.matrix_world)[:3, :3]
             refuse_non_numbers([obj], linear[None, None], np.array([frame]))
             scales = norm(linear.T)
-            own = _rigid(linear).T @ linear if scales.all() else np.eye(3)
+            own = rigid(linear).T @ linear if scales.all() else np.eye(3)
             shape = colliders.mesh_shape(evaluated, own.round(6))
             if shape is None:
                 raise BadAnimation(Problem(obj.name, None, "its mesh collider has no faces"))

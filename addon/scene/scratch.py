@@ -50,7 +50,13 @@ def forget() -> None:
 
 def all_blocks() -> list[Any]:
     """Every scratch data-block, such as those that an autosave or an undo brought back."""
-    kinds = (bpy.data.scenes, bpy.data.objects, bpy.data.armatures, bpy.data.meshes)
+    kinds = (
+        bpy.data.scenes,
+        bpy.data.objects,
+        bpy.data.armatures,
+        bpy.data.meshes,
+        bpy.data.node_groups,
+    )
     return [block for kind in kinds for block in kind if is_scratch(block)]
 
 

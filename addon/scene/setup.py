@@ -1,6 +1,6 @@
 """Reads and writes Swaykit's settings in a scene."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import bpy
@@ -10,7 +10,7 @@ from .. import properties
 from ..errors import Problem, SwaykitError
 from ..formats import setup as setup_file
 from ..motion.settings import SPRING, Values, collider_defaults, defaults, idle_defaults
-from ..properties import COLLIDERS, IDLES, SCENES, SPRINGS
+from ..properties import COLLIDERS, IDLES, PROPS, SCENES, SPRINGS, WAVES
 from ..properties.family import Family, unset
 from . import actions, records
 
@@ -24,22 +24,60 @@ def spring_bones(obj: Any) -> list[Any]:
     return [bone for bone, mark in zip(obj.pose.bones, marks, strict=True) if mark]
 
 
+def has_springs(obj: Any) -> bool:
+    return obj.swaykit_spring or bool(spring_bones(obj))
+
+
 def has_settings(obj: Any) -> bool:
-    return obj.swaykit_idle or obj.swaykit_spring or obj.swaykit_collider or bool(spring_bones(obj))
+    marks = obj.swaykit_idle or obj.swaykit_collider or obj.swaykit_sea or obj.swaykit_prop
+    return marks or bool(obj.swaykit_base_name) or has_springs(obj)
 
 
-def idle_settings(obj: Any) -> Values | None:
-    if not obj.swaykit_idle:
-        return None
-    values = IDLES.read(obj)
-    return {key: values[key] for key in idle_defaults(values["kind"])}
+def instanced_by(obj: Any) -> Any:
+    return obj.instance_collection if obj.instance_type == "COLLECTION" else None
+
+
+def objects_of(scene: Any) -> list[Any]:
+    """A scene's objects, and those that it shows through instances, by name."""
+    collections = {instanced_by(obj) for obj in scene.objects} - {None}
+    found = {*scene.objects, *(obj for one in collections for obj in one.all_objects)}
+    return sorted(found, key=lambda obj: obj.name_full)
+
+
+def motion_in(holder: Any) -> Values:
+    """The idle settings of an object or of a shared motion."""
+    return IDLES.read(holder, idle_defaults(holder.swaykit_idle_kind))
+
+
+def idle_settings(obj: Any) -> Values | str | None:
+    """An object's own, or the name of its shared motion."""
+    return obj.swaykit_idle_shared or motion_in(obj) if obj.swaykit_idle else None
+
+
+def shared_motions(scene: Any) -> dict[str, Values]:
+    return {} if _is_untouched(scene) else {m.name: motion_in(m) for m in scene.swaykit.motions}
+
+
+def waves_of(obj: Any) -> tuple[Values, ...] | None:
+    return tuple(map(WAVES.read, obj.swaykit_waves)) if obj.swaykit_sea else None
+
+
+def base_of(obj: Any) -> Any:
+    return obj.swaykit_base if obj.swaykit_base_name else None
+
+
+def base_name(obj: Any) -> str | None:
+    return base.name if (base := base_of(obj)) else obj.swaykit_base_name or None
+
+
+def prop_settings(obj: Any) -> Values | None:
+    return PROPS.read(obj) if obj.swaykit_prop else None
 
 
 def collider_settings(obj: Any) -> Values | None:
     if not obj.swaykit_collider:
         return None
-    values = COLLIDERS.read(obj)
-    return {key: values[key] for key in collider_defaults(values["shape"])}
+    return COLLIDERS.read(obj, collider_defaults(obj.swaykit_collider_shape))
 
 
 def _is_untouched(scene: Any) -> bool:
@@ -49,6 +87,10 @@ def _is_untouched(scene: Any) -> bool:
 
 def previews(scene: Any) -> bool:
     return _is_untouched(scene) or scene.swaykit.preview
+
+
+def spawnite_folder(scene: Any) -> str:
+    return "" if _is_untouched(scene) else scene.swaykit.spawnite_folder
 
 
 def scene_settings(scene: Any) -> Values:
@@ -64,6 +106,7 @@ def tidy(scene: Any) -> None:
     if (
         not scene.library
         and previews(scene)
+        and not (shared_motions(scene) or spawnite_folder(scene))
         and scene_settings(scene) == setup_file.scene_defaults()
     ):
         unset(scene, "swaykit")
@@ -119,8 +162,44 @@ def _set(family: Family, obj: Any, values: Values | None) -> None:
     _touched(obj)
 
 
-def set_idle(obj: Any, values: Values | None) -> None:
+def set_idle(obj: Any, values: Values | str | None) -> None:
+    """Its own settings, or the name of a shared motion."""
+    if isinstance(values, str):
+        obj.swaykit_idle_shared, values = values, {}
+    else:
+        unset(obj, "swaykit_idle_shared")
     _set(IDLES, obj, values)
+
+
+def set_shared_motion(scene: Any, name: str, values: Values) -> None:
+    motion = scene.swaykit.motions.get(name) or scene.swaykit.motions.add()
+    motion.name = name
+    IDLES.write(motion, values)
+
+
+def set_sea(obj: Any, waves: Sequence[Values] | None) -> None:
+    if waves is None:
+        unset(obj, "swaykit_sea")
+        unset(obj, "swaykit_waves")
+    elif tuple(waves) != waves_of(obj):
+        obj.swaykit_sea = True
+        obj.swaykit_waves.clear()
+        for wave in waves:
+            WAVES.write(obj.swaykit_waves.add(), wave)
+    _touched(obj)
+
+
+def set_base(obj: Any, base: Any) -> None:
+    if base is None:
+        unset(obj, "swaykit_base")
+        unset(obj, "swaykit_base_name")
+    else:
+        obj.swaykit_base = base
+    _touched(obj)
+
+
+def set_prop(obj: Any, values: Values | None) -> None:
+    _set(PROPS, obj, values)
 
 
 def set_spring(obj: Any, values: Values | None) -> None:
@@ -141,14 +220,15 @@ def set_reset_frames(scene: Any, frames: Iterable[int]) -> None:
 
 def remove_all(scene: Any) -> None:
     """Take out every setting, with the keys and drivers on them."""
-    others = set(bpy.data.objects) - set(scene.objects)
+    objects = objects_of(scene)
+    others = set(bpy.data.objects) - set(objects)
     foreign = {take.action for obj in others for take in actions.takes_of(obj)}
     for action in bpy.data.actions:
         if action not in foreign and not action.library:
             records.forget(action)
             for take in actions.takes_in(action):
                 take.remove([curve for curve in take.curves if is_setting(curve.data_path)])
-    for obj in scene.objects:
+    for obj in objects:
         if obj.library:
             continue
         for curve in actions.drivers_of(obj):
@@ -157,8 +237,8 @@ def remove_all(scene: Any) -> None:
         for bone in obj.pose.bones if obj.pose else ():
             SPRINGS.clear(bone)
             unset(bone, "swaykit_number")
-        for family in (SPRINGS, IDLES, COLLIDERS):
-            _set(family, obj, None)
+        for remove in (set_spring, set_idle, set_collider, set_sea, set_base, set_prop):
+            remove(obj, None)
         records.release(obj)
     unset(scene, "swaykit")
     scene.update_tag()

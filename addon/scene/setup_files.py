@@ -3,13 +3,14 @@
 from pathlib import Path
 from typing import Any
 
-from ..errors import SwaykitError, nearest
+from ..errors import nearest
 from ..formats import setup as setup_file
 from ..formats.setup import ObjectSetup, Setup
 from ..formats.values import Checker, Where
 from ..motion.settings import Values
 from ..properties import SCENES, SPRINGS
 from . import colliders, setup
+from .idle.finding import floats_told, instanced_root
 
 # The longest name, in bytes, that every supported Blender keeps whole.
 _LONGEST_NAME = 63
@@ -23,16 +24,14 @@ def collect(scene: Any) -> Setup:
             spring=SPRINGS.read(obj) if obj.swaykit_spring else None,
             collider=setup.collider_settings(obj),
             placement=colliders.placement_of(obj),
+            waves=setup.waves_of(obj),
+            base=setup.base_name(obj),
+            prop=setup.prop_settings(obj),
         )
-        for obj in sorted(scene.objects, key=lambda obj: obj.name)
+        for obj in setup.objects_of(scene)
         if setup.has_settings(obj) and not obj.library
     }
-    return Setup(objects, setup.scene_settings(scene))
-
-
-def _refuse(checker: Checker, start: str) -> None:
-    if checker.faults:
-        raise SwaykitError(*(start + fault for fault in checker.faults))
+    return Setup(objects, setup.scene_settings(scene), setup.shared_motions(scene))
 
 
 def save(scene: Any, path: Path) -> Setup:
@@ -40,7 +39,7 @@ def save(scene: Any, path: Path) -> Setup:
     found, checker = collect(scene), Checker()
     setup_file.parse(setup_file.to_json(found), checker)
     _Names(scene, found, checker).check()
-    _refuse(checker, f"{path}: not saved: ")
+    checker.raise_faults(f"{path}: not saved: ")
     setup_file.write(path, found)
     return found
 
@@ -50,14 +49,16 @@ def load(scene: Any, path: Path) -> Setup:
     found, checker = setup_file.read(path), Checker()
     names = _Names(scene, found, checker)
     names.check()
-    _refuse(checker, f"{path}: ")
+    checker.raise_faults(f"{path}: ")
 
     objects = names.objects
-    objects |= {name: colliders.create(scene, name) for name in names.new}
+    objects |= {name: colliders.create(scene.collection, name) for name in names.new}
     for name in names.new:
         entry = found.objects[name]
         assert entry.collider and entry.placement
         colliders.place(objects[name], entry.collider, entry.placement, objects)
+    for name, values in found.motions.items():
+        setup.set_shared_motion(scene, name, values)
     for name, entry in found.objects.items():
         obj = objects[name]
         setup.remove_springs(
@@ -68,6 +69,9 @@ def load(scene: Any, path: Path) -> Setup:
         setup.set_spring(obj, entry.spring)
         setup.set_collider(obj, entry.collider)
         setup.set_idle(obj, entry.idle_motion)
+        setup.set_sea(obj, entry.waves)
+        setup.set_base(obj, objects.get(entry.base))
+        setup.set_prop(obj, entry.prop)
     if found.scene is not None:
         SCENES.write(scene.swaykit, {key: found.scene[key] for key in SCENES.settings})
         scene.swaykit.property_unset("loop")
@@ -82,7 +86,9 @@ class _Names:
 
     def __init__(self, scene: Any, found: Setup, checker: Checker) -> None:
         # Of a linked object and its override, which share a name, the override is meant.
-        self.objects = {one.name: one for one in sorted(scene.objects, key=lambda o: not o.library)}
+        by_library = sorted(setup.objects_of(scene), key=lambda obj: not obj.library)
+        self.objects: dict[Any, Any] = {obj.name: obj for obj in by_library}
+        self._motions = setup.shared_motions(scene) | found.motions
         self._entries, self._checker = found.objects, checker
         self.new = [
             name
@@ -107,6 +113,7 @@ class _Names:
                 and not colliders.has_faces(obj)
             ):
                 self._checker.refuse((*where, "collider", "shape"), "needs an object with faces")
+            self._check_idle(name, entry, where)
             if entry.spring:
                 self._check_spring(entry.spring, None, entry, (*where, "spring"))
             if entry.springs and not (obj and obj.pose):
@@ -116,6 +123,25 @@ class _Names:
             for bone, values in entry.springs.items():
                 if self._check_bone(obj, bone, (*where, "springs", bone)):
                     self._check_spring(values, bone, entry, (*where, "springs", bone))
+
+    def _floats(self, name: str) -> bool:
+        obj, entry = self.objects.get(name), self._entries.get(name)
+        motion = entry.idle_motion if entry else obj and setup.idle_settings(obj)
+        if not motion and obj and (root := instanced_root(obj)):
+            return self._floats(root.name)
+        values = self._motions.get(motion) if isinstance(motion, str) else motion
+        return values is not None and values.get("kind") == "float"
+
+    def _check_idle(self, name: str, entry: ObjectSetup, where: Where) -> None:
+        motion, base = entry.idle_motion, entry.base
+        if isinstance(motion, str) and motion not in self._motions:
+            text = f'no shared motion is named "{motion}"' + nearest(motion, self._motions)
+            self._checker.refuse((*where, "idleMotion"), text)
+        if base is not None and (base == name or not self._floats(base)):
+            why = "is the rider" if base == name else "does not float"
+            why = why if base in self.objects else "is not in this scene"
+            floats = [other for other in self.objects if other != name and self._floats(other)]
+            self._checker.refuse((*where, "base"), f'"{base}" {why}; {floats_told(floats)}')
 
     def _check_bone(self, obj: Any, bone: str, where: Where) -> bool:
         bones = obj.pose.bones if obj.pose else {}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import chain
 from math import floor
 from typing import Any
 
@@ -21,11 +22,22 @@ CHANNELS = {
 }
 
 
+def is_transform(data_path: str) -> bool:
+    """Whether it is one of an object's own channels."""
+    return data_path.removeprefix("delta_") in CHANNELS
+
+
 def read_all(items: Any, name: str, width: int) -> Floats:
     """One property (items, width) of a whole collection."""
     values = np.empty(len(items) * width, np.float32)
     items.foreach_get(name, values)
     return values.reshape(-1, width)
+
+
+def worlds_of(objects: Iterable[Any], depsgraph: Any) -> Floats:
+    """Evaluated world matrices (objects, 4, 4). numpy reads slices far faster than a Matrix."""
+    rows = [row[:] for obj in objects for row in obj.evaluated_get(depsgraph).matrix_world]
+    return np.fromiter(chain.from_iterable(rows), float).reshape(-1, 4, 4)
 
 
 def view_layer(scene: Any) -> Any:
@@ -118,6 +130,18 @@ def frame_kept(scene: Any) -> Iterator[None]:
             yield
         finally:
             set_frame(scene, frame)
+
+
+@contextmanager
+def selection_kept(scene: Any) -> Iterator[None]:
+    objects = view_layer(scene).objects
+    active, selected = objects.active, set(objects.selected)
+    try:
+        yield
+    finally:
+        for obj in {*objects.selected, *selected} - {None}:
+            obj.select_set(obj in selected, view_layer=view_layer(scene))
+        objects.active = active
 
 
 @contextmanager

@@ -5,21 +5,17 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from .. import properties
-from ..errors import Problem, SwaykitError
-from ..formats.values import fault_in
-from ..motion.settings import COLLIDER, IDLE, SCENE, SPRING, Setting, Values
+from ..errors import Problem
+from ..formats.values import faults_in
+from ..motion.settings import COLLIDER, SCENE, SPRING, Values
 from ..properties import SPRINGS
 from . import colliders, records, setup
 from .constraints import Constraints
+from .idle.finding import IdleFinder
+from .idle.idling import Idles
 from .rig_builder import Key, RigBuilder, locks_of
 from .rigs import Rig
 from .timeline import Timeline
-
-
-@dataclass(frozen=True)
-class Idler:
-    obj: Any
-    settings: Values
 
 
 @dataclass
@@ -27,23 +23,12 @@ class Survey:
     """An object with a bad value is left out, and so is a link or collider that is missing."""
 
     rigs: list[Rig] = field(default_factory=list)
-    idlers: list[Idler] = field(default_factory=list)
+    idles: Idles = field(default_factory=Idles)
     problems: list[Problem] = field(default_factory=list)
-
-    def raise_errors(self) -> None:
-        if errors := [str(problem) for problem in self.problems if problem.is_error]:
-            raise SwaykitError(*errors)
 
 
 Filter = Callable[[Any, str], bool]
 """Whether to take in a bone of an object, or with `records.OBJECT` its idle motion."""
-
-
-def _faults(values: Values, declared: dict[str, Setting]) -> list[str]:
-    faults = (
-        (key, fault_in(declared[key], value)) for key, value in values.items() if key in declared
-    )
-    return [f"{key} {fault}" for key, fault in faults if fault]
 
 
 def _springs_of(
@@ -59,7 +44,7 @@ def _springs_of(
     found = {}
     for name, owner in owners.items():
         values = SPRINGS.read(owner)
-        problems += [Problem(obj.name, name or None, text) for text in _faults(values, SPRING)]
+        problems += [Problem(obj.name, name or None, text) for text in faults_in(values, SPRING)]
         if name in under_ik:
             text = "IK overrules this spring. Put the spring on a bone that copies this one"
             problems.append(Problem(obj.name, name, text, is_error=False))
@@ -72,25 +57,18 @@ def _springs_of(
 
 
 def _collider_problems(obj: Any, values: Values) -> list[Problem]:
-    faults = _faults(values, COLLIDER)
+    faults = faults_in(values, COLLIDER)
     if values["shape"] == "mesh" and not colliders.has_faces(obj):
         faults.append("a mesh collider needs an object with faces")
     return [Problem(obj.name, None, text) for text in faults]
 
 
-def _is_skinned(obj: Any) -> bool:
+def may_move(obj: Any) -> bool:
+    return setup.has_settings(obj) or setup.instanced_by(obj) is not None
+
+
+def is_skinned(obj: Any) -> bool:
     return any(one.type == "ARMATURE" and one.object for one in obj.modifiers)
-
-
-def _idle_problems(obj: Any, values: Values, timeline: Timeline) -> list[Problem]:
-    if faults := _faults(values, IDLE):
-        return [Problem(obj.name, None, text) for text in faults]
-    length = timeline.seconds(timeline.end)
-    laps = length / values["periodSeconds"]
-    if timeline.loops and abs(laps - round(laps)) > 1e-4:
-        text = f"periodSeconds {values['periodSeconds']:g} does not divide the {length:g} s loop"
-        return [Problem(obj.name, None, text, is_error=False)]
-    return []
 
 
 def not_baked(*, in_strips_only: bool = False) -> Filter:
@@ -109,31 +87,45 @@ def survey(scene: Any, timeline: Timeline, wanted: Filter | None = None) -> Surv
     wanted = wanted or not_baked()
     found = Survey()
     values = {key: one for key, one in setup.scene_settings(scene).items() if one is not None}
-    found.problems += [Problem(scene.name, None, text) for text in _faults(values, SCENE)]
+    found.problems += [Problem(scene.name, None, text) for text in faults_in(values, SCENE)]
     swinging: dict[Key, Values] = {}
     solids: dict[Any, Values] = {}
-    constraints = Constraints()
-    for obj in filter(setup.has_settings, sorted(scene.objects, key=lambda obj: obj.name_full)):
+    constraints, idles = Constraints(), found.idles
+    objects = sorted(filter(may_move, scene.objects), key=lambda obj: obj.name_full)
+    finder = IdleFinder(scene, objects, timeline)
+    for obj in objects:
         problems: list[Problem] = []
         if obj.swaykit_version > properties.VERSION:
             problems.append(Problem(obj.name, None, "its settings are from a newer Swaykit"))
         if collider := setup.collider_settings(obj):
             problems += _collider_problems(obj, collider)
         springs = _springs_of(obj, wanted, constraints, problems)
-        idle = setup.idle_settings(obj) if wanted(obj, records.OBJECT) else None
-        if idle:
-            problems += _idle_problems(obj, idle, timeline)
-        if (idle or (obj, records.OBJECT) in springs) and _is_skinned(obj):
+        sea, idler, rider = finder.sea(obj, problems), None, None
+        if wanted(obj, records.OBJECT):
+            idler, rider = finder.idler(obj, problems), finder.rider(obj, problems)
+        if (idler or rider or (obj, records.OBJECT) in springs) and is_skinned(obj):
             text = "glTF cannot move a skinned mesh by itself. Put the motion on its armature"
             problems.append(Problem(obj.name, None, text, is_error=False))
-        if obj.library and (springs or idle):
+        if obj.library and (springs or idler or rider):
             text = "is linked, so it cannot move. Make a library override of it, or bake it there"
-            problems, springs, idle = [Problem(obj.name, None, text, is_error=False)], {}, None
+            problems, springs = [Problem(obj.name, None, text, is_error=False)], {}
+            idler = rider = None
         found.problems += problems
         if not any(problem.is_error for problem in problems):
             swinging |= springs
-            found.idlers += [Idler(obj, idle)] if idle else []
+            idles.idlers += [idler] if idler else []
+            idles.riders += [rider] if rider else []
+            idles.seas += [sea] if sea else []
             solids |= {obj: collider} if collider else {}
+    idles.templates = finder.templates
+    if idles.seas:
+        idles.grounds = {obj: one for obj, one in solids.items() if one["group"] == "world"}
+    for obj, collection in sorted(finder.shown_in_step.items(), key=lambda one: one[0].name):
+        text = (
+            f'the instances of "{collection.name}" take only the idle motion of its one top object.'
+            " Make them real to export this motion"
+        )
+        found.problems.append(Problem(obj.name, None, text, is_error=False))
     if swinging:
         found.rigs = RigBuilder(scene, swinging, solids, constraints, found.problems).rigs()
     return found

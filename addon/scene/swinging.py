@@ -21,6 +21,9 @@ from .timeline import SAME_FRAME, Timeline
 # Bone-frames that are worked on at once, which bounds the memory in use.
 _CHUNK = 30_000
 
+# The solver looks at most this many frames past the last one.
+LOOKAHEAD = 5
+
 
 def _rest_size(obj: Any, linear: Floats) -> float:
     """The diagonal of the box around an object or its bones, at the scale of a world matrix."""

@@ -26,6 +26,18 @@ class Timeline:
     resets: tuple[int, ...]
     teleport_distance: float
     teleport_sizes: float
+    whole_periods: bool = False
+    """Its length was chosen for the idle motion to close."""
+
+    @property
+    def length(self) -> float:
+        """In seconds."""
+        return self.seconds(self.end)
+
+    @property
+    def closes(self) -> bool:
+        """Whether idle motion ends as it starts."""
+        return self.loops or self.whole_periods
 
     @property
     def loops(self) -> bool:

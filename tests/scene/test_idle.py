@@ -3,7 +3,11 @@ import build
 import numpy as np
 import pytest
 from build import assert_bakes_as_previewed, gap, idle, link, plain, play, world
+from glb import Glb
+from maps import TO_GLTF, shown_vertices
 from mathutils import Matrix
+
+from swaykit.addon.scene import live
 
 PERIOD = np.arange(1, 49)
 
@@ -125,3 +129,112 @@ def test_changing_the_kind_keeps_a_chosen_period(scene):
     assert obj.swaykit_idle_period_seconds == 4
     bpy.ops.swaykit.remove_idle()
     assert gap(play(obj, read=world), np.eye(4)) == 0
+
+
+def heights(objects):
+    return np.array([play(obj, [1, 9, 31], world)[:, 2, 3] for obj in objects])
+
+
+def test_one_edit_changes_all_that_share_a_motion(scene, tmp_path):
+    row = [link("Buoy", location=(number, 0, 0)) for number in range(3)]
+    motions = {"Bob": {"kind": "float", "height": 0.5}}
+    build.load({obj.name: {"idleMotion": "Bob"} for obj in row}, motions=motions)
+    before = heights(row)
+    assert len(set(before[:, 0].round(3))) == 3
+    motion = scene.swaykit.motions["Bob"]
+    motion.swaykit_idle_height, motion.name = 1, 'Big "bob"'
+    assert heights(row) == pytest.approx(2 * before, abs=1e-6)
+    bpy.ops.swaykit.save_setup(filepath=str(tmp_path / "a.json"))
+    bpy.ops.swaykit.remove_all()
+    bpy.ops.swaykit.load_setup(filepath=str(tmp_path / "a.json"))
+    assert {obj.swaykit_idle_shared for obj in row} == {'Big "bob"'}
+    bpy.ops.swaykit.remove_motion(motion='Big "bob"')
+    assert heights(row) == pytest.approx(2 * before, abs=1e-6)
+    with pytest.raises(RuntimeError, match='no shared motion is named "Bop"; the nearest is "Bob"'):
+        build.load({"Buoy": {"idleMotion": "Bop"}}, motions=motions)
+
+
+def test_sharing_with_the_selection_and_making_own(scene):
+    other, source = build.cube("Other"), build.cube("Source")
+    idle(source, "float", height=1, seed=3)
+    other.select_set(True)
+    bpy.ops.swaykit.share_motion()
+    source.select_set(False)
+    bpy.ops.swaykit.unshare_motion()
+    scene.swaykit.motions["Source"].swaykit_idle_height = 2
+    own, shared = heights([other, source])
+    assert np.ptp(own) > 0.1
+    assert shared == pytest.approx(2 * own)
+
+
+def test_instances_take_their_collections_motion_each_on_its_own_seed(scene):
+    lamp = build.lopsided(location=(1, 0, 2), rotation_euler=(0, 0, 1))
+    idle(lamp, "sway", periodSeconds=2, angleRadians=0.5, pivot=[0.4, 0.3, 2], seed=1)
+    alone = play(lamp, PERIOD, shown_vertices)
+    source = build.collection("Lamp", lamp)
+    source.instance_offset = (1, 0, 0)
+    row = build.instances(source, [(1, 0, 0), (5, 0, 0), (9, 0, 0)])
+    assert gap(play(row[0], PERIOD, shown_vertices), alone) < 1e-5
+    lamp.swaykit_idle_use_seed = False
+    turns = [play(obj, PERIOD, world)[:, :3, :3] for obj in row]
+    assert min(gap(a, b) for n, a in enumerate(turns) for b in turns[:n]) > 0.05
+    assert_bakes_as_previewed(row[1], read=shown_vertices)
+
+
+def test_a_loop_fits_the_period_and_says_so(scene):
+    obj = link("Boat")
+    idle(obj, "float", periodSeconds=1.1, height=1)
+    scene.frame_end, scene.swaykit.loop = 49, True
+    poses = play(obj, [1, 25, 49, 7], world)
+    assert gap(poses[:3], poses[0]) < 1e-6 < gap(poses[3], poses[0])
+    assert "1.1 plays as 1," in str(live.problems(scene)[0])
+
+
+def exported_seconds(folder, **options):
+    bpy.ops.swaykit.export(directory=str(folder), **options)
+    glb = Glb(folder / "untitled.glb")
+    return glb, {name: float(glb.times(name)[-1]) for name in glb.clips}
+
+
+def assert_closes(glb, clip):
+    for _, values, _ in glb.clips[clip].values():
+        assert gap(values[0], values[-1]) < 1e-5
+
+
+@pytest.mark.parametrize(
+    ("periods", "seconds"), [([3], 3), ([5, 3], 15), ([2.2], 2.2), ([1, 0.7071], 12)]
+)
+def test_idle_motion_alone_is_a_clip_of_whole_periods(scene, tmp_path, periods, seconds):
+    scene.frame_end = 250
+    for period in periods:
+        idle(build.cube(), "sway", periodSeconds=period)
+    glb, lengths = exported_seconds(tmp_path)
+    assert lengths == {"Scene": pytest.approx(seconds, abs=1e-5)}
+    assert_closes(glb, "Scene")
+
+
+def test_a_lantern_on_a_boat_exports_as_previewed_over_whole_periods(scene, tmp_path):
+    boat = link("Boat")
+    lantern = build.cube("Lantern", parent=boat, location=(0, 1, 2))
+    idle(boat, "float", periodSeconds=2, rollRadians=0.3)
+    build.load({"Lantern": {"spring": {"stiffness": 0, "gravity": 9.8, "damping": 1.5}}})
+    glb, lengths = exported_seconds(tmp_path)
+    assert lengths == {"Scene": 4}
+    for frame, pose in zip((1, 20, 60, 97), play(lantern, (1, 20, 60, 97), world), strict=True):
+        assert (
+            gap(TO_GLTF.T @ glb.world("Scene", "Lantern", (frame - 1) / 24) @ TO_GLTF, pose) < 1e-4
+        )
+
+
+def test_beside_action_clips_idle_motion_has_its_own(scene, tmp_path):
+    rig, boat = build.tail(), build.cube("Boat")
+    idle(boat, "float")
+    rig.swaykit_base = boat
+    glb, lengths = exported_seconds(tmp_path, all_actions=True)
+    assert lengths == {"RigAction": 0.5, "Idle Motion": 5}
+    assert_closes(glb, "Idle Motion")
+    assert glb.numbers["Boat"] not in {node for node, _ in glb.clips["RigAction"]}
+    assert {node for node, _ in glb.clips["Idle Motion"]} == {
+        glb.numbers["Boat"],
+        glb.numbers["Rig"],
+    }

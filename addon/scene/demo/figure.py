@@ -18,7 +18,7 @@ def build(scene: Any, center: Point, frames: range) -> None:
     _body(skeleton, model)
     _skirt(skeleton, model)
     _cape(skeleton, model)
-    solids = {name: colliders.create(scene, name) for name in _COLLIDERS}
+    solids = {name: colliders.create(scene.collection, name) for name in _COLLIDERS}
     rig = skeleton.finish("Walker")
     model.finish("Walker Mesh", parent=rig)
     for name, (bone, along, settings) in _COLLIDERS.items():

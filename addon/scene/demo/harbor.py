@@ -6,8 +6,11 @@ from typing import Any
 import bpy
 import numpy as np
 
+from ...formats import presets
 from ...motion.settings import idle_defaults
 from .. import setup
+from ..idle.making import add_sea, share_motion
+from ..maps import props
 from . import breezy, figure
 from .shapes import Model, Skeleton, key_cycle, line, place
 
@@ -27,6 +30,7 @@ def build(scene: Any) -> None:
     figure.build(scene, (0.5, 0, DECK), FRAMES)
     breezy.flag((3.1, 1.2, DECK))
     breezy.balloons((-3.2, -1.55, DECK + 0.15))
+    _mark_props(scene)
     _camera_and_sun(scene)
     scene.frame_set(FRAMES[0])
 
@@ -36,9 +40,12 @@ def _idle(obj: Any, kind: str, **values: Any) -> None:
 
 
 def _water_and_pier() -> None:
-    water = Model()
-    water.box((0, 0, -0.5), (60, 60, 1), "water")
-    water.finish("Water")
+    ripples = zip(presets.sea("gentle"), (0.06, 0.04, 0.025), (9, 5, 3.5), (3, 2, 1.5), strict=True)
+    waves = [
+        wave | {"amplitude": amplitude, "wavelength": length, "periodSeconds": period}
+        for wave, amplitude, length, period in ripples
+    ]
+    add_sea(bpy.context.collection, (0, 4, 0), waves, size=(28, 28), color="#2f7fa0").name = "Water"
     pier = Model()
     for plank in range(17):
         pier.box((plank * 0.4 - 3.2, 0, DECK - 0.04), (0.37, 3, 0.08), "wood")
@@ -72,6 +79,14 @@ def _boat() -> None:
     model.ball(path[-1], 0.09, "yellow", bones[-1])
     model.finish("Rope Mesh", parent=skeleton.finish("Rope", at=(0, 0.85, 1.9), parent=boat))
 
+    sailor = Model()
+    for x in (-0.07, 0.07):
+        sailor.tube([(x, 0, 0), (x, 0, 0.45)], 0.055, "dark")
+    sailor.tube([(0, 0, 0.42), (0, 0, 0.75), (0, 0, 0.86)], [0.15, 0.16, 0.07], "white")
+    sailor.ball((0, 0, 0.96), 0.11, "skin")
+    sailor.tube([(0, 0, 1.02), (0, 0, 1.09)], [0.11, 0.13], "teal")
+    setup.set_base(sailor.finish("Sailor", at=(1.9, -3.1, 0.36)), boat)
+
 
 def _buoys() -> None:
     model = Model()
@@ -79,8 +94,8 @@ def _buoys() -> None:
     model.tube([(0, 0, 0.15), (0, 0, 0.6)], [0.1, 0.02], "white")
     first = model.finish("Buoy", at=(-3.6, -3, 0))
     copies = [place("Buoy", first.data, at=(x, -3, 0)) for x in (-2.6, -1.6)]
-    for buoy in (first, *copies):
-        _idle(buoy, "float", periodSeconds=2, rollRadians=0.15, pitchRadians=0.1)
+    _idle(first, "float", periodSeconds=2, rollRadians=0.15, pitchRadians=0.1)
+    share_motion(bpy.context.scene, first, [first, *copies])
 
 
 def _sign() -> None:
@@ -121,6 +136,14 @@ def _cat() -> None:
 
     key_cycle(cat, "location", FRAMES[::2], hop)
     key_cycle(cat, "rotation_euler", FRAMES[::18], lambda s: (0, 0, 1.2 + 0.6 * cos(8 * pi * s)))
+
+
+def _mark_props(scene: Any) -> None:
+    for shape, at, size in (("box", (2.7, -1, DECK), 0.5), ("cylinder", (2.75, -0.4, DECK), 0.45)):
+        obj = props.add_shape(scene, bpy.context.collection, shape, at, "#a9743c")
+        obj.scale = (size,) * 3
+    props.mark(scene, [obj for obj in scene.objects if obj.parent is None])
+    props.fit_colliders(scene, [scene.objects[name] for name in ("Box", "Boat")])
 
 
 def _camera_and_sun(scene: Any) -> None:

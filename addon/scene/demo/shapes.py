@@ -10,11 +10,11 @@ from ...formats.setup import spring_defaults
 from ...motion.arrays import Floats, perpendicular, unit
 from ...motion.settings import Values
 from ...properties import SPRINGS
+from .. import primitives
 
 Point = Sequence[float]
 
 _COLORS = {
-    "water": (0.03, 0.22, 0.36),
     "wood": (0.36, 0.2, 0.09),
     "dark": (0.06, 0.04, 0.03),
     "red": (0.7, 0.06, 0.04),
@@ -27,14 +27,7 @@ _COLORS = {
 
 
 def _material(color: str) -> Any:
-    material: Any = bpy.data.materials.get(color)
-    if material is None:
-        material = bpy.data.materials.new(color)
-        material.diffuse_color = (*_COLORS[color], 1)
-        if material.node_tree:  # Blender 5 gives every material nodes.
-            shader = next(one for one in material.node_tree.nodes if one.type == "BSDF_PRINCIPLED")
-            shader.inputs["Base Color"].default_value = material.diffuse_color
-    return material
+    return bpy.data.materials.get(color) or primitives.material(color, _COLORS[color])
 
 
 def place(name: str, data: Any = None, at: Point = (0, 0, 0), parent: Any = None) -> Any:

@@ -1,0 +1,189 @@
+"""The map: props and seas, in glTF's axes."""
+
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import numpy as np
+
+from ..errors import SwaykitError, nearest
+from ..motion.settings import LARGEST, Setting, Values, by_key, defaults
+from . import files
+from .kinds import COLLIDERS, IDLES, parse_waves, waves_schema
+from .values import Checker, Where, closed_schema, settings_schema
+
+VERSION = 1
+SUFFIX = ".map.json"
+ASSETS = "assets"
+
+_SIZES = (0.0, LARGEST)
+
+# fmt: off
+_TURN_AND_SCALE = (
+    Setting("rotation", "Rotation", (0.0, 0.0, 0.0, 1.0), "A quaternion, with w last", "direction"),
+    Setting("scale", "Scale", (1.0, 1.0, 1.0), "Along its own axes", "vector"),
+)
+_OFFSET = Setting("offset", "Offset", (0.0, 0.0, 0.0),
+                  "Of its center, in the prop's own coordinates", "vector")
+_COLOR = Setting("color", "Color", "#cccccc", "In sRGB", "color")
+
+PLACE = by_key(
+    Setting("position", "Position", (0.0, 0.0), "x and z in the world", "vector"),
+    Setting("elevation", "Elevation", 0.0, "y in the world"),
+    *_TURN_AND_SCALE,
+)
+COLLIDER_PLACE = by_key(_OFFSET, *_TURN_AND_SCALE)
+SHAPE = by_key(
+    Setting("kind", "Kind", "box", "A cylinder stands along its own Y", "choice",
+            choices=("box", "sphere", "cylinder")),
+    Setting("size", "Size", (1.0, 1.0, 1.0), "Of the box around it", "vector", limits=_SIZES),
+    _OFFSET,
+    _COLOR,
+)
+SEA = by_key(
+    Setting("level", "Level", 0.0, "y of the still water"),
+    Setting("center", "Center", (0.0, 0.0), "x and z of the middle of what is drawn", "vector"),
+    Setting("size", "Size", (50.0, 50.0), "Of what is drawn, along x and z. The waves have no end",
+            "vector", limits=_SIZES),
+    _COLOR,
+)
+# fmt: on
+
+_LINKS = {
+    "model": "A GLB, relative to the map",
+    "base": "The id of the floating prop that it rides",
+    "parent": "The id of the prop whose motion carries it whole",
+}
+
+
+def rounded(value: Any) -> Any:
+    """Numbers as Blender can keep them, so that a map which is imported is written the same."""
+    if isinstance(value, dict):
+        return {key: rounded(entry) for key, entry in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(rounded, value))
+    if not isinstance(value, float):
+        return value
+    number = float(str(np.float32(value)))
+    return int(number) if number.is_integer() else number
+
+
+def to_bytes(layout: Values) -> bytes:
+    return files.json_text(layout, 2)
+
+
+def read(path: Path) -> Values:
+    """A map with every default filled in. Refuses one with any fault, and lists them all."""
+    data, checker = files.read_json(path), Checker()
+    top = {}
+    if checker.has_version(data, VERSION):
+        top = checker.table(data, (), ("$schema", "version", "seas", "props"))
+    seas = [_sea(one, at, checker) for at, one in checker.items(top.get("seas", []), ("seas",))]
+    props = {
+        checker.name(name, ("props", name)): _prop(entry, ("props", name), checker)
+        for name, entry in checker.table(top.get("props", {}), ("props",)).items()
+    }
+    if not checker.faults:
+        _check_links(props, len(seas), checker)
+    checker.raise_faults(f"{path}: ")
+    return {"version": VERSION, "seas": seas, "props": props}
+
+
+def _part(entries: Values, where: Where, checker: Checker, declared: dict[str, Setting]) -> Values:
+    """Those of an object's entries that are these settings, with their defaults."""
+    own = {key: value for key, value in entries.items() if key in declared}
+    return defaults(declared) | checker.settings(own, where, declared)
+
+
+def _sea(data: Any, where: Where, checker: Checker) -> Values:
+    entries = checker.table(data, where, (*SEA, "waves"))
+    waves = parse_waves(entries.get("waves", []), (*where, "waves"), checker)
+    return _part(entries, where, checker, SEA) | {"waves": waves}
+
+
+def _collider(data: Any, where: Where, checker: Checker) -> Values:
+    entries = checker.table(data, where, (*COLLIDERS.settings, *COLLIDER_PLACE))
+    own = {key: value for key, value in entries.items() if key not in COLLIDER_PLACE}
+    shape = COLLIDERS.parse(own, where, checker) or {}
+    return shape | _part(entries, where, checker, COLLIDER_PLACE)
+
+
+def _prop(data: Any, where: Where, checker: Checker) -> Values:
+    entries = checker.table(
+        data, where, (*PLACE, *_LINKS, "shape", "idleMotion", "sea", "collider")
+    )
+    prop = entries | _part(entries, where, checker, PLACE)
+    prop |= {key: checker.name(entries[key], (*where, key)) for key in _LINKS if key in entries}
+    if isinstance(data, dict) and ("model" in entries) == ("shape" in entries):
+        checker.refuse(where, "needs either a model or a shape")
+    if "shape" in entries:
+        shape = checker.settings(entries["shape"], (*where, "shape"), SHAPE)
+        prop["shape"] = defaults(SHAPE) | shape
+    if "idleMotion" in entries:
+        prop["idleMotion"] = IDLES.parse(entries["idleMotion"], (*where, "idleMotion"), checker)
+    if "collider" in entries:
+        prop["collider"] = _collider(entries["collider"], (*where, "collider"), checker)
+    return prop
+
+
+def _check_links(props: dict[str, Values], seas: int, checker: Checker) -> None:
+    floats = {n for n, one in props.items() if one.get("idleMotion", {}).get("kind") == "float"}
+    for name, prop in props.items():
+        where, model = ("props", name), PurePosixPath(prop.get("model", "a.glb"))
+        leaves = model.is_absolute() or ".." in model.parts or set(str(model)) & set(":\\")
+        if leaves or model.suffix.lower() != ".glb":
+            checker.refuse(
+                (*where, "model"), "must be a .glb file in the map's folder, or below it"
+            )
+        if "sea" in prop and not (type(prop["sea"]) is int and 0 <= prop["sea"] < seas):
+            checker.refuse((*where, "sea"), f"must be the index of one of the {seas} seas")
+        for key, known, what in (("base", floats, "floating prop"), ("parent", props, "prop")):
+            if key in prop and prop[key] not in known:
+                text = f'no {what} has the id "{prop[key]}"' + nearest(prop[key], sorted(known))
+                checker.refuse((*where, key), text)
+    for name in () if checker.faults else props:
+        carriers = [name]
+        for one in carriers:
+            above = [props[one][key] for key in ("base", "parent") if key in props[one]]
+            if name in above:
+                checker.refuse(("props", name), "is carried by itself, through bases or parents")
+                break
+            carriers += [other for other in above if other not in carriers]
+
+
+def schema() -> dict[str, Any]:
+    """The JSON Schema of a map."""
+    prop = settings_schema(PLACE, oneOf=[{"required": ["model"]}, {"required": ["shape"]}])
+    prop["properties"] |= {
+        key: {"description": text, "type": "string", "minLength": 1} for key, text in _LINKS.items()
+    }
+    prop["properties"] |= {
+        "shape": settings_schema(SHAPE),
+        "idleMotion": IDLES.schema(),
+        "sea": {"description": "The index of the sea it is on", "type": "integer", "minimum": 0},
+        "collider": COLLIDERS.schema(**settings_schema(COLLIDER_PLACE)["properties"]),
+    }
+    sea = settings_schema(SEA)
+    sea["properties"]["waves"] = waves_schema()
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": "Swaykit map",
+        "description": "In glTF's axes: where a description says Z for up, a map has Y",
+    } | closed_schema(
+        {
+            "$schema": {"type": "string"},
+            "version": {"const": VERSION},
+            "seas": {"type": "array", "items": sea},
+            "props": {"type": "object", "additionalProperties": prop},
+        }
+    )
+
+
+def models_of_others(path: Path) -> set[str]:
+    """The model files that the other maps in a map's folder use."""
+    found: set[str] = set()
+    for other in path.parent.glob(f"*{SUFFIX}"):
+        with suppress(SwaykitError):
+            props = read(other)["props"].values() if other.name != path.name else ()
+            found.update(prop["model"] for prop in props if "model" in prop)
+    return found

@@ -1,0 +1,24 @@
+"""Whether a collider reaches above the water at a place."""
+
+import numpy as np
+
+from .arrays import TINY, Bools, Floats, norm
+from .shapes import Box, Plane, Round, Shape
+
+
+def reaches_above(shape: Shape, size: Floats, starts: Floats, up: Floats) -> Bools:
+    """Whether each line from a start (lines, 3) along `up` meets a shape other than a mesh.
+
+    All is in the collider's own rigid frame, as `shapes` describes.
+    """
+    if isinstance(shape, Plane):
+        return starts[:, 2] <= 0
+    if isinstance(shape, Box):
+        slope = np.where(up == 0, TINY, up)
+        ends = np.sort([(-size[:3] - starts) / slope, (size[:3] - starts) / slope], axis=0)
+        return np.maximum(ends[0].max(axis=1), 0) <= ends[1].min(axis=1)
+    if not isinstance(shape, Round) or shape.inside or not size[:3].all():
+        return np.zeros(len(starts), bool)
+    sizes, arms = np.tile(size, (len(starts), 1)), up * (norm(starts) + shape.reach(size))[:, None]
+    nearest = starts + arms * shape.deepest(starts, starts + arms, sizes, starts)[:, None]
+    return shape.surface(nearest, sizes, starts)[0] <= 0

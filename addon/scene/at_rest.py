@@ -1,0 +1,102 @@
+"""Has Blender's exporter write a scene's meshes, skins and materials, with nothing moving."""
+
+from collections.abc import Iterable
+from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import bpy
+
+from ..errors import Problem, SwaykitError
+from ..formats import axes
+from ..formats.gltf import Document
+from ..formats.gltf_copy import Copier, subtree
+from . import setup, state
+from .documents import reason_for
+from .gltf_nodes import Nodes, match_nodes
+
+
+def _show_what_is_needed(scene: Any, stack: ExitStack, warnings: list[Problem]) -> bool:
+    """Set the scene up for Blender's exporter. Returns whether it may skip what does not render."""
+    skins = _skins_of(obj for obj in scene.objects if not obj.hide_render)
+    for rig in skins:  # Leaving out a hidden armature would cost its meshes their skins.
+        stack.enter_context(state.changed(rig, "hide_render", False))
+    for obj in scene.objects:
+        if obj.type == "MESH" and obj.data.shape_keys and not obj.hide_render:
+            shaping = [one for one in obj.modifiers if one.type != "ARMATURE" and one.show_viewport]
+            for modifier in shaping:
+                stack.enter_context(state.changed(modifier, "show_viewport", False))
+                text = (
+                    f'the modifier "{modifier.name}" is left out, as it would drop the shape keys'
+                )
+                warnings.append(Problem(obj.name, None, text, is_error=False))
+    return not any(all(one.hide_render for one in rig.users_collection) for rig in skins)
+
+
+def _skins_of(objects: Iterable[Any]) -> set[Any]:
+    return {one.object for obj in objects for one in obj.modifiers if one.type == "ARMATURE"} - {
+        None
+    }
+
+
+def _exported(only_rendered: bool) -> Document:
+    with TemporaryDirectory() as folder:
+        path = Path(folder, "scene.glb")
+        try:
+            bpy.ops.export_scene.gltf(
+                filepath=str(path),
+                export_format="GLB",
+                export_animations=False,
+                export_current_frame=True,
+                export_rest_position_armature=True,
+                export_apply=True,
+                use_active_scene=True,
+                use_renderable=only_rendered,
+            )
+        except RuntimeError as error:
+            raise SwaykitError(f"Blender's glTF exporter failed: {reason_for(error)}") from error
+        return Document(path)
+
+
+def _shift_instances(gltf: Any, nodes: Nodes, offsets: dict[Any, Any]) -> None:
+    """The exporter would apply a collection's offset to an instance, not to its contents."""
+    own = set(nodes.objects.values())
+    for obj, index in nodes.objects.items():
+        offset = offsets.get(setup.instanced_by(obj))
+        for child in set(gltf["nodes"][index].get("children", ())) - own if offset else ():
+            place = gltf["nodes"][child].get("translation", (0, 0, 0))
+            gltf["nodes"][child]["translation"] = (place - axes.TO_GLTF[:3, :3] @ offset).tolist()
+
+
+def _without_excluded(scene: Any, document: Document, nodes: Nodes) -> Document:
+    """The exporter also writes excluded collections, where instances keep their sources."""
+    shown = set(state.view_layer(scene).objects)
+    needed = {nodes.objects[obj] for obj in shown | _skins_of(shown) if obj in nodes.objects}
+    roots = document.json["scenes"][0].get("nodes", [])
+    trees = [subtree(document.json, root) for root in roots]
+    kept = [tree for tree in trees if not needed.isdisjoint(tree)]
+    if len(kept) == len(trees):
+        return document
+    copier = Copier(document)
+    copier.tree([index for tree in kept for index in tree])
+    return copier.finish(scene.name, [copier.nodes[tree[0]] for tree in kept])
+
+
+def at_rest(scene: Any, warnings: list[Problem]) -> tuple[Document, Nodes]:
+    """The scene on its first frame, with bones at rest and no animation."""
+    if "gltf" not in dir(bpy.ops.export_scene):
+        raise SwaykitError('Enable Blender\'s "glTF 2.0 format" add-on to export')
+    instanced = {setup.instanced_by(obj) for obj in scene.objects} - {None}
+    offsets = {one: one.instance_offset[:] for one in instanced if any(one.instance_offset)}
+    with ExitStack() as stack:
+        for collection, offset in offsets.items():
+            stack.callback(setattr, collection, "instance_offset", offset)
+            collection.instance_offset = (0, 0, 0)
+        only_rendered = _show_what_is_needed(scene, stack, warnings)
+        state.set_frame(scene, scene.frame_start)
+        document = _exported(only_rendered)
+    nodes = match_nodes(scene, document.json)
+    _shift_instances(document.json, nodes, offsets)
+    trimmed = _without_excluded(scene, document, nodes)
+    return trimmed, nodes if trimmed is document else match_nodes(scene, trimmed.json)

@@ -1,0 +1,1 @@
+"""Idle motion in a scene: floats, sways, the sea and riders."""

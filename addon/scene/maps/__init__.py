@@ -1,0 +1,1 @@
+"""Map props: marking them, and the map that is exported and imported."""

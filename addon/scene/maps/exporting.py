@@ -1,0 +1,140 @@
+"""Makes the map's files, from a scene's layout and its GLB."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import Problem, raise_errors
+from ...formats import axes, files, maps, names
+from ...formats.gltf import Animation, Document
+from ...formats.models import Cut, Cutter, Model
+from ...motion.settings import Values
+from ...properties import SPRINGS
+from .. import actions, primitives, setup
+from ..gltf_nodes import Nodes
+from .layout import Layout
+from .props import Prop
+
+
+def _cause(obj: Any) -> str:
+    """Tells copies apart that are set up to move differently."""
+    owners = [obj, getattr(obj.data, "shape_keys", None)]
+    takes = [take.action.name for one in filter(None, owners) for take in actions.takes_of(one)]
+    springs = [*setup.spring_bones(obj), *([obj] if obj.swaykit_spring else [])]
+    return repr((takes, setup.idle_settings(obj), list(map(SPRINGS.read, springs))))
+
+
+class MapExport:
+    def __init__(
+        self, layout: Layout, document: Document, nodes: Nodes, clips: Sequence[Animation]
+    ) -> None:
+        self._layout, self._gltf, self._nodes = layout, document.json, nodes
+        self.warnings = list(layout.warnings)
+        self._props = [prop for prop in layout.props if self._is_shown(prop)]
+        causes = {node: _cause(obj) for obj, node in nodes.objects.items()}
+        for obj, bones in nodes.bones.items():
+            causes |= dict.fromkeys(bones.values(), causes[nodes.objects[obj]])
+        roots = {nodes.objects[prop.obj] for prop in self._props}
+        self._cutter = Cutter(document, clips, roots, causes)
+        raise_errors([problem for prop in self._props for problem in self._faults(prop)])
+        self._unique = names.Unique()
+        self.models = self._cut([prop for prop in self._props if prop.shape == "model"])
+        """By the props' ids."""
+
+    def _warn(self, obj: Any, text: str) -> None:
+        self.warnings.append(Problem(obj.name, None, text, is_error=False))
+
+    def _is_shown(self, prop: Prop) -> bool:
+        if prop.obj not in self._nodes.objects:
+            self._warn(prop.obj, "it does not render, so it is left out of the map")
+        return prop.obj in self._nodes.objects
+
+    def _faults(self, prop: Prop) -> list[Problem]:
+        node = self._nodes.objects[prop.obj]
+        if self._cutter.has_loose_skin(node):
+            text = "a mesh in it follows an armature outside it. Make the armature the map prop"
+        elif prop.shape != "model" and "mesh" not in self._gltf["nodes"][node]:
+            text = f"a prop with the shape {prop.shape} needs an object with faces"
+        else:
+            return []
+        return [Problem(prop.obj.name, None, text)]
+
+    def _note_lost_motion(self, prop: Prop) -> None:
+        layout, obj = self._layout, prop.obj
+        has_more = obj.swaykit_spring or obj in layout.animated
+        if has_more and (layout.is_moved(obj) or prop.shape != "model"):
+            self._warn(obj, "its own keys or spring are in the scene's GLB, and not in the map")
+        above = self._nodes.parents[self._nodes.objects[obj]]
+        while above:
+            parent, bone = above
+            node = self._nodes.bones[parent][bone] if bone else self._nodes.objects[parent]
+            if self._cutter.moves(node) and (bone or not layout.is_moved(parent)):
+                self._warn(obj, f'in the map, it does not follow the motion of "{parent.name}"')
+                return
+            above = self._nodes.parents[node]
+
+    def _cut(self, props: list[Prop]) -> dict[str, Model]:
+        models, users = {}, defaultdict(list)
+        for prop in props:
+            world = axes.TO_GLTF @ self._layout.worlds[prop.obj] @ axes.TO_GLTF.T
+            node, own = self._nodes.objects[prop.obj], not self._layout.is_moved(prop.obj)
+            models[prop.id] = self._cutter.model(Cut(node, world, own, prop.model))
+            users[models[prop.id]].append(prop)
+        # Names that the artist gave are handed out first.
+        for model, (first, *others) in sorted(users.items(), key=lambda one: not one[1][0].model):
+            from_id = names.without_number(first.id) if others else first.id
+            model.name = model.name or self._unique(names.slug(first.model or from_id))
+        return models
+
+    def with_shapes(self) -> dict[str, Model]:
+        """`models`, and one for each shape prop too."""
+        return self.models | self._cut([prop for prop in self._props if prop.shape != "model"])
+
+    def _shape(self, prop: Prop) -> Values:
+        mesh = self._gltf["meshes"][self._gltf["nodes"][self._nodes.objects[prop.obj]]["mesh"]]
+        parts = [
+            self._gltf["accessors"][one["attributes"]["POSITION"]] for one in mesh["primitives"]
+        ]
+        ends = np.array([part[end] for part in parts for end in ("min", "max")])
+        shape = {
+            "kind": prop.shape,
+            "size": np.ptp(ends, axis=0).round(4).tolist(),
+            "offset": ((ends.min(axis=0) + ends.max(axis=0)) / 2).round(4).tolist(),
+            "color": primitives.color_of(prop.obj),
+        }
+        return maps.rounded(shape)
+
+    def _file_for(self, model: Model, data: bytes, path: Path, taken: set[str]) -> str:
+        """A different model that another map in the folder uses is never overwritten."""
+        file, prefix = f"{maps.ASSETS}/{model.name}.glb", path.name.removesuffix(maps.SUFFIX)
+        while file in taken and _differs(path.parent / file, data):
+            file = f"{maps.ASSETS}/{self._unique(names.slug(f'{prefix}-{model.name}'))}.glb"
+        return file
+
+    def files(self, path: Path) -> tuple[Values, dict[Path, bytes]]:
+        """The map, and the contents of its file and of its models."""
+        taken, contents, model_files = maps.models_of_others(path), {}, {}
+        for model in dict.fromkeys(self.models.values()):
+            data = model.to_glb()
+            model_files[model] = self._file_for(model, data, path, taken)
+            contents[path.parent / model_files[model]] = data
+        props, ids = {}, {prop.id for prop in self._props}
+        for prop in self._props:
+            self._note_lost_motion(prop)
+            file = model_files[self.models[prop.id]] if prop.id in self.models else None
+            props[prop.id] = {"model": file} if file else {"shape": self._shape(prop)}
+            props[prop.id] |= {
+                key: value
+                for key, value in self._layout.entries[prop.id].items()
+                if key not in ("base", "parent") or value in ids
+            }
+        seas = {"seas": self._layout.seas} if self._layout.seas else {}
+        layout = {"version": maps.VERSION} | seas | {"props": props}
+        return layout, {path: maps.to_bytes(layout)} | contents
+
+
+def _differs(path: Path, data: bytes) -> bool:
+    return path.exists() and files.read_bytes(path) != data

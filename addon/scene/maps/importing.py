@@ -1,0 +1,148 @@
+"""Builds the objects of a map."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path, PurePosixPath
+from typing import Any
+
+import bpy
+from mathutils import Matrix
+
+from ...errors import SwaykitError
+from ...formats import axes, maps
+from ...formats.gltf import Document
+from ...motion.settings import COLLIDER, Values, defaults
+from .. import colliders, documents, primitives, setup, state
+from ..idle import making
+from . import props
+
+
+@contextmanager
+def _all_or_nothing() -> Iterator[None]:
+    kinds = ("objects", "collections", "meshes", "armatures", "actions", "materials", "images")
+    before = {block for kind in kinds for block in getattr(bpy.data, kind)}
+    try:
+        yield
+    except BaseException:
+        now = {block for kind in kinds for block in getattr(bpy.data, kind)}
+        bpy.data.batch_remove(now - before)
+        raise
+
+
+def _read_model(path: Path) -> list[Any]:
+    """Its objects, in no collection. The first is at the origin and holds the others."""
+    before = set(bpy.data.objects)
+    documents.import_gltf(path)
+    objects = sorted(set(bpy.data.objects) - before, key=lambda obj: obj.name)
+    for obj in objects:
+        for collection in obj.users_collection:
+            collection.objects.unlink(obj)
+    roots = [obj for obj in objects if obj.parent is None]
+    if len(roots) == 1 and roots[0].matrix_basis == Matrix.Identity(4):
+        return roots + [obj for obj in objects if obj != roots[0]]
+    holder = bpy.data.objects.new(path.stem, None)
+    for obj in roots:
+        obj.parent = holder
+    return [holder, *objects]
+
+
+def _duplicate(objects: list[Any]) -> list[Any]:
+    """Linked duplicates."""
+    twins = {obj: obj.copy() for obj in objects}
+    for obj, twin in twins.items():
+        if obj.parent:
+            twin.parent, twin.matrix_parent_inverse = twins[obj.parent], obj.matrix_parent_inverse
+        for modifier in twin.modifiers:
+            if modifier.type == "ARMATURE":
+                modifier.object = twins.get(modifier.object)
+    return list(twins.values())
+
+
+def _set_transform(obj: Any, values: Values) -> None:
+    """From an offset, rotation and scale in glTF's axes."""
+    values = axes.to_blender({key: values[key] for key in maps.COLLIDER_PLACE})
+    obj.rotation_mode = "QUATERNION"
+    obj.location, obj.rotation_quaternion = values["offset"], values["rotation"]
+    obj.scale = values["scale"]
+
+
+def _add_collider(objects: list[Any], collider: Values) -> None:
+    settings = axes.to_blender({key: one for key, one in collider.items() if key in COLLIDER})
+    if settings["shape"] == "mesh":
+        for obj in list(filter(colliders.has_faces, objects))[:1]:
+            setup.set_collider(obj, settings)
+    elif all(collider[key] == usual for key, usual in defaults(maps.COLLIDER_PLACE).items()):
+        setup.set_collider(objects[0], settings)
+    else:
+        _set_transform(colliders.add_child(objects[0], settings), collider)
+
+
+def _add_sea(collection: Any, sea: Values) -> None:
+    (x, z), waves = sea["center"], list(map(axes.to_blender, sea["waves"]))
+    making.add_sea(collection, (x, -z, sea["level"]), waves, sea["size"], sea["color"])
+
+
+def _add_prop(key: str, entry: Values, objects: list[Any], collection: Any) -> None:
+    obj, (x, z) = objects[0], entry["position"]
+    obj.name = key
+    for one in objects:
+        collection.objects.link(one)
+    _set_transform(obj, entry | {"offset": (x, entry["elevation"], z)})
+    if "model" in entry:
+        setup.set_prop(obj, {"id": key, "model": PurePosixPath(entry["model"]).stem})
+    else:
+        setup.set_prop(obj, {"id": key, "shape": entry["shape"]["kind"]})
+    if "idleMotion" in entry:
+        setup.set_idle(obj, axes.to_blender(entry["idleMotion"]))
+    if "collider" in entry:
+        _add_collider(objects, entry["collider"])
+
+
+def _objects_for(layout: Values, folder: Path) -> dict[str, list[Any]]:
+    made: dict[Any, list[Any]] = {}
+    found = {}
+    for key, entry in layout["props"].items():
+        shape = axes.to_blender(entry.get("shape", {}))
+        source = entry.get("model") or tuple(shape.values())
+        if source in made:
+            found[key] = _duplicate(made[source])
+        elif shape:
+            mesh = primitives.mesh(shape["kind"], shape["size"], shape["offset"], shape["color"])
+            found[key] = made[source] = [bpy.data.objects.new(key, mesh)]
+        else:
+            found[key] = made[source] = _read_model(folder / entry["model"])
+    return found
+
+
+def _new_collection(name: str, parent: Any) -> Any:
+    collection = bpy.data.collections.new(name)
+    parent.children.link(collection)
+    return collection
+
+
+def import_map(scene: Any, path: Path) -> Values:
+    """Adds all of a map to a scene, in a collection of its own, or none of it."""
+    layout = maps.read(path)
+    entries = layout["props"]
+    if taken := [prop for prop in props.find(scene)[0] if prop.id in entries]:
+        text = 'the id "{0.id}" is already that of "{0.obj.name}"'
+        raise SwaykitError(*(f"{path}: {text.format(prop)}" for prop in taken))
+    for model in sorted({entry["model"] for entry in entries.values() if "model" in entry}):
+        Document(path.parent / model)
+    with state.posable(scene), state.selection_kept(scene), _all_or_nothing():
+        objects = _objects_for(layout, path.parent)
+        top = _new_collection(path.name.removesuffix(maps.SUFFIX), scene.collection)
+        # Of several seas, a float rides the one in its collection.
+        homes = [_new_collection("Sea", top) if layout["seas"][1:] else top for _ in layout["seas"]]
+        for sea, home in zip(layout["seas"], homes, strict=True):
+            _add_sea(home, sea)
+        for key, entry in entries.items():
+            _add_prop(key, entry, objects[key], homes[entry["sea"]] if "sea" in entry else top)
+        for key, entry in entries.items():
+            obj = objects[key][0]
+            if "base" in entry:
+                setup.set_base(obj, objects[entry["base"]][0])
+            if "parent" in entry:
+                obj.parent = objects[entry["parent"]][0]
+                obj.matrix_parent_inverse = obj.parent.matrix_basis.inverted_safe()
+    return layout

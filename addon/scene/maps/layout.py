@@ -1,0 +1,126 @@
+"""Reads a scene's props and seas as the entries of a map."""
+
+from typing import Any
+
+import numpy as np
+
+from ...errors import Problem
+from ...formats import axes, maps
+from ...motion import rotations
+from ...motion.arrays import Floats, dot, inverse, norm, transposed, unit
+from ...motion.settings import Values, defaults
+from .. import actions, primitives, setup
+from ..idle.finding import Sea
+from ..idle.idling import Idles, Idling
+from ..idle.making import SEA_COLOR
+from ..idle.rests import Rests
+from ..state import is_transform, read_all
+from ..timeline import Timeline
+from .props import Prop, children_in, collider_of
+
+
+def _transforms(objects: list[Any], matrices: Floats) -> list[Values]:
+    """In Blender's axes. Where an object's channels give its matrix, they are kept exact."""
+    own = {
+        "offset": np.array([obj.location[:] for obj in objects]),
+        "rotation": np.array([obj.rotation_quaternion[:] for obj in objects]),
+        "scale": np.array([obj.scale[:] for obj in objects]),
+    }
+    places, turns, scales = rotations.decompose(matrices, own["scale"])
+    turns *= np.where(dot(turns, own["rotation"]) < -0.999, -1, 1)[:, None]
+    scales = np.char.mod("%.6g", scales).astype(float)
+    columns = []
+    for exact, found in zip(own.values(), (places.round(6), turns.round(7), scales), strict=True):
+        is_same = np.isclose(exact, found, rtol=2e-6, atol=2e-6).all(axis=1, keepdims=True)
+        columns.append(np.where(is_same, exact, found).tolist())
+    return [dict(zip(own, row, strict=True)) for row in zip(*columns, strict=True)]
+
+
+def _is_sheared(matrix: Floats) -> bool:
+    directions = unit(transposed(matrix[:3, :3]))
+    return bool(np.abs(np.triu(directions @ directions.T, 1)).max() > 1e-4)
+
+
+def sea_bounds(obj: Any, world: Floats) -> tuple[Floats, Floats]:
+    """The center and size, along the world's X and Y, of what is drawn of a sea."""
+    if obj.type != "MESH" or not obj.data.vertices:
+        return world[:2, 3], np.array(maps.SEA["size"].default) * norm(world[:3, :2].T)
+    points = read_all(obj.data.vertices, "co", 3) @ world[:2, :3].T + world[:2, 3]
+    return (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
+
+
+def _sea(sea: Sea, world: Floats) -> Values:
+    center, size = sea_bounds(sea.obj, world)
+    entry = {
+        "level": _transforms([sea.obj], world[None])[0]["offset"][2],
+        "center": (center * (1, -1)).round(3).tolist(),
+        "size": size.round(3).tolist(),
+        "color": primitives.color_of(sea.obj) if sea.obj.active_material else SEA_COLOR,
+        "waves": list(map(axes.to_gltf, sea.waves)),
+    }
+    return maps.rounded(entry)
+
+
+class Layout:
+    """The props' entries have no model or shape yet."""
+
+    def __init__(
+        self, scene: Any, props: list[Prop], idles: Idles, idling: Idling, timeline: Timeline
+    ) -> None:
+        self.props, self.warnings = props, list[Problem]()
+        self._ids = {prop.obj: prop.id for prop in props}
+        self._verdicts = idling.verdicts
+        pairs = zip(idles.idlers, idling.motions.seeds.tolist(), strict=True)
+        self._motions = {one.obj: one.settings | {"seed": seed} for one, seed in pairs}
+        self._bases = {one.obj: one.base for one in idles.riders if one.base in self._ids}
+        children = children_in(scene)
+        self._colliders = {obj: one for obj in self._ids if (one := collider_of(obj, children))}
+        objects = list(dict.fromkeys([*self._ids, *self._colliders.values()]))
+        rests = Rests(scene, objects, timeline, lambda: None).at(timeline.start)
+        self.worlds = dict(zip(objects, rests, strict=True))
+        self._places = dict(zip(objects, _transforms(objects, rests), strict=True))
+        self.animated = {
+            obj for obj in self._ids if any(map(is_transform, actions.animated_paths(obj)))
+        }
+
+        seas = {sea.obj: _sea(sea, idling.starts[sea.obj]) for sea in idles.seas}
+        self._seas = sorted(seas, key=lambda obj: repr(seas[obj]))
+        self.seas = [seas[obj] for obj in self._seas]
+        self.entries = {prop.id: maps.rounded(self._entry(prop.obj)) for prop in props}
+
+    def is_moved(self, obj: Any) -> bool:
+        """Whether the map itself moves a prop, relative to its parent."""
+        return obj in self._ids and (obj in self._motions or obj in self._bases)
+
+    def _moving_parent(self, obj: Any) -> Any:
+        parent = obj.parent
+        return parent if parent is None or self.is_moved(parent) else self._moving_parent(parent)
+
+    def _entry(self, obj: Any) -> Values:
+        if _is_sheared(self.worlds[obj]):
+            text = "its parent's uneven scale shears it, which the map cannot hold"
+            self.warnings.append(Problem(obj.name, None, text, is_error=False))
+        place = axes.to_gltf(self._places[obj])
+        x, elevation, z = place.pop("offset")
+        entry: Values = {"position": (x, z), "elevation": elevation} | place
+        if motion := self._motions.get(obj):
+            entry["idleMotion"] = axes.to_gltf({k: v for k, v in motion.items() if k != "enabled"})
+            sea = self._verdicts[obj].sea if obj in self._verdicts else None
+            if sea:
+                entry["sea"] = self._seas.index(sea.obj)
+            elif self._seas and "waves" in motion:
+                entry["idleMotion"]["waves"] = False
+        if obj in self._bases:
+            entry["base"] = self._ids[self._bases[obj]]
+        if parent := self._moving_parent(obj):
+            entry["parent"] = self._ids[parent]
+        if obj in self._colliders:
+            entry["collider"] = self._collider(obj, self._colliders[obj])
+        return entry
+
+    def _collider(self, obj: Any, collider: Any) -> Values:
+        settings = axes.to_gltf(setup.collider_settings(collider) or {})
+        if collider == obj or settings["shape"] == "mesh":
+            return settings | defaults(maps.COLLIDER_PLACE)
+        local = inverse(self.worlds[obj]) @ self.worlds[collider]
+        return settings | axes.to_gltf(_transforms([collider], local[None])[0])

@@ -1,0 +1,27 @@
+"""What the benchmarks share."""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import bpy
+import numpy as np
+
+FRAMES = range(1, 146)
+REPEATS = 3
+
+
+def seconds(work: Callable[[], Any]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
+
+
+def play() -> None:
+    scene: Any = bpy.context.scene
+    for frame in FRAMES:
+        scene.frame_set(frame)
+
+
+def best(measure: Callable[..., Any], *arguments: Any) -> Any:
+    return np.min([measure(*arguments) for _ in range(REPEATS)], axis=0)

@@ -1,0 +1,149 @@
+"""Operators for idle motion, the sea and riders."""
+
+from typing import Any
+
+import bpy
+
+from ..addon.errors import SwaykitError
+from ..addon.formats import presets
+from ..addon.formats.kinds import MOST_WAVES
+from ..addon.motion.settings import IDLE, IDLE_PERIODS, SEAS, WAVE, defaults, idle_defaults
+from ..addon.scene import setup
+from ..addon.scene.idle import making
+from .base import OnObjects, Operator, counted
+from .selection import active, objects, select_only
+
+_SEAS = [(name, name.title(), f"Replace the waves by those of a {name} sea") for name in SEAS]
+
+
+class SWAYKIT_OT_add_idle(OnObjects):
+    bl_idname = "swaykit.add_idle"
+    bl_label = "Add Idle Motion"
+    bl_description = "Make the selected objects float or sway by themselves"
+
+    kind: bpy.props.EnumProperty(  # type: ignore[valid-type]
+        name=IDLE["kind"].label,
+        description=IDLE["kind"].tooltip,
+        items=[(kind, kind.title(), "") for kind in IDLE_PERIODS],
+    )
+
+    def run(self, context: Any) -> None:
+        for obj in objects(context):
+            if not obj.swaykit_idle:
+                setup.set_idle(obj, idle_defaults(self.kind))
+
+
+class SWAYKIT_OT_remove_idle(OnObjects):
+    bl_idname = "swaykit.remove_idle"
+    bl_label = "Remove Idle Motion"
+    bl_description = "Remove the idle motion of the selected objects, with its settings"
+    mark, lack = "swaykit_idle", "No selected object has idle motion"
+
+    def run(self, context: Any) -> None:
+        for obj in objects(context):
+            setup.set_idle(obj, None)
+
+
+class SWAYKIT_OT_share_motion(Operator):
+    bl_idname = "swaykit.share_motion"
+    bl_label = "Share with Selected"
+    bl_description = (
+        "Give the active object's motion a name, and have all selected objects use it. One edit "
+        "then changes them all"
+    )
+
+    @classmethod
+    def refusal(cls, context: Any) -> str | None:
+        obj = context.object
+        has_one = obj and obj.swaykit_idle and not obj.library
+        return None if has_one else "The active object has no idle motion of its own"
+
+    def run(self, context: Any) -> str:
+        users = {context.object, *objects(context)}
+        name = making.share_motion(context.scene, context.object, users)
+        return f'Shared "{name}" with {counted(len(users), "object")}'
+
+
+class SWAYKIT_OT_unshare_motion(OnObjects):
+    bl_idname = "swaykit.unshare_motion"
+    bl_label = "Make Own"
+    bl_description = "Give the selected objects their own copies of their shared motion"
+    mark, lack = "swaykit_idle_shared", "No selected object uses a shared motion"
+
+    def run(self, context: Any) -> None:
+        making.unshare(context.scene, objects(context))
+
+
+class SWAYKIT_OT_remove_motion(Operator):
+    bl_idname = "swaykit.remove_motion"
+    bl_label = "Remove Shared Motion"
+    bl_description = "Remove this shared motion. Its objects keep its settings as their own"
+
+    motion: bpy.props.StringProperty(options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def run(self, context: Any) -> None:
+        making.remove_motion(context.scene, self.motion)
+
+
+class SWAYKIT_OT_add_sea(Operator):
+    bl_idname = "swaykit.add_sea"
+    bl_label = "Add Sea"
+    bl_description = (
+        "Add a sheet of water with waves at the 3D cursor. Floats near its level ride it"
+    )
+
+    @classmethod
+    def refusal(cls, context: Any) -> str | None:
+        return None if context.mode == "OBJECT" else "Go to Object Mode first"
+
+    def run(self, context: Any) -> None:
+        at = context.scene.cursor.location
+        select_only(context, making.add_sea(context.collection, at, presets.sea("gentle")))
+
+
+class SWAYKIT_OT_set_sea(OnObjects):
+    bl_idname = "swaykit.set_sea"
+    bl_label = "Make Sea"
+    bl_description = "Make the active object a sea with these waves. Its height is the level"
+
+    preset: bpy.props.EnumProperty(name="Waves", items=_SEAS, default="gentle")  # type: ignore[valid-type]
+
+    def run(self, context: Any) -> None:
+        setup.set_sea(active(context), presets.sea(self.preset))
+
+
+class _OnSea(OnObjects):
+    mark, lack = "swaykit_sea", "No selected object is a sea"
+
+
+class SWAYKIT_OT_remove_sea(_OnSea):
+    bl_idname = "swaykit.remove_sea"
+    bl_label = "Remove Sea"
+    bl_description = "Remove the waves of the active object. The object stays"
+
+    def run(self, context: Any) -> None:
+        setup.set_sea(active(context), None)
+
+
+class SWAYKIT_OT_add_wave(_OnSea):
+    bl_idname = "swaykit.add_wave"
+    bl_label = "Add Wave"
+    bl_description = "Add a wave to the sea's sum of waves"
+
+    def run(self, context: Any) -> None:
+        waves = setup.waves_of(active(context)) or ()
+        if len(waves) >= MOST_WAVES:
+            raise SwaykitError(f"A sea has at most {MOST_WAVES} waves")
+        setup.set_sea(active(context), [*waves, defaults(WAVE)])
+
+
+class SWAYKIT_OT_remove_wave(_OnSea):
+    bl_idname = "swaykit.remove_wave"
+    bl_label = "Remove Wave"
+    bl_description = "Remove this wave"
+
+    index: bpy.props.IntProperty(min=0, options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def run(self, context: Any) -> None:
+        waves = setup.waves_of(active(context)) or ()
+        setup.set_sea(active(context), waves[: self.index] + waves[self.index + 1 :])
