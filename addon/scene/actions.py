@@ -105,6 +105,12 @@ class Take:
                 setattr(twin, name, value)
         self.action.update_tag()
 
+    def shift(self, frames: float) -> None:
+        for curve in self.curves:
+            for name, values in _key_data(curve, ("co", "handle_left", "handle_right")):
+                values[::2] += frames
+                curve.keyframe_points.foreach_set(name, values)
+
     def key_frames(self) -> Floats:
         """Every frame that has a key, in order."""
         frames = [np.empty(0, np.float32)]

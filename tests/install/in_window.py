@@ -75,9 +75,17 @@ def open_the_sidebar():
         one for one in view()["area"].regions if one.type == "UI"
     ).active_panel_category = "Swaykit"
     view()["area"].spaces[0].region_3d.view_perspective = "CAMERA"
-    for name in ("Boat", "Sign", "Pier", "Leg.L", "Lantern"):
+    for name in ("Boat", "Buoy", "Sailor", "Water", "Sign", "Pier", "Leg.L", "Lantern"):
         activate(name)
         yield from drawn(name)
+    bpy.context.window_manager.swaykit_prop_index = bpy.context.scene.objects.find("Box")
+    assert bpy.context.view_layer.objects.selected[:] == [bpy.data.objects["Box"]]
+    do(bpy.ops.object.duplicate)
+    do(bpy.ops.object.empty_add, location=(0, 0, 3))
+    do(bpy.ops.swaykit.set_sea, preset="rough")
+    yield from drawn("two seas")
+    bpy.data.objects.remove(bpy.data.objects["Empty"])
+    do(bpy.ops.swaykit.make_ids_unique)
     activate("Walker")
     do(bpy.ops.object.mode_set, mode="POSE")
     bones = bpy.data.objects["Walker"].data.bones

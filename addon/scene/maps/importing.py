@@ -12,7 +12,7 @@ from ...errors import SwaykitError
 from ...formats import axes, maps
 from ...formats.gltf import Document
 from ...motion.settings import COLLIDER, Values, defaults
-from .. import colliders, documents, primitives, setup, state
+from .. import actions, colliders, documents, primitives, setup, state
 from ..idle import making
 from . import props
 
@@ -130,7 +130,11 @@ def import_map(scene: Any, path: Path) -> Values:
     for model in sorted({entry["model"] for entry in entries.values() if "model" in entry}):
         Document(path.parent / model)
     with state.posable(scene), state.selection_kept(scene), _all_or_nothing():
+        before = set(bpy.data.actions)
         objects = _objects_for(layout, path.parent)
+        for action in set(bpy.data.actions) - before:  # Time 0 is the scene's first frame.
+            for take in actions.takes_in(action):
+                take.shift(scene.frame_start)
         top = _new_collection(path.name.removesuffix(maps.SUFFIX), scene.collection)
         # Of several seas, a float rides the one in its collection.
         homes = [_new_collection("Sea", top) if layout["seas"][1:] else top for _ in layout["seas"]]

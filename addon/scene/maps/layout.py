@@ -112,7 +112,7 @@ class Layout:
                 entry["idleMotion"]["waves"] = False
         if obj in self._bases:
             entry["base"] = self._ids[self._bases[obj]]
-        if parent := self._moving_parent(obj):
+        elif parent := self._moving_parent(obj):
             entry["parent"] = self._ids[parent]
         if obj in self._colliders:
             entry["collider"] = self._collider(obj, self._colliders[obj])
