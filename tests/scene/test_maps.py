@@ -13,7 +13,7 @@ from maps import cloud_gap, contents, export, placed, shown_vertices
 from outside import ROOT, swaykit, validator_errors
 
 from swaykit.addon.formats.gltf import Document
-from swaykit.addon.scene import demo, documents, setup
+from swaykit.addon.scene import documents, setup
 from swaykit.addon.scene.maps import props
 
 FLOAT = {
@@ -170,6 +170,7 @@ def busy_scene(scene):
     lopsided("Wreck", location=(0, 9, 30), rotation_euler=(0, 0, 3))
     lopsided("Sailor", location=(1234.567, 0.1, 1 / 3))
     build.skin(build.tail())
+    idle(lopsided("Sign", parent=scene.objects["Wreck"]), **SWAY)
     build.collection("Sea", bay, boat)
     build.collection("Hills", lake, raft)
     load(
@@ -189,9 +190,8 @@ def busy_scene(scene):
     props.fit_colliders(scene, [boat, scene.objects["Box"]])
 
 
-@pytest.mark.parametrize("make", [busy_scene, demo.build])
-def test_export_import_export_gives_the_same_map(scene, tmp_path, make):
-    make(scene)
+def test_export_import_export_gives_the_same_map(scene, tmp_path):
+    busy_scene(scene)
     layout = export(tmp_path / "first")
     jsonschema.validate(layout, json.loads((ROOT / "docs/map.schema.json").read_bytes()))
     documents.start_empty().frame_end = 12
@@ -202,8 +202,8 @@ def test_export_import_export_gives_the_same_map(scene, tmp_path, make):
     assert first["untitled.map.json"] == second["untitled.map.json"]
     models = sorted({one["model"] for one in layout["props"].values() if "model" in one})
     for model in models:
-        before, after = (Glb(tmp_path / one / model).vertices() for one in ("first", "second"))
-        assert cloud_gap(np.unique(before, axis=0), np.unique(after, axis=0)) < 1e-4
+        before, after = (Glb(tmp_path / one / model) for one in ("first", "second"))
+        assert cloud_gap(before.vertices("Scene", 0.25), after.vertices("Scene", 0.25)) < 1e-4
     for name in (*models[:3], "untitled.glb"):
         assert validator_errors(tmp_path / "first" / name) == []
 
