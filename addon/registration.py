@@ -23,8 +23,8 @@ def register() -> None:
     properties.register()
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
-    bpy.types.TOPBAR_MT_file_export.append(panels.draw_export_entry)
-    bpy.types.TOPBAR_MT_file_import.append(panels.draw_import_entry)
+    for menu, draw in panels.MENU_ENTRIES.items():
+        getattr(bpy.types, menu).append(draw)
     panels.overlays.register()
     live.register()
     utils: Any = bpy.utils
@@ -40,8 +40,8 @@ def unregister() -> None:
     atexit.unregister(unregister)
     bpy.utils.unregister_cli_command(_command.pop())
     live.unregister()
-    bpy.types.TOPBAR_MT_file_export.remove(panels.draw_export_entry)
-    bpy.types.TOPBAR_MT_file_import.remove(panels.draw_import_entry)
+    for menu, draw in panels.MENU_ENTRIES.items():
+        getattr(bpy.types, menu).remove(draw)
     panels.overlays.unregister()
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

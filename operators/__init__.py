@@ -1,6 +1,6 @@
 """Operators. Each checks, calls one function and reports."""
 
-from . import baking, files, idle, lists, props, settings
+from . import animators, baking, files, idle, lists, props, settings
 
 CLASSES = (
     settings.SWAYKIT_OT_add_springs,
@@ -27,6 +27,17 @@ CLASSES = (
     settings.SWAYKIT_OT_add_reset,
     settings.SWAYKIT_OT_remove_reset,
     settings.SWAYKIT_OT_remove_all,
+    animators.SWAYKIT_OT_add_animator,
+    animators.SWAYKIT_OT_remove_animator,
+    animators.SWAYKIT_OT_add_fade,
+    animators.SWAYKIT_OT_remove_fade,
+    animators.SWAYKIT_OT_crossfade,
+    animators.SWAYKIT_OT_share_clock,
+    animators.SWAYKIT_OT_remove_clock,
+    animators.SWAYKIT_OT_add_tween,
+    animators.SWAYKIT_OT_remove_tween,
+    animators.SWAYKIT_OT_attach,
+    animators.SWAYKIT_OT_detach,
     baking.SWAYKIT_OT_bake,
     baking.SWAYKIT_OT_clear_bake,
     files.SWAYKIT_OT_load_setup,

@@ -147,5 +147,6 @@ class SWAYKIT_OT_import_map(Operator):
 
     def run(self, context: Any) -> str:
         with live.suspended():
-            layout = importing.import_map(context.scene, _path(self.filepath, "filepath"))
-        return f"Imported {counted(len(layout['props']), 'prop')}"
+            count, warnings = importing.import_map(context.scene, _path(self.filepath, "filepath"))
+        self.warn(warnings)
+        return f"Imported {counted(count, 'prop')}"

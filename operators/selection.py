@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from ..addon.properties.callbacks import items_of
+
 
 def objects(context: Any) -> list[Any]:
     """The selected objects, or else the active one."""
@@ -32,3 +34,13 @@ def select_only(context: Any, obj: Any) -> None:
         other.select_set(False)
     obj.select_set(True)
     context.view_layer.objects.active = obj
+
+
+def active_animator(context: Any) -> Any:
+    obj = context.object
+    items = items_of(obj, "swaykit_animators") if obj else ()
+    return (
+        items[obj.swaykit_animator_index]
+        if items and obj.swaykit_animator_index < len(items)
+        else None
+    )

@@ -1,9 +1,16 @@
 """The sidebar tab, the overlays and the menu entries. Panels only draw."""
 
-from . import colliders, idle, output, overlays, props, scene, springs
+from . import animators, colliders, idle, output, overlays, props, scene, springs
+from .animators import draw_property_menu
 from .output import draw_export_entry, draw_import_entry
 
-__all__ = ["CLASSES", "draw_export_entry", "draw_import_entry", "overlays"]
+__all__ = ["CLASSES", "MENU_ENTRIES", "overlays"]
+
+MENU_ENTRIES = {
+    "TOPBAR_MT_file_export": draw_export_entry,
+    "TOPBAR_MT_file_import": draw_import_entry,
+    "UI_MT_button_context_menu": draw_property_menu,
+}
 
 CLASSES = (
     scene.SWAYKIT_PT_scene,
@@ -18,6 +25,12 @@ CLASSES = (
     idle.SWAYKIT_PT_idle,
     idle.SWAYKIT_PT_motions,
     idle.SWAYKIT_PT_sea,
+    animators.SWAYKIT_UL_animators,
+    animators.SWAYKIT_PT_animators,
+    animators.SWAYKIT_PT_clock,
+    animators.SWAYKIT_PT_fades,
+    animators.SWAYKIT_PT_tweens,
+    animators.SWAYKIT_PT_attachment,
     props.SWAYKIT_UL_props,
     props.SWAYKIT_PT_props,
     output.SWAYKIT_PT_output,

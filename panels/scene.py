@@ -20,7 +20,7 @@ class SWAYKIT_PT_scene(Panel):
         if frozen := live.frozen(context.scene):
             names = ", ".join(frozen[:3]) + (f" and {len(frozen) - 3} more" if frozen[3:] else "")
             draw_note(layout, context, f"Frozen, as the camera is far away: {names}", "FREEZE")
-        problems = live.problems(context.scene)
+        problems = sorted(live.problems(context.scene), key=lambda one: not one.is_error)
         for problem in problems[:_MOST_PROBLEMS]:
             box = layout.box()
             box.alert = problem.is_error

@@ -18,6 +18,12 @@ def degrees_between(a, b):
     return np.degrees(4 * np.arcsin(min(np.linalg.norm(a - b), np.linalg.norm(a + b)) / 2))
 
 
+def target_of(target):
+    if target["path"] == "pointer":
+        return None, target["extensions"]["KHR_animation_pointer"]["pointer"]
+    return target["node"], target["path"]
+
+
 class Glb:
     def __init__(self, path):
         data = path.read_bytes()
@@ -33,9 +39,7 @@ class Glb:
         }
         self.clips = {
             clip["name"]: {
-                (channel["target"]["node"], channel["target"]["path"]): self._keys(
-                    clip["samplers"][channel["sampler"]]
-                )
+                target_of(channel["target"]): self._keys(clip["samplers"][channel["sampler"]])
                 for channel in clip["channels"]
             }
             for clip in self.json.get("animations", [])

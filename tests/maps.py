@@ -51,9 +51,10 @@ def rest(prop):
 
 
 def idled(layout, prop, t):
+    """Its matrix with no rise, and the rise."""
     matrix, motion = rest(prop), prop.get("idleMotion")
     if not motion:
-        return matrix
+        return matrix, 0
     phase = 2 * np.pi * (t / motion["periodSeconds"] + motion["seed"] * 0.6180339887498949)
     rise, tilt = 0, np.eye(3)
     if motion["kind"] == "sway":
@@ -68,8 +69,8 @@ def idled(layout, prop, t):
         tilt = about(np.cross((0, 1, 0), normal), np.arccos(1 / np.linalg.norm(normal)))
     scale = np.array(prop.get("scale", (1, 1, 1)))
     linear = tilt @ (matrix[:3, :3] / np.abs(scale)) @ turn * np.abs(scale)
-    place = matrix[:3, 3] + (matrix[:3, :3] - linear) @ motion["pivot"] + (0, rise, 0)
-    return affine(linear, place)
+    place = matrix[:3, 3] + (matrix[:3, :3] - linear) @ motion["pivot"]
+    return affine(linear, place), rise
 
 
 def world(layout, key, t):
@@ -79,12 +80,14 @@ def world(layout, key, t):
     def change(other):
         return world(layout, other, t) @ np.linalg.inv(rest(layout["props"][other]))
 
-    matrix = idled(layout, prop, t)
+    matrix, rise = idled(layout, prop, t)
+    matrix = change(prop["parent"]) @ matrix if "parent" in prop else matrix
+    matrix[1, 3] += rise
     if "base" in prop:
         carry = change(prop["base"])
         yaw = np.arctan2(carry[0, 2] - carry[2, 0], carry[0, 0] + carry[2, 2])
         return affine(about((0, 1, 0), yaw) @ matrix[:3, :3], (carry @ matrix)[:3, 3])
-    return change(prop["parent"]) @ matrix if "parent" in prop else matrix
+    return matrix
 
 
 def placed(path, matrix, clip=None, t=0):

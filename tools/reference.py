@@ -6,13 +6,17 @@ from pathlib import Path
 from swaykit.addon.formats import files, maps, setup
 from swaykit.addon.formats.values import wanted
 from swaykit.addon.motion.settings import (
+    ANIMATOR,
+    CLOCK,
     COLLIDER,
+    FADE,
     IDLE,
     IDLE_PERIODS,
     PLACEMENT,
     PROP,
     SCENE,
     SPRING,
+    TWEEN,
     WAVE,
     Setting,
 )
@@ -46,7 +50,14 @@ _SECTIONS = {
         COLLIDER,
         "In Python: `swaykit_collider_<key>` on an object whose `swaykit_collider` is on.",
     ),
-    "Placing a new collider": (PLACEMENT, "In a setup file, beside `parent` and `bone`."),
+    "Animators": (
+        ANIMATOR,
+        "Beside `action`, `clock` and `fades`. In Python: `swaykit_animators`.",
+    ),
+    "Clocks": (CLOCK, "In Python: on an animator, or in `scene.swaykit.clocks`."),
+    "Fades": (FADE, "In Python: an animator's `fades`."),
+    "Tweens": (TWEEN, "Beside `to`. In Python: `swaykit_tweens`."),
+    "Placing an attachment or a new collider": (PLACEMENT, "Beside `parent` and `bone`."),
     "Scene": (SCENE, "In Python: `scene.swaykit.<key in snake_case>`."),
 }
 

@@ -17,7 +17,9 @@ _MAGIC = b"glTF"
 _FLOAT = 5126
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _NUMBERS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
-_TYPES = {"translation": "VEC3", "rotation": "VEC4", "scale": "VEC3", "weights": "SCALAR"}
+
+NO_NODE = -1
+_POINTER = "KHR_animation_pointer"
 
 AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
@@ -30,8 +32,13 @@ _FASTEST_RATE = 240
 class Channel:
     node: int
     path: str
+    """With `NO_NODE`, a JSON pointer to any property."""
     values: Floats
     """(keys, width) in glTF's axes and order. One row stands for a value that holds."""
+
+    @property
+    def pointer(self) -> str:
+        return self.path if self.node == NO_NODE else f"/nodes/{self.node}/{self.path}"
 
 
 @dataclass(frozen=True)
@@ -74,6 +81,10 @@ class Document:
             self.binary += data[28 + json_length : length]
             data = data[20 : 20 + json_length]
         self.json = files.parse_json(data, path)
+
+    def node_name(self, index: int) -> str:
+        nodes = self.json.get("nodes", [])
+        return nodes[index].get("name", "") if index < len(nodes) else ""
 
     def copy(self) -> "Document":
         twin = Document()
@@ -138,6 +149,16 @@ class Document:
         count = values.size // _WIDTHS[kind]
         return self.add("accessors", accessor | {"count": count, "type": kind} | ends)
 
+    def use(self, extension: str) -> None:
+        if extension not in self.json.setdefault("extensionsUsed", []):
+            self.json["extensionsUsed"].append(extension)
+
+    def _target(self, channel: Channel) -> dict[str, Any]:
+        if channel.node != NO_NODE:
+            return {"node": channel.node, "path": channel.path}
+        self.use(_POINTER)
+        return {"path": "pointer", "extensions": {_POINTER: {"pointer": channel.path}}}
+
     def add_clip(self, clip: Animation) -> None:
         """A channel that holds one value gets a key at each end."""
         seconds, channels = clip.seconds, clip.channels
@@ -149,10 +170,11 @@ class Document:
                 times, values = times[[0, -1]], values[[0, 0]]
             if len(times) not in inputs:
                 inputs[len(times)] = self.add_accessor(times[:, None], "SCALAR", bounded=True)
-            output = self.add_accessor(values, _TYPES[channel.path])
+            is_scalar = channel.path == "weights" or values.shape[1] == 1
+            output = self.add_accessor(values, "SCALAR" if is_scalar else f"VEC{values.shape[1]}")
             samplers.append({"input": inputs[len(times)], "output": output})
         targets = [
-            {"sampler": number, "target": {"node": channel.node, "path": channel.path}}
+            {"sampler": number, "target": self._target(channel)}
             for number, channel in enumerate(channels)
         ]
         self.add("animations", {"name": clip.name, "channels": targets, "samplers": samplers})

@@ -1,18 +1,21 @@
 """Copies nodes out of a GLB that Blender wrote, with all that they use and no more."""
 
 import json
+import re
 from collections.abc import Callable, Container
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..motion.arrays import Floats, inverse, transposed, unit
 from .axes import compose
-from .gltf import AT_REST, Document, rest_of
+from .gltf import AT_REST, NO_NODE, Channel, Document, rest_of
 
 VERTICES, _INDICES = 34962, 34963
 _TRIANGLES = 4
+LIGHTS = "KHR_lights_punctual"
 
 Item = dict[str, Any]
 
@@ -120,12 +123,32 @@ class Copier:
 
         return self._copy("skins", index, edit)
 
+    def _light(self, node: Item) -> Item:
+        """The extensions of a node's copy."""
+        if LIGHTS not in node.get("extensions", ()):
+            return {}
+        index = node["extensions"][LIGHTS]["light"]
+        lights = self.into.json.setdefault("extensions", {LIGHTS: {"lights": []}})[LIGHTS]["lights"]
+        if self._copied.setdefault(("lights", index, b""), len(lights)) == len(lights):
+            lights.append(self._source.json["extensions"][LIGHTS]["lights"][index])
+        return {"extensions": {LIGHTS: {"light": self._copied["lights", index, b""]}}}
+
+    def channel(self, channel: Channel) -> Channel | None:
+        """For the copy of its target, if that was copied."""
+        if channel.node != NO_NODE:
+            node = self.nodes.get(channel.node)
+            return None if node is None else replace(channel, node=node)
+        start, kind, index, rest = re.split("(materials|lights)/([0-9]+)", channel.path, maxsplit=1)
+        number = self._copied.get((kind, int(index), b""))
+        return None if number is None else replace(channel, path=f"{start}{kind}/{number}{rest}")
+
     def tree(self, indices: list[int], origin: Floats | None = None) -> None:
         """Copy nodes. `origin` is the world matrix that their skinned meshes are to be about."""
         first = len(self.into.json.get("nodes", ()))
         self.nodes |= {index: first + number for number, index in enumerate(indices)}
         for index in indices:
-            node = dict(self._source.json["nodes"][index])
+            node = self._source.json["nodes"][index]
+            node = node | self._light(node)
             children = [self.nodes[one] for one in node.pop("children", ()) if one in self.nodes]
             if "mesh" in node:
                 back = inverse(origin) if "skin" in node and origin is not None else None
@@ -135,9 +158,9 @@ class Copier:
             self.into.add("nodes", node | ({"children": children} if children else {}))
 
     def flat_tree(self, index: int, above: Floats) -> int:
-        """Copy a node that has no skin below it, with every transform applied to the vertices."""
+        """Copy a node that has no skin below it, less its lights, with every transform applied."""
         source = self._source.json["nodes"][index]
-        node = {key: value for key, value in source.items() if key not in AT_REST}
+        node = {key: one for key, one in source.items() if key not in (*AT_REST, "extensions")}
         matrix = above @ matrix_of(source)
         if "mesh" in node:
             node["mesh"] = self.mesh(node["mesh"], matrix, rewind=True)
@@ -150,7 +173,7 @@ class Copier:
         gltf["scene"] = self.into.add(
             "scenes", {"name": name} | ({"nodes": roots} if roots else {})
         )
-        text = json.dumps([gltf.get("materials"), gltf.get("textures")])
+        text = json.dumps([gltf.get("materials"), gltf.get("textures"), gltf.get("extensions")])
         for key in ("extensionsUsed", "extensionsRequired"):
             if used := [one for one in self._source.json.get(key, ()) if f'"{one}"' in text]:
                 gltf[key] = used

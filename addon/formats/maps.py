@@ -8,9 +8,9 @@ import numpy as np
 
 from ..errors import SwaykitError, nearest
 from ..motion.settings import LARGEST, Setting, Values, by_key, defaults
-from . import files
+from . import files, map_animators
 from .kinds import COLLIDERS, IDLES, parse_waves, waves_schema
-from .values import Checker, Where, closed_schema, settings_schema
+from .values import INDEX_SCHEMA, Checker, Where, closed_schema, settings_schema
 
 VERSION = 1
 SUFFIX = ".map.json"
@@ -24,7 +24,7 @@ _TURN_AND_SCALE = (
     Setting("scale", "Scale", (1.0, 1.0, 1.0), "Along its own axes", "vector"),
 )
 _OFFSET = Setting("offset", "Offset", (0.0, 0.0, 0.0),
-                  "Of its center, in the prop's own coordinates", "vector")
+                  "Of its center, in the coordinates of what it is on", "vector")
 _COLOR = Setting("color", "Color", "#cccccc", "In sRGB", "color")
 
 PLACE = by_key(
@@ -32,7 +32,7 @@ PLACE = by_key(
     Setting("elevation", "Elevation", 0.0, "y in the world"),
     *_TURN_AND_SCALE,
 )
-COLLIDER_PLACE = by_key(_OFFSET, *_TURN_AND_SCALE)
+LOCAL_PLACE = by_key(_OFFSET, *_TURN_AND_SCALE)
 SHAPE = by_key(
     Setting("kind", "Kind", "box", "A cylinder stands along its own Y", "choice",
             choices=("box", "sphere", "cylinder")),
@@ -49,6 +49,7 @@ SEA = by_key(
 )
 # fmt: on
 
+PLAYERS = ("animators", "tweens", "attachment")
 _LINKS = {
     "model": "A GLB, relative to the map",
     "base": "The id of the floating prop that it rides",
@@ -89,30 +90,27 @@ def read(path: Path) -> Values:
     return {"version": VERSION, "seas": seas, "props": props}
 
 
-def _part(entries: Values, where: Where, checker: Checker, declared: dict[str, Setting]) -> Values:
-    """Those of an object's entries that are these settings, with their defaults."""
-    own = {key: value for key, value in entries.items() if key in declared}
-    return defaults(declared) | checker.settings(own, where, declared)
-
-
 def _sea(data: Any, where: Where, checker: Checker) -> Values:
     entries = checker.table(data, where, (*SEA, "waves"))
     waves = parse_waves(entries.get("waves", []), (*where, "waves"), checker)
-    return _part(entries, where, checker, SEA) | {"waves": waves}
+    return checker.part(entries, where, SEA) | {"waves": waves}
 
 
 def _collider(data: Any, where: Where, checker: Checker) -> Values:
-    entries = checker.table(data, where, (*COLLIDERS.settings, *COLLIDER_PLACE))
-    own = {key: value for key, value in entries.items() if key not in COLLIDER_PLACE}
+    entries = checker.table(data, where, (*COLLIDERS.settings, *LOCAL_PLACE, "node"))
+    node = (
+        {"node": checker.index(entries.pop("node"), (*where, "node"))} if "node" in entries else {}
+    )
+    own = {key: value for key, value in entries.items() if key not in LOCAL_PLACE}
     shape = COLLIDERS.parse(own, where, checker) or {}
-    return shape | _part(entries, where, checker, COLLIDER_PLACE)
+    return shape | node | checker.part(entries, where, LOCAL_PLACE)
 
 
 def _prop(data: Any, where: Where, checker: Checker) -> Values:
     entries = checker.table(
-        data, where, (*PLACE, *_LINKS, "shape", "idleMotion", "sea", "collider")
+        data, where, (*PLACE, *_LINKS, "shape", "idleMotion", "sea", "collider", *PLAYERS)
     )
-    prop = entries | _part(entries, where, checker, PLACE)
+    prop = entries | checker.part(entries, where, PLACE)
     prop |= {key: checker.name(entries[key], (*where, key)) for key in _LINKS if key in entries}
     if isinstance(data, dict) and ("model" in entries) == ("shape" in entries):
         checker.refuse(where, "needs either a model or a shape")
@@ -123,7 +121,7 @@ def _prop(data: Any, where: Where, checker: Checker) -> Values:
         prop["idleMotion"] = IDLES.parse(entries["idleMotion"], (*where, "idleMotion"), checker)
     if "collider" in entries:
         prop["collider"] = _collider(entries["collider"], (*where, "collider"), checker)
-    return prop
+    return prop | map_animators.parse(entries, where, checker, LOCAL_PLACE)
 
 
 def _check_links(props: dict[str, Values], seas: int, checker: Checker) -> None:
@@ -141,10 +139,14 @@ def _check_links(props: dict[str, Values], seas: int, checker: Checker) -> None:
             if key in prop and prop[key] not in known:
                 text = f'no {what} has the id "{prop[key]}"' + nearest(prop[key], sorted(known))
                 checker.refuse((*where, key), text)
+        holder = prop.get("attachment", {}).get("prop")
+        if holder and "model" not in props.get(holder, ()):
+            checker.refuse((*where, "attachment", "prop"), f'no model prop has the id "{holder}"')
     for name in () if checker.faults else props:
         carriers = [name]
         for one in carriers:
             above = [props[one][key] for key in ("base", "parent") if key in props[one]]
+            above += [props[one]["attachment"]["prop"]] if "attachment" in props[one] else []
             if name in above:
                 checker.refuse(("props", name), "is carried by itself, through bases or parents")
                 break
@@ -161,8 +163,11 @@ def schema() -> dict[str, Any]:
         "shape": settings_schema(SHAPE),
         "idleMotion": IDLES.schema(),
         "sea": {"description": "The index of the sea it is on", "type": "integer", "minimum": 0},
-        "collider": COLLIDERS.schema(**settings_schema(COLLIDER_PLACE)["properties"]),
+        "collider": COLLIDERS.schema(
+            **settings_schema(LOCAL_PLACE)["properties"], node=INDEX_SCHEMA
+        ),
     }
+    prop["properties"] |= map_animators.schemas(LOCAL_PLACE)
     sea = settings_schema(SEA)
     sea["properties"]["waves"] = waves_schema()
     return {

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Callable, Container, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -10,12 +10,16 @@ import numpy as np
 
 from ..motion.arrays import Floats, inverse
 from .axes import compose, decompose
-from .gltf import AT_REST, Animation, Channel, Document, rest_of
+from .gltf import AT_REST, NO_NODE, Animation, Channel, Document, rest_of
 from .gltf_copy import Copier, matrix_of, subtree
 
 # Blender works a child's place out from single-precision world matrices, so copies differ a little.
 _SAME = 1e-4
 _SAME_FAR_AWAY = 4e-7
+
+
+Sources = dict[Any, Animation]
+"""What a prop's animators and tweens play, under keys that are the same for its copies."""
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,8 @@ class Cut:
     """The node's own channels go into the model, as the map does not move it."""
     label: str = ""
     """Props with different labels never share a model."""
+    sources: Callable[[], Sources] = dict
+    """Called only for the first of its copies."""
 
 
 @dataclass(eq=False)
@@ -37,12 +43,18 @@ class Model:
     document: Document
     clips: list[Animation]
     """Not yet in the document."""
+    sources: Sources
 
     def to_glb(self) -> bytes:
+        """Sources with no name are not clips."""
         whole = self.document.copy()
-        for clip in self.clips:
+        for clip in self.named_clips:
             whole.add_clip(clip)
         return whole.to_glb()
+
+    @property
+    def named_clips(self) -> list[Animation]:
+        return self.clips + [one for one in self.sources.values() if one.name and one.channels]
 
 
 class Cutter:
@@ -65,13 +77,17 @@ class Cutter:
         self._digests: dict[int, str] = {}
         self._made: dict[Any, list[tuple[Floats, Model]]] = defaultdict(list)
 
+    def nodes_of(self, node: int) -> list[int]:
+        """Those of a prop, in the order that its model has them."""
+        return subtree(self._scene.json, node, self._props)
+
     def moves(self, node: int) -> bool:
         return any(one.path in AT_REST for own in self._channels.get(node, ()) for one in own)
 
     def has_loose_skin(self, node: int) -> bool:
         """Whether a mesh in it follows bones that are not."""
         gltf = self._scene.json
-        inside = set(subtree(gltf, node, self._props))
+        inside = set(self.nodes_of(node))
         skins = {gltf["nodes"][one].get("skin") for one in inside} - {None}
         return not all(inside.issuperset(gltf["skins"][skin]["joints"]) for skin in skins)
 
@@ -92,22 +108,21 @@ class Cutter:
             self._digests[node["mesh"]] = digest.hexdigest()
         return self._digests[node["mesh"]]
 
-    def _own_motion(self, cut: Cut) -> list[Floats]:
-        """For each clip, the node's matrices relative to its rest. Empty if it is to have none."""
-        if not (cut.keeps_motion and self.moves(cut.node)):
-            return []
+    def _own_motion(self, cut: Cut, channels: list[Channel]) -> Floats | None:
+        """The node's matrices (keys, 4, 4) relative to its rest, if it is to have any."""
         node = self._scene.json["nodes"][cut.node]
-        keyed = (
-            rest_of(node) | {one.path: one.values for one in own if one.path in AT_REST}
-            for own in self._channels[cut.node]
-        )
-        return [inverse(matrix_of(node)) @ compose(**values).reshape(-1, 4, 4) for values in keyed]
+        own = {one.path: one.values for one in channels if _moves(one, cut.node)}
+        if not (cut.keeps_motion and own):
+            return None
+        return inverse(matrix_of(node)) @ compose(**rest_of(node) | own).reshape(-1, 4, 4)
 
     def model(self, cut: Cut) -> Model:
         """A new one has no name yet."""
         gltf = self._scene.json
-        indices = subtree(gltf, cut.node, self._props)
-        nodes, motion = [gltf["nodes"][one] for one in indices], self._own_motion(cut)
+        indices = self.nodes_of(cut.node)
+        nodes = [gltf["nodes"][one] for one in indices]
+        motions = (self._own_motion(cut, own) for own in self._channels.get(cut.node, ()))
+        motion = [one for one in motions if one is not None]
         outline = tuple(
             (
                 self._digest(node),
@@ -124,7 +139,7 @@ class Cutter:
         for other, model in alike:
             if np.abs(other - numbers).max() <= within:
                 return model
-        alike.append((numbers, self._cut(cut, indices, motion)))
+        alike.append((numbers, self._cut(cut, indices)))
         return alike[-1][1]
 
     def _inner_cause(self, index: int, cut: Cut) -> str:
@@ -132,22 +147,31 @@ class Cutter:
         inner = paths - AT_REST.keys() if index == cut.node else paths
         return self._causes.get(index, "") if inner else ""
 
-    def _cut(self, cut: Cut, indices: list[int], motion: list[Floats]) -> Model:
-        copier = Copier(self._scene)
+    def _for_model(self, cut: Cut, copier: Copier, clip: Animation) -> Animation:
+        copies = (copier.channel(one) for one in clip.channels if not _moves(one, cut.node))
+        channels = list(filter(None, copies))
+        if (motion := self._own_motion(cut, clip.channels)) is not None:
+            own = {one.path for one in clip.channels if _moves(one, cut.node)}
+            channels += [Channel(0, *one) for one in decompose(motion).items() if one[0] in own]
+        return replace(clip, channels=channels)
+
+    def _cut(self, cut: Cut, indices: list[int]) -> Model:
+        copier, sources = Copier(self._scene), cut.sources()
         copier.tree(indices, origin=cut.world)
-        top = copier.into.json["nodes"][0]
         for path in AT_REST:
-            top.pop(path, None)
-        root = copier.into.add("nodes", {"name": "Prop", "children": [0]}) if motion else 0
-        clips = []
-        for number, clip in enumerate(self._clips):
-            channels = [
-                replace(one, node=copier.nodes[index])
-                for index in filter(self._channels.__contains__, indices)
-                for one in self._channels[index][number]
-                if index != cut.node or one.path not in AT_REST
-            ]
-            if motion and self._channels[cut.node][number]:
-                channels += [Channel(0, *one) for one in decompose(motion[number]).items()]
-            clips += [replace(clip, channels=channels)] if channels else []
-        return Model("", copier.finish("Model", [root]), clips)
+            copier.into.json["nodes"][0].pop(path, None)
+        played = {one.pointer for source in sources.values() for one in source.channels}
+        found = [self._channels[index] for index in (*indices, NO_NODE) if index in self._channels]
+        clips = [
+            replace(clip, channels=[c for own in found for c in own[n] if c.pointer not in played])
+            for n, clip in enumerate(self._clips)
+        ]
+        clips = [own for clip in clips if (own := self._for_model(cut, copier, clip)).channels]
+        sources = {key: self._for_model(cut, copier, one) for key, one in sources.items()}
+        moves = any(_moves(c, 0) for clip in (*clips, *sources.values()) for c in clip.channels)
+        root = copier.into.add("nodes", {"name": "Prop", "children": [0]}) if moves else 0
+        return Model("", copier.finish("Model", [root]), clips, sources)
+
+
+def _moves(channel: Channel, node: int) -> bool:
+    return channel.node == node and channel.path in AT_REST

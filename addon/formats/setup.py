@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..motion.settings import (
+    CLOCK,
     COLLIDER,
     PLACEMENT,
     PROP,
@@ -15,9 +16,9 @@ from ..motion.settings import (
     Values,
     defaults,
 )
-from . import files, presets
+from . import animators, files, presets
 from .kinds import COLLIDERS, IDLES, changed, parse_waves, waves_schema
-from .values import Checker, Where, closed_schema, schema_of, settings_schema
+from .values import NAME_SCHEMA, Checker, Where, closed_schema, schema_of, settings_schema
 
 VERSION = 1
 
@@ -35,7 +36,10 @@ _SEA = {
     )
 }
 
-_OBJECT_KEYS = ("springs", "spring", "idleMotion", "collider", "sea", "base", "prop")
+_OBJECT_KEYS = (
+    *("springs", "spring", "idleMotion", "collider", "sea", "base", "prop"),
+    *("animators", "tweens", "attachment"),
+)
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,9 @@ class ObjectSetup:
     """Those of the sea that it is."""
     base: str | None = None
     prop: Values | None = None
+    animators: tuple[Values, ...] = ()
+    tweens: tuple[Values, ...] = ()
+    attachment: Values | None = None
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,7 @@ class Setup:
     scene: Values | None = None
     """The scene's settings and its `resetFrames`, or None to leave the scene alone."""
     motions: dict[str, Values] = field(default_factory=dict)
+    clocks: dict[str, Values] = field(default_factory=dict)
 
 
 def scene_defaults() -> Values:
@@ -80,16 +88,20 @@ def read(path: Path) -> Setup:
 def parse(data: Any, checker: Checker) -> Setup:
     if not checker.has_version(data, VERSION):
         return Setup()
-    top = checker.table(data, (), ("$schema", "version", "scene", "motions", "objects"))
-    motions = {
-        checker.name(name, ("motions", name)): IDLES.parse(entry, ("motions", name), checker) or {}
-        for name, entry in checker.table(top.get("motions", {}), ("motions",)).items()
-    }
+    top = checker.table(data, (), ("$schema", "version", "scene", "motions", "clocks", "objects"))
+    motions, clocks = (
+        {
+            checker.name(name, (key, name)): parse_one(entry, (key, name), checker) or {}
+            for name, entry in checker.table(top.get(key, {}), (key,)).items()
+        }
+        for key, parse_one in (("motions", IDLES.parse), ("clocks", animators.parse_clock))
+    )
     objects = {
         name: _parse_object(entry, ("objects", name), checker)
         for name, entry in checker.table(top.get("objects", {}), ("objects",)).items()
     }
-    return Setup(objects, _parse_scene(top["scene"], checker) if "scene" in top else None, motions)
+    scene = _parse_scene(top["scene"], checker) if "scene" in top else None
+    return Setup(objects, scene, motions, clocks)
 
 
 def _parse_scene(data: Any, checker: Checker) -> Values:
@@ -125,6 +137,9 @@ def _parse_object(data: Any, where: Where, checker: Checker) -> ObjectSetup:
         waves=optional("sea", _parse_sea),
         base=checker.name(entries["base"], (*where, "base")) if "base" in entries else None,
         prop=optional("prop", _parse_prop),
+        animators=optional("animators", animators.parse_animators) or (),
+        tweens=optional("tweens", animators.parse_tweens) or (),
+        attachment=optional("attachment", animators.parse_attachment),
     )
 
 
@@ -179,6 +194,8 @@ def to_json(setup: Setup) -> dict[str, Any]:
         data["scene"] = changed(setup.scene, scene_defaults())
     if setup.motions:
         data["motions"] = {name: IDLES.to_json(one) for name, one in setup.motions.items()}
+    if setup.clocks:
+        data["clocks"] = {name: animators.clock_to_json(one) for name, one in setup.clocks.items()}
     data["objects"] = {name: _object_to_json(one) for name, one in setup.objects.items()}
     return data
 
@@ -206,6 +223,12 @@ def _object_to_json(setup: ObjectSetup) -> dict[str, Any]:
         data["base"] = setup.base
     if setup.prop:
         data["prop"] = changed(setup.prop, defaults(PROP))
+    if setup.animators:
+        data["animators"] = list(map(animators.animator_to_json, setup.animators))
+    if setup.tweens:
+        data["tweens"] = list(map(animators.tween_to_json, setup.tweens))
+    if setup.attachment:
+        data["attachment"] = animators.attachment_to_json(setup.attachment)
     return data
 
 
@@ -218,7 +241,6 @@ def schema() -> dict[str, Any]:
     placement = settings_schema(PLACEMENT)["properties"]
     placement |= {key: {"type": ["string", "null"]} for key in _HOLDERS}
     spring, idle = {"$ref": "#/$defs/spring"}, {"$ref": "#/$defs/idleMotion"}
-    name = {"type": "string", "minLength": 1}
     scene = settings_schema(SCENE)
     scene["properties"]["resetFrames"] = {
         "description": "Frames at which every spring restarts from the animated pose",
@@ -229,12 +251,13 @@ def schema() -> dict[str, Any]:
         {
             "springs": {"type": "object", "additionalProperties": spring},
             "spring": spring,
-            "idleMotion": {"anyOf": [idle, name]},
+            "idleMotion": {"anyOf": [idle, NAME_SCHEMA]},
             "collider": COLLIDERS.schema(**placement),
             "sea": closed_schema({"waves": waves_schema(), "preset": schema_of(_SEA["preset"])}),
-            "base": name,
+            "base": NAME_SCHEMA,
             "prop": settings_schema(PROP),
         }
+        | animators.schemas()
     )
     return {
         "$schema": "https://json-schema.org/draft/2020-12/schema",
@@ -246,6 +269,7 @@ def schema() -> dict[str, Any]:
             "version": {"const": VERSION},
             "scene": scene,
             "motions": {"type": "object", "additionalProperties": idle},
+            "clocks": {"type": "object", "additionalProperties": settings_schema(CLOCK)},
             "objects": {"type": "object", "additionalProperties": one_object},
         }
     )

@@ -54,7 +54,7 @@ def _variant(model: Model, fold: Floats) -> Model:
     """With the matrix applied to its vertices, or where it has a skin or clips, on a node above."""
     gltf = model.document.json
     (root,) = gltf["scenes"][0]["nodes"]
-    if not (model.clips or "skins" in gltf):
+    if not (model.named_clips or "skins" in gltf):
         copier = Copier(model.document)
         return replace(model, document=copier.finish("Model", [copier.flat_tree(root, fold)]))
     document = model.document.copy()
@@ -126,7 +126,7 @@ class Game:
         in_code = {
             key
             for key, prop in props.items()
-            if "base" in prop or (models[key].clips and "idleMotion" not in prop)
+            if "base" in prop or (models[key].named_clips and "idleMotion" not in prop)
         }
         folds = {
             key: compose((0, 0 if key in in_code else p["elevation"], 0), p["rotation"], p["scale"])
@@ -192,10 +192,10 @@ class Game:
 
 
 def _line(prop: Values, path: str, model: Model, ids: dict[str, str]) -> str:
-    x, z = prop["position"]
+    (x, z), clips = prop["position"], model.named_clips[len(model.clips) :] or model.clips
     parts = ["Npc" if "base" in prop else "Entity", _attribute("model", path)]
     parts += [_attribute("base", ids[prop["base"]])] if "base" in prop else []
-    parts += [_attribute("animation", model.clips[0].name)] if model.clips else []
+    parts += [_attribute("animation", clips[0].name)] if clips else []
     return f"<{' '.join(parts)} position={{{json.dumps([x, prop['elevation'], z])}}} />"
 
 
@@ -211,9 +211,12 @@ def _notes(
             key in in_code
         ),
         "a map prop plays no clip, so these have only their idle motion": lambda key, _: (
-            key not in in_code and models[key].clips
+            key not in in_code and models[key].named_clips
         ),
         "a rider's own idle motion is not written": lambda _, p: {"base", "idleMotion"} <= p.keys(),
+        "animators, tweens and attachments are not written": lambda _, prop: (
+            prop.keys() & {"animators", "tweens", "attachment"}
+        ),
         "colliders are not written; add them in the game": lambda _, prop: "collider" in prop,
         "a prop does not follow its parent's motion there": lambda _, prop: "parent" in prop,
         "turned floats roll and pitch about the map's axes there": lambda _, prop: turned(prop),

@@ -8,10 +8,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import SwaykitError, nearest
-from ..motion.settings import COLLIDER, LARGEST, Setting, Values
+from ..motion.settings import COLLIDER, LARGEST, Setting, Values, defaults
 
 Where = tuple[str | int, ...]
 """The keys that lead to a value."""
+
+INDEX_SCHEMA = {"type": "integer", "minimum": 0}
+NAME_SCHEMA = {"type": "string", "minLength": 1}
 
 _COLOR = "^#[0-9a-fA-F]{6}$"
 _COUNTS = {2: "two", 3: "three", 4: "four"}
@@ -143,6 +146,11 @@ class Checker:
             return ""
         return value
 
+    def index(self, value: Any, where: Where) -> int:
+        if type(value) is not int or value < 0:
+            self.refuse(where, f"must be an index, not {_brief(value)}")
+        return value
+
     def has_version(self, data: Any, version: int) -> bool:
         """A file that gives none is taken to be of this one."""
         given = data.get("version", version) if isinstance(data, dict) else version
@@ -166,6 +174,11 @@ class Checker:
             else:
                 values[key] = tuple(entry) if isinstance(entry, list) else entry
         return values
+
+    def part(self, entries: Values, where: Where, declared: dict[str, Setting]) -> Values:
+        """Those of an object's entries that are these settings, with their defaults."""
+        own = {key: value for key, value in entries.items() if key in declared}
+        return defaults(declared) | self.settings(own, where, declared)
 
 
 def schema_of(setting: Setting) -> dict[str, Any]:
@@ -198,3 +211,10 @@ def closed_schema(properties: dict[str, Any], **more: Any) -> dict[str, Any]:
 
 def settings_schema(declared: dict[str, Setting], **more: Any) -> dict[str, Any]:
     return closed_schema({key: schema_of(setting) for key, setting in declared.items()}, **more)
+
+
+def with_keys(declared: dict[str, Setting], required: list[str], **more: Any) -> dict[str, Any]:
+    """The schema of some settings and some other keys."""
+    schema = settings_schema(declared, required=required)
+    schema["properties"] |= more
+    return schema

@@ -132,6 +132,15 @@ def mix(a: Floats, b: Floats, share: Floats | float) -> Floats:
     return unit(a + (np.where(dot(a, b)[..., None] < 0, -b, b) - a) * share)
 
 
+def slerp(a: Floats, b: Floats, share: Floats) -> Floats:
+    """From a at 0 to b at 1 the short way round, at an even rate. `share` is (..., 1)."""
+    cosine = dot(a, b)[..., None]
+    angle = np.arccos(np.minimum(np.abs(cosine), 1)) + 1e-9
+    return unit(
+        a * np.sin((1 - share) * angle) + np.where(cosine < 0, -b, b) * np.sin(share * angle)
+    )
+
+
 def scaled(quaternions: Floats, shares: Floats) -> Floats:
     """The same turns by a share (...) of their angle, the short way round."""
     short = np.where(quaternions[..., :1] < 0, -quaternions, quaternions)

@@ -5,7 +5,7 @@ made from these declarations.
 """
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
@@ -161,7 +161,7 @@ PLACEMENT = by_key(
             "From the parent's origin or the bone's head, in its axes", "vector", unit="m"),
     Setting("rotationRadians", "Rotation", (0.0, 0.0, 0.0), "XYZ Euler angles, in the same axes",
             "vector", unit="rad"),
-    Setting("scale", "Scale", (1.0, 1.0, 1.0), "The object's own scale", "vector"),
+    Setting("scale", "Scale", (1.0, 1.0, 1.0), "Along the object's own axes", "vector"),
 )
 
 IDLE_PERIODS = {"float": 5.0, "sway": 3.0}
@@ -215,6 +215,52 @@ PROP = by_key(
             "and color", "choice", choices=("model", "box", "sphere", "cylinder")),
     Setting("model", "Model", "", "Name of its model's file. Left empty, it is made from the ID",
             "text"),
+)
+
+_PLAYS = Setting("enabled", "Enabled", True, "Play. Off keeps the settings", "switch")
+
+ANIMATOR = by_key(
+    Setting("label", "Label", "", "What the list and the map call it. By default its action's name",
+            "text"),
+    _PLAYS,
+    Setting("property", "Property", "",
+            "Play the action on this one property, as a data path from the object. Left empty, "
+            "it plays all that the action keys", "text"),
+    Setting("priority", "Priority", 0.0, "Higher priorities get their weight first",
+            limits=(0, 10)),
+    Setting("weight", "Weight", 100.0, "How much of the 100 it asks for", unit="%",
+            limits=(0, 100)),
+)
+
+_START = Setting("startSeconds", "Start", 0.0, "Seconds from the scene's first frame",
+                 unit="s", slider=(0, 60))
+_DURATION = Setting("durationSeconds", "Duration", 0.5, "Seconds that the change takes",
+                    unit="s", limits=_POSITIVE, slider=(0, 10))
+_EASING = Setting("easing", "Easing", "linear", "How the change starts and ends", "choice",
+                  choices=("step", "linear", "in", "out", "in-out"))
+
+CLOCK = by_key(
+    _START,
+    Setting("speed", "Speed", 1.0, "0 pauses, and less than 0 runs backward", slider=(-3, 3)),
+    Setting("loop", "Loop", True, "Repeat the clip. Otherwise it holds its ends", "switch"),
+    Setting("stopSeconds", "Stop", None, "Hold still from this time on. By default it never stops",
+            unit="s", slider=(0, 60)),
+)
+
+FADE = by_key(
+    _PLAYS,
+    _START,
+    _DURATION,
+    Setting("weight", "Weight", 0.0, "The weight that it goes to", unit="%", limits=(0, 100)),
+    replace(_EASING, default="in-out"),
+)
+
+TWEEN = by_key(
+    _PLAYS,
+    Setting("property", "Property", "", "What it changes, as a data path from the object", "text"),
+    _START,
+    _DURATION,
+    _EASING,
 )
 
 SCENE = by_key(

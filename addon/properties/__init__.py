@@ -9,6 +9,7 @@ from typing import Any
 import bpy
 
 from ..motion.settings import COLLIDER, IDLE, PROP, SCENE, SPRING, WAVE
+from . import animators
 from .callbacks import (
     activate_index,
     active_index,
@@ -19,7 +20,7 @@ from .callbacks import (
     on_idle_kind,
     on_motion_name,
 )
-from .family import Family, switch
+from .family import EDITABLE, LIST, Family, switch
 from .references import SwaykitLink, SwaykitTarget
 
 # The layout of these properties. Each object with settings records the one it was written with.
@@ -30,16 +31,13 @@ _props: Any = bpy.props
 
 
 SPRINGS = Family(
-    SPRING, "swaykit_", marker="swaykit_spring", keyable=True, updates={"fabric": on_fabric}
+    SPRING, "swaykit_", marker="swaykit_spring", keyable=SPRING, updates={"fabric": on_fabric}
 )
 COLLIDERS = Family(COLLIDER, "swaykit_collider_", marker="swaykit_collider")
 IDLES = Family(IDLE, "swaykit_idle_", marker="swaykit_idle", updates={"kind": on_idle_kind})
 PROPS = Family(PROP, "swaykit_prop_", marker="swaykit_prop")
 WAVES = Family(WAVE, "")
 SCENES = Family(SCENE, "")
-
-_EDITABLE = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}
-_LIST = {"options": set(), "override": {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}}
 
 
 class SwaykitWave(bpy.types.PropertyGroup):
@@ -83,20 +81,31 @@ class SwaykitScene(bpy.types.PropertyGroup):
             subtype="DIR_PATH",
             options={"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set(),
         ),
+        "clocks": _props.CollectionProperty(type=animators.SwaykitClock),
         "motions": _props.CollectionProperty(type=SwaykitMotion),
     }
 
 
-_CLASSES = (SwaykitLink, SwaykitTarget, SwaykitResetFrame, SwaykitWave, SwaykitMotion, SwaykitScene)
+_CLASSES = (
+    *animators.CLASSES,
+    SwaykitLink,
+    SwaykitTarget,
+    SwaykitResetFrame,
+    SwaykitWave,
+    SwaykitMotion,
+    SwaykitScene,
+)
 
 
 def _properties() -> dict[Any, dict[str, Any]]:
     hidden: Any = {"HIDDEN"}
     kept = {"options": hidden, "override": {"LIBRARY_OVERRIDABLE"}}
-    # The object has a copy, which outlives a baked action that the artist deletes.
+    # On a baked action. What plays it has a copy, which outlives the action's deletion.
     bake_record = {
         "swaykit_record": _props.StringProperty(**kept),
         "swaykit_source": _props.PointerProperty(type=bpy.types.Action, **kept),
+        # The bake that last played, so that leaving it can be noticed.
+        "swaykit_bake": _props.PointerProperty(type=bpy.types.Action, **kept),
     }
     return {
         bpy.types.Scene: {"swaykit": _props.PointerProperty(type=SwaykitScene)},
@@ -106,33 +115,29 @@ def _properties() -> dict[Any, dict[str, Any]]:
         | SPRINGS.properties()
         | COLLIDERS.properties()
         | PROPS.properties()
-        | bake_record
+        | animators.of_objects()
         | {
             "swaykit_idle_shared": _props.StringProperty(
                 name="Shared",
                 description="Use a named motion, which one edit changes for all its objects",
                 update=notify,
-                **_EDITABLE,
+                **EDITABLE,
             ),
             "swaykit_sea": switch("Sea", "It is a sea, whose level is its height"),
-            "swaykit_waves": _props.CollectionProperty(type=SwaykitWave, **_LIST),
+            "swaykit_waves": _props.CollectionProperty(type=SwaykitWave, **LIST),
             "swaykit_base": _props.PointerProperty(
                 type=bpy.types.Object,
                 name="Rides On",
                 description="The floating object that carries this one, which stays upright",
                 poll=may_be_base,
                 update=on_base,
-                **_EDITABLE,
+                **EDITABLE,
             ),
             # By this a deleted base can still be reported.
             "swaykit_base_name": _props.StringProperty(**kept),
             "swaykit_version": _props.IntProperty(default=VERSION, options=hidden),
-            # The bake that last played on this object, so that leaving it can be noticed.
-            "swaykit_bake": _props.PointerProperty(
-                type=bpy.types.Action, options=hidden, override={"LIBRARY_OVERRIDABLE"}
-            ),
         },
-        bpy.types.Action: bake_record,
+        bpy.types.ID: bake_record,
         bpy.types.WindowManager: {
             "swaykit_prop_index": _props.IntProperty(
                 name="Map Prop",

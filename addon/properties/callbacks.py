@@ -4,6 +4,7 @@ This module must not import bpy. Version 4.2 never lets go of some callbacks, an
 crashes at exit if anything still refers to it.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 from ..formats import presets
@@ -30,26 +31,59 @@ def on_target(item: Any, _context: Any) -> None:
     item.last_name = item.object.name if item.object else ""
 
 
+def _present_name(rig: Any, last_name: str, number: int) -> str:
+    """Of a bone that may have been renamed. The name decides between a bone and its duplicate."""
+    pose = rig.pose if rig else None
+    named = pose.bones.get(last_name) if pose else None
+    if pose and number and not (named and named.swaykit_number == number):
+        named = next((bone for bone in pose.bones if bone.swaykit_number == number), None)
+    return named.name if named else last_name
+
+
+def _number_for(rig: Any, name: str) -> int:
+    bone = rig.pose.bones.get(name) if rig and rig.pose and not rig.library else None
+    if bone is None:
+        return 0
+    numbers = [0] * len(rig.pose.bones)
+    rig.pose.bones.foreach_get("swaykit_number", numbers)
+    # A duplicated bone has the number of its original, until something links to it.
+    if not bone.swaykit_number or numbers.index(bone.swaykit_number) != rig.pose.bones.find(name):
+        bone.swaykit_number = max(numbers) + 1
+    return bone.swaykit_number
+
+
 def linked_name(item: Any) -> str:
-    """The present name of a link's bone. The name decides between a bone and its duplicate."""
-    pose = item.id_data.pose
-    named = pose.bones.get(item.last_name) if pose else None
-    if pose and item.number and not (named and named.swaykit_number == item.number):
-        named = next((bone for bone in pose.bones if bone.swaykit_number == item.number), None)
-    return named.name if named else item.last_name
+    return _present_name(item.id_data, item.last_name, item.number)
 
 
 def set_linked_name(item: Any, name: str) -> None:
-    pose = item.id_data.pose
-    bone = pose.bones.get(name) if pose else None
-    if bone:
-        numbers = [0] * len(pose.bones)
-        pose.bones.foreach_get("swaykit_number", numbers)
-        # A duplicated bone has the number of its original, until something links to it.
-        if not bone.swaykit_number or numbers.index(bone.swaykit_number) != pose.bones.find(name):
-            bone.swaykit_number = max(numbers) + 1
-    item.last_name, item.number = name, bone.swaykit_number if bone else 0
+    item.last_name, item.number = name, _number_for(item.id_data, name)
     item.id_data.update_tag(refresh={"OBJECT"})
+
+
+def attached_bone(obj: Any) -> str:
+    rig = obj.swaykit_attach_parent if obj.swaykit_attach else None
+    return _present_name(rig, obj.swaykit_attach_last_bone, obj.swaykit_attach_number)
+
+
+def set_attached_bone(obj: Any, name: str) -> None:
+    obj.swaykit_attach_last_bone = name
+    obj.swaykit_attach_number = _number_for(obj.swaykit_attach_parent, name)
+    obj.update_tag(refresh={"OBJECT"})
+
+
+def may_hold(obj: Any, rig: Any) -> bool:
+    return rig != obj and rig.type == "ARMATURE"
+
+
+def on_holder(obj: Any, _context: Any) -> None:
+    rig = obj.swaykit_attach_parent
+    obj.swaykit_attach_last_parent = rig.name if rig else ""
+    set_attached_bone(obj, obj.swaykit_attach_last_bone)
+
+
+def on_action(animator: Any, _context: Any) -> None:
+    animator.last_action = animator.action.name if animator.action else ""
 
 
 def motion_holder(obj: Any, scene: Any) -> Any:
@@ -71,18 +105,34 @@ def on_base(obj: Any, _context: Any) -> None:
     obj.swaykit_base_name = obj.swaykit_base.name if obj.swaykit_base else ""
 
 
-def on_motion_name(motion: Any, _context: Any) -> None:
-    """The objects that use a shared motion follow its name, which stays its own."""
-    old, new, scene = motion.last_name, motion.name, motion.id_data
+def _rename(item: Any, siblings: Any, users: Iterable[Any], name: str) -> None:
+    """The users of something shared, which have it in a property, follow its name."""
+    old, new = item.last_name, item.name
     if new == old:
         return
-    if not new or sum(one.name == new for one in scene.swaykit.motions) > 1:
-        motion.name = old
+    if not new or sum(one.name == new for one in siblings) > 1:
+        item.name = old
         return
-    motion.last_name = new
-    for obj in scene.objects if old else ():
-        if obj.swaykit_idle_shared == old and not obj.library:
-            obj.swaykit_idle_shared = new
+    item.last_name = new
+    for user in users if old else ():
+        if getattr(user, name) == old and not user.id_data.library:
+            setattr(user, name, new)
+
+
+def on_motion_name(motion: Any, _context: Any) -> None:
+    scene = motion.id_data
+    _rename(motion, scene.swaykit.motions, scene.objects, "swaykit_idle_shared")
+
+
+def on_clock_name(clock: Any, _context: Any) -> None:
+    scene = clock.id_data
+    users = (one for obj in scene.objects for one in items_of(obj, "swaykit_animators"))
+    _rename(clock, scene.swaykit.clocks, users, "shared_clock")
+
+
+def items_of(owner: Any, name: str) -> Any:
+    """Merely reading a list that is not set makes Blender store an empty one."""
+    return getattr(owner, name) if owner.is_property_set(name) else ()
 
 
 def active_index(manager: Any) -> int:

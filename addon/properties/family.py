@@ -1,7 +1,8 @@
 """Blender properties made from declared settings."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from typing import Any
 
 import bpy
@@ -10,6 +11,7 @@ import numpy as np
 from ..motion.settings import Setting, Values
 from . import references
 from .callbacks import notify
+from .lists import resized
 
 _UNITS = {"m": "LENGTH", "m/s²": "ACCELERATION", "rad": "ROTATION", "s": "TIME_ABSOLUTE"}
 
@@ -24,6 +26,10 @@ def _common(label: str, tooltip: str) -> dict[str, Any]:
     }
 
 
+EDITABLE = {"options": set[str](), "override": {"LIBRARY_OVERRIDABLE"}}
+LIST = {"options": set[str](), "override": {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}}
+
+
 def switch(label: str, tooltip: str, default: bool = False) -> Any:
     return bpy.props.BoolProperty(default=default, **_common(label, tooltip))
 
@@ -34,11 +40,11 @@ def unset(owner: Any, name: str) -> None:
     owner.pop(name, None)
 
 
-def _as_typed(value: Any) -> Any:
+def as_typed(value: Any) -> Any:
     """Blender keeps 0.1 as 0.10000000149. This is the shortest number that it keeps the same."""
     if isinstance(value, float):
         return value if value.is_integer() else float(str(np.float32(value)))
-    return value if isinstance(value, bool | str) else tuple(map(_as_typed, value))
+    return value if isinstance(value, bool | str) else tuple(map(as_typed, value))
 
 
 @dataclass(frozen=True)
@@ -49,7 +55,7 @@ class Family:
     prefix: str
     marker: str = ""
     """The switch that says whether an owner has these settings at all."""
-    keyable: bool = False
+    keyable: Collection[str] = ()
     updates: dict[str, Callable[[Any, Any], None]] = field(default_factory=dict)
 
     def name(self, key: str) -> str:
@@ -87,12 +93,14 @@ class Family:
         if setting.kind != "number":
             options |= {"size": len(setting.default), "subtype": "XYZ"}
             return bpy.props.FloatVectorProperty(default=setting.default, **options)
-        if self.keyable:
+        if setting.key in self.keyable:
             options["options"] = {"ANIMATABLE"}
+        subtype: Any = "PERCENTAGE" if setting.unit == "%" else "NONE"
+        subtype = "FACTOR" if setting.limits == (0, 1) else subtype
         span = options["soft_max"] - options["soft_min"]
         return bpy.props.FloatProperty(
             default=1 if setting.default is None else setting.default,
-            subtype="FACTOR" if setting.limits == (0, 1) else "NONE",
+            subtype=subtype,
             precision=3 if span <= 0.5 else 2,
             step=min(max(span, 1), 100),
             **options,
@@ -103,11 +111,11 @@ class Family:
         if setting.default is None and not getattr(owner, self.switch_name(key)):
             return None
         if setting.kind not in references.ITEMS:
-            return _as_typed(getattr(owner, name))
+            return as_typed(getattr(owner, name))
         items = getattr(owner, name) if owner.is_property_set(name) else ()
         if setting.kind == "names":
             return tuple(filter(None, (item.bone for item in items)))
-        named = ((references.target_name(item), _as_typed(item.radius)) for item in items)
+        named = ((references.target_name(item), as_typed(item.radius)) for item in items)
         return tuple({"name": one, "radius": size} if size else one for one, size in named if one)
 
     def read(self, owner: Any, keys: Iterable[str] = ()) -> Values:
@@ -124,9 +132,9 @@ class Family:
             if self._get(owner, key) == value and not (setting.kind == "targets" and value):
                 continue
             if setting.kind in references.ITEMS:
-                getattr(owner, name).clear()
-                for entry in value:
-                    references.add(getattr(owner, name), setting.kind, entry)
+                used, spare = resized(getattr(owner, name), len(value))
+                for item, entry in zip_longest(used + spare, value, fillvalue=""):
+                    references.write(item, setting.kind, entry)
                 continue
             if setting.default is None:
                 setattr(owner, self.switch_name(key), value is not None)

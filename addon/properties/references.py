@@ -1,11 +1,13 @@
 """Settings that name bones and objects, and follow them through a rename."""
 
+import re
+from collections import Counter
 from typing import Any
 
 import bpy
 
 from ..motion.settings import COLLIDER
-from .callbacks import linked_name, notify, on_target, set_linked_name
+from .callbacks import items_of, linked_name, notify, on_target, set_linked_name
 
 _props: Any = bpy.props
 _OVERRIDABLE = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}
@@ -63,12 +65,30 @@ def target_name(item: Any) -> str:
     return obj.name if (obj := target_object(item)) else item.last_name
 
 
-def add(items: Any, kind: str, entry: Any) -> None:
-    """Add an entry, as a setup file has it, to a list of links or of targets."""
-    item = items.add()
+def relink_duplicates(rig: Any) -> None:
+    """Bones that were duplicated or mirrored together link to each other, as their originals do.
+
+    The copy of a linked bone has its original's number, until something links to it.
+    """
+    bones = rig.pose.bones
+    numbers = Counter(bone.swaykit_number for bone in bones)
+    if rig.library or all(count == 1 for number, count in numbers.items() if number):
+        return
+    for bone in bones:
+        suffix = re.search(r"\.[0-9]{3}$|$", bone.name)[0]  # type: ignore[index]
+        for item in items_of(bone, "swaykit_links"):
+            mirrored = bpy.utils.flip_name(item.bone)
+            is_mirror = bpy.utils.flip_name(bone.name)[-1:] == item.bone[-1:] != bone.name[-1:]
+            twin = bones.get(item.bone + suffix if suffix else mirrored if is_mirror else "")
+            if twin and twin != bone and twin.swaykit_number == item.number:
+                item.bone = twin.name
+
+
+def write(item: Any, kind: str, entry: Any) -> None:
+    """Fill a link or a target in, from an entry as a setup file has it. "" leaves it blank."""
     if kind == "names":
         item.bone = entry
     else:
         name = entry if isinstance(entry, str) else entry["name"]
-        item.object = bpy.data.objects.get((name, None)) or bpy.data.objects[name]
+        item.object = bpy.data.objects.get((name, None)) or bpy.data.objects.get(name)
         item.radius = 0 if isinstance(entry, str) else entry["radius"]

@@ -11,6 +11,7 @@ import numpy as np
 from ..motion.arrays import Floats
 
 SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
+OUR_VARIABLE = "swaykit_preview"
 _LINEAR = 1
 _KEY_NUMBERS = {
     "co": 2,
@@ -84,7 +85,8 @@ class Take:
             after = np.arange(frames[-1] + 1, last + 1)
             frames = np.concatenate([before, frames, after])
             values = np.array([*map(old.evaluate, before), *values, *map(old.evaluate, after)])
-        curve = self._fresh_curve(path, index, bone_in(path) or "Object Transforms")
+        is_transform = path.startswith(("location", "rotation_", "scale"))
+        curve = self._fresh_curve(path, index, bone_in(path) or "Object Transforms" * is_transform)
         keys = curve.keyframe_points
         keys.add(len(frames))
         keys.foreach_set("co", np.stack([frames, values], axis=1).astype(np.float32).ravel())
@@ -105,20 +107,16 @@ class Take:
                 setattr(twin, name, value)
         self.action.update_tag()
 
-    def shift(self, frames: float) -> None:
+    def retime(self, scale: float, shift: float) -> None:
         for curve in self.curves:
             for name, values in _key_data(curve, ("co", "handle_left", "handle_right")):
-                values[::2] += frames
+                values[::2] = values[::2] * scale + shift
                 curve.keyframe_points.foreach_set(name, values)
+        self.action.update_tag()
 
     def key_frames(self) -> Floats:
         """Every frame that has a key, in order."""
-        frames = [np.empty(0, np.float32)]
-        for curve in self.curves:
-            points = np.empty(2 * len(curve.keyframe_points), np.float32)
-            curve.keyframe_points.foreach_get("co", points)
-            frames.append(points[::2])
-        return np.unique(np.concatenate(frames)).astype(float)
+        return key_frames(self.curves)
 
     def fingerprint(self) -> str:
         """Changes when the motion is edited, and not when a bone is renamed."""
@@ -132,6 +130,11 @@ class Take:
             modifiers = [list(_modifier_data(modifier)) for modifier in curve.modifiers]
             digest.update(repr((curve.mute, curve.extrapolation, modifiers)).encode())
         return digest.hexdigest()
+
+
+def key_frames(curves: list[Any]) -> Floats:
+    frames = [values[::2] for curve in curves for _, values in _key_data(curve, ("co",))]
+    return np.unique(np.concatenate([np.empty(0, np.float32), *frames])).astype(float)
 
 
 def _key_data(
@@ -214,8 +217,15 @@ def takes_of(owner: Any, *, playing: bool = False) -> list[Take]:
     return [take for user in users if (take := take_of(user))]
 
 
+def is_our_driver(curve: Any) -> bool:
+    variables = curve.driver.variables
+    return len(variables) == 1 and variables[0].name == OUR_VARIABLE
+
+
 def drivers_of(owner: Any) -> list[Any]:
-    return list(owner.animation_data.drivers) if owner.animation_data else []
+    """The artist's."""
+    curves = owner.animation_data.drivers if owner.animation_data else ()
+    return [curve for curve in curves if not is_our_driver(curve)]
 
 
 def animated_paths(owner: Any) -> set[str]:

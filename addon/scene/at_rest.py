@@ -7,14 +7,16 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 import bpy
+import numpy as np
 
 from ..errors import Problem, SwaykitError
 from ..formats import axes
 from ..formats.gltf import Document
 from ..formats.gltf_copy import Copier, subtree
+from ..motion.arrays import Floats, inverse
 from . import setup, state
 from .documents import reason_for
-from .gltf_nodes import Nodes, match_nodes
+from .gltf_nodes import Nodes, match_nodes, own_axes
 
 
 def _show_what_is_needed(scene: Any, stack: ExitStack, warnings: list[Problem]) -> bool:
@@ -40,7 +42,7 @@ def _skins_of(objects: Iterable[Any]) -> set[Any]:
     }
 
 
-def _exported(only_rendered: bool) -> Document:
+def _exported(only_rendered: bool, lights: bool) -> Document:
     with TemporaryDirectory() as folder:
         path = Path(folder, "scene.glb")
         try:
@@ -51,6 +53,7 @@ def _exported(only_rendered: bool) -> Document:
                 export_current_frame=True,
                 export_rest_position_armature=True,
                 export_apply=True,
+                export_lights=lights,
                 use_active_scene=True,
                 use_renderable=only_rendered,
             )
@@ -83,7 +86,32 @@ def _without_excluded(scene: Any, document: Document, nodes: Nodes) -> Document:
     return copier.finish(scene.name, [copier.nodes[tree[0]] for tree in kept])
 
 
-def at_rest(scene: Any, warnings: list[Problem]) -> tuple[Document, Nodes]:
+def _trs(matrix: Floats) -> dict[str, Any]:
+    return {path: values[0].tolist() for path, values in axes.decompose(matrix[None]).items()}
+
+
+def _keep_parent_inverse(document: Document, nodes: Nodes, obj: Any) -> None:
+    """Give an uneven parent inverse two nodes of its own. In the child's, it would be shear."""
+    between = own_axes(obj.parent).T @ np.array(obj.matrix_parent_inverse) @ axes.TO_GLTF.T
+    node = document.json["nodes"][nodes.objects[obj]]
+    if not np.isfinite(between).all() or "skin" in node:
+        return
+    left, scales, right = np.linalg.svd(between[:3, :3])
+    if np.ptp(scales) <= 1e-5 * scales[0] or not scales.all():
+        return
+    outer, inner = between.copy(), np.eye(4)
+    outer[:3, :3], inner[:3, :3] = left * scales, right
+    own = np.array(obj.parent.matrix_world.inverted_safe() @ obj.matrix_world)
+    node |= _trs(inverse(between) @ own_axes(obj.parent).T @ own @ own_axes(obj))
+    below = document.add("nodes", _trs(inner) | {"children": [nodes.objects[obj]]})
+    siblings = document.json["nodes"][nodes.objects[obj.parent]]["children"]
+    siblings[siblings.index(nodes.objects[obj])] = document.add(
+        "nodes", _trs(outer) | {"children": [below]}
+    )
+    nodes.between[obj] = between
+
+
+def at_rest(scene: Any, warnings: list[Problem], *, lights: bool) -> tuple[Document, Nodes]:
     """The scene on its first frame, with bones at rest and no animation."""
     if "gltf" not in dir(bpy.ops.export_scene):
         raise SwaykitError('Enable Blender\'s "glTF 2.0 format" add-on to export')
@@ -95,8 +123,12 @@ def at_rest(scene: Any, warnings: list[Problem]) -> tuple[Document, Nodes]:
             collection.instance_offset = (0, 0, 0)
         only_rendered = _show_what_is_needed(scene, stack, warnings)
         state.set_frame(scene, scene.frame_start)
-        document = _exported(only_rendered)
+        document = _exported(only_rendered, lights)
     nodes = match_nodes(scene, document.json)
     _shift_instances(document.json, nodes, offsets)
     trimmed = _without_excluded(scene, document, nodes)
-    return trimmed, nodes if trimmed is document else match_nodes(scene, trimmed.json)
+    nodes = nodes if trimmed is document else match_nodes(scene, trimmed.json)
+    for obj, index in nodes.objects.items():
+        if obj.parent_type == "OBJECT" and nodes.parents[index] == (obj.parent, ""):
+            _keep_parent_inverse(trimmed, nodes, obj)
+    return trimmed, nodes

@@ -12,15 +12,20 @@ from ..errors import Problem, raise_errors
 from ..motion.arrays import Floats
 from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, changed_parts, with_offsets
 from . import bake_actions, keys, live, records, setup, state
+from .animators import storing
+from .animators.baking import bake_animators
+from .animators.model import Animated
 from .bake_actions import Draft
 from .bake_objects import bake_objects
+from .clips import baked_owners
 from .idle import surface
 from .idle.finding import instanced_root
 from .keys import KeyWriter
+from .records import Record
 from .rigs import Rig, Spring
 from .stage import Stage, staged
-from .survey import Survey, not_baked, survey
-from .swinging import LOOKAHEAD, Swinging
+from .survey import Filter, Survey, both, everything, not_baked, survey
+from .swinging import LOOKAHEAD
 from .timeline import Timeline, merged
 
 Writers = dict[Any, KeyWriter]
@@ -46,14 +51,15 @@ def _rounds(scene: Any, found: Survey) -> dict[Any, dict[str, int]]:
     names = defaultdict(list)
     for spring in (spring for rig in found.rigs for spring in rig.springs):
         names[spring.obj].append(spring.bone)
-    for obj in found.idles.movers:
+    for obj in found.idles.movers + [one.obj for one in found.animated.attachments]:
         names[obj].append(records.OBJECT)
+    for owner in found.animated.owners:
+        names[owner].append(records.ANIMATORS)
     earlier: dict[Any, dict[str, int]] = defaultdict(dict)
-    for obj in scene.objects:
-        if not obj.library and (old := records.active_bake(obj)):
-            earlier[obj] = records.read(obj, old.action).rounds
-            if _switched_off(obj) & earlier[obj].keys():
-                names.setdefault(obj, [])
+    for owner in baked_owners(scene):
+        earlier[owner] = _record_of(owner).rounds
+        if _switched_off(owner) & earlier[owner].keys():
+            names.setdefault(owner, [])
     new = 1 + max((number for one in earlier.values() for number in one.values()), default=0)
     rounds = {obj: {name: earlier[obj].get(name, new) for name in names[obj]} for obj in names}
     # Objects are keyed as they are shown, after all the bones.
@@ -63,22 +69,45 @@ def _rounds(scene: Any, found: Survey) -> dict[Any, dict[str, int]]:
     }
 
 
+def _record_of(owner: Any) -> Record:
+    take = records.active_bake(owner)
+    return records.read(owner, take.action) if take else Record()
+
+
+def _to_redo(owner: Any, names: set[str]) -> set[str]:
+    """The springs ride on the animators, so with those all of an earlier bake is redone."""
+    old = _record_of(owner)
+    with_animators = records.ANIMATORS in names | old.rounds.keys()
+    return names | _switched_off(owner) | ({*old.rounds, *old.values} if with_animators else set())
+
+
 def _switched_off(obj: Any) -> set[str]:
     """What may be to show the plain animation, and so loses the keys of an earlier bake."""
+    if obj.id_type != "OBJECT":
+        return {records.ANIMATORS}
     off = {bone.name for bone in setup.spring_bones(obj) if not bone.swaykit_enabled}
-    has_own = obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_base_name
+    off |= {records.ANIMATORS} if storing.has_players(obj) else set()
+    has_own = obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_base_name or obj.swaykit_attach
     return off | ({records.OBJECT} if has_own or instanced_root(obj) else set())
 
 
 def _is_in_round(rounds: dict[Any, dict[str, int]], number: int, obj: Any, name: str) -> bool:
-    return rounds.get(obj, {}).get(name) == number
+    return name != records.ANIMATORS and rounds.get(obj, {}).get(name) == number
 
 
-def bake(scene: Any, timeline: Timeline, frames: Floats) -> Baked:
-    """Bake the whole scene, with keys on these frames. All of it, or nothing."""
+def _writers(drafts: dict[Any, Draft], frames: Floats, timeline: Timeline) -> Writers:
+    return {
+        owner: KeyWriter(owner, one.take, one.record, frames * timeline.remap)
+        for owner, one in drafts.items()
+    }
+
+
+def bake(scene: Any, timeline: Timeline, frames: Floats, takes_in: Filter = everything) -> Baked:
+    """Bake the scene, with keys on these frames. All of it, or nothing."""
     with live.suspended(), state.posable(scene), staged(scene) as stage:
         # A bake that the artist has pushed down into the NLA is their animation now.
-        found = survey(scene, timeline, not_baked(in_strips_only=True))
+        is_wanted = both(takes_in, not_baked(in_strips_only=True))
+        found = survey(scene, timeline, is_wanted)
         raise_errors(found.problems)
         rounds = _rounds(scene, found)
         for obj in rounds:
@@ -89,16 +118,30 @@ def bake(scene: Any, timeline: Timeline, frames: Floats) -> Baked:
             drafts = {}
             for obj, names in rounds.items():
                 records.follow_action_change(obj)
-                drafts[obj] = draft = Draft(obj, names.keys() | _switched_off(obj))
+                drafts[obj] = draft = Draft(obj, _to_redo(obj, set(names)))
                 undo.callback(draft.abandon)
                 draft.record.rounds |= names
                 draft.flatten_nla(scene, sampled, timeline.remap)
-            writers = {
-                obj: KeyWriter(obj, one.take, one.record, frames * timeline.remap)
-                for obj, one in drafts.items()
-            }
-            stage.set_all(found.idles, [], timeline)
-            stage.prepare_idle(sampled)
+            # With the earlier bake's keys gone, the artist's own values can be read.
+            animated = (
+                survey(scene, timeline, is_wanted).animated
+                if found.animated.objects
+                else Animated()
+            )
+            if animated.players:
+                # Springs look past the end, and at every frame.
+                moments = sampled if found.rigs else frames
+                bake_animators(
+                    scene, animated, timeline, moments, _writers(drafts, moments, timeline)
+                )
+                for obj, draft in drafts.items():
+                    records.take_over(obj, draft.record)
+            writers = _writers(drafts, frames, timeline)
+            stage.set_all(Animated(attachments=animated.attachments), found.idles, [], timeline)
+            stage.prepare(sampled)
+            if idling := stage.idle.idling:
+                for obj in found.idles.movers:
+                    drafts[obj].record.start = idling.starts[obj].tolist()
             objects = _bake_rigs(stage, [], timeline, frames, writers)
             for number in sorted({number for one in rounds.values() for number in one.values()}):
                 rigs = survey(scene, timeline, partial(_is_in_round, rounds, number)).rigs
@@ -126,7 +169,7 @@ def _bake_rigs(
     """Keys the bones. Returns the object springs and their offsets, which are keyed last."""
     if not rigs:
         return [], np.empty((len(frames), 0, len(NO_OFFSET)))
-    swinging = Swinging(stage.scene, rigs, timeline, detailed=True)
+    swinging = stage.swinging(rigs, timeline, detailed=True)
     cast, is_object = swinging.cast, swinging.cast.bones.is_object
     pieces, first_eulers, of_objects = [], [], []
     changes = np.zeros((len(cast.members), len(NO_OFFSET)), bool)
@@ -155,12 +198,12 @@ def _bake_rigs(
 
 
 def is_baked(scene: Any) -> bool:
-    return any(records.active_bake(obj) or surface.baked_modifiers(obj) for obj in scene.objects)
+    return bool(baked_owners(scene)) or any(map(surface.baked_modifiers, scene.objects))
 
 
 def clear(scene: Any) -> list[str]:
     """Clear every bake. Returns the baked actions that stay because the artist has edited them."""
-    baked = [obj for obj in scene.objects if records.active_bake(obj) and not obj.library]
+    baked = baked_owners(scene)
     for obj in baked:
         bake_actions.check_bakeable(obj)
     for obj in scene.objects:

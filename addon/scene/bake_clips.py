@@ -17,7 +17,7 @@ def bake_all(scene: Any, jobs: list[Job]) -> list[Baked]:
             results.append(bake.bake(scene, job.timeline, job.frames))
             continue
         with clips.playing(scene, job.clip):
-            results.append(bake.bake(scene, job.timeline, job.frames))
+            results.append(bake.bake(scene, job.timeline, job.frames, job.takes_in))
             baked = {obj: take for obj in scene.objects if (take := records.active_bake(obj))}
             first = first or job.clip.takes | baked
     for owner, take in first.items():
@@ -35,6 +35,7 @@ def _play_instead(owner: Any, take: Take) -> None:
         before.action.use_fake_user = True
     if take.action.swaykit_record:
         record = records.read(owner, take.action)
+        record.rounds[records.ANIMATORS] = 0  # The clip plays alone.
         record.stopped_nla = bool(actions.strips_of(owner, playing=True))
         records.follow_action_change(owner)
         records.write(owner, take, record)

@@ -10,7 +10,6 @@ from ..motion.arrays import Floats, inverse
 from ..motion.offsets import LOCATION, ROTATION, SCALE, changed_parts
 from . import keys, records, scratch, state
 from .keys import KeyWriter
-from .poses import turns_of
 from .rigs import Spring
 from .scenery import refuse_non_numbers
 from .stage import Stage
@@ -43,7 +42,8 @@ def bake_objects(
         for one in stage.idle.idles.idlers
     }
     moves |= {rider.obj: True for rider in stage.idle.idles.riders}
-    scales = set()
+    scales = {one.obj for one in stage.animators.animated.attachments}
+    moves |= {one.obj: True for one in stage.animators.animated.attachments}
     for spring, changes in zip(springs, changed_parts(offsets), strict=True):
         moves[spring.obj] = moves.get(spring.obj, False) or any(changes[LOCATION])
         scales |= {spring.obj} if any(changes[SCALE]) else set()
@@ -80,7 +80,7 @@ def bake_objects(
         first_euler, scale = starts[column]
         own = {name: values[:, column] for name, values in deltas.items()}
         mode = obj.rotation_mode
-        turns = turns_of("QUATERNION" if mode == "AXIS_ANGLE" else mode, own)
+        turns = state.turns_of("QUATERNION" if mode == "AXIS_ANGLE" else mode, own)
         matrices = inverse(spaces[:, column]) @ worlds[:, column]
         local = keys.without_deltas(
             obj,

@@ -7,6 +7,8 @@ import numpy as np
 
 from ..errors import BadAnimation, Problem
 from . import clips, live, state
+from .animators.mixer import Mixer
+from .animators.model import Track
 from .idle.idle_clips import plan_export
 from .jobs import Job, Options
 from .maps import props
@@ -30,6 +32,12 @@ def check(scene: Any, options: Options) -> list[Problem]:
 
 def _sampled_problems(scene: Any, found: Survey, job: Job) -> list[Problem]:
     problems = []
+    mixer, seconds = Mixer(scene, job.timeline), job.timeline.seconds(job.frames)
+    for one in found.animated.players:
+        try:
+            mixer.values(one, seconds) if isinstance(one, Track) else mixer.poses(one, seconds)
+        except BadAnimation as error:
+            problems.append(error.problem)
     for rig in found.rigs:
         try:
             cast = Cast([rig])

@@ -13,18 +13,11 @@ from ..errors import SwaykitError, nearest
 from ..motion.arrays import Floats
 from . import actions, records, state
 from .actions import Take
+from .animators.targets import owners_around
 from .timeline import SAME_FRAME, Timeline
 
 # A source loops when no channel differs by more than this between its ends.
 _CLOSED = 1e-3
-
-_AT_REST = {
-    "location": [0, 0, 0],
-    "rotation_quaternion": [1, 0, 0, 0],
-    "rotation_euler": [0, 0, 0],
-    "rotation_axis_angle": [0, 0, 1, 0],
-    "scale": [1, 1, 1],
-}
 
 
 @dataclass(frozen=True)
@@ -76,7 +69,7 @@ def library(scene: Any) -> dict[str, Clip]:
 
 
 def _moves_an_object(curve: Any) -> bool:
-    return curve.data_path in _AT_REST
+    return curve.data_path in state.AT_REST
 
 
 def _movers_for(take: Take, scene: Any, rigs: list[Any]) -> list[Any]:
@@ -138,12 +131,11 @@ def _start_playing(scene: Any, clip: Clip) -> None:
     for owner in dict.fromkeys([*state.animated_in(scene), *clip.takes]):
         paths = {curve.data_path for take in actions.takes_of(owner) for curve in take.curves}
         actions.assign(owner, clip.takes.get(owner))
-        if isinstance(owner, bpy.types.Object):
-            records.follow_action_change(owner)
+        records.follow_action_change(owner)
         owner.animation_data.use_nla = False
         for path in paths:
             if actions.bone_in(path):
-                state.set_value(owner, path, _AT_REST.get(path.rpartition(".")[2]))
+                state.set_value(owner, path, state.AT_REST.get(path.rpartition(".")[2]))
             elif path.startswith("key_blocks[") and path.endswith(".value"):
                 state.set_value(owner, path, 0)
 
@@ -166,15 +158,16 @@ def playing(scene: Any, clip: Clip) -> Iterator[None]:
         yield
 
 
+def baked_owners(scene: Any) -> list[Any]:
+    owners = dict.fromkeys(one for obj in scene.objects for _, one in owners_around(obj))
+    return [one for one in owners if records.active_bake(one) and not one.library]
+
+
 @contextmanager
 def unbaked(scene: Any) -> Iterator[None]:
-    """Objects whose own motion is baked play their sources, for the length of a block."""
-    bakes = {obj: take for obj in scene.objects if (take := records.active_bake(obj))}
-    sources = {
-        obj: records.source_of(obj, take)
-        for obj, take in bakes.items()
-        if records.OBJECT in records.read(obj, take.action).rounds and not obj.library
-    }
+    """All that is baked plays its source, for the length of a block."""
+    bakes = {owner: records.active_bake(owner) for owner in baked_owners(scene)}
+    sources = {owner: take and records.source_of(owner, take) for owner, take in bakes.items()}
     with state.values_kept(sources), ExitStack() as stack:
         for obj, source in sources.items():
             stack.callback(_resume, obj, bakes[obj], obj.animation_data.use_nla)
@@ -186,5 +179,4 @@ def unbaked(scene: Any) -> Iterator[None]:
 def _resume(owner: Any, take: Take | None, use_nla: bool) -> None:
     actions.assign(owner, take)
     owner.animation_data.use_nla = use_nla
-    if isinstance(owner, bpy.types.Object):
-        records.follow_action_change(owner)
+    records.follow_action_change(owner)

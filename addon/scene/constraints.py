@@ -15,12 +15,14 @@ _LOCAL = {
 class Constraints:
     """No answer depends on the current frame: what is switched by keys counts as on."""
 
-    def __init__(self) -> None:
+    def __init__(self, played: dict[Any, set[str]] | None = None) -> None:
+        """`played` has the data paths that animators and tweens change."""
         self._paths: dict[Any, set[str]] = {}
+        self._played = played or {}
 
     def animated_paths(self, obj: Any) -> set[str]:
         if obj not in self._paths:
-            self._paths[obj] = actions.animated_paths(obj)
+            self._paths[obj] = actions.animated_paths(obj) | self._played.get(obj, set())
         return self._paths[obj]
 
     def is_animated(self, constraint: Any, name: str) -> bool:

@@ -7,7 +7,9 @@ from typing import Any
 
 import bpy
 
+from ..properties.callbacks import items_of
 from . import actions, scratch, setup
+from .animators import storing
 from .edits import Name, name_of
 
 
@@ -35,7 +37,11 @@ def _targets(holder: Any) -> Iterator[Any]:
 
 def _inputs(block: Any) -> Iterator[Any]:
     if isinstance(block, bpy.types.Object):
-        yield from (block.parent, block.data, setup.base_of(block))
+        yield from (block.parent, block.data, setup.base_of(block), storing.holder_of(block))
+        for item in items_of(block, storing.LIST):
+            yield storing.action_of(item)
+            for scene in block.users_scene if item.shared_clock else ():
+                yield from (take.action for take in actions.takes_of(scene))
         holders = [*block.constraints, *block.modifiers]
         for bone in block.pose.bones if block.pose else ():
             holders.extend(bone.constraints)

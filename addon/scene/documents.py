@@ -32,10 +32,17 @@ def reason_for(error: Exception) -> str:
 
 
 def import_gltf(path: Path) -> None:
+    """Blender's importer gets rates such as 29.97 wrong, so it is given a whole one."""
+    scene: Any = bpy.context.scene
+    before, base = set(bpy.data.actions), scene.render.fps_base
     try:
-        bpy.ops.import_scene.gltf(filepath=str(path.absolute()), disable_bone_shape=True)
+        with state.changed(scene.render, "fps_base", 1):
+            bpy.ops.import_scene.gltf(filepath=str(path.absolute()), disable_bone_shape=True)
     except RuntimeError as error:
         raise SwaykitError(f"{path}: cannot be opened: {reason_for(error)}") from error
+    for action in set(bpy.data.actions) - before if base != 1 else ():
+        for take in actions.takes_in(action):
+            take.retime(1 / base, 0)
 
 
 def open_input(path: Path, *, allow_scripts: bool = False) -> Any:

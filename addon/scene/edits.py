@@ -1,5 +1,6 @@
 """Learns from Blender what has been edited."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,6 +8,7 @@ import bpy
 import numpy as np
 
 from ..motion.arrays import Ints
+from . import actions
 
 Name = tuple[str, str]
 """A data-block's type and name, which is all that a graph's copy shares with it."""
@@ -34,6 +36,13 @@ def uids_of(blocks: Any) -> Ints:
     return uids
 
 
+def _drivers(obj: Any) -> list[Any]:
+    return [
+        (curve.data_path, curve.array_index, curve.mute, curve.driver.expression)
+        for curve in actions.drivers_of(obj)
+    ]
+
+
 class EditWatcher:
     """Before a dependency graph evaluates, its updates are just the edits, a script's included.
 
@@ -43,6 +52,14 @@ class EditWatcher:
 
     def __init__(self) -> None:
         self._uncopied: set[int] = set()
+        self._drivers: dict[int, list[Any]] = {}
+
+    def note_drivers(self, objects: Iterable[Any]) -> None:
+        self._drivers = {obj.session_uid: one for obj in objects if (one := _drivers(obj))}
+
+    def _drivers_differ(self, obj: Any) -> bool:
+        """An edit to a driver looks just like a selection."""
+        return obj is not None and _drivers(obj) != self._drivers.get(obj.session_uid, [])
 
     def pending(self, depsgraph: Any, watched: dict[Name, set[int]]) -> Edits:
         # The graph has no copies of images and fonts: once one is deleted, it cannot be read.
@@ -57,6 +74,8 @@ class EditWatcher:
                 continue  # A copy that has not been made yet.
             uids = watched.get(name_of(block), set())
             moved = update.is_updated_transform or update.is_updated_geometry
+            if isinstance(block, bpy.types.Object) and uids and not moved:
+                moved = self._drivers_differ(bpy.data.objects.get(block.name))
             if isinstance(block, bpy.types.Object | bpy.types.Armature) and not moved:
                 # Either a selection or a change of mode, which is no edit, or a new name.
                 kind: Any = bpy.data.objects if block.id_type == "OBJECT" else bpy.data.armatures

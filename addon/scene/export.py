@@ -4,7 +4,7 @@ Blender's exporter writes the meshes, skins and materials, at rest. The clips ar
 Swaykit's own samples, which is faster, exact at every frame rate, and leaves the pose alone.
 """
 
-from contextlib import ExitStack, nullcontext
+from contextlib import AbstractContextManager, ExitStack, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -16,15 +16,18 @@ from ..formats import files, gltf_waves, maps, spawnite
 from ..formats.gltf import Animation, Channel, Document
 from ..motion.sea import Waves
 from . import clips, live, records, setup, state
+from .animators.exporting import AnimatorExport
+from .animators.model import Animated
 from .at_rest import at_rest
 from .gltf_nodes import Nodes
 from .idle import surface
 from .idle.idle_clips import plan_export
-from .idle.idling import Idling
+from .idle.idling import Idles, Idling
 from .jobs import Job, Options, Summary
 from .maps import props
 from .maps.exporting import MapExport
 from .maps.layout import Layout
+from .pointers import Pointer, add_pointers, has_moving_light
 from .recording import Recording
 from .stage import staged
 from .survey import survey
@@ -46,6 +49,8 @@ class _Still:
     nodes: Nodes
     seas: dict[Any, int]
     """The node of each sea that has its waves as morph targets."""
+    pointers: list[Pointer]
+    animators: AnimatorExport
     layout: Layout | None
 
 
@@ -57,12 +62,17 @@ def export(scene: Any, path: Path, options: Options, inputs: tuple[Path, ...] = 
         jobs = plan_export(scene, options)
         found, problems = props.find(scene)
         raise_errors(survey(scene, jobs[0].timeline).problems + problems)
-        still = _still(scene, found, report)
+        if setup.scene_settings(scene)["reducedMotion"]:
+            text = "Reduced Motion is on: the GLB has only baked idle motion. The map keeps it all"
+            report.warnings.append(Problem(scene.name, None, text, is_error=False))
+        with clips.unbaked(scene), _full_motion(scene):
+            still = _still(scene, found, report)
         animations = []
         for job in jobs:
             with clips.playing(scene, job.clip) if job.clip else nullcontext():
                 animations += _record(scene, job, still, report)
-        contents = _map_files(path, still, animations, game, report)
+        with clips.unbaked(scene) if found else nullcontext():
+            contents = _map_files(path, still, animations, game, report)
     for animation in animations:
         still.document.add_clip(animation)
     contents = {path: still.document.to_glb()} | contents
@@ -72,33 +82,40 @@ def export(scene: Any, path: Path, options: Options, inputs: tuple[Path, ...] = 
     return report
 
 
+def _full_motion(scene: Any) -> AbstractContextManager[None]:
+    is_reduced = setup.scene_settings(scene)["reducedMotion"]
+    return state.changed(scene.swaykit, "reduced_motion", False) if is_reduced else nullcontext()
+
+
 def _still(scene: Any, found: list[props.Prop], report: Exported) -> _Still:
-    """The scene as the artist laid it out: with no bake, and the sea divided but flat."""
+    """The scene as the artist laid it out, with the sea divided but flat."""
     timeline = timeline_of(scene)
-    with clips.unbaked(scene), ExitStack() as stack:
-        if setup.scene_settings(scene)["reducedMotion"]:
-            stack.enter_context(state.changed(scene.swaykit, "reduced_motion", False))
-            text = "Reduced Motion is on, so the GLB has no idle motion. The map keeps it"
-            report.warnings.append(Problem(scene.name, None, text, is_error=False))
-        surveyed = survey(scene, timeline, lambda obj, name: name == records.OBJECT)
-        raise_errors(surveyed.problems)
-        idles = surveyed.idles
-        idling = Idling(scene, idles, timeline, lambda: None)
-        seas = [sea for sea in idles.seas if sea.waves and surface.can_show(sea.obj)]
+    surveyed = survey(scene, timeline, lambda _, name: name in (records.OBJECT, records.ANIMATORS))
+    raise_errors(surveyed.problems)
+    idles, animated = surveyed.idles, surveyed.animated
+    with staged(scene) as stage:
+        stage.set_all(animated if idles.inputs else Animated(), Idles(), [], timeline)
+        idling = Idling(scene, idles, timeline, stage.sampling_plain)
+    seas = [sea for sea in idles.seas if sea.waves and surface.can_show(sea.obj)]
+    with ExitStack() as stack:
         for sea in seas:
             for modifier in surface.baked_modifiers(sea.obj):
                 stack.enter_context(state.changed(modifier, "show_viewport", False))
             stack.callback(surface.release, sea.obj)
             surface.show(sea, idling.starts[sea.obj], timeline, flat=True)
-        document, nodes = at_rest(scene, report.warnings)
-        layout = Layout(scene, found, idles, idling, timeline) if found else None
+        lights = has_moving_light(scene, animated.paths())
+        document, nodes = at_rest(scene, report.warnings, lights=lights)
     morphing = {
         sea.obj: node
         for sea in seas
         if (node := nodes.objects.get(sea.obj)) is not None
         and gltf_waves.add_targets(document, node, idling.starts[sea.obj], Waves(sea.waves))
     }
-    return _Still(document, nodes, morphing, layout)
+    pointers = add_pointers(scene, document, nodes, animated.paths())
+    animators = AnimatorExport(scene, animated, timeline, nodes, pointers)
+    report.warnings += animators.lost()
+    layout = Layout(scene, found, surveyed, idling, timeline) if found else None
+    return _Still(document, nodes, morphing, pointers, animators, layout)
 
 
 def _record(scene: Any, job: Job, still: _Still, report: Exported) -> list[Animation]:
@@ -111,7 +128,8 @@ def _record(scene: Any, job: Job, still: _Still, report: Exported) -> list[Anima
         if job.has_sea or not any(one.object == obj.name for obj in seas)
     ]
     with staged(scene) as stage:
-        channels = Recording(stage, found, job.timeline, job.frames, nodes).channels(gltf)
+        pointers = () if job.clip else still.pointers
+        channels = Recording(stage, found, job.timeline, job.frames, nodes, pointers).channels(gltf)
     seconds = job.timeline.seconds(job.frames)
     channels += [
         Channel(still.seas[sea.obj], "weights", Waves(sea.waves).weights(seconds))
@@ -139,7 +157,7 @@ def _map_files(
 ) -> dict[Path, bytes]:
     contents: dict[Path, bytes] = {}
     if still.layout:
-        made = MapExport(still.layout, still.document, still.nodes, animations)
+        made = MapExport(still.layout, still.document, still.nodes, animations, still.animators)
         layout, contents = made.files(path.with_name(path.stem + maps.SUFFIX))
         report.warnings += made.warnings
         report.props = len(layout["props"])

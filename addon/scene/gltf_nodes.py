@@ -3,6 +3,16 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
+from ..formats.axes import TO_GLTF
+from ..motion.arrays import Floats
+
+
+def own_axes(obj: Any) -> Floats:
+    """Objects change their own axes to glTF's too. Lights, like bones, do not."""
+    return np.eye(4) if obj.type == "LIGHT" else TO_GLTF.T
+
 
 @dataclass
 class Nodes:
@@ -11,6 +21,8 @@ class Nodes:
     """For each armature, the node of each bone."""
     parents: dict[int, tuple[Any, str] | None] = field(default_factory=dict)
     """The object and bone ("" for none) above each node."""
+    between: dict[Any, Floats] = field(default_factory=dict)
+    """For some objects, the matrix of further nodes between them and their parents."""
 
 
 def match_nodes(scene: Any, gltf: dict[str, Any]) -> Nodes:

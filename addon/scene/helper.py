@@ -6,6 +6,7 @@ motion exactly, in renders too, while the artist's channels are never written.
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from typing import Any
 
 import bpy
@@ -17,6 +18,17 @@ from . import scratch
 
 _PREFIX = "Swaykit "
 
+ATTACH = "Attach"
+"""The name of the helper whose constraints may follow the artist's own bones."""
+
+
+class Place(IntEnum):
+    """Where a helper's constraints go in a stack. The artist's are between the first two."""
+
+    FIRST = 0
+    MIDDLE = 1
+    LAST = 2
+
 
 @dataclass(frozen=True)
 class Follow:
@@ -25,6 +37,8 @@ class Follow:
     mix: str
     """A mix mode of Copy Transforms, or "OFFSET" for Copy Location."""
     space: str
+    target: tuple[Any, str] | None = None
+    """An armature and its bone, to follow in the world in place of the helper."""
 
     @property
     def type(self) -> str:
@@ -42,7 +56,9 @@ def is_ours(constraint: Any) -> bool:
     if not constraint.name.startswith(_PREFIX):
         return False
     target = getattr(constraint, "target", None)
-    return target is None or scratch.is_scratch(target)
+    return (
+        target is None or scratch.is_scratch(target) or constraint.name.startswith(_PREFIX + ATTACH)
+    )
 
 
 def artists_constraints(owner: Any) -> list[Any]:
@@ -80,10 +96,9 @@ def _new_armature(bones: int) -> Any:
 
 
 class Helper:
-    def __init__(self, name: str, *, last: bool) -> None:
-        """Its constraints come after the artist's, and with `last` after another helper's too."""
-        self._name, self._last = _PREFIX + name, last
-        self._object: Any = None
+    def __init__(self, name: str, place: Place) -> None:
+        self._name, self._place = _PREFIX + name, place
+        self.object: Any = None
         self._size = 0
         self._only_turns = True
         self.constraints: list[Any] = []
@@ -91,18 +106,18 @@ class Helper:
 
     def is_intact(self) -> bool:
         try:
-            return self._object is None or scratch.is_scratch(self._object)
+            return self.object is None or scratch.is_scratch(self.object)
         except ReferenceError:
             return False
 
-    def attach(self, followers: Sequence[tuple[Any, Sequence[Follow]]]) -> None:
-        """Give each owner its constraints, after the artist's. Slots are numbered in this order."""
-        needed = sum(len(follows) for _, follows in followers)
+    def attach(self, followers: Sequence[tuple[Any, Sequence[Follow]]], spare: int = 0) -> None:
+        """Give each owner its constraints. Slots are numbered in this order, `spare` ones last."""
+        needed = spare + sum(len(follows) for _, follows in followers)
         if not self.is_intact() or not needed <= self._size <= 2 * needed + 8 or not needed:
             self.remove()
-        if needed and self._object is None:
+        if needed and self.object is None:
             self._size = needed + min(needed // 4, 8)
-            self._object, self._only_turns = _new_armature(self._size), True
+            self.object, self._only_turns = _new_armature(self._size), True
         self.constraints = []
         for owner, follows in followers:
             self._constrain(owner, follows)
@@ -111,23 +126,25 @@ class Helper:
         return constraint.name.startswith(self._name) and is_ours(constraint)
 
     def _constrain(self, owner: Any, follows: Sequence[Follow]) -> None:
-        stack = [
-            one for one in owner.constraints if self._last or self._owns(one) or not is_ours(one)
-        ]
+        last = self._place == Place.LAST
+        stack = [one for one in owner.constraints if last or self._owns(one) or not is_ours(one)]
         ours = [one for one in stack if self._owns(one)]
-        if ours != stack[len(stack) - len(ours) :] or [one.type for one in ours] != [
-            follow.type for follow in follows
-        ]:
+        start = 0 if self._place == Place.FIRST else len(stack) - len(ours)
+        kinds = [follow.type for follow in follows]
+        if ours != stack[start : start + len(ours)] or [one.type for one in ours] != kinds:
             for constraint in ours:
                 owner.constraints.remove(constraint)
             ours = [owner.constraints.new(follow.type) for follow in follows]
             for constraint in ours:
                 constraint.name, constraint.show_expanded = self._name, False
+            for index in range(len(ours) if self._place == Place.FIRST else 0):
+                owner.constraints.move(len(owner.constraints) - len(ours) + index, index)
         for constraint, follow in zip(ours, follows, strict=True):
+            target, bone = follow.target or (self.object, str(len(self.constraints)))
             wanted = {
-                "target": self._object,
-                "subtarget": str(len(self.constraints)),
-                "target_space": "LOCAL",
+                "target": target,
+                "subtarget": bone,
+                "target_space": "WORLD" if follow.target else "LOCAL",
                 "owner_space": follow.space,
                 "influence": 1,
                 "enabled": True,
@@ -143,17 +160,17 @@ class Helper:
 
     def write(self, offsets: Floats, only_turns: bool = False) -> None:
         """`only_turns` promises that there is no location or scale to write."""
-        if self._object is None:
+        if self.object is None:
             return
-        bones = self._object.pose.bones
+        bones = self.object.pose.bones
         bones.foreach_set("rotation_quaternion", offsets[:, ROTATION].ravel())
         if not (only_turns and self._only_turns):
             bones.foreach_set("location", offsets[:, LOCATION].ravel())
             bones.foreach_set("scale", offsets[:, SCALE].ravel())
         self._only_turns = only_turns
-        self._object.update_tag(refresh={"DATA"})
+        self.object.update_tag(refresh={"DATA"})
 
     def remove(self) -> None:
-        if self._object is not None and self.is_intact():
-            scratch.remove([self._object, self._object.data])
-        self._object, self._size, self.constraints = None, 0, []
+        if self.object is not None and self.is_intact():
+            scratch.remove([self.object, self.object.data])
+        self.object, self._size, self.constraints = None, 0, []

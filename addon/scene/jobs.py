@@ -8,8 +8,9 @@ from typing import Any
 from ..motion import periods
 from ..motion.arrays import Floats
 from . import actions, clips, setup, state
+from .animators.storing import has_players
 from .clips import Clip
-from .survey import Filter, Survey, not_baked, survey
+from .survey import Filter, Survey, both, everything, no_animators, not_baked, survey
 from .timeline import Timeline, merged, timeline_of
 
 
@@ -42,16 +43,15 @@ class Job:
     """None for the scene's timeline."""
     timeline: Timeline
     frames: Floats
-    takes_in: Filter | None = None
-    """Which of the motion that is not baked it has. By default all."""
+    takes_in: Filter = everything
+    """Which of the motion that is not baked it has."""
     has_sea: bool = True
 
     def summary(self) -> Summary:
         return Summary(self.name, self.timeline.length, self.timeline.loops, len(self.frames))
 
     def survey(self, scene: Any) -> Survey:
-        is_live, takes_in = not_baked(), self.takes_in or (lambda obj, name: True)
-        return survey(scene, self.timeline, lambda *what: takes_in(*what) and is_live(*what))
+        return survey(scene, self.timeline, both(self.takes_in, not_baked()))
 
 
 def _is_plain_library(scene: Any, options: Options) -> bool:
@@ -67,6 +67,8 @@ def _timeline_loops(scene: Any, timeline: Timeline, options: Options) -> bool:
     if options.as_previewed or setup.scene_settings(scene)["loop"] is not None:
         return timeline.loop
     owners = state.animated_in(scene)
+    if any(map(has_players, scene.objects)):
+        return False
     if any(actions.strips_of(one, playing=True) or actions.drivers_of(one) for one in owners):
         return False
     takes = [take for owner in owners for take in actions.takes_of(owner, playing=True)]
@@ -95,4 +97,4 @@ def plan(scene: Any, options: Options, *, plain_library: bool = True) -> Iterato
         frames = own.frames(options.fps)
         if not options.fps:  # Keys between frames, as an import at another rate leaves, stay exact.
             frames = merged(frames, clip.key_frames() / own.remap)
-        yield Job(clip.name, clip, replace(own, loop=loop), frames)
+        yield Job(clip.name, clip, replace(own, loop=loop), frames, no_animators)

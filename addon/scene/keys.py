@@ -14,12 +14,6 @@ from .constraints import Constraints
 from .records import Record
 
 
-def rotation_channel(mode: str) -> str:
-    return {"QUATERNION": "rotation_quaternion", "AXIS_ANGLE": "rotation_axis_angle"}.get(
-        mode, "rotation_euler"
-    )
-
-
 def in_mode(mode: str, turns: Floats, first_euler: Floats) -> Floats:
     """Rotations (frames, ..., 4) as the numbers of a rotation mode, with no flips or wraps."""
     turns = rotations.without_flips(turns)
@@ -48,7 +42,7 @@ class KeyWriter:
         value = state.get_value(self._obj, actions.bone_path(bone) + path)
         self._record.values.setdefault(bone, {}).setdefault(path, value)
 
-    def _write(self, bone: str, path: str, values: Floats, indices: Iterable[int]) -> None:
+    def write(self, bone: str, path: str, values: Floats, indices: Iterable[int]) -> None:
         self._keep(bone, path)
         full_path = actions.bone_path(bone) + path
         for index in indices:
@@ -76,16 +70,16 @@ class KeyWriter:
             for name, value in (("mute", 1), ("enabled", 0)):
                 if name == "mute" or self._constraints.is_animated(constraint, name):
                     path = constraint.path_from_id(name).removeprefix(actions.bone_path(bone))
-                    self._write(bone, path, np.full((1, 1), value), [0])
+                    self.write(bone, path, np.full((1, 1), value), [0])
                     place = owner.constraints.find(constraint.name)
                     self._record.constraints.setdefault(bone, {})[path] = place
         locked = {index for index, lock in enumerate(locks) if lock and not constraints}
         free = [index for index in range(rotation.shape[1]) if index not in locked]
-        self._write(bone, rotation_channel(owner.rotation_mode), rotation, free)
+        self.write(bone, state.channel_for(owner.rotation_mode), rotation, free)
         if moves or constraints:
-            self._write(bone, "location", local[:, LOCATION], range(3))
+            self.write(bone, "location", local[:, LOCATION], range(3))
         if scales or constraints:
-            self._write(bone, "scale", local[:, SCALE], range(3))
+            self.write(bone, "scale", local[:, SCALE], range(3))
 
 
 def without_deltas(obj: Any, local: Floats, deltas: Floats) -> Floats:

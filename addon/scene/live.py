@@ -10,6 +10,7 @@ import bpy
 
 from ..errors import Problem
 from . import helper, scratch, setup, state
+from .animators import drivers
 from .idle import surface
 from .idle.idling import Idling
 from .preview import Preview
@@ -18,6 +19,7 @@ _POLL_SECONDS = 0.1
 
 _previews: dict[int, Preview] = {}
 _paused_threads: list[int] = []
+_waiting: set[int] = set()
 _render_thread: int | None = None
 
 
@@ -32,7 +34,10 @@ def _pause() -> Iterator[None]:
 
 
 def _remove_everything() -> None:
+    for preview in _previews.values():
+        preview.stage.animators.adopt_edits()
     _previews.clear()
+    drivers.release_all()
     for obj in bpy.data.objects:
         if obj.modifiers:
             surface.release(obj)
@@ -71,6 +76,12 @@ def idling(scene: Any) -> Idling | None:
     return preview.stage.idle.idling if preview and not preview.is_stale else None
 
 
+def shares(scene: Any, obj: Any) -> dict[int, tuple[float, float]]:
+    """For each of an object's animators that plays, the least and most that it has of anything."""
+    preview = _previews.get(scene.session_uid)
+    return preview.stage.animators.shares(obj) if preview and not preview.is_stale else {}
+
+
 def frozen(scene: Any) -> list[str]:
     """The rigs that their `simulationDistance` holds still."""
     preview = _previews.get(scene.session_uid)
@@ -102,8 +113,16 @@ def _refresh(preview: Preview) -> None:
     preview.refresh()
     # An object in two scenes has one set of constraints, which now follow this scene.
     for other in _previews.values():
-        if other is not preview and other.objects & preview.objects:
+        if other is not preview and (
+            other.objects & preview.objects or other.stage.animators.driven
+        ):
             other.forget_motion()
+
+
+def _is_half_built(scene: Any) -> bool:
+    """A copied scene's graph is built before it is evaluated. To edit it then crashes Blender 4.2."""
+    depsgraph = state.view_layer(scene).depsgraph
+    return depsgraph is not None and type(depsgraph.scene_eval) is bpy.types.ID
 
 
 def _update(scene: Any, *, playing: bool = False) -> None:
@@ -114,12 +133,16 @@ def _update(scene: Any, *, playing: bool = False) -> None:
         preview = _previews.get(scene.session_uid)
         # A render may be on another thread, where no armature can be built.
         may_build = _render_thread is None and scratch.on_main_thread()
+        if may_build and _is_half_built(scene):
+            _waiting.add(scene.session_uid)
+            return
         if may_build:
             scratch.sweep()
             if preview is None:
                 if not _previews:
                     _remove_everything()
                 preview = _previews[scene.session_uid] = Preview(scene)
+            preview.is_stale |= preview.stage.animators.adopt_edits()
             layer = state.view_layer(scene)
             if layer.depsgraph:
                 preview.notice(layer.depsgraph)
@@ -156,6 +179,11 @@ def _before_update(scene: Any) -> None:
 def _after_evaluation(scene: Any, depsgraph: Any) -> None:
     """Only now is the camera's place known. Blender evaluates again if this changes anything."""
     preview = _previews.get(scene.session_uid)
+    if scene.session_uid in _waiting:
+        _waiting.remove(scene.session_uid)
+        scene.update_tag()
+    if preview and scratch.on_main_thread():
+        preview.stage.animators.note_values()
     if preview is None or preview.is_stale or _paused_threads or _render_thread is not None:
         return
     if preview.look_from_camera(depsgraph):

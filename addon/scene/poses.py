@@ -15,7 +15,7 @@ from ..properties import SPRINGS
 from .rigs import Cast, Spring
 from .sampler import Sampler
 from .scenery import Scenery
-from .state import CHANNELS
+from .state import CHANNELS, turns_of
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class _ArmatureReader:
         numbers = {name: number for number, name in enumerate(bones.keys())}
         self._own = np.array([numbers[spring.bone] for spring in springs])
         self._tip = np.array([numbers[spring.tip_child or spring.bone] for spring in springs])
-        rests = [spring.owner.bone for spring in springs]
+        rests = [self._obj.data.bones[spring.bone] for spring in springs]
         self._past_tip_bone = np.array(
             [0 if one.tip_child else rest.length for one, rest in zip(springs, rests, strict=True)]
         )
@@ -105,17 +105,6 @@ class _ArmatureReader:
             eulers=eulers,
             keyed={key: self._of(SPRINGS.name(key))[..., 0] for key in self._keyed},
         )
-
-
-def turns_of(mode: str, channels: dict[str, Floats]) -> Floats:
-    """Quaternions from the channel that a rotation mode uses."""
-    if mode == "QUATERNION":
-        turns = channels["rotation_quaternion"]
-        return np.where(norm(turns)[..., None] > 0, unit(turns), rotations.IDENTITY)
-    if mode == "AXIS_ANGLE":
-        turns = channels["rotation_axis_angle"]
-        return rotations.from_axis_angle(turns[..., 1:], turns[..., 0])
-    return rotations.from_eulers(channels["rotation_euler"], mode)
 
 
 class _ObjectReader:

@@ -13,14 +13,17 @@ from ..errors import BadAnimation, Problem
 from ..motion import offsets
 from ..motion.arrays import Floats
 from ..motion.offsets import LOCATION, NO_OFFSET, SCALE
-from . import records, scratch, setup
+from . import records, scratch, setup, state
+from .animators import storing
+from .animators.model import Animated
+from .animators.targets import owners_around
 from .dependencies import dependencies_of
 from .distances import Distances
 from .edits import EditWatcher, Name, uids_of
 from .idle.finding import is_hidden
 from .idle.idling import Idles
 from .maps import props
-from .rig_builder import is_wind
+from .rig_builder import is_wind, winds_in
 from .rigs import Rig, Spring
 from .stage import Stage
 from .survey import Survey, may_move, survey
@@ -39,7 +42,7 @@ class _Cached:
     rig: Rig
     inputs: frozenset[int]
     idle: dict[int, Any]
-    """All that decides the idle motion of its inputs, by their session_uid."""
+    """All that decides the idle motion and animators of its inputs, by their session_uid."""
     frames: Floats = field(default_factory=lambda: np.empty((0, 0, 10), np.float32))
     """(frames, springs, 10): what the helper shows, from the first frame on."""
     only_turns: bool = True
@@ -85,9 +88,11 @@ class Preview:
             setup.previews(scene),
             settings["reducedMotion"],
             setup.shared_motions(scene),
+            storing.shared_clocks(scene),
             uids_of(scene.objects).tobytes(),
             [(uids_of(one.objects).tobytes(), one.children.keys()) for one in collections],
             [is_hidden(base, scene) for base in _alive(self._bases)],
+            [sorted(obj.session_uid for obj in one(scene)) for one in (winds_in, state.excluded)],
             [one.instance_offset[:] for one in bpy.data.collections],
         )
 
@@ -118,7 +123,8 @@ class Preview:
         edited, self._edited = self._edited, set()
         self._outline, self.is_stale, self._shown = outline, False, None
         for obj in self.scene.objects:
-            records.follow_action_change(obj)
+            for _, owner in owners_around(obj) if storing.has_players(obj) else [("", obj)]:
+                records.follow_action_change(owner)
         found = survey(self.scene, timeline)
         self.problems = found.problems + props.find(self.scene)[1]
         if not is_on:
@@ -126,41 +132,50 @@ class Preview:
         found.rigs = [rig for rig in found.rigs if all(obj.mode != "EDIT" for obj in rig.objects)]
 
         self._watched = {}
-        idle_inputs = self._watch(found.idles.inputs)
+        self._watcher.note_drivers(self.scene.objects)
+        idle_inputs = self._watch(
+            found.idles.inputs + found.animated.objects + found.animated.owners
+        )
         springs = [spring for rig in found.rigs for spring in rig.springs]
         if (
             outline != last_outline
             or idle_inputs & edited
-            or (found.idles, idle_inputs) != (self._found.idles, self._idle_inputs)
+            or idle_inputs != self._idle_inputs
+            or (found.idles, found.animated) != (self._found.idles, self._found.animated)
             or not self.stage.is_intact()
         ):
-            self._set_idles(found.idles, springs, timeline)
+            self._set_all(found, springs, timeline)
         else:
             self.stage.set_springs(springs)
-        self.stage.release_others()
+            self.stage.release_others()
         self._found, self._idle_inputs = found, idle_inputs
-        moved = found.idles.movers + [obj for rig in found.rigs for obj in rig.objects]
+        moved = found.idles.movers + found.animated.objects
+        moved += [obj for rig in found.rigs for obj in rig.objects]
         self.objects = {obj.session_uid for obj in moved}
 
         before, self._cached = self._cached, []
         motions = (
             self.stage.idle.idling.motions_by_uid() if self.stage.idle.idling and found.rigs else {}
         )
+        played = found.animated.by_uid()
         for rig in found.rigs:
             inputs = self._watch(rig.inputs)
-            fresh = _Cached(rig, inputs, {uid: motions[uid] for uid in inputs & motions.keys()})
+            fresh = _Cached(
+                rig, inputs, {uid: (motions.get(uid), played.get(uid)) for uid in inputs}
+            )
             same = (one for one in before if one.has_sources_of(fresh))
             self._cached.append(fresh if retimed or inputs & edited else next(same, fresh))
         self._buffer = self.stage.blank_springs()
         self._distances = Distances(found.rigs)
         self._distances.measure(self.scene, None)
 
-    def _set_idles(self, idles: Idles, springs: list[Spring], timeline: Timeline) -> None:
+    def _set_all(self, found: Survey, springs: list[Spring], timeline: Timeline) -> None:
         try:
-            self.stage.set_all(idles, springs, timeline)
+            self.stage.set_all(found.animated, found.idles, springs, timeline)
+            self.stage.prepare([timeline.start])
         except BadAnimation as error:
             self.problems.append(error.problem)
-            self.stage.set_all(Idles(), springs, timeline)
+            self.stage.set_all(Animated(), Idles(), springs, timeline)
 
     def _watch(self, objects: list[Any]) -> frozenset[int]:
         """Look out for edits to all that these objects depend on, and return that."""
@@ -172,8 +187,7 @@ class Preview:
     def drop_cache(self) -> None:
         """Simulate everything again, and leave the constraints as they are."""
         self._cached = [_Cached(one.rig, one.inputs, one.idle) for one in self._cached]
-        if self.stage.idle.idling:
-            self.stage.idle.idling.drop_cache()
+        self.stage.drop_cache()
         self._shown = None
 
     @property
@@ -192,21 +206,21 @@ class Preview:
         """`playing` expects later frames to follow, and writes even a frame that is showing."""
         if not self.objects or self._outline is None or (frame == self._shown and not playing):
             return
-        self._prepare_idle(frame, self._outline[0], playing)
+        self._prepare(frame, self._outline[0], playing)
         if self._cached:
             self._show_springs(frame, self._outline[0], playing, rendering)
-        self.stage.idle.show(frame)
+        self.stage.show(frame)
         self._shown = frame
 
-    def _prepare_idle(self, frame: float, timeline: Timeline, playing: bool) -> None:
-        if self.stage.idle.idling is None or self.stage.idle.idling.is_ready(frame):
+    def _prepare(self, frame: float, timeline: Timeline, playing: bool) -> None:
+        if self.stage.is_ready(frame):
             return
         ahead = range(floor(frame) + 1, min(floor(frame) + _AHEAD, ceil(timeline.end)) + 1)
         try:
-            self.stage.prepare_idle([frame, *(ahead if playing else ())])
+            self.stage.prepare([frame, *(ahead if playing else ())])
         except BadAnimation as error:
             self.problems.append(error.problem)
-            self.stage.idle.idling = None
+            self.stage.hold_still()
 
     def _show_springs(
         self, frame: float, timeline: Timeline, playing: bool, rendering: bool
@@ -247,8 +261,8 @@ class Preview:
         frames = timeline.start + np.arange(first, last + 1.0)
         rigs = [one.rig for one in short]
         try:
-            self.stage.prepare_idle(np.append(frames, frames[-1] + np.arange(1, LOOKAHEAD)))
-            swinging = swinging or Swinging(self.scene, rigs, timeline)
+            self.stage.prepare(np.append(frames, frames[-1] + np.arange(1, LOOKAHEAD)))
+            swinging = swinging or self.stage.swinging(rigs, timeline)
             with self.stage.sampling_rigs(rigs) as sampler:
                 values = swinging.to_show(sampler, frames)
         except BadAnimation as error:
@@ -271,8 +285,8 @@ class Preview:
                 cached.extend(0, rest)
             else:
                 others.append(cached)
-        if len(others) == len(short):  # The fault is in what idles.
-            self.stage.idle.idling = None
+        if len(others) == len(short):  # The fault is in what idles, or in an animator.
+            self.stage.hold_still()
         if others:
             self._fill(others, timeline, last)
 

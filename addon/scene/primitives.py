@@ -11,7 +11,7 @@ from mathutils import Color
 from .state import read_all
 
 
-def _shader(material: Any) -> Any:
+def shader_of(material: Any) -> Any:
     nodes = material.node_tree.nodes if material.node_tree else ()
     return next((one for one in nodes if one.type == "BSDF_PRINCIPLED"), None)
 
@@ -20,7 +20,7 @@ def material(name: str, color: Sequence[float]) -> Any:
     """A new one, of a linear color."""
     made: Any = bpy.data.materials.new(name)
     made.diffuse_color = (*color, 1)
-    if shader := _shader(made):  # Blender 5 gives every material nodes.
+    if shader := shader_of(made):  # Blender 5 gives every material nodes.
         shader.inputs["Base Color"].default_value = made.diffuse_color
     return made
 
@@ -28,7 +28,7 @@ def material(name: str, color: Sequence[float]) -> Any:
 def color_of(obj: Any) -> str:
     """As sRGB, such as "#ff8800"."""
     own = next((slot.material for slot in obj.material_slots if slot.material), None)
-    shader = own and _shader(own)
+    shader = own and shader_of(own)
     rgba = (
         shader.inputs["Base Color"].default_value
         if shader

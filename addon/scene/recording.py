@@ -1,21 +1,23 @@
 """Plays a scene with its springs and idle motion, and records it as glTF channels."""
 
+from collections.abc import Container, Sequence
 from typing import Any
 
 import numpy as np
 
-from ..errors import BadAnimation
+from ..errors import BadAnimation, SwaykitError
 from ..formats.axes import TO_GLTF, decompose
-from ..formats.gltf import AT_REST, Channel
+from ..formats.gltf import AT_REST, NO_NODE, Channel
 from ..motion.arrays import Floats, dot, inverse, transposed
 from . import actions
 from .dependencies import dependencies_of
-from .gltf_nodes import Nodes
+from .gltf_nodes import Nodes, own_axes
 from .idle.showing import fixed_matrices
+from .pointers import Played, Pointer, read
 from .stage import Stage
 from .state import read_all, worlds_of
 from .survey import Survey
-from .swinging import LOOKAHEAD, Swinging
+from .swinging import LOOKAHEAD
 from .timeline import Timeline, merged
 
 # Less than this, relative to the size of the numbers, is the rounding of Blender's matrices.
@@ -26,17 +28,25 @@ class Recording:
     """The matrices of everything that can move, at each frame."""
 
     def __init__(
-        self, stage: Stage, found: Survey, timeline: Timeline, frames: Floats, nodes: Nodes
+        self,
+        stage: Stage,
+        found: Survey,
+        timeline: Timeline,
+        frames: Floats,
+        nodes: Nodes,
+        pointers: Sequence[Pointer] = (),
     ) -> None:
         self._nodes, self._frames = nodes, frames
         springs = [spring for rig in found.rigs for spring in rig.springs]
-        moved = set(found.idles.movers) | {one.obj for one in springs if not one.bone}
+        moved = {*found.idles.movers, *found.animated.objects}
+        moved |= {one.obj for one in springs if not one.bone}
         self.movers = [obj for obj in nodes.objects if obj in moved or _can_move(obj, nodes)]
         parents = [above[0] for obj in self.movers if (above := nodes.parents[nodes.objects[obj]])]
         objects = list(dict.fromkeys([*self.movers, *parents, *nodes.bones]))
-        morphing = [obj for obj in nodes.objects if _morphs(obj)]
+        played = found.animated.paths()
+        morphing = [obj for obj in nodes.objects if _morphs(obj, played)]
 
-        alone = _alone(found, objects)
+        alone = _alone(found, objects, morphing)
         objects = [obj for obj in objects if obj not in alone]
         self._columns = {obj: column for column, obj in enumerate([*objects, *alone])}
         self._all_worlds = np.empty((len(frames), len(self._columns), 4, 4), np.float32)
@@ -44,17 +54,19 @@ class Recording:
             obj: np.empty((len(frames), len(obj.pose.bones) * 16), np.float32)
             for obj in nodes.bones
         }
-        self._weights = {obj: np.empty((len(frames), len(_shapes(obj)))) for obj in morphing}
+        self._weights = {obj: np.empty((len(frames), len(shapes_of(obj)))) for obj in morphing}
+        self._pointed: dict[Pointer, list[list[float]]] = {pointer: [] for pointer in pointers}
 
-        stage.set_all(found.idles, [], timeline, but=alone)
-        stage.prepare_idle(merged(frames, np.arange(timeline.start, timeline.end + LOOKAHEAD)))
+        stage.set_all(found.animated, found.idles, [], timeline, but=alone)
+        stage.prepare(merged(frames, np.arange(timeline.start, timeline.end + LOOKAHEAD)))
         if found.rigs:
+            swinging = stage.swinging(found.rigs, timeline)
             with stage.sampling_rigs(found.rigs) as sampler:
-                swings = Swinging(stage.scene, found.rigs, timeline).to_show(sampler, frames)
+                swings = swinging.to_show(sampler, frames)
             stage.set_springs(springs)
-        stage.release_others()
         shown = stage.blank_springs()
-        with stage.sampling(objects, whole=morphing) as sample:
+        others = dict.fromkeys(owner for pointer in pointers for owner, _ in pointer.sources)
+        with stage.sampling([*objects, *others], whole=morphing) as sample:
             for row, frame in enumerate(frames):
                 if found.rigs:
                     shown[: swings.shape[1]] = swings[row]
@@ -73,21 +85,22 @@ class Recording:
             obj.evaluated_get(depsgraph).pose.bones.foreach_get("matrix", poses[row])
         for obj, weights in self._weights.items():
             blocks = obj.data.shape_keys.evaluated_get(depsgraph).key_blocks
-            weights[row] = read_all(blocks, "value", 1)[_shapes(obj), 0]
+            weights[row] = read_all(blocks, "value", 1)[shapes_of(obj), 0]
+        for pointer, rows in self._pointed.items():
+            rows.append(read(pointer, depsgraph))
 
     def _pose(self, obj: Any) -> Floats:
         """(frames, bones, 4, 4) in the armature's space."""
         return transposed(self._poses[obj].reshape(len(self._frames), -1, 4, 4)).astype(float)
 
     def _object_locals(self, obj: Any) -> Floats:
-        """Objects change their own axes to glTF's too, and bones do not."""
-        own = self._world(obj) @ TO_GLTF.T
+        own = self._world(obj) @ own_axes(obj)
         above = self._nodes.parents[self._nodes.objects[obj]]
         if above is None:
             return TO_GLTF @ own
         parent, bone = above
-        space = self._pose(parent)[:, parent.pose.bones.find(bone)] if bone else TO_GLTF.T
-        return inverse(self._world(parent) @ space) @ own
+        space = self._pose(parent)[:, parent.pose.bones.find(bone)] if bone else own_axes(parent)
+        return inverse(self._world(parent) @ space @ self._nodes.between.get(obj, np.eye(4))) @ own
 
     def _bone_locals(self, obj: Any) -> Floats:
         numbers = {name: number for number, name in enumerate(obj.pose.bones.keys())}
@@ -99,9 +112,15 @@ class Recording:
         spaces = np.where((parents < 0)[:, None, None], TO_GLTF, inverse(pose)[:, parents])
         return spaces @ pose[:, own]
 
-    def channels(self, gltf: dict[str, Any]) -> list[Channel]:
-        """A channel for each value that ever leaves its node's rest value."""
-        found = []
+    def channels(self, gltf: dict[str, Any], always: Container[Any] = ()) -> list[Channel]:
+        """One for each value that ever leaves its rest value, or whose pointer is in `always`."""
+        self._always, found = always, []
+        for pointer, rows in self._pointed.items():
+            values = pointer.convert(np.array(rows))
+            if not np.isfinite(values).all():
+                owner, path = pointer.sources[0]
+                raise SwaykitError(f'"{owner.name}": "{path}" is not a number (NaN) on some frame')
+            found += self._channel(NO_NODE, pointer.path, values, np.nan, 0)
         for obj in self.movers:
             matrices = self._object_locals(obj)[:, None]
             size = np.abs(self._world(obj)[:, :3, 3]).max()
@@ -115,7 +134,7 @@ class Recording:
                 gltf["meshes"][gltf["nodes"][node]["mesh"]] if "mesh" in gltf["nodes"][node] else {}
             )
             if len(mesh.get("weights", ())) == weights.shape[1]:
-                found += _channel(node, "weights", weights, np.array(mesh["weights"]), _NOISE)
+                found += self._channel(node, "weights", weights, np.array(mesh["weights"]), _NOISE)
         return found
 
     def _transforms(
@@ -140,24 +159,26 @@ class Recording:
                 ("rotation", turns, _NOISE),
                 ("scale", scales, 4 * _NOISE * np.abs(rests["scale"][column]).max()),
             ):
-                found += _channel(node, path, values[:, column], rests[path][column], noise)
+                found += self._channel(node, path, values[:, column], rests[path][column], noise)
         return found
 
+    def _channel(
+        self, node: int, path: str, values: Floats, rest: Any, noise: float
+    ) -> list[Channel]:
+        channel = Channel(node, path, values)
+        if np.abs(values - rest).max() <= noise and channel.pointer not in self._always:
+            return []
+        holds = np.abs(values - values[0]).max() <= noise
+        return [Channel(node, path, values[:1]) if holds else channel]
 
-def _alone(found: Survey, objects: list[Any]) -> dict[Any, None]:
+
+def _alone(found: Survey, objects: list[Any], morphing: list[Any]) -> dict[Any, None]:
     """The idlers among these that nothing else moves or follows, which need no sampling."""
     fixed, riders = fixed_matrices(found.idles), {rider.obj for rider in found.idles.riders}
     alone = {obj: None for obj in objects if obj in fixed and not (obj.parent or obj in riders)}
-    others = [obj for obj in objects if obj not in alone or obj.pose or _morphs(obj)]
+    others = [obj for obj in objects if obj not in alone or obj.pose] + morphing
     needed = dependencies_of(others + [obj for rig in found.rigs for obj in rig.inputs]).blocks
     return {obj: None for obj in alone if obj.session_uid not in needed}
-
-
-def _channel(node: int, path: str, values: Floats, rest: Floats, noise: float) -> list[Channel]:
-    if np.abs(values - rest).max() <= noise:
-        return []
-    holds = np.abs(values - values[0]).max() <= noise
-    return [Channel(node, path, values[:1] if holds else values)]
 
 
 def _can_move(obj: Any, nodes: Nodes) -> bool:
@@ -169,12 +190,12 @@ def _can_move(obj: Any, nodes: Nodes) -> bool:
     return bool(obj.animation_data or obj.constraints or obj.rigid_body or on_geometry)
 
 
-def _morphs(obj: Any) -> bool:
+def _morphs(obj: Any, played: Played) -> bool:
     keys = obj.data.shape_keys if obj.type == "MESH" else None
-    return bool(keys and actions.animated_paths(keys) and _shapes(obj))
+    return bool(keys and (keys in played or actions.animated_paths(keys)) and shapes_of(obj))
 
 
-def _shapes(obj: Any) -> list[int]:
+def shapes_of(obj: Any) -> list[int]:
     """The shape keys that the exporter writes as morph targets."""
     blocks = enumerate(obj.data.shape_keys.key_blocks)
     return [number for number, one in blocks if number and not one.mute and one != one.relative_key]

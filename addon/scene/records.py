@@ -15,6 +15,9 @@ VERSION = 1
 OBJECT = ""
 """Stands for the object itself among the names of its bones."""
 
+ANIMATORS = "\n"
+"""Stands there for all that animators and tweens do to it. No bone can have this name."""
+
 
 @dataclass
 class Record:
@@ -33,8 +36,15 @@ class Record:
     stopped_nla: bool = False
     places: dict[str, list[float]] = field(default_factory=dict)
     """Each bone's rest position, by which it is known again after a rename."""
+    start: list[list[float]] = field(default_factory=list)
+    """A float's world matrix at rest on the first frame, for riders that come later."""
     fingerprint: str = ""
     """Of the keys as they were baked. Empty once they hold some of the artist's own work."""
+
+
+def _bones(owner: Any) -> Any:
+    """A light, a material or a set of shape keys can have a bake too."""
+    return owner.data.bones if getattr(owner, "pose", None) else {}
 
 
 def _place(bone: Any) -> list[float]:
@@ -43,7 +53,7 @@ def _place(bone: Any) -> list[float]:
 
 def renamed_bones(obj: Any, record: Record) -> dict[str, str]:
     """The present names of the bones that were renamed since the bake."""
-    bones = obj.data.bones if obj.pose else {}
+    bones = _bones(obj)
     gone = [name for name in record.places if name not in bones]
     newcomers = [bone for bone in bones if bone.name not in record.places] if gone else []
     moves = [
@@ -83,7 +93,7 @@ def read(obj: Any, holder: Any) -> Record:
 
 
 def write(obj: Any, take: Take, record: Record) -> None:
-    record.places = {bone.name: _place(bone) for bone in obj.data.bones} if obj.pose else {}
+    record.places = {name: _place(bone) for name, bone in _bones(obj).items()}
     take.action.swaykit_record = json.dumps(asdict(record))
     _adopt(obj, take.action)
 

@@ -9,7 +9,9 @@ from ..motion.groups import groups
 from ..motion.offsets import Slack
 from ..motion.settings import SPRING, Values, collider_defaults, defaults
 from ..properties import SPRINGS, references
-from . import colliders
+from . import colliders, state
+from .animators import storing
+from .animators.finding import bone_faults
 from .constraints import Constraints
 from .rigs import Obstacle, Rig, Spring
 
@@ -24,6 +26,12 @@ def _owner(key: Key) -> Any:
     return key[0].pose.bones[key[1]] if key[1] else key[0]
 
 
+def _holder(obj: Any) -> Any:
+    """The armature of an attachment that works."""
+    rig, values = storing.holder_of(obj), storing.attachment_of(obj)
+    return rig if rig and values and not bone_faults(obj, rig, values) else None
+
+
 def _above(key: Key) -> Iterator[Key]:
     """The bones and objects that something is parented to, nearest first."""
     obj, bone = key
@@ -31,6 +39,8 @@ def _above(key: Key) -> Iterator[Key]:
         if bone:
             parent = obj.pose.bones[bone].parent
             bone = parent.name if parent else ""
+        elif rig := _holder(obj):
+            obj, bone = rig, obj.swaykit_attach_bone
         elif obj.parent is None:
             return
         else:
@@ -41,7 +51,8 @@ def _above(key: Key) -> Iterator[Key]:
 
 def _ancestors(obj: Any) -> list[Any]:
     """Itself first."""
-    return [obj, *(_ancestors(obj.parent) if obj.parent else ())]
+    above = _holder(obj) or obj.parent
+    return [obj, *(_ancestors(above) if above else ())]
 
 
 def locks_of(bone: Any) -> tuple[bool, ...]:
@@ -53,6 +64,18 @@ def is_wind(obj: Any) -> bool:
     return bool(obj.field and obj.field.type == "WIND")
 
 
+def winds_in(scene: Any) -> set[Any]:
+    winds = {obj for obj in scene.objects if is_wind(obj) and not obj.hide_render}
+    return winds and winds - state.excluded(scene)
+
+
+def _wearer(line: list[Any]) -> Any:
+    """Of an object and its ancestors, the top one that is a character and not just a group."""
+    rigs = [one for one in line if one.pose]
+    bodies = [one for one in line if one.data or one.animation_data or one.swaykit_prop]
+    return (rigs or bodies or line[:1])[-1]
+
+
 class RigBuilder:
     def __init__(
         self,
@@ -61,13 +84,19 @@ class RigBuilder:
         solids: dict[Any, Values],
         constraints: Constraints,
         problems: list[Problem],
+        played: set[Key],
     ) -> None:
-        """`solids` are the scene's colliders. What names something missing goes to `problems`."""
+        """`solids` are the scene's colliders, and `played` the bones that animators pose.
+
+        What names something missing goes to `problems`.
+        """
+        self._played = played
         self._swinging, self._solids, self._constraints = swinging, solids, constraints
         self._problems = problems
         self._in_scene = set(scene.objects)
+        winds = winds_in(scene)
         by_name = sorted(self._in_scene, key=lambda obj: obj.name_full)
-        self._winds = tuple(obj for obj in by_name if is_wind(obj) and not obj.hide_render)
+        self._winds = tuple(obj for obj in by_name if obj in winds)
         self._children = defaultdict(list)
         for obj in by_name:
             self._children[obj.parent].append(obj)
@@ -138,7 +167,7 @@ class RigBuilder:
         """The nearest member above something, and whether its rotation comes all the way down."""
         inherits = True
         for above in _above(key):
-            inherits = inherits and (not key[1] or _owner(key).bone.use_inherit_rotation)
+            inherits = inherits and (not key[1] or key[0].data.bones[key[1]].use_inherit_rotation)
             if above in self._members:
                 return above, inherits
             if above[1] and self._constraints.holds_in_place(_owner(above)):
@@ -173,7 +202,7 @@ class RigBuilder:
                 self._report(key, f"colliders: {colliders.not_one(name)}")
         if values["collideWorld"] or values["collideEntities"]:
             line = _ancestors(key[0])
-            wearer = next((one for one in reversed(line) if one.pose), line[-1])
+            wearer = _wearer(line)
             for obj, solid in self._solids.items():
                 if solid["group"] == "entity" and values["collideEntities"]:
                     found += [] if wearer in _ancestors(obj) or obj in line else [(obj, 0)]
@@ -206,7 +235,9 @@ class RigBuilder:
                 place = (child.matrix_parent_inverse @ child.matrix_basis).translation
                 if place.length > 1e-5 and child.parent_type == "OBJECT":
                     # An animated place would make the frame depend on when this was asked.
-                    return child, (0, 0, -1) if child.animation_data else place[:]
+                    return child, (0, 0, -1) if child.animation_data or storing.has_players(
+                        child
+                    ) else place[:]
             return None, (0, 0, -1)
         bone = obj.data.bones[name]
         for child in bone.children:
@@ -234,10 +265,10 @@ class RigBuilder:
             tip_child=tip_child,
             rest_tip=rest_tip,
             slack=self._slack(key),
-            constrained=constrained,
+            constrained=constrained or key in self._played,
             pinned=constrained and self._is_pinned(owner, parent >= 0),
             inherits_rotation=inherits_rotation,
-            inherits_scale=not is_bone or owner.bone.inherit_scale == "FULL",
+            inherits_scale=not is_bone or key[0].data.bones[key[1]].inherit_scale == "FULL",
             mode=owner.rotation_mode,
             locks=locks_of(owner) if is_bone else (False, False, False),
         )

@@ -1,8 +1,8 @@
 """Evaluates objects at any frame without disturbing the open scene."""
 
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
-from typing import Any
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any, Protocol
 
 import bpy
 
@@ -12,19 +12,36 @@ from .dependencies import dependencies_of
 Sampler = Callable[[float], Any]
 """Goes to a frame, and returns the dependency graph to read evaluated objects from."""
 
+
+class Sampling(Protocol):
+    def __call__(
+        self, objects: Sequence[Any], whole: Sequence[Any] = ()
+    ) -> AbstractContextManager[Sampler]: ...
+
+
 # Objects to a probe. Each new constraint costs as much as all those before it.
 _PROBED = 200
+
+
+def _holder_of(block: Any) -> Any:
+    """A material's or a light's node tree is evaluated as part of that."""
+    holders: Any = (*bpy.data.materials, *bpy.data.lights) if block.is_embedded_data else ()
+    return next((one for one in holders if one.node_tree == block), block)
 
 
 def _probe(objects: Sequence[Any], whole: Sequence[Any]) -> Any:
     """An object that depends on these objects' transforms and poses.
 
-    Blender then evaluates those and no more: no meshes, and hidden objects too.
+    Blender then evaluates those and no more: no meshes, and hidden objects too. Any other
+    data-block among them has its animation evaluated.
     """
     mesh = scratch.marked(bpy.data.meshes.new(".Swaykit"))
     probe = scratch.marked(bpy.data.objects.new(".Swaykit", mesh))
     for number, obj in enumerate(objects):
-        if obj.type == "ARMATURE":
+        if obj.id_type != "OBJECT":
+            if obj.id_type != "SCENE":
+                probe[str(number)] = _holder_of(obj)
+        elif obj.type == "ARMATURE":
             modifier = probe.modifiers.new(str(number), "ARMATURE")
             modifier.object, modifier.use_bone_envelopes = obj, True
         else:

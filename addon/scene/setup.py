@@ -1,6 +1,7 @@
 """Reads and writes Swaykit's settings in a scene."""
 
 from collections.abc import Iterable, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import bpy
@@ -12,7 +13,9 @@ from ..formats import setup as setup_file
 from ..motion.settings import SPRING, Values, collider_defaults, defaults, idle_defaults
 from ..properties import COLLIDERS, IDLES, PROPS, SCENES, SPRINGS, WAVES
 from ..properties.family import Family, unset
+from ..properties.lists import add_item, resized
 from . import actions, records
+from .animators import storing, targets
 
 
 def spring_bones(obj: Any) -> list[Any]:
@@ -30,7 +33,8 @@ def has_springs(obj: Any) -> bool:
 
 def has_settings(obj: Any) -> bool:
     marks = obj.swaykit_idle or obj.swaykit_collider or obj.swaykit_sea or obj.swaykit_prop
-    return marks or bool(obj.swaykit_base_name) or has_springs(obj)
+    marks = marks or obj.swaykit_attach or bool(obj.swaykit_base_name)
+    return marks or storing.has_players(obj) or has_springs(obj)
 
 
 def instanced_by(obj: Any) -> Any:
@@ -106,13 +110,13 @@ def tidy(scene: Any) -> None:
     if (
         not scene.library
         and previews(scene)
-        and not (shared_motions(scene) or spawnite_folder(scene))
+        and not (shared_motions(scene) or spawnite_folder(scene) or storing.clocks_in(scene))
         and scene_settings(scene) == setup_file.scene_defaults()
     ):
         unset(scene, "swaykit")
 
 
-def _touched(obj: Any) -> None:
+def touched(obj: Any) -> None:
     """Record the settings' version, and let the preview know."""
     if has_settings(obj):
         obj.swaykit_version = properties.VERSION
@@ -127,7 +131,7 @@ def add_springs(bones: Iterable[Any]) -> None:
     for bone in bones:
         SPRINGS.write(bone, defaults(SPRING))
     for obj in {bone.id_data for bone in bones}:
-        _touched(obj)
+        touched(obj)
 
 
 def remove_springs(bones: Iterable[Any]) -> None:
@@ -135,12 +139,12 @@ def remove_springs(bones: Iterable[Any]) -> None:
     for bone in bones:
         SPRINGS.clear(bone)
     for obj in {bone.id_data for bone in bones}:
-        _touched(obj)
+        touched(obj)
 
 
 def add_entry(owner: Any, key: str) -> None:
     """To a spring's list of links or of colliders."""
-    getattr(owner, SPRINGS.name(key)).add()
+    add_item(getattr(owner, SPRINGS.name(key)))
 
 
 def remove_entry(owner: Any, key: str, index: int) -> None:
@@ -151,7 +155,7 @@ def remove_entry(owner: Any, key: str, index: int) -> None:
         except TypeError as error:
             text = f"{key}: an override cannot remove the library's entry; clear its name"
             raise SwaykitError(str(Problem(owner.id_data.name, None, text))) from error
-    _touched(owner.id_data)
+    touched(owner.id_data)
 
 
 def _set(family: Family, obj: Any, values: Values | None) -> None:
@@ -159,7 +163,7 @@ def _set(family: Family, obj: Any, values: Values | None) -> None:
         family.clear(obj)
     else:
         family.write(obj, values)
-    _touched(obj)
+    touched(obj)
 
 
 def set_idle(obj: Any, values: Values | str | None) -> None:
@@ -183,10 +187,10 @@ def set_sea(obj: Any, waves: Sequence[Values] | None) -> None:
         unset(obj, "swaykit_waves")
     elif tuple(waves) != waves_of(obj):
         obj.swaykit_sea = True
-        obj.swaykit_waves.clear()
-        for wave in waves:
-            WAVES.write(obj.swaykit_waves.add(), wave)
-    _touched(obj)
+        used, spare = resized(obj.swaykit_waves, len(waves))
+        for item, wave in zip_longest(used + spare, waves, fillvalue={"amplitude": 0}):
+            WAVES.write(item, wave)
+    touched(obj)
 
 
 def set_base(obj: Any, base: Any) -> None:
@@ -195,7 +199,7 @@ def set_base(obj: Any, base: Any) -> None:
         unset(obj, "swaykit_base_name")
     else:
         obj.swaykit_base = base
-    _touched(obj)
+    touched(obj)
 
 
 def set_prop(obj: Any, values: Values | None) -> None:
@@ -237,15 +241,22 @@ def remove_all(scene: Any) -> None:
         for bone in obj.pose.bones if obj.pose else ():
             SPRINGS.clear(bone)
             unset(bone, "swaykit_number")
+        storing.set_animators(obj, ())
+        storing.set_tweens(obj, ())
+        storing.set_attachment(obj, None, None)
         for remove in (set_spring, set_idle, set_collider, set_sea, set_base, set_prop):
             remove(obj, None)
-        records.release(obj)
+        for _, owner in targets.owners_around(obj):
+            if not owner.library:
+                records.release(owner)
+    for index in reversed(range(len(storing.clocks_in(scene)))):
+        storing.remove_item(scene.swaykit, "clocks", index)
     unset(scene, "swaykit")
     scene.update_tag()
 
 
 def is_setting(data_path: str) -> bool:
-    return data_path.rpartition(".")[2] in _SPRING_NAMES
+    return data_path.rpartition(".")[2] in _SPRING_NAMES or data_path.startswith(storing.LIST)
 
 
 _SPRING_NAMES = frozenset(SPRINGS.names())

@@ -10,6 +10,8 @@ from ..formats.values import Checker, Where
 from ..motion.settings import Values
 from ..properties import SCENES, SPRINGS
 from . import colliders, setup
+from .animators import storing
+from .animators.checking import check_animators
 from .idle.finding import floats_told, instanced_root
 
 # The longest name, in bytes, that every supported Blender keeps whole.
@@ -27,11 +29,15 @@ def collect(scene: Any) -> Setup:
             waves=setup.waves_of(obj),
             base=setup.base_name(obj),
             prop=setup.prop_settings(obj),
+            animators=storing.animators_of(obj),
+            tweens=storing.tweens_of(obj),
+            attachment=storing.attachment_of(obj),
         )
         for obj in setup.objects_of(scene)
         if setup.has_settings(obj) and not obj.library
     }
-    return Setup(objects, setup.scene_settings(scene), setup.shared_motions(scene))
+    shared = setup.shared_motions(scene), storing.shared_clocks(scene)
+    return Setup(objects, setup.scene_settings(scene), *shared)
 
 
 def save(scene: Any, path: Path) -> Setup:
@@ -59,8 +65,14 @@ def load(scene: Any, path: Path) -> Setup:
         colliders.place(objects[name], entry.collider, entry.placement, objects)
     for name, values in found.motions.items():
         setup.set_shared_motion(scene, name, values)
+    for name, values in found.clocks.items():
+        storing.set_shared_clock(scene, name, values)
     for name, entry in found.objects.items():
         obj = objects[name]
+        storing.set_animators(obj, entry.animators)
+        storing.set_tweens(obj, entry.tweens)
+        holder = objects.get((entry.attachment or {}).get("parent"))
+        storing.set_attachment(obj, holder, entry.attachment)
         setup.remove_springs(
             one for one in setup.spring_bones(obj) if one.name not in entry.springs
         )
@@ -88,6 +100,7 @@ class _Names:
         # Of a linked object and its override, which share a name, the override is meant.
         by_library = sorted(setup.objects_of(scene), key=lambda obj: not obj.library)
         self.objects: dict[Any, Any] = {obj.name: obj for obj in by_library}
+        self._scene, self._clocks = scene, storing.shared_clocks(scene) | found.clocks
         self._motions = setup.shared_motions(scene) | found.motions
         self._entries, self._checker = found.objects, checker
         self.new = [
@@ -114,6 +127,7 @@ class _Names:
             ):
                 self._checker.refuse((*where, "collider", "shape"), "needs an object with faces")
             self._check_idle(name, entry, where)
+            check_animators(self._scene, obj, entry, self._clocks, where, self._checker)
             if entry.spring:
                 self._check_spring(entry.spring, None, entry, (*where, "spring"))
             if entry.springs and not (obj and obj.pose):

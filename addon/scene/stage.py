@@ -1,4 +1,4 @@
-"""Shows springs and idle motion on a scene's objects."""
+"""Shows all of Swaykit's motion on a scene's objects: animators, then idle motion, then springs."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -6,13 +6,17 @@ from typing import Any
 
 from ..motion.arrays import Floats
 from . import helper
+from .animators import drivers
+from .animators.model import Animated
+from .animators.showing import AnimatorShow
 from .dependencies import dependencies_of
-from .helper import Follow, Helper, turn_of
+from .helper import Follow, Helper, Place, turn_of
 from .idle import surface
 from .idle.idling import Idles
 from .idle.showing import IdleShow
 from .rigs import Rig, Spring
 from .sampler import Sampler, sampling
+from .swinging import Swinging
 from .timeline import Timeline
 
 _OFFSET = Follow("AFTER_SPLIT", "LOCAL")
@@ -24,16 +28,21 @@ def _spring_follow(spring: Spring) -> Follow:
 
 
 class Stage:
-    """One scene's helpers and constraints."""
+    """One scene's helpers, constraints and drivers."""
 
     def __init__(self, scene: Any) -> None:
         self.scene = scene
-        self._springs, self.idle = Helper("Spring", last=True), IdleShow(scene)
+        self.animators, self.idle = AnimatorShow(scene), IdleShow(scene)
+        self._springs = Helper("Spring", Place.LAST)
         self._pinned: list[Any] = []
         self._pinned_are_live = True
 
+    @property
+    def _helpers(self) -> list[Helper]:
+        return [*self.animators.helpers, self.idle.helper, self._springs]
+
     def is_intact(self) -> bool:
-        return self._springs.is_intact() and self.idle.helper.is_intact()
+        return all(one.is_intact() for one in self._helpers)
 
     def set_springs(self, springs: Sequence[Spring]) -> None:
         """`show_springs` takes this order."""
@@ -43,24 +52,24 @@ class Stage:
         self._pinned_are_live = True
 
     def set_all(
-        self, idles: Idles, springs: Sequence[Spring], timeline: Timeline, but: Container[Any] = ()
+        self,
+        animated: Animated,
+        idles: Idles,
+        springs: Sequence[Spring],
+        timeline: Timeline,
+        but: Container[Any] = (),
     ) -> None:
         """The idlers in `but` are worked out, and not shown."""
+        self.animators.attach(animated, timeline)
         self.idle.attach(idles, but)
-        # A spring swings what idles, so its constraint comes later. This also drops the last
-        # springs' constraints, which the artist may have deleted, before anything is sampled.
+        # This also drops the last springs' constraints, which the artist may have deleted.
         self.set_springs(springs)
-        self.idle.start(timeline, self._rest_all)
-
-    def _rest_all(self) -> None:
-        self.rest_springs()
-        self.idle.rest()
+        self.release_others()
+        self.idle.start(timeline, self.sampling_plain)
 
     def release_others(self) -> None:
-        """Take off the constraints that nothing needs: on duplicates, or on what is baked."""
-        needed = {
-            one.as_pointer() for one in self._springs.constraints + self.idle.helper.constraints
-        }
+        """Take off what nothing needs: on duplicates, or on what is baked."""
+        needed = {one.as_pointer() for own in self._helpers for one in own.constraints}
         seas = {sea.obj for sea in self.idle.idles.seas}
         for obj in self.scene.objects:
             if obj.modifiers and obj not in seas:
@@ -68,16 +77,39 @@ class Stage:
             for owner in helper.owners_in(obj):
                 if owner.constraints:
                     helper.release(owner, but=needed)
+        drivers.release_all(but=self.animators.driven)
 
     def remove(self) -> None:
         self.set_springs([])
         self.idle.attach(Idles())
+        self.animators.remove()
         self.release_others()
 
-    def prepare_idle(self, frames: Iterable[float]) -> None:
-        """Sample what the idle motion needs for these frames. That puts the springs at rest."""
+    def is_ready(self, frame: float) -> bool:
+        idling = self.idle.idling
+        return self.animators.is_ready(frame) and (idling is None or idling.is_ready(frame))
+
+    def prepare(self, frames: Iterable[float]) -> None:
+        """Work out what `show` needs for these frames. That may put the springs at rest."""
+        frames = list(frames)
+        self.animators.prepare(frames)
         if self.idle.idling:
             self.idle.idling.prepare(frames)
+
+    def hold_still(self) -> None:
+        """Stop all but the springs, after a fault in the animation, until they are set again."""
+        self.idle.idling = None
+        self.animators.hold_still()
+
+    def drop_cache(self) -> None:
+        self.animators.drop_cache()
+        if self.idle.idling:
+            self.idle.idling.drop_cache()
+
+    def show(self, frame: float) -> None:
+        """All but the springs."""
+        self.idle.show(frame)
+        self.animators.show(frame)
 
     def blank_springs(self) -> Floats:
         return self._springs.blank()
@@ -96,23 +128,40 @@ class Stage:
                 constraint.influence = live
             self._pinned_are_live = live
 
+    def swinging(self, rigs: Sequence[Rig], timeline: Timeline, detailed: bool = False) -> Swinging:
+        self.show(timeline.start)  # Mesh colliders take their shape now.
+        return Swinging(self.scene, rigs, timeline, detailed)
+
     def sampling_rigs(self, rigs: Sequence[Rig]) -> AbstractContextManager[Sampler]:
         objects = dict.fromkeys(obj for rig in rigs for obj in rig.inputs)
         return self.sampling(list(objects), [obj for rig in rigs for obj in rig.whole_inputs])
 
     @contextmanager
-    def sampling(self, objects: Sequence[Any], whole: Sequence[Any] = ()) -> Iterator[Sampler]:
-        """A sampler that has the idle motion in it, and the springs at rest until shown."""
+    def sampling_plain(
+        self, objects: Sequence[Any], whole: Sequence[Any] = ()
+    ) -> Iterator[Sampler]:
+        """A sampler that has only the animators in it."""
+        self.idle.rest()
+        with self.sampling(objects, whole, idle=False) as sample:
+            yield sample
+
+    @contextmanager
+    def sampling(
+        self, objects: Sequence[Any], whole: Sequence[Any] = (), *, idle: bool = True
+    ) -> Iterator[Sampler]:
+        """A sampler that has all motion in it, but the springs at rest until they are shown."""
         self.rest_springs()
         needed = dependencies_of([*objects, *whole]).blocks
-        idles = any(obj.session_uid in needed for obj in self.idle.idles.movers)
+        idle = idle and any(obj.session_uid in needed for obj in self.idle.idles.movers)
         with sampling(self.scene, objects, whole) as sample:
 
-            def with_idle(frame: float) -> Any:
-                self.idle.show(frame)
+            def with_motion(frame: float) -> Any:
+                if idle:
+                    self.idle.show(frame)
+                self.animators.show(frame)
                 return sample(frame)
 
-            yield with_idle if idles else sample
+            yield with_motion
 
 
 @contextmanager

@@ -9,17 +9,34 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ..motion.arrays import Floats
+from ..motion import rotations
+from ..motion.arrays import Floats, norm, unit
 from . import actions
 from .actions import Take
 
-CHANNELS = {
-    "location": 3,
-    "rotation_quaternion": 4,
-    "rotation_euler": 3,
-    "rotation_axis_angle": 4,
-    "scale": 3,
+AT_REST = {
+    "location": [0, 0, 0],
+    "rotation_quaternion": [1, 0, 0, 0],
+    "rotation_euler": [0, 0, 0],
+    "rotation_axis_angle": [0, 0, 1, 0],
+    "scale": [1, 1, 1],
 }
+CHANNELS = {name: len(rest) for name, rest in AT_REST.items()}
+
+
+def channel_for(mode: str) -> str:
+    """The channel that a rotation mode uses."""
+    return "rotation_euler" if len(mode) == 3 else f"rotation_{mode.lower()}"
+
+
+def turns_of(mode: str, channels: dict[str, Floats]) -> Floats:
+    """Quaternions from the channel that a rotation mode uses."""
+    turns = channels[channel_for(mode)]
+    if mode == "QUATERNION":
+        return np.where(norm(turns)[..., None] == 0, rotations.IDENTITY, unit(turns))
+    if mode == "AXIS_ANGLE":
+        return rotations.from_axis_angle(turns[..., 1:], turns[..., 0])
+    return rotations.from_eulers(turns, mode)
 
 
 def is_transform(data_path: str) -> bool:
@@ -42,6 +59,16 @@ def worlds_of(objects: Iterable[Any], depsgraph: Any) -> Floats:
 
 def view_layer(scene: Any) -> Any:
     return bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
+
+
+def excluded(scene: Any) -> set[Any]:
+    """The objects that are only in collections which the view layer excludes."""
+    layers = [view_layer(scene).layer_collection]
+    for layer in layers:
+        layers.extend(layer.children)
+    found = {obj for layer in layers if layer.exclude for obj in layer.collection.objects}
+    shown = (layer.collection for layer in layers if not layer.exclude)
+    return found and found - {obj for one in shown for obj in one.objects}
 
 
 def current_frame(scene: Any) -> float:

@@ -9,13 +9,19 @@ from ..errors import Problem
 from ..formats.values import faults_in
 from ..motion.settings import COLLIDER, SCENE, SPRING, Values
 from ..properties import SPRINGS
-from . import colliders, records, setup
+from ..properties.references import relink_duplicates
+from . import colliders, records, setup, state
+from .animators import storing
+from .animators.finding import AnimatorFinder
+from .animators.model import Animated
 from .constraints import Constraints
 from .idle.finding import IdleFinder
 from .idle.idling import Idles
 from .rig_builder import Key, RigBuilder, locks_of
 from .rigs import Rig
 from .timeline import Timeline
+
+_LINKED = "is linked, so it cannot move. Make a library override of it, or bake it there"
 
 
 @dataclass
@@ -24,11 +30,12 @@ class Survey:
 
     rigs: list[Rig] = field(default_factory=list)
     idles: Idles = field(default_factory=Idles)
+    animated: Animated = field(default_factory=Animated)
     problems: list[Problem] = field(default_factory=list)
 
 
 Filter = Callable[[Any, str], bool]
-"""Whether to take in a bone of an object, or with `records.OBJECT` its idle motion."""
+"""Whether to take in a bone of an object, or `records.OBJECT`, or `records.ANIMATORS`."""
 
 
 def _springs_of(
@@ -40,6 +47,8 @@ def _springs_of(
     owners = {
         name: one for name, one in owners.items() if one.swaykit_enabled and wanted(obj, name)
     }
+    if owners and obj.pose:
+        relink_duplicates(obj)
     under_ik = constraints.bones_under_ik(obj) if owners and obj.pose else set()
     found = {}
     for name, owner in owners.items():
@@ -71,6 +80,18 @@ def is_skinned(obj: Any) -> bool:
     return any(one.type == "ARMATURE" and one.object for one in obj.modifiers)
 
 
+def everything(_owner: Any, _name: str) -> bool:
+    return True
+
+
+def no_animators(_owner: Any, name: str) -> bool:
+    return name != records.ANIMATORS
+
+
+def both(one: Filter, other: Filter) -> Filter:
+    return lambda owner, name: one(owner, name) and other(owner, name)
+
+
 def not_baked(*, in_strips_only: bool = False) -> Filter:
     baked: dict[Any, set[str]] = {}
 
@@ -82,6 +103,19 @@ def not_baked(*, in_strips_only: bool = False) -> Filter:
     return wanted
 
 
+def _animated(scene: Any, objects: list[Any], wanted: Filter, problems: list[Problem]) -> Animated:
+    finder = AnimatorFinder(scene, lambda owner: wanted(owner, records.ANIMATORS), problems)
+    for obj in objects:
+        if obj.library and (obj.swaykit_attach or storing.has_players(obj)):
+            problems.append(Problem(obj.name, None, _LINKED, is_error=False))
+        elif not obj.library:
+            if storing.has_players(obj):
+                finder.add(obj)
+            if obj.swaykit_attach and wanted(obj, records.OBJECT):
+                finder.attach(obj)
+    return finder.finish()
+
+
 def survey(scene: Any, timeline: Timeline, wanted: Filter | None = None) -> Survey:
     """By default, everything that is not baked."""
     wanted = wanted or not_baked()
@@ -90,9 +124,10 @@ def survey(scene: Any, timeline: Timeline, wanted: Filter | None = None) -> Surv
     found.problems += [Problem(scene.name, None, text) for text in faults_in(values, SCENE)]
     swinging: dict[Key, Values] = {}
     solids: dict[Any, Values] = {}
-    constraints, idles = Constraints(), found.idles
     objects = sorted(filter(may_move, scene.objects), key=lambda obj: obj.name_full)
-    finder = IdleFinder(scene, objects, timeline)
+    found.animated = _animated(scene, objects, wanted, found.problems)
+    constraints, idles = Constraints(found.animated.paths()), found.idles
+    finder, excluded = IdleFinder(scene, objects, timeline), state.excluded(scene)
     for obj in objects:
         problems: list[Problem] = []
         if obj.swaykit_version > properties.VERSION:
@@ -107,16 +142,17 @@ def survey(scene: Any, timeline: Timeline, wanted: Filter | None = None) -> Surv
             text = "glTF cannot move a skinned mesh by itself. Put the motion on its armature"
             problems.append(Problem(obj.name, None, text, is_error=False))
         if obj.library and (springs or idler or rider):
-            text = "is linked, so it cannot move. Make a library override of it, or bake it there"
-            problems, springs = [Problem(obj.name, None, text, is_error=False)], {}
+            problems, springs = [Problem(obj.name, None, _LINKED, is_error=False)], {}
             idler = rider = None
         found.problems += problems
         if not any(problem.is_error for problem in problems):
             swinging |= springs
             idles.idlers += [idler] if idler else []
             idles.riders += [rider] if rider else []
-            idles.seas += [sea] if sea else []
+            idles.seas += [sea] if sea and obj not in excluded else []
             solids |= {obj: collider} if collider else {}
+            if collider and obj in excluded and obj in finder.instanced:
+                solids[obj] = collider | {"group": "none"}
     idles.templates = finder.templates
     if idles.seas:
         idles.grounds = {obj: one for obj, one in solids.items() if one["group"] == "world"}
@@ -126,6 +162,15 @@ def survey(scene: Any, timeline: Timeline, wanted: Filter | None = None) -> Surv
             " Make them real to export this motion"
         )
         found.problems.append(Problem(obj.name, None, text, is_error=False))
+    for obj in sorted(finder.instanced, key=lambda obj: obj.name):
+        if (
+            obj.swaykit_collider
+            and obj.swaykit_collider_group != "none"
+            and (swinging or idles.seas)
+        ):
+            text = "springs and floats do not meet this collider in instances. Make them real"
+            found.problems.append(Problem(obj.name, None, text, is_error=False))
     if swinging:
-        found.rigs = RigBuilder(scene, swinging, solids, constraints, found.problems).rigs()
+        played = {(one.obj, bone) for one in found.animated.skeletons for bone in one.bones}
+        found.rigs = RigBuilder(scene, swinging, solids, constraints, found.problems, played).rigs()
     return found

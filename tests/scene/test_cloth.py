@@ -184,3 +184,16 @@ def test_an_override_keeps_its_links_and_colliders(scene, tmp_path):
     before = play(rig)
     build.reopen(tmp_path / "shot.blend")
     assert gap(play(bpy.data.objects["Rig", None]), before) < 1e-6
+
+
+@pytest.mark.parametrize(("copy", "side"), [("duplicate", ".L.001"), ("symmetrize", ".R")])
+def test_bones_that_are_copied_together_link_to_each_other(scene, copy, side):
+    rig = build.armature([(f"{n}.L", (x, 0, 0), (x, 0, -1), None) for n, x in (("a", 1), ("b", 2))])
+    build.load({"Rig": {"springs": {"a.L": {"links": ["b.L"]}, "b.L": {}}}})
+    bpy.ops.object.mode_set(mode="EDIT")
+    bpy.ops.armature.select_all(action="SELECT")
+    getattr(bpy.ops.armature, copy)(**({"direction": "POSITIVE_X"} if side == ".R" else {}))
+    bpy.ops.object.mode_set(mode="OBJECT")
+    scene.frame_set(2)
+    links = [rig.pose.bones[name].swaykit_links[0].bone for name in ("a.L", "a" + side)]
+    assert links == ["b.L", "b" + side]

@@ -167,3 +167,31 @@ def test_make_collider_fits_the_object(scene):
     assert bpy.context.object.swaykit_collider_radius == 0.25
     bpy.ops.swaykit.remove_collider()
     assert (rock.swaykit_collider, bpy.context.object.swaykit_collider) == (True, False)
+
+
+@pytest.mark.parametrize("shape", ["mesh", "box"])
+@pytest.mark.parametrize("thickness", [0.002, 0.02])
+def test_a_chain_settles_on_a_thin_floor(scene, shape, thickness):
+    rig = build.tail(moving=False, stiffness=0, gravity=9.8, maxAngleDegrees=180, collideWorld=True)
+    rig.location.z = 0.2
+    build.cube("Floor", 1, scale=(10, 10, thickness))
+    build.load({"Floor": {"collider": {"shape": shape, "group": "world"}}})
+    assert build.play(rig, [1, 48])[..., 2].min() == pytest.approx(0.02 + thickness / 2, abs=2e-3)
+
+
+def test_a_group_empty_is_no_wearer(scene):
+    level = build.link("Level")
+    lantern, ball = build.cube("Lantern", parent=level), build.link("Ball", parent=level)
+    ball.location = (0.05, 0, -0.25)
+    entity = {"shape": "sphere", "group": "entity"}
+    build.load({"Lantern": {"spring": {"collideEntities": True}}, "Ball": {"collider": entity}})
+    assert abs(build.world(lantern)[0, 2]) > 0.1
+
+
+def test_a_hidden_wind_field_stops_blowing_at_once(scene):
+    rig = build.tail(moving=False)
+    bpy.ops.object.effector_add(type="WIND")
+    bpy.context.object.field.strength = 20
+    assert build.play(rig, [9])[0, -1, 2] > 0.05
+    bpy.context.object.hide_render = True
+    assert build.play(rig, [9])[0, -1, 2] == pytest.approx(0, abs=1e-5)

@@ -14,6 +14,8 @@ from outside import ROOT, swaykit, validator_errors
 
 from swaykit.addon.formats.gltf import Document
 from swaykit.addon.scene import documents, setup
+from swaykit.addon.scene import export as exporting
+from swaykit.addon.scene.jobs import Options
 from swaykit.addon.scene.maps import props
 
 FLOAT = {
@@ -317,3 +319,63 @@ def test_a_bad_map_is_refused_and_adds_nothing(scene, tmp_path, capfd, prop, mes
         bpy.ops.swaykit.import_map(filepath=str(path))
     assert not (bpy.data.objects or bpy.data.meshes or bpy.data.collections)
     capfd.readouterr()  # Blender's importer prints its own traceback.
+
+
+def test_floats_and_riders_under_a_moving_parent_play_as_shown(scene, tmp_path):
+    ship, raft = lopsided("Ship"), lopsided("Raft", location=(3, 0, 0))
+    toy, sailor = lopsided("Toy", parent=ship, **ASKEW), lopsided("Sailor", parent=ship)
+    link("Water")
+    floats = {obj.name: {"idleMotion": FLOAT, "prop": {}} for obj in (ship, raft, toy)}
+    load(floats | {"Sailor": {"base": "Raft", "prop": {}}, "Water": {"sea": {}}})
+    layout = export(tmp_path)
+    assert_plays_as_shown(tmp_path, layout, "toy", toy)
+    assert_plays_as_shown(tmp_path, layout, "sailor", sailor)
+
+
+def test_a_child_of_an_unevenly_scaled_parent_is_exported_without_shear(scene, tmp_path):
+    post = lopsided("Post", rotation_euler=(0, 0, 1), scale=(1, 3, -1))
+    sign = lopsided("Sign", parent=post, **ASKEW)
+    sign.matrix_parent_inverse = post.matrix_basis.inverted()
+    load({"Post": {"prop": {}}, "Sign": {"idleMotion": SWAY}})
+    assert_plays_as_shown(tmp_path, export(tmp_path), "post", post, sign, clip="Scene")
+
+
+def test_colliders_of_instances_and_of_mesh_parts_are_in_the_map(scene, tmp_path):
+    dock = lopsided("Dock")
+    lopsided("Deck", parent=dock)
+    link("Bounds", location=(1, 2, 3))
+    load({"Deck": {"collider": {"shape": "mesh"}}, "Bounds": {"collider": {"shape": "box"}}})
+    source = build.collection("Lamp", scene.objects["Bounds"], lopsided("Lamp"))
+    mark(dock, *build.instances(source, [(9, 0, 0)]))
+    layout = export(tmp_path)
+    assert layout["props"]["instance"]["collider"]["offset"] == [1, 3, -2]
+    assert (
+        Glb(tmp_path / "assets/dock.glb").numbers["Deck"]
+        == layout["props"]["dock"]["collider"]["node"]
+    )
+    documents.start_empty()
+    bpy.ops.swaykit.import_map(filepath=str(tmp_path / "untitled.map.json"))
+    assert bpy.data.objects["Deck"].swaykit_collider
+
+
+def test_an_imported_part_loops_in_time_at_any_rate_and_start(scene, tmp_path):
+    sign = lopsided("Sign", parent=lopsided("Post"))
+    load({"Post": {"prop": {}}, "Sign": {"idleMotion": SWAY | {"periodSeconds": 2}}})
+    shown = build.play(sign, [7, 67], shown_vertices)
+    export(tmp_path)
+    scene = documents.start_empty()
+    scene.frame_start, scene.render.fps, scene.render.fps_base = 101, 96, 2
+    bpy.ops.swaykit.import_map(filepath=str(tmp_path / "untitled.map.json"))
+    again = build.play(scene.objects["Sign"], [113, 233], shown_vertices)
+    assert max(map(cloud_gap, again, shown)) < 1e-4
+
+
+def test_what_the_map_leaves_out_is_named(scene, tmp_path):
+    box, boat = props.add_shape(scene, scene.collection, "box", (0, 0, 0)), lopsided("Boat")
+    lopsided("Lid", parent=box)
+    load({"Boat": {"prop": {}, "idleMotion": FLOAT}})
+    box.swaykit_base = boat
+    boat.hide_set(True)
+    told = str(exporting.export(scene, tmp_path / "a.glb", Options()).warnings)
+    assert "its children are not in the map" in told
+    assert 'its base "Boat" is hidden' in told

@@ -315,3 +315,26 @@ def test_a_bad_value_is_reported_and_spares_the_other_rigs(scene):
     told = [str(problem) for problem in live.problems(scene)]
     assert told[0].startswith('Object "Setting", bone "b1": mass must be')
     assert told[1].startswith('Object "Key", bone "b0": its animated pose is not a number')
+
+
+@pytest.mark.parametrize("kind", ["FULL_COPY", "LINK_COPY"])
+def test_a_copied_scene_shows_the_same(scene, kind):
+    poses = play(build.tail())
+    bpy.ops.scene.new(type=kind)
+    assert bpy.context.scene != scene
+    assert gap(play(bpy.context.scene.objects[0]), poses) < 1e-5
+
+
+def test_a_rig_can_be_duplicated_in_the_viewport(scene):
+    rig = build.tail()
+    poses = play(rig)
+    rig.select_set(True)
+    bpy.ops.object.duplicate()
+    assert gap(play(bpy.context.object), poses) < 1e-5
+
+
+def test_a_new_driver_shows_at_once(scene):
+    rig = build.tail(moving=False)
+    play(rig)
+    rig.pose.bones["b0"].driver_add("swaykit_gravity").driver.expression = "frame"
+    assert play(rig)[-1, -1, 2] < -0.05

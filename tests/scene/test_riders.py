@@ -125,3 +125,12 @@ def test_a_bad_base_is_an_error_that_lists_what_floats(scene, tmp_path):
     sailor.swaykit_base, boat.parent = boat, sailor
     scene.frame_set(3)
     assert "carried by its own rider" in str(live.problems(scene)[0])
+
+
+def test_a_rider_that_comes_after_the_bake_stands_in_the_same_place(scene):
+    boat, sailor = boat_and_sailor()
+    riding = play(sailor, read=world)
+    sailor.swaykit_base = None
+    bpy.ops.swaykit.bake()
+    sailor.swaykit_base = boat
+    assert gap(play(sailor, read=world), riding) < 1e-4

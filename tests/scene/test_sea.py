@@ -11,7 +11,7 @@ from outside import validator_errors
 
 from swaykit.addon.formats import presets
 from swaykit.addon.motion.settings import SEAS
-from swaykit.addon.scene import live
+from swaykit.addon.scene import live, setup_files
 from swaykit.panels import overlays
 
 WAVE = {"amplitude": 0.3, "wavelength": 12, "periodSeconds": 2, "direction": [3, 4]}
@@ -215,3 +215,23 @@ def test_springs_on_a_boat_feel_an_edit_to_the_sea(scene):
     water.swaykit_waves[0].amplitude = 0.6
     assert gap(play(rig), before) > 0.2
     assert_bakes_as_previewed(rig)
+
+
+def test_an_excluded_sea_does_not_count(scene):
+    sea()
+    build.collection("Old", sea("Old"))
+    obj = raft()
+    assert swell(obj) == 0
+    bpy.context.view_layer.layer_collection.children["Old"].exclude = True
+    assert swell(obj) == pytest.approx(0.3, abs=2e-3)
+
+
+def test_an_overrides_lists_are_replaced_and_survive_reopening(scene, tmp_path):
+    build.tail()
+    load({"Rig": {"sea": {"waves": [WAVE]}, "springs": {"b0": {"links": ["b2"]}, "b2": {}}}})
+    build.link_from(tmp_path / "library.blend").override_create(remap_local_usages=True)
+    tweens = [{"property": "scale[0]", "to": to} for to in (2, 3, 4)]
+    load({"Rig": {"sea": {"preset": "rough"}, "springs": {"b0": {}, "b2": {}}, "tweens": tweens}})
+    entry = setup_files.collect(build.reopen(tmp_path / "user.blend")).objects["Rig"]
+    assert (entry.waves, entry.springs["b0"]["links"]) == (presets.sea("rough"), ())
+    assert [tween["to"] for tween in entry.tweens] == [(2,), (3,), (4,)]

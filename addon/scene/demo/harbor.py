@@ -140,7 +140,7 @@ def _cat() -> None:
 
 def _mark_props(scene: Any) -> None:
     for shape, at, size in (("box", (2.7, -1, DECK), 0.5), ("cylinder", (2.75, -0.4, DECK), 0.45)):
-        obj = props.add_shape(scene, bpy.context.collection, shape, at, "#a9743c")
+        obj = props.add_shape(scene, bpy.context.collection, shape, at, "#d9b36c")
         obj.scale = (size,) * 3
     props.mark(scene, [obj for obj in scene.objects if obj.parent is None])
     props.fit_colliders(scene, [scene.objects[name] for name in ("Box", "Boat")])

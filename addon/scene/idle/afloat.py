@@ -11,7 +11,7 @@ from ...motion.arrays import Bools, Floats, inverse, norm
 from ...motion.ground import reaches_above
 from ...motion.settings import Values
 from .. import colliders
-from ..sampler import sampling
+from ..sampler import Sampling
 from ..scenery import rigid
 from .finding import Idler, Sea, carriers_of
 
@@ -66,7 +66,7 @@ def _is_dry(evaluated: Any, settings: Values, points: Floats) -> Bools:
 
 
 def _shores(
-    scene: Any, floats: list[Any], points: Floats, grounds: dict[Any, Values], frame: float
+    plain: Sampling, floats: list[Any], points: Floats, grounds: dict[Any, Values], frame: float
 ) -> dict[Any, Any]:
     """For each float that is over dry ground, that ground. What floats is no ground."""
     floating = set(floats)
@@ -75,7 +75,7 @@ def _shores(
     if not (floats and grounds):
         return found
     meshes = [obj for obj, one in grounds.items() if one["shape"] == "mesh"]
-    with sampling(scene, list(grounds), whole=meshes) as sample:
+    with plain(list(grounds), whole=meshes) as sample:
         depsgraph = sample(frame)
         for obj, settings in grounds.items():
             for number in np.flatnonzero(_is_dry(obj.evaluated_get(depsgraph), settings, points)):
@@ -89,6 +89,7 @@ def verdicts(
     seas: Sequence[Sea],
     grounds: dict[Any, Values],
     places: dict[Any, Floats],
+    plain: Sampling,
     frame: float,
 ) -> dict[Any, Verdict]:
     """For each float. `places` are where the idlers and seas rest on the first frame."""
@@ -112,7 +113,7 @@ def verdicts(
             continue
         found[idler.obj] = Verdict(None, f"Not on waves: {reason}")
     points = np.array([(*places[obj][:2], places[sea.obj][2]) for obj, sea in near.items()])
-    shores = _shores(scene, list(near), points, grounds, frame)
+    shores = _shores(plain, list(near), points, grounds, frame)
     for obj, sea in near.items():
         found[obj] = (
             Verdict(None, f'Not on waves: the ground "{shores[obj].name}" is above the water here')

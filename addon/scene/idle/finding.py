@@ -12,6 +12,7 @@ from ...motion import periods
 from ...motion.settings import IDLE, WAVE, Values
 from ...properties.callbacks import motion_holder
 from .. import actions, setup, state
+from ..animators.storing import has_players
 from ..timeline import Timeline
 
 
@@ -57,11 +58,14 @@ class IdleFinder:
         by_collection = {setup.instanced_by(obj): obj for obj in objects}
         self._roots = {one: instanced_root(obj) for one, obj in by_collection.items() if one}
         self.templates = set(self._roots.values()) - {None}
+        self.instanced = {member: one for one in self._roots for member in one.all_objects}
         self.shown_in_step = {
             member: one
-            for one in self._roots
-            for member in one.all_objects
-            if member not in self.templates and (member.swaykit_idle or setup.has_springs(member))
+            for member, one in self.instanced.items()
+            if (member.swaykit_idle and member not in self.templates)
+            or self._roots.get(setup.instanced_by(member))
+            or setup.has_springs(member)
+            or has_players(member)
         }
         """What has motion inside an instanced collection, with that collection."""
 

@@ -7,6 +7,8 @@ from typing import Any
 from ...formats import names
 from ...motion import periods
 from .. import actions, records, setup, state
+from ..animators.storing import has_players
+from ..animators.targets import owners_around
 from ..clips import Clip
 from ..jobs import Job, Options, plan
 from ..survey import survey
@@ -17,11 +19,10 @@ IDLE_CLIP = "Idle Motion"
 
 
 def _is_keyed(scene: Any) -> bool:
-    owners = [
-        *state.animated_in(scene),
-        *(obj.data for obj in scene.objects if obj.type == "CURVE"),
-    ]
-    return any(map(actions.animated_paths, owners)) or any(o.rigid_body for o in scene.objects)
+    owners = state.animated_in(scene)
+    owners += [one for obj in scene.objects for _, one in owners_around(obj) if one != obj]
+    keyed = (actions.animated_paths(one) for one in set(owners))
+    return any(keyed) or any(obj.rigid_body or has_players(obj) for obj in scene.objects)
 
 
 def _lasting(timeline: Timeline, seconds: float, *, loop: bool) -> Timeline:
@@ -77,10 +78,10 @@ def _with_idle_clip(scene: Any, jobs: list[Job], options: Options) -> list[Job]:
         return jobs
 
     def is_ambient(obj: Any, name: str) -> bool:
-        return obj in (objects if name == records.OBJECT else rigs)
+        return name != records.ANIMATORS and obj in (objects if name == records.OBJECT else rigs)
 
     def is_not(obj: Any, name: str) -> bool:
-        return not is_ambient(obj, name)
+        return name != records.ANIMATORS and not is_ambient(obj, name)
 
     common = None if preview.loops else periods.common(own)
     timeline = _lasting(preview, common, loop=options.loop is not False) if common else preview

@@ -1,6 +1,6 @@
 """Works out a scene's idle motion and rides, at any frame."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +11,8 @@ from ...motion.arrays import Floats, Ints
 from ...motion.idle import IdleMotions
 from ...motion.sea import Moorings, Waves
 from ...motion.settings import Values
+from .. import records
+from ..sampler import Sampling
 from ..timeline import Timeline
 from . import afloat
 from .finding import Idler, Rider, Sea, carriers_of
@@ -54,27 +56,30 @@ class Pose:
     """(riders, 4) in the world."""
 
 
-def _lineage(obj: Any) -> list[Any]:
-    return [obj, *(_lineage(obj.parent) if obj.parent else ())]
+def _baked_start(obj: Any) -> Any:
+    bake = records.active_bake(obj)
+    record = records.read(obj, bake.action) if bake else records.Record()
+    return records.OBJECT in record.rounds and record.start
+
+
+def lineage(obj: Any) -> list[Any]:
+    return [obj, *(lineage(obj.parent) if obj.parent else ())]
 
 
 class Idling:
-    def __init__(
-        self, scene: Any, idles: Idles, timeline: Timeline, rest: Callable[[], None]
-    ) -> None:
-        """`rest` takes all of Swaykit's motion off the scene."""
+    def __init__(self, scene: Any, idles: Idles, timeline: Timeline, plain: Sampling) -> None:
+        """`plain` samples the scene with no idle motion or springs."""
         self._timeline, self._idles = timeline, idles
         self.seas, self.templates = idles.seas, idles.templates
         idlers = [one.obj for one in idles.idlers]
         fleet = list(dict.fromkeys(it for one in idles.riders for it in carriers_of(one.obj)))
         placed = list(dict.fromkeys([*idlers, *(one.obj for one in idles.seas), *fleet]))
-        starts = Rests(scene, placed, timeline, rest).at(timeline.start)
+        starts = Rests(placed, timeline, plain).at(timeline.start)
         self.starts = dict(zip(placed, starts, strict=True))
         """Plain world matrices on the first frame."""
         places = {obj: matrix[:3, 3] for obj, matrix in self.starts.items()}
-        rest()
         self.verdicts = afloat.verdicts(
-            scene, idles.idlers, idles.seas, idles.grounds, places, timeline.start
+            scene, idles.idlers, idles.seas, idles.grounds, places, plain, timeline.start
         )
         self.motions = IdleMotions(
             [one.settings for one in idles.idlers], starts[: len(idlers), :3, 3]
@@ -83,7 +88,7 @@ class Idling:
         waves = {sea.obj: Waves(sea.waves) for sea in idles.seas if sea.waves}
         seas = {obj: one.sea.obj for obj, one in self.verdicts.items() if one.sea and one.sea.waves}
         followed = list(dict.fromkeys([*fleet, *seas]))
-        self._rests = Rests(scene, followed, timeline, rest)
+        self._rests = Rests(followed, timeline, plain)
         number_of, row_of = _numbers(idlers), _numbers(followed)
         self._afloat = [
             (own, _indices(number_of, riding_it), _indices(row_of, riding_it))
@@ -106,8 +111,8 @@ class Idling:
             return levels[obj]
 
         def shared(obj: Any) -> Any:
-            above_base = _lineage(bases[obj]) if obj in bases else []
-            return next((one for one in _lineage(obj)[1:] if one in above_base), None)
+            above_base = lineage(bases[obj]) if obj in bases else []
+            return next((one for one in lineage(obj)[1:] if one in above_base), None)
 
         numbers = _numbers(objects)
         return riding.Fleet(
@@ -116,7 +121,7 @@ class Idling:
             shared=_indices(numbers, map(shared, objects)),
             levels=np.array(list(map(level, objects))),
             pivots=np.array([pivots.get(obj, (0, 0, 0)) for obj in objects], float),
-            starts=np.array([self.starts[obj] for obj in objects]),
+            starts=np.array([_baked_start(obj) or self.starts[obj] for obj in objects]),
             parent_inverses=np.array(
                 [obj.matrix_parent_inverse if obj.parent else np.eye(4) for obj in objects]
             ),

@@ -1,13 +1,14 @@
 """Where objects are with no idle motion."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from ...motion.arrays import Floats
 from .. import actions, helper, state
-from ..sampler import sampling
+from ..animators.storing import has_players
+from ..sampler import Sampling
 from ..scenery import refuse_non_numbers
 from ..timeline import Timeline
 
@@ -21,6 +22,8 @@ def still_matrix(obj: Any, known: dict[Any, Any]) -> Any:
         parent = obj.parent
         moves = (
             obj.rigid_body
+            or obj.swaykit_attach
+            or has_players(obj)
             or (obj.animation_data and any(map(state.is_transform, actions.animated_paths(obj))))
             or (obj.constraints and helper.artists_constraints(obj))
             or (parent and (obj.parent_type != "OBJECT" or parent.type == "CURVE"))
@@ -33,11 +36,9 @@ def still_matrix(obj: Any, known: dict[Any, Any]) -> Any:
 
 
 class Rests:
-    def __init__(
-        self, scene: Any, objects: Sequence[Any], timeline: Timeline, rest: Callable[[], None]
-    ) -> None:
-        """`rest` takes all of Swaykit's motion off the scene."""
-        self._scene, self._rest = scene, rest
+    def __init__(self, objects: Sequence[Any], timeline: Timeline, plain: Sampling) -> None:
+        """`plain` samples the scene with no idle motion or springs."""
+        self._plain = plain
         known: dict[Any, Any] = {}
         matrices = [still_matrix(obj, known) for obj in objects]
         self._moving = [number for number, one in enumerate(matrices) if one is None]
@@ -59,8 +60,7 @@ class Rests:
             return
         if len(self._kept) * len(self._moving) > _MOST_KEPT:
             self.drop_cache()
-        self._rest()
-        with sampling(self._scene, self._sampled) as sample:
+        with self._plain(self._sampled) as sample:
             worlds = np.array([state.worlds_of(self._sampled, sample(one)) for one in missing])
         refuse_non_numbers(self._sampled, worlds, np.array(missing))
         self._kept |= {round(frame, 4): one for frame, one in zip(missing, worlds, strict=True)}

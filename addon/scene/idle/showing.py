@@ -1,6 +1,6 @@
 """Shows idle motion and rides, through constraints on a helper."""
 
-from collections.abc import Callable, Container
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,8 @@ import numpy as np
 from ...motion import rotations
 from ...motion.arrays import apply, inverse, norm, transposed
 from ...motion.offsets import LOCATION, ROTATION
-from ..helper import Follow, Helper, turn_of
+from ..helper import Follow, Helper, Place, turn_of
+from ..sampler import Sampling
 from ..timeline import Timeline
 from . import surface
 from .finding import Idler
@@ -43,7 +44,7 @@ class IdleShow:
 
     def __init__(self, scene: Any) -> None:
         self._scene = scene
-        self.helper = Helper("Idle", last=False)
+        self.helper = Helper("Idle", Place.MIDDLE)
         self.idles = Idles()
         self.idling: Idling | None = None
 
@@ -77,10 +78,10 @@ class IdleShow:
         own = np.array([obj.matrix_basis for obj in fixed]).reshape(-1, 4, 4)
         self._scales = norm(transposed(own[:, :3, :3]))
 
-    def start(self, timeline: Timeline, rest: Callable[[], None]) -> None:
-        """After `attach`. `rest` takes all of Swaykit's motion off the scene."""
+    def start(self, timeline: Timeline, plain: Sampling) -> None:
+        """After `attach`. `plain` samples the scene with no idle motion or springs."""
         if self.idles.inputs:
-            self.idling = Idling(self._scene, self.idles, timeline, rest)
+            self.idling = Idling(self._scene, self.idles, timeline, plain)
             for sea in self.idles.seas:
                 surface.show(sea, self.idling.starts[sea.obj], timeline)
 

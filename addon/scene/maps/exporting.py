@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from ...formats.models import Cut, Cutter, Model
 from ...motion.settings import Values
 from ...properties import SPRINGS
 from .. import actions, primitives, setup
+from ..animators.exporting import AnimatorExport
 from ..gltf_nodes import Nodes
 from .layout import Layout
 from .props import Prop
@@ -29,12 +31,22 @@ def _cause(obj: Any) -> str:
 
 class MapExport:
     def __init__(
-        self, layout: Layout, document: Document, nodes: Nodes, clips: Sequence[Animation]
+        self,
+        layout: Layout,
+        document: Document,
+        nodes: Nodes,
+        clips: Sequence[Animation],
+        animators: AnimatorExport,
     ) -> None:
         self._layout, self._gltf, self._nodes = layout, document.json, nodes
+        self._animators, self._clip_names = animators, [clip.name for clip in clips]
+        self._objects = {node: obj for obj, node in nodes.objects.items()}
         self.warnings = list(layout.warnings)
         self._props = [prop for prop in layout.props if self._is_shown(prop)]
-        causes = {node: _cause(obj) for obj, node in nodes.objects.items()}
+        self._ids = {prop.obj: prop.id for prop in self._props}
+        causes = {
+            node: _cause(obj) + repr(layout.sea_of(obj)) for obj, node in nodes.objects.items()
+        }
         for obj, bones in nodes.bones.items():
             causes |= dict.fromkeys(bones.values(), causes[nodes.objects[obj]])
         roots = {nodes.objects[prop.obj] for prop in self._props}
@@ -67,6 +79,9 @@ class MapExport:
         has_more = obj.swaykit_spring or obj in layout.animated
         if has_more and (layout.is_moved(obj) or prop.shape != "model"):
             self._warn(obj, "its own keys or spring are in the scene's GLB, and not in the map")
+        parts = self._cutter.nodes_of(self._nodes.objects[obj])[1:] if prop.shape != "model" else ()
+        if any("mesh" in self._gltf["nodes"][node] for node in parts):
+            self._warn(obj, "a shape has no parts, so its children are not in the map. Mark them")
         above = self._nodes.parents[self._nodes.objects[obj]]
         while above:
             parent, bone = above
@@ -76,12 +91,61 @@ class MapExport:
                 return
             above = self._nodes.parents[node]
 
+    def _objects_of(self, prop: Prop) -> list[Any]:
+        nodes = self._cutter.nodes_of(self._nodes.objects[prop.obj])
+        return [self._objects[node] for node in nodes if node in self._objects]
+
+    def _mesh_collider(self, prop: Prop) -> Values:
+        """It names its node by the index in the model."""
+        entry, obj = (
+            self._layout.entries[prop.id].get("collider"),
+            self._layout.colliders.get(prop.obj, prop.obj),
+        )
+        if not entry or entry["shape"] != "mesh":
+            return {}
+        nodes = self._cutter.nodes_of(self._nodes.objects[prop.obj])
+        named = (
+            n for n, node in enumerate(nodes) if self._gltf["nodes"][node].get("name") == obj.name
+        )
+        if (index := next(named, None)) is None:
+            self._warn(
+                obj, "it does not render, so the map has its prop's whole model as the collider"
+            )
+            return {}
+        return {"collider": entry | {"node": index}}
+
+    def _attachment(self, prop: Prop) -> Values:
+        """It names the joint by its index in the model of the prop that has it."""
+        held = self._layout.attachments.get(prop.obj)
+        if held is None:
+            return {}
+        holder, ids = held.rig, self._ids
+        while holder and holder not in ids:
+            holder = holder.parent
+        joint = self._nodes.bones.get(held.rig, {}).get(held.bone)
+        if holder is None or joint is None or ids[holder] not in self.models:
+            self._warn(
+                prop.obj, f'"{held.rig.name}" is in no model, so it is not attached in the map'
+            )
+            return {}
+        offset = np.array(held.offset)
+        matrix = axes.compose(offset[:3], offset[[4, 5, 6, 3]], offset[7:]) @ axes.TO_GLTF.T
+        place = (one[0].round(6).tolist() for one in axes.decompose(matrix[None]).values())
+        node = self._cutter.nodes_of(self._nodes.objects[holder]).index(joint)
+        entry = {"prop": ids[holder], "node": node} | dict(
+            zip(maps.LOCAL_PLACE, place, strict=True)
+        )
+        return {"attachment": maps.rounded(entry)}
+
     def _cut(self, props: list[Prop]) -> dict[str, Model]:
         models, users = {}, defaultdict(list)
         for prop in props:
             world = axes.TO_GLTF @ self._layout.worlds[prop.obj] @ axes.TO_GLTF.T
             node, own = self._nodes.objects[prop.obj], not self._layout.is_moved(prop.obj)
-            models[prop.id] = self._cutter.model(Cut(node, world, own, prop.model))
+            objects = self._objects_of(prop)
+            label = "".join([prop.model, *map(self._animators.cause, objects)])
+            sources = partial(self._animators.sources, objects, self._gltf, self._clip_names)
+            models[prop.id] = self._cutter.model(Cut(node, world, own, label, sources))
             users[models[prop.id]].append(prop)
         # Names that the artist gave are handed out first.
         for model, (first, *others) in sorted(users.items(), key=lambda one: not one[1][0].model):
@@ -131,6 +195,11 @@ class MapExport:
                 for key, value in self._layout.entries[prop.id].items()
                 if key not in ("base", "parent") or value in ids
             }
+            if prop.id in self.models:
+                props[prop.id] |= self._animators.entries(
+                    self._objects_of(prop), self.models[prop.id].sources
+                )
+            props[prop.id] |= self._attachment(prop) | self._mesh_collider(prop)
         seas = {"seas": self._layout.seas} if self._layout.seas else {}
         layout = {"version": maps.VERSION} | seas | {"props": props}
         return layout, {path: maps.to_bytes(layout)} | contents

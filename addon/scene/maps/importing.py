@@ -8,12 +8,14 @@ from typing import Any
 import bpy
 from mathutils import Matrix
 
-from ...errors import SwaykitError
+from ...errors import Problem, SwaykitError
 from ...formats import axes, maps
 from ...formats.gltf import Document
 from ...motion.settings import COLLIDER, Values, defaults
-from .. import actions, colliders, documents, primitives, setup, state
+from .. import actions, clips, colliders, documents, primitives, setup, state
+from ..animators.importing import add_animators, attach
 from ..idle import making
+from ..timeline import Timeline, timeline_of
 from . import props
 
 
@@ -60,18 +62,21 @@ def _duplicate(objects: list[Any]) -> list[Any]:
 
 def _set_transform(obj: Any, values: Values) -> None:
     """From an offset, rotation and scale in glTF's axes."""
-    values = axes.to_blender({key: values[key] for key in maps.COLLIDER_PLACE})
+    values = axes.to_blender({key: values[key] for key in maps.LOCAL_PLACE})
     obj.rotation_mode = "QUATERNION"
     obj.location, obj.rotation_quaternion = values["offset"], values["rotation"]
     obj.scale = values["scale"]
 
 
-def _add_collider(objects: list[Any], collider: Values) -> None:
+def _add_collider(objects: list[Any], collider: Values, model: Path | None) -> None:
     settings = axes.to_blender({key: one for key, one in collider.items() if key in COLLIDER})
     if settings["shape"] == "mesh":
-        for obj in list(filter(colliders.has_faces, objects))[:1]:
+        # The first object has taken the prop's name, and copies have numbers.
+        name = Document(model).node_name(collider["node"]) if model and collider.get("node") else ""
+        named = [obj for obj in objects if name and name in (obj.name, obj.name.rpartition(".")[0])]
+        for obj in list(filter(colliders.has_faces, named + objects))[:1]:
             setup.set_collider(obj, settings)
-    elif all(collider[key] == usual for key, usual in defaults(maps.COLLIDER_PLACE).items()):
+    elif all(collider[key] == usual for key, usual in defaults(maps.LOCAL_PLACE).items()):
         setup.set_collider(objects[0], settings)
     else:
         _set_transform(colliders.add_child(objects[0], settings), collider)
@@ -82,7 +87,7 @@ def _add_sea(collection: Any, sea: Values) -> None:
     making.add_sea(collection, (x, -z, sea["level"]), waves, sea["size"], sea["color"])
 
 
-def _add_prop(key: str, entry: Values, objects: list[Any], collection: Any) -> None:
+def _add_prop(key: str, entry: Values, objects: list[Any], collection: Any, folder: Path) -> None:
     obj, (x, z) = objects[0], entry["position"]
     obj.name = key
     for one in objects:
@@ -95,7 +100,9 @@ def _add_prop(key: str, entry: Values, objects: list[Any], collection: Any) -> N
     if "idleMotion" in entry:
         setup.set_idle(obj, axes.to_blender(entry["idleMotion"]))
     if "collider" in entry:
-        _add_collider(objects, entry["collider"])
+        _add_collider(
+            objects, entry["collider"], folder / entry["model"] if "model" in entry else None
+        )
 
 
 def _objects_for(layout: Values, folder: Path) -> dict[str, list[Any]]:
@@ -114,15 +121,23 @@ def _objects_for(layout: Values, folder: Path) -> dict[str, list[Any]]:
     return found
 
 
+def _play_as_a_runtime_does(take: actions.Take, timeline: Timeline) -> None:
+    """From the scene's first frame, and over and over if it is a loop."""
+    take.retime(1, timeline.start)
+    if clips.ends_as_it_starts([take], clips.timeline_for(clips.Clip("", {None: take}), timeline)):
+        for curve in take.curves:
+            curve.modifiers.new("CYCLES")
+
+
 def _new_collection(name: str, parent: Any) -> Any:
     collection = bpy.data.collections.new(name)
     parent.children.link(collection)
     return collection
 
 
-def import_map(scene: Any, path: Path) -> Values:
-    """Adds all of a map to a scene, in a collection of its own, or none of it."""
-    layout = maps.read(path)
+def import_map(scene: Any, path: Path) -> tuple[int, list[Problem]]:
+    """Adds all of a map to a scene, or none of it. Returns the number of props, and warnings."""
+    layout, warnings = maps.read(path), list[Problem]()
     entries = layout["props"]
     if taken := [prop for prop in props.find(scene)[0] if prop.id in entries]:
         text = 'the id "{0.id}" is already that of "{0.obj.name}"'
@@ -132,16 +147,22 @@ def import_map(scene: Any, path: Path) -> Values:
     with state.posable(scene), state.selection_kept(scene), _all_or_nothing():
         before = set(bpy.data.actions)
         objects = _objects_for(layout, path.parent)
-        for action in set(bpy.data.actions) - before:  # Time 0 is the scene's first frame.
+        for action in set(bpy.data.actions) - before:
             for take in actions.takes_in(action):
-                take.shift(scene.frame_start)
+                _play_as_a_runtime_does(take, timeline_of(scene))
         top = _new_collection(path.name.removesuffix(maps.SUFFIX), scene.collection)
         # Of several seas, a float rides the one in its collection.
         homes = [_new_collection("Sea", top) if layout["seas"][1:] else top for _ in layout["seas"]]
         for sea, home in zip(layout["seas"], homes, strict=True):
             _add_sea(home, sea)
         for key, entry in entries.items():
-            _add_prop(key, entry, objects[key], homes[entry["sea"]] if "sea" in entry else top)
+            _add_prop(
+                key,
+                entry,
+                objects[key],
+                homes[entry["sea"]] if "sea" in entry else top,
+                path.parent,
+            )
         for key, entry in entries.items():
             obj = objects[key][0]
             if "base" in entry:
@@ -149,4 +170,8 @@ def import_map(scene: Any, path: Path) -> Values:
             if "parent" in entry:
                 obj.parent = objects[entry["parent"]][0]
                 obj.matrix_parent_inverse = obj.parent.matrix_basis.inverted_safe()
-    return layout
+            warnings += add_animators(scene, objects[key], entry)
+            if held := entry.get("attachment"):
+                model = path.parent / entries[held["prop"]]["model"]
+                attach(obj, held, objects[held["prop"]], model)
+    return len(entries), warnings

@@ -1,5 +1,6 @@
 """Reads a scene's props and seas as the entries of a map."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,10 +12,12 @@ from ...motion.arrays import Floats, dot, inverse, norm, transposed, unit
 from ...motion.settings import Values, defaults
 from .. import actions, primitives, setup
 from ..idle.finding import Sea
-from ..idle.idling import Idles, Idling
+from ..idle.idling import Idling, lineage
 from ..idle.making import SEA_COLOR
 from ..idle.rests import Rests
+from ..sampler import sampling
 from ..state import is_transform, read_all
+from ..survey import Survey
 from ..timeline import Timeline
 from .props import Prop, children_in, collider_of
 
@@ -65,22 +68,26 @@ class Layout:
     """The props' entries have no model or shape yet."""
 
     def __init__(
-        self, scene: Any, props: list[Prop], idles: Idles, idling: Idling, timeline: Timeline
+        self, scene: Any, props: list[Prop], found: Survey, idling: Idling, timeline: Timeline
     ) -> None:
-        self.props, self.warnings = props, list[Problem]()
+        self.props, self.warnings, idles = props, list[Problem](), found.idles
+        self.attachments = {one.obj: one for one in found.animated.attachments}
+        played = found.animated.paths()
         self._ids = {prop.obj: prop.id for prop in props}
         self._verdicts = idling.verdicts
         pairs = zip(idles.idlers, idling.motions.seeds.tolist(), strict=True)
         self._motions = {one.obj: one.settings | {"seed": seed} for one, seed in pairs}
         self._bases = {one.obj: one.base for one in idles.riders if one.base in self._ids}
         children = children_in(scene)
-        self._colliders = {obj: one for obj in self._ids if (one := collider_of(obj, children))}
-        objects = list(dict.fromkeys([*self._ids, *self._colliders.values()]))
-        rests = Rests(scene, objects, timeline, lambda: None).at(timeline.start)
+        self.colliders = {obj: one for obj in self._ids if (one := collider_of(obj, children))}
+        objects = list(dict.fromkeys([*self._ids, *self.colliders.values()]))
+        rests = Rests(objects, timeline, partial(sampling, scene)).at(timeline.start)
         self.worlds = dict(zip(objects, rests, strict=True))
         self._places = dict(zip(objects, _transforms(objects, rests), strict=True))
         self.animated = {
-            obj for obj in self._ids if any(map(is_transform, actions.animated_paths(obj)))
+            obj
+            for obj in self._ids
+            if any(map(is_transform, actions.animated_paths(obj) | played.get(obj, set())))
         }
 
         seas = {sea.obj: _sea(sea, idling.starts[sea.obj]) for sea in idles.seas}
@@ -90,7 +97,14 @@ class Layout:
 
     def is_moved(self, obj: Any) -> bool:
         """Whether the map itself moves a prop, relative to its parent."""
-        return obj in self._ids and (obj in self._motions or obj in self._bases)
+        return obj in self._ids and any(
+            obj in one for one in (self._motions, self._bases, self.attachments)
+        )
+
+    def sea_of(self, obj: Any) -> int | None:
+        """The index of the sea that a float is on."""
+        sea = self._verdicts[obj].sea if obj in self._verdicts else None
+        return self._seas.index(sea.obj) if sea else None
 
     def _moving_parent(self, obj: Any) -> Any:
         parent = obj.parent
@@ -105,22 +119,28 @@ class Layout:
         entry: Values = {"position": (x, z), "elevation": elevation} | place
         if motion := self._motions.get(obj):
             entry["idleMotion"] = axes.to_gltf({k: v for k, v in motion.items() if k != "enabled"})
-            sea = self._verdicts[obj].sea if obj in self._verdicts else None
-            if sea:
-                entry["sea"] = self._seas.index(sea.obj)
+            if self.sea_of(obj) is not None:
+                entry["sea"] = self.sea_of(obj)
             elif self._seas and "waves" in motion:
                 entry["idleMotion"]["waves"] = False
         if obj in self._bases:
             entry["base"] = self._ids[self._bases[obj]]
-        elif parent := self._moving_parent(obj):
+        elif (base := setup.base_of(obj)) and base.swaykit_idle_enabled:
+            text = f'its base "{base.name}" is hidden, so it does not ride in this export'
+            self.warnings.append(Problem(obj.name, None, text, is_error=False))
+        parent = self._moving_parent(obj)
+        if parent and parent not in (lineage(self._bases[obj]) if obj in self._bases else ()):
             entry["parent"] = self._ids[parent]
-        if obj in self._colliders:
-            entry["collider"] = self._collider(obj, self._colliders[obj])
+        if obj in self.colliders:
+            entry["collider"] = self._collider(obj, self.colliders[obj])
         return entry
 
     def _collider(self, obj: Any, collider: Any) -> Values:
         settings = axes.to_gltf(setup.collider_settings(collider) or {})
         if collider == obj or settings["shape"] == "mesh":
-            return settings | defaults(maps.COLLIDER_PLACE)
+            return settings | defaults(maps.LOCAL_PLACE)
         local = inverse(self.worlds[obj]) @ self.worlds[collider]
+        if obj not in lineage(collider):  # It is in the collection that the prop shows.
+            local = self.worlds[collider].copy()
+            local[:3, 3] -= obj.instance_collection.instance_offset
         return settings | axes.to_gltf(_transforms([collider], local[None])[0])

@@ -105,8 +105,10 @@ def add_shape(
 
 
 def collider_of(obj: Any, children: dict[Any, list[Any]]) -> Any:
-    """A prop's own collider, or else the first below it that is on no bone and in no other prop."""
-    found = [obj]
+    """A prop's own collider, or else the first in it that is on no bone and in no other prop."""
+    source = setup.instanced_by(obj)
+    inside = sorted(source.all_objects if source else (), key=lambda one: one.name)
+    found = [obj, *(one for one in inside if one.parent_type == "OBJECT" and one.swaykit_collider)]
     for one in found:
         if one.swaykit_collider:
             return one

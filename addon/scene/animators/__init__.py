@@ -1,0 +1,1 @@
+"""Animators, tweens and attachments in a scene."""

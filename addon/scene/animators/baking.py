@@ -1,0 +1,61 @@
+"""Writes what animators and tweens give as keys."""
+
+from typing import Any
+
+import numpy as np
+
+from ...motion.arrays import Floats
+from ...motion.offsets import LOCATION, ROTATION, SCALE
+from .. import actions, keys, state
+from ..keys import KeyWriter
+from ..timeline import Timeline
+from .mixer import Mixer
+from .model import Animated, Skeleton
+
+
+def bake_animators(
+    scene: Any,
+    animated: Animated,
+    timeline: Timeline,
+    frames: Floats,
+    writers: dict[Any, KeyWriter],
+) -> None:
+    """The artist's constraints stay as they are, since they act after the animators."""
+    mixer, seconds = Mixer(scene, timeline), timeline.seconds(frames)
+    # All is worked out first, as the new keys replace some that it reads.
+    poses = [mixer.poses(one, seconds) for one in animated.skeletons]
+    values = [mixer.values(one, seconds) for one in animated.tracks]
+    for skeleton, (pose, _, keyed) in zip(animated.skeletons, poses, strict=True):
+        _key_bones(skeleton, pose, keyed.any(axis=0), writers[skeleton.obj])
+    for track, columns in zip(animated.tracks, values, strict=True):
+        if track.mode:
+            turns = state.turns_of(track.mode, {state.channel_for(track.mode): columns})
+            is_mixed = len(track.parts) > 1 or track.tweens
+            columns = keys.in_mode(track.mode, turns, columns[0]) if is_mixed else columns
+        indices = [one.index for one in track.own]
+        whole = np.zeros((len(frames), max(indices) + 1))
+        whole[:, indices] = columns
+        bone = actions.bone_in(track.path)
+        path = track.path.removeprefix(actions.bone_path(bone).removesuffix("."))
+        writers[track.owner].write(*_split(bone, path, track.path), whole, indices)
+
+
+def _split(bone: str, rest: str, whole: str) -> tuple[str, str]:
+    """A bone and a path from it. A bone's custom property has no dot, and stays whole."""
+    return (bone, rest[1:]) if bone and rest.startswith(".") else ("", whole)
+
+
+def _key_bones(skeleton: Skeleton, poses: Floats, keyed: Floats, writer: KeyWriter) -> None:
+    bones = [skeleton.obj.pose.bones[name] for name in skeleton.bones]
+    modes = np.array([bone.rotation_mode for bone in bones])
+    for mode in sorted(set(modes)):
+        columns = np.flatnonzero(modes == mode)
+        turns = keys.in_mode(mode, poses[:, columns, ROTATION], np.zeros((len(columns), 3)))
+        for number, column in enumerate(columns):
+            for name, part, values in (
+                ("location", LOCATION, poses[:, column, LOCATION]),
+                (state.channel_for(mode), ROTATION, turns[:, number]),
+                ("scale", SCALE, poses[:, column, SCALE]),
+            ):
+                if keyed[column, part.start]:
+                    writer.write(bones[column].name, name, values, range(values.shape[1]))
