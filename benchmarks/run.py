@@ -5,6 +5,7 @@ import os
 import platform
 import sys
 
+import animators
 import bpy
 import numpy as np
 import props
@@ -12,7 +13,7 @@ import springs
 
 import swaykit
 
-PARTS = {"springs": springs, "props": props}
+PARTS = {"springs": springs, "props": props, "animators": animators}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

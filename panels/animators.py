@@ -33,8 +33,9 @@ class SWAYKIT_UL_animators(bpy.types.UIList):
         name: Any,
         index: int,
     ) -> None:
+        layout.use_property_split = layout.use_property_decorate = False
         layout.prop(item, "enabled", text="")
-        split = layout.split(factor=0.55, align=True)
+        split = layout.split(factor=0.62, align=True)
         split.active = item.enabled
         split.label(
             text=storing.label_of(item), icon="RNA" if item.property else "ACTION", translate=False

@@ -40,7 +40,7 @@ def draw_settings(layout: Any, owner: Any, family: Family, *keys: str) -> None:
             column.prop(owner, family.name(key))
             continue
         row = column.row(heading=setting.label)
-        row.prop(owner, family.switch_name(key), text="Automatic", invert_checkbox=True)
+        row.prop(owner, family.switch_name(key), text=setting.unset, invert_checkbox=True)
         if getattr(owner, family.switch_name(key)):
             column.prop(owner, family.name(key), text=" ")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import Phase, settings
+from hypothesis.internal.conjecture import providers
 from outside import require
 
 # Shrinking a failure would run a simulation hundreds of times.
@@ -17,6 +18,8 @@ settings.register_profile(
     phases=[Phase.generate],
 )
 settings.load_profile("seeded")
+# It also draws on the numbers in whatever modules are loaded, which would undo the seed.
+providers._get_local_constants = lambda: providers._local_constants
 
 # After a failed import, Blender's glTF add-on goes on logging to that test's closed output.
 logging.raiseExceptions = False

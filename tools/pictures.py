@@ -1,6 +1,7 @@
-"""Renders the pictures in the docs."""
+"""Renders the pictures in the docs: all of them, or those that are named."""
 
 import os
+import sys
 import tempfile
 from math import radians
 from pathlib import Path
@@ -75,6 +76,7 @@ def harbor() -> None:
 if __name__ == "__main__":
     swaykit.register()
     IMAGES.mkdir(exist_ok=True)
-    fabrics()
-    harbor()
+    for picture in (fabrics, harbor):
+        if picture.__name__ in (sys.argv[1:] or [picture.__name__]):
+            picture()
     os._exit(0)

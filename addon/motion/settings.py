@@ -36,6 +36,8 @@ class Setting:
     choices: tuple[str, ...] = ()
     only_for: tuple[str, ...] = ()
     """The kinds of idle motion, or shapes of collider, that have it. Empty for all."""
+    unset: str = "Automatic"
+    """What a panel calls a default of None."""
     takes_null: bool = False
     """In a file, null stands for the default."""
 
@@ -244,7 +246,7 @@ CLOCK = by_key(
     Setting("speed", "Speed", 1.0, "0 pauses, and less than 0 runs backward", slider=(-3, 3)),
     Setting("loop", "Loop", True, "Repeat the clip. Otherwise it holds its ends", "switch"),
     Setting("stopSeconds", "Stop", None, "Hold still from this time on. By default it never stops",
-            unit="s", slider=(0, 60)),
+            unset="Never", unit="s", slider=(0, 60)),
 )
 
 FADE = by_key(

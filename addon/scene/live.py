@@ -120,7 +120,7 @@ def _refresh(preview: Preview) -> None:
 
 
 def _is_half_built(scene: Any) -> bool:
-    """A copied scene's graph is built before it is evaluated. To edit it then crashes Blender 4.2."""
+    """A copied scene's graph is built before it is evaluated. An edit then crashes Blender 4.2."""
     depsgraph = state.view_layer(scene).depsgraph
     return depsgraph is not None and type(depsgraph.scene_eval) is bpy.types.ID
 

@@ -122,9 +122,10 @@ class Preview:
         retimed = last_outline is None or timeline != last_outline[0]
         edited, self._edited = self._edited, set()
         self._outline, self.is_stale, self._shown = outline, False, None
-        for obj in self.scene.objects:
-            for _, owner in owners_around(obj) if storing.has_players(obj) else [("", obj)]:
-                records.follow_action_change(owner)
+        players = filter(storing.has_players, self.scene.objects)
+        owners = [owner for obj in players for _, owner in owners_around(obj)]
+        for owner in dict.fromkeys([*self.scene.objects, *owners]):
+            records.follow_action_change(owner)
         found = survey(self.scene, timeline)
         self.problems = found.problems + props.find(self.scene)[1]
         if not is_on:
@@ -133,9 +134,7 @@ class Preview:
 
         self._watched = {}
         self._watcher.note_drivers(self.scene.objects)
-        idle_inputs = self._watch(
-            found.idles.inputs + found.animated.objects + found.animated.owners
-        )
+        idle_inputs = self._watch(found.idles.inputs + found.animated.objects + owners)
         springs = [spring for rig in found.rigs for spring in rig.springs]
         if (
             outline != last_outline

@@ -67,13 +67,15 @@ def activate(name):
     bpy.context.view_layer.objects.active = bpy.data.objects[name]
 
 
+def sidebar_region():
+    return next(one for one in view()["area"].regions if one.type == "UI")
+
+
 def open_the_sidebar():
     press("ESC")
     view()["area"].spaces[0].show_region_ui = True
     yield from drawn("start")
-    next(
-        one for one in view()["area"].regions if one.type == "UI"
-    ).active_panel_category = "Swaykit"
+    sidebar_region().active_panel_category = "Swaykit"
     view()["area"].spaces[0].region_3d.view_perspective = "CAMERA"
     for name in ("Boat", "Buoy", "Sailor", "Water", "Sign", "Pier", "Leg.L", "Lantern"):
         activate(name)
@@ -98,9 +100,9 @@ def open_the_sidebar():
 
 
 def open_every_panel():
-    closed = [one for one in panels.CLASSES if "DEFAULT_CLOSED" in getattr(one, "bl_options", ())]
-    for panel in closed:
+    for panel in reversed(panels.CLASSES):
         bpy.utils.unregister_class(panel)
+    for panel in panels.CLASSES:
         panel.bl_options = set()
         bpy.utils.register_class(panel)
 
@@ -130,6 +132,55 @@ def tune_play_and_undo():
     yield
     played = tail_tip()
     assert np.abs(at_frame(bpy.context.scene.frame_current) - played).max() < 1e-5
+
+
+def blend_clips():
+    cat = bpy.data.objects["Cat"]
+    do(bpy.ops.object.mode_set, mode="OBJECT")
+    for _ in range(2):
+        do(bpy.ops.swaykit.add_animator)
+    cat.swaykit_animators[1].action = cat.swaykit_animators[0].action
+    bpy.context.scene.frame_set(10)
+    do(bpy.ops.swaykit.crossfade, source="0", target="1")
+    do(bpy.ops.swaykit.share_clock)
+    do(bpy.ops.swaykit.add_tween, data_path="scale")
+    cat.swaykit_tweens[0].to[:3] = (2, 2, 2)
+    bpy.context.scene.frame_set(15)
+    do(bpy.ops.ed.undo_push, message="Blending")
+    yield from drawn("animators")
+    assert cat.scale.x > 1.2
+    cat.swaykit_tweens[0].to[0] = 3
+    do(bpy.ops.ed.undo_push, message="Larger")
+    do(bpy.ops.ed.undo)
+    yield from drawn("animators")
+    bpy.context.scene.swaykit.preview = False
+    yield from drawn("preview off")
+    assert bpy.data.objects["Cat"].scale[:] == (1, 1, 1)
+    bpy.context.scene.swaykit.preview = True
+    activate("Box")
+    bpy.data.objects["Cat"].select_set(True)
+    do(bpy.ops.swaykit.attach)
+    yield from drawn("attachment")
+    activate("Cat")
+    yield from right_click_a_property()
+    do(bpy.ops.object.mode_set, mode="POSE")
+
+
+def right_click_a_property():
+    """The first field of the Item tab is the location's X."""
+    window, sidebar = view()["window"], sidebar_region()
+    sidebar.active_panel_category, found = "Item", []
+    clicked = importlib.import_module(panels.__name__ + ".animators").clicked_property
+    bpy.types.UI_MT_button_context_menu.append(lambda _, context: found.append(clicked(context)))
+    yield from drawn("item")
+    at = {"x": sidebar.x + sidebar.width // 3, "y": sidebar.y + sidebar.height - 68}
+    for event in (("MOUSEMOVE", "NOTHING"), ("RIGHTMOUSE", "PRESS"), ("RIGHTMOUSE", "RELEASE")):
+        window.event_simulate(*event, **at)
+        yield from [None] * 2
+    yield from drawn("menu")
+    assert found[0] == (bpy.data.objects["Cat"], "location")
+    press("ESC")
+    sidebar.active_panel_category = "Swaykit"
 
 
 def drag_a_bone():
@@ -186,7 +237,7 @@ def steps():
     bpy.data.batch_remove(list(bpy.data.objects))
     with bpy.context.temp_override(**view()):
         demo.build(bpy.context.scene)
-    for step in (open_the_sidebar, tune_play_and_undo, drag_a_bone, render_and_bake):
+    for step in (open_the_sidebar, tune_play_and_undo, drag_a_bone, blend_clips, render_and_bake):
         yield from step()
     print("All steps passed", flush=True)
 

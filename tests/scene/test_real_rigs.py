@@ -4,10 +4,11 @@ import bpy
 import build
 import numpy as np
 import pytest
+from clips import bone_action, turn_about_z
 from glb import Glb, degrees_between
 from outside import swaykit, validator_errors
 
-from swaykit.addon.scene import documents
+from swaykit.addon.scene import clips, documents
 
 FOX_SPRINGS = ["Tail_Base", "Tail_Mid", "Tail_Mid.001", "Tail_End", "Ear_L", "Ear_R"]
 
@@ -78,3 +79,32 @@ def test_real_rigs_swing_and_bake_as_previewed(scene, rigs, name, words):
     assert build.gap(build.play(rig, frames), build.plain(rig, frames)) > size / 1000
     build.assert_bakes_as_previewed(rig, frames, build.tips, within=size * 1e-4)
     bpy.ops.swaykit.clear_bake()
+
+
+def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
+    scene = documents.open_input(rigs / "fox-animations.glb")
+    scene.frame_start, scene.frame_end = 0, 60
+    bpy.ops.swaykit.load_setup(filepath=str(rigs / "fox.setup.json"))
+    rig = next(obj for obj in scene.objects if obj.pose)
+    takes = {name: clip.takes[rig] for name, clip in clips.library(scene).items()}
+    takes["Look"] = bone_action(
+        rig, "Look", {("Head", "rotation_quaternion"): {0: turn_about_z(1)}}
+    )
+
+    def knee(rig):
+        return np.array(build.shown(rig).pose.bones["Front_Leg_Lower_L"].matrix)
+
+    alone = {}
+    for name, frame in (("Walk", 9), ("Run", 50 % takes["Run"].key_frames()[-1])):
+        with clips.playing(scene, clips.Clip(name, {rig: takes[name]})):
+            alone[name] = build.play(rig, [frame], knee)
+    for name in ("Walk", "Run", "Look"):
+        item = rig.swaykit_animators.add()
+        item.action, item.priority = takes[name].action, name == "Look"
+    scene.frame_set(20)
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.swaykit.crossfade(source="0", target="1")
+    assert build.gap(build.play(rig, [9], knee), alone["Walk"]) < 1e-4
+    assert build.gap(build.play(rig, [50], knee), alone["Run"]) < 1e-4
+    build.assert_bakes_as_previewed(rig, within=1e-3)
+    assert rig.pose.bones["Head"].rotation_quaternion[:] == pytest.approx(turn_about_z(1), abs=1e-5)

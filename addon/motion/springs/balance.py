@@ -28,6 +28,9 @@ _ROUNDS = 4
 
 FindRows = Callable[[Pose], tuple[Rows | None, Contacts | None]]
 
+# Meters.
+_DEEP = 0.01
+
 
 @dataclass(frozen=True)
 class Load:
@@ -67,6 +70,14 @@ class Solved:
     def held(self) -> Bools | bool:
         """The blocks on which a link or a contact acts."""
         return self.walls.blocks_with(self.walls.forces(self.change) != 0) if self.walls else False
+
+    def is_deep(self) -> Bools | bool:
+        """The blocks that began well inside something."""
+        if not (self.walls and self.contacts):
+            return False
+        deep = self.walls.rows.gaps < -_DEEP
+        deep[len(self.contacts.hits) :] = False
+        return self.walls.blocks_with(deep)
 
     def bracing(self) -> Floats | float:
         return self.walls.bracing(self.walls.forces(self.change)) if self.walls else 0.0

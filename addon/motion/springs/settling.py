@@ -33,6 +33,7 @@ def settled(
     moving, held = np.ones(batch.count, bool), np.zeros(batch.count, bool)
     bracing, before = np.zeros(batch.slots), None
     spans, last_change = np.full(batch.count, 0.03), np.zeros(1)
+    last, was_deep = joints, np.ones(batch.count, bool)
     for _ in range(_ROUNDS):
         guess = Joints(untwisted(joints.turns), joints.extents)
         pose = balance.kinematics.pose(guess, mounts, lengths)
@@ -55,14 +56,27 @@ def settled(
         find_rows = partial(surroundings.rows, index=0, before=before, last=None)
         solved = balance.correct(guess, load, find_rows if surroundings else None)
         held |= solved.held()
+        # A step that went deep into a collider is taken again, shorter. It could pass a thin one.
+        is_deep = solved.is_deep() & moving
+        again = is_deep & ~was_deep & (spans > _SHORTEST)
+        was_deep = np.where(again, was_deep, is_deep)
+        redone = again.repeat(batch.size)
         slots = moving.repeat(batch.size)
         moved = np.abs(solved.change).max(axis=(1, 2))
-        joints, before = solved.joints.where(slots, joints), pose.points
+        last, joints = (
+            last.where(redone, joints),
+            last.where(redone, solved.joints.where(slots, joints)),
+        )
+        before = np.where(np.tile(redone, 2)[:, None], before, pose.points)
+        slots &= ~redone
         bracing = np.where(slots, (solved.bracing() + bracing) / 2, bracing)
-        moving &= moved > np.where(held, _SETTLED_HELD, _SETTLED) * np.minimum(spans, 1) ** 2
+        moving &= again | (
+            moved > np.where(held, _SETTLED_HELD, _SETTLED) * np.minimum(spans, 1) ** 2
+        )
         # Steps that are too long hop from wall to wall.
         hops = held & ((solved.change * last_change).sum(axis=(1, 2)) < 0)
-        spans = np.clip(spans * np.where(hops, 0.5, np.where(held, 1.3, 1.6)), _SHORTEST, _LONGEST)
+        growth = np.where(hops | again, 0.5, np.where(held, 1.3, 1.6))
+        spans = np.clip(spans * growth, _SHORTEST, _LONGEST)
         last_change = solved.change
         if not moving.any():
             break

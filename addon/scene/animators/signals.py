@@ -73,7 +73,7 @@ class Signals:
     def _sampled(self, owner: Any, numbers: list[Number], frames: Floats) -> Floats:
         """Only Blender can tell what drivers and the NLA make of a number."""
         rows = []
-        with sampling(self._scene, [owner]) as sample:
+        with sampling(self._scene, [owner], [owner] if owner.id_type == "OBJECT" else []) as sample:
             for frame in frames.tolist():
                 evaluated = owner.evaluated_get(sample(frame))
                 rows.append([numbers_at(evaluated, one.path)[one.index] for one in numbers])
