@@ -4,10 +4,14 @@ import argparse
 import json
 import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import TextIO
+from typing import Any, TextIO
+
+from . import workers
+from .formats import report
+from .formats.report import Result
 
 BPY_HELP = (
     "Blender's bpy module does not load: {error}\n"
@@ -16,13 +20,14 @@ BPY_HELP = (
 )
 
 
-def _rate(text: str) -> float:
-    try:
-        if 1 <= float(text) <= 1000:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"must be a number from 1 to 1000, not {text!r}")
+def _number(kind: Any, low: float, high: float) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        with suppress(ValueError):
+            if low <= kind(text) <= high:
+                return kind(text)
+        raise argparse.ArgumentTypeError(f"must be a number from {low} to {high}, not {text!r}")
+
+    return parse
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -30,7 +35,7 @@ def _parser() -> argparse.ArgumentParser:
         prog="swaykit", description="Springs and idle motion for games."
     )
     commands = parser.add_subparsers(dest="command", required=True)
-    kinds = "a .blend, .glb, .gltf or .fbx file"
+    kinds = "a .blend, .glb, .gltf, .vrm or .fbx file"
 
     demo = commands.add_parser("demo", help="build the sample scene, save it and export it")
     demo.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
@@ -47,6 +52,16 @@ def _parser() -> argparse.ArgumentParser:
     export.add_argument(
         "--spawnite", type=Path, metavar="GAME_DIR", help="also write the props into this game"
     )
+    add = export.add_argument
+    add(
+        "--springs",
+        choices=["baked", "live"],
+        default="baked",
+        help="keyframes, or VRMC_springBone",
+    )
+    add("--shared-keys", action="store_true", help="give all channels the same key times")
+    add("--jobs", type=_number(int, 1, 256), default=1, metavar="N", help="inputs at a time")
+    add("--worker", type=int, help=argparse.SUPPRESS)
 
     for command in (check, bake, export):
         add = command.add_argument
@@ -62,8 +77,18 @@ def _parser() -> argparse.ArgumentParser:
             action=argparse.BooleanOptionalAction,
             help="force looping or not; by default a clip loops when it ends as it starts",
         )
-        add("--fps", type=_rate, metavar="N", help="keys a second; by default the source's rate")
-        add("--tolerance", type=float, choices=[0], metavar="0", help="keep every key")
+        add(
+            "--fps",
+            type=_number(float, 1, 1000),
+            metavar="N",
+            help="keys a second; by default the source's rate",
+        )
+        add(
+            "--tolerance",
+            type=_number(float, 0, 1000),
+            metavar="METERS",
+            help="drop keys while every tip stays this near; 0 keeps all; by default up to 0.1 mm",
+        )
         add("--json", action="store_true", help="print a report as JSON, and nothing else")
     return parser
 
@@ -90,27 +115,52 @@ def _own_streams() -> Iterator[tuple[TextIO, TextIO]]:
             os.dup2(err.fileno(), 2)
 
 
-def _execute(arguments: argparse.Namespace, out: TextIO, err: TextIO) -> int:
+def _results(arguments: argparse.Namespace, out: TextIO) -> Iterator[Result]:
+    inputs, number = vars(arguments).get("inputs", [None]), vars(arguments).get("worker")
+    if number is None and _uses_workers(arguments):
+        return workers.export_all(arguments.argv, inputs, arguments.jobs)
     from . import commands
 
-    results = []
-    for result in commands.execute(arguments):
+    def wait() -> None:
+        if number is not None:
+            print(workers.TURN, end="", file=out, flush=True)
+            sys.stdin.read()
+
+    arguments.wait = wait
+    return (
+        commands.execute(arguments, one) for one in (inputs if number is None else [inputs[number]])
+    )
+
+
+def _uses_workers(arguments: argparse.Namespace) -> bool:
+    return arguments.command == "export" and arguments.jobs > 1 and len(arguments.inputs) > 1
+
+
+def _execute(arguments: argparse.Namespace, out: TextIO, err: TextIO) -> int:
+    results, count = [], len(vars(arguments).get("inputs", ()))
+    for result in _results(arguments, out):
         results.append(result)
         for level, texts in (("warning", result.warnings), ("error", result.errors)):
             for text in texts:
                 print(f"swaykit: {level}: {text}", file=err, flush=True)
-        if not arguments.json and not result.errors:
+        if count > 1:
+            line = f"{result.input}: failed" if result.errors else result.summary
+            print(
+                f"[{len(results)}/{count}] {line}", file=err if arguments.json else out, flush=True
+            )
+        elif not arguments.json and not result.errors:
             print(result.summary, file=out, flush=True)
     succeeded = not any(result.errors for result in results)
     if arguments.json:
-        report = {"version": 1, "command": arguments.command, "ok": succeeded}
-        print(json.dumps(report | {"results": [one.to_json() for one in results]}), file=out)
+        whole = {"version": report.VERSION, "command": arguments.command, "ok": succeeded}
+        print(json.dumps(whole | {"results": [one.to_json() for one in results]}), file=out)
     return 0 if succeeded else 1
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     parser = _parser()
     arguments = parser.parse_args(argv)
+    arguments.argv = sys.argv[1:] if argv is None else argv
     if arguments.command == "bake" and arguments.output.suffix != ".blend":
         parser.error(f"the output of bake must end in .blend, not {str(arguments.output)!r}")
     return arguments

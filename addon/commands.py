@@ -1,68 +1,52 @@
 """What each command does."""
 
 from argparse import Namespace
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
+from traceback import extract_tb
 from typing import Any
 
 import bpy
 
-from .errors import Problem, SwaykitError
+from .errors import SwaykitError
 from .formats import files
+from .formats.report import Result
 from .scene import bake, bake_clips, check, demo, documents, export, jobs, live, setup_files, state
 from .scene.jobs import Options
+from .scene.live_springs.importing import SpringFile
 
 
-@dataclass
-class Result:
-    """How it went for one input."""
-
-    input: Path | None
-    summary: str = ""
-    outputs: list[Path] = field(default_factory=list)
-    clips: list[dict[str, Any]] = field(default_factory=list)
-    errors: list[str] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
-    spawnite: dict[str, list[str]] | None = None
-
-    def note(self, problems: list[Problem]) -> None:
-        for problem in problems:
-            (self.errors if problem.is_error else self.warnings).append(f"{self.input}: {problem}")
-
-    def to_json(self) -> dict[str, Any]:
-        return {
-            "input": self.input and str(self.input),
-            "outputs": list(map(str, self.outputs)),
-            "clips": self.clips,
-            "errors": self.errors,
-            "warnings": self.warnings,
-        } | ({"spawnite": self.spawnite} if self.spawnite else {})
-
-
-def execute(arguments: Namespace) -> Iterator[Result]:
-    """One result for each input. A bad input does not stop the others."""
+def execute(arguments: Namespace, path: Path | None) -> Result:
+    """For one input. Whatever goes wrong is in the result, so that it does not stop the others."""
     command = {"demo": _demo, "check": _check, "bake": _bake, "export": _export}[arguments.command]
-    for path in getattr(arguments, "inputs", [None]):
-        result = Result(path)
-        try:
-            with live.suspended():
-                command(arguments, result)
-        except SwaykitError as error:
-            given = [path, *map(vars(arguments).get, ("setup", "output", "spawnite"))]
-            named = tuple(str(file) for file in given if file)
-            result.errors += [
-                text if path is None or text.startswith(named) else f"{path}: {text}"
-                for text in error.messages
-            ]
-        except OSError as error:
-            result.errors.append(f"{error.filename or path}: {error.strerror}")
-        yield result
+    result = Result(path)
+    try:
+        with live.suspended():
+            command(arguments, result)
+    except SwaykitError as error:
+        given = [path, *map(vars(arguments).get, ("setup", "output", "spawnite"))]
+        named = tuple(str(file) for file in given if file)
+        result.errors += [
+            text if path is None or text.startswith(named) else f"{path}: {text}"
+            for text in error.messages
+        ]
+    except OSError as error:
+        result.errors.append(f"{error.filename or path}: {error.strerror}")
+    except Exception as error:
+        where = extract_tb(error.__traceback__)[-1]
+        place = f"{Path(where.filename).name}, line {where.lineno}"
+        result.errors.append(f"{path}: a fault in Swaykit ({place}): {error!r}")
+    return result
 
 
 def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
     assert result.input
     scene = documents.open_input(result.input, allow_scripts=arguments.allow_scripts)
+    has_springs = False
+    if result.input.suffix.lower() in (".glb", ".gltf", ".vrm"):
+        springs = SpringFile(result.input)
+        has_springs = bool(springs.apply(scene, sorted(scene.objects, key=lambda obj: obj.name)))
+        result.warnings += springs.warnings
     if arguments.setup:
         setup_files.load(scene, arguments.setup)
     state.view_layer(scene).update()
@@ -71,11 +55,15 @@ def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
         result.warnings.append(f"{result.input}: {text}")
     return scene, Options(
         actions=tuple(arguments.action),
-        all_actions=arguments.all_actions,
+        all_actions=arguments.all_actions
+        or (has_springs and not (arguments.action or arguments.setup)),
         loop=arguments.loop,
         fps=arguments.fps,
         imported=documents.is_imported(result.input),
         spawnite=vars(arguments).get("spawnite"),
+        tolerance=arguments.tolerance,
+        shared_keys=vars(arguments).get("shared_keys", False),
+        live_springs=vars(arguments).get("springs") == "live",
     )
 
 
@@ -89,9 +77,12 @@ def _bake(arguments: Namespace, result: Result) -> None:
     files.refuse_overwriting(arguments.inputs, [arguments.output])
     scene, options = _open(arguments, result)
     planned = list(jobs.plan(scene, options, plain_library=False))
-    for job, baked in zip(planned, bake_clips.bake_all(scene, planned), strict=True):
-        result.note([one for one in baked.warnings if str(one) not in "".join(result.warnings)])
-        result.clips.append(asdict(job.summary()) | {"actions": baked.actions})
+    bakes = bake_clips.bake_all(scene, planned, options.tolerance)
+    for job, (baked, _) in zip(planned, bakes, strict=True):
+        result.note(baked.warnings)
+        summary = job.summary(baked.key_share, baked.seam_degrees)
+        result.clips.append(summary.to_json() | {"actions": baked.actions})
+    bake_clips.leave_playing(scene, planned[0], bakes[0][1])
     documents.save_copy(arguments.output)
     result.outputs.append(arguments.output)
     names = [name for clip in result.clips for name in clip["actions"].values()]
@@ -112,16 +103,14 @@ def _export(arguments: Namespace, result: Result) -> None:
             jobs.plan(scene, replace(options, actions=(), all_actions=False), plain_library=False)
         )
         bake.bake(scene, job.timeline, job.frames)
-    _write_glb(scene, output, options, result, tuple(arguments.inputs))
+    _write_glb(scene, output, options, result, tuple(arguments.inputs), arguments.wait)
 
 
-def _write_glb(
-    scene: Any, output: Path, options: Options, result: Result, inputs: tuple[Path, ...] = ()
-) -> None:
-    exported = export.export(scene, output, options, inputs)
+def _write_glb(scene: Any, output: Path, options: Options, result: Result, *more: Any) -> None:
+    exported = export.export(scene, output, options, *more)
     result.note(exported.warnings)
     result.outputs += exported.outputs
-    result.clips = [asdict(clip) for clip in exported.clips]
+    result.clips = [clip.to_json() for clip in exported.clips]
     told = [f"{one.name} ({one.seconds:.3f} s{', loops' * one.loop})" for one in exported.clips]
     result.summary = f"{output}: {', '.join(told) or 'no clips'}"
     if exported.props:
@@ -136,7 +125,7 @@ def _demo(arguments: Namespace, result: Result) -> None:
     scene = documents.start_empty()
     demo.build(scene)
     blend = arguments.output / "harbor.blend"
-    options = Options(loop=arguments.loop, fps=arguments.fps)
+    options = Options(loop=arguments.loop, fps=arguments.fps, tolerance=arguments.tolerance)
     _write_glb(scene, blend.with_suffix(".glb"), options, result)
     documents.save_copy(blend)
     result.outputs.append(blend)

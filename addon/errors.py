@@ -21,10 +21,11 @@ class Problem:
     bone: str | None
     text: str
     is_error: bool = True
+    kind: str = "Object"
 
     def __str__(self) -> str:
         bone = "" if self.bone is None else f', bone "{self.bone}"'
-        return f'Object "{self.object}"{bone}: {self.text}'
+        return f'{self.kind} "{self.object}"{bone}: {self.text}'
 
 
 def raise_errors(problems: Iterable[Problem]) -> None:

@@ -1,6 +1,6 @@
 """Operators. Each checks, calls one function and reports."""
 
-from . import animators, baking, files, idle, lists, props, settings
+from . import animators, baking, clips, files, idle, lists, props, settings
 
 CLASSES = (
     settings.SWAYKIT_OT_add_springs,
@@ -45,4 +45,8 @@ CLASSES = (
     files.SWAYKIT_OT_export,
     files.SWAYKIT_OT_copy_lines,
     files.SWAYKIT_OT_import_map,
+    files.SWAYKIT_OT_import_springs,
+    clips.SWAYKIT_OT_find_clips,
+    clips.SWAYKIT_OT_play_clip,
+    clips.SWAYKIT_OT_forget_clip,
 )

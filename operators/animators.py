@@ -64,8 +64,6 @@ class SWAYKIT_OT_remove_animator(_OnAnimator):
 
     def run(self, context: Any) -> None:
         obj = context.object
-        if action := storing.action_of(active_animator(context)):
-            action.use_fake_user |= action.users == 1
         storing.remove_item(obj, storing.LIST, obj.swaykit_animator_index)
         setup.touched(obj)
 

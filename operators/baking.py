@@ -2,28 +2,59 @@
 
 from typing import Any
 
-from ..addon.scene import bake
-from ..addon.scene.timeline import timeline_of
-from .base import Operator, counted
+from bpy.props import BoolProperty, FloatProperty
+
+from ..addon.scene import bake, bake_clips, live
+from ..addon.scene.animators.targets import owners_around
+from ..addon.scene.jobs import Options, plan
+from ..addon.scene.survey import Filter, everything
+from .base import TOLERANCE, Operator, counted
+from .selection import objects, spring_owners
+
+
+def _selection(context: Any) -> Filter:
+    """In Pose Mode the selected bones. Otherwise the selected objects, with all they have."""
+    if context.mode == "POSE":
+        bones = {(bone.id_data, bone.name) for bone in spring_owners(context)}
+        return lambda owner, name: (owner, name) in bones
+    owners = {owner for obj in objects(context) for _, owner in owners_around(obj)}
+    return lambda owner, _: owner in owners
 
 
 class SWAYKIT_OT_bake(Operator):
     bl_idname = "swaykit.bake"
     bl_label = "Bake"
     bl_description = (
-        "Turn the scene's springs and idle motion into keyframes over its frame range. They go "
-        "into new actions, and yours are kept"
+        "Turn springs, idle motion and animators into keyframes. They go into new actions, and "
+        "yours are kept"
     )
 
+    only_selected: BoolProperty(  # type: ignore[valid-type]
+        name="Only Selected",
+        description="Bake the selected bones or objects",
+        options={"SKIP_SAVE"},
+    )
+    all_actions: BoolProperty(  # type: ignore[valid-type]
+        name="All Clips",
+        description="Bake each clip into its own action, in place of the scene's frame range",
+        options={"SKIP_SAVE"},
+    )
+    tolerance: FloatProperty(**TOLERANCE, options={"SKIP_SAVE"})  # type: ignore[valid-type]
+
     def run(self, context: Any) -> str:
-        timeline = timeline_of(context.scene)
-        baked = bake.bake(context.scene, timeline, timeline.frames())
-        self.warn(baked.warnings)
-        self.warn_of_kept(baked.kept)
-        if not (baked.actions or baked.seas):
-            return "Nothing to bake: no spring or idle motion is on"
-        count = len(baked.actions) + baked.seas
-        return f"Baked {counted(count, 'object')} and {counted(baked.bones, 'bone')}"
+        scene, chosen = context.scene, _selection(context) if self.only_selected else everything
+        options = Options(all_actions=self.all_actions, as_previewed=True)
+        with live.suspended():
+            jobs = list(plan(scene, options, plain_library=False))
+            bakes = [one for one, _ in bake_clips.bake_all(scene, jobs, self.tolerance, chosen)]
+        self.warn(dict.fromkeys(warning for one in bakes for warning in one.warnings))
+        self.warn_of_kept(name for one in bakes for name in one.kept)
+        if not any(one.actions or one.seas for one in bakes):
+            return "Nothing to bake: no spring, idle motion or animator is on"
+        if jobs[0].clip:
+            return f"Baked {counted(len(bakes), 'clip')} into actions whose names end in .baked"
+        count = len(bakes[0].actions) + bakes[0].seas
+        return f"Baked {counted(count, 'object')} and {counted(bakes[0].bones, 'bone')}"
 
 
 class SWAYKIT_OT_clear_bake(Operator):

@@ -8,6 +8,16 @@ import bpy
 from ..addon.errors import SwaykitError
 from .selection import objects
 
+TOLERANCE: dict[str, Any] = {
+    "name": "Tolerance",
+    "description": "Drop keys while every bone's tip stays this near its place. 0 keeps all",
+    "min": 0,
+    "soft_max": 0.02,
+    "step": 0.01,
+    "precision": 4,
+    "unit": "LENGTH",
+}
+
 
 class Operator(bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}

@@ -4,13 +4,14 @@ from pathlib import Path
 from typing import Any
 
 import bpy
-from bpy.props import BoolProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ..addon.errors import SwaykitError
 from ..addon.scene import export, live, setup, setup_files
 from ..addon.scene.jobs import Options
+from ..addon.scene.live_springs.importing import import_with_springs
 from ..addon.scene.maps import importing
-from .base import Operator, counted
+from .base import TOLERANCE, Operator, counted
 
 _last_lines: list[str] = []
 
@@ -79,8 +80,32 @@ class SWAYKIT_OT_export(Operator):
         name="File Name", description="By default the .blend's name", options={"SKIP_SAVE"}
     )
     all_actions: BoolProperty(  # type: ignore[valid-type]
-        name="One Clip per Action",
+        name="All Clips",
         description="Export each action as its own clip, in place of the scene's timeline",
+    )
+    springs: EnumProperty(  # type: ignore[valid-type]
+        name="Springs",
+        items=[
+            ("baked", "Baked", "As keyframes, exactly as previewed"),
+            ("live", "Live", "As VRMC_springBone data, for the game to simulate"),
+        ],
+    )
+    fps: FloatProperty(  # type: ignore[valid-type]
+        name="Keys a Second",
+        description="0 is the scene's frame rate",
+        min=0,
+        max=1000,
+        precision=0,
+        step=100,
+    )
+    use_tolerance: BoolProperty(  # type: ignore[valid-type]
+        name="Set Tolerance",
+        description="By default, keys are dropped only where it cannot be seen",
+    )
+    tolerance: FloatProperty(**TOLERANCE)  # type: ignore[valid-type]
+    shared_keys: BoolProperty(  # type: ignore[valid-type]
+        name="Shared Key Times",
+        description="Key all channels of a clip at the same times, as Kube needs",
     )
     spawnite: StringProperty(  # type: ignore[valid-type]
         name="Spawnite Game",
@@ -96,15 +121,25 @@ class SWAYKIT_OT_export(Operator):
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
-        layout.prop(self, "all_actions")
+        layout.use_property_split, layout.use_property_decorate = True, False
+        for name in ("all_actions", "springs", "fps", "shared_keys", "use_tolerance"):
+            layout.prop(self, name)
+        if self.use_tolerance:
+            layout.prop(self, "tolerance")
 
     def run(self, context: Any) -> str:
         name = Path(self.filename).name.removesuffix(".glb") or _blend_name()
         path = _path(self.directory, "directory") / f"{name}.glb"
         game = self.spawnite or setup.spawnite_folder(context.scene)
+        # A script need only give the tolerance itself.
+        is_given = self.properties.is_property_set("tolerance") and not self.options.is_invoke
         options = Options(
             all_actions=self.all_actions,
             as_previewed=True,
+            fps=max(self.fps, 1) if self.fps else None,
+            tolerance=self.tolerance if self.use_tolerance or is_given else None,
+            shared_keys=self.shared_keys,
+            live_springs=self.springs == "live",
             spawnite=_path(game, "The Spawnite game's folder") if game else None,
         )
         exported = export.export(context.scene, path, options)
@@ -133,20 +168,38 @@ class SWAYKIT_OT_copy_lines(Operator):
         return f"Copied {counted(len(_last_lines), 'line')}"
 
 
-class SWAYKIT_OT_import_map(Operator):
-    bl_idname = "swaykit.import_map"
-    bl_label = "Import Map"
-    bl_description = "Add the props and seas of an exported map to this scene, with their models"
+class _Import(Operator):
     bl_options = {"UNDO"}
 
     filepath: StringProperty(name="File", subtype="FILE_PATH")  # type: ignore[valid-type]
-    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})  # type: ignore[valid-type]
 
     def invoke(self, context: Any, event: Any) -> Any:
         return _browse(self, context)
 
-    def run(self, context: Any) -> str:
+    def read(self, context: Any, reader: Any, noun: str) -> str:
         with live.suspended():
-            count, warnings = importing.import_map(context.scene, _path(self.filepath, "filepath"))
+            count, warnings = reader(context.scene, _path(self.filepath, "filepath"))
         self.warn(warnings)
-        return f"Imported {counted(count, 'prop')}"
+        return f"Imported {counted(count, noun)}"
+
+
+class SWAYKIT_OT_import_map(_Import):
+    bl_idname = "swaykit.import_map"
+    bl_label = "Import Map"
+    bl_description = "Add the props and seas of an exported map to this scene, with their models"
+
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def run(self, context: Any) -> str:
+        return self.read(context, importing.import_map, "prop")
+
+
+class SWAYKIT_OT_import_springs(_Import):
+    bl_idname = "swaykit.import_springs"
+    bl_label = "Import with Springs"
+    bl_description = "Add a GLB or VRM model, with its VRMC_springBone data as Swaykit's settings"
+
+    filter_glob: StringProperty(default="*.glb;*.gltf;*.vrm", options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def run(self, context: Any) -> str:
+        return self.read(context, import_with_springs, "spring")

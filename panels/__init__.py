@@ -1,6 +1,6 @@
 """The sidebar tab, the overlays and the menu entries. Panels only draw."""
 
-from . import animators, colliders, idle, output, overlays, props, scene, springs
+from . import animators, clips, colliders, idle, output, overlays, props, scene, springs
 from .animators import draw_property_menu
 from .output import draw_export_entry, draw_import_entry
 
@@ -14,6 +14,7 @@ MENU_ENTRIES = {
 
 CLASSES = (
     scene.SWAYKIT_PT_scene,
+    scene.SWAYKIT_PT_travel,
     scene.SWAYKIT_PT_resets,
     springs.SWAYKIT_PT_spring,
     springs.SWAYKIT_PT_spring_body,
@@ -33,6 +34,8 @@ CLASSES = (
     animators.SWAYKIT_PT_attachment,
     props.SWAYKIT_UL_props,
     props.SWAYKIT_PT_props,
+    clips.SWAYKIT_UL_clips,
+    clips.SWAYKIT_PT_clips,
     output.SWAYKIT_PT_output,
     output.SWAYKIT_PT_setup,
 )

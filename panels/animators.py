@@ -9,7 +9,7 @@ from ..addon.errors import SwaykitError
 from ..addon.motion.settings import CLOCK, FADE, PLACEMENT
 from ..addon.properties.animators import ANIMATORS, ATTACHMENTS, CLOCKS, FADES, TWEENS
 from ..addon.properties.callbacks import items_of
-from ..addon.scene import live, records
+from ..addon.scene import actions, live, records
 from ..addon.scene.animators import storing, targets
 from ..operators.selection import active_animator
 from .base import BAKED, Panel, draw_note, draw_settings, draw_title
@@ -72,7 +72,14 @@ class SWAYKIT_PT_animators(Panel):
         layout.operator("swaykit.crossfade", icon="IPO_EASE_IN_OUT")
         if item:
             layout.prop(item, "action")
-            keys = ("label", *(["property"] if item.property else []), "priority", "weight")
+            has_slots = item.slot or (item.action and actions.takes_in(item.action)[1:])
+            keys = (
+                *(["slot"] if has_slots else []),
+                "label",
+                *(["property"] if item.property else []),
+                "priority",
+                "weight",
+            )
             draw_settings(layout, item, ANIMATORS, *keys)
 
 

@@ -13,7 +13,10 @@ class SWAYKIT_PT_output(Panel):
         row = layout.row(align=True)
         row.operator("swaykit.bake", icon="KEYFRAME_HLT")
         row.operator("swaykit.clear_bake", icon="LOOP_BACK")
-        layout.operator("swaykit.export", icon="EXPORT")
+        layout.operator(
+            "swaykit.bake", text="Bake Selected", icon="RESTRICT_SELECT_OFF"
+        ).only_selected = True
+        layout.operator("swaykit.export", icon="EXPORT").all_actions = False
         layout.prop(context.scene.swaykit, "spawnite_folder", text="Spawnite")
         if context.scene.swaykit.spawnite_folder:
             layout.operator("swaykit.copy_lines", icon="COPYDOWN")
@@ -28,6 +31,7 @@ class SWAYKIT_PT_setup(Panel):
         row.operator("swaykit.load_setup", icon="FILEBROWSER")
         row.operator("swaykit.save_setup", icon="FILE_TICK")
         layout.operator("swaykit.import_map", icon="IMPORT")
+        layout.operator("swaykit.import_springs", icon="IMPORT")
         layout.operator("swaykit.remove_all", icon="TRASH")
 
 
@@ -37,3 +41,4 @@ def draw_export_entry(menu: Any, context: Any) -> None:
 
 def draw_import_entry(menu: Any, context: Any) -> None:
     menu.layout.operator("swaykit.import_map", text="Swaykit Map (.map.json)")
+    menu.layout.operator("swaykit.import_springs", text="Swaykit Model with Springs (.glb, .vrm)")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from ..addon.properties import SCENES
-from ..addon.scene import live
+from ..addon.scene import live, setup
 from .base import Panel, draw_note, draw_settings
 
 _MOST_PROBLEMS = 5
@@ -17,6 +17,9 @@ class SWAYKIT_PT_scene(Panel):
         column = layout.column()
         column.prop(settings, "preview")
         draw_settings(column, settings, SCENES, "loop", "reducedMotion")
+        if setup.played_clip(context.scene):
+            text = f'Previewing the clip "{settings.playing}", until you change the frame range'
+            draw_note(layout, context, text, "ACTION")
         if frozen := live.frozen(context.scene):
             names = ", ".join(frozen[:3]) + (f" and {len(frozen) - 3} more" if frozen[3:] else "")
             draw_note(layout, context, f"Frozen, as the camera is far away: {names}", "FREEZE")
@@ -27,6 +30,15 @@ class SWAYKIT_PT_scene(Panel):
             draw_note(box, context, str(problem), "ERROR")
         if len(problems) > _MOST_PROBLEMS:
             layout.label(text=f"And {len(problems) - _MOST_PROBLEMS} more")
+
+
+class SWAYKIT_PT_travel(Panel):
+    bl_label = "Travel"
+    bl_parent_id = "SWAYKIT_PT_scene"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        draw_settings(self.body(), context.scene.swaykit, SCENES, "velocity")
 
 
 class SWAYKIT_PT_resets(Panel):

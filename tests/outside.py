@@ -18,14 +18,22 @@ def require(present, reason):
         (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
 
 
+def node(script, *arguments):
+    """What a script in this folder prints, as JSON. It skips the test where Node is missing."""
+    require(
+        shutil.which("node") and (ROOT / "node_modules/three").exists(),
+        "needs Node, and `npm install`",
+    )
+    done = subprocess.run(
+        ["node", ROOT / "tests" / script, *map(str, arguments)], capture_output=True
+    )
+    assert done.returncode == 0, done.stderr.decode()
+    return json.loads(done.stdout)
+
+
 def validator_errors(path):
     """Call it last in a test: it skips the rest where Node is missing."""
-    require(
-        shutil.which("node") and (ROOT / "node_modules/gltf-validator").exists(),
-        "the Khronos validator needs Node, and `npm install`",
-    )
-    command = ["node", ROOT / "tests/validate.cjs", path]
-    messages = json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+    messages = node("validate.cjs", path)
     return [message for message in messages if message["severity"] == 0]
 
 

@@ -45,7 +45,12 @@ def test_bake_writes_a_copy_that_plays_as_the_preview(blend, tmp_path, options):
     if "--action" in options:
         bpy.context.scene.frame_start = 5
     preview = build.play(bpy.data.objects["Rig"], frames)
-    assert swaykit("bake", blend, "-o", tmp_path / "baked.blend", *options).returncode == 0
+    assert (
+        swaykit(
+            "bake", blend, "-o", tmp_path / "baked.blend", "--tolerance", 0, *options
+        ).returncode
+        == 0
+    )
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "baked.blend"))
     rig = bpy.data.objects["Rig"]
     assert build.gap(build.plain(rig, frames), preview) < 1e-5

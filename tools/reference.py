@@ -7,6 +7,7 @@ from swaykit.addon.formats import files, maps, setup
 from swaykit.addon.formats.values import wanted
 from swaykit.addon.motion.settings import (
     ANIMATOR,
+    CLIP,
     CLOCK,
     COLLIDER,
     FADE,
@@ -58,6 +59,10 @@ _SECTIONS = {
     "Fades": (FADE, "In Python: an animator's `fades`."),
     "Tweens": (TWEEN, "Beside `to`. In Python: `swaykit_tweens`."),
     "Placing an attachment or a new collider": (PLACEMENT, "Beside `parent` and `bone`."),
+    "Clips": (
+        CLIP,
+        "In Python: `scene.swaykit.clips[name]`. A file's `loop` may be true or false.",
+    ),
     "Scene": (SCENE, "In Python: `scene.swaykit.<key in snake_case>`."),
 }
 

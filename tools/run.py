@@ -70,7 +70,7 @@ def main() -> None:
     if arguments.task == "demo":
         call(python.with_name("swaykit"), "demo", "-o", "out/demo", *arguments.more)
     elif arguments.task == "test":
-        if (npm := shutil.which("npm")) and not (ROOT / "node_modules").exists():
+        if (npm := shutil.which("npm")) and not (ROOT / "node_modules/three").exists():
             call(npm, "install", "--silent")
         call(python, "-m", "pytest", "-n", "auto", "--maxprocesses", "4", *arguments.more)
     elif arguments.task == "lint":

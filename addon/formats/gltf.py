@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import SwaykitError
-from ..motion.arrays import Floats
+from ..motion.arrays import Bools, Floats
 from . import files
 
 _MAGIC = b"glTF"
@@ -35,6 +35,13 @@ class Channel:
     """With `NO_NODE`, a JSON pointer to any property."""
     values: Floats
     """(keys, width) in glTF's axes and order. One row stands for a value that holds."""
+    kept: Bools | None = None
+    """The keys to write. By default all, or for a value that holds the first and last."""
+
+    def keys(self, count: int) -> Bools:
+        if self.kept is not None:
+            return self.kept
+        return np.isin(np.arange(count), (0, count - 1)) | (len(self.values) > 1)
 
     @property
     def pointer(self) -> str:
@@ -72,7 +79,7 @@ class Document:
         if path is None:
             return
         data = files.read_bytes(path)
-        if path.suffix.lower() == ".glb":
+        if path.suffix.lower() in (".glb", ".vrm"):
             if len(data) < 20 or data[:4] != _MAGIC:
                 raise SwaykitError(f"{path}: not a GLB file")
             length, json_length = struct.unpack_from("<II", data, 8)
@@ -160,19 +167,16 @@ class Document:
         return {"path": "pointer", "extensions": {_POINTER: {"pointer": channel.path}}}
 
     def add_clip(self, clip: Animation) -> None:
-        """A channel that holds one value gets a key at each end."""
-        seconds, channels = clip.seconds, clip.channels
-        inputs: dict[int, int] = {}
-        samplers = []
+        channels, inputs, samplers = clip.channels, dict[bytes, int](), []
         for channel in channels:
-            times, values = seconds.astype(np.float32), channel.values
-            if len(values) < len(times):
-                times, values = times[[0, -1]], values[[0, 0]]
-            if len(times) not in inputs:
-                inputs[len(times)] = self.add_accessor(times[:, None], "SCALAR", bounded=True)
+            keys = channel.keys(len(clip.seconds))
+            values = np.broadcast_to(channel.values, (len(keys), channel.values.shape[1]))[keys]
+            if keys.tobytes() not in inputs:
+                times = clip.seconds[keys, None]
+                inputs[keys.tobytes()] = self.add_accessor(times, "SCALAR", bounded=True)
             is_scalar = channel.path == "weights" or values.shape[1] == 1
             output = self.add_accessor(values, "SCALAR" if is_scalar else f"VEC{values.shape[1]}")
-            samplers.append({"input": inputs[len(times)], "output": output})
+            samplers.append({"input": inputs[keys.tobytes()], "output": output})
         targets = [
             {"sampler": number, "target": self._target(channel)}
             for number, channel in enumerate(channels)

@@ -9,9 +9,11 @@ from typing import Any
 import numpy as np
 
 from ..motion.arrays import Floats, inverse
+from . import vrm
 from .axes import compose, decompose
 from .gltf import AT_REST, NO_NODE, Animation, Channel, Document, rest_of
 from .gltf_copy import Copier, matrix_of, subtree
+from .gltf_keys import Thinning, thinned
 
 # Blender works a child's place out from single-precision world matrices, so copies differ a little.
 _SAME = 1e-4
@@ -44,12 +46,13 @@ class Model:
     clips: list[Animation]
     """Not yet in the document."""
     sources: Sources
+    thinning: Thinning
 
     def to_glb(self) -> bytes:
         """Sources with no name are not clips."""
         whole = self.document.copy()
         for clip in self.named_clips:
-            whole.add_clip(clip)
+            whole.add_clip(thinned(whole.json, clip, self.thinning))
         return whole.to_glb()
 
     @property
@@ -64,6 +67,7 @@ class Cutter:
         clips: Sequence[Animation],
         props: Container[int],
         causes: dict[int, str],
+        thinning: Thinning,
     ) -> None:
         """`props` are the nodes of all props. `causes` tell what makes each node move.
 
@@ -74,6 +78,7 @@ class Cutter:
         for number, clip in enumerate(clips):
             for channel in clip.channels:
                 self._channels[channel.node][number].append(channel)
+        self._thinning = thinning
         self._digests: dict[int, str] = {}
         self._made: dict[Any, list[tuple[Floats, Model]]] = defaultdict(list)
 
@@ -170,7 +175,10 @@ class Cutter:
         sources = {key: self._for_model(cut, copier, one) for key, one in sources.items()}
         moves = any(_moves(c, 0) for clip in (*clips, *sources.values()) for c in clip.channels)
         root = copier.into.add("nodes", {"name": "Prop", "children": [0]}) if moves else 0
-        return Model("", copier.finish("Model", [root]), clips, sources)
+        reaches = {new: self._thinning.reaches.get(old, 0) for old, new in copier.nodes.items()}
+        document = copier.finish("Model", [root])
+        vrm.copy_springs(self._scene, document, copier.nodes)
+        return Model("", document, clips, sources, replace(self._thinning, reaches=reaches))
 
 
 def _moves(channel: Channel, node: int) -> bool:

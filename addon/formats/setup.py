@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..motion.settings import (
+    CLIP,
     CLOCK,
     COLLIDER,
     PLACEMENT,
@@ -70,6 +71,7 @@ class Setup:
     """The scene's settings and its `resetFrames`, or None to leave the scene alone."""
     motions: dict[str, Values] = field(default_factory=dict)
     clocks: dict[str, Values] = field(default_factory=dict)
+    clips: dict[str, Values] = field(default_factory=dict)
 
 
 def scene_defaults() -> Values:
@@ -88,20 +90,30 @@ def read(path: Path) -> Setup:
 def parse(data: Any, checker: Checker) -> Setup:
     if not checker.has_version(data, VERSION):
         return Setup()
-    top = checker.table(data, (), ("$schema", "version", "scene", "motions", "clocks", "objects"))
-    motions, clocks = (
+    top = checker.table(
+        data, (), ("$schema", "version", "scene", "motions", "clocks", "clips", "objects")
+    )
+    parsers = {"motions": IDLES.parse, "clocks": animators.parse_clock, "clips": _parse_clip}
+    motions, clocks, clips = (
         {
             checker.name(name, (key, name)): parse_one(entry, (key, name), checker) or {}
             for name, entry in checker.table(top.get(key, {}), (key,)).items()
         }
-        for key, parse_one in (("motions", IDLES.parse), ("clocks", animators.parse_clock))
+        for key, parse_one in parsers.items()
     )
     objects = {
         name: _parse_object(entry, ("objects", name), checker)
         for name, entry in checker.table(top.get("objects", {}), ("objects",)).items()
     }
     scene = _parse_scene(top["scene"], checker) if "scene" in top else None
-    return Setup(objects, scene, motions, clocks)
+    return Setup(objects, scene, motions, clocks, clips)
+
+
+def _parse_clip(data: Any, where: Where, checker: Checker) -> Values:
+    """Its loop may be true or false, as the scene's is."""
+    if isinstance(data, dict) and isinstance(data.get("loop"), bool):
+        data = data | {"loop": "on" if data["loop"] else "off"}
+    return defaults(CLIP) | checker.settings(data, where, CLIP)
 
 
 def _parse_scene(data: Any, checker: Checker) -> Values:
@@ -196,6 +208,8 @@ def to_json(setup: Setup) -> dict[str, Any]:
         data["motions"] = {name: IDLES.to_json(one) for name, one in setup.motions.items()}
     if setup.clocks:
         data["clocks"] = {name: animators.clock_to_json(one) for name, one in setup.clocks.items()}
+    if clips := {name: changed(one, defaults(CLIP)) for name, one in setup.clips.items()}:
+        data["clips"] = clips
     data["objects"] = {name: _object_to_json(one) for name, one in setup.objects.items()}
     return data
 
@@ -241,7 +255,8 @@ def schema() -> dict[str, Any]:
     placement = settings_schema(PLACEMENT)["properties"]
     placement |= {key: {"type": ["string", "null"]} for key in _HOLDERS}
     spring, idle = {"$ref": "#/$defs/spring"}, {"$ref": "#/$defs/idleMotion"}
-    scene = settings_schema(SCENE)
+    scene, clip = settings_schema(SCENE), settings_schema(CLIP)
+    clip["properties"]["loop"]["enum"] += [True, False]
     scene["properties"]["resetFrames"] = {
         "description": "Frames at which every spring restarts from the animated pose",
         "type": "array",
@@ -270,6 +285,7 @@ def schema() -> dict[str, Any]:
             "scene": scene,
             "motions": {"type": "object", "additionalProperties": idle},
             "clocks": {"type": "object", "additionalProperties": settings_schema(CLOCK)},
+            "clips": {"type": "object", "additionalProperties": clip},
             "objects": {"type": "object", "additionalProperties": one_object},
         }
     )

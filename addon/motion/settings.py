@@ -225,6 +225,9 @@ ANIMATOR = by_key(
     Setting("label", "Label", "", "What the list and the map call it. By default its action's name",
             "text"),
     _PLAYS,
+    Setting("slot", "Slot", "",
+            "Of an action that has several. Left empty, it is the one named for the object, or "
+            "else the one that fits it best", "text"),
     Setting("property", "Property", "",
             "Play the action on this one property, as a data path from the object. Left empty, "
             "it plays all that the action keys", "text"),
@@ -265,6 +268,18 @@ TWEEN = by_key(
     _EASING,
 )
 
+_VELOCITY = Setting("velocity", "Travel", (0.0, 0.0, 0.0),
+                    "For motion on the spot: springs swing as if all moved at this world velocity",
+                    "vector", unit="m/s", slider=(-10, 10))
+
+CLIP = by_key(
+    Setting("enabled", "Export", True, "Take this clip in when all are baked or exported",
+            "switch"),
+    Setting("loop", "Loop", "auto", "Auto loops a clip whose source ends as it starts", "choice",
+            choices=("auto", "on", "off")),
+    _VELOCITY,
+)
+
 SCENE = by_key(
     Setting("loop", "Loop", False,
             "The last frame of the range repeats the first, so springs and idle motion close "
@@ -272,6 +287,7 @@ SCENE = by_key(
     Setting("reducedMotion", "Reduced Motion", False,
             "Hold idle motion and the sea at rest, as a player who asks for less motion sees them",
             "switch"),
+    _VELOCITY,
     Setting("teleportDistance", "Distance", 8.0,
             "A rig's springs restart when it jumps between two frames by more than both this "
             "distance and the number of rig sizes",

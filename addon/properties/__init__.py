@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 
-from ..motion.settings import COLLIDER, IDLE, PROP, SCENE, SPRING, WAVE
+from ..motion.settings import CLIP, COLLIDER, IDLE, PROP, SCENE, SPRING, WAVE
 from . import animators
 from .callbacks import (
     activate_index,
@@ -36,8 +36,15 @@ SPRINGS = Family(
 COLLIDERS = Family(COLLIDER, "swaykit_collider_", marker="swaykit_collider")
 IDLES = Family(IDLE, "swaykit_idle_", marker="swaykit_idle", updates={"kind": on_idle_kind})
 PROPS = Family(PROP, "swaykit_prop_", marker="swaykit_prop")
+CLIPS = Family(CLIP, "")
 WAVES = Family(WAVE, "")
 SCENES = Family(SCENE, "")
+
+
+class SwaykitClip(bpy.types.PropertyGroup):
+    """It goes by the name of its clip."""
+
+    __annotations__ = CLIPS.properties()
 
 
 class SwaykitWave(bpy.types.PropertyGroup):
@@ -81,6 +88,11 @@ class SwaykitScene(bpy.types.PropertyGroup):
             subtype="DIR_PATH",
             options={"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set(),
         ),
+        "clips": _props.CollectionProperty(type=SwaykitClip),
+        "clip_index": _props.IntProperty(name="Clip", min=0, options=set()),
+        # The clip that Play Clip last set the scene up for, and its exact range.
+        "playing": _props.StringProperty(),
+        "playing_range": _props.FloatVectorProperty(size=2),
         "clocks": _props.CollectionProperty(type=animators.SwaykitClock),
         "motions": _props.CollectionProperty(type=SwaykitMotion),
     }
@@ -91,6 +103,7 @@ _CLASSES = (
     SwaykitLink,
     SwaykitTarget,
     SwaykitResetFrame,
+    SwaykitClip,
     SwaykitWave,
     SwaykitMotion,
     SwaykitScene,

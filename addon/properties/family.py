@@ -13,7 +13,13 @@ from . import references
 from .callbacks import notify
 from .lists import resized
 
-_UNITS = {"m": "LENGTH", "m/s²": "ACCELERATION", "rad": "ROTATION", "s": "TIME_ABSOLUTE"}
+_UNITS = {
+    "m": "LENGTH",
+    "m/s²": "ACCELERATION",
+    "m/s": "VELOCITY",
+    "rad": "ROTATION",
+    "s": "TIME_ABSOLUTE",
+}
 
 
 def _common(label: str, tooltip: str) -> dict[str, Any]:

@@ -154,6 +154,12 @@ def _modifier_data(modifier: Any) -> Iterator[tuple[str, Any]]:
             yield one.identifier, tuple(value) if getattr(one, "is_array", False) else value
 
 
+def curves_of(take: Take | None) -> dict[tuple[str, int], Any]:
+    """Those that play, by data path and index."""
+    curves = take.curves if take else ()
+    return {(c.data_path, c.array_index): c for c in curves if c.keyframe_points and not c.mute}
+
+
 def take_of(user: Any) -> Take | None:
     """What animation data, or an NLA strip, plays."""
     if user is None or user.action is None:
@@ -218,8 +224,10 @@ def takes_of(owner: Any, *, playing: bool = False) -> list[Take]:
 
 
 def is_our_driver(curve: Any) -> bool:
-    variables = curve.driver.variables
-    return len(variables) == 1 and variables[0].name == OUR_VARIABLE
+    driver = curve.driver
+    return (
+        driver.variables.keys() == [OUR_VARIABLE] and driver.type == "SUM" and not driver.expression
+    )
 
 
 def drivers_of(owner: Any) -> list[Any]:

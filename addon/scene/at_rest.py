@@ -14,7 +14,9 @@ from ..formats import axes
 from ..formats.gltf import Document
 from ..formats.gltf_copy import Copier, subtree
 from ..motion.arrays import Floats, inverse
+from ..motion.reduction import matrices_of
 from . import setup, state
+from .animators.model import Attachment
 from .documents import reason_for
 from .gltf_nodes import Nodes, match_nodes, own_axes
 
@@ -109,6 +111,24 @@ def _keep_parent_inverse(document: Document, nodes: Nodes, obj: Any) -> None:
         "nodes", _trs(outer) | {"children": [below]}
     )
     nodes.between[obj] = between
+
+
+def put_on_joints(document: Document, nodes: Nodes, attachments: list[Attachment]) -> None:
+    """Make each attached object's node a child of its joint, so that it follows any pose."""
+    gltf = document.json
+    for held in attachments:
+        index, joint = nodes.objects.get(held.obj), nodes.bones.get(held.rig, {}).get(held.bone)
+        if index is None or joint is None:
+            continue
+        holders = [(gltf["scenes"][0], "nodes"), *((node, "children") for node in gltf["nodes"])]
+        holder, key = next(one for one in holders if index in one[0].get(one[1], ()))
+        holder[key].remove(index)
+        if not holder[key]:
+            del holder[key]
+        gltf["nodes"][joint].setdefault("children", []).append(index)
+        gltf["nodes"][index] |= _trs(matrices_of(np.array(held.offset)) @ own_axes(held.obj))
+        nodes.parents[index] = held.rig, held.bone
+        nodes.between.pop(held.obj, None)
 
 
 def at_rest(scene: Any, warnings: list[Problem], *, lights: bool) -> tuple[Document, Nodes]:

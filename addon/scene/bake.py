@@ -1,9 +1,7 @@
-"""Turns springs and idle motion into keyframes."""
+"""Turns springs, idle motion and animators into keyframes."""
 
-from collections import defaultdict
 from contextlib import ExitStack
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -11,24 +9,20 @@ import numpy as np
 from ..errors import Problem, raise_errors
 from ..motion.arrays import Floats
 from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, changed_parts, with_offsets
-from . import bake_actions, keys, live, records, setup, state
-from .animators import storing
+from . import bake_actions, bake_rounds, bake_thinning, keys, live, records, setup, state
 from .animators.baking import bake_animators
 from .animators.model import Animated
 from .bake_actions import Draft
 from .bake_objects import bake_objects
+from .bake_rounds import Rounds
 from .clips import baked_owners
 from .idle import surface
-from .idle.finding import instanced_root
 from .keys import KeyWriter
-from .records import Record
 from .rigs import Rig, Spring
 from .stage import Stage, staged
 from .survey import Filter, Survey, both, everything, not_baked, survey
 from .swinging import LOOKAHEAD
 from .timeline import Timeline, merged
-
-Writers = dict[Any, KeyWriter]
 
 
 @dataclass
@@ -40,161 +34,177 @@ class Baked:
     bones: int = 0
     seas: int = 0
     warnings: list[Problem] = field(default_factory=list)
+    key_share: float = 1
+    seam_degrees: float = 0
 
 
-def _rounds(scene: Any, found: Survey) -> dict[Any, dict[str, int]]:
-    """For each bone to bake, its place in the order of baking.
+def bake(
+    scene: Any,
+    timeline: Timeline,
+    frames: Floats,
+    chosen: Filter = everything,
+    tolerance: float | None = 0,
+    clip: str = "",
+) -> Baked:
+    """Bake what is chosen, with keys on these frames. All of it, or nothing.
 
-    Bones that were added after a bake rode on its keys in the preview, and go on doing so. Baking
-    again then repeats the same motion, and never moves the earlier bones.
+    With the name of a `clip`, the earlier bake of that clip is replaced even if it is not playing.
     """
-    names = defaultdict(list)
-    for spring in (spring for rig in found.rigs for spring in rig.springs):
-        names[spring.obj].append(spring.bone)
-    for obj in found.idles.movers + [one.obj for one in found.animated.attachments]:
-        names[obj].append(records.OBJECT)
-    for owner in found.animated.owners:
-        names[owner].append(records.ANIMATORS)
-    earlier: dict[Any, dict[str, int]] = defaultdict(dict)
-    for owner in baked_owners(scene):
-        earlier[owner] = _record_of(owner).rounds
-        if _switched_off(owner) & earlier[owner].keys():
-            names.setdefault(owner, [])
-    new = 1 + max((number for one in earlier.values() for number in one.values()), default=0)
-    rounds = {obj: {name: earlier[obj].get(name, new) for name in names[obj]} for obj in names}
-    # Objects are keyed as they are shown, after all the bones.
-    last = max((number for one in rounds.values() for number in one.values()), default=0)
-    return {
-        obj: one | dict.fromkeys(one.keys() & {records.OBJECT}, last) for obj, one in rounds.items()
-    }
-
-
-def _record_of(owner: Any) -> Record:
-    take = records.active_bake(owner)
-    return records.read(owner, take.action) if take else Record()
-
-
-def _to_redo(owner: Any, names: set[str]) -> set[str]:
-    """The springs ride on the animators, so with those all of an earlier bake is redone."""
-    old = _record_of(owner)
-    with_animators = records.ANIMATORS in names | old.rounds.keys()
-    return names | _switched_off(owner) | ({*old.rounds, *old.values} if with_animators else set())
-
-
-def _switched_off(obj: Any) -> set[str]:
-    """What may be to show the plain animation, and so loses the keys of an earlier bake."""
-    if obj.id_type != "OBJECT":
-        return {records.ANIMATORS}
-    off = {bone.name for bone in setup.spring_bones(obj) if not bone.swaykit_enabled}
-    off |= {records.ANIMATORS} if storing.has_players(obj) else set()
-    has_own = obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_base_name or obj.swaykit_attach
-    return off | ({records.OBJECT} if has_own or instanced_root(obj) else set())
-
-
-def _is_in_round(rounds: dict[Any, dict[str, int]], number: int, obj: Any, name: str) -> bool:
-    return name != records.ANIMATORS and rounds.get(obj, {}).get(name) == number
-
-
-def _writers(drafts: dict[Any, Draft], frames: Floats, timeline: Timeline) -> Writers:
-    return {
-        owner: KeyWriter(owner, one.take, one.record, frames * timeline.remap)
-        for owner, one in drafts.items()
-    }
-
-
-def bake(scene: Any, timeline: Timeline, frames: Floats, takes_in: Filter = everything) -> Baked:
-    """Bake the scene, with keys on these frames. All of it, or nothing."""
     with live.suspended(), state.posable(scene), staged(scene) as stage:
         # A bake that the artist has pushed down into the NLA is their animation now.
-        is_wanted = both(takes_in, not_baked(in_strips_only=True))
-        found = survey(scene, timeline, is_wanted)
+        wanted = both(chosen, not_baked(in_strips_only=True))
+        found = survey(scene, timeline, wanted)
         raise_errors(found.problems)
-        rounds = _rounds(scene, found)
+        rounds = bake_rounds.rounds_of(scene, found, chosen)
         for obj in rounds:
             bake_actions.check_bakeable(obj)
-        sampled = merged(frames, np.arange(timeline.start, timeline.end + LOOKAHEAD))
-
+        baking = _Baking(stage, timeline, frames, rounds, bool(clip))
         with ExitStack() as undo:
-            drafts = {}
             for obj, names in rounds.items():
                 records.follow_action_change(obj)
-                drafts[obj] = draft = Draft(obj, _to_redo(obj, set(names)))
+                draft = Draft(obj, bake_rounds.to_redo(obj, set(names), chosen), clip)
                 undo.callback(draft.abandon)
-                draft.record.rounds |= names
-                draft.flatten_nla(scene, sampled, timeline.remap)
-            # With the earlier bake's keys gone, the artist's own values can be read.
-            animated = (
-                survey(scene, timeline, is_wanted).animated
-                if found.animated.objects
-                else Animated()
-            )
-            if animated.players:
-                # Springs look past the end, and at every frame.
-                moments = sampled if found.rigs else frames
-                bake_animators(
-                    scene, animated, timeline, moments, _writers(drafts, moments, timeline)
-                )
-                for obj, draft in drafts.items():
-                    records.take_over(obj, draft.record)
-            writers = _writers(drafts, frames, timeline)
-            stage.set_all(Animated(attachments=animated.attachments), found.idles, [], timeline)
-            stage.prepare(sampled)
-            if idling := stage.idle.idling:
-                for obj in found.idles.movers:
-                    drafts[obj].record.start = idling.starts[obj].tolist()
-            objects = _bake_rigs(stage, [], timeline, frames, writers)
-            for number in sorted({number for one in rounds.values() for number in one.values()}):
-                rigs = survey(scene, timeline, partial(_is_in_round, rounds, number)).rigs
-                objects = _bake_rigs(stage, rigs, timeline, frames, writers)
-                for obj, draft in drafts.items():
-                    records.take_over(obj, draft.record)
-            bake_objects(stage, *objects, frames, writers)
+                baking.add(draft)
+            baking.run(found, wanted, tolerance)
             undo.pop_all()
 
-        if stage.idle.idling:
-            surface.bake(found.idles.seas, stage.idle.idling.starts, timeline)
-        kept = [name for draft in drafts.values() if (name := draft.finish())]
-        return Baked(
-            actions={obj.name: draft.take.action.name for obj, draft in drafts.items()},
-            kept=kept,
-            bones=sum(len(rig.springs) for rig in found.rigs),
-            seas=sum(bool(surface.baked_modifiers(sea.obj)) for sea in found.idles.seas),
-            warnings=found.problems,
+        report, seas = baking.report, [s for s in found.idles.seas if chosen(s.obj, records.OBJECT)]
+        if stage.idle.idling and not clip:
+            surface.bake(seas, stage.idle.idling.starts, timeline)
+        report.kept = [name for draft in baking.drafts.values() for name in draft.finish()]
+        report.actions = {obj.name: one.take.action.name for obj, one in baking.drafts.items()}
+        report.bones = sum(len(rig.springs) for rig in found.rigs)
+        report.seas = sum(bool(surface.baked_modifiers(sea.obj)) for sea in seas)
+        report.warnings = found.problems
+        return report
+
+
+class _Baking:
+    """Fills the drafts in: the animators, then the bones round by round, then the objects."""
+
+    def __init__(
+        self, stage: Stage, timeline: Timeline, frames: Floats, rounds: Rounds, is_clip: bool
+    ) -> None:
+        self._is_clip = is_clip
+        self._stage, self._timeline, self._frames, self._rounds = stage, timeline, frames, rounds
+        # Springs look at every frame, and past the end.
+        self._sampled = merged(frames, np.arange(timeline.start, timeline.end + LOOKAHEAD))
+        self._all_writers: list[KeyWriter] = []
+        self.drafts: dict[Any, Draft] = {}
+        self.report = Baked()
+
+    def add(self, draft: Draft) -> None:
+        self.drafts[draft.obj], record = draft, draft.record
+        record.rounds |= self._rounds[draft.obj]
+        if draft.obj.id_type == "OBJECT":
+            live_bones = {
+                bone.name for bone in setup.spring_bones(draft.obj)
+            } - record.rounds.keys()
+            record.company = sorted({*record.company, *live_bones})
+        draft.flatten_nla(self._stage.scene, self._sampled, self._timeline.remap)
+
+    def _writers(self, frames: Floats) -> dict[Any, KeyWriter]:
+        writers = {
+            owner: KeyWriter(owner, one.take, one.record, frames * self._timeline.remap)
+            for owner, one in self.drafts.items()
+        }
+        self._all_writers += writers.values()
+        return writers
+
+    def _take_over(self) -> None:
+        for obj, draft in self.drafts.items():
+            records.take_over(obj, draft.record)
+
+    def run(self, found: Survey, wanted: Filter, tolerance: float | None) -> None:
+        stage, scene, timeline = self._stage, self._stage.scene, self._timeline
+        # With the earlier bake's keys gone, the artist's own values can be read.
+        animated = (
+            survey(scene, timeline, wanted).animated if found.animated.objects else Animated()
+        )
+        if animated.players:
+            moments = self._sampled if found.rigs else self._frames
+            bake_animators(scene, animated, timeline, moments, self._writers(moments))
+            self._take_over()
+        # What is left live still moves what is baked.
+        others = survey(scene, timeline, self._is_live)
+        playing = replace(
+            others.animated, attachments=animated.attachments + others.animated.attachments
+        )
+        idles = replace(
+            found.idles,
+            idlers=found.idles.idlers + others.idles.idlers,
+            riders=found.idles.riders + others.idles.riders,
+        )
+        stage.set_all(playing, idles, [], timeline)
+        stage.prepare(self._sampled)
+        if idling := stage.idle.idling:
+            for obj in found.idles.movers:
+                self.drafts[obj].record.start = idling.starts[obj].tolist()
+        writers = self._writers(self._frames)
+        objects = self._bake_rigs([], 0, writers)
+        drafted = {obj: draft.record for obj, draft in self.drafts.items()}
+        for number in sorted({number for one in self._rounds.values() for number in one.values()}):
+            in_round = bake_rounds.in_round(self._rounds, drafted, number, self._is_live)
+            rigs = survey(scene, timeline, in_round).rigs
+            objects = self._bake_rigs(rigs, number, writers)
+            self._take_over()
+        bake_objects(stage, found, *objects, self._frames, writers)
+        if tolerance != 0:
+            stage.remove()
+            self._take_over()
+            written = {
+                key: one for writer in self._all_writers for key, one in writer.written.items()
+            }
+            takes = {obj: draft.take for obj, draft in self.drafts.items()}
+            self.report.key_share = bake_thinning.thin(
+                scene, written, takes, self._frames, timeline.remap, tolerance
+            )
+
+    def _is_live(self, owner: Any, name: str) -> bool:
+        """For all but bones, whether it is left as it is. A clip plays alone."""
+        if self._is_clip or name not in (records.OBJECT, records.ANIMATORS):
+            return False
+        return name not in (
+            self.drafts[owner].record.rounds if owner in self.drafts else records.baked_names(owner)
         )
 
+    def _bake_rigs(
+        self, rigs: list[Rig], number: int, writers: dict[Any, KeyWriter]
+    ) -> tuple[list[Spring], Floats]:
+        """Keys a round's bones. Returns the object springs and their offsets, which come last."""
+        stage, frames = self._stage, self._frames
+        if not rigs:
+            return [], np.empty((len(frames), 0, len(NO_OFFSET)))
+        swinging = stage.swinging(rigs, self._timeline, detailed=True)
+        cast, is_object = swinging.cast, swinging.cast.bones.is_object
+        pieces, first_eulers, of_objects = [], [], []
+        changes = np.zeros((len(cast.members), len(NO_OFFSET)), bool)
+        with stage.sampling_rigs(rigs) as sampler:
+            for samples, offsets in swinging.run(sampler, frames):
+                pieces.append(with_offsets(samples.local, offsets))
+                first_eulers.append(samples.eulers[0])
+                of_objects.append(offsets[:, is_object])
+                changes |= changed_parts(offsets)
+        local = np.concatenate(pieces)
+        self.report.seam_degrees = max(self.report.seam_degrees, swinging.seam_degrees)
 
-def _bake_rigs(
-    stage: Stage, rigs: list[Rig], timeline: Timeline, frames: Floats, writers: Writers
-) -> tuple[list[Spring], Floats]:
-    """Keys the bones. Returns the object springs and their offsets, which are keyed last."""
-    if not rigs:
-        return [], np.empty((len(frames), 0, len(NO_OFFSET)))
-    swinging = stage.swinging(rigs, timeline, detailed=True)
-    cast, is_object = swinging.cast, swinging.cast.bones.is_object
-    pieces, first_eulers, of_objects = [], [], []
-    changes = np.zeros((len(cast.members), len(NO_OFFSET)), bool)
-    with stage.sampling_rigs(rigs) as sampler:
-        for samples, offsets in swinging.run(sampler, frames):
-            pieces.append(with_offsets(samples.local, offsets))
-            first_eulers.append(samples.eulers[0])
-            of_objects.append(offsets[:, is_object])
-            changes |= changed_parts(offsets)
-    local = np.concatenate(pieces)
-
-    for mode in sorted(set(cast.bones.modes[~is_object])):
-        slots = np.flatnonzero((cast.bones.modes == mode) & ~is_object)
-        curves = keys.in_mode(mode, local[:, slots, ROTATION], first_eulers[0][slots])
-        for column, slot in enumerate(slots):
-            spring = cast.members[slot]
-            writers[spring.obj].transform(
-                spring.bone,
-                local[:, slot],
-                curves[:, column],
-                moves=any(changes[slot, LOCATION]),
-                scales=any(changes[slot, SCALE]),
-                locks=spring.locks,
-            )
-    return [one for one in cast.members if not one.bone], np.concatenate(of_objects)
+        is_keyed = ~is_object & [
+            self._rounds.get(one.obj, {}).get(one.bone) == number for one in cast.members
+        ]
+        for mode in sorted(set(cast.bones.modes[is_keyed])):
+            slots = np.flatnonzero((cast.bones.modes == mode) & is_keyed)
+            curves = keys.in_mode(mode, local[:, slots, ROTATION], first_eulers[0][slots])
+            for column, slot in enumerate(slots):
+                spring = cast.members[slot]
+                writers[spring.obj].transform(
+                    spring.bone,
+                    local[:, slot],
+                    curves[:, column],
+                    moves=any(changes[slot, LOCATION]),
+                    scales=any(changes[slot, SCALE]),
+                    locks=spring.locks,
+                )
+        return [one for one in cast.members if not one.bone], np.concatenate(of_objects)
 
 
 def is_baked(scene: Any) -> bool:

@@ -54,7 +54,7 @@ def check_bakeable(obj: Any) -> None:
 class Draft:
     """A baked action in the making. It is assigned at once, and either finished or abandoned."""
 
-    def __init__(self, obj: Any, redo: set[str]) -> None:
+    def __init__(self, obj: Any, redo: set[str], clip: str = "") -> None:
         """Of an earlier bake, it keeps the keys of all but the bones in `redo`."""
         self.obj = obj
         self._had_animation_data = obj.animation_data is not None
@@ -76,7 +76,9 @@ class Draft:
                 muted_drivers={k: v for k, v in old.muted_drivers.items() if k not in redo},
                 stopped_nla=False,
             )
-        self._name = f"{(self._source.action if self._source else obj).name}.baked"
+        self.record.owner, self.record.clip = obj.name, clip or self.record.clip
+        own = f"{obj.name} {clip}".rstrip()
+        self._name = f"{self._source.action.name if self._source else own}.baked"
         self.take = actions.new_take(obj, self._name, self._source)
         actions.assign(obj, self.take)
         if self._old:
@@ -128,17 +130,41 @@ class Draft:
                     self.take.write(path, index, frames * remap, columns[:, index])
         self.record.stopped_nla, data.use_nla = True, False
 
-    def finish(self) -> str | None:
-        """Returns the name of the earlier baked action, if it had to be kept."""
+    def _replace_idle_bakes(self) -> list[str | None]:
+        """Earlier bakes of the same source, or clip, that are not playing. Their users get this."""
+        kept, source = [], self._source and self._source.action
+        everyone: Any = bpy.data.actions
+        others = [one for one in everyone if one.swaykit_record and one != self.take.action]
+        for action in others:
+            record = records.read(self.obj, action)
+            if (
+                record.owner == self.obj.name
+                and not action.library
+                and (
+                    records.source_action(action) == source
+                    if source
+                    else record.clip == self.record.clip != ""
+                )
+            ):
+                edited = _is_edited(actions.takes_in(action)[0], record)
+                if not edited and self.record.clip:
+                    action.user_remap(self.take.action)
+                kept.append(_discard(action, edited))
+        return kept
+
+    def finish(self) -> list[str]:
+        """Returns the names of the earlier baked actions that had to be kept."""
         action = self.take.action
         self.record.fingerprint = "" if self._edited else self.take.fingerprint()
         action.swaykit_source = self._source.action if self._source else None
         records.write(self.obj, self.take, self.record)
         records.take_over(self.obj, self.record)
         action.use_fake_user = True  # It keeps the source alive, whatever is assigned later.
-        kept = _discard(self._old.action, self._edited) if self._old else None
+        kept = (
+            [_discard(self._old.action, self._edited)] if self._old else self._replace_idle_bakes()
+        )
         action.name = self._name
-        return kept
+        return list(filter(None, kept))
 
     def abandon(self) -> None:
         actions.assign(self.obj, self._previous)

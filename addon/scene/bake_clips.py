@@ -1,42 +1,44 @@
-"""Bakes clips, each into its own actions, for a copy of the file."""
+"""Bakes clips, each into its own actions."""
 
+from contextlib import nullcontext
 from typing import Any
 
 from . import actions, bake, clips, documents, records
 from .actions import Take
 from .bake import Baked
 from .jobs import Job
+from .survey import Filter, both, everything
 
 
-def bake_all(scene: Any, jobs: list[Job]) -> list[Baked]:
-    """The first clip is left playing. All other animation stays in the file."""
+def bake_all(
+    scene: Any, jobs: list[Job], tolerance: float | None, chosen: Filter = everything
+) -> list[tuple[Baked, dict[Any, Take]]]:
+    """For each, also what plays the result. A clip's bake is not left playing."""
     results = []
-    first: dict[Any, Take] = {}
     for job in jobs:
-        if job.clip is None:
-            results.append(bake.bake(scene, job.timeline, job.frames))
-            continue
-        with clips.playing(scene, job.clip):
-            results.append(bake.bake(scene, job.timeline, job.frames, job.takes_in))
-            baked = {obj: take for obj in scene.objects if (take := records.active_bake(obj))}
-            first = first or job.clip.takes | baked
-    for owner, take in first.items():
-        _play_instead(owner, take)
-    scene.swaykit.loop = jobs[0].timeline.loop
-    if jobs[0].clip:
-        documents.set_range(scene, jobs[0].timeline.start, jobs[0].timeline.end)
+        with clips.playing(scene, job.clip) if job.clip else nullcontext():
+            name, wanted = job.name if job.clip else "", both(job.takes_in, chosen)
+            baked = bake.bake(scene, job.timeline, job.frames, wanted, tolerance, name)
+            baked.warnings += job.seam_notes(baked.seam_degrees)
+            takes = {obj: take for obj in scene.objects if (take := records.active_bake(obj))}
+            results.append((baked, job.clip.takes | takes if job.clip else {}))
     return results
 
 
-def _play_instead(owner: Any, take: Take) -> None:
-    before = actions.take_of(owner.animation_data)
-    actions.assign(owner, take)
-    if before and not before.action.users:
-        before.action.use_fake_user = True
-    if take.action.swaykit_record:
-        record = records.read(owner, take.action)
-        record.rounds[records.ANIMATORS] = 0  # The clip plays alone.
-        record.stopped_nla = bool(actions.strips_of(owner, playing=True))
+def leave_playing(scene: Any, job: Job, takes: dict[Any, Take]) -> None:
+    """All other animation stays in the file."""
+    for owner, take in takes.items():
+        before = actions.take_of(owner.animation_data)
+        actions.assign(owner, take)
+        if before and not before.action.users:
+            before.action.use_fake_user = True
         records.follow_action_change(owner)
-        records.write(owner, take, record)
-        records.take_over(owner, record)
+        if take.action.swaykit_record:
+            record = records.read(owner, take.action)
+            record.rounds[records.ANIMATORS] = 0  # The clip plays alone.
+            record.stopped_nla = bool(actions.strips_of(owner, playing=True))
+            records.write(owner, take, record)
+            records.take_over(owner, record)
+    scene.swaykit.loop = job.timeline.loop
+    if job.clip:
+        documents.set_range(scene, job.timeline.start, job.timeline.end)

@@ -13,6 +13,7 @@ from .keys import KeyWriter
 from .rigs import Spring
 from .scenery import refuse_non_numbers
 from .stage import Stage
+from .survey import Survey
 
 
 def _twin_parented(obj: Any) -> Any:
@@ -31,6 +32,7 @@ def _twin_parented(obj: Any) -> Any:
 
 def bake_objects(
     stage: Stage,
+    found: Survey,
     springs: list[Spring],
     offsets: Floats,
     frames: Floats,
@@ -39,11 +41,11 @@ def bake_objects(
     """Key objects as they are shown. `offsets` (frames, springs, 10) are the object springs'."""
     moves = {
         one.obj: one.settings["kind"] == "float" or any(one.settings["pivot"])
-        for one in stage.idle.idles.idlers
+        for one in found.idles.idlers
     }
-    moves |= {rider.obj: True for rider in stage.idle.idles.riders}
-    scales = {one.obj for one in stage.animators.animated.attachments}
-    moves |= {one.obj: True for one in stage.animators.animated.attachments}
+    moves |= {rider.obj: True for rider in found.idles.riders}
+    scales = {one.obj for one in found.animated.attachments}
+    moves |= {one.obj: True for one in found.animated.attachments}
     for spring, changes in zip(springs, changed_parts(offsets), strict=True):
         moves[spring.obj] = moves.get(spring.obj, False) or any(changes[LOCATION])
         scales |= {spring.obj} if any(changes[SCALE]) else set()

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -15,9 +15,6 @@ from . import actions, records, state
 from .actions import Take
 from .animators.targets import owners_around
 from .timeline import SAME_FRAME, Timeline
-
-# A source loops when no channel differs by more than this between its ends.
-_CLOSED = 1e-3
 
 
 @dataclass(frozen=True)
@@ -104,26 +101,7 @@ def timeline_for(clip: Clip, scene_timeline: Timeline) -> Timeline:
         round(frame) if abs(frame - round(frame)) < SAME_FRAME else frame
         for frame in (frames[[0, -1]].tolist() if len(frames) else (0, 0))
     )
-    return replace(scene_timeline, start=start, end=end, resets=())
-
-
-def ends_as_it_starts(takes: Sequence[Take], timeline: Timeline) -> bool:
-    start, end = timeline.start * timeline.remap, timeline.end * timeline.remap
-    ends = defaultdict(list)
-    for number, take in enumerate(takes):
-        for curve in take.curves:
-            if not curve.mute:
-                ends[number, curve.data_path].append((curve.evaluate(start), curve.evaluate(end)))
-    for (_, path), pairs in ends.items():
-        first, last = np.array(pairs).T
-        gap = np.abs(first - last)
-        if path.endswith("rotation_quaternion"):
-            gap = min(gap, np.abs(first + last), key=np.max)
-        elif path.endswith("rotation_euler"):
-            gap = np.abs((gap + np.pi) % (2 * np.pi) - np.pi)
-        if gap.max() > _CLOSED * max(1, np.abs(first).max() if "location" in path else 1):
-            return False
-    return bool(ends)
+    return replace(scene_timeline, start=start, end=end, resets=(), velocity=(0, 0, 0))
 
 
 def _start_playing(scene: Any, clip: Clip) -> None:
@@ -177,6 +155,9 @@ def unbaked(scene: Any) -> Iterator[None]:
 
 
 def _resume(owner: Any, take: Take | None, use_nla: bool) -> None:
-    actions.assign(owner, take)
+    with suppress(
+        ReferenceError
+    ):  # A bake that was replaced meanwhile leaves its successor playing.
+        actions.assign(owner, take)
     owner.animation_data.use_nla = use_nla
     records.follow_action_change(owner)

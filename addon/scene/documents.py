@@ -1,6 +1,5 @@
 """Opens the files that the command line takes, and saves a copy."""
 
-from math import ceil, floor
 from pathlib import Path
 from typing import Any
 
@@ -9,10 +8,9 @@ import bpy
 from ..errors import SwaykitError
 from ..formats import files
 from ..formats.gltf import Document
-from . import actions, state
-from .timeline import SAME_FRAME
+from . import actions, setup, state
 
-SUFFIXES = (".blend", ".glb", ".gltf", ".fbx")
+SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx")
 
 
 def start_empty() -> Any:
@@ -75,7 +73,7 @@ def open_input(path: Path, *, allow_scripts: bool = False) -> Any:
 
 
 def set_range(scene: Any, start: float, end: float) -> None:
-    scene.frame_start, scene.frame_end = floor(start + SAME_FRAME), ceil(end - SAME_FRAME)
+    scene.frame_start, scene.frame_end = setup.whole_range(start, end)
     scene.frame_current = scene.frame_start
 
 

@@ -4,8 +4,9 @@ Blender's exporter writes the meshes, skins and materials, at rest. The clips ar
 Swaykit's own samples, which is faster, exact at every frame rate, and leaves the pose alone.
 """
 
+from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,23 +15,25 @@ import numpy as np
 from ..errors import Problem, SwaykitError, raise_errors
 from ..formats import files, gltf_waves, maps, spawnite
 from ..formats.gltf import Animation, Channel, Document
+from ..formats.gltf_keys import Thinning, kept_share, thinned
 from ..motion.sea import Waves
 from . import clips, live, records, setup, state
 from .animators.exporting import AnimatorExport
 from .animators.model import Animated
-from .at_rest import at_rest
+from .at_rest import at_rest, put_on_joints
 from .gltf_nodes import Nodes
 from .idle import surface
 from .idle.idle_clips import plan_export
 from .idle.idling import Idles, Idling
 from .jobs import Job, Options, Summary
+from .live_springs.exporting import LiveSprings
 from .maps import props
 from .maps.exporting import MapExport
 from .maps.layout import Layout
 from .pointers import Pointer, add_pointers, has_moving_light
 from .recording import Recording
 from .stage import staged
-from .survey import survey
+from .survey import both, survey
 from .timeline import timeline_of
 
 
@@ -52,27 +55,43 @@ class _Still:
     pointers: list[Pointer]
     animators: AnimatorExport
     layout: Layout | None
+    thinning: Thinning
+    live: dict[int, tuple[Any, str]]
+    """The armature and bone of each node that the runtime turns."""
 
 
-def export(scene: Any, path: Path, options: Options, inputs: tuple[Path, ...] = ()) -> Exported:
-    """Writes all of its files or none, and never one of the `inputs`."""
+def export(
+    scene: Any,
+    path: Path,
+    options: Options,
+    inputs: tuple[Path, ...] = (),
+    wait: Callable[[], Any] = lambda: None,
+) -> Exported:
+    """Writes all of its files or none, and never one of the `inputs`.
+
+    It calls `wait` before it looks at the files that other exports may share with it.
+    """
     report = Exported()
     game = spawnite.Game(options.spawnite, path.stem) if options.spawnite else None
-    with live.suspended(), state.posable(scene), state.frame_kept(scene):
+    with live.suspended(), state.posable(scene), state.frame_kept(scene), ExitStack() as stack:
+        if options.live_springs:
+            stack.enter_context(clips.unbaked(scene))
         jobs = plan_export(scene, options)
         found, problems = props.find(scene)
         raise_errors(survey(scene, jobs[0].timeline).problems + problems)
         if setup.scene_settings(scene)["reducedMotion"]:
             text = "Reduced Motion is on: the GLB has only baked idle motion. The map keeps it all"
-            report.warnings.append(Problem(scene.name, None, text, is_error=False))
+            report.warnings.append(Problem(scene.name, None, text, False, "Scene"))
         with clips.unbaked(scene), _full_motion(scene):
-            still = _still(scene, found, report)
+            still = _still(scene, found, options, report)
         animations = []
         for job in jobs:
             with clips.playing(scene, job.clip) if job.clip else nullcontext():
                 animations += _record(scene, job, still, report)
-        with clips.unbaked(scene) if found else nullcontext():
-            contents = _map_files(path, still, animations, game, report)
+        if found:
+            wait()
+            stack.enter_context(clips.unbaked(scene))
+        contents = _map_files(path, still, animations, game, report)
     for animation in animations:
         still.document.add_clip(animation)
     contents = {path: still.document.to_glb()} | contents
@@ -87,7 +106,7 @@ def _full_motion(scene: Any) -> AbstractContextManager[None]:
     return state.changed(scene.swaykit, "reduced_motion", False) if is_reduced else nullcontext()
 
 
-def _still(scene: Any, found: list[props.Prop], report: Exported) -> _Still:
+def _still(scene: Any, found: list[props.Prop], options: Options, report: Exported) -> _Still:
     """The scene as the artist laid it out, with the sea divided but flat."""
     timeline = timeline_of(scene)
     surveyed = survey(scene, timeline, lambda _, name: name in (records.OBJECT, records.ANIMATORS))
@@ -105,6 +124,7 @@ def _still(scene: Any, found: list[props.Prop], report: Exported) -> _Still:
             surface.show(sea, idling.starts[sea.obj], timeline, flat=True)
         lights = has_moving_light(scene, animated.paths())
         document, nodes = at_rest(scene, report.warnings, lights=lights)
+    put_on_joints(document, nodes, animated.attachments)
     morphing = {
         sea.obj: node
         for sea in seas
@@ -115,10 +135,22 @@ def _still(scene: Any, found: list[props.Prop], report: Exported) -> _Still:
     animators = AnimatorExport(scene, animated, timeline, nodes, pointers)
     report.warnings += animators.lost()
     layout = Layout(scene, found, surveyed, idling, timeline) if found else None
-    return _Still(document, nodes, morphing, pointers, animators, layout)
+    reaches = {
+        node: rig.data.bones[bone].length
+        for rig, own in nodes.bones.items()
+        for bone, node in own.items()
+    }
+    springs = LiveSprings(document, nodes)
+    if options.live_springs:
+        springs.add(scene, survey(scene, timeline).rigs, timeline)
+        report.warnings += springs.warnings
+    thinning = Thinning(options.tolerance, options.shared_keys, reaches)
+    return _Still(document, nodes, morphing, pointers, animators, layout, thinning, springs.joints)
 
 
 def _record(scene: Any, job: Job, still: _Still, report: Exported) -> list[Animation]:
+    simulated = set(still.live.values())
+    job = replace(job, takes_in=both(job.takes_in, lambda *what: what not in simulated))
     found, nodes, gltf = job.survey(scene), still.nodes, still.document.json
     raise_errors(found.problems)
     seas = {sea.obj for sea in found.idles.seas}
@@ -129,7 +161,8 @@ def _record(scene: Any, job: Job, still: _Still, report: Exported) -> list[Anima
     ]
     with staged(scene) as stage:
         pointers = () if job.clip else still.pointers
-        channels = Recording(stage, found, job.timeline, job.frames, nodes, pointers).channels(gltf)
+        recording = Recording(stage, found, job.timeline, job.frames, nodes, pointers)
+    channels = _without_live(recording.channels(gltf), still, report)
     seconds = job.timeline.seconds(job.frames)
     channels += [
         Channel(still.seas[sea.obj], "weights", Waves(sea.waves).weights(seconds))
@@ -144,8 +177,18 @@ def _record(scene: Any, job: Job, still: _Still, report: Exported) -> list[Anima
             return []
         place = gltf["nodes"][stand_ins[0]].get("translation", (0, 0, 0))
         channels = [Channel(stand_ins[0], "translation", np.array([place]))]
-    report.clips.append(job.summary())
-    return [Animation(job.name, seconds, channels)]
+    clip = thinned(gltf, Animation(job.name, seconds, channels), still.thinning)
+    report.clips.append(job.summary(kept_share(clip), recording.seam_degrees))
+    report.warnings += job.seam_notes(recording.seam_degrees)
+    return [clip]
+
+
+def _without_live(channels: list[Channel], still: _Still, report: Exported) -> list[Channel]:
+    """A runtime overwrites the keyed rotation of the bones that it simulates."""
+    text = "live springs replace the keyed rotation of their bones"
+    lost = [one for one in channels if one.path == "rotation" and one.node in still.live]
+    report.warnings += [Problem(still.live[one.node][0].name, None, text, False) for one in lost]
+    return [one for one in channels if one.path != "rotation" or one.node not in still.live]
 
 
 def _map_files(
@@ -157,7 +200,9 @@ def _map_files(
 ) -> dict[Path, bytes]:
     contents: dict[Path, bytes] = {}
     if still.layout:
-        made = MapExport(still.layout, still.document, still.nodes, animations, still.animators)
+        made = MapExport(
+            still.layout, still.document, still.nodes, animations, still.animators, still.thinning
+        )
         layout, contents = made.files(path.with_name(path.stem + maps.SUFFIX))
         report.warnings += made.warnings
         report.props = len(layout["props"])

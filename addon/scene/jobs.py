@@ -5,13 +5,19 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from ..errors import Problem, SwaykitError
 from ..motion import periods
 from ..motion.arrays import Floats
+from ..motion.settings import CLIP, Values, defaults
 from . import actions, clips, setup, state
 from .animators.storing import has_players
 from .clips import Clip
+from .looping import ends_as_it_starts
 from .survey import Filter, Survey, both, everything, no_animators, not_baked, survey
 from .timeline import Timeline, merged, timeline_of
+
+# A loop that is corrected by less than this gets no warning.
+_SEEN_DEGREES = 1
 
 
 @dataclass(frozen=True)
@@ -26,6 +32,11 @@ class Options:
     as_previewed: bool = False
     """The timeline loops only if the scene's Loop switch is on."""
     spawnite: Path | None = None
+    tolerance: float | None = 0
+    """Meters by which dropping keys may move a tip. None is as much as cannot be seen."""
+    shared_keys: bool = False
+    """All channels of a clip have their keys at the same times."""
+    live_springs: bool = False
 
 
 @dataclass(frozen=True)
@@ -34,6 +45,14 @@ class Summary:
     seconds: float
     loop: bool
     keys: int
+    """The times that were sampled."""
+    kept: float = 1
+    """The share of the keys of changing channels that the tolerance left."""
+    seam_degrees: float = 0
+
+    def to_json(self) -> dict[str, Any]:
+        exact = {"name": self.name, "seconds": self.seconds, "loop": self.loop, "keys": self.keys}
+        return exact | {"kept": round(self.kept, 4), "seamDegrees": round(self.seam_degrees, 4)}
 
 
 @dataclass(frozen=True)
@@ -46,9 +65,24 @@ class Job:
     takes_in: Filter = everything
     """Which of the motion that is not baked it has."""
     has_sea: bool = True
+    is_open: bool = False
+    """Its source does not end as it starts."""
 
-    def summary(self) -> Summary:
-        return Summary(self.name, self.timeline.length, self.timeline.loops, len(self.frames))
+    def summary(self, kept: float, seam_degrees: float) -> Summary:
+        timeline = self.timeline
+        return Summary(
+            self.name, timeline.length, timeline.loops, len(self.frames), kept, seam_degrees
+        )
+
+    def seam_notes(self, seam_degrees: float) -> list[Problem]:
+        texts = []
+        if self.timeline.loops and self.is_open:
+            texts.append("it is made to loop, but its own keys do not end as they start")
+        if seam_degrees > _SEEN_DEGREES:
+            texts.append(
+                f"its swing never repeats, so the loop is closed by up to {seam_degrees:.1f}°"
+            )
+        return [Problem(self.name, None, text, is_error=False, kind="Clip") for text in texts]
 
     def survey(self, scene: Any) -> Survey:
         return survey(scene, self.timeline, both(self.takes_in, not_baked()))
@@ -71,30 +105,38 @@ def _timeline_loops(scene: Any, timeline: Timeline, options: Options) -> bool:
         return False
     if any(actions.strips_of(one, playing=True) or actions.drivers_of(one) for one in owners):
         return False
-    takes = [take for owner in owners for take in actions.takes_of(owner, playing=True)]
+    takes = [(owner, take) for owner in owners for take in actions.takes_of(owner, playing=True)]
     # Idle motion is part of the source, and closes only on whole periods.
-    return clips.ends_as_it_starts(takes, timeline) and all(
+    return ends_as_it_starts(takes, timeline) and all(
         periods.closes(period, timeline.length) for period in survey(scene, timeline).idles.periods
     )
 
 
 def plan(scene: Any, options: Options, *, plain_library: bool = True) -> Iterator[Job]:
     """With `plain_library`, a file of clips with no Swaykit settings gives all its clips."""
-    timeline = timeline_of(scene)
+    timeline, settings = timeline_of(scene), setup.clip_settings(scene)
     chosen = clips.find(scene, options.actions) if options.actions else []
     if options.all_actions or (plain_library and not chosen and _is_plain_library(scene, options)):
-        chosen = list(clips.library(scene).values())
-    loop: bool | None
+        everyone = clips.library(scene).values()
+        chosen = [one for one in everyone if settings.get(one.name, defaults(CLIP))["enabled"]]
+        if everyone and not chosen:
+            raise SwaykitError("every clip is switched off in the clip list")
     if not chosen:
         loop = _timeline_loops(scene, timeline, options)
         yield Job(scene.name, None, replace(timeline, loop=loop), timeline.frames(options.fps))
     for clip in chosen:
-        own = clips.timeline_for(clip, timeline)
-        loop = options.loop
-        if loop is None:
-            takes = list(clip.takes.values())
-            loop = clips.ends_as_it_starts(takes, own)
-        frames = own.frames(options.fps)
-        if not options.fps:  # Keys between frames, as an import at another rate leaves, stay exact.
-            frames = merged(frames, clip.key_frames() / own.remap)
-        yield Job(clip.name, clip, replace(own, loop=loop), frames, no_animators)
+        yield clip_job(clip, settings.get(clip.name, defaults(CLIP)), timeline, options)
+
+
+def clip_job(clip: Clip, settings: Values, timeline: Timeline, options: Options) -> Job:
+    """The options overrule the clip's switch, and that overrules what its keys say."""
+    own = clips.timeline_for(clip, timeline)
+    closes = ends_as_it_starts(list(clip.takes.items()), own)
+    loop = {"on": True, "off": False}.get(settings["loop"], closes)
+    own = replace(
+        own, loop=loop if options.loop is None else options.loop, velocity=settings["velocity"]
+    )
+    frames = own.frames(options.fps)
+    if not options.fps:  # Keys between frames, as an import at another rate leaves, stay exact.
+        frames = merged(frames, clip.key_frames() / own.remap)
+    return Job(clip.name, clip, own, frames, no_animators, is_open=not closes)

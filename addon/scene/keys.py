@@ -30,6 +30,8 @@ class KeyWriter:
     def __init__(self, obj: Any, take: Take, record: Record, frames: Floats) -> None:
         """`frames` are in the action's time."""
         self._obj, self._take, self._record, self._frames = obj, take, record, frames
+        self.written: dict[tuple[Any, str, str], tuple[Floats, Floats, list[int]]] = {}
+        """The transform channels, as `bake_thinning` takes them."""
         self._constraints = Constraints()
         self._constraints.animated_paths(obj)  # As they are before any key is written.
         self._drivers = {
@@ -45,6 +47,9 @@ class KeyWriter:
     def write(self, bone: str, path: str, values: Floats, indices: Iterable[int]) -> None:
         self._keep(bone, path)
         full_path = actions.bone_path(bone) + path
+        indices = list(indices)
+        if state.CHANNELS.get(path) == values.shape[1] and self._obj.id_type == "OBJECT":
+            self.written[self._obj, bone, path] = self._frames, values, indices
         for index in indices:
             self._take.write(full_path, index, self._frames[: len(values)], values[:, index])
             if (full_path, index) in self._drivers:

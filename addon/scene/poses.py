@@ -14,7 +14,7 @@ from ..motion.springs.model import Track
 from ..properties import SPRINGS
 from .rigs import Cast, Spring
 from .sampler import Sampler
-from .scenery import Scenery
+from .scenery import Scenery, size_of
 from .state import CHANNELS, turns_of
 
 
@@ -100,7 +100,7 @@ class _ArmatureReader:
             linear=transposed(own[:, :, :3]),
             heads=own[:, :, 3],
             tips=tip[:, :, 3] + tip[:, :, 1] * self._past_tip_bone[:, None],
-            sizes=_size_of(self._worlds)[:, None].repeat(len(self._springs), axis=1),
+            sizes=size_of(self._worlds)[:, None].repeat(len(self._springs), axis=1),
             local=local,
             eulers=eulers,
             keyed={key: self._of(SPRINGS.name(key))[..., 0] for key in self._keyed},
@@ -139,16 +139,11 @@ class _ObjectReader:
             linear=self._worlds[..., :3, :3],
             heads=self._worlds[..., :3, 3],
             tips=self._tips,
-            sizes=_size_of(self._worlds),
+            sizes=size_of(self._worlds),
             local=local,
             eulers=np.zeros_like(self._tips),
             keyed={key: self._values[..., number] for number, key in enumerate(self._keyed)},
         )
-
-
-def _size_of(worlds: Floats) -> Floats:
-    """The even scale that gives the same volume."""
-    return np.cbrt(np.abs(np.linalg.det(worlds[..., :3, :3])))
 
 
 class PoseReader:

@@ -28,7 +28,7 @@ from .rigs import Rig, Spring
 from .stage import Stage
 from .survey import Survey, may_move, survey
 from .swinging import LOOKAHEAD, Swinging
-from .timeline import Timeline, timeline_of
+from .timeline import SAME_FRAME, Timeline, timeline_of
 
 # Starting to sample has a fixed cost, so playback fills this many frames beyond the one it needs.
 _AHEAD = 250
@@ -224,8 +224,8 @@ class Preview:
     def _show_springs(
         self, frame: float, timeline: Timeline, playing: bool, rendering: bool
     ) -> None:
-        last = int(timeline.end - timeline.start)
-        position = frame - timeline.start
+        last = ceil((timeline.end - timeline.start) / timeline.spacing - SAME_FRAME)
+        position = (frame - timeline.start) / timeline.spacing
         if timeline.loops:
             position %= last
         position = min(max(position, 0), last + _PAST_END)
@@ -257,7 +257,7 @@ class Preview:
         else:
             swinging, first = None, 0
         self._run = None
-        frames = timeline.start + np.arange(first, last + 1.0)
+        frames = timeline.start + np.arange(first, last + 1.0) * timeline.spacing
         rigs = [one.rig for one in short]
         try:
             self.stage.prepare(np.append(frames, frames[-1] + np.arange(1, LOOKAHEAD)))

@@ -36,7 +36,7 @@ class Recording:
         nodes: Nodes,
         pointers: Sequence[Pointer] = (),
     ) -> None:
-        self._nodes, self._frames = nodes, frames
+        self._nodes, self._frames, self.seam_degrees = nodes, frames, 0.0
         springs = [spring for rig in found.rigs for spring in rig.springs]
         moved = {*found.idles.movers, *found.animated.objects}
         moved |= {one.obj for one in springs if not one.bone}
@@ -63,6 +63,7 @@ class Recording:
             swinging = stage.swinging(found.rigs, timeline)
             with stage.sampling_rigs(found.rigs) as sampler:
                 swings = swinging.to_show(sampler, frames)
+            self.seam_degrees = swinging.seam_degrees
             stage.set_springs(springs)
         shown = stage.blank_springs()
         others = dict.fromkeys(owner for pointer in pointers for owner, _ in pointer.sources)

@@ -36,6 +36,11 @@ class Record:
     stopped_nla: bool = False
     places: dict[str, list[float]] = field(default_factory=dict)
     """Each bone's rest position, by which it is known again after a rename."""
+    company: list[str] = field(default_factory=list)
+    """Spring bones that were left live by a bake of only some, and so swung along in it."""
+    owner: str = ""
+    clip: str = ""
+    """The names of what it was baked for, by which baking again finds it when it is not playing."""
     start: list[list[float]] = field(default_factory=list)
     """A float's world matrix at rest on the first frame, for riders that come later."""
     fingerprint: str = ""
@@ -101,6 +106,10 @@ def write(obj: Any, take: Take, record: Record) -> None:
 def _pointer(block: Any, name: str) -> Any:
     """Merely reading a pointer property that is not set makes Blender store an empty one."""
     return getattr(block, name) if block.is_property_set(name) else None
+
+
+def source_action(bake: Any) -> Any:
+    return _pointer(bake, "swaykit_source")
 
 
 def _adopt(obj: Any, action: Any) -> None:

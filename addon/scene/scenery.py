@@ -23,6 +23,11 @@ def refuse_non_numbers(objects: list[Any], values: Floats, frames: Floats) -> No
         raise BadAnimation.not_a_number(objects[column].name, None, "its animation", frames[row])
 
 
+def size_of(worlds: Floats) -> Floats:
+    """The even scale that gives the same volume."""
+    return np.cbrt(np.abs(np.linalg.det(worlds[..., :3, :3])))
+
+
 def rigid(linear: Floats) -> Floats:
     """The rotations (..., 3, 3) that keep the Z axes, which say how planes and capsules lie."""
     up = unit(linear[..., 2])

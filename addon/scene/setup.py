@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
+from math import ceil, floor
 from typing import Any
 
 import bpy
@@ -11,7 +12,7 @@ from .. import properties
 from ..errors import Problem, SwaykitError
 from ..formats import setup as setup_file
 from ..motion.settings import SPRING, Values, collider_defaults, defaults, idle_defaults
-from ..properties import COLLIDERS, IDLES, PROPS, SCENES, SPRINGS, WAVES
+from ..properties import CLIPS, COLLIDERS, IDLES, PROPS, SCENES, SPRINGS, WAVES
 from ..properties.family import Family, unset
 from ..properties.lists import add_item, resized
 from . import actions, records
@@ -93,6 +94,33 @@ def previews(scene: Any) -> bool:
     return _is_untouched(scene) or scene.swaykit.preview
 
 
+def clip_settings(scene: Any) -> dict[str, Values]:
+    return {} if _is_untouched(scene) else {c.name: CLIPS.read(c) for c in scene.swaykit.clips}
+
+
+def set_clip(scene: Any, name: str, values: Values) -> None:
+    item = scene.swaykit.clips.get(name) or scene.swaykit.clips.add()
+    item.name = name
+    CLIPS.write(item, values)
+
+
+def played_clip(scene: Any) -> tuple[Values, float, float] | None:
+    """The settings and exact range of the clip that is being previewed.
+
+    It is so from Play Clip until the artist changes the frame range.
+    """
+    item = None if _is_untouched(scene) else scene.swaykit.clips.get(scene.swaykit.playing)
+    if item is None:
+        return None
+    start, end = scene.swaykit.playing_range
+    is_same = whole_range(start, end) == (scene.frame_start, scene.frame_end)
+    return (CLIPS.read(item), start, end) if is_same else None
+
+
+def whole_range(start: float, end: float) -> tuple[int, int]:
+    return max(floor(start + 1e-3), 0), max(ceil(end - 1e-3), 0)
+
+
 def spawnite_folder(scene: Any) -> str:
     return "" if _is_untouched(scene) else scene.swaykit.spawnite_folder
 
@@ -110,7 +138,12 @@ def tidy(scene: Any) -> None:
     if (
         not scene.library
         and previews(scene)
-        and not (shared_motions(scene) or spawnite_folder(scene) or storing.clocks_in(scene))
+        and not (
+            shared_motions(scene)
+            or clip_settings(scene)
+            or spawnite_folder(scene)
+            or storing.clocks_in(scene)
+        )
         and scene_settings(scene) == setup_file.scene_defaults()
     ):
         unset(scene, "swaykit")

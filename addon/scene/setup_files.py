@@ -9,7 +9,7 @@ from ..formats.setup import ObjectSetup, Setup
 from ..formats.values import Checker, Where
 from ..motion.settings import Values
 from ..properties import SCENES, SPRINGS
-from . import colliders, setup
+from . import clips, colliders, setup
 from .animators import storing
 from .animators.checking import check_animators
 from .idle.finding import floats_told, instanced_root
@@ -36,7 +36,7 @@ def collect(scene: Any) -> Setup:
         for obj in setup.objects_of(scene)
         if setup.has_settings(obj) and not obj.library
     }
-    shared = setup.shared_motions(scene), storing.shared_clocks(scene)
+    shared = setup.shared_motions(scene), storing.shared_clocks(scene), setup.clip_settings(scene)
     return Setup(objects, setup.scene_settings(scene), *shared)
 
 
@@ -52,7 +52,12 @@ def save(scene: Any, path: Path) -> Setup:
 
 def load(scene: Any, path: Path) -> Setup:
     """Applies all of a setup file, or none of it."""
-    found, checker = setup_file.read(path), Checker()
+    return apply(scene, setup_file.read(path), path)
+
+
+def apply(scene: Any, found: Setup, path: Path) -> Setup:
+    """All of it or none. `path` is where it is from."""
+    checker = Checker()
     names = _Names(scene, found, checker)
     names.check()
     checker.raise_faults(f"{path}: ")
@@ -65,6 +70,8 @@ def load(scene: Any, path: Path) -> Setup:
         colliders.place(objects[name], entry.collider, entry.placement, objects)
     for name, values in found.motions.items():
         setup.set_shared_motion(scene, name, values)
+    for name, values in found.clips.items():
+        setup.set_clip(scene, name, values)
     for name, values in found.clocks.items():
         storing.set_shared_clock(scene, name, values)
     for name, entry in found.objects.items():
@@ -101,6 +108,7 @@ class _Names:
         by_library = sorted(setup.objects_of(scene), key=lambda obj: not obj.library)
         self.objects: dict[Any, Any] = {obj.name: obj for obj in by_library}
         self._scene, self._clocks = scene, storing.shared_clocks(scene) | found.clocks
+        self._clips = found.clips
         self._motions = setup.shared_motions(scene) | found.motions
         self._entries, self._checker = found.objects, checker
         self.new = [
@@ -111,6 +119,10 @@ class _Names:
         """The colliders to create."""
 
     def check(self) -> None:
+        known = clips.library(self._scene) if self._clips else {}
+        for name in self._clips:
+            if name not in known:
+                self._checker.refuse(("clips", name), "no such clip" + nearest(name, known))
         for name, entry in self._entries.items():
             where, obj = ("objects", name), self.objects.get(name)
             if name in self.new:

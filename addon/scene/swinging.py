@@ -52,6 +52,8 @@ class Swinging:
         self._recent: list[Samples] = []
         """The last samples taken, which end at number `_sampled - 1`."""
         self._longest_jumps = np.empty(0)
+        self.seam_degrees = 0.0
+        """The most that a loop had to turn a spring, because its swing never repeats."""
 
     def run(self, sampler: Sampler, frames: Floats) -> Iterator[tuple[Samples, Floats]]:
         """The plain animation and its offsets (frames, springs, 10) at rising frames, in pieces.
@@ -66,9 +68,9 @@ class Swinging:
                 sampler, round((timeline.end - timeline.start) / timeline.spacing) + 1
             )
             period = timeline.seconds(timeline.end)
-            looped = looped_swings(
-                self._springs, self.cast.for_solver(self._recent[0].track), period, seconds
-            )
+            cycle = self._for_solver(self._recent[0].track, 0)
+            looped, corrections = looped_swings(self._springs, cycle, period, seconds)
+            self.seam_degrees = float(np.degrees(corrections.max()))
         for start in range(0, len(frames), self._chunk):
             piece = slice(start, start + self._chunk)
             swings = pick(looped, piece) if looped else self._simulate(sampler, seconds[piece])
@@ -88,6 +90,18 @@ class Swinging:
             pieces.append(offsets.astype(np.float32))
         return np.concatenate(pieces)
 
+    def _for_solver(self, track: Track, first: int) -> Track:
+        """Samples from this number on, with the timeline's travel added."""
+        track, timeline = self.cast.for_solver(track), self._timeline
+        if not any(timeline.velocity):
+            return track
+        seconds = (first + np.arange(len(track))) * timeline.spacing / timeline.fps
+        moves = np.multiply.outer(seconds, timeline.velocity)[:, None]
+        colliders = track.colliders and replace(
+            track.colliders, places=track.colliders.places + moves
+        )
+        return replace(track, heads=track.heads + moves, colliders=colliders)
+
     def _simulate(self, sampler: Sampler, seconds: Floats) -> Swings:
         before = self._sampled
         needed = self._simulation.samples_for(seconds[-1])
@@ -95,7 +109,7 @@ class Swinging:
             self._recent = [pick(one, slice(-8, None)) for one in self._recent]
             self._sample_up_to(sampler, needed)
             fresh = pick(self._recent[0].track, slice(before - needed, None))
-            self._simulation.feed(self.cast.for_solver(fresh))
+            self._simulation.feed(self._for_solver(fresh, before))
         return self._simulation.swings(seconds)
 
     def _sample_up_to(self, sampler: Sampler, count: int) -> None:

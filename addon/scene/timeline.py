@@ -26,6 +26,8 @@ class Timeline:
     resets: tuple[int, ...]
     teleport_distance: float
     teleport_sizes: float
+    velocity: tuple[float, ...] = (0, 0, 0)
+    """Springs swing as if everything moved so, in meters a second."""
     whole_periods: bool = False
     """Its length was chosen for the idle motion to close."""
 
@@ -61,15 +63,21 @@ class Timeline:
 
 def timeline_of(scene: Any) -> Timeline:
     values = setup.scene_settings(scene)
+    start, end = scene.frame_start, scene.frame_end
+    if played := setup.played_clip(scene):
+        clip, start, end = played
+        values |= {"velocity": clip["velocity"], "resetFrames": ()}
+        values |= {} if clip["loop"] == "auto" else {"loop": clip["loop"] == "on"}
     return Timeline(
-        start=scene.frame_start,
-        end=scene.frame_end,
+        start=start,
+        end=end,
         fps=scene.render.fps / scene.render.fps_base,
         remap=scene.render.frame_map_old / scene.render.frame_map_new,
         loop=bool(values["loop"]),
         resets=values["resetFrames"],
         teleport_distance=values["teleportDistance"],
         teleport_sizes=values["teleportSizes"],
+        velocity=values["velocity"],
     )
 
 

@@ -157,6 +157,9 @@ def blend_clips():
     yield from drawn("preview off")
     assert bpy.data.objects["Cat"].scale[:] == (1, 1, 1)
     bpy.context.scene.swaykit.preview = True
+    do(bpy.ops.swaykit.find_clips)
+    do(bpy.ops.swaykit.play_clip, clip="CatAction")
+    yield from drawn("clips")
     activate("Box")
     bpy.data.objects["Cat"].select_set(True)
     do(bpy.ops.swaykit.attach)

@@ -218,6 +218,8 @@ def test_each_rig_takes_its_own_slot(scene):
     for rig, expected in zip(rigs, [(1, 0, 0), (0, 2, 0)], strict=True):
         animate(rig, {"action": "Both"})
         assert gap(head("a")(rig), expected) < 1e-6
+    animate(rigs[0], {"action": "Both", "slot": "Two"})
+    assert gap(head("a")(rigs[0]), (0, 2, 0)) < 1e-6
 
 
 def test_a_clips_root_motion_plays_too(scene):

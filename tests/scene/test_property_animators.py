@@ -289,3 +289,59 @@ def test_an_imported_map_blends_as_the_original_did(scene, tmp_path):
     again = play(bpy.data.objects["sword"], FRAMES, maps.shown_vertices)
     assert max(map(maps.cloud_gap, again, shown)) < 1e-3
     assert maps.export(tmp_path / "second") == layout
+
+
+def test_baking_again_drops_what_was_removed(scene):
+    rig, sword = blended_prop(scene)
+    bpy.ops.swaykit.bake()
+    load({"Rig": {}, "Sword": {}})
+    bpy.ops.swaykit.bake()
+    assert np.ptp(play(rig), axis=0).max() == 0
+    assert play(sword, [9], world)[0, :3, 3] == pytest.approx((0, 0, 0))
+    assert bpy.data.actions["Walk"].use_fake_user
+
+
+def test_an_attachment_in_a_prop_is_a_child_of_its_joint(scene, tmp_path):
+    _, sword = blended_prop(scene)
+    sword.swaykit_prop = False
+    maps.export(tmp_path)
+    model = Glb(tmp_path / "assets/rig.glb")
+    assert model.parents[model.numbers["Sword"]] == model.numbers["b"]
+    assert list(model.clips) == ["Walk", "Nod"]
+
+
+def test_a_weight_may_not_be_driven_by_a_tween(scene):
+    rig, sword = blended_prop(scene)
+    bpy.ops.swaykit.add_tween(object_name="Sword", data_path="color")
+    target = rig.swaykit_animators[0].driver_add("weight").driver.variables.new().targets[0]
+    target.id, target.data_path = sword, "color[0]"
+    with pytest.raises(RuntimeError, match=r'animator "Walk": the driver of its weight'):
+        bpy.ops.swaykit.bake()
+
+
+def test_a_driver_added_over_the_previews_becomes_the_artists(scene):
+    load({thing().name: {"tweens": [{"property": "location[0]", "to": 4}]}})
+    scene.frame_set(5)
+    scene.objects["Thing"].driver_add("location", 0).driver.expression = "frame / 10"
+    scene.swaykit.preview = False
+    assert play(scene.objects["Thing"], [30], world)[0, 0, 3] == pytest.approx(3)
+
+
+def test_a_keyed_property_shows_its_keys_when_the_preview_stops(scene):
+    obj = thing()
+    build.dash(obj)
+    load({"Thing": {"tweens": [{"property": "location", "to": [9, 9, 9]}]}})
+    scene.frame_set(30)
+    scene.swaykit.preview = False
+    assert world(obj)[:3, 3] == pytest.approx((0.6, 0, 0.2))
+
+
+@pytest.mark.parametrize("mode", ["QUATERNION", "ZYX"])
+def test_an_object_blends_rotation_keys_of_both_kinds(scene, mode):
+    obj = link("Thing", rotation_mode=mode)
+    action(obj, "E", {"rotation_euler": {1: (0, 0, 1)}})
+    action(obj, "Q", {"rotation_quaternion": {1: turn_about_z(2)}})
+    load({"Thing": {"animators": [{"action": "E"}, {"action": "Q"}]}})
+    assert assert_bakes_as_previewed(obj, read=world)[0, 0, 0] == pytest.approx(
+        np.cos(1.5), abs=1e-6
+    )

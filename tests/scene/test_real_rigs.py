@@ -46,7 +46,7 @@ def test_the_fox_jumps_with_a_swinging_tail(rigs, tmp_path):
 
 @pytest.mark.parametrize("name", ["khronos-fox", "godot-player", "bird-animations"])
 def test_a_file_with_no_settings_exports_its_clips_as_they_are(rigs, tmp_path, name):
-    done = swaykit("export", rigs / f"{name}.glb", "-o", tmp_path, "--json")
+    done = swaykit("export", rigs / f"{name}.glb", "-o", tmp_path, "--json", "--tolerance", 0)
     source, result = Glb(rigs / f"{name}.glb"), Glb(tmp_path / f"{name}.glb")
     assert {clip["name"] for clip in json.loads(done.stdout)["results"][0]["clips"]} == set(
         source.clips
@@ -62,6 +62,7 @@ def test_a_file_with_no_settings_exports_its_clips_as_they_are(rigs, tmp_path, n
 @pytest.mark.parametrize(
     ("name", "words"),
     [
+        ("fox-animations.glb", ("Tail", "Ear")),
         ("khronos-fox.glb", ("Tail",)),
         ("snake-animations.glb", ("tail",)),
         ("bird-animations.glb", ("feather", "tail")),
@@ -69,7 +70,7 @@ def test_a_file_with_no_settings_exports_its_clips_as_they_are(rigs, tmp_path, n
         ("RobotExpressive.blend", ("Head", "Arm", "Leg")),
     ],
 )
-def test_real_rigs_swing_and_bake_as_previewed(scene, rigs, name, words):
+def test_real_rigs_bake_and_export_as_previewed(scene, rigs, tmp_path, name, words):
     scene = documents.open_input(rigs / name)
     rig = max((obj for obj in scene.objects if obj.pose), key=lambda obj: len(obj.pose.bones))
     bones = [one.name for one in rig.pose.bones if any(word in one.name for word in words)]
@@ -79,6 +80,20 @@ def test_real_rigs_swing_and_bake_as_previewed(scene, rigs, name, words):
     assert build.gap(build.play(rig, frames), build.plain(rig, frames)) > size / 1000
     build.assert_bakes_as_previewed(rig, frames, build.tips, within=size * 1e-4)
     bpy.ops.swaykit.clear_bake()
+
+    def heads(rig):
+        shown = build.shown(rig)
+        return [(shown.matrix_world @ shown.pose.bones[bone].head)[:] for bone in names]
+
+    names, rig_name, fps = rig.pose.bones.keys(), rig.name, scene.render.fps
+    preview = build.play(rig, frames, heads)
+    bpy.ops.swaykit.export(directory=str(tmp_path), filename="a")
+    documents.start_empty().render.fps = fps
+    documents.import_gltf(tmp_path / "a.glb")
+    assert (
+        build.gap(build.play(bpy.data.objects[rig_name], range(len(frames)), heads), preview)
+        < size * 1e-4
+    )
 
 
 def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
@@ -95,7 +110,7 @@ def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
         return np.array(build.shown(rig).pose.bones["Front_Leg_Lower_L"].matrix)
 
     alone = {}
-    for name, frame in (("Walk", 9), ("Run", 50 % takes["Run"].key_frames()[-1])):
+    for name, frame in (("Walk", 1 + 9), ("Run", 1 + 50 % np.ptp(takes["Run"].key_frames()))):
         with clips.playing(scene, clips.Clip(name, {rig: takes[name]})):
             alone[name] = build.play(rig, [frame], knee)
     for name in ("Walk", "Run", "Look"):
@@ -108,3 +123,38 @@ def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
     assert build.gap(build.play(rig, [50], knee), alone["Run"]) < 1e-4
     build.assert_bakes_as_previewed(rig, within=1e-3)
     assert rig.pose.bones["Head"].rotation_quaternion[:] == pytest.approx(turn_about_z(1), abs=1e-5)
+
+
+def test_all_fox_clips_export_and_two_millimeters_save_most_keys(scene, rigs, tmp_path):
+    path, results = rigs / "fox-animations.glb", []
+    for tolerance in (0, 0.002):
+        options = [
+            "--all-actions",
+            "--fps",
+            60,
+            "--tolerance",
+            tolerance,
+            "-o",
+            tmp_path / str(tolerance),
+        ]
+        assert swaykit("export", path, "--setup", rigs / "fox.setup.json", *options).returncode == 0
+        results.append(Glb(tmp_path / str(tolerance) / path.name))
+    source, (full, thin) = Glb(path), results
+    lengths = {clip: np.ptp(source.times(clip)) for clip in source.clips}
+    assert len(lengths) == 14
+    assert {clip: thin.times(clip)[-1] for clip in thin.clips} == pytest.approx(lengths, abs=1e-5)
+    counts = [
+        sum(len(keys[0]) for clip in one.clips.values() for keys in clip.values())
+        for one in results
+    ]
+    rig = documents.open_input(path).objects["Armature"]
+    leaves = {bone.name: (0, bone.length, 0, 1) for bone in rig.data.bones if not bone.children}
+    worst = max(
+        build.gap(thin.world(clip, bone, time) @ tip, full.world(clip, bone, time) @ tip)
+        for clip in ("Run", "Jump")
+        for time in full.times(clip)[::2]
+        for bone, tip in leaves.items()
+    )
+    assert counts[1] <= 0.6 * counts[0]
+    assert worst <= 0.002
+    assert validator_errors(tmp_path / "0.002" / path.name) == []

@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from .. import rotations
-from ..arrays import Floats, Ints, apply, join, norm, pick, transposed
+from ..arrays import Floats, Ints, apply, dot, join, norm, pick, transposed
 from .model import ColliderTrack, Springs, Swings, Track
 from .simulation import Simulation
 
@@ -42,8 +42,11 @@ def _differences(one: Swings, other: Swings) -> Floats:
     return (norm(one.turns - other.turns) + lengths + spins).max(axis=0)
 
 
-def looped_swings(springs: Springs, cycle: Track, period: float, seconds: Floats) -> Swings:
-    """The swings at rising times from 0 to `period`, equal at both ends.
+def looped_swings(
+    springs: Springs, cycle: Track, period: float, seconds: Floats
+) -> tuple[Swings, Floats]:
+    """The swings at rising times from 0 to `period`, equal at both ends, and the radians (springs,)
+    by which each had to be corrected for that.
 
     The last sample of `cycle` repeats its first, perhaps in another place. Laps are run until one
     repeats the one before. The result fades from the last lap to the one before it, which ends as
@@ -91,4 +94,5 @@ def looped_swings(springs: Springs, cycle: Track, period: float, seconds: Floats
 
     share = (times / period)[:, None]
     fade = share**3 * (10 - 15 * share + 6 * share**2)
-    return pick(last.mixed(before, fade), asked)
+    cosines = np.abs(dot(last.turns[checked], before.turns[checked])).min(axis=0)
+    return pick(last.mixed(before, fade), asked), 2 * np.arccos(np.minimum(cosines, 1))

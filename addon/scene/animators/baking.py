@@ -11,6 +11,7 @@ from ..keys import KeyWriter
 from ..timeline import Timeline
 from .mixer import Mixer
 from .model import Animated, Skeleton
+from .targets import numbers_at
 
 
 def bake_animators(
@@ -30,10 +31,10 @@ def bake_animators(
     for track, columns in zip(animated.tracks, values, strict=True):
         if track.mode:
             turns = state.turns_of(track.mode, {state.channel_for(track.mode): columns})
-            is_mixed = len(track.parts) > 1 or track.tweens
+            is_mixed = track.tweens or [part.path for part in track.parts] != [track.path]
             columns = keys.in_mode(track.mode, turns, columns[0]) if is_mixed else columns
         indices = [one.index for one in track.own]
-        whole = np.zeros((len(frames), max(indices) + 1))
+        whole = np.tile(numbers_at(track.owner, track.path), (len(frames), 1))
         whole[:, indices] = columns
         bone = actions.bone_in(track.path)
         path = track.path.removeprefix(actions.bone_path(bone).removesuffix("."))

@@ -44,7 +44,7 @@ def check_animators(
                     f'no action is named "{name}"' + nearest(name, bpy.data.actions.keys())
                 )
             if len(checker.faults) == faults:
-                takes_for(obj, action, target)
+                takes_for(obj, action, target, values["slot"])
         if isinstance(clock, str) and clock not in clocks:
             text = f'no shared clock is named "{clock}"' + nearest(clock, clocks)
             checker.refuse((*at, "clock"), text)

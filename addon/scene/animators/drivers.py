@@ -1,6 +1,6 @@
 """The drivers through which properties follow the helper.
 
-A driver overwrites its property, so it carries the artist's value in its unused expression. That
+A driver overwrites its property, so it carries the artist's value in an unused field. That
 way the value also survives an undo, an autosave and a duplicate.
 """
 
@@ -10,7 +10,7 @@ from typing import Any
 import bpy
 
 from .. import actions, state
-from ..actions import OUR_VARIABLE
+from ..actions import OUR_VARIABLE, curves_of
 from .targets import numbers_at
 
 _KINDS = ("objects", "meshes", "curves", "lattices", "armatures", "shape_keys", "materials")
@@ -26,7 +26,7 @@ def find(owner: Any, path: str, index: int) -> Any:
 
 def _kept(curve: Any) -> tuple[float, bool]:
     """The artist's value, and whether the data-block had animation data."""
-    value, had_data = curve.driver.expression.split()
+    value, had_data = curve.driver.variables[OUR_VARIABLE].targets[0].data_path.split()
     return float(value), had_data == "1"
 
 
@@ -36,7 +36,7 @@ def own_value(owner: Any, path: str, index: int) -> float:
 
 
 def keep(curve: Any, value: float) -> None:
-    curve.driver.expression = f"{value!r} {_kept(curve)[1]:d}"
+    curve.driver.variables[OUR_VARIABLE].targets[0].data_path = f"{value!r} {_kept(curve)[1]:d}"
 
 
 def drive(owner: Any, path: str, index: int, helper: Any, slot: int) -> None:
@@ -51,9 +51,10 @@ def drive(owner: Any, path: str, index: int, helper: Any, slot: int) -> None:
         curve.keyframe_points.clear()
         for modifier in list(curve.modifiers):
             curve.modifiers.remove(modifier)
-        curve.driver.type, curve.driver.expression = "SUM", f"{value!r} {had_data:d}"
+        curve.driver.type, curve.driver.expression = "SUM", ""
         variable = curve.driver.variables.new()
         variable.name, variable.type = OUR_VARIABLE, "TRANSFORMS"
+        variable.targets[0].data_path = f"{value!r} {had_data:d}"
     target = curve.driver.variables[0].targets[0]
     wanted = {
         "id": helper,
@@ -77,15 +78,28 @@ def _animated_blocks() -> Iterator[Any]:
                 yield owner
 
 
+def _hand_over(owner: Any) -> None:
+    """Adding a driver where Swaykit has one gives the artist that one. It becomes theirs."""
+    for curve in actions.drivers_of(owner):
+        if variable := curve.driver.variables.get(OUR_VARIABLE):
+            curve.driver.variables.remove(variable)
+            if curve.driver.expression and curve.driver.type == "SUM":
+                curve.driver.type = "SCRIPTED"
+
+
 def release_all(but: Container[tuple[Any, str, int]] = ()) -> None:
     """Take Swaykit's drivers off, and put the artist's values back."""
+    scene = bpy.context.scene
     for owner in list(_animated_blocks()):
         had_data = True
+        _hand_over(owner)
         for curve in _ours(owner):
             path, index = curve.data_path, curve.array_index
             if (owner, path, index) not in but:
                 value, had_data = _kept(curve)
                 owner.animation_data.drivers.remove(curve)
+                keys = curves_of(actions.take_of(owner.animation_data)).get((path, index))
+                value = keys.evaluate(scene.frame_current_final) if keys and scene else value
                 now = state.get_value(owner, path)
                 whole = [*now[:index], value, *now[index + 1 :]] if isinstance(now, list) else value
                 state.set_value(owner, path, whole)

@@ -42,6 +42,7 @@ def add_animator(obj: Any, path: str = "") -> None:
     item.property = path
     if take and keyed and take.action not in used:
         item.action = take.action
+        item.slot = actions.slot_name(take)[2:] if actions.takes_in(take.action)[1:] else ""
     obj.swaykit_animator_index = len(obj.swaykit_animators) - 1
     setup.touched(obj)
 

@@ -132,7 +132,7 @@ class AnimatorFinder:
         _refuse(
             faults_in(values, ANIMATOR) + [t for f in values["fades"] for t in faults_in(f, FADE)]
         )
-        takes = takes_for(obj, action, target)
+        takes = takes_for(obj, action, target, values["slot"])
         frames = np.concatenate([take.key_frames() for take in takes.values()])
         animator = Animator(
             obj=obj,
@@ -161,7 +161,19 @@ class AnimatorFinder:
                     with suppress(
                         SwaykitError
                     ):  # A clip's switches and stale keys are passed over.
-                        self._add_property(animator, take, targets.resolve(owner, path))
+                        self._add_curves(animator, take, owner, path, paths)
+
+    def _add_curves(
+        self, animator: Animator, take: Take, owner: Any, path: str, paths: Any
+    ) -> None:
+        """An object's rotation keys may be for another mode than its own."""
+        used = state.channel_for(owner.rotation_mode) if path in _TURNS else path
+        if used == path or used not in _TURNS:
+            self._add_property(animator, take, targets.resolve(owner, path))
+        elif used not in paths:
+            target = targets.resolve(owner, used)
+            curves = {index: index for index in target.indices}
+            self._use(owner, target).parts.append((animator, actions.slot_name(take), path, curves))
 
     def _add_property(self, animator: Animator, take: Take, target: Target) -> None:
         path = _path_in(take, target) or ""
@@ -258,6 +270,10 @@ class AnimatorFinder:
         else:
             turn = rotations.from_eulers(np.array(values["rotationRadians"]), "XYZ").tolist()
             own = [self._number(obj, "scale", index).constant for index in range(3)]
+            if None in own or (obj, "scale") in self._uses:
+                self._report(
+                    obj, "attachment: the animation of its scale is not shown", is_error=False
+                )
             scale = np.multiply(values["scale"], [1 if one is None else one for one in own])
             offset = (*values["offset"], *turn, *scale.tolist())
             self._found.attachments.append(Attachment(obj, rig, values["bone"], offset))
@@ -269,7 +285,28 @@ class AnimatorFinder:
                 self._report(tracks[0].objects[0], f'"{uses.label}" {refusal}')
             else:
                 self._found.tracks += tracks
+        for animator in self._found.animators:
+            if any(map(self._reads_animated, (animator.weight, animator.clock.speed))):
+                text = "the driver of its weight or speed reads what animators or tweens change"
+                self._report(animator.obj, f'animator "{animator.label}": {text}')
+                return Animated(attachments=self._found.attachments)
         return self._found
+
+    def _reads_animated(self, number: Number) -> bool:
+        """Such a driver would see the frame before."""
+        curves = [one for one in actions.drivers_of(number.owner) if one.data_path == number.path]
+        rigs, paths = {one.obj for one in self._found.skeletons}, self._found.paths()
+        for variable in (one for curve in curves for one in curve.driver.variables):
+            for target in variable.targets:
+                own = tuple(paths.get(target.id, ()))
+                if variable.type == "SINGLE_PROP":
+                    if target.data_path.startswith(own):
+                        return True
+                elif (target.id in rigs and target.bone_target) or any(
+                    map(state.is_transform, own)
+                ):
+                    return True
+        return False
 
 
 def _refuse(faults: list[str]) -> None:
@@ -283,15 +320,22 @@ def _path_in(take: Take, target: Target) -> str | None:
     return target.path if target.path in paths else paths.pop() if len(paths) == 1 else None
 
 
-def takes_for(obj: Any, action: Any, target: Target | None) -> dict[Any, Take]:
+def takes_for(obj: Any, action: Any, target: Target | None, slot: str) -> dict[Any, Take]:
     """What an action has for a property, or else for each data-block of an object."""
+    named = {actions.slot_name(take)[2:]: take for take in actions.takes_in(action)}
+    if slot and actions.SLOTTED and slot not in named:
+        raise SwaykitError(
+            f'the action "{action.name}" has no slot "{slot}"' + nearest(slot, named)
+        )
+    chosen = named.get(slot) if slot else None
     if target is None:
         owners = (obj, obj.data, getattr(obj.data, "shape_keys", None))
         found = {one: take for one in owners if one and (take := _best_take(action, one))}
+        found |= {obj: chosen} if chosen and obj in found else {}
         if not found:
             raise SwaykitError(f'the action "{action.name}" keys nothing of this object')
         return found
-    takes = [_best_take(action, target.owner), *actions.takes_in(action)]
+    takes = [chosen] if chosen else [_best_take(action, target.owner), *actions.takes_in(action)]
     paths = {take: _path_in(take, target) for take in takes if take}
     for take in sorted(paths, key=lambda take: paths[take] != target.path):
         if paths[take]:

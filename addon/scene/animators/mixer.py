@@ -11,10 +11,11 @@ from ...motion import blending, clocks, rotations
 from ...motion.arrays import Bools, Floats, dot, pick
 from ...motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
 from .. import actions, state
+from ..actions import curves_of
 from ..timeline import Timeline
 from .finding import bone_channel
 from .model import Animator, Clock, Part, Skeleton, Track
-from .signals import Signals, curves_of, evaluate
+from .signals import Signals, evaluate
 
 _EULER, _QUATERNION = "rotation_euler", "rotation_quaternion"
 
@@ -149,6 +150,18 @@ class Mixer:
         values = np.repeat(self._signals.values(track.own, seconds)[:, None], len(track.parts), 1)
         for number, part in enumerate(track.parts):
             curves, frames = _curves(part), self._frames(part.animator, seconds)
+            if track.mode and part.path != track.path and part.path in (_EULER, _QUATERNION):
+                mode = "XYZ" if part.path == _EULER else "QUATERNION"
+                keys = [
+                    evaluate(curves[part.path, index], frames)
+                    if (part.path, index) in curves
+                    else np.full(len(frames), rest)
+                    for index, rest in enumerate(state.AT_REST[part.path])
+                ]
+                values[:, number] = _in_mode(
+                    track.mode, _turns(mode, np.transpose(keys)), values[:, number]
+                )
+                continue
             for column, index in enumerate(part.indices):
                 if index is not None and (part.path, index) in curves:
                     values[:, number, column] = evaluate(curves[part.path, index], frames)

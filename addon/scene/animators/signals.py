@@ -10,17 +10,12 @@ import numpy as np
 
 from ...motion.arrays import Floats
 from .. import actions
-from ..actions import Take
+from ..actions import curves_of
 from ..sampler import sampling
 from ..timeline import Timeline
 from . import drivers
 from .model import Number
 from .targets import numbers_at
-
-
-def curves_of(take: Take | None) -> dict[tuple[str, int], Any]:
-    curves = take.curves if take else ()
-    return {(c.data_path, c.array_index): c for c in curves if c.keyframe_points and not c.mute}
 
 
 def evaluate(curve: Any, frames: list[float]) -> Floats:

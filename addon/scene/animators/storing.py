@@ -104,10 +104,18 @@ def _only(values: Values, keys: Any) -> Values:
     return {key: values[key] for key in keys if key in values}
 
 
+def _spare_action(item: Any) -> None:
+    """Blender drops an action that nothing uses."""
+    if (action := action_of(item)) and action.users == 1 and not action.library:
+        action.use_fake_user = True
+
+
 def write_animator(item: Any, values: Values) -> None:
     """What `values` leaves out stays as it is."""
     ANIMATORS.write(item, _only(values, ANIMATOR))
     if "action" in values:
+        if action_of(item) != find_action(values["action"]):
+            _spare_action(item)
         item.action = find_action(values["action"])
     if clock := values.get("clock"):
         item.shared_clock = clock if isinstance(clock, str) else ""
@@ -154,6 +162,8 @@ def remove_item(owner: Any, name: str, index: int) -> None:
     """From a list. Its keys and drivers go too, and those of the later entries follow them."""
     items, block = getattr(owner, name), owner.id_data
     path = items.path_from_id()
+    if name == LIST:
+        _spare_action(items[index])
     try:
         items.remove(index)
     except TypeError as error:

@@ -11,7 +11,9 @@ import numpy as np
 from ...errors import Problem, raise_errors
 from ...formats import axes, files, maps, names
 from ...formats.gltf import Animation, Document
+from ...formats.gltf_keys import Thinning
 from ...formats.models import Cut, Cutter, Model
+from ...motion.reduction import matrices_of
 from ...motion.settings import Values
 from ...properties import SPRINGS
 from .. import actions, primitives, setup
@@ -37,6 +39,7 @@ class MapExport:
         nodes: Nodes,
         clips: Sequence[Animation],
         animators: AnimatorExport,
+        thinning: Thinning,
     ) -> None:
         self._layout, self._gltf, self._nodes = layout, document.json, nodes
         self._animators, self._clip_names = animators, [clip.name for clip in clips]
@@ -50,7 +53,7 @@ class MapExport:
         for obj, bones in nodes.bones.items():
             causes |= dict.fromkeys(bones.values(), causes[nodes.objects[obj]])
         roots = {nodes.objects[prop.obj] for prop in self._props}
-        self._cutter = Cutter(document, clips, roots, causes)
+        self._cutter = Cutter(document, clips, roots, causes, thinning)
         raise_errors([problem for prop in self._props for problem in self._faults(prop)])
         self._unique = names.Unique()
         self.models = self._cut([prop for prop in self._props if prop.shape == "model"])
@@ -83,7 +86,7 @@ class MapExport:
         if any("mesh" in self._gltf["nodes"][node] for node in parts):
             self._warn(obj, "a shape has no parts, so its children are not in the map. Mark them")
         above = self._nodes.parents[self._nodes.objects[obj]]
-        while above:
+        while above and obj not in layout.attachments:
             parent, bone = above
             node = self._nodes.bones[parent][bone] if bone else self._nodes.objects[parent]
             if self._cutter.moves(node) and (bone or not layout.is_moved(parent)):
@@ -128,8 +131,7 @@ class MapExport:
                 prop.obj, f'"{held.rig.name}" is in no model, so it is not attached in the map'
             )
             return {}
-        offset = np.array(held.offset)
-        matrix = axes.compose(offset[:3], offset[[4, 5, 6, 3]], offset[7:]) @ axes.TO_GLTF.T
+        matrix = matrices_of(np.array(held.offset)) @ axes.TO_GLTF.T
         place = (one[0].round(6).tolist() for one in axes.decompose(matrix[None]).values())
         node = self._cutter.nodes_of(self._nodes.objects[holder]).index(joint)
         entry = {"prop": ids[holder], "node": node} | dict(

@@ -1,7 +1,5 @@
 """Builds the objects of a map."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import Any
 
@@ -12,23 +10,11 @@ from ...errors import Problem, SwaykitError
 from ...formats import axes, maps
 from ...formats.gltf import Document
 from ...motion.settings import COLLIDER, Values, defaults
-from .. import actions, clips, colliders, documents, primitives, setup, state
+from .. import actions, clips, colliders, documents, looping, primitives, setup, state
 from ..animators.importing import add_animators, attach
 from ..idle import making
 from ..timeline import Timeline, timeline_of
 from . import props
-
-
-@contextmanager
-def _all_or_nothing() -> Iterator[None]:
-    kinds = ("objects", "collections", "meshes", "armatures", "actions", "materials", "images")
-    before = {block for kind in kinds for block in getattr(bpy.data, kind)}
-    try:
-        yield
-    except BaseException:
-        now = {block for kind in kinds for block in getattr(bpy.data, kind)}
-        bpy.data.batch_remove(now - before)
-        raise
 
 
 def _read_model(path: Path) -> list[Any]:
@@ -124,7 +110,9 @@ def _objects_for(layout: Values, folder: Path) -> dict[str, list[Any]]:
 def _play_as_a_runtime_does(take: actions.Take, timeline: Timeline) -> None:
     """From the scene's first frame, and over and over if it is a loop."""
     take.retime(1, timeline.start)
-    if clips.ends_as_it_starts([take], clips.timeline_for(clips.Clip("", {None: take}), timeline)):
+    if looping.ends_as_it_starts(
+        [(None, take)], clips.timeline_for(clips.Clip("", {None: take}), timeline)
+    ):
         for curve in take.curves:
             curve.modifiers.new("CYCLES")
 
@@ -144,7 +132,7 @@ def import_map(scene: Any, path: Path) -> tuple[int, list[Problem]]:
         raise SwaykitError(*(f"{path}: {text.format(prop)}" for prop in taken))
     for model in sorted({entry["model"] for entry in entries.values() if "model" in entry}):
         Document(path.parent / model)
-    with state.posable(scene), state.selection_kept(scene), _all_or_nothing():
+    with state.posable(scene), state.selection_kept(scene), state.all_or_nothing():
         before = set(bpy.data.actions)
         objects = _objects_for(layout, path.parent)
         for action in set(bpy.data.actions) - before:

@@ -1,0 +1,1 @@
+"""Springs as VRMC_springBone data, which a runtime simulates."""

@@ -1,0 +1,41 @@
+"""Operators for the list of clips."""
+
+from typing import Any
+
+import bpy
+
+from ..addon.scene import clip_list
+from .base import Operator, counted
+
+
+class SWAYKIT_OT_find_clips(Operator):
+    bl_idname = "swaykit.find_clips"
+    bl_label = "Find Clips"
+    bl_description = "List every action that this scene can play"
+
+    def run(self, context: Any) -> str:
+        return f"Found {counted(clip_list.refresh(context.scene), 'clip')}"
+
+
+class SWAYKIT_OT_play_clip(Operator):
+    bl_idname = "swaykit.play_clip"
+    bl_label = "Preview Clip"
+    bl_description = "Assign this clip, and set the frame range and loop to its own"
+
+    clip: bpy.props.StringProperty(options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def run(self, context: Any) -> None:
+        clip_list.play(context.scene, self.clip)
+
+
+class SWAYKIT_OT_forget_clip(Operator):
+    bl_idname = "swaykit.forget_clip"
+    bl_label = "Forget Clip"
+    bl_description = "Take this entry out of the list, with its settings. Its action stays"
+
+    clip: bpy.props.StringProperty(options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def run(self, context: Any) -> None:
+        clips = context.scene.swaykit.clips
+        if self.clip in clips:
+            clips.remove(clips.find(self.clip))

@@ -1,0 +1,197 @@
+import json
+
+import bpy
+import build
+import numpy as np
+import pytest
+from build import gap, link, load, play
+from glb import Glb, to_blender
+from outside import node, swaykit, validator_errors
+
+from swaykit.addon.formats.gltf import Document
+from swaykit.addon.scene import actions, clips, documents, export, setup, setup_files
+from swaykit.addon.scene.jobs import Options
+from swaykit.addon.scene.maps import props
+
+EXTENSION = "VRMC_springBone"
+
+
+def live(folder, **options):
+    report = export.export(
+        bpy.context.scene, folder / "a.glb", Options(live_springs=True, **options)
+    )
+    return Glb(folder / "a.glb"), str(report.warnings)
+
+
+def stepped(folder, glb, names, steps):
+    """World positions (steps, names, 3), as three-vrm simulates them at 60 Hz."""
+    places = np.array(node("springs.mjs", folder / "a.glb", steps))
+    return to_blender(places[:, [glb.numbers[name] for name in names]])
+
+
+def degrees(a, b):
+    return np.degrees(np.arccos(np.minimum((unit(a) * unit(b)).sum(axis=-1), 1)))
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+@pytest.mark.parametrize("scale", [1, 0.01])
+def test_one_bone_swings_in_three_vrm_as_in_the_preview(scene, tmp_path, scale):
+    rig = build.tail(count=1, scale=(scale,) * 3, stiffness=90, damping=7, gravity=4)
+    build.skin(rig)
+    preview = np.diff(play(rig, 1 + np.arange(120) * 0.4), axis=1)[:, 0]
+    glb, _ = live(tmp_path)
+    there = np.diff(stepped(tmp_path, glb, ["b0", "b0 Tip"], 120), axis=1)[:, 0]
+    assert degrees(preview, preview[0]).max() > 10
+    assert degrees(there, preview).max() < 3
+
+
+@pytest.mark.parametrize(
+    ("clip", "plain", "means"),
+    [
+        ("Walk", False, (24.8, 1)),
+        ("Walk", True, (4.8, 0.2)),
+        ("Jump", False, (39.3, 33.3)),
+        ("Jump", True, (35.7, 40.3)),
+    ],
+)
+def test_the_foxs_live_springs_against_the_preview(scene, rigs, tmp_path, clip, plain, means):
+    """docs/clips.md has these figures. `plain` takes out the angle limits and the springs' keys."""
+    scene = documents.open_input(rigs / "fox-animations.glb")
+    setup_files.load(scene, rigs / "fox.setup.json")
+    rig, (take,) = scene.objects["Armature"], clips.library(scene)[clip].takes.values()
+    for bone in setup.spring_bones(rig) if plain else ():
+        take.remove([one for one in take.curves if actions.bone_in(one.data_path) == bone.name])
+        bone.swaykit_max_angle_degrees, bone.rotation_quaternion = 180, (1, 0, 0, 0)
+    names, steps = (
+        ["Tail_Base", "Tail_Tip", "Ear_L", "Ear_Tip_L"],
+        round(2 * np.ptp(take.key_frames())),
+    )
+    glb, warnings = live(tmp_path, actions=(clip,), loop=False)
+    there = stepped(tmp_path, glb, names, steps)
+    bpy.ops.swaykit.play_clip(clip=clip)
+    scene.swaykit.loop = False
+
+    def heads(rig):
+        return [build.shown(rig).pose.bones[name].head[:] for name in names]
+
+    preview = play(rig, 1 + np.arange(steps) / 2, heads)
+    apart = degrees(*(one[:, 1::2] - one[:, ::2] for one in (there, preview)))
+    assert gap(there[:, 0], preview[:, 0]) < 1e-3
+    assert apart.mean(axis=0) == pytest.approx(means, rel=0.15, abs=0.3)
+    assert ("replace the keyed rotation" in warnings) != plain
+    assert validator_errors(tmp_path / "a.glb") == []
+
+
+def collider_rig():
+    rig = build.armature(
+        [
+            build.ROOT,
+            *build.chain_bones(3),
+            *build.chain_bones(1, (0.2, 0, 0), "c", (0, 0.2, 0), "b0"),
+        ]
+    )
+    rig.location, rig.scale = (1, 2, 3), (2, 2, 2)
+    build.dash(rig)
+    build.skin(rig)
+    on_root = {"parent": "Rig", "bone": "root"}
+    solids = {
+        "Ball": {"shape": "sphere", "radius": 0.1, "offset": [0, 0.6, -0.2]} | on_root,
+        "Leg": {
+            "shape": "capsule",
+            "length": 0.3,
+            "offset": [0.3, 0.6, 0],
+            "rotationRadians": [0.5, 0, 0],
+        }
+        | on_root,
+        "Floor": {"shape": "plane", "offset": [0, 0, 2.6], "rotationRadians": [0.1, 0, 0]},
+        "Cage": {"shape": "sphere", "radius": 0.7, "inside": True, "parent": "Rig"},
+    }
+    spring = {
+        "stiffness": 30,
+        "damping": 4,
+        "gravity": 9,
+        "maxAngleDegrees": 180,
+        "collisionRadius": 0.03,
+    }
+    springs = {name: spring | {"colliders": list(solids)} for name in ("b0", "b1", "b2", "c0")}
+    load({"Rig": {"springs": springs}} | {name: {"collider": one} for name, one in solids.items()})
+    return rig
+
+
+def test_three_vrm_keeps_a_chain_on_its_collider(scene, tmp_path):
+    rig = build.tail(count=1, stiffness=0, gravity=9.8)
+    build.skin(rig)
+    ball = {"shape": "sphere", "radius": 0.2, "parent": "Rig", "offset": [0, 1, -0.4]}
+    load(
+        {
+            "Ball": {"collider": ball},
+            "Rig": {"springs": {"b0": {"stiffness": 0, "gravity": 9.8, "colliders": ["Ball"]}}},
+        }
+    )
+    glb, _ = live(tmp_path)
+    assert gap(stepped(tmp_path, glb, ["b0 Tip"], 1)[0], play(rig, [1])[0, 1]) < 0.01
+
+
+@pytest.mark.parametrize("baked", [False, True])
+def test_a_chain_is_live_or_baked_and_what_is_lost_is_named(scene, tmp_path, baked):
+    rig = collider_rig()
+    rig.pose.bones["b1"].swaykit_wind, scene.objects["Cage"].swaykit_collider_shape = 1, "box"
+    props.mark(scene, [rig])
+    if baked:
+        bpy.ops.swaykit.bake()
+    glb, warnings = live(tmp_path)
+    assert "live springs have no wind, bounce, friction" in warnings
+    assert "no box colliders" in warnings
+    assert list(glb.clips["Scene"]) == [(glb.numbers["Rig"], "translation")]
+    for one, colliders in ((glb, 3), (Glb(tmp_path / "assets/rig.glb"), 2)):
+        data = one.json["extensions"][EXTENSION]
+        chains = [[one.nodes[j["node"]]["name"] for j in s["joints"]] for s in data["springs"]]
+        assert chains == [["b0", "b1", "b2", "b2 Tip"], ["c0", "c0 Tip"]]
+        assert len(data["colliders"]) == colliders
+    assert validator_errors(tmp_path / "a.glb") == []
+
+
+def test_importing_live_springs_gives_the_same_motion(scene, tmp_path):
+    def heads(rig):
+        return build.bone_matrices(rig)[:, :3, 3]
+
+    preview = play(collider_rig(), read=heads)
+    live(tmp_path)
+    (tmp_path / "a.glb").rename(tmp_path / "a.vrm")
+    scene = documents.start_empty()
+    scene.frame_start = 0
+    link("Rig")
+    bpy.ops.swaykit.import_springs(filepath=str(tmp_path / "a.vrm"))
+    rig = scene.objects["Rig.001"]
+    bone = rig.pose.bones["b1"]
+    values = (
+        bone.swaykit_stiffness,
+        bone.swaykit_damping,
+        bone.swaykit_gravity,
+        bone.swaykit_collision_radius,
+    )
+    assert values == pytest.approx((30, 4, 9, 0.03), rel=1e-4)
+    assert gap(play(rig, range(60), heads), preview) < 2e-3
+    done = swaykit("export", tmp_path / "a.vrm", "-o", tmp_path / "baked", "--json")
+    assert [clip["name"] for clip in json.loads(done.stdout)["results"][0]["clips"]] == ["Scene"]
+    assert len(Glb(tmp_path / "baked/a.glb").clips["Scene"]) > 3
+
+
+@pytest.mark.parametrize(
+    ("spring", "message"),
+    [
+        ({"joints": [{"node": 99}]}, r"springs\[0\].joints\[0\].node: must be an index below"),
+        ({"joints": [{"node": 0, "dragForce": "a"}]}, "dragForce: must be a number"),
+        ({"joints": [], "colliderGroups": [0]}, r"colliderGroups\[0\]: must be an index below 0"),
+    ],
+)
+def test_bad_spring_data_is_refused_and_adds_nothing(scene, tmp_path, spring, message):
+    document = Document()
+    document.json |= {"nodes": [{}], "extensions": {EXTENSION: {"springs": [spring]}}}
+    (tmp_path / "a.glb").write_bytes(document.to_glb())
+    with pytest.raises(RuntimeError, match=message):
+        bpy.ops.swaykit.import_springs(filepath=str(tmp_path / "a.glb"))
+    assert not bpy.data.objects

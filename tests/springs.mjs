@@ -1,0 +1,27 @@
+// Plays a GLB's first clip with its live springs at 60 Hz, and prints where their nodes are.
+import { readFileSync } from "node:fs";
+import { VRMSpringBoneLoaderPlugin } from "@pixiv/three-vrm-springbone";
+import { AnimationMixer, Vector3 } from "three";
+import { GLTFLoader } from "three/examples/jsm/loaders/GLTFLoader.js";
+
+const [path, steps] = process.argv.slice(2);
+const loader = new GLTFLoader().register((parser) => new VRMSpringBoneLoaderPlugin(parser));
+loader.register(() => ({ name: "no images", loadTexture: async () => null }));
+const gltf = await loader.parseAsync(new Uint8Array(readFileSync(path)).buffer, "");
+const nodes = await gltf.parser.getDependencies("node");
+const mixer = new AnimationMixer(gltf.scene);
+mixer.clipAction(gltf.animations[0]).play();
+const springs = gltf.userData.vrmSpringBoneManager;
+
+mixer.update(0);
+gltf.scene.updateMatrixWorld(true);
+springs.reset();
+for (let step = 0; step < 240; step++) springs.update(1 / 60);
+const places = [];
+for (let step = 0; step < Number(steps); step++) {
+  places.push(nodes.map((node) => node.getWorldPosition(new Vector3()).toArray()));
+  mixer.update(1 / 60);
+  gltf.scene.updateMatrixWorld(true);
+  springs.update(1 / 60);
+}
+console.log(JSON.stringify(places));
