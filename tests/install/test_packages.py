@@ -14,6 +14,7 @@ bpy.ops.extensions.package_install_files(
     filepath=sys.argv[1], repo="user_default", enable_on_install=True
 )
 bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+bpy.context.scene.swaykit.preview = False
 importlib.import_module("bl_ext.user_default.swaykit.addon.scene.demo").build(bpy.context.scene)
 bpy.ops.swaykit.export(directory=sys.argv[2])
 bpy.ops.preferences.addon_disable(module="bl_ext.user_default.swaykit")

@@ -13,7 +13,7 @@ SAMPLE = ROOT / "tests/samples/setup-v1.json"
 
 def sample_scene():
     build.tail()
-    for name in ("Bøje 浮標", "Sign"):
+    for name in ("Bøje 浮標", "Sign", "Hat"):
         build.link(name)
     bpy.ops.swaykit.load_setup(filepath=str(SAMPLE))
 
