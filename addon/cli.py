@@ -66,6 +66,7 @@ def _parser() -> argparse.ArgumentParser:
     for command in (check, bake, export):
         add = command.add_argument
         add("--setup", type=Path, metavar="FILE", help="apply a setup file first")
+        add("--auto", action="store_true", help="give tails, ears, hair and capes springs")
         which = command.add_mutually_exclusive_group().add_argument
         which("--action", action="append", default=[], metavar="NAME", help="a clip; may repeat")
         which("--all-actions", action="store_true", help="one clip for each action")
@@ -143,6 +144,8 @@ def _execute(arguments: argparse.Namespace, out: TextIO, err: TextIO) -> int:
         for level, texts in (("warning", result.warnings), ("error", result.errors)):
             for text in texts:
                 print(f"swaykit: {level}: {text}", file=err, flush=True)
+        for line in () if arguments.json else result.auto:
+            print(line, file=out)
         if count > 1:
             line = f"{result.input}: failed" if result.errors else result.summary
             print(

@@ -11,9 +11,22 @@ import bpy
 from .errors import SwaykitError
 from .formats import files
 from .formats.report import Result
-from .scene import bake, bake_clips, check, demo, documents, export, jobs, live, setup_files, state
+from .scene import (
+    auto_setup,
+    bake,
+    bake_clips,
+    check,
+    demo,
+    documents,
+    export,
+    jobs,
+    live,
+    setup_files,
+    state,
+)
 from .scene.jobs import Options
 from .scene.live_springs.importing import SpringFile
+from .work import finish
 
 
 def execute(arguments: Namespace, path: Path | None) -> Result:
@@ -49,6 +62,8 @@ def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
         result.warnings += springs.warnings
     if arguments.setup:
         setup_files.load(scene, arguments.setup)
+    if arguments.auto:
+        result.auto = auto_setup.set_up(scene.objects)
     state.view_layer(scene).update()
     if bpy.app.autoexec_fail:
         text = "its scripts and Python drivers were not run; --allow-scripts runs them"
@@ -56,7 +71,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
     return scene, Options(
         actions=tuple(arguments.action),
         all_actions=arguments.all_actions
-        or (has_springs and not (arguments.action or arguments.setup)),
+        or (has_springs and not (arguments.action or arguments.setup or arguments.auto)),
         loop=arguments.loop,
         fps=arguments.fps,
         imported=documents.is_imported(result.input),
@@ -77,7 +92,7 @@ def _bake(arguments: Namespace, result: Result) -> None:
     files.refuse_overwriting(arguments.inputs, [arguments.output])
     scene, options = _open(arguments, result)
     planned = list(jobs.plan(scene, options, plain_library=False))
-    bakes = bake_clips.bake_all(scene, planned, options.tolerance)
+    bakes = finish(bake_clips.bake_all(scene, planned, options.tolerance))
     for job, (baked, _) in zip(planned, bakes, strict=True):
         result.note(baked.warnings)
         summary = job.summary(baked.key_share, baked.seam_degrees)
@@ -97,12 +112,12 @@ def _export(arguments: Namespace, result: Result) -> None:
     if first != result.input:
         raise SwaykitError(f"would overwrite the export of {first}; rename one of them")
     scene, options = _open(arguments, result)
-    if arguments.setup and bake.is_baked(scene):
+    if (arguments.setup or arguments.auto) and bake.is_baked(scene):
         # The keys in the file are from other settings.
         job = next(
             jobs.plan(scene, replace(options, actions=(), all_actions=False), plain_library=False)
         )
-        bake.bake(scene, job.timeline, job.frames)
+        finish(bake.baking(scene, job.timeline, job.frames))
     _write_glb(scene, output, options, result, tuple(arguments.inputs), arguments.wait)
 
 

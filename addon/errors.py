@@ -22,6 +22,8 @@ class Problem:
     text: str
     is_error: bool = True
     kind: str = "Object"
+    fix: str = ""
+    """The name of what mends it, if something can."""
 
     def __str__(self) -> str:
         bone = "" if self.bone is None else f', bone "{self.bone}"'

@@ -39,7 +39,9 @@ def idling(kind: str, sea: bool = False, **values: Any) -> float:
 
 
 def export(count: int) -> float:
+    """With the preview off, as on the command line."""
     objects = buoys(count)
+    bpy.context.scene.swaykit.preview = False
     for obj in props.mark(bpy.context.scene, objects):
         setup.set_idle(obj, idle_defaults("float"))
     with tempfile.TemporaryDirectory() as folder:

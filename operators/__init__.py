@@ -1,8 +1,37 @@
 """Operators. Each checks, calls one function and reports."""
 
-from . import animators, baking, clips, files, idle, lists, props, settings
+from . import (
+    animators,
+    baking,
+    chains,
+    clips,
+    files,
+    idle,
+    lists,
+    presets,
+    props,
+    rigging,
+    settings,
+    watching,
+)
 
 CLASSES = (
+    rigging.SWAYKIT_OT_auto_setup,
+    rigging.SWAYKIT_OT_make_chain,
+    rigging.SWAYKIT_OT_weave_cloth,
+    rigging.SWAYKIT_OT_fit_colliders,
+    rigging.SWAYKIT_OT_add_chain_to_mesh,
+    chains.SWAYKIT_OT_select_chain,
+    chains.SWAYKIT_OT_fall_off,
+    chains.SWAYKIT_OT_copy_spring,
+    chains.SWAYKIT_OT_paste_spring,
+    chains.SWAYKIT_OT_mirror_springs,
+    presets.SWAYKIT_OT_apply_preset,
+    presets.SWAYKIT_OT_save_preset,
+    presets.SWAYKIT_OT_remove_preset,
+    watching.SWAYKIT_OT_catch_up,
+    watching.SWAYKIT_OT_shake,
+    settings.SWAYKIT_OT_fix,
     settings.SWAYKIT_OT_add_springs,
     settings.SWAYKIT_OT_remove_springs,
     idle.SWAYKIT_OT_add_idle,

@@ -8,7 +8,8 @@ from ..addon.scene import bake, bake_clips, live
 from ..addon.scene.animators.targets import owners_around
 from ..addon.scene.jobs import Options, plan
 from ..addon.scene.survey import Filter, everything
-from .base import TOLERANCE, Operator, counted
+from ..addon.work import Work
+from .base import TOLERANCE, LongOperator, Operator, counted
 from .selection import objects, spring_owners
 
 
@@ -21,7 +22,7 @@ def _selection(context: Any) -> Filter:
     return lambda owner, _: owner in owners
 
 
-class SWAYKIT_OT_bake(Operator):
+class SWAYKIT_OT_bake(LongOperator):
     bl_idname = "swaykit.bake"
     bl_label = "Bake"
     bl_description = (
@@ -41,12 +42,13 @@ class SWAYKIT_OT_bake(Operator):
     )
     tolerance: FloatProperty(**TOLERANCE, options={"SKIP_SAVE"})  # type: ignore[valid-type]
 
-    def run(self, context: Any) -> str:
+    def work(self, context: Any) -> Work[str]:
         scene, chosen = context.scene, _selection(context) if self.only_selected else everything
         options = Options(all_actions=self.all_actions, as_previewed=True)
         with live.suspended():
             jobs = list(plan(scene, options, plain_library=False))
-            bakes = [one for one, _ in bake_clips.bake_all(scene, jobs, self.tolerance, chosen)]
+            results = yield from bake_clips.bake_all(scene, jobs, self.tolerance, chosen)
+        bakes = [one for one, _ in results]
         self.warn(dict.fromkeys(warning for one in bakes for warning in one.warnings))
         self.warn_of_kept(name for one in bakes for name in one.kept)
         if not any(one.actions or one.seas for one in bakes):

@@ -1,12 +1,17 @@
 """What all of Swaykit's operators share."""
 
 from collections.abc import Iterable
+from time import perf_counter
 from typing import Any
 
 import bpy
 
 from ..addon.errors import SwaykitError
-from .selection import objects
+from ..addon.work import Work, finish
+from .selection import objects, spring_owners
+
+# How long work goes on between two looks at the keyboard.
+_SLICE_SECONDS = 0.1
 
 TOLERANCE: dict[str, Any] = {
     "name": "Tolerance",
@@ -55,6 +60,76 @@ class Operator(bpy.types.Operator):
         self.warn(f'Kept the action "{name}", because it has your edits' for name in actions)
 
 
+class LongOperator(Operator):
+    """From a button it shows its progress and stops on Esc. From a script it runs to its end."""
+
+    def work(self, context: Any) -> Work[str]:
+        raise NotImplementedError
+
+    def run(self, context: Any) -> str:
+        return finish(self.work(context))
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        return self.execute(context)
+
+    def execute(self, context: Any) -> Any:
+        if bpy.app.background or not self.options.is_invoke or self.options.is_repeat:
+            return super().execute(context)
+        if context.screen and context.screen.is_animation_playing:
+            bpy.ops.screen.animation_cancel(restore_frame=False)
+        self._work = self.work(bpy.context)
+        self._ticker = Ticker(self, context)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> Any:
+        """It keeps all other events from the window, since the scene is not the artist's now."""
+        if event.type == "ESC":
+            self.cancel(context)
+            self.report({"WARNING"}, f"{self.bl_label} was stopped")
+            return {"CANCELLED"}
+        deadline = perf_counter() + _SLICE_SECONDS
+        try:
+            while event.type == "TIMER" and perf_counter() < deadline:
+                self._ticker.show(context, self.bl_label, next(self._work))
+        except StopIteration as end:
+            self._ticker.stop(context)
+            self.report({"INFO"}, end.value)
+            return {"FINISHED"}
+        except Exception as error:
+            self._ticker.stop(context)
+            if not isinstance(error, SwaykitError):
+                raise
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+        return {"RUNNING_MODAL"}
+
+    def cancel(self, context: Any) -> None:
+        if hasattr(self, "_work"):  # Blender also calls this for a file browser that is closed.
+            self._work.close()
+            self._ticker.stop(context)
+
+
+class Ticker:
+    """Gives a modal operator its timer, and its line in the status bar."""
+
+    def __init__(self, operator: Any, context: Any, seconds: float = 0.01) -> None:
+        self._timer = context.window_manager.event_timer_add(seconds, window=context.window)
+        context.window_manager.modal_handler_add(operator)
+
+    def say(self, context: Any, text: str | None) -> None:
+        if context.workspace:
+            context.workspace.status_text_set(text)
+
+    def show(self, context: Any, what: str, share: float) -> None:
+        self.say(context, f"{what}: {share:.0%}. Esc stops")
+
+    def stop(self, context: Any) -> None:
+        context.window_manager.event_timer_remove(self._timer)
+        self.say(context, None)
+        for area in context.screen.areas if context.screen else ():
+            area.tag_redraw()
+
+
 class OnObjects(Operator):
     """Works on the selected objects."""
 
@@ -69,6 +144,13 @@ class OnObjects(Operator):
             return "Select an object that is not linked from a library"
         has_one = not cls.mark or any(getattr(obj, cls.mark) for obj in objects(context))
         return None if has_one else cls.lack
+
+
+class OnBones(Operator):
+    @classmethod
+    def refusal(cls, context: Any) -> str | None:
+        has_some = context.mode == "POSE" and spring_owners(context)
+        return None if has_some else "Select editable bones in Pose Mode"
 
 
 def counted(count: int, noun: str) -> str:

@@ -11,7 +11,8 @@ from ..addon.scene import export, live, setup, setup_files
 from ..addon.scene.jobs import Options
 from ..addon.scene.live_springs.importing import import_with_springs
 from ..addon.scene.maps import importing
-from .base import TOLERANCE, Operator, counted
+from ..addon.work import Work
+from .base import TOLERANCE, LongOperator, Operator, counted
 
 _last_lines: list[str] = []
 
@@ -69,7 +70,7 @@ class SWAYKIT_OT_save_setup(Operator):
         return f"Saved the settings of {counted(len(saved.objects), 'object')}"
 
 
-class SWAYKIT_OT_export(Operator):
+class SWAYKIT_OT_export(LongOperator):
     bl_idname = "swaykit.export"
     bl_label = "Export"
     bl_description = "Write the scene as glTF with its motion as keyframes, and its props as a map"
@@ -127,7 +128,7 @@ class SWAYKIT_OT_export(Operator):
         if self.use_tolerance:
             layout.prop(self, "tolerance")
 
-    def run(self, context: Any) -> str:
+    def work(self, context: Any) -> Work[str]:
         name = Path(self.filename).name.removesuffix(".glb") or _blend_name()
         path = _path(self.directory, "directory") / f"{name}.glb"
         game = self.spawnite or setup.spawnite_folder(context.scene)
@@ -142,7 +143,7 @@ class SWAYKIT_OT_export(Operator):
             live_springs=self.springs == "live",
             spawnite=_path(game, "The Spawnite game's folder") if game else None,
         )
-        exported = export.export(context.scene, path, options)
+        exported = yield from export.exporting(context.scene, path, options)
         self.warn(exported.warnings)
         if exported.game:
             self.warn(f"Spawnite: {note}" for note in exported.game.notes)

@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon.scene import bake, colliders, live, setup
+from ..addon.scene import bake, colliders, fixes, live, setup
 from .base import OnObjects, Operator, counted
 from .selection import objects, spring_owners
 
@@ -78,6 +78,20 @@ class SWAYKIT_OT_remove_reset(Operator):
     def run(self, context: Any) -> None:
         frames = setup.scene_settings(context.scene)["resetFrames"]
         setup.set_reset_frames(context.scene, set(frames) - {self.frame})
+
+
+class SWAYKIT_OT_fix(Operator):
+    bl_idname = "swaykit.fix"
+    bl_label = "Fix"
+    bl_description = "Mend this problem"
+    bl_options = {"UNDO", "INTERNAL"}
+
+    index: bpy.props.IntProperty(min=0, options={"HIDDEN"})  # type: ignore[valid-type]
+
+    def run(self, context: Any) -> None:
+        for problem in live.problems(context.scene)[self.index : self.index + 1]:
+            if problem.fix:
+                fixes.fix(context.scene, problem)
 
 
 class SWAYKIT_OT_remove_all(Operator):

@@ -1,6 +1,6 @@
 """The sidebar tab, the overlays and the menu entries. Panels only draw."""
 
-from . import animators, clips, colliders, idle, output, overlays, props, scene, springs
+from . import animators, clips, colliders, idle, output, overlays, presets, props, scene, springs
 from .animators import draw_property_menu
 from .output import draw_export_entry, draw_import_entry
 
@@ -14,6 +14,7 @@ MENU_ENTRIES = {
 
 CLASSES = (
     scene.SWAYKIT_PT_scene,
+    scene.SWAYKIT_PT_overlays,
     scene.SWAYKIT_PT_travel,
     scene.SWAYKIT_PT_resets,
     springs.SWAYKIT_PT_spring,
@@ -22,6 +23,9 @@ CLASSES = (
     springs.SWAYKIT_PT_spring_air,
     springs.SWAYKIT_PT_spring_links,
     springs.SWAYKIT_PT_spring_collision,
+    springs.SWAYKIT_PT_tools,
+    presets.SWAYKIT_PT_spring_presets,
+    presets.SWAYKIT_PT_idle_presets,
     colliders.SWAYKIT_PT_collider,
     idle.SWAYKIT_PT_idle,
     idle.SWAYKIT_PT_motions,

@@ -18,6 +18,15 @@ class Panel(bpy.types.Panel):
     bl_region_type = "UI"
     bl_category = "Swaykit"
 
+    presets = ""
+    """The panel of presets that its header opens."""
+
+    def draw_header_preset(self, context: Any) -> None:
+        if self.presets:
+            layout: Any = self.layout
+            layout.emboss = "NONE"
+            layout.popover(self.presets, text="", icon="PRESET")
+
     def body(self, *, keyable: bool = False) -> Any:
         layout: Any = self.layout
         layout.use_property_split = True

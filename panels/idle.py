@@ -18,6 +18,7 @@ def _holder(context: Any) -> Any:
 
 class SWAYKIT_PT_idle(Panel):
     bl_label = "Idle Motion"
+    presets = "SWAYKIT_PT_idle_presets"
 
     def draw_header(self, context: Any) -> None:
         if holder := _holder(context):

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from ..addon.properties import SCENES
+from ..addon.properties import OVERLAYS, SCENES
 from ..addon.scene import live, setup
+from ..addon.scene.fixes import FIXES
+from ..operators.rigging import last_found
 from .base import Panel, draw_note, draw_settings
 
 _MOST_PROBLEMS = 5
@@ -14,6 +16,13 @@ class SWAYKIT_PT_scene(Panel):
 
     def draw(self, context: Any) -> None:
         layout, settings = self.body(), context.scene.swaykit
+        row = layout.row()
+        row.scale_y = 1.4
+        row.operator("swaykit.auto_setup", icon="SHADERFX")
+        for line in last_found[:_MOST_PROBLEMS]:
+            draw_note(layout, context, line, "CHECKMARK")
+        if last_found[_MOST_PROBLEMS:]:
+            layout.label(text=f"And {len(last_found) - _MOST_PROBLEMS} more")
         column = layout.column()
         column.prop(settings, "preview")
         draw_settings(column, settings, SCENES, "loop", "reducedMotion")
@@ -23,13 +32,31 @@ class SWAYKIT_PT_scene(Panel):
         if frozen := live.frozen(context.scene):
             names = ", ".join(frozen[:3]) + (f" and {len(frozen) - 3} more" if frozen[3:] else "")
             draw_note(layout, context, f"Frozen, as the camera is far away: {names}", "FREEZE")
-        problems = sorted(live.problems(context.scene), key=lambda one: not one.is_error)
-        for problem in problems[:_MOST_PROBLEMS]:
+        problems = sorted(
+            enumerate(live.problems(context.scene)), key=lambda one: not one[1].is_error
+        )
+        for index, problem in problems[:_MOST_PROBLEMS]:
             box = layout.box()
-            box.alert = problem.is_error
-            draw_note(box, context, str(problem), "ERROR")
+            note = box.column()
+            note.alert = problem.is_error
+            draw_note(note, context, str(problem), "ERROR")
+            if problem.fix:
+                box.operator(
+                    "swaykit.fix", text=FIXES[problem.fix][0], icon="MODIFIER"
+                ).index = index
         if len(problems) > _MOST_PROBLEMS:
             layout.label(text=f"And {len(problems) - _MOST_PROBLEMS} more")
+
+
+class SWAYKIT_PT_overlays(Panel):
+    bl_label = "Overlays"
+    bl_parent_id = "SWAYKIT_PT_scene"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        column = self.body().column()
+        for key in OVERLAYS:
+            column.prop(context.window_manager, f"swaykit_show_{key}")
 
 
 class SWAYKIT_PT_travel(Panel):

@@ -3,13 +3,14 @@
 from typing import Any
 
 from ..addon.properties import SPRINGS, references
-from ..addon.scene import records
+from ..addon.scene import live, records
 from ..operators.selection import active_spring, spring_owners
 from .base import BAKED, Panel, draw_note, draw_settings, draw_title
 
 
 class SWAYKIT_PT_spring(Panel):
     bl_label = "Spring"
+    presets = "SWAYKIT_PT_spring_presets"
 
     def draw_header(self, context: Any) -> None:
         if owner := active_spring(context):
@@ -34,6 +35,29 @@ class SWAYKIT_PT_spring(Panel):
         column.active = owner.swaykit_enabled
         draw_settings(column, owner, SPRINGS, "stiffness", "damping", "gravity", "follow", "weight")
         draw_settings(column, owner, SPRINGS, "fabric")
+        is_shaking = live.grip_in(context.scene) is not None
+        layout.operator("swaykit.shake", icon="FORCE_HARMONIC", depress=is_shaking)
+
+
+class SWAYKIT_PT_tools(Panel):
+    bl_label = "Chain Tools"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Any) -> None:
+        layout: Any = self.layout
+        column = layout.column(align=True)
+        column.operator_menu_enum("swaykit.make_chain", "preset", icon="LINK_BLEND")
+        column.operator("swaykit.weave_cloth", icon="MOD_CLOTH")
+        column.operator("swaykit.fit_colliders", icon="MESH_CAPSULE")
+        column.operator_menu_enum("swaykit.add_chain_to_mesh", "kind", icon="MOD_ARMATURE")
+        layout.prop(context.window_manager, "swaykit_edit_selected")
+        for names in (
+            ("select_chain", "fall_off"),
+            ("copy_spring", "paste_spring", "mirror_springs"),
+        ):
+            row = layout.row(align=True)
+            for name in names:
+                row.operator(f"swaykit.{name}")
 
 
 class SpringSubpanel(Panel):

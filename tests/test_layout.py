@@ -7,8 +7,8 @@ import pytest
 from outside import ROOT
 
 # From the lowest layer to the highest. A module imports from its own layer and those before it.
-LAYERS = ["addon.errors", "addon.motion", "addon.formats", "addon.properties", "addon.scene",
-          "addon.commands", "operators", "panels", "addon"]  # fmt: skip
+LAYERS = ["addon.errors", "addon.work", "addon.motion", "addon.formats", "addon.properties",
+          "addon.scene", "addon.commands", "operators", "panels", "addon"]  # fmt: skip
 WITHOUT_BPY = LAYERS.index("addon.formats")
 SOURCES = [
     path for part in ("addon", "operators", "panels") for path in (ROOT / part).rglob("*.py")
@@ -25,7 +25,7 @@ def test_imports_go_one_way_and_need_only_bpy_and_numpy():
         parts = path.relative_to(ROOT).with_suffix("").parts
         allowed = {*sys.stdlib_module_names, "numpy"}
         if layer(parts) > WITHOUT_BPY:
-            allowed |= {"bpy", "bmesh", "mathutils", "gpu", "gpu_extras"}
+            allowed |= {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras"}
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.ImportFrom) and node.level:
                 base = [*parts[: -node.level], *filter(None, [node.module])]

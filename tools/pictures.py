@@ -9,6 +9,8 @@ from typing import Any
 
 import bpy
 import numpy as np
+from mathutils import Vector
+from PIL import Image
 
 import swaykit
 from swaykit.addon.motion.settings import FABRICS
@@ -23,6 +25,7 @@ def render(scene: Any, frame: int, width: int, height: int) -> Any:
     scene.render.engine, scene.render.resolution_percentage = "BLENDER_WORKBENCH", 100
     scene.render.resolution_x, scene.render.resolution_y = width, height
     scene.render.dither_intensity, scene.view_settings.view_transform = 0, "Standard"
+    scene.display.render_aa = "5"
     scene.view_settings.exposure = 0.8
     scene.world = scene.world or bpy.data.worlds.new("World")
     scene.world.color = (0.4, 0.47, 0.54)
@@ -33,10 +36,12 @@ def render(scene: Any, frame: int, width: int, height: int) -> Any:
         return np.reshape(bpy.data.images.load(scene.render.filepath).pixels[:], (height, width, 4))
 
 
+def _image(pixels: Any) -> Any:
+    return Image.fromarray((pixels[::-1, :, :3] * 255).round().astype(np.uint8))
+
+
 def save(pixels: Any, name: str) -> None:
-    image = bpy.data.images.new(name, pixels.shape[1], pixels.shape[0])
-    image.pixels = pixels.ravel().tolist()
-    image.save(filepath=str(IMAGES / name))
+    _image(pixels).save(IMAGES / name, optimize=True)
 
 
 def fabrics() -> None:
@@ -67,10 +72,29 @@ def fabrics() -> None:
     save(np.vstack([render(scene, frame, 1400, 230) for frame in (200, 90)]), "fabrics.png")
 
 
+def _look(scene: Any, at: tuple[float, ...], size: float) -> None:
+    """From the demo camera's direction, at one place."""
+    scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", size
+    scene.camera.location = Vector(at) + scene.camera.rotation_euler.to_matrix() @ Vector(
+        (0, 0, 20)
+    )
+
+
 def harbor() -> None:
+    """The whole loop, and strips of its tail, its cape and its boat."""
     scene = documents.start_empty()
     demo.build(scene)
-    save(render(scene, 8, 1100, 620), "harbor.png")
+    frames = [_image(render(scene, frame, 720, 400)) for frame in range(1, scene.frame_end, 2)]
+    palette = frames[20].quantize(96)
+    first, *others = (one.quantize(palette=palette, dither=Image.Dither.NONE) for one in frames)
+    first.save(IMAGES / "harbor.gif", save_all=True, append_images=others, duration=83, loop=0)
+    for name, at, size, moments in (
+        ("tail", (-2.05, -0.9, 1), 1.5, (4, 9, 14, 19, 24)),
+        ("cape", (0.5, 0, 1.4), 3.2, (5, 35, 65, 95, 125)),
+        ("boat", (1.2, -2.9, 0.9), 3.4, (1, 19, 55, 73, 109)),
+    ):
+        _look(scene, at, size)
+        save(np.hstack([render(scene, frame, 260, 220) for frame in moments]), f"{name}.png")
 
 
 if __name__ == "__main__":

@@ -59,12 +59,12 @@ def environment(bpy: str, extras: str) -> Path:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bpy", default=DEFAULT_BPY.get(sys.version_info[:2]), help="such as 4.2")
-    parser.add_argument("task", choices=["demo", "test", "lint", "zip", "python"])
+    parser.add_argument("task", choices=["demo", "test", "lint", "zip", "pictures", "python"])
     parser.add_argument("more", nargs=argparse.REMAINDER, help="passed on to the task")
     arguments = parser.parse_args()
     if arguments.bpy is None:
         parser.error("Blender's bpy module needs Python 3.11 or 3.13; run this with one of them")
-    extras = {"test": "[test]", "lint": "[lint]"}.get(arguments.task, "")
+    extras = f"[{arguments.task}]" if arguments.task in ("test", "lint", "pictures") else ""
     python = environment(arguments.bpy, extras)
 
     if arguments.task == "demo":
@@ -79,6 +79,8 @@ def main() -> None:
         check_types(python)
     elif arguments.task == "zip":
         call(python, "-c", _ZIP)
+    elif arguments.task == "pictures":
+        call(python, "tools/pictures.py", *arguments.more)
     else:
         call(python, *arguments.more)
 

@@ -1,4 +1,4 @@
-"""The presets that ship with Swaykit. Do not change what these functions return."""
+"""Preset files, and the fabrics and seas. Do not change what these functions return."""
 
 from collections.abc import Callable
 from functools import cache

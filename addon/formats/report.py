@@ -17,6 +17,8 @@ class Result:
     clips: list[dict[str, Any]] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    auto: list[str] = field(default_factory=list)
+    """What `--auto` set up."""
     spawnite: dict[str, list[str]] | None = None
 
     def note(self, problems: list[Problem]) -> None:
@@ -35,4 +37,5 @@ class Result:
             "clips": self.clips,
             "errors": self.errors,
             "warnings": self.warnings,
+            "auto": self.auto,
         } | ({"spawnite": self.spawnite} if self.spawnite else {})

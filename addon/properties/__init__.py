@@ -31,7 +31,12 @@ _props: Any = bpy.props
 
 
 SPRINGS = Family(
-    SPRING, "swaykit_", marker="swaykit_spring", keyable=SPRING, updates={"fabric": on_fabric}
+    SPRING,
+    "swaykit_",
+    marker="swaykit_spring",
+    keyable=SPRING,
+    spreads=True,
+    updates={"fabric": on_fabric},
 )
 COLLIDERS = Family(COLLIDER, "swaykit_collider_", marker="swaykit_collider")
 IDLES = Family(IDLE, "swaykit_idle_", marker="swaykit_idle", updates={"kind": on_idle_kind})
@@ -39,6 +44,17 @@ PROPS = Family(PROP, "swaykit_prop_", marker="swaykit_prop")
 CLIPS = Family(CLIP, "")
 WAVES = Family(WAVE, "")
 SCENES = Family(SCENE, "")
+
+
+OVERLAYS = {
+    "weights": ("Weights", "Show each spring's weight, at its collision radius"),
+    "colliders": ("Colliders", "Show the shapes that springs are kept out of"),
+    "links": ("Links", "Show the threads between springs"),
+    "limits": ("Angle Limits", "Show how far each selected spring may swing"),
+    "pivots": ("Pivots and Axes", "Show what the selected objects' idle motion turns about"),
+    "wind": ("Wind", "Show the steady wind on each chain"),
+    "bases": ("Bases", "Show what each rider stands on"),
+}
 
 
 class SwaykitClip(bpy.types.PropertyGroup):
@@ -152,12 +168,23 @@ def _properties() -> dict[Any, dict[str, Any]]:
         },
         bpy.types.ID: bake_record,
         bpy.types.WindowManager: {
+            f"swaykit_show_{key}": _props.BoolProperty(
+                name=label, description=tooltip, default=key == "colliders"
+            )
+            for key, (label, tooltip) in OVERLAYS.items()
+        }
+        | {
+            "swaykit_edit_selected": _props.BoolProperty(
+                name="Edit All Selected",
+                description="A change to one spring in this panel reaches all that are selected",
+                default=True,
+            ),
             "swaykit_prop_index": _props.IntProperty(
                 name="Map Prop",
                 description="Click a prop to select it",
                 get=active_index,
                 set=activate_index,
-            )
+            ),
         },
     }
 

@@ -4,7 +4,8 @@ This module must not import bpy. Version 4.2 never lets go of some callbacks, an
 crashes at exit if anything still refers to it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from ..formats import presets
@@ -13,6 +14,38 @@ from ..motion.settings import IDLE_PERIODS, SPRING
 
 def notify(_owner: Any, _context: Any) -> None:
     """Blender reports an edit to the preview's handlers only for a property with a callback."""
+
+
+_quiet: list[bool] = []
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """What is written in this block is no edit by the artist."""
+    _quiet.append(True)
+    try:
+        yield
+    finally:
+        _quiet.pop()
+
+
+def spreading(update: Callable[[Any, Any], None], name: str) -> Callable[[Any, Any], None]:
+    """A callback that also gives a value from the sidebar to all selected springs."""
+
+    def spread(owner: Any, context: Any) -> None:
+        in_sidebar = not _quiet and context.region is not None and context.region.type == "UI"
+        with quietly():
+            update(owner, context)
+            if in_sidebar and context.window_manager.swaykit_edit_selected:
+                is_object = owner == owner.id_data
+                selected = (
+                    context.selected_objects if is_object else context.selected_pose_bones
+                ) or ()
+                for other in selected if owner in selected else ():
+                    if other != owner and other.swaykit_spring and not other.id_data.library:
+                        setattr(other, name, getattr(owner, name))
+
+    return spread
 
 
 def on_idle_kind(obj: Any, _context: Any) -> None:

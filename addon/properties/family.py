@@ -10,9 +10,12 @@ import numpy as np
 
 from ..motion.settings import Setting, Values
 from . import references
-from .callbacks import notify
+from .callbacks import notify, quietly, spreading
 from .lists import resized
 
+_props: Any = bpy.props
+
+_SLIDER = 100
 _UNITS = {
     "m": "LENGTH",
     "m/s²": "ACCELERATION",
@@ -46,6 +49,11 @@ def unset(owner: Any, name: str) -> None:
     owner.pop(name, None)
 
 
+def _slider_for(setting: Setting) -> tuple[float, float]:
+    """Typing still reaches the whole range."""
+    return max(setting.limits[0], -_SLIDER), min(setting.limits[1], _SLIDER)
+
+
 def as_typed(value: Any) -> Any:
     """Blender keeps 0.1 as 0.10000000149. This is the shortest number that it keeps the same."""
     if isinstance(value, float):
@@ -62,6 +70,8 @@ class Family:
     marker: str = ""
     """The switch that says whether an owner has these settings at all."""
     keyable: Collection[str] = ()
+    spreads: bool = False
+    """An edit in a panel reaches all selected springs."""
     updates: dict[str, Callable[[Any, Any], None]] = field(default_factory=dict)
 
     def name(self, key: str) -> str:
@@ -76,8 +86,15 @@ class Family:
         for key, setting in self.settings.items():
             made[self.name(key)] = self._property(setting)
             if setting.default is None:
-                made[self.switch_name(key)] = switch(f"Set {setting.label}", setting.tooltip)
+                made[self.switch_name(key)] = _props.BoolProperty(
+                    **_common(f"Set {setting.label}", setting.tooltip)
+                    | {"update": self._update("", self.switch_name(key))}
+                )
         return made
+
+    def _update(self, key: str, name: str) -> Any:
+        update = self.updates.get(key, notify)
+        return spreading(update, name) if self.spreads else update
 
     def _property(self, setting: Setting) -> Any:
         options = _common(setting.label, setting.tooltip)
@@ -85,7 +102,7 @@ class Family:
             del options["update"]
             options["override"] = {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
             return bpy.props.CollectionProperty(type=references.ITEMS[setting.kind], **options)
-        options["update"] = self.updates.get(setting.key, notify)
+        options["update"] = self._update(setting.key, self.name(setting.key))
         if setting.kind == "switch":
             return bpy.props.BoolProperty(default=setting.default, **options)
         if setting.kind == "text":
@@ -94,7 +111,7 @@ class Family:
             items = [(choice, choice.title(), "") for choice in setting.choices]
             return bpy.props.EnumProperty(items=items, default=setting.default, **options)
         options["min"], options["max"] = setting.limits
-        options["soft_min"], options["soft_max"] = setting.slider or setting.limits
+        options["soft_min"], options["soft_max"] = setting.slider or _slider_for(setting)
         options["unit"] = _UNITS.get(setting.unit, "NONE")
         if setting.kind != "number":
             options |= {"size": len(setting.default), "subtype": "XYZ"}
@@ -128,6 +145,7 @@ class Family:
         """By default, all of them."""
         return {key: self._get(owner, key) for key in keys or self.settings}
 
+    @quietly()
     def write(self, owner: Any, values: Values) -> None:
         """Give an owner these settings. Those that `values` leaves out stay as they are."""
         if self.marker:

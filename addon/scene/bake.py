@@ -8,7 +8,16 @@ import numpy as np
 
 from ..errors import Problem, raise_errors
 from ..motion.arrays import Floats
-from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, changed_parts, with_offsets
+from ..motion.offsets import (
+    LOCATION,
+    NO_OFFSET,
+    ROTATION,
+    SCALE,
+    Samples,
+    changed_parts,
+    with_offsets,
+)
+from ..work import Work, part
 from . import bake_actions, bake_rounds, bake_thinning, keys, live, records, setup, state
 from .animators.baking import bake_animators
 from .animators.model import Animated
@@ -24,6 +33,8 @@ from .survey import Filter, Survey, both, everything, not_baked, survey
 from .swinging import LOOKAHEAD
 from .timeline import Timeline, merged
 
+_ObjectSprings = tuple[list[Spring], Floats]
+
 
 @dataclass
 class Baked:
@@ -38,14 +49,14 @@ class Baked:
     seam_degrees: float = 0
 
 
-def bake(
+def baking(
     scene: Any,
     timeline: Timeline,
     frames: Floats,
     chosen: Filter = everything,
     tolerance: float | None = 0,
     clip: str = "",
-) -> Baked:
+) -> Work[Baked]:
     """Bake what is chosen, with keys on these frames. All of it, or nothing.
 
     With the name of a `clip`, the earlier bake of that clip is replaced even if it is not playing.
@@ -58,21 +69,21 @@ def bake(
         rounds = bake_rounds.rounds_of(scene, found, chosen)
         for obj in rounds:
             bake_actions.check_bakeable(obj)
-        baking = _Baking(stage, timeline, frames, rounds, bool(clip))
+        filler = _Baking(stage, timeline, frames, rounds, bool(clip))
         with ExitStack() as undo:
             for obj, names in rounds.items():
                 records.follow_action_change(obj)
                 draft = Draft(obj, bake_rounds.to_redo(obj, set(names), chosen), clip)
                 undo.callback(draft.abandon)
-                baking.add(draft)
-            baking.run(found, wanted, tolerance)
+                filler.add(draft)
+            yield from filler.run(found, wanted, tolerance)
             undo.pop_all()
 
-        report, seas = baking.report, [s for s in found.idles.seas if chosen(s.obj, records.OBJECT)]
+        report, seas = filler.report, [s for s in found.idles.seas if chosen(s.obj, records.OBJECT)]
         if stage.idle.idling and not clip:
             surface.bake(seas, stage.idle.idling.starts, timeline)
-        report.kept = [name for draft in baking.drafts.values() for name in draft.finish()]
-        report.actions = {obj.name: one.take.action.name for obj, one in baking.drafts.items()}
+        report.kept = [name for draft in filler.drafts.values() for name in draft.finish()]
+        report.actions = {obj.name: one.take.action.name for obj, one in filler.drafts.items()}
         report.bones = sum(len(rig.springs) for rig in found.rigs)
         report.seas = sum(bool(surface.baked_modifiers(sea.obj)) for sea in seas)
         report.warnings = found.problems
@@ -115,7 +126,7 @@ class _Baking:
         for obj, draft in self.drafts.items():
             records.take_over(obj, draft.record)
 
-    def run(self, found: Survey, wanted: Filter, tolerance: float | None) -> None:
+    def run(self, found: Survey, wanted: Filter, tolerance: float | None) -> Work[None]:
         stage, scene, timeline = self._stage, self._stage.scene, self._timeline
         # With the earlier bake's keys gone, the artist's own values can be read.
         animated = (
@@ -141,14 +152,18 @@ class _Baking:
             for obj in found.idles.movers:
                 self.drafts[obj].record.start = idling.starts[obj].tolist()
         writers = self._writers(self._frames)
-        objects = self._bake_rigs([], 0, writers)
+        objects: _ObjectSprings = [], np.empty((len(self._frames), 0, len(NO_OFFSET)))
         drafted = {obj: draft.record for obj, draft in self.drafts.items()}
-        for number in sorted({number for one in self._rounds.values() for number in one.values()}):
+        numbers = sorted({number for one in self._rounds.values() for number in one.values()})
+        for step, number in enumerate(numbers):
             in_round = bake_rounds.in_round(self._rounds, drafted, number, self._is_live)
             rigs = survey(scene, timeline, in_round).rigs
-            objects = self._bake_rigs(rigs, number, writers)
+            work = self._bake_rigs(rigs, number, writers)
+            objects = yield from part(
+                work, 0.8 * step / len(numbers), 0.8 * (step + 1) / len(numbers)
+            )
             self._take_over()
-        bake_objects(stage, found, *objects, self._frames, writers)
+        yield from part(bake_objects(stage, found, *objects, self._frames, writers), 0.8, 1)
         if tolerance != 0:
             stage.remove()
             self._take_over()
@@ -170,7 +185,7 @@ class _Baking:
 
     def _bake_rigs(
         self, rigs: list[Rig], number: int, writers: dict[Any, KeyWriter]
-    ) -> tuple[list[Spring], Floats]:
+    ) -> Work[_ObjectSprings]:
         """Keys a round's bones. Returns the object springs and their offsets, which come last."""
         stage, frames = self._stage, self._frames
         if not rigs:
@@ -179,12 +194,15 @@ class _Baking:
         cast, is_object = swinging.cast, swinging.cast.bones.is_object
         pieces, first_eulers, of_objects = [], [], []
         changes = np.zeros((len(cast.members), len(NO_OFFSET)), bool)
+
+        def take(samples: Samples, offsets: Floats) -> None:
+            pieces.append(with_offsets(samples.local, offsets))
+            first_eulers.append(samples.eulers[0])
+            of_objects.append(offsets[:, is_object])
+            changes[:] |= changed_parts(offsets)
+
         with stage.sampling_rigs(rigs) as sampler:
-            for samples, offsets in swinging.run(sampler, frames):
-                pieces.append(with_offsets(samples.local, offsets))
-                first_eulers.append(samples.eulers[0])
-                of_objects.append(offsets[:, is_object])
-                changes |= changed_parts(offsets)
+            yield from swinging.run(sampler, frames, take)
         local = np.concatenate(pieces)
         self.report.seam_degrees = max(self.report.seam_degrees, swinging.seam_degrees)
 

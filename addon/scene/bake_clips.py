@@ -3,6 +3,7 @@
 from contextlib import nullcontext
 from typing import Any
 
+from ..work import Work, part
 from . import actions, bake, clips, documents, records
 from .actions import Take
 from .bake import Baked
@@ -12,13 +13,17 @@ from .survey import Filter, both, everything
 
 def bake_all(
     scene: Any, jobs: list[Job], tolerance: float | None, chosen: Filter = everything
-) -> list[tuple[Baked, dict[Any, Take]]]:
-    """For each, also what plays the result. A clip's bake is not left playing."""
+) -> Work[list[tuple[Baked, dict[Any, Take]]]]:
+    """For each, also what plays the result. A clip's bake is not left playing.
+
+    If it is stopped, the clips that it has finished stay baked.
+    """
     results = []
-    for job in jobs:
+    for number, job in enumerate(jobs):
         with clips.playing(scene, job.clip) if job.clip else nullcontext():
             name, wanted = job.name if job.clip else "", both(job.takes_in, chosen)
-            baked = bake.bake(scene, job.timeline, job.frames, wanted, tolerance, name)
+            work = bake.baking(scene, job.timeline, job.frames, wanted, tolerance, name)
+            baked = yield from part(work, number / len(jobs), (number + 1) / len(jobs))
             baked.warnings += job.seam_notes(baked.seam_degrees)
             takes = {obj: take for obj in scene.objects if (take := records.active_bake(obj))}
             results.append((baked, job.clip.takes | takes if job.clip else {}))

@@ -8,6 +8,7 @@ import numpy as np
 from ..motion import rotations
 from ..motion.arrays import Floats, inverse
 from ..motion.offsets import LOCATION, ROTATION, SCALE, changed_parts
+from ..work import Work
 from . import keys, records, scratch, state
 from .keys import KeyWriter
 from .rigs import Spring
@@ -37,7 +38,7 @@ def bake_objects(
     offsets: Floats,
     frames: Floats,
     writers: dict[Any, KeyWriter],
-) -> None:
+) -> Work[None]:
     """Key objects as they are shown. `offsets` (frames, springs, 10) are the object springs'."""
     moves = {
         one.obj: one.settings["kind"] == "float" or any(one.settings["pivot"])
@@ -64,6 +65,7 @@ def bake_objects(
             for row, frame in enumerate(frames):
                 shown[: len(springs)] = offsets[row]
                 stage.show_springs(shown)
+                yield row / len(frames)
                 depsgraph = sample(frame)
                 for column, obj in enumerate(objects):
                     evaluated = obj.evaluated_get(depsgraph)

@@ -17,6 +17,7 @@ from ..formats import files, gltf_waves, maps, spawnite
 from ..formats.gltf import Animation, Channel, Document
 from ..formats.gltf_keys import Thinning, kept_share, thinned
 from ..motion.sea import Waves
+from ..work import Work, finish, part
 from . import clips, live, records, setup, state
 from .animators.exporting import AnimatorExport
 from .animators.model import Animated
@@ -60,13 +61,17 @@ class _Still:
     """The armature and bone of each node that the runtime turns."""
 
 
-def export(
+def export(scene: Any, path: Path, options: Options, *more: Any) -> Exported:
+    return finish(exporting(scene, path, options, *more))
+
+
+def exporting(
     scene: Any,
     path: Path,
     options: Options,
     inputs: tuple[Path, ...] = (),
     wait: Callable[[], Any] = lambda: None,
-) -> Exported:
+) -> Work[Exported]:
     """Writes all of its files or none, and never one of the `inputs`.
 
     It calls `wait` before it looks at the files that other exports may share with it.
@@ -85,9 +90,10 @@ def export(
         with clips.unbaked(scene), _full_motion(scene):
             still = _still(scene, found, options, report)
         animations = []
-        for job in jobs:
+        for number, job in enumerate(jobs):
             with clips.playing(scene, job.clip) if job.clip else nullcontext():
-                animations += _record(scene, job, still, report)
+                shares = number / len(jobs), (number + 1) / len(jobs)
+                animations += yield from part(_record(scene, job, still, report), *shares)
         if found:
             wait()
             stack.enter_context(clips.unbaked(scene))
@@ -148,7 +154,7 @@ def _still(scene: Any, found: list[props.Prop], options: Options, report: Export
     return _Still(document, nodes, morphing, pointers, animators, layout, thinning, springs.joints)
 
 
-def _record(scene: Any, job: Job, still: _Still, report: Exported) -> list[Animation]:
+def _record(scene: Any, job: Job, still: _Still, report: Exported) -> Work[list[Animation]]:
     simulated = set(still.live.values())
     job = replace(job, takes_in=both(job.takes_in, lambda *what: what not in simulated))
     found, nodes, gltf = job.survey(scene), still.nodes, still.document.json
@@ -162,6 +168,7 @@ def _record(scene: Any, job: Job, still: _Still, report: Exported) -> list[Anima
     with staged(scene) as stage:
         pointers = () if job.clip else still.pointers
         recording = Recording(stage, found, job.timeline, job.frames, nodes, pointers)
+        yield from recording.record()
     channels = _without_live(recording.channels(gltf), still, report)
     seconds = job.timeline.seconds(job.frames)
     channels += [

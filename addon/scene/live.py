@@ -1,25 +1,34 @@
 """The handlers that keep the previews running."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import wraps
+from math import inf
 from threading import get_ident
+from time import perf_counter
+from traceback import walk_stack
 from typing import Any
 
 import bpy
+import numpy as np
 
-from ..errors import Problem
+from ..errors import BadAnimation, Problem
 from . import helper, scratch, setup, state
 from .animators import drivers
 from .idle import surface
 from .idle.idling import Idling
 from .preview import Preview
+from .shaking import Grip
 
 _POLL_SECONDS = 0.1
+
+# The longest that the window waits for the simulation at a time.
+_PATIENCE_SECONDS = 0.2
 
 _previews: dict[int, Preview] = {}
 _paused_threads: list[int] = []
 _waiting: set[int] = set()
+_grips: dict[int, Grip] = {}
 _render_thread: int | None = None
 
 
@@ -37,6 +46,7 @@ def _remove_everything() -> None:
     for preview in _previews.values():
         preview.stage.animators.adopt_edits()
     _previews.clear()
+    _grips.clear()
     drivers.release_all()
     for obj in bpy.data.objects:
         if obj.modifiers:
@@ -72,14 +82,29 @@ def problems(scene: Any) -> list[Problem]:
 
 def idling(scene: Any) -> Idling | None:
     """What the preview last worked out for idle motion and the sea."""
-    preview = _previews.get(scene.session_uid)
-    return preview.stage.idle.idling if preview and not preview.is_stale else None
+    return preview.stage.idle.idling if (preview := current(scene)) else None
 
 
 def shares(scene: Any, obj: Any) -> dict[int, tuple[float, float]]:
     """For each of an object's animators that plays, the least and most that it has of anything."""
+    return preview.stage.animators.shares(obj) if (preview := current(scene)) else {}
+
+
+def current(scene: Any) -> Preview | None:
+    """A scene's preview, unless edits have made it stale."""
     preview = _previews.get(scene.session_uid)
-    return preview.stage.animators.shares(obj) if preview and not preview.is_stale else {}
+    return preview if preview and not preview.is_stale else None
+
+
+def grip_in(scene: Any) -> Grip | None:
+    """It is let go when the frame changes, and on a save, a render or an undo."""
+    return _grips.get(scene.session_uid)
+
+
+def set_grip(scene: Any, grip: Grip | None) -> None:
+    _grips.pop(scene.session_uid, None)
+    _grips.update({scene.session_uid: grip} if grip else {})
+    scene.update_tag()
 
 
 def frozen(scene: Any) -> list[str]:
@@ -125,8 +150,11 @@ def _is_half_built(scene: Any) -> bool:
     return depsgraph is not None and type(depsgraph.scene_eval) is bpy.types.ID
 
 
-def _update(scene: Any, *, playing: bool = False) -> None:
-    """Bring a scene's preview up to date, for its current frame."""
+def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None:
+    """Bring a scene's preview up to date, for its current frame.
+
+    With `may_lag`, what takes long goes on later, so that the window stays alive.
+    """
     if get_ident() in _paused_threads or _render_thread not in (None, get_ident()):
         return
     with _pause():
@@ -152,9 +180,28 @@ def _update(scene: Any, *, playing: bool = False) -> None:
                     return
                 _refresh(preview)
         if preview and (may_build or playing):
-            preview.show(
-                state.current_frame(scene), playing=playing, rendering=_render_thread is not None
-            )
+            if may_build and not _grips.get(scene.session_uid):
+                preview.shake(None)
+            deadline = perf_counter() + _PATIENCE_SECONDS if may_lag and may_build else inf
+            frame, rendering = state.current_frame(scene), _render_thread is not None
+            preview.show(frame, playing=playing, rendering=rendering, deadline=deadline)
+            if preview.is_behind and not bpy.app.timers.is_registered(_catch_up):
+                bpy.app.timers.register(_catch_up)
+            elif may_build and (grip := _grips.get(scene.session_uid)):
+                with suppress(BadAnimation):
+                    preview.shake(grip)
+
+
+def _catch_up() -> None:
+    operators: Any = bpy.ops
+    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):  # type: ignore[union-attr]
+        operators.swaykit.catch_up("INVOKE_DEFAULT")
+
+
+def _no_script_waits() -> bool:
+    """Whether Blender called the present handler on its own, and not for a script."""
+    frames = [frame for frame, _ in walk_stack(None)]
+    return not bpy.app.background and frames[-1].f_code.co_filename == __file__
 
 
 def _handler(function: Callable[[Any], None]) -> Callable[..., None]:
@@ -167,12 +214,15 @@ def _handler(function: Callable[[Any], None]) -> Callable[..., None]:
 
 @_handler
 def _before_frame(scene: Any) -> None:
-    _update(scene, playing=True)
+    _grips.pop(scene.session_uid, None)
+    screen = bpy.context.screen if scratch.on_main_thread() else None
+    watching = screen is not None and (screen.is_animation_playing or screen.is_scrubbing)
+    _update(scene, playing=True, may_lag=watching and _no_script_waits())
 
 
 @_handler
 def _before_update(scene: Any) -> None:
-    _update(scene)
+    _update(scene, may_lag=_no_script_waits())
 
 
 @bpy.app.handlers.persistent
@@ -194,6 +244,7 @@ def _after_evaluation(scene: Any, depsgraph: Any) -> None:
 @_handler
 def _before_data_is_replaced(_: Any) -> None:
     _previews.clear()
+    _grips.clear()
     scratch.forget()
 
 
@@ -222,9 +273,11 @@ def _before_save(_: Any) -> None:
 def _before_render(scene: Any) -> None:
     """A render trusts no cache, as a script can edit keys without Blender telling."""
     global _render_thread
+    _grips.clear()
     if scratch.on_main_thread():
         _update(scene)
     if preview := _previews.get(scene.session_uid):
+        preview.stage.show_hold(np.zeros(3))
         preview.drop_cache()
     _render_thread = get_ident()
 
@@ -266,8 +319,8 @@ def register() -> None:
 def unregister() -> None:
     for name, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, name).remove(handler)
-    if bpy.app.timers.is_registered(_after_dragging):
-        bpy.app.timers.unregister(_after_dragging)
+    for timer in filter(bpy.app.timers.is_registered, (_after_dragging, _catch_up)):
+        bpy.app.timers.unregister(timer)
     # While add-ons are being loaded or dropped, Blender may hide its data.
     if hasattr(bpy.data, "objects"):
         _remove_everything()

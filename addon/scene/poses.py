@@ -107,6 +107,13 @@ class _ArmatureReader:
         )
 
 
+def hanging_point(obj: Any) -> Floats:
+    """The center of an object's bounds. With nothing to go by, it hangs down."""
+    corners = np.array(obj.bound_box)
+    center, size = corners.mean(axis=0), np.ptp(corners, axis=0)
+    return center if norm(center) > 1e-4 * norm(size) else np.array([0, 0, -size.max() / 2 or -1])
+
+
 class _ObjectReader:
     """Reads an object that is a spring itself."""
 
@@ -126,11 +133,7 @@ class _ObjectReader:
         if child:
             self._tips[row] = child.evaluated_get(depsgraph).matrix_world.translation
             return
-        corners = np.array(obj.bound_box)
-        center, size = corners.mean(axis=0), np.ptp(corners, axis=0)
-        if norm(center) <= 1e-4 * norm(size):  # With nothing to go by, it hangs down.
-            center = (0, 0, -size.max() / 2 or -1)
-        self._tips[row] = world[:3, :3] @ center + world[:3, 3]
+        self._tips[row] = world[:3, :3] @ hanging_point(obj) + world[:3, 3]
 
     def finish(self) -> _Raw:
         local = np.tile(NO_OFFSET, (len(self._worlds), 1, 1))

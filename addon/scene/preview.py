@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
 from math import ceil, floor
 from typing import Any
 
@@ -12,11 +11,11 @@ import numpy as np
 from ..errors import BadAnimation, Problem
 from ..motion import offsets
 from ..motion.arrays import Floats
-from ..motion.offsets import LOCATION, NO_OFFSET, SCALE
 from . import records, scratch, setup, state
 from .animators import storing
 from .animators.model import Animated
 from .animators.targets import owners_around
+from .cache import Cached, Filler
 from .dependencies import dependencies_of
 from .distances import Distances
 from .edits import EditWatcher, Name, uids_of
@@ -25,9 +24,9 @@ from .idle.idling import Idles
 from .maps import props
 from .rig_builder import is_wind, winds_in
 from .rigs import Rig, Spring
+from .shaking import Grip, Shaking
 from .stage import Stage
 from .survey import Survey, may_move, survey
-from .swinging import LOOKAHEAD, Swinging
 from .timeline import SAME_FRAME, Timeline, timeline_of
 
 # Starting to sample has a fixed cost, so playback fills this many frames beyond the one it needs.
@@ -35,28 +34,6 @@ _AHEAD = 250
 
 # This many frames past the scene's end, the swing holds.
 _PAST_END = 1000
-
-
-@dataclass(eq=False)
-class _Cached:
-    rig: Rig
-    inputs: frozenset[int]
-    idle: dict[int, Any]
-    """All that decides the idle motion and animators of its inputs, by their session_uid."""
-    frames: Floats = field(default_factory=lambda: np.empty((0, 0, 10), np.float32))
-    """(frames, springs, 10): what the helper shows, from the first frame on."""
-    only_turns: bool = True
-    shown: Floats | None = None
-
-    def has_sources_of(self, other: "_Cached") -> bool:
-        return (self.inputs, self.idle, self.rig) == (other.inputs, other.idle, other.rig)
-
-    def extend(self, first: int, frames: Floats) -> None:
-        self.frames = np.concatenate([self.frames[:first], frames]) if first else frames.copy()
-        self.only_turns = all(
-            np.abs(self.frames[..., part] - NO_OFFSET[part]).max() == 0
-            for part in (LOCATION, SCALE)
-        )
 
 
 class Preview:
@@ -67,14 +44,18 @@ class Preview:
         self.objects: set[int] = set()
         """The session_uid of each object that it moves."""
         self._watcher = EditWatcher()
-        self._found = Survey()
-        self._cached: list[_Cached] = []
+        self.found = Survey()
+        self._cached: list[Cached] = []
         self._idle_inputs: frozenset[int] = frozenset()
         self._watched: dict[Name, set[int]] = {}
         self._edited: set[int] = set()
         self._outline: tuple[Any, ...] | None = None
         self._bases: set[Any] = set()
-        self._run: tuple[Swinging, list[_Cached]] | None = None
+        self._filler = Filler(self.stage)
+        self.is_behind = False
+        """The springs rest, because the frame has not been simulated yet."""
+        self.shaking: Shaking | None = None
+        self.colliders: list[Any] = []
         self._shown: float | None = None
         self._distances = Distances([])
         self.is_stale = True
@@ -128,11 +109,13 @@ class Preview:
             records.follow_action_change(owner)
         found = survey(self.scene, timeline)
         self.problems = found.problems + props.find(self.scene)[1]
+        self._filler.problems, self.is_behind = self.problems, False
         if not is_on:
             found = Survey()
         found.rigs = [rig for rig in found.rigs if all(obj.mode != "EDIT" for obj in rig.objects)]
 
         self._watched = {}
+        self.colliders = [obj for obj in self.scene.objects if obj.swaykit_collider]
         self._watcher.note_drivers(self.scene.objects)
         idle_inputs = self._watch(found.idles.inputs + found.animated.objects + owners)
         springs = [spring for rig in found.rigs for spring in rig.springs]
@@ -140,14 +123,14 @@ class Preview:
             outline != last_outline
             or idle_inputs & edited
             or idle_inputs != self._idle_inputs
-            or (found.idles, found.animated) != (self._found.idles, self._found.animated)
+            or (found.idles, found.animated) != (self.found.idles, self.found.animated)
             or not self.stage.is_intact()
         ):
             self._set_all(found, springs, timeline)
         else:
             self.stage.set_springs(springs)
             self.stage.release_others()
-        self._found, self._idle_inputs = found, idle_inputs
+        self.found, self._idle_inputs = found, idle_inputs
         moved = found.idles.movers + found.animated.objects
         moved += [obj for rig in found.rigs for obj in rig.objects]
         self.objects = {obj.session_uid for obj in moved}
@@ -159,7 +142,7 @@ class Preview:
         played = found.animated.by_uid()
         for rig in found.rigs:
             inputs = self._watch(rig.inputs)
-            fresh = _Cached(
+            fresh = Cached(
                 rig, inputs, {uid: (motions.get(uid), played.get(uid)) for uid in inputs}
             )
             same = (one for one in before if one.has_sources_of(fresh))
@@ -185,7 +168,7 @@ class Preview:
 
     def drop_cache(self) -> None:
         """Simulate everything again, and leave the constraints as they are."""
-        self._cached = [_Cached(one.rig, one.inputs, one.idle) for one in self._cached]
+        self._cached = [Cached(one.rig, one.inputs, one.idle) for one in self._cached]
         self.stage.drop_cache()
         self._shown = None
 
@@ -201,15 +184,45 @@ class Preview:
             self._shown = None
         return crossed
 
-    def show(self, frame: float, *, playing: bool, rendering: bool = False) -> None:
-        """`playing` expects later frames to follow, and writes even a frame that is showing."""
+    @property
+    def progress(self) -> float:
+        return self._filler.progress
+
+    def stop_catching_up(self, frame: float) -> None:
+        """The springs rest until the frame changes, or something is edited."""
+        self.is_behind, self._shown = False, frame
+
+    def swing_of(self, rig: Rig) -> Floats | None:
+        """What the helper now holds for a rig's springs."""
+        return next((one.shown for one in self._cached if one.rig is rig or one.rig == rig), None)
+
+    def shake(self, grip: Grip | None) -> None:
+        """Show the rigs that a grip holds as they swing from it, or with None let go."""
+        if self.shaking and (grip is None or not self.shaking.is_for(self.found, grip)):
+            self.shaking = self._shown = None
+            self.stage.hold(None)
+            self.stage.release_others()
+        if grip and self._outline and (self.shaking or Shaking.can_hold(self.found, grip)):
+            frame = state.current_frame(self.scene)
+            self.shaking = self.shaking or Shaking(
+                self.stage, self.found, grip, self._outline[0], frame
+            )
+            self.shaking.show(self._buffer.copy())
+
+    def show(
+        self, frame: float, *, playing: bool, rendering: bool = False, deadline: float = np.inf
+    ) -> None:
+        """`playing` expects later frames to follow, and writes even a frame that is showing.
+
+        Past a `deadline`, which is a time of `perf_counter`, it leaves the rest for the next call.
+        """
         if not self.objects or self._outline is None or (frame == self._shown and not playing):
             return
         self._prepare(frame, self._outline[0], playing)
         if self._cached:
-            self._show_springs(frame, self._outline[0], playing, rendering)
+            self._show_springs(frame, self._outline[0], playing, rendering, deadline)
         self.stage.show(frame)
-        self._shown = frame
+        self._shown = None if self.is_behind else frame
 
     def _prepare(self, frame: float, timeline: Timeline, playing: bool) -> None:
         if self.stage.is_ready(frame):
@@ -222,7 +235,7 @@ class Preview:
             self.stage.hold_still()
 
     def _show_springs(
-        self, frame: float, timeline: Timeline, playing: bool, rendering: bool
+        self, frame: float, timeline: Timeline, playing: bool, rendering: bool, deadline: float
     ) -> None:
         last = ceil((timeline.end - timeline.start) / timeline.spacing - SAME_FRAME)
         position = (frame - timeline.start) / timeline.spacing
@@ -234,10 +247,15 @@ class Preview:
         frozen = [one is not None and one.all() for one in far]
         live = [one for one, is_frozen in zip(self._cached, frozen, strict=True) if not is_frozen]
         if unseen := [one for one in self._cached if not len(one.frames) and one not in live]:
-            self._fill(unseen, timeline, last if timeline.loops else 0)
+            self._filler.fill(unseen, timeline, last if timeline.loops else 0, np.inf)
         if short := [one for one in live if len(one.frames) <= late]:
             ahead = min(late + _AHEAD, last + 1 if late <= last + 1 else last + _PAST_END)
-            self._fill(short, timeline, last if timeline.loops else ahead if playing else late)
+            goal = last if timeline.loops else ahead if playing else late
+            self._filler.fill(short, timeline, goal, deadline)
+        self.is_behind = any(len(one.frames) <= late for one in live)
+        if self.is_behind:
+            self.stage.rest_springs()
+            return
         start = 0
         for cached, held, is_frozen in zip(self._cached, far, frozen, strict=True):
             values = cached.frames[0 if is_frozen else early]
@@ -248,46 +266,6 @@ class Preview:
             self._buffer[start : start + len(values)] = cached.shown = values
             start += len(values)
         self.stage.show_springs(self._buffer, all(one.only_turns for one in self._cached))
-
-    def _fill(self, short: list[_Cached], timeline: Timeline, last: int) -> None:
-        """Simulate these rigs up to a frame: on from where they were, if they ran together."""
-        swinging: Swinging | None
-        if self._run and self._run[1] == short:
-            swinging, first = self._run[0], len(short[0].frames)
-        else:
-            swinging, first = None, 0
-        self._run = None
-        frames = timeline.start + np.arange(first, last + 1.0) * timeline.spacing
-        rigs = [one.rig for one in short]
-        try:
-            self.stage.prepare(np.append(frames, frames[-1] + np.arange(1, LOOKAHEAD)))
-            swinging = swinging or self.stage.swinging(rigs, timeline)
-            with self.stage.sampling_rigs(rigs) as sampler:
-                values = swinging.to_show(sampler, frames)
-        except BadAnimation as error:
-            self._give_up_on(error.problem, short, timeline, last)
-            return
-        for cached, slots in zip(short, swinging.cast.slices, strict=True):
-            cached.extend(first, values[:, slots])
-        self._run = swinging, short
-
-    def _give_up_on(
-        self, problem: Problem, short: list[_Cached], timeline: Timeline, last: int
-    ) -> None:
-        """Leave one rig unswung, and fill the others."""
-        if problem not in self.problems:
-            self.problems.append(problem)
-        others = []
-        for cached in short:
-            if any(obj.name == problem.object for obj in cached.rig.inputs):
-                rest = np.tile(NO_OFFSET.astype(np.float32), (last + 1, len(cached.rig.springs), 1))
-                cached.extend(0, rest)
-            else:
-                others.append(cached)
-        if len(others) == len(short):  # The fault is in what idles, or in an animator.
-            self.stage.hold_still()
-        if others:
-            self._fill(others, timeline, last)
 
 
 def _alive(objects: set[Any]) -> Iterator[Any]:

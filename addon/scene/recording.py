@@ -9,6 +9,7 @@ from ..errors import BadAnimation, SwaykitError
 from ..formats.axes import TO_GLTF, decompose
 from ..formats.gltf import AT_REST, NO_NODE, Channel
 from ..motion.arrays import Floats, dot, inverse, transposed
+from ..work import Work, part
 from . import actions
 from .dependencies import dependencies_of
 from .gltf_nodes import Nodes, own_axes
@@ -57,22 +58,29 @@ class Recording:
         self._weights = {obj: np.empty((len(frames), len(shapes_of(obj)))) for obj in morphing}
         self._pointed: dict[Pointer, list[list[float]]] = {pointer: [] for pointer in pointers}
 
+        self._stage, self._found, self._timeline = stage, found, timeline
+        self._sampled, self._alone, self._springs = objects, alone, springs
+
+    def record(self) -> Work[None]:
+        stage, found, timeline, frames = self._stage, self._found, self._timeline, self._frames
+        objects, alone, done = self._sampled, self._alone, 0.7 if found.rigs else 0
         stage.set_all(found.animated, found.idles, [], timeline, but=alone)
         stage.prepare(merged(frames, np.arange(timeline.start, timeline.end + LOOKAHEAD)))
         if found.rigs:
             swinging = stage.swinging(found.rigs, timeline)
             with stage.sampling_rigs(found.rigs) as sampler:
-                swings = swinging.to_show(sampler, frames)
+                swings = yield from part(swinging.to_show(sampler, frames), 0, done)
             self.seam_degrees = swinging.seam_degrees
-            stage.set_springs(springs)
+            stage.set_springs(self._springs)
         shown = stage.blank_springs()
-        others = dict.fromkeys(owner for pointer in pointers for owner, _ in pointer.sources)
-        with stage.sampling([*objects, *others], whole=morphing) as sample:
+        others = dict.fromkeys(owner for pointer in self._pointed for owner, _ in pointer.sources)
+        with stage.sampling([*objects, *others], whole=list(self._weights)) as sample:
             for row, frame in enumerate(frames):
                 if found.rigs:
                     shown[: swings.shape[1]] = swings[row]
                     stage.show_springs(shown)
                 self._read(sample(frame), objects, row)
+                yield done + (1 - done) * row / len(frames)
         if alone and stage.idle.idling:
             for row, worlds in enumerate(stage.idle.idling.worlds(list(alone), frames)):
                 self._all_worlds[row, len(objects) :] = worlds

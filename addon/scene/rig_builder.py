@@ -160,8 +160,8 @@ class RigBuilder:
             winds=self._winds,
         )
 
-    def _report(self, key: Key, text: str) -> None:
-        self._problems.append(Problem(key[0].name, key[1] or None, text))
+    def _report(self, key: Key, text: str, fix: str = "entries") -> None:
+        self._problems.append(Problem(key[0].name, key[1] or None, text, fix=fix))
 
     def _carrier(self, key: Key) -> tuple[Key | None, bool]:
         """The nearest member above something, and whether its rotation comes all the way down."""
@@ -199,7 +199,7 @@ class RigBuilder:
             elif obj and (item.radius or obj in self._solids):
                 found.append((obj, item.radius))
             elif obj and not obj.swaykit_collider:
-                self._report(key, f"colliders: {colliders.not_one(name)}")
+                self._report(key, f"colliders: {colliders.not_one(name)}", "colliders")
         if values["collideWorld"] or values["collideEntities"]:
             line = _ancestors(key[0])
             wearer = _wearer(line)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..motion.arrays import Floats, pick, unit
-from ..motion.offsets import Bones, Slack
+from ..motion.offsets import Bones, Samples, Slack, with_offsets
 from ..motion.settings import SPRING, Values
 from ..motion.springs.model import Springs, Swings, Track
 
@@ -150,6 +150,13 @@ class Cast:
         everyone = Swings.none(len(swings.turns), len(self.members))
         everyone.put(np.s_[:, self._simulated], swings)
         return everyone
+
+    def shown(self, samples: Samples, offsets: Floats) -> Floats:
+        """What the helper holds: the offsets, or a pinned bone's whole pose."""
+        offsets[:, self.pinned] = with_offsets(
+            samples.local[:, self.pinned], offsets[:, self.pinned]
+        )
+        return offsets.astype(np.float32)
 
     def setting(self, key: str, keyed: dict[str, Floats]) -> Floats:
         """A setting of the members: by frame if it is among the keyed ones."""

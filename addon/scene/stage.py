@@ -4,7 +4,10 @@ from collections.abc import Container, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
+import numpy as np
+
 from ..motion.arrays import Floats
+from ..motion.offsets import LOCATION
 from . import helper
 from .animators import drivers
 from .animators.model import Animated
@@ -34,12 +37,13 @@ class Stage:
         self.scene = scene
         self.animators, self.idle = AnimatorShow(scene), IdleShow(scene)
         self._springs = Helper("Spring", Place.LAST)
+        self._hand = Helper("Shake", Place.MIDDLE)
         self._pinned: list[Any] = []
         self._pinned_are_live = True
 
     @property
     def _helpers(self) -> list[Helper]:
-        return [*self.animators.helpers, self.idle.helper, self._springs]
+        return [*self.animators.helpers, self.idle.helper, self._hand, self._springs]
 
     def is_intact(self) -> bool:
         return all(one.is_intact() for one in self._helpers)
@@ -110,6 +114,16 @@ class Stage:
         """All but the springs."""
         self.idle.show(frame)
         self.animators.show(frame)
+
+    def hold(self, obj: Any) -> None:
+        """The one object that `show_hold` moves, or None."""
+        self._hand.attach([(obj, [Follow("OFFSET", "WORLD")])] if obj else [])
+        self.show_hold(np.zeros(3))
+
+    def show_hold(self, move: Floats) -> None:
+        offsets = self._hand.blank()
+        offsets[:, LOCATION] = move
+        self._hand.write(offsets)
 
     def blank_springs(self) -> Floats:
         return self._springs.blank()

@@ -53,13 +53,16 @@ def _springs_of(
     found = {}
     for name, owner in owners.items():
         values = SPRINGS.read(owner)
-        problems += [Problem(obj.name, name or None, text) for text in faults_in(values, SPRING)]
+        problems += [
+            Problem(obj.name, name or None, text, fix="values")
+            for text in faults_in(values, SPRING)
+        ]
         if name in under_ik:
             text = "IK overrules this spring. Put the spring on a bone that copies this one"
             problems.append(Problem(obj.name, name, text, is_error=False))
         elif name and all(locks_of(owner)):
             text = "all three rotation axes are locked, so it cannot swing"
-            problems.append(Problem(obj.name, name, text, is_error=False))
+            problems.append(Problem(obj.name, name, text, is_error=False, fix="locks"))
         else:
             found[obj, name] = values
     return found

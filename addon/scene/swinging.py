@@ -1,16 +1,17 @@
 """Simulates rigs over a timeline. The preview, the bake and the export all go through here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..motion.arrays import Floats, join, norm, pick
-from ..motion.offsets import Samples, offsets_for, with_offsets
+from ..motion.offsets import Samples, offsets_for
 from ..motion.springs.loops import looped_swings
 from ..motion.springs.model import Swings, Track
 from ..motion.springs.simulation import Simulation
+from ..work import Work, part
 from .poses import PoseReader
 from .rigs import Cast, Rig
 from .sampler import Sampler
@@ -20,6 +21,9 @@ from .timeline import SAME_FRAME, Timeline
 
 # Bone-frames that are worked on at once, which bounds the memory in use.
 _CHUNK = 30_000
+
+# And frames, so that progress can be shown.
+_MOST_FRAMES = 64
 
 # The solver looks at most this many frames past the last one.
 LOOKAHEAD = 5
@@ -47,7 +51,8 @@ class Swinging:
         self._reader = PoseReader(self.cast, scenery, detailed)
         self._springs = replace(self.cast.springs, colliders=scenery.colliders)
         self._simulation = Simulation(self._springs, timeline.spacing / timeline.fps)
-        self._chunk = max(_CHUNK // len(self.cast.members), 16)
+        self._chunk = min(max(_CHUNK // len(self.cast.members), 16), _MOST_FRAMES)
+        self._looped: Swings | None = None
         self._sampled = 0
         self._recent: list[Samples] = []
         """The last samples taken, which end at number `_sampled - 1`."""
@@ -55,39 +60,53 @@ class Swinging:
         self.seam_degrees = 0.0
         """The most that a loop had to turn a spring, because its swing never repeats."""
 
-    def run(self, sampler: Sampler, frames: Floats) -> Iterator[tuple[Samples, Floats]]:
-        """The plain animation and its offsets (frames, springs, 10) at rising frames, in pieces.
+    def loop(self, sampler: Sampler, frames: Floats) -> Work[None]:
+        """Samples a loop at once. The work that is returned needs no sampler.
 
-        A loop takes all its frames in one call.
+        Finish it before `run`, which must be given the same frames.
         """
         timeline = self._timeline
-        seconds = timeline.seconds(frames)
-        looped = None
-        if timeline.loops:
-            self._sample_up_to(
-                sampler, round((timeline.end - timeline.start) / timeline.spacing) + 1
+        self._sample_up_to(sampler, round((timeline.end - timeline.start) / timeline.spacing) + 1)
+        cycle = self._for_solver(self._recent[0].track, 0)
+
+        def laps() -> Work[None]:
+            seconds = timeline.seconds(frames)
+            self._looped, turns = yield from looped_swings(
+                self._springs, cycle, timeline.length, seconds
             )
-            period = timeline.seconds(timeline.end)
-            cycle = self._for_solver(self._recent[0].track, 0)
-            looped, corrections = looped_swings(self._springs, cycle, period, seconds)
-            self.seam_degrees = float(np.degrees(corrections.max()))
+            self.seam_degrees = float(np.degrees(turns.max()))
+
+        return laps()
+
+    def run(
+        self, sampler: Sampler, frames: Floats, take: Callable[[Samples, Floats], None]
+    ) -> Work[None]:
+        """Gives the plain animation and its offsets (frames, springs, 10) to `take`, in pieces.
+
+        The frames rise. A loop takes all of its own in one call.
+        """
+        seconds, done = self._timeline.seconds(frames), 0.0
+        if self._timeline.loops and self._looped is None:
+            yield from part(self.loop(sampler, frames), 0, done := 0.9)
         for start in range(0, len(frames), self._chunk):
             piece = slice(start, start + self._chunk)
-            swings = pick(looped, piece) if looped else self._simulate(sampler, seconds[piece])
+            swings = (
+                pick(self._looped, piece)
+                if self._looped
+                else self._simulate(sampler, seconds[piece])
+            )
             samples = self._samples_at(sampler, frames[piece])
             weights = self.cast.setting("weight", samples.track.keyed)
-            yield (
+            take(
                 samples,
                 offsets_for(self.cast.bones, samples, self.cast.for_members(swings), weights),
             )
+            yield done + (1 - done) * start / len(frames)
 
-    def to_show(self, sampler: Sampler, frames: Floats) -> Floats:
-        """What the helper holds (frames, springs, 10): offsets, or a pinned bone's whole pose."""
-        pinned = self.cast.pinned
-        pieces = []
-        for samples, offsets in self.run(sampler, frames):
-            offsets[:, pinned] = with_offsets(samples.local[:, pinned], offsets[:, pinned])
-            pieces.append(offsets.astype(np.float32))
+    def to_show(self, sampler: Sampler, frames: Floats) -> Work[Floats]:
+        """What the helper holds (frames, springs, 10)."""
+        pieces: list[Floats] = []
+        yield from self.run(sampler, frames, lambda *both: pieces.append(self.cast.shown(*both)))
         return np.concatenate(pieces)
 
     def _for_solver(self, track: Track, first: int) -> Track:

@@ -13,6 +13,7 @@ import numpy as np
 
 FOLDER = Path(sys.argv[-1])
 demo = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.demo")
+live = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.live")
 panels = importlib.import_module("bl_ext.user_default.swaykit.panels")
 
 
@@ -44,10 +45,19 @@ def until(condition):
     raise TimeoutError
 
 
+def is_running(name):
+    return any(one.bl_idname == f"SWAYKIT_OT_{name}" for one in view()["window"].modal_operators)
+
+
 def drawn(name):
     """Redraws, and takes a picture where the screen has a tool for that."""
     view()["area"].tag_redraw()
-    yield from [None] * 4
+    yield from [None] * 3
+    yield from until(lambda: not is_running("catch_up"))
+    picture(name)
+
+
+def picture(name):
     if shutil.which("shot"):
         subprocess.run(["shot", FOLDER / f"{name}.png"], check=True)
 
@@ -71,12 +81,33 @@ def sidebar_region():
     return next(one for one in view()["area"].regions if one.type == "UI")
 
 
+def stop_long_work():
+    """The demo's cloth takes some seconds to loop."""
+    actions = bpy.data.actions.keys()
+    do(bpy.ops.swaykit.bake, "INVOKE_DEFAULT")
+    yield from until(lambda: bpy.data.actions.keys() != actions)
+    picture("baking")
+    press("ESC")
+    yield from until(lambda: not is_running("bake"))
+    assert bpy.data.actions.keys() == actions
+    yield from until(lambda: is_running("catch_up"))
+    press("ESC")
+    yield from until(lambda: not is_running("catch_up"))
+    assert bpy.data.objects["Walker"].pose.bones["Cape_0_0"].constraints
+    bpy.context.scene.swaykit.loop = False
+
+
 def open_the_sidebar():
     press("ESC")
     view()["area"].spaces[0].show_region_ui = True
-    yield from drawn("start")
+    view()["area"].tag_redraw()
+    yield from [None] * 4
     sidebar_region().active_panel_category = "Swaykit"
     view()["area"].spaces[0].region_3d.view_perspective = "CAMERA"
+    yield from stop_long_work()
+    for name in dir(bpy.context.window_manager):
+        if name.startswith("swaykit_show_"):
+            setattr(bpy.context.window_manager, name, True)
     for name in ("Boat", "Buoy", "Sailor", "Water", "Sign", "Pier", "Leg.L", "Lantern"):
         activate(name)
         yield from drawn(name)
@@ -92,6 +123,7 @@ def open_the_sidebar():
     do(bpy.ops.object.mode_set, mode="POSE")
     bones = bpy.data.objects["Walker"].data.bones
     bones.active = bones["Skirt_1_2"]
+    bones["Skirt_1_2"].select = bones["Cape_2_2"].select = True
     yield from drawn("cloth")
     do(bpy.ops.object.mode_set, mode="OBJECT")
     # The other steps simulate again and again, and need no cloth.
@@ -186,6 +218,39 @@ def right_click_a_property():
     sidebar.active_panel_category = "Swaykit"
 
 
+def edit_a_chain_and_shake_it():
+    cat, window = bpy.data.objects["Cat"], view()["window"]
+    do(bpy.ops.pose.select_all, action="DESELECT")
+    cat.data.bones["Tail_0"].select = True
+    do(bpy.ops.swaykit.select_chain)
+    with bpy.context.temp_override(**view() | {"region": sidebar_region()}):
+        cat.pose.bones["Tail_0"].swaykit_damping = 3
+    assert [cat.pose.bones[name].swaykit_damping for name in ("Tail_5", "Ear_L_0")] == [3, 12]
+    for name in ("spring", "idle"):
+        do(bpy.ops.wm.call_panel, name=f"SWAYKIT_PT_{name}_presets")
+        yield from drawn(f"{name} presets")
+        press("ESC")
+        yield
+    rest, place = tail_tip(), cat.matrix_world.translation.copy()
+    do(bpy.ops.swaykit.shake, "INVOKE_DEFAULT")
+    yield from until(lambda: np.abs(tail_tip() - rest).max() > 0.01)
+    x, y = view()["area"].x + 200, view()["area"].y + 300
+    for event in (("MOUSEMOVE", "NOTHING"), ("LEFTMOUSE", "PRESS")):
+        window.event_simulate(*event, x=x, y=y)
+        yield
+    window.event_simulate("MOUSEMOVE", "NOTHING", x=x + 150, y=y)
+    yield from until(lambda: (cat.matrix_world.translation - place).length > 0.5)
+    window.event_simulate("LEFTMOUSE", "RELEASE", x=x + 150, y=y)
+    cat.pose.bones["Tail_0"].swaykit_mass = 2
+    yield from drawn("shaking")
+    cat.pose.bones["Tail_0"].swaykit_mass = 1
+    press("ESC")
+    yield from until(lambda: not is_running("shake"))
+    yield from drawn("spring")
+    assert np.abs(tail_tip() - rest).max() < 1e-5
+    assert (cat.matrix_world.translation - place).length < 1e-5
+
+
 def drag_a_bone():
     bpy.context.scene.tool_settings.use_keyframe_insert_auto = True
     do(bpy.ops.pose.select_all, action="DESELECT")
@@ -224,7 +289,9 @@ def render_and_bake():
     assert len(bpy.data.scenes) == 1
     scene.swaykit.preview = False
     plain = yield from render("plain")
-    do(bpy.ops.swaykit.bake)
+    do(bpy.ops.swaykit.bake, "INVOKE_DEFAULT")
+    yield from until(lambda: not is_running("bake"))
+    yield from drawn("baked")
     assert bpy.data.objects["Cat"].mode == "POSE"
     baked = yield from render("baked")
     assert len(live) == 5
@@ -235,12 +302,39 @@ def render_and_bake():
     yield from drawn("problem")
 
 
+def five_clicks():
+    do(bpy.ops.object.mode_set, mode="OBJECT")
+    do(bpy.ops.swaykit.remove_all)
+    do(bpy.ops.object.select_all, action="DESELECT")
+    bpy.context.view_layer.objects.active = None
+    yield from drawn("empty")
+    do(bpy.ops.swaykit.auto_setup)
+    do(bpy.ops.swaykit.find_clips)
+    yield from drawn("auto")
+    do(bpy.ops.swaykit.export, "INVOKE_DEFAULT", directory=f"{FOLDER}/", all_actions=True)
+    yield from until(lambda: len(bpy.context.window_manager.windows) > 1)
+    yield from drawn("export")
+    browser = bpy.context.window_manager.windows[1]
+    with bpy.context.temp_override(window=browser, area=browser.screen.areas[0]):
+        bpy.ops.file.execute()
+    yield from until((FOLDER / "untitled.glb").exists)
+    assert bpy.data.objects["Cat"].pose.bones["Tail_3"].swaykit_spring
+
+
 def steps():
     open_every_panel()
     bpy.data.batch_remove(list(bpy.data.objects))
-    with bpy.context.temp_override(**view()):
+    with bpy.context.temp_override(**view()), live.suspended():
         demo.build(bpy.context.scene)
-    for step in (open_the_sidebar, tune_play_and_undo, drag_a_bone, blend_clips, render_and_bake):
+    for step in (
+        open_the_sidebar,
+        tune_play_and_undo,
+        edit_a_chain_and_shake_it,
+        drag_a_bone,
+        blend_clips,
+        render_and_bake,
+        five_clicks,
+    ):
         yield from step()
     print("All steps passed", flush=True)
 

@@ -6,6 +6,7 @@ from swaykit.addon.motion.arrays import norm
 from swaykit.addon.motion.settings import FABRICS
 from swaykit.addon.motion.springs.loops import looped_swings
 from swaykit.addon.motion.wind import Air
+from swaykit.addon.work import finish
 
 
 def running(speed):
@@ -60,7 +61,9 @@ def test_flutter_grows_with_speed_through_the_air():
 
 def test_wind_and_flutter_repeat_in_a_loop():
     chain, times = sheet(3, 3, fabric="silk", stiffness=20, wind=2), np.arange(49) / 24
-    tips = chain.tips_of(looped_swings(chain.springs, chain.track(times), 2, times), times)[:, -1]
+    tips = chain.tips_of(
+        finish(looped_swings(chain.springs, chain.track(times), 2, times))[0], times
+    )[:, -1]
     assert norm(tips[0] - tips[-1]) < 1e-9
     assert np.ptp(tips, axis=0).max() > 0.02
     jerks = norm(np.diff(np.concatenate([tips[:-1], tips[:3]]), 3, axis=0))

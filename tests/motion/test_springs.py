@@ -8,6 +8,7 @@ from swaykit.addon.motion.arrays import join, norm, pick
 from swaykit.addon.motion.springs.loops import looped_swings
 from swaykit.addon.motion.springs.model import Springs
 from swaykit.addon.motion.springs.simulation import Simulation
+from swaykit.addon.work import finish
 
 FLICK = dash(0.01, seconds=0.1)
 
@@ -233,7 +234,7 @@ def test_a_loop_closes_smoothly(travel, damping):
         return np.stack([0.1 * np.sin(np.pi * t), travel * t, 0.05 * np.sin(2 * np.pi * t)], 1)
 
     chain, times = Chain(5, path=path, damping=damping, gravity=4), np.arange(49) / 24
-    swings = looped_swings(chain.springs, chain.track(times), 2, times)
+    swings, _ = finish(looped_swings(chain.springs, chain.track(times), 2, times))
     tips = chain.tips_of(swings, times)[:, -1] - path(times)
     assert norm(tips[0] - tips[-1]) < 1e-9
     jerks = norm(np.diff(np.concatenate([tips[:-1], tips[:3]]), 3, axis=0))

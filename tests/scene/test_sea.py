@@ -12,7 +12,7 @@ from outside import validator_errors
 from swaykit.addon.formats import presets
 from swaykit.addon.motion.settings import SEAS
 from swaykit.addon.scene import live, setup_files
-from swaykit.panels import overlays
+from swaykit.panels.overlays import lines as overlays
 
 WAVE = {"amplitude": 0.3, "wavelength": 12, "periodSeconds": 2, "direction": [3, 4]}
 STILL = {"height": 0, "rollRadians": 0, "pitchRadians": 0}

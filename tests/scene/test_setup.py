@@ -41,7 +41,7 @@ def test_loading_replaces_the_named_objects_and_leaves_the_others(scene, tmp_pat
     sample_scene()
     build.load({"Rig": {"springs": {"b2": {"mass": 2}}}, "Sign": {}})
     expected = json.loads(SAMPLE.read_bytes())
-    expected["objects"]["Rig"]["springs"] = {"b2": {"mass": 2}}
+    expected["objects"]["Rig"] = {"springs": {"b2": {"mass": 2}}}
     del expected["objects"]["Sign"]
     assert saved(tmp_path) == expected
 

@@ -5,6 +5,7 @@ from math import ceil
 
 import numpy as np
 
+from ...work import Work
 from .. import rotations
 from ..arrays import Floats, Ints, apply, dot, join, norm, pick, transposed
 from .model import ColliderTrack, Springs, Swings, Track
@@ -14,6 +15,9 @@ from .simulation import Simulation
 _SAME = 1e-5
 _SAME_PLACE = 0.01
 _LONGEST_SECONDS = 12
+
+# Times that are worked out between two reports of progress.
+_PIECE = 24
 
 
 def _lap_motion(springs: Springs, cycle: Track) -> tuple[Floats, Floats]:
@@ -44,7 +48,7 @@ def _differences(one: Swings, other: Swings) -> Floats:
 
 def looped_swings(
     springs: Springs, cycle: Track, period: float, seconds: Floats
-) -> tuple[Swings, Floats]:
+) -> Work[tuple[Swings, Floats]]:
     """The swings at rising times from 0 to `period`, equal at both ends, and the radians (springs,)
     by which each had to be corrected for that.
 
@@ -69,7 +73,7 @@ def looped_swings(
     asked, checked = asked[: len(seconds)], asked[len(seconds) :]
     fed = 0
 
-    def run(number: int) -> Swings:
+    def run(number: int) -> Work[Swings]:
         nonlocal lap, fed
         while fed < simulation.samples_for((number + 1) * period):
             # The first piece must be long enough to tell how the motion starts.
@@ -79,15 +83,21 @@ def looped_swings(
                 lap = _moved(lap, turn, move, followed)
             simulation.feed(join(pieces))
             fed += len(pieces) * spans
-        return simulation.swings(number * period + times)
+        found = []
+        for start in range(0, len(times), _PIECE):
+            found.append(simulation.swings(number * period + times[start : start + _PIECE]))
+            yield (number + start / len(times)) / laps
+        return join(found)
 
-    before, last = run(0), run(1)
-    for number in range(2, ceil(_LONGEST_SECONDS / period)):
+    laps = max(ceil(_LONGEST_SECONDS / period), 2)
+    before = yield from run(0)
+    last = yield from run(1)
+    for number in range(2, laps):
         differs = _differences(pick(last, checked), pick(before, checked)) > _SAME
         unsettled = np.isin(springs.rigs, springs.rigs[differs])
         if not unsettled.any():
             break
-        fresh = run(number)
+        fresh = yield from run(number)
         columns = np.s_[:, unsettled]
         before.put(columns, pick(last, columns))
         last.put(columns, pick(fresh, columns))

@@ -14,6 +14,7 @@ from ...formats.models import Sources
 from ...motion.arrays import Floats
 from ...motion.clocks import Change
 from ...motion.settings import Values
+from ...work import finish
 from .. import actions, clips, setup, state
 from ..gltf_nodes import Nodes
 from ..pointers import Pointer
@@ -159,6 +160,7 @@ class AnimatorExport:
         pointers = [one for one in dict.fromkeys(self._pointers.values()) if one.path in always]
         with staged(self._scene) as stage:
             recording = Recording(stage, Survey(animated=alone), timeline, frames, nodes, pointers)
+            finish(recording.record())
         # Bones that follow the keyed ones through constraints are part of the clip.
         following = set(bones.values()) if alone.skeletons else set()
         return timeline.seconds(frames), [

@@ -11,7 +11,7 @@ from ...motion.settings import idle_defaults
 from .. import setup
 from ..idle.making import add_sea, share_motion
 from ..maps import props
-from . import breezy, figure
+from . import breezy, figure, sailor
 from .shapes import Model, Skeleton, key_cycle, line, place
 
 FRAMES = range(1, 146)
@@ -79,13 +79,7 @@ def _boat() -> None:
     model.ball(path[-1], 0.09, "yellow", bones[-1])
     model.finish("Rope Mesh", parent=skeleton.finish("Rope", at=(0, 0.85, 1.9), parent=boat))
 
-    sailor = Model()
-    for x in (-0.07, 0.07):
-        sailor.tube([(x, 0, 0), (x, 0, 0.45)], 0.055, "dark")
-    sailor.tube([(0, 0, 0.42), (0, 0, 0.75), (0, 0, 0.86)], [0.15, 0.16, 0.07], "white")
-    sailor.ball((0, 0, 0.96), 0.11, "skin")
-    sailor.tube([(0, 0, 1.02), (0, 0, 1.09)], [0.11, 0.13], "teal")
-    setup.set_base(sailor.finish("Sailor", at=(1.9, -3.1, 0.36)), boat)
+    setup.set_base(sailor.build((1.9, -3.1, 0.36)), boat)
 
 
 def _buoys() -> None:

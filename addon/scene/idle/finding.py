@@ -118,7 +118,7 @@ class IdleFinder:
 
     def idler(self, obj: Any, problems: list[Problem]) -> Idler | None:
         values, faults = self.settings(obj)
-        problems += [Problem(obj.name, None, text) for text in faults]
+        problems += [Problem(obj.name, None, text, fix="values") for text in faults]
         if values is None or not values["enabled"] or self._reduced:
             return None
         problems += self._notes(obj, [values])
@@ -151,9 +151,13 @@ class IdleFinder:
             return None
         if base is None or not self._floats(base):
             why = "does not float" if base in self._in_scene else "is not in this scene"
-            problems.append(Problem(obj.name, None, f'base: "{name}" {why}; {self.floats(obj)}'))
+            problems.append(
+                Problem(obj.name, None, f'base: "{name}" {why}; {self.floats(obj)}', fix="base")
+            )
         elif obj in carriers_of(base):
-            problems.append(Problem(obj.name, None, f'base: "{name}" is carried by its own rider'))
+            problems.append(
+                Problem(obj.name, None, f'base: "{name}" is carried by its own rider', fix="base")
+            )
         elif (self.settings(base)[0] or {})["enabled"] and not is_hidden(base, self._scene):
             return Rider(obj, base)
         return None

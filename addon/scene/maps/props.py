@@ -17,8 +17,6 @@ from .. import colliders, primitives, setup, state
 _NEVER_PROPS = ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER")
 _GRAY = "#cccccc"
 
-SAME_ID = "is also the prop id of"
-
 
 @dataclass(frozen=True)
 class Prop:
@@ -51,15 +49,16 @@ def find(scene: Any) -> tuple[list[Prop], list[Problem]]:
             faults.append(f"a prop with the shape {values['shape']} needs an object with faces")
         base = setup.base_of(obj)
         if base and base.swaykit_idle and not base.swaykit_prop:
-            faults.append(f'base: the map names it by id, so make "{base.name}" a map prop too')
+            text = f'base: the map names it by id, so make "{base.name}" a map prop too'
+            problems.append(Problem(obj.name, None, text, fix="mark base"))
         problems += [Problem(obj.name, None, text) for text in faults]
         props.append(
             Prop(obj, values["id"] or unique(_id_from_name(obj)), values["shape"], values["model"])
         )
         owners[values["id"]].append(obj.name)
     for key, (first, *others) in owners.items():
-        text = f'id: "{key}" {SAME_ID} "{first}"'
-        problems += [Problem(name, None, text) for name in others if key]
+        text = f'id: "{key}" is also the prop id of "{first}"'
+        problems += [Problem(name, None, text, fix="ids") for name in others if key]
     return sorted(props, key=lambda prop: prop.id), problems
 
 

@@ -1,0 +1,1 @@
+"""Tools that set rigs up."""
