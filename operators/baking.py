@@ -4,6 +4,7 @@ from typing import Any
 
 from bpy.props import BoolProperty, FloatProperty
 
+from ..addon.errors import SwaykitError
 from ..addon.scene import bake, bake_clips, live
 from ..addon.scene.animators.targets import owners_around
 from ..addon.scene.jobs import Options, plan
@@ -43,6 +44,8 @@ class SWAYKIT_OT_bake(LongOperator):
     tolerance: FloatProperty(**TOLERANCE, options={"SKIP_SAVE"})  # type: ignore[valid-type]
 
     def work(self, context: Any) -> Work[str]:
+        if self.only_selected and self.all_actions:
+            raise SwaykitError("All clips are baked whole. To bake part of one, preview it first")
         scene, chosen = context.scene, _selection(context) if self.only_selected else everything
         options = Options(all_actions=self.all_actions, as_previewed=True)
         with live.suspended():

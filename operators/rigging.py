@@ -12,8 +12,8 @@ from ..addon.scene.survey import is_skinned
 from .base import OnBones, Operator, counted
 from .selection import objects, select_only, spring_owners
 
-last_found: list[str] = []
-"""What Auto Setup last did, for its panel."""
+last_found: dict[int, list[str]] = {}
+"""What Auto Setup last did in each scene, by its session_uid, for the panel."""
 
 
 def _rigs(context: Any) -> list[Any]:
@@ -39,10 +39,9 @@ class SWAYKIT_OT_auto_setup(Operator):
         return None if _rigs(context) else "The scene has no armature that can be edited"
 
     def run(self, context: Any) -> str:
-        last_found[:] = auto_setup.set_up(_rigs(context)) or [
-            "Found no new tail, ear, hair or cloth"
-        ]
-        return "; ".join(last_found)
+        told = auto_setup.set_up(_rigs(context)) or ["Found no new tail, ear, hair or cloth"]
+        last_found[context.scene.session_uid] = told
+        return "; ".join(told)
 
 
 class SWAYKIT_OT_make_chain(OnBones):

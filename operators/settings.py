@@ -6,6 +6,7 @@ import bpy
 
 from ..addon.scene import bake, colliders, fixes, live, setup
 from .base import OnObjects, Operator, counted
+from .rigging import last_found
 from .selection import objects, spring_owners
 
 
@@ -107,4 +108,5 @@ class SWAYKIT_OT_remove_all(Operator):
         with live.suspended():
             self.warn_of_kept(bake.clear(context.scene))
             setup.remove_all(context.scene)
+        last_found.pop(context.scene.session_uid, None)
         return f"Removed the settings of {counted(count, 'object')}"

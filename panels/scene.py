@@ -19,15 +19,16 @@ class SWAYKIT_PT_scene(Panel):
         row = layout.row()
         row.scale_y = 1.4
         row.operator("swaykit.auto_setup", icon="SHADERFX")
-        for line in last_found[:_MOST_PROBLEMS]:
+        told = last_found.get(context.scene.session_uid, [])
+        for line in told[:_MOST_PROBLEMS]:
             draw_note(layout, context, line, "CHECKMARK")
-        if last_found[_MOST_PROBLEMS:]:
-            layout.label(text=f"And {len(last_found) - _MOST_PROBLEMS} more")
+        if told[_MOST_PROBLEMS:]:
+            layout.label(text=f"And {len(told) - _MOST_PROBLEMS} more")
         column = layout.column()
         column.prop(settings, "preview")
         draw_settings(column, settings, SCENES, "loop", "reducedMotion")
         if setup.played_clip(context.scene):
-            text = f'Previewing the clip "{settings.playing}", until you change the frame range'
+            text = f'Previewing the clip "{settings.playing}"'
             draw_note(layout, context, text, "ACTION")
         if frozen := live.frozen(context.scene):
             names = ", ".join(frozen[:3]) + (f" and {len(frozen) - 3} more" if frozen[3:] else "")

@@ -84,8 +84,9 @@ def harbor() -> None:
     """The whole loop, and strips of its tail, its cape and its boat."""
     scene = documents.start_empty()
     demo.build(scene)
+    bpy.ops.swaykit.bake()  # Each render would simulate afresh.
     frames = [_image(render(scene, frame, 720, 400)) for frame in range(1, scene.frame_end, 2)]
-    palette = frames[20].quantize(96)
+    palette = frames[20].quantize(200, Image.Quantize.MAXCOVERAGE)
     first, *others = (one.quantize(palette=palette, dither=Image.Dither.NONE) for one in frames)
     first.save(IMAGES / "harbor.gif", save_all=True, append_images=others, duration=83, loop=0)
     for name, at, size, moments in (

@@ -106,8 +106,9 @@ class SwaykitScene(bpy.types.PropertyGroup):
         ),
         "clips": _props.CollectionProperty(type=SwaykitClip),
         "clip_index": _props.IntProperty(name="Clip", min=0, options=set()),
-        # The clip that Play Clip last set the scene up for, and its exact range.
+        # The clip that Play Clip last set the scene up for, its action and its exact range.
         "playing": _props.StringProperty(),
+        "playing_action": _props.StringProperty(),
         "playing_range": _props.FloatVectorProperty(size=2),
         "clocks": _props.CollectionProperty(type=animators.SwaykitClock),
         "motions": _props.CollectionProperty(type=SwaykitMotion),

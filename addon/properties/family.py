@@ -16,6 +16,9 @@ from .lists import resized
 _props: Any = bpy.props
 
 _SLIDER = 100
+_SUBTYPES = {"m/s": "VELOCITY", "rad": "EULER"}
+# Blender cannot show these beside a number.
+_TOLD_UNITS = {"/s²": "Per second squared", "/s": "Per second", "/m": "Per meter"}
 _UNITS = {
     "m": "LENGTH",
     "m/s²": "ACCELERATION",
@@ -97,7 +100,8 @@ class Family:
         return spreading(update, name) if self.spreads else update
 
     def _property(self, setting: Setting) -> Any:
-        options = _common(setting.label, setting.tooltip)
+        tooltip = ". ".join(filter(None, (setting.tooltip, _TOLD_UNITS.get(setting.unit))))
+        options = _common(setting.label + " (°)" * (setting.unit == "°"), tooltip)
         if setting.kind in references.ITEMS:
             del options["update"]
             options["override"] = {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
@@ -114,7 +118,7 @@ class Family:
         options["soft_min"], options["soft_max"] = setting.slider or _slider_for(setting)
         options["unit"] = _UNITS.get(setting.unit, "NONE")
         if setting.kind != "number":
-            options |= {"size": len(setting.default), "subtype": "XYZ"}
+            options |= {"size": len(setting.default), "subtype": _SUBTYPES.get(setting.unit, "XYZ")}
             return bpy.props.FloatVectorProperty(default=setting.default, **options)
         if setting.key in self.keyable:
             options["options"] = {"ANIMATABLE"}

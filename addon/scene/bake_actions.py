@@ -138,7 +138,7 @@ class Draft:
         for action in others:
             record = records.read(self.obj, action)
             if (
-                record.owner == self.obj.name
+                (record.owner == self.obj.name or (source and record.owner not in bpy.data.objects))
                 and not action.library
                 and (
                     records.source_action(action) == source

@@ -4,7 +4,7 @@ from contextlib import nullcontext
 from typing import Any
 
 from ..work import Work, part
-from . import actions, bake, clips, documents, records
+from . import actions, bake, clips, documents, records, setup
 from .actions import Take
 from .bake import Baked
 from .jobs import Job
@@ -31,19 +31,26 @@ def bake_all(
 
 
 def leave_playing(scene: Any, job: Job, takes: dict[Any, Take]) -> None:
-    """All other animation stays in the file."""
+    """Alone, as it was baked or is exported. All other animation stays in the file."""
     for owner, take in takes.items():
         before = actions.take_of(owner.animation_data)
         actions.assign(owner, take)
         if before and not before.action.users:
             before.action.use_fake_user = True
         records.follow_action_change(owner)
+        clips.rest_pose(owner, job.clip.posed.get(owner, set()) if job.clip else set())
         if take.action.swaykit_record:
             record = records.read(owner, take.action)
             record.rounds[records.ANIMATORS] = 0  # The clip plays alone.
             record.stopped_nla = bool(actions.strips_of(owner, playing=True))
             records.write(owner, take, record)
             records.take_over(owner, record)
+        elif actions.strips_of(owner, playing=True):
+            owner.animation_data.use_nla = False
     scene.swaykit.loop = job.timeline.loop
     if job.clip:
         documents.set_range(scene, job.timeline.start, job.timeline.end)
+        take = next(iter(job.clip.takes.values()))
+        setup.set_clip(scene, job.name, {})
+        scene.swaykit.playing, scene.swaykit.playing_action = job.name, take.action.name
+        scene.swaykit.playing_range = job.timeline.start, job.timeline.end

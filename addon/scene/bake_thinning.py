@@ -12,6 +12,8 @@ from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
 from ..motion.reduction import Curves, Hierarchy, matrices_of, reduce_keys
 from . import actions, state
 from .actions import Take
+from .constraints import Constraints
+from .helper import owners_in
 from .sampler import sampling
 
 Key = tuple[Any, str]
@@ -41,6 +43,16 @@ def _carried(scene: Any, moved: set[Key]) -> list[Key]:
     for key, is_moved in order:
         order += [(child, is_moved or child in moved) for child in children[key]]
     return [key for key, is_moved in order if is_moved]
+
+
+def _watched(scene: Any) -> set[Key]:
+    """What constraints look at, and all that carries it. Its errors could grow without bound."""
+    owners = (owner for obj in scene.objects for owner in owners_in(obj) if owner.constraints)
+    found = [target for owner in owners for target in Constraints().targets(owner)]
+    found = [(obj, bone if obj.pose and bone in obj.pose.bones else "") for obj, bone in found]
+    for key in found:
+        found += [above] if (above := _parent(key)) and above not in found else []
+    return set(found)
 
 
 def _worlds(scene: Any, keys: list[Key], frames: Floats) -> Floats:
@@ -84,6 +96,8 @@ def thin(
     tolerance: float | None,
 ) -> float:
     """Rewrites the channels, and returns the share of their keys that is left."""
+    watched = _watched(scene)
+    written = {name: one for name, one in written.items() if name[:2] not in watched}
     keys = _carried(scene, {(obj, bone) for obj, bone, _ in written})
     if not keys or len(frames) < 3:
         return 1

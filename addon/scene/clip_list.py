@@ -24,7 +24,3 @@ def play(scene: Any, name: str) -> None:
     setup.set_clip(scene, name, {})
     job = clip_job(clip, setup.clip_settings(scene)[name], timeline_of(scene), Options())
     bake_clips.leave_playing(scene, job, clip.takes)
-    scene.swaykit.playing, scene.swaykit.playing_range = (
-        name,
-        (job.timeline.start, job.timeline.end),
-    )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import bpy
@@ -22,6 +22,8 @@ class Clip:
     name: str
     takes: dict[Any, Take]
     """What each object or set of shape keys plays."""
+    posed: dict[Any, set[str]] = field(default_factory=dict)
+    """The data paths that any clip of the scene keys, and so may have left a pose in."""
 
     def key_frames(self) -> Floats:
         return np.unique(np.concatenate([take.key_frames() for take in self.takes.values()]))
@@ -62,7 +64,10 @@ def library(scene: Any) -> dict[str, Clip]:
                 fitting = _movers_for(take, scene, rigs)
             for owner in fitting:
                 takes[action.name].setdefault(owner, take)
-    return {name: Clip(name, takes[name]) for name in sorted(takes)}
+    posed: dict[Any, set[str]] = defaultdict(set)
+    for owner, take in (pair for one in takes.values() for pair in one.items()):
+        posed[owner].update(curve.data_path for curve in take.curves)
+    return {name: Clip(name, takes[name], dict(posed)) for name in sorted(takes)}
 
 
 def _moves_an_object(curve: Any) -> bool:
@@ -111,11 +116,16 @@ def _start_playing(scene: Any, clip: Clip) -> None:
         actions.assign(owner, clip.takes.get(owner))
         records.follow_action_change(owner)
         owner.animation_data.use_nla = False
-        for path in paths:
-            if actions.bone_in(path):
-                state.set_value(owner, path, state.AT_REST.get(path.rpartition(".")[2]))
-            elif path.startswith("key_blocks[") and path.endswith(".value"):
-                state.set_value(owner, path, 0)
+        rest_pose(owner, paths | clip.posed.get(owner, set()))
+
+
+def rest_pose(owner: Any, paths: set[str]) -> None:
+    """Of bones and shape keys."""
+    for path in paths:
+        if actions.bone_in(path):
+            state.set_value(owner, path, state.AT_REST.get(path.rpartition(".")[2]))
+        elif path.startswith("key_blocks[") and path.endswith(".value"):
+            state.set_value(owner, path, 0)
 
 
 @contextmanager
@@ -123,11 +133,12 @@ def playing(scene: Any, clip: Clip) -> Iterator[None]:
     """The clip alone, for the length of a block."""
     with ExitStack() as stack:
         animated = state.animated_in(scene)
-        stack.enter_context(state.values_kept(animated, also=clip.takes))
-        for owner in dict.fromkeys([*animated, *clip.takes]):
+        stack.enter_context(state.values_kept(animated, also=clip.posed))
+        # A bake in the block gives animation data to all that moves.
+        for owner in dict.fromkeys([*animated, *clip.takes, *scene.objects]):
             data = owner.animation_data
             if data is None:
-                stack.callback(owner.animation_data_clear)
+                stack.callback(_unanimate, owner)
                 continue
             if data.use_tweak_mode:
                 raise SwaykitError(f'"{owner.name}": leave the NLA\'s Tweak Mode to export clips')
@@ -152,6 +163,12 @@ def unbaked(scene: Any) -> Iterator[None]:
             actions.assign(obj, source)
             records.follow_action_change(obj)
         yield
+
+
+def _unanimate(owner: Any) -> None:
+    if owner.animation_data:
+        _resume(owner, None, True)
+        owner.animation_data_clear()
 
 
 def _resume(owner: Any, take: Take | None, use_nla: bool) -> None:

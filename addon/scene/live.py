@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
+from inspect import currentframe
 from math import inf
 from threading import get_ident
 from time import perf_counter
@@ -200,8 +201,8 @@ def _catch_up() -> None:
 
 def _no_script_waits() -> bool:
     """Whether Blender called the present handler on its own, and not for a script."""
-    frames = [frame for frame, _ in walk_stack(None)]
-    return not bpy.app.background and frames[-1].f_code.co_filename == __file__
+    files = {frame.f_code.co_filename for frame, _ in walk_stack(currentframe())}
+    return not bpy.app.background and files == {__file__}
 
 
 def _handler(function: Callable[[Any], None]) -> Callable[..., None]:

@@ -15,7 +15,7 @@ from ..motion.settings import SPRING, Values, collider_defaults, defaults, idle_
 from ..properties import CLIPS, COLLIDERS, IDLES, PROPS, SCENES, SPRINGS, WAVES
 from ..properties.family import Family, unset
 from ..properties.lists import add_item, resized
-from . import actions, records
+from . import actions, records, state
 from .animators import storing, targets
 
 
@@ -107,13 +107,16 @@ def set_clip(scene: Any, name: str, values: Values) -> None:
 def played_clip(scene: Any) -> tuple[Values, float, float] | None:
     """The settings and exact range of the clip that is being previewed.
 
-    It is so from Play Clip until the artist changes the frame range.
+    It is so from Play Clip until the artist changes the action or the frame range.
     """
     item = None if _is_untouched(scene) else scene.swaykit.clips.get(scene.swaykit.playing)
     if item is None:
         return None
     start, end = scene.swaykit.playing_range
     is_same = whole_range(start, end) == (scene.frame_start, scene.frame_end)
+    takes = (actions.take_of(owner.animation_data) for owner in state.animated_in(scene))
+    played = (records.source_action(one.action) or one.action for one in takes if one)
+    is_same = is_same and any(one.name == scene.swaykit.playing_action for one in played)
     return (CLIPS.read(item), start, end) if is_same else None
 
 

@@ -12,7 +12,6 @@ import numpy as np
 from ..motion import rotations
 from ..motion.arrays import Floats, norm, unit
 from . import actions
-from .actions import Take
 
 AT_REST = {
     "location": [0, 0, 0],
@@ -117,14 +116,14 @@ def changed(owner: Any, name: str, value: Any) -> Iterator[None]:
 
 
 @contextmanager
-def values_kept(owners: Iterable[Any], also: dict[Any, Take] | None = None) -> Iterator[None]:
+def values_kept(owners: Iterable[Any], also: dict[Any, set[str]] | None = None) -> Iterator[None]:
     """Keeps all that the actions of these data-blocks could overwrite, un-keyed tweaks included.
 
-    `also` has takes that are about to be assigned.
+    `also` has further data paths.
     """
     takes = [(owner, take) for owner in owners for take in actions.takes_of(owner)]
-    takes += (also or {}).items()
     paths = {(owner, curve.data_path) for owner, take in takes for curve in take.curves}
+    paths |= {(owner, path) for owner, own in (also or {}).items() for path in own}
     kept = [(owner, path, get_value(owner, path)) for owner, path in paths]
     try:
         yield

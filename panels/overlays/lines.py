@@ -58,7 +58,11 @@ def weights(preview: Preview) -> Iterator[Floats]:
 
 
 def colliders(preview: Preview) -> Iterator[Floats]:
+    """Those that springs meet, and those that are selected or whose parents are."""
+    met = {one.obj for rig in _rigs(preview) for one in rig.obstacles}
     for obj in preview.colliders:
+        if not (obj in met or obj.select_get() or (obj.parent and obj.parent.select_get())):
+            continue
         values = setup.collider_settings(obj) or {"shape": "mesh"}
         if values["shape"] != "mesh" and obj.visible_get():
             if "radius" in values:

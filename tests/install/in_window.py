@@ -38,7 +38,7 @@ def press(key, **more):
 
 
 def until(condition):
-    for _ in range(1200):
+    for _ in range(500):
         yield
         if condition():
             return
@@ -50,7 +50,7 @@ def is_running(name):
 
 
 def drawn(name):
-    """Redraws, and takes a picture where the screen has a tool for that."""
+    """Redraws, waits for the preview, and takes a picture if that is asked for."""
     view()["area"].tag_redraw()
     yield from [None] * 3
     yield from until(lambda: not is_running("catch_up"))
@@ -58,7 +58,7 @@ def drawn(name):
 
 
 def picture(name):
-    if shutil.which("shot"):
+    if os.environ.get("SWAYKIT_SHOTS") and shutil.which("shot"):
         subprocess.run(["shot", FOLDER / f"{name}.png"], check=True)
 
 

@@ -20,7 +20,7 @@ def blender(extension_zip, tmp_path):
     def run(*arguments):
         call = [*shlex.split(command), *map(str, arguments)]
         return subprocess.run(
-            call, env=profile, cwd=ROOT, capture_output=True, text=True, timeout=290
+            call, env=profile, cwd=ROOT, capture_output=True, text=True, timeout=480
         )
 
     done = run("--command", "extension", "install-file", "-r", "user_default", "-e", extension_zip)

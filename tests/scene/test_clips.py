@@ -207,3 +207,45 @@ def test_workers_give_what_one_process_does_and_a_bad_file_stops_nothing(scene, 
     assert [len(result["errors"]) for result in results] == [0, 1, 0, 0]
     assert contents(tmp_path / "many") == contents(tmp_path / "one")
     assert len(list((tmp_path / "many/assets").iterdir())) == 3
+
+
+def test_baking_clips_leaves_what_had_no_animation_live(scene):
+    rig = build.tail()
+    lantern = build.cube("Lantern", parent=rig)
+    load({"Lantern": {"spring": {}}})
+    bpy.ops.swaykit.bake(all_actions=True)
+    rig.name = "Renamed"
+    bpy.ops.swaykit.bake(all_actions=True)
+    assert lantern.animation_data is None
+    assert bpy.data.actions.keys() == ["Lantern RigAction.baked", "RigAction", "RigAction.baked"]
+
+
+def test_a_previewed_clip_plays_alone_and_leaves_nothing_in_the_next(scene, tmp_path):
+    rig = build.tail(moving=False)
+    up = bone_action(rig, "Up", {("root", "rotation_quaternion"): {1: (1, 1, 0, 0)}})
+    bone_action(rig, "Run", {("root", "location"): cycle()})
+    load(clips={"Run": {"velocity": [3, 0, 0]}})
+    path = tip_path(exported(tmp_path)[0], "Run")
+    rig.animation_data_create().nla_tracks.new().strips.new("Up", 1, up.action)
+    for name in ("Up", "Run"):
+        bpy.ops.swaykit.play_clip(clip=name)
+        shown = play(rig, range(1, 50))[:, -1]
+    assert gap(shown, path) < 1e-4
+    bpy.ops.swaykit.bake()
+    assert gap(play(rig, range(1, 50))[:, -1], path) < 1e-4
+    actions.assign(rig, up)
+    assert play(rig, [9])[0, -1, 0] == pytest.approx(0, abs=1e-4)
+    rig.animation_data.nla_tracks.remove(rig.animation_data.nla_tracks[0])
+    actions.assign(rig, None)
+    assert gap(tip_path(exported(tmp_path)[0], "Run"), path) < 1e-4
+
+
+def test_a_bakes_tolerance_holds_for_what_follows_through_a_constraint(scene):
+    rig = build.armature([build.ROOT, *build.chain_bones(2), ("long", (1, 0, 0), (1, 5, 0), None)])
+    build.dash(rig)
+    build.springs(rig, ["b0", "b1"])
+    copy = rig.pose.bones["long"].constraints.new("COPY_ROTATION")
+    copy.target, copy.subtarget = rig, "b0"
+    preview = play(rig)
+    bpy.ops.swaykit.bake(tolerance=0.005)
+    assert gap(play(rig), preview) < 0.005

@@ -54,7 +54,7 @@ def test_the_export_equals_the_preview(scene, tmp_path, baked, scale):
     tips = play(rig)
     if baked:
         bpy.ops.swaykit.bake()
-    bpy.ops.swaykit.export(directory=str(tmp_path / "new folder"))
+    bpy.ops.swaykit.export(directory=str(tmp_path / "new folder"), tolerance=0)
     glb = Glb(tmp_path / "new folder/untitled.glb")
     times = np.arange(60) / 24
     assert glb.times("Scene") == pytest.approx(times)

@@ -175,6 +175,8 @@ def test_importing_live_springs_gives_the_same_motion(scene, tmp_path):
     )
     assert values == pytest.approx((30, 4, 9, 0.03), rel=1e-4)
     assert gap(play(rig, range(60), heads), preview) < 2e-3
+    names = [one["name"] for one in live(tmp_path)[0].nodes]
+    assert names.count("b2 Tip") == 1
     done = swaykit("export", tmp_path / "a.vrm", "-o", tmp_path / "baked", "--json")
     assert [clip["name"] for clip in json.loads(done.stdout)["results"][0]["clips"]] == ["Scene"]
     assert len(Glb(tmp_path / "baked/a.glb").clips["Scene"]) > 3

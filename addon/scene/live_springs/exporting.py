@@ -23,6 +23,8 @@ _LOST = (
     *("links", "bump", "spacing"),
 )
 
+_BARE = {"name", "translation", "rotation", "scale"}
+
 
 def _numbers(vector: Floats) -> list[float]:
     return (vector[:3].round(6) + 0.0).tolist()
@@ -40,6 +42,7 @@ def _lost_settings(rig: Rig, springs: list[Spring]) -> list[str]:
 class LiveSprings:
     def __init__(self, document: Document, nodes: Nodes) -> None:
         self._document, self._nodes = document, nodes
+        self._joint_nodes = {node for bones in nodes.bones.values() for node in bones.values()}
         self._colliders: list[vrm.Collider] = []
         self._chains: list[vrm.Chain] = []
         self.warnings: list[Problem] = []
@@ -110,10 +113,20 @@ class LiveSprings:
             radius = spring.settings["collisionRadius"] * float(size_of(self._world(spring.obj)))
             joints.append({"node": node} | vrm.joint_of(spring.settings, length, radius))
             self.joints[node] = spring.obj, spring.bone
-        end = self._document.add(
-            "nodes", {"name": f"{spring.bone} Tip", "translation": _numbers(tip)}
+        nodes, name = self._document.json["nodes"], f"{spring.bone} Tip"
+        children = nodes[node].setdefault("children", [])
+        # A model that was imported with its springs has its tips as empties.
+        end = next(
+            (
+                one
+                for one in children
+                if nodes[one].keys() <= _BARE and nodes[one].get("name") == name
+            ),
+            None,
         )
-        self._document.json["nodes"][node].setdefault("children", []).append(end)
+        if end is None or end in self._joint_nodes:
+            children.append(end := self._document.add("nodes", {"name": name}))
+        nodes[end]["translation"] = _numbers(tip)
         self._chains.append(vrm.Chain(springs[0].bone, [*joints, {"node": end}], colliders))
 
     def _holder(self, obj: Any) -> tuple[int, Floats]:
