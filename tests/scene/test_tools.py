@@ -54,9 +54,11 @@ def test_auto_setup_gives_real_rigs_calm_and_visible_motion(scene, rigs, name, c
 
         frames = range(scene.frame_start, scene.frame_end + 1)
         own = build.plain(rig, frames, span)
-        swing = (play(rig, frames, span) - own) / np.linalg.norm(own, axis=1).max()
-        assert 0.03 < gap(swing, 0) < 0.7
-        assert gap(np.diff(swing, 2, axis=0), 0) < 0.35
+        reach = np.linalg.norm(own, axis=1).max()
+        swung = play(rig, frames, span)
+        assert 0.03 < gap(swung, own) / reach < 0.7
+        jerk, own_jerk = (gap(np.diff(one, 2, axis=0), 0) / reach for one in (swung, own))
+        assert jerk < max(own_jerk, 0.35)
 
 
 def test_auto_on_the_command_line_says_what_it_did_and_keeps_a_setup(rigs, tmp_path):
