@@ -10,7 +10,7 @@ TO_GLTF = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 
 
 def export(folder, **options):
-    bpy.ops.swaykit.export(directory=str(folder), **options)
+    bpy.ops.swaykit.export(directory=str(folder), **{"tolerance": 0, **options})
     return json.loads((folder / "untitled.map.json").read_bytes())
 
 

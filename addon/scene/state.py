@@ -62,7 +62,10 @@ def view_layer(scene: Any) -> Any:
 
 def excluded(scene: Any) -> set[Any]:
     """The objects that are only in collections which the view layer excludes."""
-    layers = [view_layer(scene).layer_collection]
+    own = view_layer(scene)
+    # Blender 5 builds the tree of a new or changed layer only when its active collection is read.
+    _ = own.active_layer_collection
+    layers = [own.layer_collection]
     for layer in layers:
         layers.extend(layer.children)
     found = {obj for layer in layers if layer.exclude for obj in layer.collection.objects}
