@@ -25,7 +25,7 @@ class Result:
         for problem in problems:
             texts, text = (
                 self.errors if problem.is_error else self.warnings,
-                f"{self.input}: {problem}",
+                f"{self.input}: {problem}" if self.input else str(problem),
             )
             texts += [text] * (text not in texts)
 

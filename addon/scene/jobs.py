@@ -16,8 +16,9 @@ from .looping import ends_as_it_starts
 from .survey import Filter, Survey, both, everything, no_animators, not_baked, survey
 from .timeline import Timeline, merged, timeline_of
 
-# A loop that is corrected by less than this gets no warning.
-_SEEN_DEGREES = 1
+# A loop that is corrected by less than this gets no warning. Cloth in wind never quite repeats, and
+# a few degrees that are spread over a whole lap do not show.
+_SEEN_DEGREES = 5
 
 
 @dataclass(frozen=True)

@@ -89,7 +89,8 @@ def looped_swings(
             yield (number + start / len(times)) / laps
         return join(found)
 
-    laps = max(ceil(_LONGEST_SECONDS / period), 2)
+    # The start from rest shows for much of the first lap, unless that is a long one.
+    laps = max(ceil(_LONGEST_SECONDS / period), 3 if period < _LONGEST_SECONDS else 2)
     before = yield from run(0)
     last = yield from run(1)
     for number in range(2, laps):
@@ -104,5 +105,7 @@ def looped_swings(
 
     share = (times / period)[:, None]
     fade = share**3 * (10 - 15 * share + 6 * share**2)
-    cosines = np.abs(dot(last.turns[checked], before.turns[checked])).min(axis=0)
-    return pick(last.mixed(before, fade), asked), 2 * np.arccos(np.minimum(cosines, 1))
+    # The lap before may be the first. Its start from rest is no correction: the fade leaves it out.
+    cosines = np.abs(dot(last.turns[checked], before.turns[checked]))
+    corrections = 2 * np.arccos(np.minimum(cosines, 1)) * fade[checked]
+    return pick(last.mixed(before, fade), asked), corrections.max(axis=0)

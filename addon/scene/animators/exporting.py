@@ -13,6 +13,7 @@ from ...formats.gltf import Animation, Channel
 from ...formats.models import Sources
 from ...motion.arrays import Floats
 from ...motion.clocks import Change
+from ...motion.reduction import Curves, keys_within
 from ...motion.settings import Values
 from ...work import finish
 from .. import actions, clips, setup, state
@@ -28,6 +29,17 @@ from .model import Animated, Animator, Clock, Number, Track, Tween
 from .signals import Signals
 
 _PATHS = {"location": "translation", "rotation": "rotation", "scale": "scale"}
+
+# A runtime blends at any time, and lines from frame to frame would cut the corners of a curve.
+_STEPS = 4
+
+# In percent of weight, or in seconds a second of speed.
+_UNSEEN = 1e-4
+
+
+def _finer(times: Floats) -> Floats:
+    places = np.arange((len(times) - 1) * _STEPS + 1) / _STEPS
+    return np.interp(places, np.arange(len(times)), times)
 
 
 def _timing(change: Change) -> Values:
@@ -138,7 +150,7 @@ class AnimatorExport:
         keys = np.concatenate([take.key_frames() for take in actions.takes_in(player.action)])
         keys = timeline.start + (keys - player.first) / timeline.remap
         return timeline, merged(
-            timeline.frames(), keys[(keys > timeline.start) & (keys < timeline.end)]
+            _finer(timeline.frames()), keys[(keys > timeline.start) & (keys < timeline.end)]
         )
 
     def _record(self, player: Animator | Tween, gltf: Any) -> tuple[Floats, list[Channel]]:
@@ -193,13 +205,11 @@ class AnimatorExport:
         if number.constant is not None:
             return {key: number.constant}
         signals, timeline = Signals(self._scene, self._timeline), self._timeline
-        times = signals.breaks(number, np.array([0, timeline.length]))
+        times = _finer(signals.breaks(number, np.array([0, timeline.length])))
         times = np.union1d(times, times[1:] - SAME_FRAME / 10)  # A step keeps its edge.
         values = signals.values([number], times)[:, 0]
-        between = values[:-2] + (values[2:] - values[:-2]) * (times[1:-1] - times[:-2]) / (
-            times[2:] - times[:-2]
-        )
-        bends = np.concatenate([[True], np.abs(between - values[1:-1]) > 1e-5, [True]])
+        curve = Curves(np.zeros(1, int), slice(0, 1), values[:, None, None])
+        bends = keys_within(times, curve, np.array(_UNSEEN))[:, 0]
         points = np.column_stack([times, values])[bends].round(6).tolist()
         return {key: points[0][1], f"{key}Keys": points}
 
