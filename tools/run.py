@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import venv
+from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -56,12 +57,33 @@ def environment(bpy: str, extras: str) -> Path:
     return python
 
 
+def node_tools() -> str | None:
+    """npm, with all that package.json lists installed. None where there is no Node."""
+    npm, stamp = shutil.which("npm"), ROOT / "node_modules/installed"
+    wanted = (ROOT / "package.json").read_bytes()
+    if npm and not (stamp.exists() and stamp.read_bytes() == wanted):
+        call(npm, "install", "--silent")
+        stamp.write_bytes(wanted)
+    return npm
+
+
+def view(folder: str = "out/demo", *more: str) -> None:
+    if not node_tools():
+        sys.exit("The viewer needs Node, and npm is not on the path")
+    with suppress(KeyboardInterrupt):
+        call("node", "runtime/viewer/serve.js", Path(folder).resolve(), *more)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bpy", default=DEFAULT_BPY.get(sys.version_info[:2]), help="such as 4.2")
-    parser.add_argument("task", choices=["demo", "test", "lint", "zip", "pictures", "python"])
+    tasks = ["demo", "view", "test", "lint", "zip", "pictures", "python"]
+    parser.add_argument("task", choices=tasks)
     parser.add_argument("more", nargs=argparse.REMAINDER, help="passed on to the task")
     arguments = parser.parse_args()
+    if arguments.task == "view":
+        view(*arguments.more)
+        return
     if arguments.bpy is None:
         parser.error("Blender's bpy module needs Python 3.11 or 3.13; run this with one of them")
     extras = f"[{arguments.task}]" if arguments.task in ("test", "lint", "pictures") else ""
@@ -70,13 +92,14 @@ def main() -> None:
     if arguments.task == "demo":
         call(python.with_name("swaykit"), "demo", "-o", "out/demo", *arguments.more)
     elif arguments.task == "test":
-        if (npm := shutil.which("npm")) and not (ROOT / "node_modules/three").exists():
-            call(npm, "install", "--silent")
+        if not node_tools():
+            print("There is no Node, so the runtime's tests and the glTF validator are skipped.")
         call(python, "-m", "pytest", "-n", "auto", "--maxprocesses", "4", *arguments.more)
     elif arguments.task == "lint":
         call(python, "-m", "ruff", "check")
         call(python, "-m", "ruff", "format", "--check")
         check_types(python)
+        call(node_tools() or sys.exit("The runtime's lint needs Node"), "run", "--silent", "lint")
     elif arguments.task == "zip":
         call(python, "-c", _ZIP)
     elif arguments.task == "pictures":

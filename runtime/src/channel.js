@@ -1,0 +1,76 @@
+import { mix } from "./clips.js";
+import { Changes, SAME } from "./clocks.js";
+
+/** @import { Animator } from "./animator.js" */
+/** @import { Track } from "./clips.js" */
+/** @import { Target } from "./targets.js" */
+/** @import { Moment } from "./timeline.js" */
+
+/** One animated value of a model: its baked keys, under its animators, under its tweens. */
+export class Channel {
+  /** @type {Track | undefined} */
+  baked;
+  /** @type {{animator: Animator, track: Track, share: number}[]} */
+  parts = [];
+  share = 0;
+  #other;
+
+  /** @param {Target} target @param {boolean} isRotation @param {boolean} isBone @param {(channel: Channel, moment: Moment) => void} readAt */
+  constructor(target, isRotation, isBone, readAt) {
+    this.write = target.write;
+    this.isRotation = isRotation;
+    this.isBone = isBone;
+    this.rest = Float64Array.from(target.rest);
+    this.value = this.rest.slice();
+    this.#other = this.rest.slice();
+    this.tweens = new Changes((moment) => {
+      readAt(this, moment);
+      return this.value;
+    });
+  }
+
+  /** @param {Moment} moment In the baked clip. */
+  readBaked(moment) {
+    if (this.baked) this.baked.read(moment, this.value);
+    else this.value.set(this.rest);
+  }
+
+  /** After `readBaked`, and after its animators have read this moment. @param {Moment} moment */
+  blend(moment) {
+    const { parts, value, isRotation } = this;
+    this.#shareOut();
+    let total = 0;
+    for (let i = 0; i < parts.length; i++) {
+      if (parts[i].share <= 0) continue;
+      total += parts[i].share;
+      parts[i].track.read(parts[i].animator.moment, this.#other);
+      this.share = parts[i].share / total;
+      mix(value, this.#other, this, isRotation);
+    }
+    if (this.isBone && parts.length > 0) {
+      this.share = 1 - total;
+      mix(value, this.rest, this, isRotation);
+    }
+    const tween = this.tweens.read(moment);
+    if (tween && (total === 0 || moment.seconds <= tween.end + SAME)) {
+      value.set(tween.from);
+      mix(value, tween.to, tween, isRotation);
+    }
+  }
+
+  /** Higher priorities take their weights first. Equal ones that do not fit share what is left. */
+  #shareOut() {
+    const parts = this.parts;
+    for (let i = 0; i < parts.length; i++) {
+      const own = parts[i].animator;
+      let left = 100;
+      let level = 0;
+      for (let j = 0; j < parts.length; j++) {
+        const other = parts[j].animator;
+        if (other.priority > own.priority) left -= other.weight;
+        else if (other.priority === own.priority) level += other.weight;
+      }
+      parts[i].share = left > 0 && level > 0 ? (own.weight / 100) * Math.min(left / level, 1) : 0;
+    }
+  }
+}

@@ -1,0 +1,151 @@
+// Clocks and changes as functions of time, by the rules in docs/animators.md.
+
+import { number } from "./checks.js";
+
+/** @import { ClockEntry, Timing } from "./layout.js" */
+/** @import { Moment } from "./timeline.js" */
+
+/** Times closer than this are one time, so rounding cannot put a frame on the wrong side of a step. */
+export const SAME = 1e-6;
+
+/** The last of these sorted times that is not after the moment, or the first. @param {ArrayLike<number>} times @param {Moment} moment */
+export function keyBefore(times, moment) {
+  let low = 0;
+  for (let high = times.length; high - low > 1; ) {
+    const middle = (low + high) >> 1;
+    if (times[middle] <= moment.seconds) low = middle;
+    else high = middle;
+  }
+  return low;
+}
+
+/** Points joined by lines, and level beyond their ends. */
+export class Curve {
+  value = 0;
+  /** Under the curve, from its first point to the last moment read. */
+  area = 0;
+
+  /** @param {number[][]} points @param {number} constant For when there are no points. */
+  constructor(points, constant) {
+    this.points = points.length ? [...points].sort((a, b) => a[0] - b[0]) : [[0, constant]];
+    this.times = Float64Array.from(this.points, (point) => point[0]);
+    this.values = Float64Array.from(this.points, (point) => point[1]);
+    this.areas = new Float64Array(this.points.length);
+    for (let i = 1; i < this.areas.length; i++) {
+      const width = this.times[i] - this.times[i - 1];
+      this.areas[i] = this.areas[i - 1] + (width * (this.values[i] + this.values[i - 1])) / 2;
+    }
+  }
+
+  /** @param {Moment} moment */
+  read(moment) {
+    const { times, values } = this;
+    const i = keyBefore(times, moment);
+    const since = moment.seconds - times[i];
+    const slope =
+      since > 0 && i + 1 < times.length ? (values[i + 1] - values[i]) / (times[i + 1] - times[i]) : 0;
+    this.value = values[i] + slope * since;
+    this.area = this.areas[i] + (since * (values[i] + this.value)) / 2;
+    return this;
+  }
+}
+
+export class Clock {
+  /** Seconds of clip from its start, at the last moment read. */
+  played = 0;
+  #until = { seconds: 0 };
+  #speeds;
+  #origin;
+  #stop;
+  #now;
+
+  /** @param {ClockEntry} entry @param {Moment} now */
+  constructor(entry, now) {
+    this.name = entry.name;
+    this.loop = entry.loop;
+    this.#now = now;
+    this.#stop = entry.stopSeconds ?? Number.POSITIVE_INFINITY;
+    this.#speeds = new Curve(entry.speedKeys, entry.speed);
+    this.#origin = this.#speeds.read({ seconds: entry.startSeconds }).area;
+  }
+
+  /** @param {Moment} moment */
+  read(moment) {
+    this.#until.seconds = Math.min(moment.seconds, this.#stop);
+    this.played = this.#speeds.read(this.#until).area - this.#origin;
+    return this;
+  }
+
+  /** From now on, with no jump in the clip. @param {number} speed */
+  setSpeed(speed) {
+    number()(speed, "setSpeed");
+    const { played } = this.read(this.#now);
+    const { seconds } = this.#until;
+    const earlier = this.#speeds.points.filter((point) => point[0] < seconds);
+    this.#speeds = new Curve([...earlier, [seconds, this.#speeds.value], [seconds, speed]], speed);
+    this.#origin = this.#speeds.read(this.#until).area - played;
+  }
+}
+
+/** A fade or a tween. */
+export class Change {
+  /** How far from `from` to `to` it was at the last moment read. */
+  share = 0;
+
+  /** @param {Timing} timing @param {number[]} to */
+  constructor({ startSeconds, durationSeconds, easing }, to) {
+    this.start = startSeconds;
+    this.end = startSeconds + durationSeconds;
+    this.easing = easing;
+    this.to = Float64Array.from(to);
+    this.from = Float64Array.from(to);
+  }
+
+  /** @param {Moment} moment */
+  read(moment) {
+    const t = Math.max(moment.seconds - this.start, 0) / (this.end - this.start);
+    if (moment.seconds >= this.end - SAME) this.share = 1;
+    else if (this.easing === "step") this.share = 0;
+    else if (this.easing === "linear") this.share = t;
+    else if (this.easing === "in") this.share = t * t;
+    else if (this.easing === "out") this.share = t * (2 - t);
+    else this.share = t < 0.5 ? 2 * t * t : 1 - 2 * (1 - t) * (1 - t);
+    return this;
+  }
+}
+
+/** Changes of one value, each of which starts from what is then showing. */
+export class Changes {
+  /** @type {Change[]} */
+  all = [];
+  #count = 0;
+  #valueAt;
+
+  /** @param {(moment: Moment) => ArrayLike<number>} valueAt The value, with these changes. */
+  constructor(valueAt) {
+    this.#valueAt = valueAt;
+  }
+
+  /** @param {Change} change */
+  add(change) {
+    this.all.splice(this.all.findLastIndex((one) => one.start <= change.start) + 1, 0, change);
+    this.restart(change.start);
+  }
+
+  /** Finds again what the changes from a time on start from. @param {number} seconds */
+  restart(seconds) {
+    const first = this.all.findLastIndex((one) => one.start < seconds) + 1;
+    for (this.#count = first; this.#count < this.all.length; this.#count++) {
+      const change = this.all[this.#count];
+      change.from.set(this.#valueAt({ seconds: change.start }));
+    }
+  }
+
+  /** The last one to have begun. @param {Moment} moment */
+  read(moment) {
+    for (let i = this.#count - 1; i >= 0; i--) {
+      if (moment.seconds >= this.all[i].start - SAME) return this.all[i].read(moment);
+    }
+    return undefined;
+  }
+}

@@ -1,0 +1,53 @@
+// Loads a map from a folder, and prints what a script returns or the error that stopped it.
+import * as three from "three";
+import { loadMap } from "../../runtime/src/index.js";
+import { serve } from "../../runtime/viewer/serve.js";
+
+const [folder, name, script, options] = process.argv.slice(2);
+const { server, url } = await serve(folder);
+
+/** Where the renderer would put the vertices of all that is drawn but the seas. */
+function vertices(map) {
+  const points = [];
+  map.group.updateMatrixWorld(true);
+  map.group.traverse((mesh) => {
+    if (!mesh.isMesh || map.seas.includes(mesh)) return;
+    for (let copy = 0; copy < (mesh.isInstancedMesh ? mesh.count : 1); copy++) {
+      const matrix = new three.Matrix4();
+      if (mesh.isInstancedMesh) mesh.getMatrixAt(copy, matrix);
+      for (let i = 0; i < mesh.geometry.attributes.position.count; i++) {
+        const point = three.Mesh.prototype.getVertexPosition.call(mesh, i, new three.Vector3());
+        if (mesh.isSkinnedMesh) three.SkinnedMesh.prototype.applyBoneTransform.call(mesh, i, point);
+        points.push(point.applyMatrix4(matrix).applyMatrix4(mesh.matrixWorld).toArray());
+      }
+    }
+  });
+  return points;
+}
+
+/** The matrices of all props, and of their models' nodes by name. */
+function matrices(map) {
+  const found = {};
+  for (const [id, prop] of map.props) {
+    found[id] = prop.getMatrix(new three.Matrix4()).elements;
+    for (const [i, node] of prop.figure?.gltf.parser.json.nodes.entries() ?? []) {
+      found[`${id}/${node.name}`] = prop.getNodeMatrix(i, new three.Matrix4()).elements;
+    }
+  }
+  return found;
+}
+
+try {
+  const map = await loadMap(`${url}export/${encodeURIComponent(name)}`, JSON.parse(options));
+  const at = (seconds, read) => {
+    map.update(seconds);
+    return read(map);
+  };
+  const given = { map, three, at, vertices, matrices };
+  const result = new Function(...Object.keys(given), script)(...Object.values(given));
+  console.log(JSON.stringify({ result }));
+} catch (error) {
+  console.log(JSON.stringify({ error: error.message }));
+}
+server.close();
+server.closeAllConnections();

@@ -1,0 +1,112 @@
+import json
+import os
+import shutil
+
+import bpy
+import build
+import numpy as np
+import player
+import pytest
+from glb import Glb
+from maps import TO_GLTF
+from outside import node, require, swaykit
+
+from swaykit.addon.scene import documents
+
+
+@pytest.fixture(scope="session")
+def made():
+    return {}
+
+
+@pytest.fixture
+def harbor(scene, made, tmp_path_factory):
+    """The folder of the demo and its export."""
+    if not made:
+        folder = tmp_path_factory.mktemp("harbor")
+        assert swaykit("demo", "-o", folder).returncode == 0
+        made["folder"] = folder
+    return made["folder"]
+
+
+def test_the_demo_plays_as_blender_shows_it(harbor):
+    scene = documents.open_input(harbor / "harbor.blend")
+    frames = [1, 29.5, 33, 60.25, 100, 104.7, 144]
+    seconds = (np.array(frames) - 1) / scene.render.fps
+    played = player.over(harbor, seconds, "matrices", name="harbor.map.json")
+    layout = json.loads((harbor / "harbor.map.json").read_bytes())
+    assert layout["props"]["sailor"]["base"] == "boat"
+    objects = {obj.swaykit_prop_id: obj for obj in scene.objects if obj.swaykit_prop}
+    moving = [key for key, one in layout["props"].items() if {"idleMotion", "base"} & set(one)]
+    assert len(moving) >= 5
+    for frame, found in zip(frames, played, strict=True):
+        scene.frame_set(int(frame), subframe=frame % 1)
+        pairs = [(key, TO_GLTF @ build.world(objects[key]) @ TO_GLTF.T) for key in moving]
+        sailor = build.shown(objects["sailor"])
+        pairs += [
+            (f"sailor/{bone.name}", TO_GLTF @ np.array(sailor.matrix_world @ bone.matrix))
+            for bone in sailor.pose.bones
+        ]
+        for key, expected in pairs:
+            got = player.matrix(found[key])
+            assert np.linalg.norm(got[:3, 3] - expected[:3, 3]) < 1e-3, (key, frame)
+            turn = got[:3, :3] @ np.linalg.inv(expected[:3, :3])
+            assert np.degrees(np.linalg.norm(turn - np.eye(3), 2)) < 0.1, (key, frame)
+
+
+def test_updating_the_demo_makes_no_garbage(harbor):
+    script = """
+        const laps = 2000, made = [];
+        for (let round = 0; round < 12; round++) {
+          const before = process.memoryUsage().heapUsed;
+          for (let lap = 0; lap < laps; lap++) map.update(lap / 300);
+          made.push((process.memoryUsage().heapUsed - before) / laps);
+        }
+        return made.slice(-5).sort((a, b) => a - b);
+    """
+    # The caller's own argument is 16 bytes. A round in which the heap was cleared is below zero.
+    assert all(one < 20 for one in player.run(harbor, script, name="harbor.map.json"))
+
+
+def test_the_viewer_shows_the_demo_in_chromium(harbor, tmp_path):
+    chromium = os.environ.get("SWAYKIT_CHROMIUM") or shutil.which("chromium")
+    require(chromium, "needs chromium on the path, or SWAYKIT_CHROMIUM")
+    shutil.copytree(harbor, tmp_path, dirs_exist_ok=True)
+    build.skin(build.tail())
+    bpy.ops.swaykit.export(directory=str(tmp_path / "live"), springs="live")
+    shutil.copy(tmp_path / "live/untitled.glb", tmp_path / "springs.glb")
+
+    bpy.ops.wm.read_homefile(use_empty=True)
+    lantern = build.cube("Lantern", size=0.3)
+    for name in ("Frame", "Glass"):
+        lantern.data.materials.append(bpy.data.materials.new(name))
+    lantern.data.polygons[0].material_index = 1
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "assets/lantern.glb"))
+    sway = {"kind": "sway", "angleRadians": 0.4, "pivot": [0, 1, 0]}
+    lanterns = {
+        f"lantern-{n}": {"model": "assets/lantern.glb", "position": divmod(n, 40)}
+        | {"idleMotion": sway | {"seed": n}}
+        for n in range(1000)
+    }
+    player.write_map(tmp_path, lanterns, "lanterns")
+    markup = "<img src=x onerror=console.error(1)>"
+    walkers = {
+        f"{markup}{n}": {"model": "assets/cat.glb", "position": [n, 0], "scale": [sign, 1, 1]}
+        for n, sign in enumerate((1, 1, 1, -1))
+    }
+    player.write_map(tmp_path, walkers, "walkers")
+    player.write_map(tmp_path, {markup: {"shape": {}, "elevation": "high"}}, "wrong")
+    cat = Glb(tmp_path / "assets/cat.glb").json["meshes"]
+
+    seen = node("runtime/browse.mjs", chromium, tmp_path)
+    assert seen.pop("springTurn") > 0.02
+    assert seen.pop("complaint").startswith(f"wrong.map.json: props.{markup}.elevation: must be")
+    assert seen == {
+        "errors": [],
+        "calls": 2,
+        "walkerCalls": 2 * sum(len(mesh["primitives"]) for mesh in cat),
+        "labels": [f"{markup}0"],
+        **dict.fromkeys(["moves", "scrubs", "weighs", "playsClip", "orbits"], True),
+        **dict.fromkeys(["idles", "walks"], True),
+        **dict.fromkeys(["movesWhenPaused", "movesWhenReduced", "idlesWhenReduced"], False),
+    }
