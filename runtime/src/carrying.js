@@ -23,7 +23,9 @@ export class Carried {
       holder && {
         prop: holder,
         node: attachment.node,
-        offset: compose(attachment.offset, attachment.rotation, attachment.scale),
+        fromRest: compose(attachment.offset, attachment.rotation, attachment.scale).multiply(
+          prop.rest.clone().invert(),
+        ),
       };
     if (attachment && !holder?.figure?.nodes[attachment.node]) {
       refuse(`${where}.attachment.node`, `"${attachment.prop}" has no node ${attachment.node}`);
@@ -33,12 +35,12 @@ export class Carried {
   update() {
     const { prop, parent, base, joint } = this;
     const m = (this.idles ? prop.getMatrix(matrix) : matrix.copy(prop.rest)).elements;
-    if (joint) {
-      joint.prop.getNodeMatrix(joint.node, matrix).multiply(joint.offset);
-    } else if (parent) {
-      // A rise stays along the world's Y, however the parent leans.
+    if (joint) joint.prop.getNodeMatrix(joint.node, change).multiply(joint.fromRest);
+    else if (parent) parent.prop.getMatrix(change).multiply(parent.fromRest);
+    if (joint || parent) {
+      // A rise stays along the world's Y, however its carrier leans.
       m[13] -= this.rises[prop.slot];
-      matrix.premultiply(parent.prop.getMatrix(change).multiply(parent.fromRest));
+      matrix.premultiply(change);
       m[13] += this.rises[prop.slot];
     }
     if (base && !joint) ride(m, base.prop.getMatrix(change).multiply(base.fromRest).elements);

@@ -8,19 +8,19 @@ export class Timeline {
   /** Seconds from the scene's first frame. */
   seconds = 0;
   paused = false;
-  #clock = 0;
   #behind = 0;
+  #sought = false;
 
   /** @param {Moment} clock */
   follow(clock) {
-    if (this.paused) this.#behind += clock.seconds - this.#clock;
+    if (this.paused || this.#sought) this.#behind = clock.seconds - this.seconds;
     else this.seconds = clock.seconds - this.#behind;
-    this.#clock = clock.seconds;
+    this.#sought = false;
   }
 
-  /** Jumps to a time, which shows at the next update. @param {number} seconds */
+  /** The next update shows this time, and goes on from there. @param {number} seconds */
   seek(seconds) {
     this.seconds = seconds;
-    this.#behind = this.#clock - seconds;
+    this.#sought = true;
   }
 }

@@ -10,14 +10,13 @@ from clips import action, bone_action, ramp, turn_about_z, two_bones
 from swaykit.addon.scene.maps import props
 
 FRAMES = [30, 1, 7.25, 13, 40, 18.5, 27.5, 60]
-SECONDS = (np.array(FRAMES) - 1) / 24
 SMILE = 'data.shape_keys.key_blocks["Smile"].value'
 SHADER = 'material_slots[0].material.node_tree.nodes["Principled BSDF"]'
 
 
-def assert_drawn_as_shown(folder, before=""):
-    scene = bpy.context.scene
-    for frame, points in zip(FRAMES, player.over(folder, SECONDS, "vertices", before), strict=True):
+def assert_drawn_as_shown(folder, before="", frames=FRAMES):
+    scene, seconds = bpy.context.scene, (np.array(frames) - 1) / 24
+    for frame, points in zip(frames, player.over(folder, seconds, "vertices", before), strict=True):
         scene.frame_set(int(frame), subframe=frame % 1)
         assert maps.cloud_gap(player.in_blender(points), maps.shown_vertices(*scene.objects)) < 1e-3
 
@@ -146,3 +145,26 @@ def test_tween_to_moves_one_copy_from_where_it_is(scene, tmp_path):
     assert player.run(tmp_path, script, separate=["first"]) == [0, 1.5, 0, 0]
     wrong = 'map.props.get("first").tweenTo("/nodes/7/scale", [1, 1, 1])'
     assert "has no /nodes/7/scale" in player.attempt(tmp_path, wrong, separate=["first"])["error"]
+
+
+@pytest.mark.parametrize("how", ["attached", "on a keyed prop", "on an idling prop"])
+@pytest.mark.parametrize(
+    "motion", [{"kind": "sway", "angleRadians": 0.4}, {"kind": "float", "height": 1}]
+)
+def test_an_idling_prop_is_carried_as_in_blender(scene, rig, tmp_path, how, motion):
+    lamp = build.lopsided("Lamp", location=(0, 1, 1), scale=(1, 2, 1))
+    objects = {"Lamp": {"idleMotion": motion | {"pivot": [1, 0, 1]}}}
+    if how == "attached":
+        objects["Rig"] = {"animators": [{"action": "Nod"}]}
+        objects["Lamp"]["attachment"] = {"parent": "Rig", "bone": "b", "offset": [0, 1, 0]}
+    elif how == "on a keyed prop":
+        lamp.parent = rig
+        rig.keyframe_insert("location", frame=1)
+        rig.location.x = 4
+        rig.keyframe_insert("location", frame=60)
+    else:
+        lamp.parent, objects["Rig"] = rig, {"idleMotion": {"kind": "float", "height": 1}}
+    load(objects)
+    props.mark(scene, [rig, lamp])
+    maps.export(tmp_path)
+    assert_drawn_as_shown(tmp_path, frames=[1, 14, 33, 59])

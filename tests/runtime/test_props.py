@@ -88,7 +88,8 @@ def test_the_timeline_pauses_resumes_and_seeks(tmp_path):
         map.timeline.paused = false;
         found.push(at(7.5, height));
         map.timeline.seek(0);
-        return [plain, [...found, at(7.75, height)]];
+        map.update(100);
+        return [plain, [...found, at(100.25, height)]];
     """
     plain, found = player.run(tmp_path, script)
     assert found == plain
