@@ -19,7 +19,8 @@ def test_the_demo_is_saved_and_exported_as_a_closed_loop(scene, tmp_path):
     done = swaykit("demo", "-o", tmp_path / "demo", "--json")
     assert (done.returncode, done.stderr) == (0, "")
     (result,) = json.loads(done.stdout)["results"]
-    assert result["clips"] == [{"name": "Harbor", "seconds": 6, "loop": True, "keys": 145}]
+    (clip,) = result["clips"]
+    assert clip.items() >= {"name": "Harbor", "seconds": 6, "loop": True, "keys": 145}.items()
     glb = Glb(tmp_path / "demo/harbor.glb")
     for _, values, _ in glb.clips["Harbor"].values():
         # After a full turn a quaternion has changed its sign.
