@@ -147,9 +147,7 @@ def _execute(arguments: argparse.Namespace, out: TextIO, err: TextIO) -> int:
         for line in () if arguments.json else result.auto:
             print(line, file=out)
         if count > 1:
-            line = (
-                f"{result.input or arguments.command}: failed" if result.errors else result.summary
-            )
+            line = f"{result.input}: failed" if result.errors else result.summary
             print(
                 f"[{len(results)}/{count}] {line}", file=err if arguments.json else out, flush=True
             )

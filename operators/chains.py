@@ -29,14 +29,16 @@ class _OnSprings(Operator):
         return None if _springs(context) else "Nothing selected has a spring"
 
 
-class SWAYKIT_OT_select_chain(_OnSprings):
-    bl_idname = "swaykit.select_chain"
-    bl_label = "Select Chain"
-    bl_description = "Select all springs above and below the selected ones"
-
+class _OnSpringBones(_OnSprings):
     @classmethod
     def refusal(cls, context: Any) -> str | None:
         return super().refusal(context) if context.mode == "POSE" else "Select bones in Pose Mode"
+
+
+class SWAYKIT_OT_select_chain(_OnSpringBones):
+    bl_idname = "swaykit.select_chain"
+    bl_label = "Select Chain"
+    bl_description = "Select all springs above and below the selected ones"
 
     def run(self, context: Any) -> None:
         found = _springs(context)
@@ -98,14 +100,10 @@ class SWAYKIT_OT_paste_spring(Operator):
         chains.paste(spring_owners(context), _copied)
 
 
-class SWAYKIT_OT_mirror_springs(_OnSprings):
+class SWAYKIT_OT_mirror_springs(_OnSpringBones):
     bl_idname = "swaykit.mirror_springs"
     bl_label = "Mirror"
     bl_description = "Copy the selected springs to the bones of the other side, left or right"
-
-    @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        return super().refusal(context) if context.mode == "POSE" else "Select bones in Pose Mode"
 
     def run(self, context: Any) -> str:
         bones = sorted(_springs(context), key=lambda bone: bone != context.active_pose_bone)

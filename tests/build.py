@@ -28,6 +28,17 @@ def cube(name="Cube", size=0.5, **values):
     return obj
 
 
+def painted_face(name):
+    """A cube with a node material, and the shape keys Frown and Smile."""
+    obj = cube(name)
+    obj.data.materials.append(bpy.data.materials.new("Paint"))
+    obj.active_material.use_nodes = True
+    for shape in ("Basis", "Frown", "Smile"):
+        obj.shape_key_add(name=shape).value = 0
+    obj.data.shape_keys.key_blocks["Smile"].data[0].co.x = 3
+    return obj
+
+
 def lopsided(name="Thing", **values):
     """A mesh with no symmetry, away from its origin."""
     mesh = bpy.data.meshes.new(name)

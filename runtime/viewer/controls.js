@@ -1,5 +1,7 @@
 // The clip lists and weight sliders. Names from a map only ever become text.
 
+import { grouped } from "../src/map.js";
+
 /** @import { SwayMap } from "../src/index.js" */
 
 /** @param {string} id @returns {any} */
@@ -19,10 +21,7 @@ function section(id, title, rows) {
 
 /** Returns what keeps the sliders up to date. @param {SwayMap | undefined} map @param {() => void} changed */
 export function showControls(map, changed) {
-  const props = [
-    ...new Map([...(map?.props.values() ?? [])].reverse().map((one) => [one.figure, one])).values(),
-  ];
-  props.reverse();
+  const props = grouped([...(map?.props.values() ?? [])], (one) => one.figure).map((copies) => copies[0]);
   const lists = props
     .filter((prop) => prop.clips.length)
     .map((prop) => {

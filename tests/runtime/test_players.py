@@ -88,13 +88,7 @@ def test_a_new_speed_or_weight_never_makes_the_clip_jump(scene, rig, tmp_path):
 
 @pytest.fixture
 def thing(scene):
-    obj = build.cube("Thing")
-    obj.data.materials.append(bpy.data.materials.new("Paint"))
-    obj.active_material.use_nodes = True
-    for name in ("Basis", "Frown", "Smile"):
-        obj.shape_key_add(name=name).value = 0
-    obj.data.shape_keys.key_blocks["Smile"].data[0].co.x = 3
-    return obj
+    return build.painted_face("Thing")
 
 
 def test_property_animators_and_tweens_play_as_in_blender(thing, tmp_path):

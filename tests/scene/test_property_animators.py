@@ -28,13 +28,8 @@ PATHS = ["location", "scale[1]", '["a \\"b\\""]', COLOR, SMILE, "data.energy"]
 def thing(path=""):
     if path == "data.energy":
         return link("Thing", bpy.data.lights.new("Light", "POINT"), rotation_euler=(1, 0, 0))
-    obj = build.cube("Thing")
+    obj = build.painted_face("Thing")
     obj['a "b"'] = 0.25
-    obj.data.materials.append(bpy.data.materials.new("Paint"))
-    obj.active_material.use_nodes = True
-    for name in ("Basis", "Frown", "Smile"):
-        obj.shape_key_add(name=name).value = 0
-    obj.data.shape_keys.key_blocks["Smile"].data[0].co.x = 3
     return obj
 
 
