@@ -20,10 +20,11 @@ def read_bytes(path: Path) -> bytes:
 
 
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    for key, count in Counter(key for key, _ in pairs).items():
-        if count > 1:
-            raise ValueError(f'"{key}" is given twice')
-    return dict(pairs)
+    table = dict(pairs)
+    if len(table) < len(pairs):
+        ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
+        raise ValueError(f'"{key}" is given twice')
+    return table
 
 
 def parse_json(data: bytes, path: Path) -> Any:

@@ -1,6 +1,7 @@
 """The setup file: everything that the panels set, as JSON."""
 
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -164,7 +165,9 @@ def _parse_collider(
     return COLLIDERS.parse(own, where, checker) if isinstance(data, dict) else None, placement
 
 
+@cache
 def spring_defaults(fabric: str) -> Values:
+    """Do not change what it returns."""
     return defaults(SPRING) | presets.fabric(fabric)
 
 

@@ -1,5 +1,6 @@
 """Saves a scene's settings as a setup file, and applies one."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -100,6 +101,10 @@ def apply(scene: Any, found: Setup, path: Path) -> Setup:
     return found
 
 
+def _bone_names(obj: Any) -> dict[str, None]:
+    return dict.fromkeys(obj.pose.bones.keys() if obj.pose else ())
+
+
 class _Names:
     """Checks every name in a setup against a scene."""
 
@@ -146,8 +151,9 @@ class _Names:
                 rigs = [other for other, one in self.objects.items() if one.pose]
                 self._checker.refuse((*where, "springs"), "needs an armature" + nearest(name, rigs))
                 continue
+            bones = _bone_names(obj) if entry.springs else {}
             for bone, values in entry.springs.items():
-                if self._check_bone(obj, bone, (*where, "springs", bone)):
+                if self._check_bone(bones, bone, (*where, "springs", bone)):
                     self._check_spring(values, bone, entry, (*where, "springs", bone))
 
     def _floats(self, name: str) -> bool:
@@ -169,10 +175,9 @@ class _Names:
             floats = [other for other in self.objects if other != name and self._floats(other)]
             self._checker.refuse((*where, "base"), f'"{base}" {why}; {floats_told(floats)}')
 
-    def _check_bone(self, obj: Any, bone: str, where: Where) -> bool:
-        bones = obj.pose.bones if obj.pose else {}
+    def _check_bone(self, bones: Collection[str], bone: str, where: Where) -> bool:
         if bone not in bones:
-            self._checker.refuse(where, "no such bone" + nearest(bone, bones.keys()))
+            self._checker.refuse(where, "no such bone" + nearest(bone, bones))
         return bone in bones
 
     def _check_new(self, name: str, entry: ObjectSetup, where: Where) -> None:
@@ -188,7 +193,8 @@ class _Names:
         elif bone is not None and parent is None:
             self._checker.refuse((*where, "collider", "bone"), "needs a parent")
         elif bone is not None:
-            self._check_bone(self.objects[parent], bone, (*where, "collider", "bone", bone))
+            bones = _bone_names(self.objects[parent])
+            self._check_bone(bones, bone, (*where, "collider", "bone", bone))
 
     def _is_collider(self, name: str) -> bool:
         entry = self._entries.get(name)
@@ -197,9 +203,9 @@ class _Names:
     def _check_spring(
         self, values: Values, bone: str | None, entry: ObjectSetup, where: Where
     ) -> None:
-        others = [name for name in entry.springs if name != bone] if bone else []
         for link in values["links"]:
-            if link not in others:
+            if not bone or link == bone or link not in entry.springs:
+                others = [name for name in entry.springs if name != bone] if bone else []
                 text = f'"{link}" is no other spring bone of this object' + nearest(link, others)
                 self._checker.refuse((*where, "links"), text)
         for target in values["colliders"]:
