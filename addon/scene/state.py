@@ -1,6 +1,6 @@
 """Context managers that put the artist's state back."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from itertools import chain
 from math import floor
@@ -118,21 +118,31 @@ def changed(owner: Any, name: str, value: Any) -> Iterator[None]:
             setattr(owner, name, before)
 
 
+def _note_values(owners: Iterable[Any], also: dict[Any, set[str]]) -> Callable[[], None]:
+    """Returns what puts them back."""
+    takes = [(owner, take) for owner in owners for take in actions.takes_of(owner)]
+    paths = {(owner, curve.data_path) for owner, take in takes for curve in take.curves}
+    paths |= {(owner, path) for owner, own in also.items() for path in own}
+    kept = [(owner, path, get_value(owner, path)) for owner, path in paths]
+
+    def put_back() -> None:
+        for owner, path, value in kept:
+            set_value(owner, path, value)
+
+    return put_back
+
+
 @contextmanager
 def values_kept(owners: Iterable[Any], also: dict[Any, set[str]] | None = None) -> Iterator[None]:
     """Keeps all that the actions of these data-blocks could overwrite, un-keyed tweaks included.
 
     `also` has further data paths.
     """
-    takes = [(owner, take) for owner in owners for take in actions.takes_of(owner)]
-    paths = {(owner, curve.data_path) for owner, take in takes for curve in take.curves}
-    paths |= {(owner, path) for owner, own in (also or {}).items() for path in own}
-    kept = [(owner, path, get_value(owner, path)) for owner, path in paths]
+    put_back = _note_values(owners, also or {})
     try:
         yield
     finally:
-        for owner, path, value in kept:
-            set_value(owner, path, value)
+        put_back()
 
 
 def animated_in(scene: Any) -> list[Any]:
@@ -142,9 +152,12 @@ def animated_in(scene: Any) -> list[Any]:
     return [owner for owner in owners if owner.animation_data]
 
 
-@contextmanager
-def frame_kept(scene: Any) -> Iterator[None]:
-    """Comes back to the current frame, and to the pose that it had."""
+def way_back(scene: Any) -> Callable[[], None]:
+    """What comes back to the current frame, and to the pose that it has now.
+
+    Once an action has been assigned, Blender's next evaluation overwrites un-keyed tweaks. So the
+    frame is evaluated first.
+    """
     frame = current_frame(scene)
     others: list[Any] = [
         scene,
@@ -154,11 +167,23 @@ def frame_kept(scene: Any) -> Iterator[None]:
         *bpy.data.cameras,
     ]
     others += [tree for one in others[1:] if (tree := getattr(one, "node_tree", None))]
-    with values_kept(animated_in(scene) + others):
-        try:
-            yield
-        finally:
-            set_frame(scene, frame)
+    put_back = _note_values(animated_in(scene) + others, {})
+
+    def come_back() -> None:
+        set_frame(scene, frame)
+        put_back()
+
+    return come_back
+
+
+@contextmanager
+def frame_kept(scene: Any) -> Iterator[None]:
+    """Comes back to the current frame, and to the pose that it had."""
+    come_back = way_back(scene)
+    try:
+        yield
+    finally:
+        come_back()
 
 
 @contextmanager
