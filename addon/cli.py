@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from . import workers
+from .errors import SwaykitError
 from .formats import report
 from .formats.report import Result
 
@@ -125,7 +126,8 @@ def _results(arguments: argparse.Namespace, out: TextIO) -> Iterator[Result]:
     def wait() -> None:
         if number is not None:
             print(workers.TURN, end="", file=out, flush=True)
-            sys.stdin.read()
+            if sys.stdin.read() != workers.GO:
+                raise SwaykitError("the export that started this one was stopped")
 
     arguments.wait = wait
     return (

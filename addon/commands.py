@@ -45,6 +45,8 @@ def execute(arguments: Namespace, path: Path | None) -> Result:
         ]
     except OSError as error:
         result.errors.append(f"{error.filename or path}: {error.strerror}")
+    except MemoryError:
+        result.errors.append(f"{path or arguments.output}: there is not enough memory")
     except Exception as error:
         where = extract_tb(error.__traceback__)[-1]
         place = f"{Path(where.filename).name}, line {where.lineno}"
@@ -141,7 +143,7 @@ def _demo(arguments: Namespace, result: Result) -> None:
     demo.build(scene)
     blend = arguments.output / "harbor.blend"
     options = Options(loop=arguments.loop, fps=arguments.fps, tolerance=arguments.tolerance)
-    _write_glb(scene, blend.with_suffix(".glb"), options, result)
-    documents.save_copy(blend)
+    with documents.saving_copy(blend):
+        _write_glb(scene, blend.with_suffix(".glb"), options, result)
     result.outputs.append(blend)
     result.summary += f"\n{blend}: open it in Blender, with Swaykit installed, and press play"

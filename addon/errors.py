@@ -3,14 +3,27 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
+from heapq import nlargest
+
+_LONGEST_MESSAGE = 2000
+
+# difflib is slow, so it is given only this many names, and this much of each.
+_MOST_COMPARED = 100
+
+
+def _printable(text: str) -> str:
+    """A name from a file can be of any length, and hold what Blender cannot show."""
+    if len(text) > _LONGEST_MESSAGE:
+        text = f"{text[: _LONGEST_MESSAGE // 2]}...{text[-_LONGEST_MESSAGE // 2 :]}"
+    return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
 class SwaykitError(Exception):
     """A fault in the input. Each message names the file, object or bone, and the field."""
 
     def __init__(self, *messages: str) -> None:
-        super().__init__("\n".join(messages))
-        self.messages = messages
+        self.messages = tuple(map(_printable, messages))
+        super().__init__("\n".join(self.messages))
 
 
 @dataclass(frozen=True)
@@ -49,6 +62,9 @@ class BadAnimation(SwaykitError):
 
 def nearest(name: str, names: Iterable[str]) -> str:
     """The end of a message about an unknown name, which offers the nearest valid one."""
-    by_folded = {other.casefold(): other for other in names}
-    found = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0)
+    by_folded = {other[:_MOST_COMPARED].casefold(): other for other in names}
+    name = name[:_MOST_COMPARED].casefold()
+    pairs = {name[start : start + 2] for start in range(len(name))}
+    likely = nlargest(_MOST_COMPARED, by_folded, lambda one: sum(map(one.__contains__, pairs)))
+    found = get_close_matches(name, likely, n=1, cutoff=0)
     return f'; the nearest is "{by_folded[found[0]]}"' if found else "; there are none"

@@ -11,7 +11,8 @@ from pathlib import Path
 from .formats.report import Result
 
 TURN = "May I write?\n"
-"""A worker prints this, and goes on when its standard input ends."""
+GO = "Yes\n"
+"""A worker prints the one, and waits for the other."""
 
 _MAIN = "from swaykit.addon.cli import main; main()"
 
@@ -32,6 +33,7 @@ def _export(call: list[str], path: Path, earlier: list[Future[Result]]) -> Resul
             if line == TURN:
                 wait(earlier)
                 with suppress(BrokenPipeError):
+                    worker.stdin.write(GO)
                     worker.stdin.close()
             elif line.startswith('{"version"'):
                 return Result(**json.loads(line)["results"][0] | {"input": path})

@@ -4,7 +4,8 @@ from typing import Any
 
 from ..motion.settings import ANIMATOR, CLOCK, FADE, PLACEMENT, TWEEN, Setting, Values, defaults
 from .kinds import changed
-from .values import NAME_SCHEMA, Checker, Where, fault_in, settings_schema, with_keys
+from .limits import LISTED
+from .values import NAME_SCHEMA, Checker, Where, fault_in, list_schema, settings_schema, with_keys
 
 # A color has the most numbers of any property that can be tweened.
 WIDEST = 4
@@ -17,7 +18,7 @@ def parse_clock(data: Any, where: Where, checker: Checker) -> Values:
 
 
 def parse_fades(data: Any, where: Where, checker: Checker) -> tuple[Values, ...]:
-    entries = checker.items(data, where)
+    entries = checker.items(data, where, LISTED)
     return tuple(defaults(FADE) | checker.settings(one, at, FADE) for at, one in entries)
 
 
@@ -34,7 +35,7 @@ def _animator(data: Any, where: Where, checker: Checker) -> Values:
 
 
 def parse_animators(data: Any, where: Where, checker: Checker) -> tuple[Values, ...]:
-    return tuple(_animator(entry, at, checker) for at, entry in checker.items(data, where))
+    return tuple(_animator(entry, at, checker) for at, entry in checker.items(data, where, LISTED))
 
 
 def parse_goal(data: Any, where: Where, checker: Checker) -> tuple[float, ...]:
@@ -47,7 +48,7 @@ def parse_goal(data: Any, where: Where, checker: Checker) -> tuple[float, ...]:
 
 def parse_tweens(data: Any, where: Where, checker: Checker) -> tuple[Values, ...]:
     tweens = []
-    for at, entry in checker.items(data, where):
+    for at, entry in checker.items(data, where, LISTED):
         entries = checker.table(entry, at, (*TWEEN, "to"))
         goal = parse_goal(entries.get("to"), (*at, "to"), checker)
         tweens.append(checker.part(entries, at, TWEEN) | {"to": goal})
@@ -84,16 +85,22 @@ def attachment_to_json(values: Values) -> Values:
     return {key: values[key] for key in ("parent", "bone")} | _changed(values, PLACEMENT)
 
 
+def goal_schema() -> dict[str, Any]:
+    number = {"type": "number", "minimum": _NUMBER.limits[0], "maximum": _NUMBER.limits[1]}
+    return {
+        "anyOf": [number, {"type": "array", "items": number, "minItems": 1, "maxItems": WIDEST}]
+    }
+
+
 def schemas() -> dict[str, Any]:
     """For an object's keys."""
     clock = {"anyOf": [settings_schema(CLOCK), NAME_SCHEMA]}
-    fades = {"type": "array", "items": settings_schema(FADE)}
-    numbers = {"type": "array", "items": {"type": "number"}, "minItems": 1, "maxItems": WIDEST}
+    fades = list_schema(settings_schema(FADE), LISTED)
     animator = with_keys(ANIMATOR, ["action"], action=NAME_SCHEMA, clock=clock, fades=fades)
-    tween = with_keys(TWEEN, ["property", "to"], to={"anyOf": [{"type": "number"}, numbers]})
+    tween = with_keys(TWEEN, ["property", "to"], to=goal_schema())
     return {
-        "animators": {"type": "array", "items": animator},
-        "tweens": {"type": "array", "items": tween},
+        "animators": list_schema(animator, LISTED),
+        "tweens": list_schema(tween, LISTED),
         "attachment": with_keys(
             PLACEMENT, ["parent", "bone"], parent=NAME_SCHEMA, bone=NAME_SCHEMA
         ),

@@ -18,6 +18,13 @@ _FLOAT = 5126
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _NUMBERS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
 
+ELEMENT_BYTES = {
+    (kind, str(number)): width * np.dtype(code).itemsize
+    for kind, width in _WIDTHS.items()
+    for number, code in _NUMBERS.items()
+}
+"""By an accessor's type and component type, as text."""
+
 NO_NODE = -1
 _POINTER = "KHR_animation_pointer"
 
@@ -79,13 +86,13 @@ class Document:
         if path is None:
             return
         data = files.read_bytes(path)
-        if path.suffix.lower() in (".glb", ".vrm"):
+        if path.suffix.lower() in (".glb", ".vrm") or data[:4] == _MAGIC:
             if len(data) < 20 or data[:4] != _MAGIC:
                 raise SwaykitError(f"{path}: not a GLB file")
             length, json_length = struct.unpack_from("<II", data, 8)
             if len(data) < length:
                 raise SwaykitError(f"{path}: cut off: it has {len(data)} of its {length} bytes")
-            self.binary += data[28 + json_length : length]
+            self.binary += memoryview(data)[28 + json_length : length]
             data = data[20 : 20 + json_length]
         self.json = files.parse_json(data, path)
 
@@ -106,7 +113,7 @@ class Document:
                 for animation in self.json.get("animations", [])
                 for sampler in animation["samplers"]
             ]
-        except (LookupError, TypeError, AttributeError, ValueError) as error:
+        except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
             raise SwaykitError(
                 f"{self._path}: not valid glTF: its animations are broken"
             ) from error

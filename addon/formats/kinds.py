@@ -14,10 +14,10 @@ from ..motion.settings import (
     defaults,
     idle_defaults,
 )
-from .values import Checker, Where, settings_schema, wanted
+from . import limits
+from .values import Checker, Where, list_schema, settings_schema, wanted
 
-# Each wave is two morph targets in an export, and a few nodes in the viewport.
-MOST_WAVES = 32
+MOST_WAVES = limits.WAVES.most
 
 
 def changed(values: Values, usual: Values) -> Values:
@@ -66,12 +66,9 @@ COLLIDERS = Kinds(COLLIDER, "shape", collider_defaults)
 
 
 def parse_waves(data: Any, where: Where, checker: Checker) -> tuple[Values, ...]:
-    entries = checker.items(data, where)
-    if len(entries) > MOST_WAVES:
-        checker.refuse(where, f"has {len(entries)} waves, and the most is {MOST_WAVES}")
-        return ()
+    entries = checker.items(data, where, limits.WAVES)
     return tuple(defaults(WAVE) | checker.settings(entry, at, WAVE) for at, entry in entries)
 
 
 def waves_schema() -> dict[str, Any]:
-    return {"type": "array", "items": settings_schema(WAVE), "maxItems": MOST_WAVES}
+    return list_schema(settings_schema(WAVE), limits.WAVES)

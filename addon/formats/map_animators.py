@@ -3,13 +3,15 @@
 from typing import Any
 
 from ..motion.settings import ANIMATOR, CLOCK, FADE, TWEEN, Setting, Values
-from .animators import parse_fades, parse_goal
+from .animators import goal_schema, parse_fades, parse_goal
+from .limits import LISTED
 from .values import (
     INDEX_SCHEMA,
     NAME_SCHEMA,
     Checker,
     Where,
     fault_in,
+    list_schema,
     schema_of,
     settings_schema,
     with_keys,
@@ -57,7 +59,10 @@ def _tween(data: Any, where: Where, checker: Checker) -> Values:
 def parse(entries: Values, where: Where, checker: Checker, place: dict[str, Setting]) -> Values:
     """From a prop's entries. `place` are the settings that place an attachment."""
     found: Values = {
-        key: [one(item, at, checker) for at, item in checker.items(entries[key], (*where, key))]
+        key: [
+            one(item, at, checker)
+            for at, item in checker.items(entries[key], (*where, key), LISTED)
+        ]
         for key, one in (("animators", _animator), ("tweens", _tween))
         if key in entries
     }
@@ -72,22 +77,19 @@ def parse(entries: Values, where: Where, checker: Checker, place: dict[str, Sett
 
 
 def schemas(place: dict[str, Setting]) -> dict[str, Any]:
-    def listed(item: Any) -> dict[str, Any]:
-        return {"type": "array", "items": item}
-
-    points = listed(schema_of(_POINT))
+    points = list_schema(schema_of(_POINT))
     animator = with_keys(
         _ANIMATOR,
         ["clip"],
         clip=NAME_SCHEMA,
         weightKeys=points,
         clock=with_keys(_CLOCK, [], speedKeys=points),
-        fades=listed(settings_schema(FADE)),
-        morphTargets=listed(INDEX_SCHEMA),
+        fades=list_schema(settings_schema(FADE), LISTED),
+        morphTargets=list_schema(INDEX_SCHEMA),
     )
-    tween = with_keys(_TWEEN, ["pointer", "to"], pointer=NAME_SCHEMA, to=listed({"type": "number"}))
+    tween = with_keys(_TWEEN, ["pointer", "to"], pointer=NAME_SCHEMA, to=goal_schema()["anyOf"][1])
     return {
-        "animators": listed(animator),
-        "tweens": listed(tween),
+        "animators": list_schema(animator, LISTED),
+        "tweens": list_schema(tween, LISTED),
         "attachment": with_keys(place, ["prop", "node"], prop=NAME_SCHEMA, node=INDEX_SCHEMA),
     }

@@ -8,9 +8,17 @@ import numpy as np
 
 from ..errors import SwaykitError, nearest
 from ..motion.settings import LARGEST, Setting, Values, by_key, defaults
-from . import files, map_animators
+from . import files, limits, map_animators
 from .kinds import COLLIDERS, IDLES, parse_waves, waves_schema
-from .values import INDEX_SCHEMA, Checker, Where, closed_schema, settings_schema
+from .values import (
+    INDEX_SCHEMA,
+    Checker,
+    Where,
+    closed_schema,
+    list_schema,
+    named_schema,
+    settings_schema,
+)
 
 VERSION = 1
 SUFFIX = ".map.json"
@@ -75,18 +83,19 @@ def to_bytes(layout: Values) -> bytes:
 
 def read(path: Path) -> Values:
     """A map with every default filled in. Refuses one with any fault, and lists them all."""
-    data, checker = files.read_json(path), Checker()
+    data, checker = files.read_json(path), Checker(f"{path}: ")
     top = {}
     if checker.has_version(data, VERSION):
         top = checker.table(data, (), ("$schema", "version", "seas", "props"))
-    seas = [_sea(one, at, checker) for at, one in checker.items(top.get("seas", []), ("seas",))]
+    listed = checker.items(top.get("seas", []), ("seas",), limits.SEAS)
+    seas = [_sea(one, at, checker) for at, one in listed]
     props = {
         checker.name(name, ("props", name)): _prop(entry, ("props", name), checker)
-        for name, entry in checker.table(top.get("props", {}), ("props",)).items()
+        for name, entry in checker.named(top.get("props", {}), ("props",), limits.PROPS).items()
     }
     if not checker.faults:
         _check_links(props, len(seas), checker)
-    checker.raise_faults(f"{path}: ")
+    checker.raise_faults()
     return {"version": VERSION, "seas": seas, "props": props}
 
 
@@ -114,6 +123,8 @@ def _prop(data: Any, where: Where, checker: Checker) -> Values:
     prop |= {key: checker.name(entries[key], (*where, key)) for key in _LINKS if key in entries}
     if isinstance(data, dict) and ("model" in entries) == ("shape" in entries):
         checker.refuse(where, "needs either a model or a shape")
+    if "sea" in entries:
+        prop["sea"] = checker.index(entries["sea"], (*where, "sea"))
     if "shape" in entries:
         shape = checker.settings(entries["shape"], (*where, "shape"), SHAPE)
         prop["shape"] = defaults(SHAPE) | shape
@@ -125,7 +136,9 @@ def _prop(data: Any, where: Where, checker: Checker) -> Values:
 
 
 def _check_links(props: dict[str, Values], seas: int, checker: Checker) -> None:
-    floats = {n for n, one in props.items() if one.get("idleMotion", {}).get("kind") == "float"}
+    floats = {
+        n: one for n, one in props.items() if one.get("idleMotion", {}).get("kind") == "float"
+    }
     for name, prop in props.items():
         where, model = ("props", name), PurePosixPath(prop.get("model", "a.glb"))
         leaves = model.is_absolute() or ".." in model.parts or set(str(model)) & set(":\\")
@@ -133,24 +146,25 @@ def _check_links(props: dict[str, Values], seas: int, checker: Checker) -> None:
             checker.refuse(
                 (*where, "model"), "must be a .glb file in the map's folder, or below it"
             )
-        if "sea" in prop and not (type(prop["sea"]) is int and 0 <= prop["sea"] < seas):
+        if "sea" in prop and prop["sea"] >= seas:
             checker.refuse((*where, "sea"), f"must be the index of one of the {seas} seas")
         for key, known, what in (("base", floats, "floating prop"), ("parent", props, "prop")):
             if key in prop and prop[key] not in known:
-                text = f'no {what} has the id "{prop[key]}"' + nearest(prop[key], sorted(known))
+                text = f'no {what} has the id "{prop[key]}"' + nearest(prop[key], known)
                 checker.refuse((*where, key), text)
         holder = prop.get("attachment", {}).get("prop")
         if holder and "model" not in props.get(holder, ()):
             checker.refuse((*where, "attachment", "prop"), f'no model prop has the id "{holder}"')
-    for name in () if checker.faults else props:
-        carriers = [name]
-        for one in carriers:
-            above = [props[one][key] for key in ("base", "parent") if key in props[one]]
-            above += [props[one]["attachment"]["prop"]] if "attachment" in props[one] else []
-            if name in above:
-                checker.refuse(("props", name), "is carried by itself, through bases or parents")
-                break
-            carriers += [other for other in above if other not in carriers]
+    depths, ring = limits.depths({name: _carriers(prop) for name, prop in props.items()})
+    for name in sorted(ring):
+        checker.refuse(("props", name), "is carried by itself, through bases or parents")
+    if deepest := max(depths, key=depths.__getitem__, default=None):
+        checker.within(limits.CARRIERS, depths[deepest], ("props", deepest))
+
+
+def _carriers(prop: Values) -> list[str]:
+    holders = [prop["attachment"]["prop"]] if "attachment" in prop else []
+    return [prop[key] for key in ("base", "parent") if key in prop] + holders
 
 
 def schema() -> dict[str, Any]:
@@ -178,8 +192,8 @@ def schema() -> dict[str, Any]:
         {
             "$schema": {"type": "string"},
             "version": {"const": VERSION},
-            "seas": {"type": "array", "items": sea},
-            "props": {"type": "object", "additionalProperties": prop},
+            "seas": list_schema(sea, limits.SEAS),
+            "props": named_schema(prop, limits.PROPS),
         }
     )
 

@@ -125,4 +125,5 @@ class Library:
 
     def remove(self, name: str) -> None:
         if path := self._in(self.user_folder).get(name):
-            path.unlink()
+            with files.refusing(path, "deleted"):
+                path.unlink()

@@ -17,10 +17,11 @@ _Parsed = TypeVar("_Parsed")
 
 
 def read(path: Path, key: str, parse: Callable[[Any, Where, Checker], _Parsed]) -> _Parsed:
-    data, checker = files.read_json(path), Checker()
-    checker.has_version(data, VERSION)
+    data, checker = files.read_json(path), Checker(f"{path}: ")
+    if not checker.has_version(data, VERSION):
+        checker.raise_faults()
     parsed = parse(checker.table(data, (), ("version", "credit", key)).get(key), (key,), checker)
-    checker.raise_faults(f"{path}: ")
+    checker.raise_faults()
     return parsed
 
 

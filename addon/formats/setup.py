@@ -18,15 +18,20 @@ from ..motion.settings import (
     Values,
     defaults,
 )
-from . import animators, files, presets
+from . import animators, files, limits, presets
 from .kinds import COLLIDERS, IDLES, changed, parse_waves, waves_schema
-from .values import NAME_SCHEMA, Checker, Where, closed_schema, schema_of, settings_schema
+from .limits import LAST_FRAME
+from .values import (
+    NAME_SCHEMA,
+    Checker,
+    Where,
+    closed_schema,
+    named_schema,
+    schema_of,
+    settings_schema,
+)
 
 VERSION = 1
-
-# Blender's own limit on frame numbers.
-LAST_FRAME = 1_048_574
-
 
 # The names of what a created collider is parented to.
 _HOLDERS = ("parent", "bone")
@@ -82,9 +87,17 @@ def scene_defaults() -> Values:
 
 def read(path: Path) -> Setup:
     """Refuses a file with any fault, and lists them all."""
-    checker = Checker()
+    checker = Checker(f"{path}: ")
     setup = parse(files.read_json(path), checker)
-    checker.raise_faults(f"{path}: ")
+    checker.raise_faults()
+    return setup
+
+
+def checked(setup: Setup, start: str) -> Setup:
+    """Refuses one that could not be read from a file. Each message has this start."""
+    checker = Checker(start)
+    parse(to_json(setup), checker)
+    checker.raise_faults()
     return setup
 
 
@@ -98,16 +111,23 @@ def parse(data: Any, checker: Checker) -> Setup:
     motions, clocks, clips = (
         {
             checker.name(name, (key, name)): parse_one(entry, (key, name), checker) or {}
-            for name, entry in checker.table(top.get(key, {}), (key,)).items()
+            for name, entry in checker.named(top.get(key, {}), (key,), limits.SHARED).items()
         }
         for key, parse_one in parsers.items()
     )
+    entries = checker.named(top.get("objects", {}), ("objects",), limits.OBJECTS)
+    if not checker.within(limits.SPRINGS, sum(map(_spring_count, entries.values())), ("objects",)):
+        entries = {}
     objects = {
-        name: _parse_object(entry, ("objects", name), checker)
-        for name, entry in checker.table(top.get("objects", {}), ("objects",)).items()
+        name: _parse_object(one, ("objects", name), checker) for name, one in entries.items()
     }
     scene = _parse_scene(top["scene"], checker) if "scene" in top else None
     return Setup(objects, scene, motions, clocks, clips)
+
+
+def _spring_count(data: Any) -> int:
+    springs = data.get("springs") if isinstance(data, dict) else None
+    return len(springs) if isinstance(springs, dict) else 0
 
 
 def _parse_clip(data: Any, where: Where, checker: Checker) -> Values:
@@ -119,12 +139,13 @@ def _parse_clip(data: Any, where: Where, checker: Checker) -> Values:
 
 def _parse_scene(data: Any, checker: Checker) -> Values:
     entries = checker.table(data, ("scene",), scene_defaults())
-    frames = entries.pop("resetFrames", [])
-    if not isinstance(frames, list | tuple) or not all(
+    where = "scene", "resetFrames"
+    frames = [one for _, one in checker.items(entries.pop("resetFrames", []), where, limits.SHARED)]
+    if not all(
         type(frame) in (int, float) and abs(frame) <= LAST_FRAME and frame == int(frame)
         for frame in frames
     ):
-        checker.refuse(("scene", "resetFrames"), "must be a list of whole frame numbers")
+        checker.refuse(where, "must be a list of whole frame numbers")
         frames = []
     values = checker.settings(entries, ("scene",), SCENE)
     return scene_defaults() | values | {"resetFrames": tuple(sorted(set(map(int, frames))))}
@@ -264,10 +285,11 @@ def schema() -> dict[str, Any]:
         "description": "Frames at which every spring restarts from the animated pose",
         "type": "array",
         "items": {"type": "integer", "minimum": -LAST_FRAME, "maximum": LAST_FRAME},
+        "maxItems": limits.SHARED.most,
     }
     one_object = closed_schema(
         {
-            "springs": {"type": "object", "additionalProperties": spring},
+            "springs": named_schema(spring, limits.SPRINGS),
             "spring": spring,
             "idleMotion": {"anyOf": [idle, NAME_SCHEMA]},
             "collider": COLLIDERS.schema(**placement),
@@ -286,9 +308,9 @@ def schema() -> dict[str, Any]:
             "$schema": {"type": "string"},
             "version": {"const": VERSION},
             "scene": scene,
-            "motions": {"type": "object", "additionalProperties": idle},
-            "clocks": {"type": "object", "additionalProperties": settings_schema(CLOCK)},
-            "clips": {"type": "object", "additionalProperties": clip},
-            "objects": {"type": "object", "additionalProperties": one_object},
+            "motions": named_schema(idle, limits.SHARED),
+            "clocks": named_schema(settings_schema(CLOCK), limits.SHARED),
+            "clips": named_schema(clip, limits.SHARED),
+            "objects": named_schema(one_object, limits.OBJECTS),
         }
     )

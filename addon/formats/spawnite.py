@@ -1,5 +1,6 @@
 """Writes a map into a Spawnite game, with only the keys that its public examples show."""
 
+import hashlib
 import json
 import re
 from collections import Counter
@@ -13,7 +14,7 @@ import numpy as np
 from ..errors import SwaykitError
 from ..motion.arrays import Floats, transposed, unit
 from ..motion.settings import Values
-from . import files, maps, names
+from . import files, limits, maps, names
 from .axes import compose, decompose
 from .gltf import Document
 from .gltf_copy import Copier
@@ -88,11 +89,14 @@ class Game:
         self.path = folder / "src/maps" / f"{name}.json"
         self._before: Values | None = None
         self._owned: dict[str, list[str] | None] = {}
+        self._digest = ""
         if self.path.exists():
-            checker = Checker()
-            self._before = checker.table(files.read_json(self.path), ())
+            data = files.read_bytes(self.path, limits.JSON_BYTES)
+            self._digest = hashlib.sha256(data).hexdigest()
+            checker = Checker(f"{self.path}: ")
+            self._before = checker.table(files.parse_json(data, self.path), ())
             checker.table(self._before.get("props", {}), ("props",))
-            checker.raise_faults(f"{self.path}: ")
+            checker.raise_faults()
 
     def _written_for(self, model: Any) -> list[str] | None:
         """The ids that a model file was written for, if that was for this map."""
@@ -101,8 +105,12 @@ class Game:
         if model not in self._owned:
             try:
                 mark = Document(self._public / model).json["asset"]["extras"]["swaykit"]
-                self._owned[model] = list(mark["props"]) if mark["map"] == self._name else None
-            except (SwaykitError, LookupError, TypeError):
+                # An export that was killed may have written the model, and not yet the map.
+                former = mark["former"].get(self._digest, []) if "former" in mark else []
+                self._owned[model] = (
+                    [*mark["props"], *former] if mark["map"] == self._name else None
+                )
+            except (SwaykitError, LookupError, TypeError, AttributeError):
                 self._owned[model] = None
         return self._owned[model]
 
@@ -160,12 +168,17 @@ class Game:
             variants.setdefault((model, (fold.round(5) + 0.0).tobytes()), []).append(key)
         counts, unique = Counter(model for model, _ in variants), names.Unique()
         paths: dict[str, str] = {}
+        placed: dict[str, set[str]] = {}
+        for key, prop in (self._before or {}).get("props", {}).items():
+            if self._is_ours(key, prop):
+                placed.setdefault(prop["model"], set()).add(key)
         for (model, _), keys in variants.items():
             path = self._free_file(model.name if counts[model] == 1 else keys[0], unique)
             variant = _variant(model, props[keys[0]][1])
-            variant.document.json["asset"]["extras"] = {
-                "swaykit": {"map": self._name, "props": keys}
-            }
+            mark: Values = {"map": self._name, "props": keys}
+            if former := sorted(placed.get(path, set()) - set(keys)):
+                mark["former"] = {self._digest: former}
+            variant.document.json["asset"]["extras"] = {"swaykit": mark}
             written.files[self._public / path] = variant.to_glb()
             paths |= dict.fromkeys(keys, path)
         return paths

@@ -9,6 +9,8 @@ import numpy as np
 
 from ..errors import SwaykitError, nearest
 from ..motion.settings import COLLIDER, LARGEST, Setting, Values, defaults
+from . import limits
+from .limits import Limit
 
 Where = tuple[str | int, ...]
 """The keys that lead to a value."""
@@ -17,7 +19,7 @@ INDEX_SCHEMA = {"type": "integer", "minimum": 0}
 NAME_SCHEMA = {"type": "string", "minLength": 1}
 
 _COLOR = "^#[0-9a-fA-F]{6}$"
-_COUNTS = {2: "two", 3: "three", 4: "four"}
+_COUNTS = {2: "two", 3: "three", 4: "four", 16: "sixteen"}
 
 
 def show(where: Where) -> str:
@@ -87,6 +89,8 @@ def fault_in(setting: Setting, value: Any) -> str | None:
     elif setting.kind == "color":
         valid = isinstance(value, str) and bool(re.fullmatch(_COLOR, value))
     elif setting.kind in ("names", "targets"):
+        if isinstance(value, list | tuple) and (fault := limits.LISTED.fault(len(value))):
+            return fault
         valid = isinstance(value, list | tuple) and all(
             isinstance(one, str) or (setting.kind == "targets" and _is_ball(one)) for one in value
         )
@@ -115,11 +119,23 @@ def faults_in(values: Values, declared: dict[str, Setting]) -> list[str]:
 class Checker:
     """Reads parsed JSON, and collects every fault with its path."""
 
-    def __init__(self) -> None:
+    def __init__(self, start: str = "") -> None:
+        """Each message has this start, which names the file."""
         self.faults: list[str] = []
+        self._start = start
 
     def refuse(self, where: Where, text: str) -> None:
-        self.faults.append(f"{show(where)}: {text}")
+        """Raises once there are too many faults to go on."""
+        if len(self.faults) < limits.MOST_FAULTS:
+            self.faults.append(f"{show(where)}: {text}")
+            return
+        self.faults[limits.MOST_FAULTS :] = ["there are more faults, which are not listed"]
+        self.raise_faults()
+
+    def within(self, limit: Limit, count: float, where: Where) -> bool:
+        if fault := limit.fault(count):
+            self.refuse(where, fault)
+        return not fault
 
     def table(self, value: Any, where: Where, keys: Collection[str] | None = None) -> Values:
         """A JSON object, less any keys that are not among `keys`."""
@@ -133,12 +149,35 @@ class Checker:
                 self.refuse((*where, key), "unknown key" + nearest(key, keys))
         return {key: entry for key, entry in value.items() if key in keys}
 
-    def items(self, value: Any, where: Where) -> list[tuple[Where, Any]]:
+    def named(self, value: Any, where: Where, limit: Limit) -> Values:
+        """A JSON object whose keys are names."""
+        entries = self.table(value, where)
+        return entries if self.within(limit, len(entries), where) else {}
+
+    def items(
+        self, value: Any, where: Where, limit: Limit = limits.ENTRIES
+    ) -> list[tuple[Where, Any]]:
         """The entries of a JSON list, each with its path."""
         if not isinstance(value, list | tuple):
             self.refuse(where, f"must be a list in square brackets, not {_brief(value)}")
             return []
+        if not self.within(limit, len(value), where):
+            return []
         return [((*where, number), entry) for number, entry in enumerate(value)]
+
+    def tables(
+        self, holder: Values, key: str, where: Where, limit: Limit = limits.ENTRIES
+    ) -> list[tuple[Where, Values]]:
+        """The JSON objects in a list that may be left out, each with its path."""
+        items = self.items(holder.get(key, []), (*where, key), limit)
+        return [(at, self.table(item, at)) for at, item in items]
+
+    def indices(
+        self, holder: Values, key: str, where: Where, count: int, limit: Limit = limits.ENTRIES
+    ) -> list[int]:
+        """Those in a list that may be left out."""
+        items = self.items(holder.get(key, []), (*where, key), limit)
+        return [self.index(item, at, count) for at, item in items]
 
     def name(self, value: Any, where: Where) -> str:
         if not (is_line(value) and value):
@@ -146,10 +185,13 @@ class Checker:
             return ""
         return value
 
-    def index(self, value: Any, where: Where) -> int:
-        if type(value) is not int or value < 0:
-            self.refuse(where, f"must be an index, not {_brief(value)}")
-        return value
+    def index(self, value: Any, where: Where, count: int | None = None) -> int:
+        """Into a list of `count` entries. JSON does not tell 1.0 from 1."""
+        if _is_number(value, 0, 2**53 if count is None else count - 1) and value == int(value):
+            return int(value)
+        below = "" if count is None else f" below {count}"
+        self.refuse(where, f"must be an index{below}, not {_brief(value)}")
+        return 0
 
     def has_version(self, data: Any, version: int) -> bool:
         """A file that gives none is taken to be of this one."""
@@ -159,9 +201,9 @@ class Checker:
             return False
         return True
 
-    def raise_faults(self, start: str) -> None:
+    def raise_faults(self, start: str = "") -> None:
         if self.faults:
-            raise SwaykitError(*(start + fault for fault in self.faults))
+            raise SwaykitError(*((start or self._start) + fault for fault in self.faults))
 
     def settings(self, value: Any, where: Where, declared: dict[str, Setting]) -> Values:
         """The valid settings in a JSON object."""
@@ -200,9 +242,19 @@ def schema_of(setting: Setting) -> dict[str, Any]:
         ball = closed_schema(parts, required=list(parts))
         shapes["targets"] = {"type": "array", "items": {"anyOf": [{"type": "string"}, ball]}}
     schema = shapes[setting.kind]
+    if setting.kind in ("names", "targets"):
+        schema |= {"maxItems": limits.LISTED.most}
     if setting.default is None or setting.takes_null:
         schema = {"anyOf": [schema, {"type": "null"}]}
     return {"description": setting.tooltip} | schema
+
+
+def list_schema(item: dict[str, Any], limit: Limit = limits.ENTRIES) -> dict[str, Any]:
+    return {"type": "array", "items": item, "maxItems": limit.most}
+
+
+def named_schema(item: dict[str, Any], limit: Limit) -> dict[str, Any]:
+    return {"type": "object", "additionalProperties": item, "maxProperties": limit.most}
 
 
 def closed_schema(properties: dict[str, Any], **more: Any) -> dict[str, Any]:

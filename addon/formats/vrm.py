@@ -5,6 +5,7 @@ from math import sqrt
 from typing import Any
 
 from ..motion.settings import LARGEST, Setting, Values, by_key
+from . import limits
 from .gltf import Document
 from .values import Checker, Where
 
@@ -127,22 +128,8 @@ class _Reader:
         self._checker = checker
         self._nodes = len(checker.items(gltf.get("nodes", []), ("nodes",)))
 
-    def listed(self, holder: Values, key: str, where: Where) -> list[tuple[Where, Values]]:
-        items = self._checker.items(holder.get(key, []), (*where, key))
-        return [(at, self._checker.table(item, at)) for at, item in items]
-
-    def index(self, value: Any, count: int, where: Where) -> int:
-        if type(value) is int and 0 <= value < count:
-            return value
-        self._checker.refuse(where, f"must be an index below {count}")
-        return 0
-
-    def indices(self, holder: Values, key: str, count: int, where: Where) -> list[int]:
-        items = self._checker.items(holder.get(key, []), (*where, key))
-        return [self.index(item, count, at) for at, item in items]
-
     def node(self, holder: Values, where: Where) -> int:
-        return self.index(holder.get("node"), self._nodes, (*where, "node"))
+        return self._checker.index(holder.get("node"), (*where, "node"), self._nodes)
 
     def collider(self, item: Values, where: Where) -> Collider:
         table = self._checker.table
@@ -168,17 +155,29 @@ def read(gltf: Any, checker: Checker) -> tuple[list[Collider], list[Chain]]:
         checker.table(gltf.get("extensions", {}), where[:1]).get(EXTENSION, {}), where
     )
     reader = _Reader(gltf, checker)
-    colliders = [reader.collider(item, at) for at, item in reader.listed(top, "colliders", where)]
+    listed = checker.tables(top, "colliders", where, limits.OBJECTS)
+    colliders = [reader.collider(item, at) for at, item in listed]
     groups = [
-        reader.indices(item, "colliders", len(colliders), at)
-        for at, item in reader.listed(top, "colliderGroups", where)
+        checker.indices(item, "colliders", at, len(colliders), limits.LISTED)
+        for at, item in checker.tables(top, "colliderGroups", where, limits.OBJECTS)
     ]
-    chains = []
-    for at, item in reader.listed(top, "springs", where):
-        joints = [reader.joint(joint, place) for place, joint in reader.listed(item, "joints", at)]
-        used = reader.indices(item, "colliderGroups", len(groups), at)
-        members = {number for group in used if groups for number in groups[group]}
-        chains.append(Chain(str(item.get("name", "")), joints, sorted(members)))
+    chains, springs, references = [], 0, 0
+    for at, item in checker.tables(top, "springs", where, limits.SPRINGS):
+        joints = checker.items(item.get("joints", []), (*at, "joints"))
+        used = checker.indices(item, "colliderGroups", at, len(groups), limits.LISTED)
+        # Groups multiply what a small file asks for, so the sums are checked as they grow.
+        own = [groups[group] for group in set(used) if groups]
+        springs += len(joints[1:])
+        references += max(len(joints[1:]), 1) * sum(map(len, own))
+        if not (
+            checker.within(limits.SPRINGS, springs, (*where, "springs"))
+            and checker.within(limits.REFERENCES, references, (*where, "springs"))
+        ):
+            break
+        members = sorted({number for group in own for number in group})
+        checker.within(limits.LISTED, len(members), (*at, "colliderGroups"))
+        values = [reader.joint(checker.table(one, place), place) for place, one in joints]
+        chains.append(Chain(str(item.get("name", "")), values, members))
     return colliders, chains
 
 

@@ -10,7 +10,7 @@ import bpy
 import numpy as np
 
 from ..errors import Problem, SwaykitError
-from ..formats import axes
+from ..formats import axes, files
 from ..formats.gltf import Document
 from ..formats.gltf_copy import Copier, subtree
 from ..motion.arrays import Floats, inverse
@@ -45,7 +45,7 @@ def _skins_of(objects: Iterable[Any]) -> set[Any]:
 
 
 def _exported(only_rendered: bool, lights: bool) -> Document:
-    with TemporaryDirectory() as folder:
+    with files.refusing("The temporary folder", "written"), TemporaryDirectory() as folder:
         path = Path(folder, "scene.glb")
         try:
             bpy.ops.export_scene.gltf(
@@ -60,7 +60,8 @@ def _exported(only_rendered: bool, lights: bool) -> Document:
                 use_renderable=only_rendered,
             )
         except RuntimeError as error:
-            raise SwaykitError(f"Blender's glTF exporter failed: {reason_for(error)}") from error
+            text = f"Blender's glTF exporter failed, writing in {path.parent.parent}"
+            raise SwaykitError(f"{text}: {reason_for(error)}") from error
         return Document(path)
 
 

@@ -5,7 +5,10 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from ..errors import Problem, SwaykitError
+from ..formats import limits
 from ..motion import periods
 from ..motion.arrays import Floats
 from ..motion.settings import CLIP, Values, defaults
@@ -85,8 +88,33 @@ class Job:
             )
         return [Problem(self.name, None, text, is_error=False, kind="Clip") for text in texts]
 
+    def refuse_too_large(self, moving: int) -> None:
+        """For this many bones and objects. A loop is held whole, whatever the rate of its keys."""
+        frames = max(len(self.frames), self.timeline.end - self.timeline.start)
+        limits.POSES.check(moving * frames, f'Clip "{self.name}"', "shorten it, or split the scene")
+
     def survey(self, scene: Any) -> Survey:
+        """For an export, which records every bone, and all that has keys."""
+        movers = [obj for obj in scene.objects if obj.pose or obj.animation_data or _moves(obj)]
+        self.refuse_too_large(sum(len(obj.pose.bones) if obj.pose else 1 for obj in movers))
         return survey(scene, self.timeline, both(self.takes_in, not_baked()))
+
+
+def _moves(obj: Any) -> bool:
+    """Whether Swaykit moves the object itself."""
+    if source := setup.instanced_by(obj):
+        return obj.swaykit_idle or any(one.swaykit_idle for one in source.objects)
+    marks = obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_attach or obj.swaykit_base_name
+    return bool(marks) or has_players(obj)
+
+
+def _moving_count(scene: Any) -> int:
+    """Of the bones and objects that a bake gives keys."""
+    rigs = [obj for obj in scene.objects if obj.pose]
+    springs = {rig: len(setup.spring_bones(rig)) for rig in rigs}
+    limits.SPRINGS.check(sum(springs.values()), f'Scene "{scene.name}"')
+    bones = (len(rig.pose.bones) if has_players(rig) else springs[rig] for rig in rigs)
+    return sum(bones) + sum(map(_moves, scene.objects))
 
 
 def _is_plain_library(scene: Any, options: Options) -> bool:
@@ -122,22 +150,33 @@ def plan(scene: Any, options: Options, *, plain_library: bool = True) -> Iterato
         chosen = [one for one in everyone if settings.get(one.name, defaults(CLIP))["enabled"]]
         if everyone and not chosen:
             raise SwaykitError("every clip is switched off in the clip list")
-    if not chosen:
-        loop = _timeline_loops(scene, timeline, options)
-        yield Job(scene.name, None, replace(timeline, loop=loop), timeline.frames(options.fps))
-    for clip in chosen:
-        yield clip_job(clip, settings.get(clip.name, defaults(CLIP)), timeline, options)
+    jobs = [
+        clip_job(one, settings.get(one.name, defaults(CLIP)), timeline, options) for one in chosen
+    ]
+    moving = _moving_count(scene)
+    for job in jobs or [_timeline_job(scene, timeline, options)]:
+        job.refuse_too_large(moving)
+        yield job
+
+
+def _timeline_job(scene: Any, timeline: Timeline, options: Options) -> Job:
+    frames = timeline.frames(options.fps, f'Clip "{scene.name}"')
+    loop = _timeline_loops(scene, timeline, options)
+    return Job(scene.name, None, replace(timeline, loop=loop), frames)
 
 
 def clip_job(clip: Clip, settings: Values, timeline: Timeline, options: Options) -> Job:
     """The options overrule the clip's switch, and that overrules what its keys say."""
+    keys = clip.key_frames()
+    if not np.isfinite(keys).all():
+        raise SwaykitError(f'Clip "{clip.name}": the time of a key is not a number')
     own = clips.timeline_for(clip, timeline)
+    frames = own.frames(options.fps, f'Clip "{clip.name}"')
     closes = ends_as_it_starts(list(clip.takes.items()), own)
     loop = {"on": True, "off": False}.get(settings["loop"], closes)
     own = replace(
         own, loop=loop if options.loop is None else options.loop, velocity=settings["velocity"]
     )
-    frames = own.frames(options.fps)
     if not options.fps:  # Keys between frames, as an import at another rate leaves, stay exact.
-        frames = merged(frames, clip.key_frames() / own.remap)
+        frames = merged(frames, keys / own.remap)
     return Job(clip.name, clip, own, frames, no_animators, is_open=not closes)

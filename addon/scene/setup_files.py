@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import nearest
+from ..formats import limits
 from ..formats import setup as setup_file
 from ..formats.setup import ObjectSetup, Setup
 from ..formats.values import Checker, Where
@@ -43,10 +44,10 @@ def collect(scene: Any) -> Setup:
 
 def save(scene: Any, path: Path) -> Setup:
     """Refuses settings that could not be loaded again."""
-    found, checker = collect(scene), Checker()
+    found, checker = collect(scene), Checker(f"{path}: not saved: ")
     setup_file.parse(setup_file.to_json(found), checker)
     _Names(scene, found, checker).check()
-    checker.raise_faults(f"{path}: not saved: ")
+    checker.raise_faults()
     setup_file.write(path, found)
     return found
 
@@ -58,10 +59,10 @@ def load(scene: Any, path: Path) -> Setup:
 
 def apply(scene: Any, found: Setup, path: Path) -> Setup:
     """All of it or none. `path` is where it is from."""
-    checker = Checker()
+    checker = Checker(f"{path}: ")
     names = _Names(scene, found, checker)
     names.check()
-    checker.raise_faults(f"{path}: ")
+    checker.raise_faults()
 
     objects = names.objects
     objects |= {name: colliders.create(scene.collection, name) for name in names.new}
@@ -116,14 +117,21 @@ class _Names:
         self._clips = found.clips
         self._motions = setup.shared_motions(scene) | found.motions
         self._entries, self._checker = found.objects, checker
-        self.new = [
-            name
+        self.new = {
+            name: None
             for name, entry in found.objects.items()
             if name not in self.objects and entry.collider and entry.placement
-        ]
+        }
         """The colliders to create."""
 
     def check(self) -> None:
+        entries = self._entries.values()
+        springs = [
+            one for entry in entries for one in (*entry.springs.values(), entry.spring) if one
+        ]
+        references = sum(len(one["links"]) + len(one["colliders"]) for one in springs)
+        if not self._checker.within(limits.REFERENCES, references, ("objects",)):
+            return
         known = clips.library(self._scene) if self._clips else {}
         for name in self._clips:
             if name not in known:

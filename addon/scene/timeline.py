@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ..formats import limits
 from ..motion.arrays import Floats
 from . import setup
 
@@ -54,8 +55,16 @@ class Timeline:
     def seconds(self, frames: Any) -> Any:
         return (frames - self.start) / self.fps
 
-    def frames(self, rate: float | None = None) -> Floats:
+    def refuse_too_long(self, rate: float | None = None, what: str = "The clip") -> None:
+        """The solver's work grows with the seconds and the frames, whatever the `rate`."""
+        limits.FRAMES.check(self.end - self.start, what, "shorten it")
+        limits.SECONDS.check(self.length, what, "shorten it")
+        if rate:
+            limits.FRAMES.check(self.length * rate, f"{what} at {rate:g} fps", "lower the rate")
+
+    def frames(self, rate: float | None = None, what: str = "The clip") -> Floats:
         """From the start to the very end, `rate` times a second or else once a frame."""
+        self.refuse_too_long(rate, what)
         gap = self.fps / rate if rate else 1.0
         count = floor((self.end - self.start - SAME_FRAME) / gap) + 1
         return np.append(self.start + np.arange(count) * gap, self.end)

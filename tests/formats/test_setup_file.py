@@ -44,7 +44,7 @@ def idle(text):
         ("[]", "the file: must be an object"),
         ('{"objects": {"Fox"', "line 1 column 19"),
         ("", "not valid JSON"),
-        pytest.param("[" * 100_000, "not valid JSON", id="deep"),
+        pytest.param("[" * 100_000, "more than 64 levels of nesting", id="deep"),
     ],
 )  # fmt: skip
 def test_a_fault_gets_one_message_that_names_it(tmp_path, text, message):

@@ -1,22 +1,23 @@
 """Reads VRMC_springBone into the settings of the objects that its file was imported as."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
 
-from ...formats import names, vrm
+from ...formats import gltf_checks, names, vrm
 from ...formats.axes import TO_GLTF
-from ...formats.gltf import Document
 from ...formats.gltf_copy import matrix_of
-from ...formats.setup import ObjectSetup, Setup, spring_defaults
+from ...formats.setup import ObjectSetup, Setup, checked, spring_defaults
 from ...formats.values import Checker
 from ...motion import rotations
 from ...motion.arrays import Floats, norm
 from ...motion.settings import COLLIDER, LARGEST, SPRING, Values, collider_defaults
-from .. import documents, setup_files, state
+from .. import documents, setup_files
 from ..scenery import size_of
 
 Place = tuple[Any, str]
@@ -26,29 +27,57 @@ Place = tuple[Any, str]
 class SpringFile:
     def __init__(self, path: Path) -> None:
         """Refuses a file whose springs have any fault."""
-        self._path, self._document, checker = path, Document(path), Checker()
+        self._path, self._document, checker = path, gltf_checks.read(path), Checker(f"{path}: ")
         self._colliders, self.chains = vrm.read(self._document.json, checker)
-        checker.raise_faults(f"{path}: ")
+        checker.raise_faults()
         self.warnings: list[str] = []
+        nodes = self._document.json.get("nodes", [])
+        self._parents = {
+            child: n for n, node in enumerate(nodes) for child in node.get("children", ())
+        }
+        self._worlds: dict[int | None, Floats] = {None: np.eye(4)}
         if "VRM" in self._document.json.get("extensions", ()):
             self.warnings.append(f"{path}: the springs of VRM 0.x are not read, only those of 1.0")
 
     def _world(self, index: int) -> Floats:
-        node = self._document.json["nodes"][index]
-        own = np.reshape(node["matrix"], (4, 4)).T if "matrix" in node else matrix_of(node)
-        return self._world(self._parents[index]) @ own if index in self._parents else own
+        for one in reversed([*takewhile(lambda it: it not in self._worlds, self._lineage(index))]):
+            node = self._document.json["nodes"][one]
+            own = np.reshape(node["matrix"], (4, 4)).T if "matrix" in node else matrix_of(node)
+            self._worlds[one] = self._worlds[self._parents.get(one)] @ own
+        return self._worlds[index]
+
+    def _lineage(self, index: int) -> Iterator[int]:
+        """A node, and those above it."""
+        yield index
+        while index in self._parents:
+            yield (index := self._parents[index])
+
+    def _named(self, index: int) -> list[Place]:
+        name = self._document.node_name(index) or f"Node_{index}"
+        return self._bones.get(name) or self._objects.get(name, [])
 
     def _find(self, index: int) -> Place | None:
-        """By name. The importer numbers an object whose name is taken."""
-        name = self._document.node_name(index) or f"Node_{index}"
-        bones = [(obj, name) for obj in self._objects if obj.pose and name in obj.pose.bones]
-        found = bones or [
-            (o, "") for o in self._objects if name in (o.name, o.name.rpartition(".")[0])
-        ]
-        if len(found) > 1 and index in self._parents:  # Rigs with the same bone names.
-            above = self._find(self._parents[index])
-            found = [one for one in found if above and above[0] in (one[0], one[0].parent)] or found
-        return found[0] if found else None
+        """By name. Where rigs have the same bone names, the nodes above decide."""
+        choices = []
+        for one in self._lineage(index):
+            choices.append(self._named(one))
+            if len(choices[-1]) < 2:
+                break
+        above = None
+        for found in reversed(choices):
+            below = (one for one in found if above and above[0] in (one[0], one[0].parent))
+            above = next(below, found[0] if found else None)
+        return above
+
+    def _index(self, objects: list[Any]) -> None:
+        """The importer numbers an object whose name is taken."""
+        self._bones: dict[str, list[Place]] = {}
+        self._objects: dict[str, list[Place]] = {}
+        for obj in objects:
+            for name in {obj.name, obj.name.rpartition(".")[0]}:
+                self._objects.setdefault(name, []).append((obj, ""))
+            for bone in obj.pose.bones if obj.pose else ():
+                self._bones.setdefault(bone.name, []).append((obj, bone.name))
 
     def _collider(self, collider: vrm.Collider, place: Place) -> ObjectSetup:
         shape, scale = collider.shape, float(size_of(self._world(collider.node))) or 1
@@ -98,10 +127,7 @@ class SpringFile:
 
     def apply(self, scene: Any, objects: list[Any]) -> int:
         """Returns the number of springs."""
-        self._objects, nodes = objects, self._document.json.get("nodes", [])
-        self._parents = {
-            child: n for n, node in enumerate(nodes) for child in node.get("children", ())
-        }
+        self._index(objects)
         entries, unique = dict[str, ObjectSetup](), names.Unique(bpy.data.objects.keys())
         made, count = {}, 0
         for number, collider in enumerate(self._colliders):
@@ -120,7 +146,7 @@ class SpringFile:
                 entry = entries.setdefault(place[0].name, ObjectSetup())
                 entry.springs.update({place[1]: values} if place[1] else {})
                 entries[place[0].name] = entry if place[1] else replace(entry, spring=values)
-        setup_files.apply(scene, Setup(entries), self._path)
+        setup_files.apply(scene, checked(Setup(entries), f"{self._path}: "), self._path)
         return count
 
 
@@ -131,7 +157,7 @@ def _within(value: Any, limits: tuple[float, float]) -> float:
 def import_with_springs(scene: Any, path: Path) -> tuple[int, list[str]]:
     """Adds a model to a scene, or nothing. Returns the number of its springs, and warnings."""
     springs, before = SpringFile(path), set(bpy.data.objects)
-    with state.posable(scene), state.all_or_nothing():
+    with documents.adding(scene):
         documents.import_gltf(path)
         objects = sorted(set(bpy.data.objects) - before, key=lambda obj: obj.name)
         return springs.apply(scene, objects), springs.warnings

@@ -7,10 +7,10 @@ import bpy
 from mathutils import Matrix
 
 from ...errors import Problem, SwaykitError
-from ...formats import axes, maps
-from ...formats.gltf import Document
+from ...formats import axes, gltf_checks, limits, maps, names
 from ...motion.settings import COLLIDER, Values, defaults
 from .. import actions, clips, colliders, documents, looping, primitives, setup, state
+from ..animators import storing
 from ..animators.importing import add_animators, attach
 from ..idle import making
 from ..timeline import Timeline, timeline_of
@@ -54,11 +54,12 @@ def _set_transform(obj: Any, values: Values) -> None:
     obj.scale = values["scale"]
 
 
-def _add_collider(objects: list[Any], collider: Values, model: Path | None) -> None:
+def _add_collider(objects: list[Any], collider: Values, nodes: list[str]) -> None:
+    """`nodes` are the names in the prop's model."""
     settings = axes.to_blender({key: one for key, one in collider.items() if key in COLLIDER})
     if settings["shape"] == "mesh":
         # The first object has taken the prop's name, and copies have numbers.
-        name = Document(model).node_name(collider["node"]) if model and collider.get("node") else ""
+        name = nodes[collider["node"]] if 0 < collider.get("node", 0) < len(nodes) else ""
         named = [obj for obj in objects if name and name in (obj.name, obj.name.rpartition(".")[0])]
         for obj in list(filter(colliders.has_faces, named + objects))[:1]:
             setup.set_collider(obj, settings)
@@ -73,7 +74,9 @@ def _add_sea(collection: Any, sea: Values) -> None:
     making.add_sea(collection, (x, -z, sea["level"]), waves, sea["size"], sea["color"])
 
 
-def _add_prop(key: str, entry: Values, objects: list[Any], collection: Any, folder: Path) -> None:
+def _add_prop(
+    key: str, entry: Values, objects: list[Any], collection: Any, nodes: list[str]
+) -> None:
     obj, (x, z) = objects[0], entry["position"]
     obj.name = key
     for one in objects:
@@ -86,9 +89,7 @@ def _add_prop(key: str, entry: Values, objects: list[Any], collection: Any, fold
     if "idleMotion" in entry:
         setup.set_idle(obj, axes.to_blender(entry["idleMotion"]))
     if "collider" in entry:
-        _add_collider(
-            objects, entry["collider"], folder / entry["model"] if "model" in entry else None
-        )
+        _add_collider(objects, entry["collider"], nodes)
 
 
 def _objects_for(layout: Values, folder: Path) -> dict[str, list[Any]]:
@@ -123,6 +124,27 @@ def _new_collection(name: str, parent: Any) -> Any:
     return collection
 
 
+def _node_names(path: Path, entries: dict[str, Values]) -> dict[str | None, list[str]]:
+    """Of each model, which it also checks. A shape has none."""
+    found: dict[str | None, list[str]] = {None: []}
+    for model in sorted({entry["model"] for entry in entries.values() if "model" in entry}):
+        nodes = gltf_checks.read(path.parent / model).json.get("nodes", ())
+        found[model] = [node.get("name", "") for node in nodes]
+    total = sum(len(found[entry.get("model")]) for entry in entries.values())
+    limits.NODES.check(total, f"{path}: props")
+    return found
+
+
+def _rename_clocks(scene: Any, entries: dict[str, Values]) -> None:
+    """The scene's own are never changed, so a clock with the name of one gets a number."""
+    animators = (one for entry in entries.values() for one in entry.get("animators", ()))
+    clocks = [one["clock"] for one in animators if one["clock"]["name"]]
+    unique = names.Unique(storing.shared_clocks(scene))
+    new = {name: unique(name) for name in dict.fromkeys(clock["name"] for clock in clocks)}
+    for clock in clocks:
+        clock["name"] = new[clock["name"]]
+
+
 def import_map(scene: Any, path: Path) -> tuple[int, list[Problem]]:
     """Adds all of a map to a scene, or none of it. Returns the number of props, and warnings."""
     layout, warnings = maps.read(path), list[Problem]()
@@ -130,9 +152,9 @@ def import_map(scene: Any, path: Path) -> tuple[int, list[Problem]]:
     if taken := [prop for prop in props.find(scene)[0] if prop.id in entries]:
         text = 'the id "{0.id}" is already that of "{0.obj.name}"'
         raise SwaykitError(*(f"{path}: {text.format(prop)}" for prop in taken))
-    for model in sorted({entry["model"] for entry in entries.values() if "model" in entry}):
-        Document(path.parent / model)
-    with state.posable(scene), state.selection_kept(scene), state.all_or_nothing():
+    nodes = _node_names(path, entries)
+    _rename_clocks(scene, entries)
+    with documents.adding(scene), state.selection_kept(scene):
         before = set(bpy.data.actions)
         objects = _objects_for(layout, path.parent)
         for action in set(bpy.data.actions) - before:
@@ -144,13 +166,8 @@ def import_map(scene: Any, path: Path) -> tuple[int, list[Problem]]:
         for sea, home in zip(layout["seas"], homes, strict=True):
             _add_sea(home, sea)
         for key, entry in entries.items():
-            _add_prop(
-                key,
-                entry,
-                objects[key],
-                homes[entry["sea"]] if "sea" in entry else top,
-                path.parent,
-            )
+            home = homes[entry["sea"]] if "sea" in entry else top
+            _add_prop(key, entry, objects[key], home, nodes[entry.get("model")])
         for key, entry in entries.items():
             obj = objects[key][0]
             if "base" in entry:
@@ -158,8 +175,10 @@ def import_map(scene: Any, path: Path) -> tuple[int, list[Problem]]:
             if "parent" in entry:
                 obj.parent = objects[entry["parent"]][0]
                 obj.matrix_parent_inverse = obj.parent.matrix_basis.inverted_safe()
-            warnings += add_animators(scene, objects[key], entry)
             if held := entry.get("attachment"):
                 model = path.parent / entries[held["prop"]]["model"]
                 attach(obj, held, objects[held["prop"]], model)
+        # Last, as nothing can be refused now: their clocks are the scene's, and would stay.
+        for key, entry in entries.items():
+            warnings += add_animators(scene, objects[key], entry)
     return len(entries), warnings
