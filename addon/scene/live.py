@@ -250,6 +250,13 @@ def _before_data_is_replaced(_: Any) -> None:
 
 
 @_handler
+def _before_undo(_: Any) -> None:
+    """Undo may free a helper, yet keep as it is an object whose constraints point to that."""
+    with _pause():
+        _remove_everything()
+
+
+@_handler
 def _after_data_is_back(_: Any) -> None:
     _resume()
 
@@ -297,8 +304,8 @@ _HANDLERS: dict[str, Any] = {
     "frame_change_post": _after_evaluation,
     "depsgraph_update_post": _after_evaluation,
     "load_pre": _before_data_is_replaced,
-    "undo_pre": _before_data_is_replaced,
-    "redo_pre": _before_data_is_replaced,
+    "undo_pre": _before_undo,
+    "redo_pre": _before_undo,
     "load_post": _after_load,
     "load_post_fail": _after_data_is_back,
     "undo_post": _after_data_is_back,

@@ -272,6 +272,20 @@ def test_undo_redo_and_deleting_raise_nothing(scene):
     assert not bpy.data.objects
 
 
+def test_undo_survives_the_helper_being_made_anew(scene):
+    """Blender may keep a rig as it is, and free the helper. A slip here crashes."""
+    rig = tail()
+    poses = play(rig, [14])
+    bpy.ops.ed.undo_push(message="Rig")
+    for _ in range(3):
+        scene.collection.objects.link(rig.copy())
+        bpy.ops.ed.undo_push(message="Duplicate")
+        bpy.context.view_layer.update()
+    for step in [bpy.ops.ed.undo] * 3 + [bpy.ops.ed.redo] * 3:
+        step()
+        assert gap(play(bpy.data.objects["Rig"], [14]), poses) < SAME
+
+
 def test_the_preview_recovers_when_its_helper_is_deleted(scene):
     rig = tail()
     before = play(rig, [14])
