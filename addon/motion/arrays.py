@@ -36,13 +36,44 @@ def apply(matrices: Floats, vectors: Floats) -> Floats:
 
 
 def cross(a: Floats, b: Floats) -> Floats:
-    """As `np.cross`, at a third of its cost for small arrays."""
-    ahead, behind = (1, 2, 0), (2, 0, 1)
-    return a.take(ahead, -1) * b.take(behind, -1) - a.take(behind, -1) * b.take(ahead, -1)
+    """As `np.cross`, at a third of its cost."""
+    crossed = np.empty_like(a, float, shape=np.broadcast(a, b).shape)
+    x, y, z, u, v, w = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
+    crossed[..., 0], crossed[..., 1], crossed[..., 2] = y * w - z * v, z * u - x * w, x * v - y * u
+    return crossed
 
 
 def transposed(matrices: Floats) -> Floats:
     return matrices.swapaxes(-1, -2)
+
+
+def compose(a: Floats, b: Floats) -> Floats:
+    """As `a @ b`, which is slower for small matrices that are stored `by_component`."""
+    return np.einsum("...ij,...jk->...ik", a, b)
+
+
+def by_component(values: Floats) -> Floats:
+    """The same values (times, items, ...), stored so that the items lie side by side.
+
+    numpy is several times faster along a long axis than along one of three, and its results keep
+    the order in which their operands are stored. The order changes no result.
+    """
+    return np.moveaxis(np.ascontiguousarray(np.moveaxis(values, 1, -1)), -1, 1)
+
+
+def columns(values: Floats, items: Ints) -> Floats:
+    """As `values[:, items]`, stored `by_component`."""
+    return np.moveaxis(np.moveaxis(values, 1, -1).take(items, -1), -1, 1)
+
+
+def filled(times: int, items: int, value: Floats) -> Floats:
+    """One value for each time and item, stored `by_component`."""
+    return np.moveaxis(np.tile(value[..., None], (times, *[1] * value.ndim, items)), -1, 1)
+
+
+def stacked(parts: Sequence[Floats]) -> Floats:
+    """As `np.stack(parts, -1)`, stored with each part in one piece."""
+    return np.moveaxis(np.stack(parts), 0, -1)
 
 
 def inverse(matrices: Floats) -> Floats:

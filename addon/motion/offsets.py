@@ -11,7 +11,20 @@ from enum import IntEnum
 import numpy as np
 
 from . import rotations
-from .arrays import TINY, Bools, Floats, Ints, apply, inverse, norm, transposed, unit
+from .arrays import (
+    TINY,
+    Bools,
+    Floats,
+    Ints,
+    apply,
+    cross,
+    dot,
+    filled,
+    inverse,
+    norm,
+    transposed,
+    unit,
+)
 from .springs.blocks import depths_of
 from .springs.model import Swings, Track
 
@@ -63,6 +76,8 @@ class Samples:
 
 def _mirrored(turns: Floats, scales: Floats) -> Floats:
     """The same turns, seen from the other side of a scale's negative axes."""
+    if not (scales < 0).any():
+        return turns
     signs = np.where(scales < 0, -1.0, 1.0)
     return np.concatenate(
         [turns[..., :1], turns[..., 1:] * signs * signs.prod(axis=-1, keepdims=True)], axis=-1
@@ -72,14 +87,10 @@ def _mirrored(turns: Floats, scales: Floats) -> Floats:
 def with_offsets(local: Floats, offsets: Floats) -> Floats:
     """The local transforms that give the same pose with no offsets."""
     turns = _mirrored(offsets[..., ROTATION], local[..., SCALE])
-    return np.concatenate(
-        [
-            local[..., LOCATION] + offsets[..., LOCATION],
-            rotations.multiply(local[..., ROTATION], turns),
-            local[..., SCALE] * offsets[..., SCALE],
-        ],
-        axis=-1,
-    )
+    both = local + offsets
+    both[..., ROTATION] = rotations.multiply(local[..., ROTATION], turns)
+    both[..., SCALE] = local[..., SCALE] * offsets[..., SCALE]
+    return both
 
 
 def offsets_for(bones: Bones, samples: Samples, swings: Swings, weights: Floats) -> Floats:
@@ -92,15 +103,19 @@ def offsets_for(bones: Bones, samples: Samples, swings: Swings, weights: Floats)
         turns = rotations.multiply(turns, rotations.from_axis_angle(along, swings.spins * weights))
     extents = 1 + (swings.extents - 1) * weights
     bone_axes = unit(transposed(samples.linear))  # As rows.
-    handedness = np.sign(np.linalg.det(bone_axes))[..., None]
+    handedness = np.sign(dot(cross(*np.moveaxis(bone_axes, -2, 0)[:2]), bone_axes[..., 2, :]))
 
-    offsets = np.tile(NO_OFFSET, (*turns.shape[:-1], 1))
-    about = apply(bone_axes, apply(samples.track.axes, turns[..., 1:])) * handedness
-    offsets[..., ROTATION] = unit(np.concatenate([turns[..., :1] + TINY, about], axis=-1))
+    offsets = filled(len(turns), len(bones.parents), NO_OFFSET)
+    own = offsets[..., ROTATION]
+    own[..., 0] = turns[..., 0] + TINY
+    own[..., 1:] = (
+        apply(bone_axes, apply(samples.track.axes, turns[..., 1:])) * handedness[..., None]
+    )
+    own /= norm(own)[..., None]
 
     # Each bone's world matrix before its own scale: the space in which its offset acts.
     spaces = samples.linear / (np.abs(samples.local[..., None, SCALE]) + TINY)
-    spaces = np.where(bones.inherits_scale[:, None, None], spaces, transposed(bone_axes))
+    spaces[:, ~bones.inherits_scale] = transposed(bone_axes)[:, ~bones.inherits_scale]
     if not bones.inherits_rotation.all() or (extents != 1).any() or _is_uneven(spaces):
         _aim_down_the_chains(bones, samples, spaces, turns, extents, offsets)
     if bones.locks.any():
@@ -109,9 +124,10 @@ def offsets_for(bones: Bones, samples: Samples, swings: Swings, weights: Floats)
 
 
 def _is_uneven(spaces: Floats) -> bool:
-    products = transposed(spaces) @ spaces
-    sizes = products[..., :1, :1]
-    return bool((np.abs(products - sizes * np.eye(3)) > _EVEN * sizes).any())
+    x, y, z = np.moveaxis(spaces, -1, 0)
+    size = dot(x, x)
+    errors = (dot(x, y), dot(x, z), dot(y, z), dot(y, y) - size, dot(z, z) - size)
+    return any((np.abs(error) > _EVEN * size).any() for error in errors)
 
 
 def _aim_down_the_chains(

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .arrays import TINY, Floats, dot, norm, perpendicular, transposed, unit
+from .arrays import TINY, Floats, dot, norm, perpendicular, stacked, transposed, unit
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 
@@ -10,14 +10,13 @@ IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 def multiply(a: Floats, b: Floats) -> Floats:
     aw, ax, ay, az = np.moveaxis(a, -1, 0)
     bw, bx, by, bz = np.moveaxis(b, -1, 0)
-    return np.stack(
+    return stacked(
         [
             aw * bw - ax * bx - ay * by - az * bz,
             aw * bx + ax * bw + ay * bz - az * by,
             aw * by - ax * bz + ay * bw + az * bx,
             aw * bz + ax * by - ay * bx + az * bw,
-        ],
-        axis=-1,
+        ]
     )
 
 
@@ -39,15 +38,25 @@ def to_matrices(quaternions: Floats) -> Floats:
     return (products @ MATRIX_OF_PRODUCTS.reshape(16, 9)).reshape(*quaternions.shape[:-1], 3, 3)
 
 
-_PRODUCTS_OF_MATRIX = (MATRIX_OF_PRODUCTS + MATRIX_OF_PRODUCTS.swapaxes(0, 1)).reshape(16, 9).T / 2
-
-
 def from_matrices(matrices: Floats) -> Floats:
     """Quaternions with w >= 0 of rotation matrices (..., 3, 3)."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(matrices, (-2, -1), (0, 1))
     # Every row of 4 q qᵀ is a multiple of q. The one with the largest diagonal is the most exact.
-    products = (matrices.reshape(-1, 9) @ _PRODUCTS_OF_MATRIX).reshape(-1, 4, 4) + _BASIS
-    rows = products[np.arange(len(products)), products.diagonal(0, 1, 2).argmax(axis=1)]
-    return unit(np.where(rows[:, :1] < 0, -rows, rows)).reshape(*matrices.shape[:-2], 4)
+    ww, wx, wy, wz = 1 + xx + yy + zz, zy - yz, xz - zx, yx - xy
+    best, largest = np.array([ww, wx, wy, wz], float), ww
+    if (ww < 2).any():  # The diagonal adds up to 4.
+        for number, row in enumerate(
+            (
+                (wx, 1 + xx - yy - zz, xy + yx, xz + zx),
+                (wy, xy + yx, 1 - xx + yy - zz, yz + zy),
+                (wz, xz + zx, yz + zy, 1 - xx - yy + zz),
+            ),
+            start=1,
+        ):
+            best = np.where(row[number] > largest, row, best)
+            largest = np.maximum(largest, row[number])
+        best *= np.where(best[0] < 0, -1, 1)
+    return unit(np.moveaxis(best, 0, -1))
 
 
 def from_axis_angle(axes: Floats, radians: Floats) -> Floats:
@@ -123,8 +132,11 @@ def to_euler_curves(quaternions: Floats, order: str, start: Floats) -> Floats:
 
 def without_flips(quaternions: Floats) -> Floats:
     """The same rotations (frames, ..., 4), each on the side of the one before it."""
-    flips = np.where(dot(quaternions[1:], quaternions[:-1]) < 0, -1.0, 1.0)
-    return np.concatenate([quaternions[:1], quaternions[1:] * np.cumprod(flips, 0)[..., None]])
+    flipped = dot(quaternions[1:], quaternions[:-1]) < 0
+    same = quaternions.copy("K")
+    if flipped.any():
+        same[1:] *= np.cumprod(np.where(flipped, -1, 1), 0)[..., None]
+    return same
 
 
 def mix(a: Floats, b: Floats, share: Floats | float) -> Floats:

@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
+from functools import cached_property, lru_cache
 from itertools import zip_longest
+from operator import attrgetter
 from typing import Any
 
 import bpy
@@ -10,7 +12,7 @@ import numpy as np
 
 from ..motion.settings import Setting, Values
 from . import references
-from .callbacks import notify, quietly, spreading
+from .callbacks import items_of, notify, quietly, spreading
 from .lists import resized
 
 _props: Any = bpy.props
@@ -57,11 +59,26 @@ def _slider_for(setting: Setting) -> tuple[float, float]:
     return max(setting.limits[0], -_SLIDER), min(setting.limits[1], _SLIDER)
 
 
+@lru_cache(4096)
+def _shortest(number: float) -> float:
+    return float(str(np.float32(number)))
+
+
 def as_typed(value: Any) -> Any:
     """Blender keeps 0.1 as 0.10000000149. This is the shortest number that it keeps the same."""
     if isinstance(value, float):
-        return value if value.is_integer() else float(str(np.float32(value)))
+        return value if value.is_integer() else _shortest(value)
     return value if isinstance(value, bool | str) else tuple(map(as_typed, value))
+
+
+def _entries(items: Any, kind: str) -> tuple[Any, ...]:
+    """A list of links or of colliders, as a setup file has it."""
+    if not items:
+        return ()
+    if kind == "names":
+        return tuple(filter(None, (item.bone for item in items)))
+    named = ((references.target_name(item), as_typed(item.radius)) for item in items)
+    return tuple({"name": one, "radius": size} if size else one for one, size in named if one)
 
 
 @dataclass(frozen=True)
@@ -133,32 +150,39 @@ class Family:
             **options,
         )
 
-    def _get(self, owner: Any, key: str) -> Any:
+    @cached_property
+    def _readers(self) -> dict[str, Callable[[Any], Any]]:
+        """A rig has thousands of these to read, so all that can be is decided beforehand."""
+        return {key: self._reader(key) for key in self.settings}
+
+    def _reader(self, key: str) -> Callable[[Any], Any]:
         setting, name = self.settings[key], self.name(key)
-        if setting.default is None and not getattr(owner, self.switch_name(key)):
-            return None
-        if setting.kind not in references.ITEMS:
-            return as_typed(getattr(owner, name))
-        items = getattr(owner, name) if owner.is_property_set(name) else ()
-        if setting.kind == "names":
-            return tuple(filter(None, (item.bone for item in items)))
-        named = ((references.target_name(item), as_typed(item.radius)) for item in items)
-        return tuple({"name": one, "radius": size} if size else one for one, size in named if one)
+        get, switch = attrgetter(name), self.switch_name(key)
+        if setting.kind in references.ITEMS:
+            return lambda owner: _entries(items_of(owner, name), setting.kind)
+        if setting.default is None:
+            return lambda owner: as_typed(get(owner)) if getattr(owner, switch) else None
+        if setting.kind in ("switch", "choice", "text"):
+            return get
+        return lambda owner: as_typed(get(owner))
 
     def read(self, owner: Any, keys: Iterable[str] = ()) -> Values:
         """By default, all of them."""
-        return {key: self._get(owner, key) for key in keys or self.settings}
+        readers = self._readers
+        return {key: readers[key](owner) for key in keys or readers}
 
     @quietly()
     def write(self, owner: Any, values: Values) -> None:
         """Give an owner these settings. Those that `values` leaves out stay as they are."""
         if self.marker:
             setattr(owner, self.marker, True)
+        readers = self._readers
         # Those with callbacks go first, as the callbacks set others.
-        for key in sorted(values, key=lambda key: key not in self.updates):
-            setting, name, value = self.settings[key], self.name(key), values[key]
-            if self._get(owner, key) == value and not (setting.kind == "targets" and value):
+        for key in sorted(values, key=self.updates.__contains__, reverse=True):
+            setting, value = self.settings[key], values[key]
+            if readers[key](owner) == value and not (value and setting.kind == "targets"):
                 continue
+            name = self.name(key)
             if setting.kind in references.ITEMS:
                 used, spare = resized(getattr(owner, name), len(value))
                 for item, entry in zip_longest(used + spare, value, fillvalue=""):

@@ -8,14 +8,27 @@ import numpy as np
 
 from ..errors import BadAnimation
 from ..motion import rotations
-from ..motion.arrays import Floats, apply, dot, join, norm, perpendicular, pick, transposed, unit
+from ..motion.arrays import (
+    Floats,
+    apply,
+    by_component,
+    columns,
+    cross,
+    dot,
+    filled,
+    join,
+    norm,
+    perpendicular,
+    transposed,
+    unit,
+)
 from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, Samples, Slack
 from ..motion.springs.model import Track
 from ..properties import SPRINGS
 from .rigs import Cast, Spring
 from .sampler import Sampler
 from .scenery import Scenery, size_of
-from .state import CHANNELS, turns_of
+from .state import CHANNELS, channel_for, turns_of
 
 
 @dataclass(frozen=True)
@@ -40,15 +53,20 @@ class _ArmatureReader:
         bones = self._obj.pose.bones
         numbers = {name: number for number, name in enumerate(bones.keys())}
         self._own = np.array([numbers[spring.bone] for spring in springs])
-        self._tip = np.array([numbers[spring.tip_child or spring.bone] for spring in springs])
-        rests = [self._obj.data.bones[spring.bone] for spring in springs]
+        tips = [spring.tip_child or spring.bone for spring in springs]
+        read = list(dict.fromkeys([*(spring.bone for spring in springs), *tips]))
+        places = {name: place for place, name in enumerate(read)}
+        self._read = np.array([numbers[name] for name in read])
+        self._tip = np.array([places[name] for name in tips])
+        rests = self._obj.data.bones
         self._past_tip_bone = np.array(
-            [0 if one.tip_child else rest.length for one, rest in zip(springs, rests, strict=True)]
+            [0 if one.tip_child else rests[one.bone].length for one in springs]
         )
         self._constrained = [slot for slot, spring in enumerate(springs) if spring.constrained]
         self._modes = np.array([spring.mode for spring in springs])
         detailed = detailed or any(any(one.locks) or one.slack != Slack.SHORTENS for one in springs)
-        self._widths = {"matrix": 16} | (CHANNELS if detailed else {"scale": 3})
+        names = ["location", *map(channel_for, set(self._modes))] if detailed else []
+        self._widths = {"matrix": 16, "scale": 3} | {name: CHANNELS[name] for name in names}
         self._widths |= {SPRINGS.name(key): 1 for key in keyed}
         self._keyed, self._bone_count = keyed, len(bones)
 
@@ -74,32 +92,35 @@ class _ArmatureReader:
 
     def _of(self, name: str, bones: Any = None) -> Floats:
         values = self._values[name].reshape(len(self._worlds), self._bone_count, -1)
-        return values[:, self._own if bones is None else bones].astype(float)
+        return by_component(values.take(self._own if bones is None else bones, 1)).astype(float)
 
     def _in_world(self, bones: Any) -> Floats:
-        """(frames, springs, 4, 3): the three axes and the head of these bones, as rows."""
-        rows = self._of("matrix", bones).reshape(len(self._worlds), -1, 4)
-        return (rows @ transposed(self._worlds[:, :3])).reshape(len(self._worlds), -1, 4, 3)
+        """(frames, springs, 3, 4): the three axes and the head of these bones, as columns."""
+        stored = transposed(self._of("matrix", bones)).reshape(len(self._worlds), 4, 4, -1)
+        return (self._worlds[:, None, :3] @ stored).transpose(0, 3, 2, 1)
 
     def finish(self) -> _Raw:
-        own, tip = self._in_world(self._own), self._in_world(self._tip)
-        local = np.tile(NO_OFFSET, (*own.shape[:2], 1))
+        read = self._in_world(self._read)
+        own = read[:, : len(self._own)]
+        local = filled(len(own), len(self._own), NO_OFFSET)
         local[..., SCALE] = self._of("scale")
-        eulers = np.zeros((*own.shape[:2], 3))
+        eulers = filled(len(own), len(self._own), np.zeros(3))
         if "location" in self._values:
-            eulers = self._of("rotation_euler")
             local[..., LOCATION] = self._of("location")
-            channels = {name: self._of(name) for name in CHANNELS}
             for mode in set(self._modes):
-                which = self._modes == mode
-                local[:, which, ROTATION] = turns_of(mode, pick(channels, np.s_[:, which]))
+                which, name = np.flatnonzero(self._modes == mode), channel_for(mode)
+                turns = turns_of(mode, {name: self._of(name, self._own[which])})
+                local[:, which, ROTATION] = turns
+        if "rotation_euler" in self._values:
+            eulers = self._of("rotation_euler")
         if self._constrained:
             parts = rotations.decompose(self._visuals, local[:, self._constrained, SCALE])
             local[:, self._constrained] = np.concatenate(parts, axis=-1)
         return _Raw(
-            linear=transposed(own[:, :, :3]),
-            heads=own[:, :, 3],
-            tips=tip[:, :, 3] + tip[:, :, 1] * self._past_tip_bone[:, None],
+            linear=own[..., :3],
+            heads=own[..., 3],
+            tips=columns(read[..., 3], self._tip)
+            + columns(read[..., 1], self._tip) * self._past_tip_bone[:, None],
             sizes=size_of(self._worlds)[:, None].repeat(len(self._springs), axis=1),
             local=local,
             eulers=eulers,
@@ -162,8 +183,8 @@ class PoseReader:
                 if are_bones
                 else _ObjectReader(springs[0], keyed)
             )
-        self._rest_tips = cast.rest_tips
-        self._rest_sides = perpendicular(self._rest_tips)
+        self._rest_tips = by_component(cast.rest_tips[None])
+        self._rest_sides = by_component(perpendicular(self._rest_tips))
         self._touches = any(rig.obstacles for rig in cast.rigs) or cast.settings["bump"].any()
 
     def read(self, sampler: Sampler, frames: Floats) -> Samples:
@@ -198,7 +219,9 @@ class PoseReader:
         lost = norm(side) < 1e-6
         side[lost] = perpendicular(along[lost])
         side = unit(side)
-        return np.stack([side, along, np.cross(side, along)], axis=-1)
+        axes = np.empty_like(linear)
+        axes[..., 0], axes[..., 1], axes[..., 2] = side, along, cross(side, along)
+        return axes
 
     def _refuse_non_numbers(self, raw: _Raw, frames: Floats) -> None:
         pose = raw.tips.sum(axis=-1) + raw.linear.sum(axis=(-1, -2))

@@ -147,6 +147,8 @@ class Cast:
         return replace(own, colliders=track.colliders)
 
     def for_members(self, swings: Swings) -> Swings:
+        if len(self._simulated) == len(self.members):
+            return swings
         everyone = Swings.none(len(swings.turns), len(self.members))
         everyone.put(np.s_[:, self._simulated], swings)
         return everyone
@@ -156,7 +158,7 @@ class Cast:
         offsets[:, self.pinned] = with_offsets(
             samples.local[:, self.pinned], offsets[:, self.pinned]
         )
-        return offsets.astype(np.float32)
+        return offsets.astype(np.float32, "C")
 
     def setting(self, key: str, keyed: dict[str, Floats]) -> Floats:
         """A setting of the members: by frame if it is among the keyed ones."""

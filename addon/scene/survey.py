@@ -7,7 +7,7 @@ from typing import Any
 from .. import properties
 from ..errors import Problem
 from ..formats.values import faults_in
-from ..motion.settings import COLLIDER, SCENE, SPRING, Values
+from ..motion.settings import COLLIDER, SCENE, SPRING, Values, defaults
 from ..properties import SPRINGS
 from ..properties.references import relink_duplicates
 from . import colliders, records, setup, state
@@ -50,12 +50,13 @@ def _springs_of(
     if owners and obj.pose:
         relink_duplicates(obj)
     under_ik = constraints.bones_under_ik(obj) if owners and obj.pose else set()
-    found = {}
+    found, usual = {}, defaults(SPRING)
     for name, owner in owners.items():
         values = SPRINGS.read(owner)
+        unusual = {key: value for key, value in values.items() if value != usual[key]}
         problems += [
             Problem(obj.name, name or None, text, fix="values")
-            for text in faults_in(values, SPRING)
+            for text in faults_in(unusual, SPRING)
         ]
         if name in under_ik:
             text = "IK overrules this spring. Put the spring on a bone that copies this one"

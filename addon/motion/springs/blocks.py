@@ -9,7 +9,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, columns
 from ..groups import groups
 from .model import Springs
 
@@ -54,23 +54,21 @@ class Batch:
         self.carries = above.reshape(self.count, size, size).swapaxes(1, 2).copy()
         """(blocks, size, size): 1 where the row's spring is the column's, or carries it."""
 
-        self.rounds = self._scan_rounds(depths)
-
-    def _scan_rounds(self, depths: Ints) -> list[tuple[Ints, Ints]]:
-        """Pairs of slots and ancestors that multiply up whole chains in log(depth) rounds."""
-        rounds = []
-        reach = self.parents.copy()  # The nearest ancestor that a slot's product still lacks.
-        for bit in range(int(depths.max()).bit_length()):
-            slots = np.flatnonzero(depths >> bit & 1)
-            rounds.append((slots, reach[slots]))
-            reach[slots] = reach[reach[slots]]
-        return rounds
+        reach, self.rounds = np.append(self.parents, -1), []
+        """Ancestors (slots + 1,) that multiply up whole chains in log(depth) rounds, or -1."""
+        for _ in range(int(depths.max()).bit_length()):
+            self.rounds.append(reach)
+            reach = reach[reach]
 
     def gather(self, values: Floats, spare: Floats | float) -> Floats:
         """Values (times, springs, ...) by slot."""
-        by_slot = values[:, self._sources]
+        by_slot = columns(values, self._sources)
         by_slot[:, ~self.used] = spare
         return by_slot
+
+    def by_block(self, rows: Floats) -> Floats:
+        """A view of rows (width, slots) as (blocks, width, size)."""
+        return rows.reshape(-1, self.count, self.size).swapaxes(0, 1)
 
     def blocked(self, values: Floats) -> Floats:
         """Values (slots, ...) as (blocks, size, width)."""

@@ -98,8 +98,8 @@ class Collisions:
         """The pairs whose collider comes within any reach of the chains in these steps."""
         batch, track = self._batch, self._track
         numbers = pairs.distinct[0]
-        roots = drive.mounts[:, batch.parents < 0, :3, 3]
-        spans = 1.5 * drive.lengths + norm(drive.mounts[..., :3, 3]) * (batch.parents >= 0)
+        roots = drive.mounts.places[:, batch.parents < 0]
+        spans = 1.5 * drive.lengths + norm(drive.mounts.places) * (batch.parents >= 0)
         chains = transposed(batch.blocked((spans + self._radii).max(axis=0))) @ batch.carries
         places = track.places[:, numbers]
         apart = np.maximum(places.min(0) - roots.max((0, 1)), roots.min((0, 1)) - places.max(0))
@@ -113,7 +113,8 @@ class Collisions:
         places, axes = self._track.places[index], self._track.axes[index]
         if len(self._carried):
             places, axes, carried = places.copy(), axes.copy(), self._carried
-            swings = pose.world[self._carriers] @ self._unswing[index]
+            swings = pose.axes[self._carriers] @ self._unswing[index, :, :3]
+            swings[..., 3] += pose.tips[self._carriers]
             weights = self._weights[index, self._carriers, None]
             swung = apply(swings[:, :3, :3], places[carried]) + swings[:, :3, 3]
             places[carried] += (swung - places[carried]) * weights
@@ -159,9 +160,9 @@ class Collisions:
         spots = marks.points - marks.normals * (marks.gaps + self._radii[index, owners])[:, None]
         normals = apply(frames.axes[colliders], marks.normals)
         # A bone that meets a surface end on has to fall one way or another.
-        end_on = np.abs(dot(normals, pose.world[owners, :3, 1])) > 0.999999
+        end_on = np.abs(dot(normals, pose.axes[owners, :, 1])) > 0.999999
         if end_on.any():
-            normals = unit(normals + 0.01 * end_on[:, None] * pose.world[owners, :3, 0])
+            normals = unit(normals + 0.01 * end_on[:, None] * pose.axes[owners, :, 0])
         moves = frames.out_of(colliders, spots) - before.out_of(colliders, spots)
         return Touches(marks.ends, marks.weights, normals, gaps, moves, owners, marks.parts)
 

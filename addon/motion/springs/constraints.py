@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from ..arrays import Bools, Floats
+from .cholesky import Solver
 
 _ROUNDS = 12
 _CONVERGED = 1e-5
@@ -29,7 +30,9 @@ class Constraint(Protocol):
         """Its energy around a change (blocks, unknowns, 1), or None where nothing violates it."""
 
 
-def solve(system: System, constraints: Sequence[Constraint]) -> tuple[Floats, Bools]:
+def solve(
+    solver: Solver, system: System, constraints: Sequence[Constraint]
+) -> tuple[Floats, Bools]:
     """The change that minimizes the energy, and the blocks that a constraint acted on.
 
     This is Newton's method, from no change at all.
@@ -55,6 +58,5 @@ def solve(system: System, constraints: Sequence[Constraint]) -> tuple[Floats, Bo
             unsettled &= np.abs(errors).max(axis=1) > _CONVERGED
             if not unsettled.any():
                 break
-        which: Any = slice(None) if unsettled.all() else unsettled
-        change[which] = np.linalg.solve(matrix[which], torques[which])
+        change[unsettled] = solver.solve(matrix, torques, is_whole=True)[unsettled]
     return change, bound

@@ -8,7 +8,20 @@ from typing import Any, Generic, cast
 import numpy as np
 
 from .. import rotations
-from ..arrays import Bools, Floats, Ints, Record, apply, combine, join, pick, transposed, unit
+from ..arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Record,
+    apply,
+    columns,
+    combine,
+    compose,
+    join,
+    pick,
+    transposed,
+    unit,
+)
 from ..interpolation import SLACK, Curve, sample_before
 from .model import ColliderTrack, Track
 
@@ -17,11 +30,18 @@ _SHORTEST = 1e-6
 
 
 @dataclass(frozen=True)
+class Mounts:
+    """The frames of the heads, in the frame of the parent's tip or else the world."""
+
+    turns: Floats
+    places: Floats
+
+
+@dataclass(frozen=True)
 class Drive:
     """Every array is (steps, springs, ...)."""
 
-    mounts: Floats
-    """4 x 4 frames of the heads, in the frame of the parent's tip or else the world."""
+    mounts: Mounts
     lengths: Floats
     velocities: Floats
     """Of the animated tips, in the world."""
@@ -117,13 +137,10 @@ class Animation:
 
     def _relative(self, track: Track) -> _Samples:
         """Springs relative to their parents, so that a chain keeps its shape between samples."""
-        carried = self._parents >= 0
-        parents = self._parents[carried]
-        tips = track.tips
-        axes, places = track.axes.copy(), track.heads.copy()
-        into_parent = transposed(track.axes[:, parents])
-        axes[:, carried] = into_parent @ axes[:, carried]
-        places[:, carried] = apply(into_parent, places[:, carried] - tips[:, parents])
+        roots, parents, tips = np.flatnonzero(self._parents < 0), self._parents, track.tips
+        into_parent, origins = transposed(columns(track.axes, parents)), columns(tips, parents)
+        into_parent[:, roots], origins[:, roots] = np.eye(3), 0
+        axes, places = compose(into_parent, track.axes), apply(into_parent, track.heads - origins)
         keyed = {key: values[..., None] for key, values in track.keyed.items()}
         turns, lengths = rotations.from_matrices(axes), track.lengths[..., None]
         return _Samples(turns, places, lengths, tips, keyed, track.breeze)
@@ -140,10 +157,7 @@ class Animation:
         samples, curve = self._springs.between(*span)
         at, before = steps * self._stride, np.maximum(steps - 1, 0) * self._stride
 
-        mounts = np.zeros((len(steps), len(self._parents), 4, 4))
-        mounts[..., :3, :3] = rotations.to_matrices(unit(curve(samples.turns).at(at)))
-        mounts[..., :3, 3] = curve(samples.places).at(at)
-        mounts[..., 3, 3] = 1
+        mounts = Mounts(unit(curve(samples.turns).at(at)), curve(samples.places).at(at))
 
         # The mean velocity over a step adds up to the distance, wherever a key falls in the step.
         tips = curve(samples.tips)

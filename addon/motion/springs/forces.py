@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..arrays import TINY, Bools, Floats, norm, transposed
+from ..arrays import TINY, Bools, Floats, by_component, norm, transposed
 from ..settings import SPRING
 from ..wind import Air
 from .blocks import Batch
 from .drive import Drive
 from .elastic import Elastic, elastic_for
 from .kinematics import animated_frames
+from .limits import leeway_for
 from .model import STEP, Springs
 
 # How much stiffer a contact is than the inertia that it stops within one step.
@@ -39,6 +40,8 @@ class Forces:
     """The lever by which what a spring carries can turn it."""
     limit: Floats
     """The largest swing, in radians."""
+    leeway: Floats
+    """The same, as `limits.reached` takes it."""
     firmness: Floats
     """The stiffness at a tip of what must not give: contacts, and links under tension."""
     strength: Floats
@@ -83,7 +86,7 @@ class Sharing:
         if (springs.use("wind") | springs.use("flutter"))[batch.springs].any():
             distances = (transposed(batch.blocked(lengths)) @ batch.carries).ravel()
             self._air = Air(animated_frames(batch, start)[0, :, :3, 3], distances, period)
-        gaps = norm(start.mounts[0, :, :3, 3]) * (batch.parents >= 0)
+        gaps = norm(start.mounts.places[0]) * (batch.parents >= 0)
         in_cloth = np.isin(np.arange(batch.slots), batch.slot_of[springs.links])
         self._levers = self._joint_levers(lengths, gaps, in_cloth)
         widest_gap = np.zeros(len(lengths) + 1)
@@ -167,15 +170,15 @@ class Sharing:
 
         rise = np.where(settings["buoyancy"] > 0, settings["buoyancy"], -settings["gravity"])
         wind, flutter = self._blown(drive, settings)
-        lift = self._own(rise[..., None] * np.array([0, 0, 1]), mass) + wind
-        push = lift + flutter + (mass * shared * follow)[..., None] * drive.velocities
+        lift = by_component(self._own(rise[..., None] * np.array([0, 0, 1]), mass) + wind)
+        push = lift + flutter + drive.velocities * (mass * shared * follow)[..., None]
         if extra.max() > TINY:
             push += self._own(-(extra * (1 - follow))[..., None] * drive.velocities, mass)
 
         carried = self._levers @ mass.reshape(-1, batch.count, batch.size, 1)
         joints = carried.reshape(len(mass), -1) * drive.lengths**2
 
-        loads = self._carried(mass)
+        loads, limit = self._carried(mass), np.radians(settings["maxAngleDegrees"])
         elastic = None
         if batch.freedoms == 3:
             elastic = elastic_for(settings, loads, drive.lengths, stiffness, extra)
@@ -187,11 +190,12 @@ class Sharing:
             inertia=each_step(mass * inertia),
             drag=each_step(mass * shared),
             lift=each_step(lift),
-            push=push,
+            push=by_component(push),
             joint_stiffness=joints * stiffness,
             joint_damping=joints * extra,
             reach=self._reach * drive.lengths,
-            limit=each_step(np.radians(settings["maxAngleDegrees"])),
+            limit=each_step(limit),
+            leeway=each_step(leeway_for(limit)),
             firmness=each_step(_FIRMNESS * loads * ((1.5 / STEP) ** 2 + stiffness)),
             strength=each_step(
                 loads[:, batch.roots] * (_STRENGTH + np.minimum(stiffness, _STIFFEST))

@@ -1,7 +1,11 @@
 """Where a batch's springs are for given turns, and how they move when the turns change.
 
 A `change` is (slots, freedoms): the radians by which each spring turns about its own X and Z, and
-if it has a third freedom, the share of its length by which it grows.
+if it has a third freedom, the share of its length by which it grows. A rigid motion is six
+numbers: the spin, and the velocity that it has at the head of its chain's root.
+
+This runs in every step, where the cost is the number of numpy calls. So whatever is linear in the
+products of two vectors' parts is found by one outer product and one constant matrix.
 """
 
 from dataclasses import dataclass
@@ -12,33 +16,43 @@ import numpy as np
 from .. import rotations
 from ..arrays import Bools, Floats, transposed, unit
 from .blocks import Batch
-from .drive import Drive
+from .drive import Drive, Mounts
 
-_FRAME_OF_PRODUCTS = np.zeros((4, 4, 4, 4))
-_FRAME_OF_PRODUCTS[..., :3, :3] = rotations.MATRIX_OF_PRODUCTS
-_FRAME_OF_PRODUCTS[..., 3, 3] = np.eye(4)
-_FRAME_OF_PRODUCTS = _FRAME_OF_PRODUCTS.reshape(16, 16)
+_BASIS = np.eye(4)
+_PRODUCT = rotations.multiply(_BASIS[:, None], _BASIS).reshape(16, 4).T.copy()
+_AXES = rotations.MATRIX_OF_PRODUCTS.T.swapaxes(2, 3).reshape(9, 16).copy()
 
-# For a point p = (x, y, z, 1), p @ _VELOCITY is the 3 x 6 matrix from a rigid motion (spin, and
-# velocity at the origin) to that point's velocity.
-_VELOCITY = np.zeros((4, 3, 6))
-_VELOCITY[:3, :, :3] = transposed(np.cross(np.eye(3), np.eye(3)[:, None]))
-_VELOCITY[3, :, 3:] = np.eye(3)
-_VELOCITY = _VELOCITY.reshape(4, 18)
+VELOCITY = np.zeros((4, 3, 6))
+"""For a point (x, y, z, 1), the 3 x 6 matrix from a rigid motion to that point's velocity."""
+VELOCITY[:3, :, :3] = transposed(np.cross(np.eye(3), np.eye(3)[:, None]))
+VELOCITY[3, :, 3:] = np.eye(3)
+_VELOCITY = VELOCITY.swapaxes(0, 1).reshape(3, 24)
 
-# An axis, as a row, times (p @ _SPIN) is the rigid motion of a spin about that axis through p.
-_SPIN = np.zeros((4, 3, 6))
-_SPIN[3, :, :3] = np.eye(3)
-_SPIN[:3, :, 3:] = np.cross(np.eye(3)[:, None], np.eye(3))
-_SPIN = _SPIN.reshape(4, 18)
+# From a spring's three axes and its head (x, y, z, 1) to the rigid motion of each freedom.
+_MOTIONS = np.zeros((3, 3, 4, 3, 6))
+_MOTIONS[[0, 2], :, 3, [0, 1], :3] = np.eye(3)
+_MOTIONS[[0, 2], :, :3, [0, 1], 3:] = np.cross(np.eye(3), np.eye(3)[:, None])
+_MOTIONS[1, :, 3, 2, 3:] = np.eye(3)
+_OF_TURNS, _OF_ALL = _MOTIONS[::2, ..., :2, :].reshape(24, 12), _MOTIONS.reshape(36, 18)
 
-# turn @ _RATES is the 2 x 4 change of a turn per radian about its own X and Z.
-_RATES = rotations.multiply(np.eye(4)[:, None], np.eye(4)[1::2] / 2).reshape(4, 8)
+# From a turn, to its change per radian about its own X and Z.
+_RATES = rotations.multiply(_BASIS[:, None], _BASIS[1::2] / 2)
+_GAIN = _RATES.reshape(8, 4).T.copy()
+
+
+def products(a: Floats, b: Floats) -> Floats:
+    """Each row of a (m, slots) times each of b (n, slots), as (m n, slots)."""
+    return (a[:, None] * b).reshape(-1, b.shape[1])
 
 
 def rates(turns: Floats) -> Floats:
     """(slots, 2, 4): how each turn changes per radian about its own X and Z."""
-    return (turns @ _RATES).reshape(-1, 2, 4)
+    return (turns @ _RATES.reshape(4, 8)).reshape(-1, 2, 4)
+
+
+def turned(turns: Floats, change: Floats) -> Floats:
+    """The turns after a change, to first order and so not of length 1."""
+    return turns + (_GAIN @ products(turns.T, change[:, :2].T.copy())).T
 
 
 @dataclass(frozen=True)
@@ -50,10 +64,10 @@ class Joints:
 
     @staticmethod
     def straight(slots: int) -> "Joints":
-        return Joints(np.tile(rotations.IDENTITY, (slots, 1)), np.ones(slots))
+        return Joints(rotations.IDENTITY[:, None].repeat(slots, axis=1).T, np.ones(slots))
 
-    def changed(self, turn_rates: Floats, change: Floats) -> "Joints":
-        turns = unit(self.turns + np.einsum("sa,saq->sq", change[:, :2], turn_rates))
+    def changed(self, change: Floats) -> "Joints":
+        turns = unit(turned(self.turns, change))
         return Joints(turns, self.extents + change[:, 2] if change.shape[1] > 2 else self.extents)
 
     def where(self, which: Bools, other: "Joints") -> "Joints":
@@ -66,64 +80,77 @@ class Joints:
 
 @dataclass(frozen=True)
 class Pose:
-    local: Floats
-    """(slots, 4, 4): each tip's frame in the frame that its head would have with no swing."""
-    world: Floats
-    """(slots, 4, 4): each tip's frame in the world."""
-    heads: Floats
+    axes: Floats
+    """(slots, 3, 3) in the world."""
+    tips: Floats
     """(slots, 3) in the world."""
+    arms: Floats
+    """(2, 4, slots): the tips and heads as (x, y, z, 1), from the head of their chain's root.
+
+    That keeps the sums of their squares exact far from the world's origin.
+    """
     motions: Floats
     """(blocks, unknowns, 6): the rigid motion of all that a spring carries, per unit of change."""
 
-    @property
-    def tips(self) -> Floats:
-        return self.world[:, :3, 3]
+    @cached_property
+    def heads(self) -> Floats:
+        """(slots, 3) in the world."""
+        return self.tips + (self.arms[1, :3] - self.arms[0, :3]).T
 
     @cached_property
     def points(self) -> Floats:
         """(2 slots, 3): every tip, then every head."""
-        return np.concatenate([self.tips, self.heads])
+        return np.ascontiguousarray(np.concatenate([self.tips, self.heads]))
 
 
 def animated_frames(batch: Batch, drive: Drive) -> Floats:
     """(steps, slots, 4, 4): each tip's frame with no swing."""
-    frames = drive.mounts.copy()
-    frames[..., 3] += frames[..., 1] * drive.lengths[..., None]
-    for slots, ancestors in batch.rounds:
-        frames[:, slots] = frames[:, ancestors] @ frames[:, slots]
-    return frames
+    frames = np.tile(np.eye(4), (len(drive.lengths), batch.slots + 1, 1, 1))
+    own = frames[:, :-1]
+    own[..., :3, :3] = rotations.to_matrices(drive.mounts.turns)
+    own[..., :3, 3] = drive.mounts.places + own[..., :3, 1] * drive.lengths[..., None]
+    for ancestors in batch.rounds:
+        frames = frames[:, ancestors] @ frames
+    return frames[:, :-1]
 
 
 class Kinematics:
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        moves = transposed(batch.carries).repeat(batch.freedoms, axis=2)
-        self._moves_tip = moves.repeat(3, axis=1)
-        moves = moves.reshape(batch.slots, -1)
+        self._moves_tip = transposed(batch.carries).repeat(batch.freedoms, axis=2)
+        moves = self._moves_tip.reshape(batch.slots, -1)
         moves_head = np.where(batch.parents[:, None] < 0, 0, moves[batch.parents])
         self.moves_point = np.concatenate([moves, moves_head])
         """(2 slots, unknowns): 1 where an unknown of its block moves one of `Pose.points`."""
+        # The spare last entry is what a root's parent, -1, finds.
+        self._own = Joints.straight(batch.slots + 1).turns.T
 
-    def pose(self, joints: Joints, mounts: Floats, lengths: Floats) -> Pose:
-        batch = self._batch
-        spans = (lengths * joints.extents)[:, None]
-        products = np.einsum("si,sj->sij", joints.turns, joints.turns).reshape(-1, 16)
-        local = (products @ _FRAME_OF_PRODUCTS).reshape(-1, 4, 4)
-        local[:, :3, 3] = local[:, :3, 1] * spans
-        world = mounts @ local
-        for slots, ancestors in batch.rounds:
-            world[slots] = world.take(ancestors, 0) @ world.take(slots, 0)
-        heads = world[:, :, 3] - world[:, :, 1] * spans
-        axes = transposed(world[:, :3, 0:3:2]).copy()
-        motions = axes @ (heads @ _SPIN).reshape(-1, 3, 6)
-        if batch.freedoms == 3:
-            motions = np.concatenate([motions, np.zeros((batch.slots, 1, 6))], axis=1)
-            motions[:, 2, 3:] = world[:, :3, 1] * lengths[:, None]
-        return Pose(local, world, heads[:, :3], motions.reshape(batch.count, -1, 6))
+    def pose(self, joints: Joints, mounts: Mounts, lengths: Floats) -> Pose:
+        batch, world = self._batch, self._own
+        world[:, :-1] = _PRODUCT @ products(mounts.turns.T, joints.turns.T)
+        for ancestors in batch.rounds:
+            world = _PRODUCT @ products(world.take(ancestors, 1), world)
+        axes = (_AXES @ products(world, world)).reshape(3, 3, -1)
+        axes[..., -1] = 0  # A root's place is its chain's origin.
+        places = mounts.places.T
+        spans = np.einsum("ais,as->is", axes.take(batch.parents, 2), places)
+        axes = axes[..., :-1]
+        bones = axes[1] * (lengths * joints.extents)
+        spans += bones
 
-    def jacobian(self, pose: Pose) -> Floats:
-        """(blocks, 3 size, unknowns): how far each tip moves per unit of change."""
-        velocities = (pose.world[:, :, 3] @ _VELOCITY).reshape(self._batch.count, -1, 6)
-        jacobian = velocities @ transposed(pose.motions)
-        jacobian *= self._moves_tip
-        return jacobian
+        arms = np.ones((2, 4, batch.slots))
+        tips = arms[0, :3]
+        np.matmul(batch.by_block(spans), batch.carries, out=batch.by_block(tips))
+        np.subtract(tips, bones, out=arms[1, :3])
+        if batch.freedoms == 2:
+            motions = batch.blocked((axes[::2, :, None] * arms[1]).reshape(24, -1).T) @ _OF_TURNS
+        else:
+            motions = batch.blocked((axes[:, :, None] * arms[1]).reshape(36, -1).T) @ _OF_ALL
+            motions[..., 15:] *= batch.blocked(lengths)
+        tips = tips + places.take(batch.roots, 1)
+        return Pose(axes.T, tips.T, arms, motions.reshape(batch.count, -1, 6))
+
+    def tip_moves(self, pose: Pose, change: Floats) -> Floats:
+        """(slots, 3): how far a small change (blocks, unknowns, 1) moves each tip."""
+        motions = ((self._moves_tip * transposed(change)) @ pose.motions).reshape(-1, 6)
+        return (_VELOCITY @ products(pose.arms[0], motions.T.copy())).T

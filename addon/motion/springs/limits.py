@@ -3,6 +3,7 @@
 import numpy as np
 
 from ..arrays import TINY, Floats, dot, norm, unit
+from . import kinematics
 from .constraints import System
 
 # How much stiffer a limit is than all else in its joint.
@@ -15,6 +16,17 @@ GIVE = 1e-3
 def _sideways(turns: Floats) -> Floats:
     """The sine of half the swing."""
     return np.hypot(turns[..., 1], turns[..., 3])
+
+
+def leeway_for(limits: Floats) -> Floats:
+    """A hair less than the square of `_sideways` at limits in radians."""
+    return np.sin(np.minimum(limits, np.pi) / 2) ** 2 - 1e-12
+
+
+def reached(turns: Floats, leeway: Floats) -> bool:
+    """A quick test of whether any of these turns (slots, 4) is at its limit."""
+    squares = turns.T[1::2] ** 2
+    return bool(np.count_nonzero(squares[0] + squares[1] > leeway))
 
 
 def clamped(turns: Floats, limits: Floats) -> Floats:
@@ -32,21 +44,21 @@ def clamped(turns: Floats, limits: Floats) -> Floats:
 class Cones:
     """The angle limits during one step."""
 
-    def __init__(self, turns: Floats, rates: Floats, limits: Floats, free: System) -> None:
-        self._turns, self._rates, self._free = turns, rates, free
+    def __init__(self, turns: Floats, limits: Floats, free: System) -> None:
+        self._turns, self._free = turns, free
         self._sine, self._cosine = np.sin(limits / 2), np.cos(limits / 2)
 
     def near(self, change: Floats) -> System | None:
         freedoms = change.size // len(self._turns)
         own = change.reshape(-1, freedoms)[:, :2]
-        turns = self._turns + np.einsum("sa,saq->sq", own, self._rates)
+        turns = kinematics.turned(self._turns, own)
         sideways, along = _sideways(turns), np.hypot(turns[:, 0], turns[:, 2])
         beyond = 2 * (self._cosine * sideways - self._sine * along)
         slots = np.flatnonzero(beyond > 1e-14)
         if not len(slots):
             return None
 
-        turns, rates, beyond = turns[slots], self._rates[slots], beyond[slots]
+        turns, rates, beyond = turns[slots], kinematics.rates(self._turns[slots]), beyond[slots]
         outward, around = np.zeros((2, len(slots), 4))
         outward[:, 0::2] = unit(turns[:, 0::2]) * (-2 * self._sine[slots, None])
         outward[:, 1::2] = unit(turns[:, 1::2]) * (2 * self._cosine[slots, None])

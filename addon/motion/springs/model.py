@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from .. import rotations
-from ..arrays import Bools, Floats, Ints
+from ..arrays import Bools, Floats, Ints, filled
 from ..shapes import Shape
 
 # The solver's step in seconds, whatever the frame rate.
@@ -95,8 +95,7 @@ class Swings:
 
     @staticmethod
     def none(times: int, springs: int) -> "Swings":
-        turns = np.zeros((times, springs, 4))
-        turns[..., 0] = 1
+        turns = filled(times, springs, rotations.IDENTITY)
         return Swings(turns, np.ones((times, springs)), np.zeros((times, springs)))
 
     def mixed(self, other: "Swings", shares: Floats) -> "Swings":

@@ -5,9 +5,10 @@ from functools import partial
 import numpy as np
 
 from ..arrays import Floats, dot, pick, unit
-from .balance import Balance, Load, untwisted
+from .balance import Balance, untwisted
 from .blocks import Batch
 from .drive import Drive
+from .energy import Load
 from .forces import Forces
 from .kinematics import Joints
 from .surroundings import Surroundings
@@ -23,10 +24,10 @@ def settled(
     batch: Batch, balance: Balance, surroundings: Surroundings, drive: Drive, forces: Forces
 ) -> tuple[Joints, Floats]:
     """The joints and their bracing on the first step, by ever longer steps, each from rest."""
-    mounts, lengths, steady = drive.mounts[0], drive.lengths[0], pick(forces, 0)
+    mounts, lengths, steady = pick(drive.mounts, 0), drive.lengths[0], pick(forces, 0)
     joints = Joints.straight(batch.slots)
     # What stands exactly against its lift needs a nudge, to find out whether it falls.
-    axes = balance.kinematics.pose(joints, mounts, lengths).world[:, :3, 1]
+    axes = balance.kinematics.pose(joints, mounts, lengths).axes[..., 1]
     balanced = dot(axes, unit(batch.carried(steady.lift))) < -0.999999
     joints.turns[balanced] = unit(np.array([1, 1e-3, 0, 0]))
 
@@ -47,6 +48,7 @@ def settled(
             joint_stiffness=steady.joint_stiffness,
             reach=steady.reach,
             limit=steady.limit,
+            leeway=steady.leeway,
             bracing=bracing,
             elastic=steady.elastic,
             extent_anchors=guess.extents,

@@ -5,12 +5,13 @@ from math import ceil
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, join, pick
+from ..arrays import Bools, Floats, Ints, columns, combine, join, pick
 from ..interpolation import SLACK
+from ..rotations import IDENTITY
 from ..settings import SPRING
 from .balance import within_limits
 from .blocks import Batch, make_batches
-from .drive import Animation, Drive
+from .drive import Animation, Drive, Mounts
 from .forces import Forces, Sharing
 from .kinematics import Joints
 from .model import STEP, Springs, Swings, Track
@@ -37,7 +38,7 @@ class _BatchRun:
         gather = self._batch.gather
         return replace(
             drive,
-            mounts=gather(drive.mounts, np.eye(4)),
+            mounts=Mounts(gather(drive.mounts.turns, IDENTITY), gather(drive.mounts.places, 0)),
             lengths=gather(drive.lengths, 1),
             velocities=gather(drive.velocities, 0),
             resets=gather(drive.resets, False),
@@ -49,22 +50,29 @@ class _BatchRun:
         """(steps, items): where some array (steps, items, ...) differs from the step before."""
         changes = []
         for name, values in inputs.items():
-            before = np.concatenate([self._last_inputs.get(name, values[:1] + 1), values[:-1]])
-            changes.append((values != before).reshape(*values.shape[:2], -1).any(axis=2))
+            differs = np.empty_like(values, bool)
+            differs[:1] = values[:1] != self._last_inputs.get(name, np.nan)
+            np.not_equal(values[1:], values[:-1], out=differs[1:])
+            changes.append(differs.any(axis=tuple(range(2, values.ndim))))
             self._last_inputs[name] = values[-1:]
         return np.any(changes, axis=0)
 
     def _undisturbed(self, drive: Drive, forces: Forces) -> Bools:
         """(steps, blocks): all that acts on a block is as it was in the step before."""
-        inputs = {"mounts": drive.mounts, "lengths": drive.lengths, "push": forces.push}
+        inputs = {
+            "turns": drive.mounts.turns,
+            "heads": drive.mounts.places,
+            "lengths": drive.lengths,
+            "push": forces.push,
+        }
         disturbed = self._changes(inputs | drive.keyed) | drive.resets
         if drive.colliders and self._surroundings:
             moving = {name: getattr(drive.colliders, name) for name in ("places", "axes", "sizes")}
             disturbed |= self._surroundings.minding(self._changes(moving))
         return ~disturbed.reshape(len(disturbed), self._batch.count, -1).any(axis=2)
 
-    def run(self, drive: Drive, into: Swings, *, advance: bool) -> None:
-        """Record each step of the drive, or with `advance` off, the present state."""
+    def run(self, drive: Drive, *, advance: bool) -> Swings:
+        """By slot: each step of the drive, or with `advance` off, the present state."""
         drive = self._by_slot(drive)
         forces = self._sharing.forces(drive)
         stepper, undisturbed = self._stepper, self._undisturbed(drive, forces)
@@ -77,8 +85,7 @@ class _BatchRun:
             steps.turns[index], steps.extents[index] = now.joints.turns, now.joints.extents
             steps.spins[index] = now.spins
         exact = within_limits(Joints(steps.turns, steps.extents), forces.limit, forces.elastic, 0)
-        steps = Swings(exact.turns, exact.extents, steps.spins)
-        into.put(np.s_[:, self._batch.springs], pick(steps, np.s_[:, self._batch.used]))
+        return Swings(exact.turns, exact.extents, steps.spins)
 
 
 class Simulation:
@@ -97,7 +104,7 @@ class Simulation:
         self._animation = Animation(springs.parents, interval, step)
         self._runs: list[_BatchRun] = []
         self._taken = -1
-        self._recent = self._empty(0)
+        self._recent = Swings.none(0, len(springs.parents))
 
     def samples_for(self, seconds: float) -> int:
         """How many samples must have been fed for the swings at this time."""
@@ -120,8 +127,9 @@ class Simulation:
             done = ready.stop
         return join(pieces)
 
-    def _empty(self, steps: int) -> Swings:
-        return Swings.none(steps, len(self._springs.parents))
+    def _run(self, drive: Drive, *, advance: bool) -> Swings:
+        by_slot = join([run.run(drive, advance=advance) for run in self._runs], axis=1)
+        return combine([by_slot], lambda arrays: columns(arrays[0], self._slots))
 
     def _advance_toward(self, last: int) -> None:
         if self._taken < 0:
@@ -131,15 +139,15 @@ class Simulation:
                 _BatchRun(batch, self._springs, self._step, self._period, start)
                 for batch in batches
             ]
-            self._taken, self._recent = 0, self._empty(1)
-            for run in self._runs:
-                run.run(start, self._recent, advance=False)
+            starts = np.cumsum([0, *(batch.slots for batch in batches)])
+            self._slots = np.empty(len(self._springs.parents), int)
+            for batch, first in zip(batches, starts, strict=False):
+                self._slots[batch.springs] = first + np.flatnonzero(batch.used)
+            self._taken, self._recent = 0, self._run(start, advance=False)
         count = min(last - self._taken, max(_CHUNK // len(self._springs.parents), 16))
         if count > 0:
             drive = self._animation.drive(self._taken + 1 + np.arange(count))
-            fresh = self._empty(count)
-            for run in self._runs:
-                run.run(drive, fresh, advance=True)
+            fresh = self._run(drive, advance=True)
             self._recent = join([pick(self._recent, slice(-2, None)), fresh])
             self._taken += count
 

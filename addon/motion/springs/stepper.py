@@ -9,10 +9,11 @@ from functools import partial
 import numpy as np
 
 from .. import rotations
-from ..arrays import TINY, Bools, Floats, combine, dot, norm, pick
-from .balance import Balance, Load, Solved, untwisted
+from ..arrays import TINY, Bools, Floats, apply, combine, dot, norm, pick
+from .balance import Balance, Solved, untwisted
 from .blocks import Batch
-from .drive import Drive
+from .drive import Drive, Mounts
+from .energy import Load
 from .forces import Forces
 from .kinematics import Joints
 from .settling import settled
@@ -79,14 +80,18 @@ class Stepper:
         self._has_joint_damping = forces.joint_damping.any()
         self._has_air_drag = forces.settings["airDrag"].any()
         self._has_twist = forces.settings["twist"].any()
+        self._inertia = forces.inertia / self._span
         self._has_resets = drive.resets.any(axis=1)
         if self._surroundings:
             self._surroundings.prepare(drive, forces)
 
+    def _mounts(self, index: int) -> Mounts:
+        return Mounts(self._drive.mounts.turns[index], self._drive.mounts.places[index])
+
     def _started(self, joints: Joints, bracing: Floats, index: int) -> tuple[Moment, Moment]:
         """The last two moments of springs that have no motion but the animation's."""
         drive = self._drive
-        pose = self._balance.kinematics.pose(joints, drive.mounts[index], drive.lengths[index])
+        pose = self._balance.kinematics.pose(joints, self._mounts(index), drive.lengths[index])
         self._surroundings.remember(pose, index)
         velocities = drive.velocities[index]
         now = Moment(joints, np.zeros(len(bracing)), pose.tips, pose.heads, velocities, bracing)
@@ -136,8 +141,8 @@ class Stepper:
             ahead *= liveliness[:, None]
         extents = 2 * now.joints.extents - before.joints.extents
         guess = Joints(untwisted(now.joints.turns + ahead), extents)
-        spins, mounts = now.spins, self._drive.mounts[index]
-        if self._has_twist or spins.any():
+        spins, mounts = now.spins, self._mounts(index)
+        if self._has_twist or np.count_nonzero(spins):
             spins = self._spins(index)
             mounts = self._spun(mounts, spins)
         load = self._load(index, mounts, bracing)
@@ -157,13 +162,13 @@ class Stepper:
             heads, bracing = now.heads, now.bracing
         velocities = (solved.tips - load.anchors) / self._span
         after = Moment(solved.joints, spins, solved.tips, heads, velocities, bracing)
-        if not solved.bound.any():
+        if not np.count_nonzero(solved.bound):
             return after, now
         return self._without_recoil(*self._bounced(after, now, solved), solved.bound)
 
-    def _load(self, index: int, mounts: Floats, bracing: Floats | float) -> Load:
+    def _load(self, index: int, mounts: Mounts, bracing: Floats | float) -> Load:
         now, before, forces, span = self.now, self._before, self._forces, self._span
-        inertia, drag = forces.inertia[index] / span, forces.drag[index]
+        inertia, drag = self._inertia[index], forces.drag[index]
         coasting = now.velocities + (now.velocities - before.velocities) / 3
         push = forces.push[index] + inertia[:, None] * coasting
         if self._has_air_drag:
@@ -172,7 +177,7 @@ class Stepper:
             drag, push = drag + 2 * air, push + air[:, None] * now.velocities
 
         stiffness = forces.joint_stiffness[index]
-        aims = np.zeros_like(push)
+        aims = np.zeros(push.shape, order="F")
         aims[:, 1] = stiffness
         if self._has_joint_damping:
             damping = forces.joint_damping[index] / span
@@ -190,6 +195,7 @@ class Stepper:
             joint_stiffness=stiffness,
             reach=forces.reach[index],
             limit=forces.limit[index],
+            leeway=forces.leeway[index],
             bracing=bracing,
             elastic=elastic,
             extent_anchors=(4 * now.joints.extents - before.joints.extents) / 3 if elastic else 0.0,
@@ -198,21 +204,20 @@ class Stepper:
 
     def _spins(self, index: int) -> Floats:
         now, drive, step = self.now, self._drive, self._step
-        pose = self._balance.kinematics.pose(now.joints, drive.mounts[index], drive.lengths[index])
-        along = pose.world[:, :3, 1]
+        pose = self._balance.kinematics.pose(now.joints, self._mounts(index), drive.lengths[index])
+        along = pose.axes[..., 1]
         sideways = norm(now.velocities - along * dot(now.velocities, along)[:, None])
         torque = _SPIN_PER_SPEED * self._forces.settings["twist"][index] * sideways
         rates = (now.spins - self._before.spins) / step + step * (torque - _SPIN_RETURN * now.spins)
         return now.spins + step * rates / (1 + step * _SPIN_DAMPING)
 
-    def _spun(self, mounts: Floats, spins: Floats) -> Floats:
+    def _spun(self, mounts: Mounts, spins: Floats) -> Mounts:
         """The mounts, turned by their parents' spins."""
         parents = self._batch.parents
-        angles = np.where(parents < 0, 0, spins[parents])[:, None]
-        spun = mounts.copy()
-        spun[:, 0] = mounts[:, 0] * np.cos(angles) + mounts[:, 2] * np.sin(angles)
-        spun[:, 2] = mounts[:, 2] * np.cos(angles) - mounts[:, 0] * np.sin(angles)
-        return spun
+        halves, turns = np.where(parents < 0, 0, spins[parents]) / 2, np.zeros((len(spins), 4))
+        turns[:, 0], turns[:, 2] = np.cos(halves), np.sin(halves)
+        places = apply(rotations.to_matrices(turns), mounts.places)
+        return Mounts(rotations.multiply(turns, mounts.turns), places)
 
     def _of_points(self, velocities: Floats, now: Moment, before: Moment) -> Floats:
         """The tips' velocities, followed by the heads'."""
@@ -251,7 +256,7 @@ class Stepper:
         )
         if found is None:
             return now, before
-        moves, kicks = ((solved.jacobian @ change).reshape(-1, 3) for change in found)
+        moves, kicks = (self._balance.kinematics.tip_moves(solved.pose, one) for one in found)
         return (
             replace(now, velocities=now.velocities - moves / self._span + kicks),
             replace(

@@ -47,7 +47,8 @@ class Walls:
         self._shape = batch.count, int(counts.max())
 
         forces = rows.weights[..., None] * rows.directions[:, None]
-        wrenches = self.spread(np.concatenate([cross(pose.points[rows.ends], forces), forces], 2))
+        arms = transposed(pose.arms[:, :3]).reshape(-1, 3).take(rows.ends, 0)
+        wrenches = self.spread(np.concatenate([cross(arms, forces), forces], 2))
         slopes = wrenches.reshape(batch.count, -1, 6) @ transposed(pose.motions)
         slopes = slopes.reshape(*self._shape, 2, -1)
         slopes *= kinematics.moves_point[self.spread(rows.ends)]
