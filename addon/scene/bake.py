@@ -47,6 +47,15 @@ class Baked:
     warnings: list[Problem] = field(default_factory=list)
     key_share: float = 1
     seam_degrees: float = 0
+    drafts: list[Draft] = field(default_factory=list)
+
+
+def replace_earlier(bakes: list[Baked]) -> None:
+    """The last step, which cannot be taken back. It fills in `actions` and `kept`."""
+    fresh = {draft.take.action for one in bakes for draft in one.drafts}
+    for one in bakes:
+        one.kept = [name for draft in one.drafts for name in draft.replace_earlier(fresh)]
+        one.actions = {draft.obj.name: draft.take.action.name for draft in one.drafts}
 
 
 def baking(
@@ -59,7 +68,7 @@ def baking(
 ) -> Work[Baked]:
     """Bake what is chosen, with keys on these frames. All of it, or nothing.
 
-    With the name of a `clip`, the earlier bake of that clip is replaced even if it is not playing.
+    With the name of a `clip`, the earlier bake of that clip stays until `replace_earlier`.
     """
     with live.suspended(), state.posable(scene), staged(scene) as stage:
         # A bake that the artist has pushed down into the NLA is their animation now.
@@ -82,8 +91,11 @@ def baking(
         report, seas = filler.report, [s for s in found.idles.seas if chosen(s.obj, records.OBJECT)]
         if stage.idle.idling and not clip:
             surface.bake(seas, stage.idle.idling.starts, timeline)
-        report.kept = [name for draft in filler.drafts.values() for name in draft.finish()]
-        report.actions = {obj.name: one.take.action.name for obj, one in filler.drafts.items()}
+        report.drafts = list(filler.drafts.values())
+        for draft in report.drafts:
+            draft.finish()
+        if not clip:
+            replace_earlier([report])
         report.bones = sum(len(rig.springs) for rig in found.rigs)
         report.seas = sum(bool(surface.baked_modifiers(sea.obj)) for sea in seas)
         report.warnings = found.problems

@@ -1,5 +1,6 @@
 """Starts, finishes and clears the baked action of one object."""
 
+from collections.abc import Container
 from dataclasses import replace
 from math import floor
 from typing import Any
@@ -130,11 +131,11 @@ class Draft:
                     self.take.write(path, index, frames * remap, columns[:, index])
         self.record.stopped_nla, data.use_nla = True, False
 
-    def _replace_idle_bakes(self) -> list[str | None]:
+    def _replace_idle_bakes(self, fresh: Container[Any]) -> list[str | None]:
         """Earlier bakes of the same source, or clip, that are not playing. Their users get this."""
         kept, source = [], self._source and self._source.action
         everyone: Any = bpy.data.actions
-        others = [one for one in everyone if one.swaykit_record and one != self.take.action]
+        others = [one for one in everyone if one.swaykit_record and one not in fresh]
         for action in others:
             record = records.read(self.obj, action)
             if (
@@ -148,22 +149,30 @@ class Draft:
             ):
                 edited = _is_edited(actions.takes_in(action)[0], record)
                 if not edited and self.record.clip:
-                    action.user_remap(self.take.action)
+                    self._take_place_of(action)
                 kept.append(_discard(action, edited))
         return kept
 
-    def finish(self) -> list[str]:
-        """Returns the names of the earlier baked actions that had to be kept."""
+    def _take_place_of(self, action: Any) -> None:
+        if (playing := records.active_bake(self.obj)) and playing.action == action:
+            actions.assign(self.obj, self.take)
+        records.follow_action_change(self.obj)
+        action.user_remap(self.take.action)
+
+    def finish(self) -> None:
+        """The earlier bakes stay in the file until `replace_earlier`."""
         action = self.take.action
         self.record.fingerprint = "" if self._edited else self.take.fingerprint()
         action.swaykit_source = self._source.action if self._source else None
         records.write(self.obj, self.take, self.record)
         records.take_over(self.obj, self.record)
         action.use_fake_user = True  # It keeps the source alive, whatever is assigned later.
-        kept = (
-            [_discard(self._old.action, self._edited)] if self._old else self._replace_idle_bakes()
-        )
-        action.name = self._name
+
+    def replace_earlier(self, fresh: Container[Any]) -> list[str]:
+        """Returns the names of the baked actions that had to be kept. `fresh` ones are spared."""
+        old = self._old
+        kept = [_discard(old.action, self._edited)] if old else self._replace_idle_bakes(fresh)
+        self.take.action.name = self._name
         return list(filter(None, kept))
 
     def abandon(self) -> None:

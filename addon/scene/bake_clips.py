@@ -1,10 +1,12 @@
 """Bakes clips, each into its own actions."""
 
-from contextlib import nullcontext
+from contextlib import ExitStack, nullcontext
 from typing import Any
 
+import bpy
+
 from ..work import Work, part
-from . import actions, bake, clips, documents, records, setup
+from . import actions, bake, clips, documents, live, records, setup, state
 from .actions import Take
 from .bake import Baked
 from .jobs import Job
@@ -14,19 +16,23 @@ from .survey import Filter, both, everything
 def bake_all(
     scene: Any, jobs: list[Job], tolerance: float | None, chosen: Filter = everything
 ) -> Work[list[tuple[Baked, dict[Any, Take]]]]:
-    """For each, also what plays the result. A clip's bake is not left playing.
-
-    If it is stopped, the clips that it has finished stay baked.
-    """
+    """All of them, or none. For each, also what plays the result. A clip's is not left playing."""
     results = []
-    for number, job in enumerate(jobs):
-        with clips.playing(scene, job.clip) if job.clip else nullcontext():
-            name, wanted = job.name if job.clip else "", both(job.takes_in, chosen)
-            work = bake.baking(scene, job.timeline, job.frames, wanted, tolerance, name)
-            baked = yield from part(work, number / len(jobs), (number + 1) / len(jobs))
-            baked.warnings += job.seam_notes(baked.seam_degrees)
-            takes = {obj: take for obj in scene.objects if (take := records.active_bake(obj))}
-            results.append((baked, job.clip.takes | takes if job.clip else {}))
+    with live.suspended(), ExitStack() as undo:
+        come_back = undo.callback(state.way_back(scene))
+        for number, job in enumerate(jobs):
+            with clips.playing(scene, job.clip) if job.clip else nullcontext():
+                name, wanted = job.name if job.clip else "", both(job.takes_in, chosen)
+                work = bake.baking(scene, job.timeline, job.frames, wanted, tolerance, name)
+                baked = yield from part(work, number / len(jobs), (number + 1) / len(jobs))
+                undo.callback(bpy.data.batch_remove, [one.take.action for one in baked.drafts])
+                baked.warnings += job.seam_notes(baked.seam_degrees)
+                takes = {obj: take for obj in scene.objects if (take := records.active_bake(obj))}
+                results.append((baked, job.clip.takes | takes if job.clip else {}))
+        undo.pop_all()
+        if of_clips := [baked for job, (baked, _) in zip(jobs, results, strict=True) if job.clip]:
+            come_back()
+            bake.replace_earlier(of_clips)
     return results
 
 

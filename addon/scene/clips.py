@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -172,9 +172,6 @@ def _unanimate(owner: Any) -> None:
 
 
 def _resume(owner: Any, take: Take | None, use_nla: bool) -> None:
-    with suppress(
-        ReferenceError
-    ):  # A bake that was replaced meanwhile leaves its successor playing.
-        actions.assign(owner, take)
+    actions.assign(owner, take)
     owner.animation_data.use_nla = use_nla
     records.follow_action_change(owner)
