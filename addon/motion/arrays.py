@@ -105,6 +105,15 @@ def combine(records: Sequence[Record], how: Callable[[list[Any]], Any]) -> Recor
     return first
 
 
+def leaves(record: Any) -> list[Floats]:
+    """A record's arrays, in an order that does not depend on how it was built."""
+    if is_dataclass(record):
+        record = {field.name: getattr(record, field.name) for field in fields(record)}
+    if isinstance(record, dict):
+        return [leaf for key in sorted(record) for leaf in leaves(record[key])]
+    return [record] if isinstance(record, np.ndarray) else []
+
+
 def join(records: Sequence[Record], axis: int = 0) -> Record:
     """Records end to end along an axis."""
     if len(records) == 1:

@@ -1,7 +1,8 @@
 """Actions and their curves, alike for Blender before and after the slots of 4.4."""
 
 import hashlib
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from ..motion.arrays import Floats
 
 SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
 OUR_VARIABLE = "swaykit_preview"
+_BONE = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"', re.DOTALL)
 _LINEAR = 1
 _KEY_NUMBERS = {
     "co": 2,
@@ -31,12 +33,8 @@ def bone_path(bone: str) -> str:
 
 def bone_in(path: str) -> str:
     """The bone that a data path is about, or "" for none."""
-    if not path.startswith('pose.bones["'):
-        return ""
-    end = 12
-    while end < len(path) and path[end] != '"':
-        end += 2 if path[end] == "\\" else 1
-    return bpy.utils.unescape_identifier(path[12:end])
+    found = _BONE.match(path)
+    return bpy.utils.unescape_identifier(found[1]) if found else ""
 
 
 @dataclass(frozen=True)
@@ -67,36 +65,51 @@ class Take:
         for curve in curves:
             self._holder().fcurves.remove(curve)
 
-    def _fresh_curve(self, path: str, index: int, group: str) -> Any:
+    def _new_curves(self, path: str, indices: Iterable[int], group: str) -> list[Any]:
         holder = self._holder(create=True)
-        if old := holder.fcurves.find(path, index=index):
-            holder.fcurves.remove(old)
-        curve = holder.fcurves.new(path, index=index)
-        if group:
-            curve.group = holder.groups.get(group) or holder.groups.new(group)
-        return curve
+        own = group and (holder.groups.get(group) or holder.groups.new(group))
+        curves = []
+        for index in indices:
+            curves.append(holder.fcurves.new(path, index=index))
+            if own:
+                curves[-1].group = own
+        return curves
+
+    def _find(self, path: str, index: int) -> Any:
+        return self._holder(create=True).fcurves.find(path, index=index)
+
+    def add(self, path: str, indices: Sequence[int], frames: Floats, values: Floats) -> None:
+        """Linear keys (frames, indices) on curves that are not there yet."""
+        is_transform = path.startswith(("location", "rotation_", "scale"))
+        group = bone_in(path) or "Object Transforms" * is_transform
+        points = np.empty((len(indices), len(frames), 2), np.float32)
+        points[..., 0], points[..., 1] = frames, values.T
+        linear = np.full(len(frames), _LINEAR, np.uint8)
+        for curve, own in zip(self._new_curves(path, indices, group), points, strict=True):
+            keys = curve.keyframe_points
+            keys.add(len(frames))
+            keys.foreach_set("co", own.ravel())
+            keys.foreach_set("interpolation", linear)
+            curve.update()
 
     def write(self, path: str, index: int, frames: Floats, values: Floats) -> None:
         """Replace one curve by linear keys. What it did before and after them, it still does."""
-        old = self._holder(create=True).fcurves.find(path, index=index)
+        old = self._find(path, index)
         if old and len(frames) > 1 and old.keyframe_points and not old.mute:
             first, last = old.range()
             before = np.arange(frames[0] - 1, first - 1, -1)[::-1]
             after = np.arange(frames[-1] + 1, last + 1)
             frames = np.concatenate([before, frames, after])
             values = np.array([*map(old.evaluate, before), *values, *map(old.evaluate, after)])
-        is_transform = path.startswith(("location", "rotation_", "scale"))
-        curve = self._fresh_curve(path, index, bone_in(path) or "Object Transforms" * is_transform)
-        keys = curve.keyframe_points
-        keys.add(len(frames))
-        keys.foreach_set("co", np.stack([frames, values], axis=1).astype(np.float32).ravel())
-        keys.foreach_set("interpolation", np.full(len(frames), _LINEAR, np.int32))
-        curve.update()
+        self.remove([old] if old else [])
+        self.add(path, [index], frames, values[:, None])
 
     def adopt(self, source: Any) -> None:
         """Replace one curve by a copy of one from another action."""
         group = source.group.name if source.group else ""
-        curve = self._fresh_curve(source.data_path, source.array_index, group)
+        if old := self._find(source.data_path, source.array_index):
+            self.remove([old])
+        (curve,) = self._new_curves(source.data_path, [source.array_index], group)
         curve.keyframe_points.add(len(source.keyframe_points))
         for name, values in _key_data(source):
             curve.keyframe_points.foreach_set(name, values)
@@ -122,9 +135,9 @@ class Take:
         """Changes when the motion is edited, and not when a bone is renamed."""
         digest = hashlib.sha256()
         for curve in self.curves:
-            for _, values in _key_data(curve, ("co", "interpolation")):
-                digest.update(values.tobytes())
-            if curve.keyframe_points and curve.keyframe_points[0].interpolation != "LINEAR":
+            (_, points), (_, kinds) = _key_data(curve, ("co", "interpolation"))
+            digest.update(points.tobytes() + kinds.astype(np.int32).tobytes())
+            if len(kinds) and kinds[0] != _LINEAR:
                 for _, values in _key_data(curve, ("handle_left", "handle_right")):
                     digest.update(values.round(3).tobytes())
             modifiers = [list(_modifier_data(modifier)) for modifier in curve.modifiers]
@@ -140,10 +153,12 @@ def key_frames(curves: list[Any]) -> Floats:
 def _key_data(
     curve: Any, names: tuple[str, ...] = (*_KEY_CHOICES, *_KEY_NUMBERS)
 ) -> Iterator[tuple[str, Floats]]:
+    keys = curve.keyframe_points
     for name in names:
-        kind = np.float32 if name in _KEY_NUMBERS else np.int32
-        values = np.empty(len(curve.keyframe_points) * _KEY_NUMBERS.get(name, 1), kind)
-        curve.keyframe_points.foreach_get(name, values)
+        # These are the types that Blender stores, and so copies fastest.
+        kind = np.float32 if name in _KEY_NUMBERS else np.uint8
+        values = np.empty(len(keys) * _KEY_NUMBERS.get(name, 1), kind)
+        keys.foreach_get(name, values)
         yield name, values
 
 

@@ -167,9 +167,12 @@ class _Baking:
         objects: _ObjectSprings = [], np.empty((len(self._frames), 0, len(NO_OFFSET)))
         drafted = {obj: draft.record for obj, draft in self.drafts.items()}
         numbers = sorted({number for one in self._rounds.values() for number in one.values()})
+        is_as_found = not found.animated.objects and all(
+            one.is_simple for one in self.drafts.values()
+        )
         for step, number in enumerate(numbers):
             in_round = bake_rounds.in_round(self._rounds, drafted, number, self._is_live)
-            rigs = survey(scene, timeline, in_round).rigs
+            rigs = found.rigs if is_as_found else survey(scene, timeline, in_round).rigs
             work = self._bake_rigs(rigs, number, writers)
             objects = yield from part(
                 work, 0.8 * step / len(numbers), 0.8 * (step + 1) / len(numbers)

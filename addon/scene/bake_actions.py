@@ -87,6 +87,11 @@ class Draft:
             records.put_back(obj, self._old_record, redo)
             obj.animation_data.use_nla |= self._old_record.stopped_nla
 
+    @property
+    def is_simple(self) -> bool:
+        """It has nothing of an earlier bake, and leaves no spring live."""
+        return not (self._old or self.record.company)
+
     def _carry_over(self, old: Take, redo: set[str]) -> None:
         """Bring along the earlier bake's other bones, and the artist's edits to the rest."""
 

@@ -8,15 +8,19 @@ import numpy as np
 
 from ..errors import BadAnimation, Problem
 from ..motion.arrays import Floats
-from ..motion.offsets import LOCATION, NO_OFFSET, SCALE
-from ..work import Work, finish
+from ..motion.offsets import LOCATION, NO_OFFSET, SCALE, Samples
+from ..motion.reel import Reel
+from ..work import Work
 from .rigs import Rig
 from .stage import Stage
 from .swinging import LOOKAHEAD, Swinging
 from .timeline import Timeline
 
-# Frames that are filled between two looks at the clock.
-_PIECE = 16
+# Springs times frames that are filled between two looks at the clock, where there is a deadline.
+_PIECE = 4000
+
+# Cloth takes about as long as this many plain springs for each of its own.
+_CLOTH = 10
 
 
 @dataclass(eq=False)
@@ -25,19 +29,28 @@ class Cached:
     inputs: frozenset[int]
     idle: dict[int, Any]
     """All that decides the idle motion and animators of its inputs, by their session_uid."""
-    frames: Floats = field(default_factory=lambda: np.empty((0, 0, 10), np.float32))
-    """(frames, springs, 10): what the helper shows, from the first frame on."""
+    frames: Reel[Floats] = field(default_factory=Reel)
+    """(frames, springs, 10): what the helper shows."""
     only_turns: bool = True
     shown: Floats | None = None
+    is_broken: bool = False
+    """Its animation has a fault, so it rests on every frame."""
 
     def has_sources_of(self, other: "Cached") -> bool:
         return (self.inputs, self.idle, self.rig) == (other.inputs, other.idle, other.rig)
 
-    def extend(self, first: int, frames: Floats) -> None:
-        self.frames = np.concatenate([self.frames[:first], frames]) if first else frames.copy()
-        self.only_turns = all(
-            np.abs(self.frames[..., part] - NO_OFFSET[part]).max() == 0
-            for part in (LOCATION, SCALE)
+    def has(self, frames: range) -> bool:
+        return self.is_broken or (frames[0] in self.frames and frames[-1] in self.frames)
+
+    def at(self, frame: int) -> Floats:
+        if self.is_broken or not self.frames.stop:
+            return np.tile(NO_OFFSET.astype(np.float32), (len(self.rig.springs), 1))
+        return self.frames.at(frame)
+
+    def extend(self, frames: Floats, most: int) -> None:
+        self.frames.add(frames.copy(), len(frames), most)
+        self.only_turns = self.only_turns and not any(
+            (frames[..., part] != NO_OFFSET[part]).any() for part in (LOCATION, SCALE)
         )
 
 
@@ -56,34 +69,44 @@ class Filler:
         self._run: _Run | None = None
         self.problems: list[Problem] = []
         self.progress = 0.0
+        self.most = 0
+        """The frames that are kept of each rig."""
 
-    def fill(self, short: list[Cached], timeline: Timeline, last: int, deadline: float) -> None:
+    def fill(self, short: list[Cached], timeline: Timeline, wanted: range, deadline: float) -> None:
         """It stops early at a `deadline`, which is a time of `perf_counter`."""
-        run, self._run = self._run if self._run and self._run.filled == short else None, None
-        first = len(short[0].frames) if run else 0
-        frames = timeline.start + np.arange(first, last + 1.0) * timeline.spacing
-        rigs = [one.rig for one in short]
+        run, self._run = self._run, None
+        if not (run and run.filled == short and wanted.start >= short[0].frames.first):
+            run = None
+            for cached in short:
+                cached.frames = Reel()
+        first = short[0].frames.stop
+        frames = timeline.start + np.arange(first, wanted.stop) * timeline.spacing
         try:
             self._stage.prepare(np.append(frames, frames[-1] + np.arange(1, LOOKAHEAD)))
-            run = run or _Run(self._stage.swinging(rigs, timeline), short)
-            if timeline.loops and not self._close_loop(run, frames, deadline):
-                self._run = run
-                return
-            size, pieces = len(frames) if timeline.loops or deadline == np.inf else _PIECE, []
-            with self._stage.sampling_rigs(rigs) as sampler:
-                for start in range(0, len(frames), size):
-                    pieces.append(
-                        finish(run.swinging.to_show(sampler, frames[start : start + size]))
-                    )
-                    if perf_counter() > deadline:
-                        break
+            run = run or _Run(self._stage.swinging([one.rig for one in short], timeline), short)
+            if not timeline.loops or self._close_loop(run, frames, deadline):
+                self._take(run, frames, np.inf if timeline.loops else deadline)
+                self.progress = short[0].frames.stop / wanted.stop
         except BadAnimation as error:
-            self._give_up_on(error.problem, short, timeline, last)
+            self._give_up_on(error.problem, short, timeline, wanted)
             return
-        values = np.concatenate(pieces)
-        for cached, slots in zip(short, run.swinging.cast.slices, strict=True):
-            cached.extend(first, values[:, slots])
-        self._run, self.progress = run, len(short[0].frames) / (last + 1)
+        # A loop that is done has no more to give, and holds all its samples.
+        self._run = None if timeline.loops and short[0].frames.stop else run
+
+    def _take(self, run: _Run, frames: Floats, deadline: float) -> None:
+        cast, rigs = run.swinging.cast, run.swinging.cast.rigs
+
+        def take(samples: Samples, offsets: Floats) -> None:
+            values = cast.shown(samples, offsets)
+            for cached, slots in zip(run.filled, cast.slices, strict=True):
+                cached.extend(values[:, slots], self.most)
+
+        cost = sum(len(rig.springs) * (_CLOTH if rig.links or rig.obstacles else 1) for rig in rigs)
+        size = len(frames) if deadline == np.inf else max(_PIECE // cost, 4)
+        with self._stage.sampling_rigs(rigs) as sampler:
+            for _ in run.swinging.run(sampler, frames, take, size):
+                if perf_counter() > deadline:
+                    break
 
     def _close_loop(self, run: _Run, frames: Floats, deadline: float) -> bool:
         if run.laps is None:
@@ -96,19 +119,15 @@ class Filler:
         return True
 
     def _give_up_on(
-        self, problem: Problem, short: list[Cached], timeline: Timeline, last: int
+        self, problem: Problem, short: list[Cached], timeline: Timeline, wanted: range
     ) -> None:
         """Leave one rig unswung, and fill the others."""
         if problem not in self.problems:
             self.problems.append(problem)
-        others = []
         for cached in short:
-            if any(obj.name == problem.object for obj in cached.rig.inputs):
-                rest = np.tile(NO_OFFSET.astype(np.float32), (last + 1, len(cached.rig.springs), 1))
-                cached.extend(0, rest)
-            else:
-                others.append(cached)
+            cached.is_broken = any(obj.name == problem.object for obj in cached.rig.inputs)
+        others = [cached for cached in short if not cached.is_broken]
         if len(others) == len(short):  # The fault is in what idles, or in an animator.
             self._stage.hold_still()
         if others:
-            self.fill(others, timeline, last, np.inf)
+            self.fill(others, timeline, wanted, np.inf)

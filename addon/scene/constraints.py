@@ -12,6 +12,14 @@ _LOCAL = {
 }
 
 
+def ik_chain(bone: Any, constraint: Any) -> list[Any]:
+    """The bones that a constraint on this one solves for. None, unless it is a kind of IK."""
+    if constraint.type not in ("IK", "SPLINE_IK"):
+        return []
+    chain = [bone, *bone.parent_recursive][not getattr(constraint, "use_tail", True) :]
+    return chain[: constraint.chain_count or None]
+
+
 class Constraints:
     """No answer depends on the current frame: what is switched by keys counts as on."""
 
@@ -51,8 +59,6 @@ class Constraints:
         names: set[str] = set()
         for bone in obj.pose.bones:
             for one in self.active(bone) if bone.constraints else ():
-                is_ik = one.type in ("IK", "SPLINE_IK")
-                if is_ik and (one.influence > 0 or self.is_animated(one, "influence")):
-                    chain = [bone, *bone.parent_recursive][not getattr(one, "use_tail", True) :]
-                    names.update(link.name for link in chain[: one.chain_count or None])
+                if one.influence > 0 or self.is_animated(one, "influence"):
+                    names.update(link.name for link in ik_chain(bone, one))
         return names

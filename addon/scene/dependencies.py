@@ -35,6 +35,14 @@ def _targets(holder: Any) -> Iterator[Any]:
         yield target.target
 
 
+def _follows_helper(holder: Any) -> bool:
+    return (
+        holder.type == "COPY_TRANSFORMS"
+        and bool(holder.target)
+        and scratch.is_scratch(holder.target)
+    )
+
+
 def _inputs(block: Any) -> Iterator[Any]:
     if isinstance(block, bpy.types.Object):
         yield from (block.parent, block.data, setup.base_of(block), storing.holder_of(block))
@@ -45,7 +53,8 @@ def _inputs(block: Any) -> Iterator[Any]:
         holders = [*block.constraints, *block.modifiers]
         for bone in block.pose.bones if block.pose else ():
             holders.extend(bone.constraints)
-        for holder in holders:
+        # Thousands of Swaykit's own constraints may follow one helper.
+        for holder in (one for one in holders if not _follows_helper(one)):
             yield from _targets(holder)
     yield getattr(block, "shape_keys", None)
     if getattr(block, "animation_data", None):

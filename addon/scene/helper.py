@@ -18,6 +18,8 @@ from . import scratch
 
 _PREFIX = "Swaykit "
 
+SPRING = "Spring"
+
 ATTACH = "Attach"
 """The name of the helper whose constraints may follow the artist's own bones."""
 
@@ -52,8 +54,9 @@ def turn_of(obj: Any) -> Follow:
     return Follow("AFTER", "LOCAL" if obj.parent else "WORLD")
 
 
-def is_ours(constraint: Any) -> bool:
-    if not constraint.name.startswith(_PREFIX):
+def is_ours(constraint: Any, helper: str = "") -> bool:
+    """Whether it is Swaykit's, or if one is named, that helper's."""
+    if not constraint.name.startswith(_PREFIX + helper):
         return False
     target = getattr(constraint, "target", None)
     return (

@@ -32,6 +32,8 @@ class KeyWriter:
         self._obj, self._take, self._record, self._frames = obj, take, record, frames
         self.written: dict[tuple[Any, str, str], tuple[Floats, Floats, list[int]]] = {}
         """The transform channels, as `bake_thinning` takes them."""
+        self._paths = {curve.data_path for curve in take.curves}
+        """Blender looks for a curve by going through them all."""
         self._constraints = Constraints()
         self._constraints.animated_paths(obj)  # As they are before any key is written.
         self._drivers = {
@@ -50,8 +52,14 @@ class KeyWriter:
         indices = list(indices)
         if state.CHANNELS.get(path) == values.shape[1] and self._obj.id_type == "OBJECT":
             self.written[self._obj, bone, path] = self._frames, values, indices
+        frames = self._frames[: len(values)]
+        if full_path in self._paths:
+            for index in indices:
+                self._take.write(full_path, index, frames, values[:, index])
+        elif indices:
+            self._take.add(full_path, indices, frames, values[:, indices])
+            self._paths.add(full_path)
         for index in indices:
-            self._take.write(full_path, index, self._frames[: len(values)], values[:, index])
             if (full_path, index) in self._drivers:
                 self._record.muted_drivers.setdefault(bone, []).append((path, index))
 

@@ -20,6 +20,7 @@ from .idle import surface
 from .idle.idling import Idling
 from .preview import Preview
 from .shaking import Grip
+from .swinging import TRACES
 
 _POLL_SECONDS = 0.1
 
@@ -264,6 +265,7 @@ def _after_data_is_back(_: Any) -> None:
 @_handler
 def _after_load(_: Any) -> None:
     """Blender evaluates a file that it has just opened without calling the handlers."""
+    TRACES.clear()
     if scene := bpy.context.scene:
         _update(scene)
 
@@ -329,6 +331,7 @@ def unregister() -> None:
         getattr(bpy.app.handlers, name).remove(handler)
     for timer in filter(bpy.app.timers.is_registered, (_after_dragging, _catch_up)):
         bpy.app.timers.unregister(timer)
+    TRACES.clear()
     # While add-ons are being loaded or dropped, Blender may hide its data.
     if hasattr(bpy.data, "objects"):
         _remove_everything()

@@ -19,7 +19,6 @@ from ..motion.arrays import (
     join,
     norm,
     perpendicular,
-    transposed,
     unit,
 )
 from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, Samples, Slack
@@ -28,6 +27,7 @@ from ..properties import SPRINGS
 from .rigs import Cast, Spring
 from .sampler import Sampler
 from .scenery import Scenery, size_of
+from .skeleton import Skeleton
 from .state import CHANNELS, channel_for, turns_of
 
 
@@ -56,7 +56,7 @@ class _ArmatureReader:
         tips = [spring.tip_child or spring.bone for spring in springs]
         read = list(dict.fromkeys([*(spring.bone for spring in springs), *tips]))
         places = {name: place for place, name in enumerate(read)}
-        self._read = np.array([numbers[name] for name in read])
+        self._skeleton = Skeleton(self._obj, read)
         self._tip = np.array([places[name] for name in tips])
         rests = self._obj.data.bones
         self._past_tip_bone = np.array(
@@ -66,7 +66,9 @@ class _ArmatureReader:
         self._modes = np.array([spring.mode for spring in springs])
         detailed = detailed or any(any(one.locks) or one.slack != Slack.SHORTENS for one in springs)
         names = ["location", *map(channel_for, set(self._modes))] if detailed else []
-        self._widths = {"matrix": 16, "scale": 3} | {name: CHANNELS[name] for name in names}
+        self._widths = (
+            self._skeleton.widths | {"scale": 3} | {name: CHANNELS[name] for name in names}
+        )
         self._widths |= {SPRINGS.name(key): 1 for key in keyed}
         self._keyed, self._bone_count = keyed, len(bones)
 
@@ -94,13 +96,8 @@ class _ArmatureReader:
         values = self._values[name].reshape(len(self._worlds), self._bone_count, -1)
         return by_component(values.take(self._own if bones is None else bones, 1)).astype(float)
 
-    def _in_world(self, bones: Any) -> Floats:
-        """(frames, springs, 3, 4): the three axes and the head of these bones, as columns."""
-        stored = transposed(self._of("matrix", bones)).reshape(len(self._worlds), 4, 4, -1)
-        return (self._worlds[:, None, :3] @ stored).transpose(0, 3, 2, 1)
-
     def finish(self) -> _Raw:
-        read = self._in_world(self._read)
+        read = self._skeleton.in_world(self._values, self._worlds)
         own = read[:, : len(self._own)]
         local = filled(len(own), len(self._own), NO_OFFSET)
         local[..., SCALE] = self._of("scale")

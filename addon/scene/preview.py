@@ -11,6 +11,7 @@ import numpy as np
 from ..errors import BadAnimation, Problem
 from ..motion import offsets
 from ..motion.arrays import Floats
+from ..motion.reel import frames_kept
 from . import records, scratch, setup, state
 from .animators import storing
 from .animators.model import Animated
@@ -118,6 +119,11 @@ class Preview:
         self.colliders = [obj for obj in self.scene.objects if obj.swaykit_collider]
         self._watcher.note_drivers(self.scene.objects)
         idle_inputs = self._watch(found.idles.inputs + found.animated.objects + owners)
+        self._filler.most = frames_kept(sum(len(rig.springs) for rig in found.rigs))
+        if found.rigs and timeline.loops and timeline.end - timeline.start + 2 > self._filler.most:
+            text = f"these springs preview a loop of up to {self._filler.most - 2:,} frames"
+            self.problems.append(Problem(self.scene.name, None, text, False, "Scene"))
+            found.rigs = []
         springs = [spring for rig in found.rigs for spring in rig.springs]
         if (
             outline != last_outline
@@ -167,7 +173,7 @@ class Preview:
         return frozenset(blocks)
 
     def drop_cache(self) -> None:
-        """Simulate everything again, and leave the constraints as they are."""
+        """Sample everything again, and leave the constraints as they are."""
         self._cached = [Cached(one.rig, one.inputs, one.idle) for one in self._cached]
         self.stage.drop_cache()
         self._shown = None
@@ -242,25 +248,28 @@ class Preview:
         if timeline.loops:
             position %= last
         position = min(max(position, 0), last + _PAST_END)
-        early, late = floor(position), ceil(position)
+        needed = range(floor(position), ceil(position) + 1)
         far = [None] * len(self._cached) if rendering else self._distances.far
         frozen = [one is not None and one.all() for one in far]
         live = [one for one, is_frozen in zip(self._cached, frozen, strict=True) if not is_frozen]
-        if unseen := [one for one in self._cached if not len(one.frames) and one not in live]:
-            self._filler.fill(unseen, timeline, last if timeline.loops else 0, np.inf)
-        if short := [one for one in live if len(one.frames) <= late]:
-            ahead = min(late + _AHEAD, last + 1 if late <= last + 1 else last + _PAST_END)
-            goal = last if timeline.loops else ahead if playing else late
-            self._filler.fill(short, timeline, goal, deadline)
-        self.is_behind = any(len(one.frames) <= late for one in live)
+        if unseen := [
+            one for one in self._cached if not (one.frames.stop or one.is_broken or one in live)
+        ]:
+            self._filler.fill(unseen, timeline, range(last + 1 if timeline.loops else 1), np.inf)
+        if short := [one for one in live if not one.has(needed)]:
+            end = last + 1 if needed[-1] <= last + 1 else last + _PAST_END
+            ahead = min(needed[-1] + min(_AHEAD, self._filler.most // 4), end)
+            goal = last if timeline.loops else ahead if playing else needed[-1]
+            self._filler.fill(short, timeline, range(needed.start, goal + 1), deadline)
+        self.is_behind = not all(one.has(needed) for one in live)
         if self.is_behind:
             self.stage.rest_springs()
             return
         start = 0
         for cached, held, is_frozen in zip(self._cached, far, frozen, strict=True):
-            values = cached.frames[0 if is_frozen else early]
-            if late > early and not is_frozen:
-                values = offsets.mix(values, cached.frames[late], position - early)
+            values = cached.at(cached.frames.first if is_frozen else needed[0])
+            if len(needed) > 1 and not is_frozen:
+                values = offsets.mix(values, cached.at(needed[1]), position - needed[0])
             if held is not None and cached.shown is not None:
                 values = np.where(held[:, None], cached.shown, values)
             self._buffer[start : start + len(values)] = cached.shown = values

@@ -1,7 +1,7 @@
 """What a baked action remembers, so that the bake can be redone or cleared."""
 
 import json
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from math import dist
 from typing import Any
 
@@ -99,7 +99,7 @@ def read(obj: Any, holder: Any) -> Record:
 
 def write(obj: Any, take: Take, record: Record) -> None:
     record.places = {name: _place(bone) for name, bone in _bones(obj).items()}
-    take.action.swaykit_record = json.dumps(asdict(record))
+    take.action.swaykit_record = json.dumps(vars(record))
     _adopt(obj, take.action)
 
 

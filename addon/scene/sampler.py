@@ -1,6 +1,6 @@
 """Evaluates objects at any frame without disturbing the open scene."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, Protocol
 
@@ -29,7 +29,16 @@ def _holder_of(block: Any) -> Any:
     return next((one for one in holders if one.node_tree == block), block)
 
 
-def _probe(objects: Sequence[Any], whole: Sequence[Any]) -> Any:
+def _read_a_channel(probe: Any, rig: Any, name: str) -> None:
+    """Blender then plays all of an armature's keys, and still need not pose it."""
+    probe[name] = 0.0
+    driver = probe.driver_add(f'["{name}"]').driver
+    driver.type = "SUM"
+    target = driver.variables.new().targets[0]
+    target.id, target.data_path = rig, "pose.bones[0].location[0]"
+
+
+def _probe(objects: Sequence[Any], whole: Sequence[Any], unposed: Container[Any]) -> Any:
     """An object that depends on these objects' transforms and poses.
 
     Blender then evaluates those and no more: no meshes, and hidden objects too. Any other
@@ -41,12 +50,14 @@ def _probe(objects: Sequence[Any], whole: Sequence[Any]) -> Any:
         if obj.id_type != "OBJECT":
             if obj.id_type != "SCENE":
                 probe[str(number)] = _holder_of(obj)
-        elif obj.type == "ARMATURE":
+        elif obj.type == "ARMATURE" and obj not in unposed:
             modifier = probe.modifiers.new(str(number), "ARMATURE")
             modifier.object, modifier.use_bone_envelopes = obj, True
         else:
             constraint = probe.constraints.new("COPY_LOCATION")
             constraint.name, constraint.target = str(number), obj
+            if obj in unposed and obj.animation_data:
+                _read_a_channel(probe, obj, str(number))
     for obj in whole:
         if obj.type == "MESH" and obj.hide_viewport:
             probe.modifiers.new("Faces", "SHRINKWRAP").target = obj
@@ -54,16 +65,18 @@ def _probe(objects: Sequence[Any], whole: Sequence[Any]) -> Any:
 
 
 @contextmanager
-def sampling(scene: Any, objects: Sequence[Any], whole: Sequence[Any] = ()) -> Iterator[Sampler]:
+def sampling(
+    scene: Any, objects: Sequence[Any], whole: Sequence[Any] = (), unposed: Container[Any] = ()
+) -> Iterator[Sampler]:
     """A sampler for the transforms and poses of `objects`, and for everything about `whole`.
 
     It runs in a scratch scene where it can. That skips all unrelated work, and writes nothing back
-    to the artist's channels.
+    to the artist's channels. Of the armatures in `unposed` it gives only the keyed channels.
     """
     with ExitStack() as stack:
         starts = range(_PROBED, len(objects), _PROBED)
-        probes = [_probe(objects[:_PROBED], whole)]
-        probes += [_probe(objects[start : start + _PROBED], ()) for start in starts]
+        probes = [_probe(objects[:_PROBED], whole, unposed)]
+        probes += [_probe(objects[start : start + _PROBED], (), unposed) for start in starts]
         stack.callback(scratch.remove, [*probes, *(probe.data for probe in probes)])
         if dependencies_of([*objects, *whole]).need_scene:
             host = scene

@@ -19,6 +19,7 @@ from .idle.idling import Idles
 from .idle.showing import IdleShow
 from .rigs import Rig, Spring
 from .sampler import Sampler, sampling
+from .skeleton import is_plain
 from .swinging import Swinging
 from .timeline import Timeline
 
@@ -36,7 +37,7 @@ class Stage:
     def __init__(self, scene: Any) -> None:
         self.scene = scene
         self.animators, self.idle = AnimatorShow(scene), IdleShow(scene)
-        self._springs = Helper("Spring", Place.LAST)
+        self._springs = Helper(helper.SPRING, Place.LAST)
         self._hand = Helper("Shake", Place.MIDDLE)
         self._pinned: list[Any] = []
         self._pinned_are_live = True
@@ -148,7 +149,10 @@ class Stage:
 
     def sampling_rigs(self, rigs: Sequence[Rig]) -> AbstractContextManager[Sampler]:
         objects = dict.fromkeys(obj for rig in rigs for obj in rig.inputs)
-        return self.sampling(list(objects), [obj for rig in rigs for obj in rig.whole_inputs])
+        whole = [obj for rig in rigs for obj in rig.whole_inputs]
+        posed = {one.obj for rig in rigs for one in rig.springs if one.constrained}
+        unposed = {obj for obj in objects if obj.pose and obj not in posed and is_plain(obj)}
+        return self.sampling(list(objects), whole, unposed=unposed)
 
     @contextmanager
     def sampling_plain(
@@ -161,13 +165,18 @@ class Stage:
 
     @contextmanager
     def sampling(
-        self, objects: Sequence[Any], whole: Sequence[Any] = (), *, idle: bool = True
+        self,
+        objects: Sequence[Any],
+        whole: Sequence[Any] = (),
+        *,
+        idle: bool = True,
+        unposed: Container[Any] = (),
     ) -> Iterator[Sampler]:
         """A sampler that has all motion in it, but the springs at rest until they are shown."""
         self.rest_springs()
-        needed = dependencies_of([*objects, *whole]).blocks
-        idle = idle and any(obj.session_uid in needed for obj in self.idle.idles.movers)
-        with sampling(self.scene, objects, whole) as sample:
+        movers = {obj.session_uid for obj in self.idle.idles.movers} if idle else set()
+        idle = bool(movers and movers & dependencies_of([*objects, *whole]).blocks.keys())
+        with sampling(self.scene, objects, whole, unposed) as sample:
 
             def with_motion(frame: float) -> Any:
                 if idle:

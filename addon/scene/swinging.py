@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..motion.arrays import Floats, join, norm, pick
+from ..motion.arrays import Floats, combine, join, norm, pick
 from ..motion.offsets import Samples, offsets_for
-from ..motion.springs.loops import looped_swings
 from ..motion.springs.model import Swings, Track
 from ..motion.springs.simulation import Simulation
+from ..motion.springs.traces import Trace, Traces
 from ..work import Work, part
 from .poses import PoseReader
 from .rigs import Cast, Rig
@@ -27,6 +27,11 @@ _MOST_FRAMES = 64
 
 # The solver looks at most this many frames past the last one.
 LOOKAHEAD = 5
+
+# Samples that are kept from one piece for the next, whose first frames they are.
+_OVERLAP = 8
+
+TRACES = Traces()
 
 
 def _rest_size(obj: Any, linear: Floats) -> float:
@@ -50,7 +55,11 @@ class Swinging:
         scenery = Scenery(scene, self.cast, timeline.start)
         self._reader = PoseReader(self.cast, scenery, detailed)
         self._springs = replace(self.cast.springs, colliders=scenery.colliders)
-        self._simulation = Simulation(self._springs, timeline.spacing / timeline.fps)
+        self._interval = timeline.spacing / timeline.fps
+        self._labels = frozenset(rig.objects[0].session_uid for rig in rigs)
+        self._trace: Trace | None = None
+        self._traced = 0
+        """The samples at which the trace's swings are known to be right."""
         self._chunk = min(max(_CHUNK // len(self.cast.members), 16), _MOST_FRAMES)
         self._looped: Swings | None = None
         self._sampled = 0
@@ -71,37 +80,53 @@ class Swinging:
 
         def laps() -> Work[None]:
             seconds = timeline.seconds(frames)
-            self._looped, turns = yield from looped_swings(
-                self._springs, cycle, timeline.length, seconds
+            self._looped, turns = yield from TRACES.loop(
+                self._labels, self._springs, cycle, timeline.length, seconds
             )
             self.seam_degrees = float(np.degrees(turns.max()))
 
         return laps()
 
     def run(
-        self, sampler: Sampler, frames: Floats, take: Callable[[Samples, Floats], None]
+        self,
+        sampler: Sampler,
+        frames: Floats,
+        take: Callable[[Samples, Floats], None],
+        most: int = _MOST_FRAMES,
     ) -> Work[None]:
         """Gives the plain animation and its offsets (frames, springs, 10) to `take`, in pieces.
 
-        The frames rise. A loop takes all of its own in one call.
+        A piece has at `most` so many frames. If they are the solver's samples, one after another,
+        the work may be dropped wherever it yields, and a later call goes on. Not so for a loop.
         """
-        seconds, done = self._timeline.seconds(frames), 0.0
-        if self._timeline.loops and self._looped is None:
+        timeline, done, size = self._timeline, 0.0, min(self._chunk, most)
+        if timeline.loops and self._looped is None:
             yield from part(self.loop(sampler, frames), 0, done := 0.9)
-        for start in range(0, len(frames), self._chunk):
-            piece = slice(start, start + self._chunk)
-            swings = (
-                pick(self._looped, piece)
-                if self._looped
-                else self._simulate(sampler, seconds[piece])
-            )
+        numbers = (frames - timeline.start) / timeline.spacing
+        first = round(numbers[0])
+        is_traced = np.abs(numbers - first - np.arange(len(frames))).max() < 1e-9
+        simulation = None
+        for start in range(0, len(frames), size):
+            piece = slice(start, min(start + size, len(frames)))
+            share = done + (1 - done) * start / len(frames)
+            if self._looped:
+                swings = pick(self._looped, piece)
+            elif is_traced:
+                work = self._traced_swings(sampler, first + piece.start, first + piece.stop)
+                swings = yield from part(work, share, share)
+            else:
+                simulation = simulation or Simulation(self._springs, self._interval)
+                swings = self._simulated(sampler, simulation, timeline.seconds(frames[piece]))
             samples = self._samples_at(sampler, frames[piece])
             weights = self.cast.setting("weight", samples.track.keyed)
             take(
                 samples,
                 offsets_for(self.cast.bones, samples, self.cast.for_members(swings), weights),
             )
-            yield done + (1 - done) * start / len(frames)
+            yield share
+        self._recent = [
+            combine([one], lambda all: all[0][-_OVERLAP:].copy()) for one in self._recent
+        ]
 
     def to_show(self, sampler: Sampler, frames: Floats) -> Work[Floats]:
         """What the helper holds (frames, springs, 10)."""
@@ -121,17 +146,45 @@ class Swinging:
         )
         return replace(track, heads=track.heads + moves, colliders=colliders)
 
-    def _simulate(self, sampler: Sampler, seconds: Floats) -> Swings:
-        before = self._sampled
-        needed = self._simulation.samples_for(seconds[-1])
-        if needed > before:
-            self._recent = [pick(one, slice(-8, None)) for one in self._recent]
-            self._sample_up_to(sampler, needed)
-            fresh = pick(self._recent[0].track, slice(before - needed, None))
-            self._simulation.feed(self._for_solver(fresh, before))
-        return self._simulation.swings(seconds)
+    def _simulated(self, sampler: Sampler, simulation: Simulation, seconds: Floats) -> Swings:
+        if track := self._further(sampler, simulation.samples_for(seconds[-1])):
+            simulation.feed(track)
+        return simulation.swings(seconds)
 
-    def _sample_up_to(self, sampler: Sampler, count: int) -> None:
+    def _traced_swings(self, sampler: Sampler, start: int, stop: int) -> Work[Swings]:
+        """The swings at some samples. Where a kept simulation has gone another way, it restarts."""
+        trace = self._trace = self._trace or TRACES.trace(
+            self._labels, self._springs, self._interval
+        )
+        while True:
+            low = min(self._traced, start)
+            high = stop if low == start else min(low + stop - start, start)
+            before = self._sampled
+            track = self._further(sampler, trace.samples_for((high - 1) * self._interval))
+            if not trace.has_kept(low) or (track and not trace.agrees_with(track, before)):
+                trace = self._trace = TRACES.trace(
+                    self._labels, self._springs, self._interval, anew=True
+                )
+                if before:
+                    self._sampled, self._traced, self._recent = 0, 0, []
+                    continue
+                assert track
+                trace.agrees_with(track, 0)
+            swings, self._traced = trace.swings(low, high), high
+            TRACES.trim()
+            if low == start:
+                return swings
+            yield 0
+
+    def _further(self, sampler: Sampler, count: int) -> Track | None:
+        """The samples for the solver that are missing from the first `count`."""
+        before = self._sampled
+        if count <= before:
+            return None
+        self._recent = [pick(one, slice(-_OVERLAP, None)) for one in self._recent]
+        return self._for_solver(self._sample_up_to(sampler, count), before)
+
+    def _sample_up_to(self, sampler: Sampler, count: int) -> Track:
         timeline = self._timeline
         frames = timeline.start + np.arange(self._sampled, count) * timeline.spacing
         fresh = self._reader.read(sampler, frames)
@@ -141,6 +194,7 @@ class Swinging:
 
         self._mark_jumps(fresh.track, self._recent[0] if self._recent else None, frames)
         self._recent, self._sampled = [join([*self._recent, fresh])], count
+        return fresh.track
 
     def _mark_jumps(self, track: Track, recent: Samples | None, frames: Floats) -> None:
         """Mark the resets, and the colliders that teleport."""
@@ -165,5 +219,6 @@ class Swinging:
         numbers = (frames - self._timeline.start) / self._timeline.spacing
         rows = np.round(numbers).astype(int) - (self._sampled - len(recent.track))
         if np.abs(numbers - np.round(numbers)).max() < SAME_FRAME / 10 and rows[0] >= 0:
-            return pick(recent, rows)
+            is_even = (np.diff(rows) == 1).all()
+            return pick(recent, slice(rows[0], rows[-1] + 1) if is_even else rows)
         return self._reader.read(sampler, frames)

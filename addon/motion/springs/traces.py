@@ -1,0 +1,144 @@
+"""Simulations that are kept, to serve again wherever their input turns out to be the same.
+
+Blender does not report every edit, so a bake, an export and a render sample the animation afresh.
+What they need not repeat is the solving. Every sample is compared before a result is used, so a
+kept simulation is never stale.
+"""
+
+from collections.abc import Hashable
+from dataclasses import dataclass
+from hashlib import sha256
+from typing import Any
+
+import numpy as np
+
+from ...work import Work
+from .. import reel
+from ..arrays import Floats, join, leaves, pick
+from ..reel import Reel
+from .loops import looped_swings
+from .model import Springs, Swings, Track
+from .simulation import Simulation
+
+_DIGEST_BYTES = 8
+
+
+def _digests(track: Track) -> bytes:
+    """Some bytes for each sample, one after another."""
+    rows = [np.ascontiguousarray(np.moveaxis(one, 1, -1)) for one in leaves(track)]
+    digests = [sha256() for _ in range(len(track))]
+    for values in rows:
+        for digest, row in zip(digests, values, strict=True):
+            digest.update(row)
+    return b"".join(digest.digest()[:_DIGEST_BYTES] for digest in digests)
+
+
+def _identity(springs: Springs, *more: Any) -> tuple[Any, ...]:
+    """Equal only for springs that are."""
+    digest = sha256()
+    for values in leaves(springs):
+        digest.update(values.tobytes())
+    colliders = [(one.shape, one.carrier, one.springs.tobytes()) for one in springs.colliders]
+    return digest.digest(), len(springs.parents), sorted(springs.keyed), colliders, *more
+
+
+class Trace:
+    """A simulation, with what it was fed and its swings at each sample."""
+
+    def __init__(self, springs: Springs, interval: float) -> None:
+        self.identity, self._springs = _identity(springs, interval), len(springs.parents)
+        self._simulation, self._interval = Simulation(springs, interval), interval
+        self._digests = bytearray()
+        self._swings: Reel[Swings] = Reel()
+        self._is_whole = True
+        """False once a step has been interrupted."""
+
+    @property
+    def size(self) -> int:
+        return self._springs * (self._swings.stop - self._swings.first)
+
+    def samples_for(self, seconds: float) -> int:
+        return self._simulation.samples_for(seconds)
+
+    def has_kept(self, number: int) -> bool:
+        return self._is_whole and number >= self._swings.first
+
+    def agrees_with(self, track: Track, first: int) -> bool:
+        """Whether samples from this number on are those that it was fed. It takes any new ones."""
+        digests, at = _digests(track), first * _DIGEST_BYTES
+        known = self._digests[at : at + len(digests)]
+        if not (self._is_whole and digests.startswith(known)):
+            return False
+        if len(known) < len(digests):
+            self._is_whole = False
+            self._simulation.feed(pick(track, slice(len(known) // _DIGEST_BYTES, None)))
+            self._digests += digests[len(known) :]
+            self._is_whole = True
+        return True
+
+    def swings(self, start: int, stop: int) -> Swings:
+        """At the samples from `start` up to `stop`. It must agree with all that these need."""
+        swings, most = self._swings, reel.frames_kept(self._springs)
+        pieces = [swings.between(start, min(stop, swings.stop))] if start < swings.stop else []
+        if (done := swings.stop) < stop:
+            self._is_whole = False
+            fresh = self._simulation.swings(np.arange(done, stop) * self._interval)
+            swings.add(fresh, stop - done, most)
+            self._is_whole = True
+            pieces.append(pick(fresh, slice(max(start - done, 0), None)))
+        return join(pieces)
+
+
+@dataclass(frozen=True)
+class _Loop:
+    identity: tuple[Any, ...]
+    result: tuple[Swings, Floats]
+    size: int
+
+
+class Traces:
+    """The last simulation of each rig. A rig goes by any label, as what is kept is verified."""
+
+    def __init__(self) -> None:
+        self._kept: dict[frozenset[Hashable], Trace | _Loop] = {}
+
+    def clear(self) -> None:
+        self._kept.clear()
+
+    def _keep(self, labels: frozenset[Hashable], newest: Trace | _Loop) -> None:
+        self._kept = {key: one for key, one in self._kept.items() if key.isdisjoint(labels)}
+        self._kept[labels] = newest
+        self.trim()
+
+    def trim(self) -> None:
+        """Drop the oldest, until the rest are within the cap."""
+        total = sum(one.size for one in self._kept.values())
+        for labels in list(self._kept):
+            if total > reel.MOST_KEPT:
+                total -= self._kept.pop(labels).size
+
+    def trace(
+        self, labels: frozenset[Hashable], springs: Springs, interval: float, *, anew: bool = False
+    ) -> Trace:
+        kept = None if anew else self._kept.get(labels)
+        if not (isinstance(kept, Trace) and kept.identity == _identity(springs, interval)):
+            kept = Trace(springs, interval)
+            self._keep(labels, kept)
+        return kept
+
+    def loop(
+        self,
+        labels: frozenset[Hashable],
+        springs: Springs,
+        cycle: Track,
+        period: float,
+        seconds: Floats,
+    ) -> Work[tuple[Swings, Floats]]:
+        """As `looped_swings`."""
+        identity = _identity(springs, period, sha256(_digests(cycle) + seconds.tobytes()).digest())
+        kept = self._kept.get(labels)
+        if not (isinstance(kept, _Loop) and kept.identity == identity):
+            result = yield from looped_swings(springs, cycle, period, seconds)
+            kept = _Loop(identity, result, result[0].extents.size)
+            self._keep(labels, kept)
+        return kept.result
