@@ -92,8 +92,11 @@ def get_value(owner: Any, path: str) -> Any:
 
 
 def set_value(owner: Any, path: str, value: Any) -> None:
-    """Set a property, if it is still there and differs."""
-    if value is None or get_value(owner, path) in (None, value):
+    """Set a property, if it is still there and differs. None leaves it, or one of its numbers."""
+    now = get_value(owner, path)
+    if isinstance(value, list) and isinstance(now, list) and len(value) == len(now):
+        value = [old if new is None else new for old, new in zip(now, value, strict=True)]
+    if value is None or now in (None, value):
         return
     if path.endswith('"]'):
         start = path.rindex('["')
