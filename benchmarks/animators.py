@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from springs import rig
+from rigs import rig
 from timing import FRAMES, best, play, seconds
 
 from swaykit.addon.properties.lists import add_item

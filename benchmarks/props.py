@@ -38,12 +38,17 @@ def idling(kind: str, sea: bool = False, **values: Any) -> float:
     return seconds(play)
 
 
+def first_pass(count: int) -> float:
+    for obj in buoys(count):
+        setup.set_idle(obj, idle_defaults("float"))
+    return seconds(play)
+
+
 def export(count: int) -> float:
-    """With the preview off, as on the command line."""
     objects = buoys(count)
-    bpy.context.scene.swaykit.preview = False
     for obj in props.mark(bpy.context.scene, objects):
         setup.set_idle(obj, idle_defaults("float"))
+    bpy.context.view_layer.update()
     with tempfile.TemporaryDirectory() as folder:
         return seconds(lambda: bpy.ops.swaykit.export(directory=folder))
 
@@ -54,5 +59,3 @@ def report() -> Iterator[str]:
     yield f"1,000 floats / keyed: {best(idling, 'float') / plain:.2f}"
     worst = best(lambda: idling("float", sea=True, pivot=(0, 0, 0.2)))
     yield f"1,000 floats on waves, with pivots / keyed: {worst / plain:.2f}"
-    few, many = best(export, 1000), export(10_000)
-    yield f"Export of 10,000 / 1,000 floating props: {many / few:.1f} ({many:.1f} s)"

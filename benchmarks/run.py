@@ -9,11 +9,12 @@ import animators
 import bpy
 import numpy as np
 import props
+import scaling
 import springs
 
 import swaykit
 
-PARTS = {"springs": springs, "props": props, "animators": animators}
+PARTS = {"springs": springs, "props": props, "animators": animators, "scaling": scaling}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,74 +1,75 @@
 """Springs against keyframes."""
 
-import json
 import tempfile
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import bpy
 import numpy as np
+import peer
+from rigs import add_rig, balls, first_pass, keyed_rig, load, rig, springs
 from timing import FRAMES, best, play, seconds
 
-from swaykit.addon.scene import documents
-from swaykit.addon.scene.demo.shapes import Skeleton, key_cycle, line, place
+from swaykit.addon.scene import actions, documents
+from swaykit.addon.scene.demo.shapes import place
+
+SIZES = (60, 300, 1000)
 
 
-def rig(bones: int) -> Any:
-    """Hanging chains of 10 bones under a root that moves about."""
-    scene = documents.start_empty()
-    scene.frame_end = FRAMES[-1]
-    skeleton = Skeleton()
-    root = skeleton.bone("root", (0, 0, 0), (0, 0, 0.1))
-    for chain in range(bones // 10):
-        path, above = line((chain / 10, 0, 0), (chain / 10, 0.3, -0.95), 10), root
-        for number in range(10):
-            above = skeleton.bone(f"{chain}_{number}", path[number], path[number + 1], above)
-    obj = skeleton.finish("Rig")
-
-    def wander(share: float) -> tuple[float, ...]:
-        return 0.4 * np.sin(25 * share), 0.4 * np.cos(19 * share), 0
-
-    key_cycle(obj, "location", FRAMES[::6], wander)
-    return obj
-
-
-def first_pass(objects: dict[str, Any]) -> float:
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "setup.json")
-        path.write_text(json.dumps({"objects": objects}))
-        return seconds(lambda: bpy.ops.swaykit.load_setup(filepath=str(path))) + seconds(play)
-
-
-def springs(obj: Any, **values: Any) -> dict[str, Any]:
-    return {bone.name: {"gravity": 4} | values for bone in obj.pose.bones[1:]}
+def bake_action(obj: Any) -> float:
+    obj.select_set(True)
+    bpy.context.view_layer.objects.active = obj
+    options: Any = {"only_selected": False, "channel_types": {"ROTATION"}}
+    took = seconds(lambda: bpy.ops.nla.bake(frame_end=FRAMES[-1], **options))
+    keys = actions.take_of(obj.animation_data).curves[-1].keyframe_points
+    assert len(keys) == len(FRAMES), "Bake Action did not bake"
+    return took
 
 
 def plain_costs(bones: int) -> list[float]:
-    """Keyed playback, Bake Action, the first pass, a replay and the bake."""
-    obj = rig(bones)
-    for bone in obj.pose.bones:
-        key_cycle(bone, "rotation_quaternion", FRAMES[::144], lambda share: (1, share / 5, 0, 0))
-    play()
-    keyed = seconds(play)
-    options: Any = {"only_selected": False, "visual_keying": True, "channel_types": {"ROTATION"}}
-    blenders = seconds(lambda: bpy.ops.nla.bake(frame_end=FRAMES[-1], **options))
-    first = first_pass({"Rig": {"springs": springs(rig(bones))}})
-    return [keyed, blenders, first, seconds(play), seconds(bpy.ops.swaykit.bake)]
+    """Keyed playback, Bake Action, the first pass, a replay, the bake, and one never previewed."""
+    obj = keyed_rig(bones)
+    costs = [seconds(play), bake_action(obj)]
+    costs += [
+        first_pass({"Rig": springs(rig(bones))}),
+        seconds(play),
+        seconds(bpy.ops.swaykit.bake),
+    ]
+    load({"Rig": springs(rig(bones))})
+    return [*costs, seconds(bpy.ops.swaykit.bake)]
 
 
 def cape() -> float:
-    names = [f"Ball {number}" for number in range(8)]
-    cloth = springs(rig(60), fabric="wool", stiffness=40, wind=1, colliders=names)
-    for name, values in cloth.items():
+    colliders = balls(8)
+    cloth = springs(rig(60), fabric="wool", stiffness=40, wind=1, colliders=list(colliders))
+    for name, values in cloth["springs"].items():
         if not name.startswith("5_"):
             values["links"] = [f"{int(name[0]) + 1}{name[1:]}"]
-    ball = {"shape": "sphere", "radius": 0.12, "parent": "Rig"}
-    places = [(x, -0.14 - 0.3 * z, z) for x in (0.12, 0.38) for z in (-0.2, -0.4, -0.6, -0.8)]
-    balls = {
-        name: {"collider": ball | {"offset": at}} for name, at in zip(names, places, strict=True)
-    }
-    return first_pass({"Rig": {"springs": cloth}} | balls)
+    return first_pass({"Rig": cloth} | colliders)
+
+
+def ten_rigs() -> float:
+    documents.start_empty().frame_end = FRAMES[-1]
+    return first_pass({name: springs(add_rig(100, name)) for name in "ABCDEFGHIJ"})
+
+
+def slider() -> list[float]:
+    """A keyed pass over 200 frames, and the wait for the pose after an edit on the last of them."""
+    keyed_rig(100, 200)
+    keyed = seconds(play)
+    obj = rig(100, 200)
+    first_pass({"Rig": springs(obj)})
+    obj.pose.bones[1].swaykit_stiffness = 90
+    return [keyed, seconds(bpy.context.view_layer.update)]
+
+
+def exports() -> list[float]:
+    """Of one bake of 1,000 bones and 250 frames: Swaykit's export, and Blender's default one."""
+    load({"Rig": springs(rig(1000, 250))})
+    bpy.ops.swaykit.bake()
+    with tempfile.TemporaryDirectory() as folder:
+        ours = seconds(lambda: bpy.ops.swaykit.export(directory=folder))
+        return [ours, seconds(lambda: bpy.ops.export_scene.gltf(filepath=f"{folder}/own.glb"))]
 
 
 def on_ground(triangles: int) -> float:
@@ -78,24 +79,24 @@ def on_ground(triangles: int) -> float:
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=cells, y_subdivisions=cells, size=20)
     bpy.context.object.location.z = -0.6
     ground = {"collider": {"shape": "mesh", "group": "world"}}
-    return first_pass({"Rig": {"springs": chain}, "Grid": ground})
+    return first_pass({"Rig": chain, "Grid": ground})
 
 
 def far_collider() -> float:
     chains = springs(rig(60), colliders=["Far"])
     place("Far", at=(15, 0, 0))
-    return first_pass({"Rig": {"springs": chains}, "Far": {"collider": {"shape": "sphere"}}})
+    return first_pass({"Rig": chains, "Far": {"collider": {"shape": "sphere"}}})
 
 
 def report() -> Iterator[str]:
-    keyed, blenders, first, replay, bake = np.array(
-        [best(plain_costs, n) for n in (60, 300, 1000)]
-    ).T
+    keyed, blenders, first, replay, bake, unseen = np.array([best(plain_costs, n) for n in SIZES]).T
     rows = {
         "Keyed, ms a frame": keyed * 1000 / len(FRAMES),
         "First pass / keyed": first / keyed,
         "Replay / keyed": replay / keyed,
         "Bake / Bake Action": bake / blenders,
+        "The same, never previewed": unseen / blenders,
+        "The VRM add-on, any pass / keyed": np.array(list(map(peer.playback, SIZES))) / keyed,
     }
     yield "| | 60 bones | 300 | 1,000 |\n|---|---|---|---|"
     for name, row in rows.items():
@@ -103,3 +104,8 @@ def report() -> Iterator[str]:
     yield f"Cape / plain first pass: {best(cape) / first[0]:.2f}"
     yield f"Far collider / none: {best(far_collider) / first[0]:.2f}"
     yield f"100,000 / 1,000 triangles: {best(on_ground, 100_000) / best(on_ground, 1000):.2f}"
+    yield f"Ten rigs of 100 / one of 1,000: {best(ten_rigs) / first[-1]:.2f}"
+    passed, waited = best(slider)
+    yield f"Slider at frame 200 / keyed pass: {waited / passed:.2f}"
+    ours, own = exports()
+    yield f"Export / Blender's: {ours / own:.2f}"

@@ -19,7 +19,7 @@ def seconds(work: Callable[[], Any]) -> float:
 
 def play() -> None:
     scene: Any = bpy.context.scene
-    for frame in FRAMES:
+    for frame in range(1, scene.frame_end + 1):
         scene.frame_set(frame)
 
 

@@ -77,7 +77,7 @@ def view(folder: str = "out/demo", *more: str) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--bpy", default=DEFAULT_BPY.get(sys.version_info[:2]), help="such as 4.2")
-    tasks = ["demo", "view", "test", "lint", "zip", "pictures", "python"]
+    tasks = ["demo", "view", "test", "lint", "zip", "pictures", "benchmarks", "python"]
     parser.add_argument("task", choices=tasks)
     parser.add_argument("more", nargs=argparse.REMAINDER, help="passed on to the task")
     arguments = parser.parse_args()
@@ -86,7 +86,11 @@ def main() -> None:
         return
     if arguments.bpy is None:
         parser.error("Blender's bpy module needs Python 3.11 or 3.13; run this with one of them")
-    extras = f"[{arguments.task}]" if arguments.task in ("test", "lint", "pictures") else ""
+    extras = (
+        f"[{arguments.task}]"
+        if arguments.task in ("test", "lint", "pictures", "benchmarks")
+        else ""
+    )
     python = environment(arguments.bpy, extras)
 
     if arguments.task == "demo":
@@ -104,6 +108,8 @@ def main() -> None:
         call(python, "-c", _ZIP)
     elif arguments.task == "pictures":
         call(python, "tools/pictures.py", *arguments.more)
+    elif arguments.task == "benchmarks":
+        call(python, "benchmarks/run.py", *arguments.more)
     else:
         call(python, *arguments.more)
 
