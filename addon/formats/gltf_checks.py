@@ -22,10 +22,17 @@ def read(path: Path) -> Document:
     """A file from elsewhere. What is not checked here, the importer refuses by itself."""
     document, checker = Document(path), Checker(f"{path}: ")
     gltf = checker.table(document.json, ())
+    _check_extensions(gltf, (), checker)
     counts = _accessor_counts(gltf, checker)
     _check_nodes(gltf, counts, checker)
     checker.raise_faults()
     return document
+
+
+def _check_extensions(holder: Values, where: Where, checker: Checker) -> None:
+    where = (*where, "extensions")
+    for name, one in checker.table(holder.get("extensions", {}), where).items():
+        checker.table(one, (*where, name))
 
 
 def _accessor_counts(gltf: Values, checker: Checker) -> list[int]:
@@ -54,7 +61,7 @@ def _instances(node: Values, where: Where, counts: list[int], checker: Checker) 
     """The importer makes an object of each."""
     for key in ("extensions", _INSTANCING, "attributes"):
         where = (*where, key)
-        node = checker.table(node.get(key) or {}, where)
+        node = inner if isinstance(inner := node.get(key), dict) else {}
     used = [checker.index(one, (*where, key), len(counts)) for key, one in node.items()]
     return max((counts[one] for one in used if counts), default=0)
 
@@ -65,6 +72,7 @@ def _check_nodes(gltf: Values, counts: list[int], checker: Checker) -> None:
     total = len(nodes)
     for number, (at, node) in enumerate(nodes):
         checker.part(node, at, _PLACE)
+        _check_extensions(node, at, checker)
         total += _instances(node, at, counts, checker)
         if not _is_text(node.get("name", "")):
             checker.refuse((*at, "name"), "must be text")

@@ -9,7 +9,7 @@ import bpy
 import numpy as np
 
 from ..errors import SwaykitError
-from ..formats import files, gltf_checks, limits
+from ..formats import blend, files, gltf_checks, limits
 from . import actions, setup, state
 
 SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx")
@@ -133,4 +133,6 @@ def saving_copy(path: Path) -> Iterator[None]:
             bpy.ops.wm.save_as_mainfile(filepath=str(draft.absolute()), copy=True, compress=True)
         except RuntimeError as error:
             raise SwaykitError(f"{path}: cannot be written: {reason_for(error)}") from error
+        if not blend.is_whole(draft):
+            raise SwaykitError(f"{path}: cannot be written: it was cut off; is the disk full?")
         yield

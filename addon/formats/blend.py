@@ -1,0 +1,26 @@
+"""Tells a compressed .blend that is whole from one that is cut off."""
+
+import os
+import struct
+from pathlib import Path
+
+# It ends in Zstandard's seek table: a header, two sizes for each frame, and this footer.
+_FOOTER = struct.Struct("<IBI")
+_MAGIC = 0x8F92EAB1
+_HEADER_BYTES = _ENTRY_BYTES = 8
+
+
+def is_whole(path: Path) -> bool:
+    """Blender reports no error when the disk fills during the last part of such a file."""
+    with path.open("rb") as file:
+        size = file.seek(0, os.SEEK_END)
+        if size < _FOOTER.size:
+            return False
+        file.seek(size - _FOOTER.size)
+        count, _, magic = _FOOTER.unpack(file.read())
+        table = size - _FOOTER.size - count * _ENTRY_BYTES
+        if magic != _MAGIC or table < 0:
+            return False
+        file.seek(table)
+        sizes = struct.iter_unpack("<II", file.read(count * _ENTRY_BYTES))
+        return sum(stored for stored, _ in sizes) + _HEADER_BYTES == table
