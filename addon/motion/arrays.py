@@ -77,9 +77,18 @@ def stacked(parts: Sequence[Floats]) -> Floats:
 
 
 def inverse(matrices: Floats) -> Floats:
-    """Inverses of square matrices, with the identity for one that a zero scale has flattened."""
-    flat = np.abs(np.linalg.det(matrices)) < TINY
-    return np.linalg.inv(np.where(flat[..., None, None], np.eye(matrices.shape[-1]), matrices))
+    """Inverses of 3 x 3 matrices or 4 x 4 transforms. One that is flat gets the identity."""
+    matrices = np.asarray(matrices, float)
+    x, y, z = np.moveaxis(matrices[..., :3, :3], -1, 0)
+    found = np.zeros_like(matrices)
+    found[..., 0, :3], found[..., 1, :3], found[..., 2, :3] = cross(y, z), cross(z, x), cross(x, y)
+    volumes = dot(found[..., 0, :3], x)
+    flat = np.abs(volumes) < TINY
+    found /= np.where(flat, 1, volumes)[..., None, None]
+    if matrices.shape[-1] == 4:
+        found[..., :3, 3], found[..., 3, 3] = -apply(found[..., :3, :3], matrices[..., :3, 3]), 1
+    found[flat] = np.eye(matrices.shape[-1])
+    return found
 
 
 def perpendicular(directions: Floats) -> Floats:

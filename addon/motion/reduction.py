@@ -57,20 +57,44 @@ def matrices_of(local: Floats) -> Floats:
     return matrices
 
 
-def _played(
-    times: Floats, values: Floats, kept: Bools, interpolate: Mix
-) -> tuple[Floats, Ints, Ints]:
-    """Values (frames, curves, width) from only the kept keys, and the key before and after each."""
-    rows = np.arange(len(times))[:, None]
-    early = np.maximum.accumulate(np.where(kept, rows, 0))
-    late = np.minimum.accumulate(np.where(kept, rows, len(times) - 1)[::-1])[::-1]
-    shares = (times[:, None] - times[early]) / (times[late] - times[early] + TINY)
-    columns = np.arange(kept.shape[1])
-    return (
-        interpolate(values[early, columns], values[late, columns], shares[..., None]),
-        early,
-        late,
-    )
+class _Gaps:
+    """The frames that have no key, numbered curve after curve, and the keys on either side."""
+
+    def __init__(self, kept: Bools) -> None:
+        flat, numbers = kept.T.ravel(), np.arange(kept.size)
+        self.places = np.flatnonzero(~flat)
+        self.early = np.maximum.accumulate(numbers * flat)[self.places]
+        self.late = _least_ahead(np.where(flat, numbers, kept.size))[self.places]
+
+    def played(self, times: Floats, values: Floats, interpolate: Mix) -> Floats:
+        """Values (gaps, width) from the keys alone, for `values` that are `_flat`."""
+        now, early, late = (times[one % len(times)] for one in (self.places, self.early, self.late))
+        shares = (now - early) / (late - early + TINY)
+        return interpolate(
+            values.take(self.early, 1).T, values.take(self.late, 1).T, shares[:, None]
+        )
+
+    def split(self, new: Bools, still: Bools) -> None:
+        """Put keys in some gaps, and keep only some of the others."""
+        self.early = np.maximum.accumulate(np.where(new, self.places, self.early))[still]
+        self.late = _least_ahead(np.where(new, self.places, self.late))[still]
+        self.places = self.places[still]
+
+
+def _least_ahead(numbers: Ints) -> Ints:
+    return np.minimum.accumulate(numbers[::-1])[::-1]
+
+
+def _flat(values: Floats) -> Floats:
+    """Values (frames, curves, width) as (width, curves x frames)."""
+    return values.T.reshape(values.shape[2], -1)
+
+
+def _played(times: Floats, curves: Curves, kept: Bools) -> Floats:
+    """A packed transform's numbers (frames, curves, width) from only the kept keys."""
+    gaps, values = _Gaps(kept), _flat(curves.values).copy()
+    values[:, gaps.places] = gaps.played(times, values, curves.interpolate).T
+    return curves.decode(values.reshape(curves.values.shape[::-1]).T)
 
 
 def keys_within(times: Floats, curves: Curves, allowed: Floats, kept: Bools | None = None) -> Bools:
@@ -81,25 +105,26 @@ def keys_within(times: Floats, curves: Curves, allowed: Floats, kept: Bools | No
     if kept is None:
         kept = np.zeros(curves.values.shape[:2], bool)
         kept[[0, -1]] = True
-    kept, goals = kept.copy(), curves.decode(curves.values)
-    allowed, active = np.broadcast_to(allowed, kept.shape), np.arange(kept.shape[1])
-    while len(active):
-        own, goal = kept[:, active], goals[:, active]
-        played, early, late = _played(times, curves.values[:, active], own, curves.interpolate)
-        played = curves.decode(played)
+    values, goals = _flat(curves.values), _flat(curves.decode(curves.values))
+    allowed, keys = np.broadcast_to(allowed, kept.shape).T.ravel(), kept.T.flatten()
+    gaps = _Gaps(kept)
+    while len(gaps.places):
+        played = curves.decode(gaps.played(times, values, curves.interpolate))
+        goal = goals.take(gaps.places, 1).T
         misses = norm(played - goal)
+        starts = np.flatnonzero(np.diff(gaps.early, prepend=-1))
+        lengths = np.diff(starts, append=len(misses))
         if curves.part == ROTATION:
             misses = 2 * np.minimum(misses, norm(played + goal))
             # Keys a half turn apart would be played the other way round.
-            columns = np.arange(len(active))
-            misses += dot(goal[early, columns], goal[late, columns]) < 0.1
-        excess = np.where(own, 0, misses / (allowed[:, active] + TINY)).T.ravel()
-        starts = np.flatnonzero(own.T)
-        worst = np.maximum.reduceat(excess, starts).repeat(np.diff(starts, append=len(excess)))
-        new = ((excess > 1) & (excess == worst)).reshape(len(active), -1).T
-        kept[:, active] |= new
-        active = active[new.any(axis=0)]
-    return kept
+            ends = (goals.take(one[starts], 1).T for one in (gaps.early, gaps.late))
+            misses += (dot(*ends) < 0.1).repeat(lengths)
+        excess = misses / (allowed[gaps.places] + TINY)
+        worst = np.maximum.reduceat(excess, starts).repeat(lengths)
+        new = (excess > 1) & (excess == worst)
+        keys[gaps.places[new]] = True
+        gaps.split(new, (worst > 1) & ~new)
+    return keys.reshape(kept.shape[::-1]).T
 
 
 class _Reducer:
@@ -169,9 +194,7 @@ def reduce_keys(
     for done in count():
         local = hierarchy.local.copy()
         for one, keys in zip(curves, kept, strict=True):
-            local[:, one.nodes, one.part] = one.decode(
-                _played(times, one.values, keys, one.interpolate)[0]
-            )
+            local[:, one.nodes, one.part] = _played(times, one, keys)
         far = reducer.too_far(local, tolerances)
         if not any(
             (far[:, one.nodes] & ~keys).any() for one, keys in zip(curves, kept, strict=True)

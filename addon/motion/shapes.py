@@ -64,7 +64,7 @@ class Round:
 
     def surface(self, points: Floats, sizes: Floats, anchors: Floats) -> tuple[Floats, Floats]:
         radii, half = sizes[:, :3], sizes[:, 3]
-        arms = points.copy()
+        arms = points.copy("K")
         arms[:, 2] -= np.minimum(np.maximum(points[:, 2], -half), half)
         arms /= radii
         arms[:, 0] += 1e-12  # A point on the very axis leaves by X.

@@ -8,7 +8,7 @@ import numpy as np
 from ..errors import BadAnimation, SwaykitError
 from ..formats.axes import TO_GLTF, decompose
 from ..formats.gltf import AT_REST, NO_NODE, Channel
-from ..motion.arrays import Floats, dot, inverse, transposed
+from ..motion.arrays import Floats, by_component, columns, compose, dot, inverse, transposed
 from ..work import Work, part
 from . import actions
 from .dependencies import dependencies_of
@@ -100,7 +100,9 @@ class Recording:
 
     def _pose(self, obj: Any) -> Floats:
         """(frames, bones, 4, 4) in the armature's space."""
-        return transposed(self._poses[obj].reshape(len(self._frames), -1, 4, 4)).astype(float)
+        return transposed(
+            by_component(self._poses[obj].reshape(len(self._frames), -1, 4, 4))
+        ).astype(float)
 
     def _object_locals(self, obj: Any) -> Floats:
         own = self._world(obj) @ own_axes(obj)
@@ -114,12 +116,13 @@ class Recording:
     def _bone_locals(self, obj: Any) -> Floats:
         numbers = {name: number for number, name in enumerate(obj.pose.bones.keys())}
         nodes = self._nodes.bones[obj]
-        own = [numbers[name] for name in nodes]
+        own = np.array([numbers[name] for name in nodes], int)
         aboves = [self._nodes.parents[node] for node in nodes.values()]
-        parents = np.array([numbers.get(above[1], -1) if above else -1 for above in aboves])
+        parents = np.array([numbers.get(above[1], -1) if above else -1 for above in aboves], int)
         pose = self._pose(obj)
-        spaces = np.where((parents < 0)[:, None, None], TO_GLTF, inverse(pose)[:, parents])
-        return spaces @ pose[:, own]
+        spaces = inverse(columns(pose, parents))
+        spaces[:, parents < 0] = TO_GLTF
+        return compose(spaces, columns(pose, own))
 
     def channels(self, gltf: dict[str, Any], always: Container[Any] = ()) -> list[Channel]:
         """One for each value that ever leaves its rest value, or whose pointer is in `always`."""

@@ -66,7 +66,7 @@ class Solved:
 def within_limits(joints: Joints, limit: Floats, elastic: Elastic | None, give: float) -> Joints:
     extents = joints.extents
     if elastic:
-        extents = np.clip(extents, elastic.shortest - give, elastic.longest + give)
+        extents = np.minimum(np.maximum(extents, elastic.shortest - give), elastic.longest + give)
     return Joints(limits.clamped(joints.turns, limit + give), extents)
 
 
@@ -107,7 +107,7 @@ class Balance:
                 return Solved(joints, tips, pose, system, change, self._unbound, None, None)
 
         system = System(mirrored(system.matrix), system.torques)
-        constraints: list[Constraint] = [limits.Cones(guess.turns, load.limit, system)]
+        constraints: list[Constraint] = [limits.Cones(guess.turns, load.limit, load.leeway, system)]
         if load.elastic:
             constraints.append(Extents(guess.extents, load.elastic))
         walls = Walls(batch, self.kinematics, pose, rows) if rows else None

@@ -9,8 +9,10 @@ _SMALL = 36
 
 
 def mirrored(matrices: Floats) -> Floats:
-    """Symmetric matrices from their lower triangles."""
-    return np.where(np.tri(matrices.shape[-1], dtype=bool), matrices, transposed(matrices))
+    """Symmetric matrices from triangular ones."""
+    whole: Floats = matrices + transposed(matrices)
+    whole.reshape(len(whole), -1)[:, :: whole.shape[1] + 1] /= 2
+    return whole
 
 
 class Solver:

@@ -180,9 +180,9 @@ class Collisions:
         numbers, ranks = pairs.distinct
         firsts = ranks * 2 * batch.slots
         points, rows = frames.into(numbers, pose.points), firsts[:, None] + ends
-        now, then = points.take(rows, 0), before[1].into(numbers, before[0]).take(rows, 0)
-        anchors = points.take(firsts + batch.slots + batch.roots[owners], 0)
-        sizes, radii = self._track.sizes[index].take(colliders, 0), self._radii[index].take(owners)
+        now, then = _taken(points, rows), _taken(before[1].into(numbers, before[0]), rows)
+        anchors = _taken(points, firsts + batch.slots + batch.roots.take(owners))
+        sizes, radii = _taken(self._track.sizes[index], colliders), self._radii[index].take(owners)
         travel = np.maximum(*norm(now - then).T)
         # A touch is kept from this far out, as the step may yet move the spring into it.
         margins = 0.25 * self._lengths[index, owners] + 0.5 * travel
@@ -193,13 +193,15 @@ class Collisions:
         if not len(near):
             return None
         ends, colliders, owners, now, then, sizes, radii, anchors, travel, margins = (
-            one[near]
+            _taken(one, near)
             for one in (ends, colliders, owners, now, then, sizes, radii, anchors, travel, margins)
         )
         shares, gaps, normals = _measure(shape, now, sizes, anchors, radii)
         fast = np.flatnonzero((travel > radii / 2) & (gaps < travel))
         if len(fast):
-            met, *swept = _sweep(shape, *(one[fast] for one in (then, now, sizes, anchors, radii)))
+            met, *swept = _sweep(
+                shape, *(_taken(one, fast) for one in (then, now, sizes, anchors, radii))
+            )
             shares[fast[met]], gaps[fast[met]], normals[fast[met]] = (one[met] for one in swept)
 
         # A chain cannot move its own root. If that is in the collider, the chain climbs out of it.
@@ -216,6 +218,11 @@ class Collisions:
         weights = np.stack([1 - shares, shares], axis=1)
         points = np.einsum("te,tei->ti", weights, now)
         return pick(Marks(ends, weights, colliders, owners, parts, points, normals, gaps), kept)
+
+
+def _taken(values: Floats, index: Ints) -> Floats:
+    """As `values[index]`, stored with the pairs side by side, which numpy is faster along."""
+    return values.T.take(index.T, -1).T
 
 
 def _measure(

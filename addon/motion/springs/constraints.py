@@ -22,12 +22,17 @@ class System:
     torques: Floats
     """(blocks, unknowns, 1)"""
 
+    @property
+    def diagonal(self) -> Floats:
+        """A view (blocks, unknowns) that may be written."""
+        return self.matrix.reshape(len(self.matrix), -1)[:, :: self.matrix.shape[1] + 1]
+
 
 class Constraint(Protocol):
     """Something that acts as a very stiff spring once it is violated."""
 
-    def near(self, change: Floats) -> System | None:
-        """Its energy around a change (blocks, unknowns, 1), or None where nothing violates it."""
+    def add_to(self, system: System, change: Floats) -> bool:
+        """Add its energy around a change (blocks, unknowns, 1), and say whether it has any."""
 
 
 def solve(
@@ -44,19 +49,19 @@ def solve(
     unsettled = np.ones(len(change), bool)
     bound, was_free = ~unsettled, False
     for number in range(_ROUNDS):
-        terms = [term for one in constraints if (term := one.near(change)) is not None]
-        if was_free and not terms:
+        whole = System(system.matrix.copy(), system.torques.copy())
+        matrix, torques = whole.matrix, whole.torques
+        is_free = not sum(one.add_to(whole, change) for one in constraints)
+        if was_free and is_free:
             break
-        was_free = not terms
-        matrix = sum((term.matrix for term in terms), system.matrix)
-        torques = sum((term.torques for term in terms), system.torques)
-        if terms:
+        was_free = is_free
+        if not is_free and not bound.all():
             bound |= unsettled & (torques != system.torques).any(axis=(1, 2))
         if number:
             # About how far the torque that is left over would turn each joint.
-            errors = (torques - matrix @ change)[..., 0] / system.matrix.diagonal(0, 1, 2)
+            errors = (torques - matrix @ change)[..., 0] / system.diagonal
             unsettled &= np.abs(errors).max(axis=1) > _CONVERGED
-            if not unsettled.any():
+            if not np.count_nonzero(unsettled):
                 break
         change[unsettled] = solver.solve(matrix, torques, is_whole=True)[unsettled]
     return change, bound

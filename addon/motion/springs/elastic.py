@@ -31,6 +31,9 @@ class Elastic:
     shrinking: Floats
     firmness: Floats
 
+    def at(self, step: int) -> "Elastic":
+        return Elastic(*(values[step] for values in vars(self).values()))
+
 
 def elastic_for(
     settings: dict[str, Floats], loads: Floats, lengths: Floats, stiffness: Floats, damping: Floats
@@ -56,16 +59,15 @@ class Extents:
 
     def __init__(self, extents: Floats, elastic: Elastic) -> None:
         self._extents, self._elastic = extents, elastic
+        self._firmness = elastic.firmness * (elastic.shortest < elastic.longest)
 
-    def near(self, change: Floats) -> System:
+    def add_to(self, system: System, change: Floats) -> bool:
         elastic, start = self._elastic, self._extents
         extents = start + change.reshape(-1, 3)[:, 2]
         give = np.where(extents >= 1, elastic.stretching, elastic.shrinking)
-        ends = np.clip(extents, elastic.shortest, elastic.longest)
-        wall = elastic.firmness * ((ends != extents) & (elastic.shortest < elastic.longest))
-        blocks, unknowns, _ = change.shape
-        term = System(np.zeros((blocks, unknowns, unknowns)), np.zeros_like(change))
-        diagonal = term.matrix.reshape(blocks, -1)[:, :: unknowns + 1]
-        diagonal[:, 2::3] = (give + wall).reshape(blocks, -1)
-        term.torques[:, 2::3, 0] = (give * (1 - start) + wall * (ends - start)).reshape(blocks, -1)
-        return term
+        ends = np.minimum(np.maximum(extents, elastic.shortest), elastic.longest)
+        wall = self._firmness * (ends != extents)
+        system.diagonal[:, 2::3] += (give + wall).reshape(len(change), -1)
+        pulls = give * (1 - start) + wall * (ends - start)
+        system.torques[:, 2::3, 0] += pulls.reshape(len(change), -1)
+        return True

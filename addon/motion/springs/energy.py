@@ -91,6 +91,6 @@ class Energy:
             stiffness[2::3] = elastic.pull + load.extent_ties
             torques[:, 2] += elastic.pull * (ways[6] - guess.extents)
             torques[:, 2] += load.extent_ties * (load.extent_anchors - guess.extents)
-        diagonal = matrix.reshape(batch.count, -1)[:, :: matrix.shape[1] + 1]
-        diagonal += stiffness.reshape(batch.count, -1)
-        return System(matrix, torques.reshape(batch.count, -1, 1))
+        system = System(matrix, torques.reshape(batch.count, -1, 1))
+        system.diagonal[:] += stiffness.reshape(batch.count, -1)
+        return system

@@ -50,6 +50,11 @@ def rates(turns: Floats) -> Floats:
     return (turns @ _RATES.reshape(4, 8)).reshape(-1, 2, 4)
 
 
+def directions(turns: Floats) -> Floats:
+    """(slots, 3): where each turn takes Y."""
+    return (_AXES[3:6] @ products(turns.T, turns.T)).T
+
+
 def turned(turns: Floats, change: Floats) -> Floats:
     """The turns after a change, to first order and so not of length 1."""
     return turns + (_GAIN @ products(turns.T, change[:, :2].T.copy())).T

@@ -44,19 +44,22 @@ def clamped(turns: Floats, limits: Floats) -> Floats:
 class Cones:
     """The angle limits during one step."""
 
-    def __init__(self, turns: Floats, limits: Floats, free: System) -> None:
-        self._turns, self._free = turns, free
+    def __init__(self, turns: Floats, limits: Floats, leeway: Floats, free: System) -> None:
+        self._turns, self._leeway, self._free = turns, leeway, free
         self._sine, self._cosine = np.sin(limits / 2), np.cos(limits / 2)
 
-    def near(self, change: Floats) -> System | None:
+    def add_to(self, system: System, change: Floats) -> bool:
         freedoms = change.size // len(self._turns)
         own = change.reshape(-1, freedoms)[:, :2]
         turns = kinematics.turned(self._turns, own)
+        # A change only lengthens a turn, so what passes this test is within its limit.
+        if not reached(turns, self._leeway):
+            return False
         sideways, along = _sideways(turns), np.hypot(turns[:, 0], turns[:, 2])
         beyond = 2 * (self._cosine * sideways - self._sine * along)
         slots = np.flatnonzero(beyond > 1e-14)
         if not len(slots):
-            return None
+            return False
 
         turns, rates, beyond = turns[slots], kinematics.rates(self._turns[slots]), beyond[slots]
         outward, around = np.zeros((2, len(slots), 4))
@@ -68,16 +71,15 @@ class Cones:
         out = dot(rates, outward[:, None])
         side = dot(rates, around[:, None]) * (np.sqrt(curve) / (norm(around) + TINY))[:, None]
 
-        blocks, unknowns, _ = change.shape
+        unknowns = change.shape[1]
         block, first = np.divmod(slots * freedoms, unknowns)
         block, columns = block[:, None], first[:, None] + np.arange(2)
         firmness = _FIRMNESS * self._free.matrix[block, columns, columns].max(axis=1)[:, None]
         stiffness = out[:, :, None] * out[:, None] + side[:, :, None] * side[:, None]
-        term = System(np.zeros((blocks, unknowns, unknowns)), np.zeros_like(change))
-        term.matrix[block[..., None], columns[..., None], columns[:, None]] = (
+        system.matrix[block[..., None], columns[..., None], columns[:, None]] += (
             firmness[..., None] * stiffness
         )
-        term.torques[block, columns, 0] = firmness * (
+        system.torques[block, columns, 0] += firmness * (
             dot(stiffness, own[slots, None]) - beyond[:, None] * out
         )
-        return term
+        return True

@@ -24,7 +24,8 @@ class Frames:
 
     def into(self, colliders: Ints, points: Floats) -> Floats:
         """World points (points, 3) in the frame of each of some colliders, one after another."""
-        return ((points - self.places[colliders, None]) @ self.axes[colliders]).reshape(-1, 3)
+        own = transposed(self.axes[colliders]) @ (points.T - self.places[colliders, :, None])
+        return own.swapaxes(0, 1).reshape(3, -1).T
 
     def out_of(self, colliders: Ints, points: Floats) -> Floats:
         return apply(self.axes[colliders], points) + self.places[colliders]

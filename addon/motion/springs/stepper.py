@@ -9,13 +9,13 @@ from functools import partial
 import numpy as np
 
 from .. import rotations
-from ..arrays import TINY, Bools, Floats, apply, combine, dot, norm, pick
+from ..arrays import TINY, Bools, Floats, apply, combine, dot, norm
 from .balance import Balance, Solved, untwisted
 from .blocks import Batch
 from .drive import Drive, Mounts
 from .energy import Load
 from .forces import Forces
-from .kinematics import Joints
+from .kinematics import Joints, directions
 from .settling import settled
 from .surroundings import Surroundings
 from .touches import Motion, rebound
@@ -54,10 +54,6 @@ def _chosen(which: Bools, these: Moment, others: Moment) -> Moment:
         return np.where(which if pair[0].ndim == 1 else which[:, None], pair[0], pair[1])
 
     return combine([these, others], choose)
-
-
-def _directions(turns: Floats) -> Floats:
-    return rotations.to_matrices(turns)[..., 1]
 
 
 class Stepper:
@@ -181,10 +177,10 @@ class Stepper:
         aims[:, 1] = stiffness
         if self._has_joint_damping:
             damping = forces.joint_damping[index] / span
-            was = 4 * _directions(now.joints.turns) - _directions(before.joints.turns)
+            was = 4 * directions(now.joints.turns) - directions(before.joints.turns)
             aims, stiffness = aims + damping[:, None] * was / 3, stiffness + damping
 
-        elastic = pick(forces.elastic, index) if forces.elastic else None
+        elastic = forces.elastic.at(index) if forces.elastic else None
         return Load(
             mounts=mounts,
             lengths=self._drive.lengths[index],

@@ -51,15 +51,19 @@ class Walls:
         wrenches = self.spread(np.concatenate([cross(arms, forces), forces], 2))
         slopes = wrenches.reshape(batch.count, -1, 6) @ transposed(pose.motions)
         slopes = slopes.reshape(*self._shape, 2, -1)
-        slopes *= kinematics.moves_point[self.spread(rows.ends)]
+        slopes *= kinematics.moves_point.take(self.spread(rows.ends), 0)
         self.slopes = slopes[:, :, 0] + slopes[:, :, 1]
         """(blocks, rows, unknowns): how each gap grows per unit of change."""
         self._gaps, self._closing, self._opening = (
             self.spread(values[:, None]) for values in (rows.gaps, rows.closing, rows.opening)
         )
+        self._stiffness: Floats | float = 0.0
+        self._matrix: Floats | None = None
 
     def spread(self, values: Floats) -> Floats:
         """Values (rows, ...) as (blocks, rows, ...), padded with zeros."""
+        if self._batch.count == 1:
+            return values[None]
         by_block = np.zeros(self._shape + values.shape[1:], values.dtype)
         by_block[self._at] = values
         return by_block
@@ -68,14 +72,22 @@ class Walls:
         """(blocks, rows, 1)"""
         return np.where(self._gaps + self.slopes @ change < 0, self._closing, self._opening)
 
-    def near(self, change: Floats) -> System | None:
+    def add_to(self, system: System, change: Floats) -> bool:
+        """Only the rows that have opened or closed since the last call are worked out again."""
         stiffness = self.stiffness(change)
-        active = np.flatnonzero(stiffness.any(axis=(0, 2)))
-        if not len(active):
-            return None
-        slopes = self.slopes[:, active]
-        pushes = transposed(slopes * stiffness[:, active])
-        return System(pushes @ slopes, -(pushes @ self._gaps[:, active]))
+        gains, self._stiffness = stiffness - self._stiffness, stiffness
+        if len(switched := gains.any(axis=(0, 2)).nonzero()[0]):
+            slopes = self.slopes.take(switched, 1)
+            pushes = transposed(slopes * gains.take(switched, 1))
+            if self._matrix is None:
+                self._matrix = pushes @ slopes
+            else:
+                self._matrix += pushes @ slopes
+        if not np.count_nonzero(stiffness):
+            return False
+        system.matrix[:] += self._matrix
+        system.torques[:] -= transposed(self.slopes) @ (stiffness * self._gaps)
+        return True
 
     def forces(self, change: Floats) -> Floats:
         """(rows,): how hard each row pushes its gap open."""
