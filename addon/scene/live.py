@@ -1,5 +1,6 @@
 """The handlers that keep the previews running."""
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import wraps
@@ -19,6 +20,7 @@ from .animators import drivers
 from .idle import surface
 from .idle.idling import Idling
 from .preview import Preview
+from .sentry import Sentry
 from .shaking import Grip
 from .swinging import TRACES
 
@@ -28,10 +30,13 @@ _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 0.2
 
 _previews: dict[int, Preview] = {}
+_sentries: defaultdict[int, Sentry] = defaultdict(Sentry)
 _paused_threads: list[int] = []
 _waiting: set[int] = set()
 _grips: dict[int, Grip] = {}
 _render_thread: int | None = None
+_may_hold_previews = False
+"""Whether the open file, or a step of its undo history, can have anything of a preview in it."""
 
 
 @contextmanager
@@ -49,6 +54,8 @@ def _remove_everything() -> None:
         preview.stage.animators.adopt_edits()
     _previews.clear()
     _grips.clear()
+    if not _may_hold_previews:
+        return
     drivers.release_all()
     for obj in bpy.data.objects:
         if obj.modifiers:
@@ -67,6 +74,7 @@ def suspended() -> Iterator[None]:
             _remove_everything()
             yield
     finally:
+        _sentries.clear()  # They have missed the block's edits.
         _resume()
 
 
@@ -152,6 +160,22 @@ def _is_half_built(scene: Any) -> bool:
     return depsgraph is not None and type(depsgraph.scene_eval) is bpy.types.ID
 
 
+def _start_preview(scene: Any) -> Preview | None:
+    """None for a scene that does not use Swaykit."""
+    global _may_hold_previews
+    uid = scene.session_uid
+    is_first_look = uid not in _sentries
+    is_used = _sentries[uid].sees_use(scene, state.view_layer(scene).depsgraph)
+    if not _previews and (is_used or is_first_look):
+        # An autosave or an undo can bring a preview back.
+        _may_hold_previews = _may_hold_previews or is_used or bool(scratch.all_blocks())
+        _remove_everything()
+    if is_used:
+        del _sentries[uid]
+        _previews[uid] = Preview(scene)
+    return _previews.get(uid)
+
+
 def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None:
     """Bring a scene's preview up to date, for its current frame.
 
@@ -168,10 +192,8 @@ def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None
             return
         if may_build:
             scratch.sweep()
-            if preview is None:
-                if not _previews:
-                    _remove_everything()
-                preview = _previews[scene.session_uid] = Preview(scene)
+            if (preview := preview or _start_preview(scene)) is None:
+                return
             preview.is_stale |= preview.stage.animators.adopt_edits()
             layer = state.view_layer(scene)
             if layer.depsgraph:
@@ -259,12 +281,17 @@ def _before_undo(_: Any) -> None:
 
 @_handler
 def _after_data_is_back(_: Any) -> None:
-    _resume()
+    if _may_hold_previews:
+        _sentries.clear()
+        _resume()
 
 
 @_handler
 def _after_load(_: Any) -> None:
     """Blender evaluates a file that it has just opened without calling the handlers."""
+    global _may_hold_previews
+    _may_hold_previews = False
+    _sentries.clear()
     TRACES.clear()
     if scene := bpy.context.scene:
         _update(scene)
@@ -296,6 +323,7 @@ def _before_render(scene: Any) -> None:
 def _after_render(_: Any) -> None:
     global _render_thread
     _render_thread = None
+    _sentries.clear()
     if not bpy.app.background:
         _later()
 
@@ -331,6 +359,7 @@ def unregister() -> None:
         getattr(bpy.app.handlers, name).remove(handler)
     for timer in filter(bpy.app.timers.is_registered, (_after_dragging, _catch_up)):
         bpy.app.timers.unregister(timer)
+    _sentries.clear()
     TRACES.clear()
     # While add-ons are being loaded or dropped, Blender may hide its data.
     if hasattr(bpy.data, "objects"):

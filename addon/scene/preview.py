@@ -25,9 +25,10 @@ from .idle.idling import Idles
 from .maps import props
 from .rig_builder import is_wind, winds_in
 from .rigs import Rig, Spring
+from .sentry import uses_swaykit
 from .shaking import Grip, Shaking
 from .stage import Stage
-from .survey import Survey, may_move, survey
+from .survey import Survey, survey
 from .timeline import SAME_FRAME, Timeline, timeline_of
 
 # Starting to sample has a fixed cost, so playback fills this many frames beyond the one it needs.
@@ -291,4 +292,4 @@ def _concerns_us(name: str) -> bool:
         return True
     if scratch.is_scratch(obj):
         return False
-    return bool(obj.swaykit_record or records.active_bake(obj)) or is_wind(obj) or may_move(obj)
+    return uses_swaykit(obj) or is_wind(obj) or setup.instanced_by(obj) is not None

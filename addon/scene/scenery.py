@@ -1,15 +1,18 @@
 """Reads the colliders and wind fields that rigs meet."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from ..errors import BadAnimation, Problem
+from ..formats import limits
 from ..motion import rotations
 from ..motion.arrays import Floats, cross, dot, norm, transposed, unit
 from ..motion.settings import LARGEST
 from ..motion.shapes import Shape
-from ..motion.springs.model import Collider, ColliderTrack
+from ..motion.springs.blocks import blocks_of
+from ..motion.springs.model import Collider, ColliderTrack, Springs
 from ..motion.wind import field_push
 from . import colliders
 from .rigs import Cast
@@ -59,7 +62,7 @@ class Scenery:
             for one, _ in placed
         ]
         self._sizes = np.array([size for _, size in shapes], float)
-        self.colliders = tuple(
+        solids = tuple(
             Collider(
                 shape,
                 cast.spring_of[np.add(one.springs, at)],
@@ -67,6 +70,9 @@ class Scenery:
             )
             for (one, at), (shape, _) in zip(placed, shapes, strict=True)
         )
+        self.springs = replace(cast.springs, colliders=solids)
+        """The cast's, with their colliders."""
+        _refuse_large_pieces(cast, self.springs)
 
     def start(self, frames: int) -> None:
         self._matrices = np.empty((frames, len(self._objects) + len(self._winds), 4, 4))
@@ -99,6 +105,13 @@ class Scenery:
         sizes = self._sizes * scales[..., [0, 1, 2, 2]]
         jumps = np.zeros(sizes.shape[:2], bool)
         return ColliderTrack(matrices[..., :3, 3], rigid(linear), sizes, jumps)
+
+
+def _refuse_large_pieces(cast: Cast, springs: Springs) -> None:
+    for block in blocks_of(springs) if len(springs.parents) > limits.JOINED.most else ():
+        if fault := limits.JOINED.fault(len(block)):
+            name = cast.rigs[springs.rigs[block[0]]].name
+            raise BadAnimation(Problem(name, None, fault))
 
 
 def _index(scene: Any, objects: list[Any], frame: float) -> dict[Any, tuple[Shape, Any]]:

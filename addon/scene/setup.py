@@ -60,7 +60,7 @@ def idle_settings(obj: Any) -> Values | str | None:
 
 
 def shared_motions(scene: Any) -> dict[str, Values]:
-    return {} if _is_untouched(scene) else {m.name: motion_in(m) for m in scene.swaykit.motions}
+    return {} if is_untouched(scene) else {m.name: motion_in(m) for m in scene.swaykit.motions}
 
 
 def waves_of(obj: Any) -> tuple[Values, ...] | None:
@@ -85,17 +85,17 @@ def collider_settings(obj: Any) -> Values | None:
     return COLLIDERS.read(obj, collider_defaults(obj.swaykit_collider_shape))
 
 
-def _is_untouched(scene: Any) -> bool:
+def is_untouched(scene: Any) -> bool:
     """Ask first: merely reading `scene.swaykit` makes Blender store it in the scene."""
     return not scene.is_property_set("swaykit", ghost=False)
 
 
 def previews(scene: Any) -> bool:
-    return _is_untouched(scene) or scene.swaykit.preview
+    return is_untouched(scene) or scene.swaykit.preview
 
 
 def clip_settings(scene: Any) -> dict[str, Values]:
-    return {} if _is_untouched(scene) else {c.name: CLIPS.read(c) for c in scene.swaykit.clips}
+    return {} if is_untouched(scene) else {c.name: CLIPS.read(c) for c in scene.swaykit.clips}
 
 
 def set_clip(scene: Any, name: str, values: Values) -> None:
@@ -109,7 +109,7 @@ def played_clip(scene: Any) -> tuple[Values, float, float] | None:
 
     It is so from Play Clip until the artist changes the action or the frame range.
     """
-    item = None if _is_untouched(scene) else scene.swaykit.clips.get(scene.swaykit.playing)
+    item = None if is_untouched(scene) else scene.swaykit.clips.get(scene.swaykit.playing)
     if item is None:
         return None
     start, end = scene.swaykit.playing_range
@@ -125,11 +125,11 @@ def whole_range(start: float, end: float) -> tuple[int, int]:
 
 
 def spawnite_folder(scene: Any) -> str:
-    return "" if _is_untouched(scene) else scene.swaykit.spawnite_folder
+    return "" if is_untouched(scene) else scene.swaykit.spawnite_folder
 
 
 def scene_settings(scene: Any) -> Values:
-    if _is_untouched(scene):
+    if is_untouched(scene):
         return setup_file.scene_defaults()
     frames = tuple(sorted({item.frame for item in scene.swaykit.reset_frames}))
     loop = scene.swaykit.loop if scene.swaykit.is_property_set("loop") else None

@@ -51,7 +51,7 @@ class Shaking:
         stage.hold(grip.obj)
         with stage.sampling_rigs(rigs) as sampler:
             self._still = PoseReader(cast, scenery, detailed=False).read(sampler, np.array([frame]))
-        self._simulation = Simulation(replace(cast.springs, colliders=scenery.colliders), STEP)
+        self._simulation = Simulation(scenery.springs, STEP)
         self._slots = np.flatnonzero([rig in rigs for rig in found.rigs for _ in rig.springs])
         self._carried = np.array(
             [_is_on(one.obj, grip.obj) for rig in rigs for one in rig.obstacles]

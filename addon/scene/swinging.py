@@ -54,7 +54,7 @@ class Swinging:
         self._timeline = timeline
         scenery = Scenery(scene, self.cast, timeline.start)
         self._reader = PoseReader(self.cast, scenery, detailed)
-        self._springs = replace(self.cast.springs, colliders=scenery.colliders)
+        self._springs = scenery.springs
         self._interval = timeline.spacing / timeline.fps
         self._labels = frozenset(rig.objects[0].session_uid for rig in rigs)
         self._trace: Trace | None = None

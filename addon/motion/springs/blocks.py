@@ -16,6 +16,9 @@ from .model import Springs
 # Up to this size, a rig's blocks are padded to share a batch: calls cost more than arithmetic.
 _SMALL = 12
 
+# A batch of more slots than this is split, to stay in the processor's cache.
+_LARGE = 1500
+
 
 def depths_of(parents: Ints) -> Ints:
     depths = np.zeros(len(parents), int)
@@ -83,7 +86,7 @@ class Batch:
         return (self.carries @ self.blocked(values)).reshape(values.shape)
 
 
-def _blocks(springs: Springs) -> list[list[int]]:
+def blocks_of(springs: Springs) -> list[list[int]]:
     pairs = [(one, parent) for one, parent in enumerate(springs.parents.tolist()) if parent >= 0]
     pairs += springs.links.tolist()
     bumping = np.flatnonzero(springs.use("bump"))
@@ -97,7 +100,7 @@ def _blocks(springs: Springs) -> list[list[int]]:
 def make_batches(springs: Springs) -> list[Batch]:
     """A block's padding depends on its own rig alone, so its rounding errors do too."""
     elastic = springs.use("stretch") | springs.use("rope")
-    blocks = _blocks(springs)
+    blocks = blocks_of(springs)
     kinds = [(springs.rigs[block[0]], 3 if elastic[block].any() else 2) for block in blocks]
     padding: dict[tuple[int, int], int] = defaultdict(int)
     for block, kind in zip(blocks, kinds, strict=True):
@@ -109,4 +112,12 @@ def make_batches(springs: Springs) -> list[Batch]:
         # Cloth is chaotic, so it must not share even the shapes of its arrays with another rig.
         owner = kind[0] if linked.intersection(block) else None
         alike[max(len(block), padding[kind]), kind[1], owner].append(block)
-    return [Batch(some, size, free, springs.parents) for (size, free, _), some in alike.items()]
+    batches = []
+    for (size, freedoms, _), some in alike.items():
+        parts = -(-len(some) * size // _LARGE)
+        batches += [
+            Batch(own, size, freedoms, springs.parents)
+            for n in range(parts)
+            if (own := some[n::parts])
+        ]
+    return batches
