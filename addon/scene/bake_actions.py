@@ -1,6 +1,7 @@
 """Starts, finishes and clears the baked action of one object."""
 
 from collections.abc import Container
+from contextlib import suppress
 from dataclasses import replace
 from math import floor
 from typing import Any
@@ -176,7 +177,9 @@ class Draft:
     def replace_earlier(self, fresh: Container[Any]) -> list[str]:
         """Returns the names of the baked actions that had to be kept. `fresh` ones are spared."""
         old = self._old
-        kept = [_discard(old.action, self._edited)] if old else self._replace_idle_bakes(fresh)
+        kept = [] if old else self._replace_idle_bakes(fresh)
+        with suppress(ReferenceError):  # A linked duplicate had the same bake, and has removed it.
+            kept += [_discard(old.action, self._edited)] if old else []
         self.take.action.name = self._name
         return list(filter(None, kept))
 

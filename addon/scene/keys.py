@@ -42,14 +42,20 @@ class KeyWriter:
             if not curve.mute
         }
 
-    def _keep(self, bone: str, path: str) -> None:
+    def _keep(self, bone: str, path: str, indices: list[int]) -> None:
+        """Of a vector, the numbers that get no keys stay the artist's to change, and are None."""
         value = state.get_value(self._obj, actions.bone_path(bone) + path)
-        self._record.values.setdefault(bone, {}).setdefault(path, value)
+        is_vector = isinstance(value, list)
+        kept = self._record.values.setdefault(bone, {})
+        kept.setdefault(path, [None] * len(value) if is_vector else value)
+        for index in indices if is_vector else ():
+            if kept[path][index] is None:
+                kept[path][index] = value[index]
 
     def write(self, bone: str, path: str, values: Floats, indices: Iterable[int]) -> None:
-        self._keep(bone, path)
-        full_path = actions.bone_path(bone) + path
         indices = list(indices)
+        self._keep(bone, path, indices)
+        full_path = actions.bone_path(bone) + path
         if state.CHANNELS.get(path) == values.shape[1] and self._obj.id_type == "OBJECT":
             self.written[self._obj, bone, path] = self._frames, values, indices
         frames = self._frames[: len(values)]

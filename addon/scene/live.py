@@ -17,6 +17,7 @@ import numpy as np
 from ..errors import BadAnimation, Problem
 from . import helper, scratch, setup, state
 from .animators import drivers
+from .dependencies import dependencies_of
 from .idle import surface
 from .idle.idling import Idling
 from .preview import Preview
@@ -144,12 +145,29 @@ def _later() -> None:
         bpy.app.timers.register(_after_dragging, first_interval=_POLL_SECONDS)
 
 
+def _borrowed(owner: Preview, user: Preview) -> list[Any]:
+    """What one preview moves, and another's scene lacks but needs: a parent, say."""
+    with suppress(ReferenceError):  # The scene has been deleted.
+        if owner is not user and owner.objects:
+            own = {obj.session_uid for obj in user.scene.objects}
+            uids = (owner.objects - own) & dependencies_of(user.scene.objects).blocks.keys()
+            return [obj for obj in bpy.data.objects if obj.session_uid in uids]
+    return []
+
+
 def _refresh(preview: Preview) -> None:
+    for other in _previews.values():
+        for obj in _borrowed(other, preview):
+            other.forget_motion()
+            for owner in helper.owners_in(obj):
+                helper.release(owner)
     preview.refresh()
     # An object in two scenes has one set of constraints, which now follow this scene.
     for other in _previews.values():
         if other is not preview and (
-            other.objects & preview.objects or other.stage.animators.driven
+            other.objects & preview.objects
+            or other.stage.animators.driven
+            or _borrowed(preview, other)
         ):
             other.forget_motion()
 
@@ -165,13 +183,14 @@ def _start_preview(scene: Any) -> Preview | None:
     global _may_hold_previews
     uid = scene.session_uid
     is_first_look = uid not in _sentries
-    is_used = _sentries[uid].sees_use(scene, state.view_layer(scene).depsgraph)
+    # It may hold the child of what another scene's preview moves.
+    is_used = bool(_previews) or _sentries[uid].sees_use(scene, state.view_layer(scene).depsgraph)
     if not _previews and (is_used or is_first_look):
         # An autosave or an undo can bring a preview back.
         _may_hold_previews = _may_hold_previews or is_used or bool(scratch.all_blocks())
         _remove_everything()
     if is_used:
-        del _sentries[uid]
+        _sentries.pop(uid, None)
         _previews[uid] = Preview(scene)
     return _previews.get(uid)
 
@@ -194,7 +213,8 @@ def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None
             scratch.sweep()
             if (preview := preview or _start_preview(scene)) is None:
                 return
-            preview.is_stale |= preview.stage.animators.adopt_edits()
+            for one in _previews.values():
+                one.is_stale |= one.stage.animators.adopt_edits()
             layer = state.view_layer(scene)
             if layer.depsgraph:
                 preview.notice(layer.depsgraph)
@@ -257,7 +277,8 @@ def _after_evaluation(scene: Any, depsgraph: Any) -> None:
         _waiting.remove(scene.session_uid)
         scene.update_tag()
     if preview and scratch.on_main_thread():
-        preview.stage.animators.note_values()
+        for one in _previews.values():  # A property in two scenes holds what the last one gave it.
+            one.stage.animators.note_values()
     if preview is None or preview.is_stale or _paused_threads or _render_thread is not None:
         return
     if preview.look_from_camera(depsgraph):

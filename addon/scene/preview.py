@@ -9,6 +9,7 @@ import bpy
 import numpy as np
 
 from ..errors import BadAnimation, Problem
+from ..formats import limits
 from ..motion import offsets
 from ..motion.arrays import Floats
 from ..motion.reel import frames_kept
@@ -89,6 +90,7 @@ class Preview:
             self.is_stale
             or self._edited
             or any(map(_concerns_us, edits.objects))
+            or (edits.objects and any(one.object in edits.objects for one in self.problems))
             or (edits.structure and self._outline != self._read_outline())
             or not self.stage.is_intact()
         )
@@ -121,9 +123,8 @@ class Preview:
         self._watcher.note_drivers(self.scene.objects)
         idle_inputs = self._watch(found.idles.inputs + found.animated.objects + owners)
         self._filler.most = frames_kept(sum(len(rig.springs) for rig in found.rigs))
-        if found.rigs and timeline.loops and timeline.end - timeline.start + 2 > self._filler.most:
-            text = f"these springs preview a loop of up to {self._filler.most - 2:,} frames"
-            self.problems.append(Problem(self.scene.name, None, text, False, "Scene"))
+        if found.rigs and timeline.loops and (fault := _loop_fault(timeline, self._filler.most)):
+            self.problems.append(Problem(self.scene.name, None, fault, False, "Scene"))
             found.rigs = []
         springs = [spring for rig in found.rigs for spring in rig.springs]
         if (
@@ -276,6 +277,13 @@ class Preview:
             self._buffer[start : start + len(values)] = cached.shown = values
             start += len(values)
         self.stage.show_springs(self._buffer, all(one.only_turns for one in self._cached))
+
+
+def _loop_fault(timeline: Timeline, kept: int) -> str | None:
+    """A loop is simulated and kept whole."""
+    frames = limits.Limit(min(kept - 2, limits.FRAMES.most), "frames")
+    fault = frames.fault(timeline.end - timeline.start) or limits.SECONDS.fault(timeline.length)
+    return fault and f"its springs are not previewed, as its loop {fault}"
 
 
 def _alive(objects: set[Any]) -> Iterator[Any]:

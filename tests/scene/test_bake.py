@@ -277,3 +277,23 @@ def test_baking_again_with_the_springs_off_gives_the_plain_animation(scene):
         bone.swaykit_enabled = False
     bpy.ops.swaykit.bake()
     assert gap(play(rig), unswung) < 1e-6
+
+
+def test_linked_duplicates_of_a_baked_rig_bake_again(scene):
+    rig = tail(moving=False, gravity=4)
+    bpy.ops.swaykit.bake()
+    twin = rig.copy()
+    scene.collection.objects.link(twin)
+    assert_bakes_as_previewed(twin)
+    assert len(bpy.data.actions) == 2
+
+
+def test_clearing_keeps_a_change_to_a_number_that_the_bake_did_not_key(scene):
+    obj = build.link("Thing", location=(0, 0.5, 0))
+    build.load({"Thing": {"tweens": [{"property": "location[1]", "to": 2}]}})
+    bpy.ops.swaykit.bake()
+    scene.frame_set(9)
+    obj.location.z = 3
+    bpy.ops.swaykit.clear_bake()
+    scene.swaykit.preview = False
+    assert build.world(obj)[:3, 3].tolist() == [0, 0.5, 3]

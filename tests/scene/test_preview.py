@@ -352,3 +352,27 @@ def test_a_new_driver_shows_at_once(scene):
     play(rig)
     rig.pose.bones["b0"].driver_add("swaykit_gravity").driver.expression = "frame"
     assert play(rig)[-1, -1, 2] < -0.05
+
+
+def test_a_problem_goes_when_its_object_loses_its_settings(scene):
+    rig, hat = tail(), build.link("Hat")
+    build.load({"Hat": {"attachment": {"parent": "Rig", "bone": "b1"}}})
+    bpy.data.objects.remove(rig)
+    scene.frame_set(2)
+    assert live.problems(scene)
+    hat.swaykit_attach = False
+    scene.frame_set(3)
+    assert not live.problems(scene)
+
+
+def test_a_parent_from_another_scene_keeps_none_of_that_scenes_motion(scene):
+    rig, other = tail(), bpy.data.scenes.new("Other")
+    rig.parent = build.link("Boat")
+    other.collection.objects.link(rig)
+    expected = play(rig, [14])
+    build.idle(rig.parent, "float", height=1)
+    for frame in (9, 20):
+        bpy.context.window.scene = scene
+        assert gap(play(rig, [frame, 14])[1], expected) > 0.1
+        bpy.context.window.scene = other
+        assert gap(play(rig, [14]), expected) < SAME

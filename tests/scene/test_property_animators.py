@@ -12,7 +12,7 @@ from clips import action, bone_action, ramp, turn_about_z, two_bones
 from glb import Glb
 from outside import ROOT, validator_errors
 
-from swaykit.addon.scene import documents, export
+from swaykit.addon.scene import documents, export, live
 from swaykit.addon.scene.animators import targets
 from swaykit.addon.scene.jobs import Options
 from swaykit.addon.scene.maps import props
@@ -340,3 +340,15 @@ def test_an_object_blends_rotation_keys_of_both_kinds(scene, mode):
     assert assert_bakes_as_previewed(obj, read=world)[0, 0, 0] == pytest.approx(
         np.cos(1.5), abs=1e-6
     )
+
+
+def test_what_another_scene_shows_is_not_taken_for_the_artists_value(scene):
+    obj, other = link("Thing", location=(0, 0.25, 0)), bpy.data.scenes.new("Other")
+    load({"Thing": {"tweens": [{"property": "location[1]", "to": 2}]}})
+    other.collection.objects.link(obj)
+    for shown, frame in ((other, 5), (scene, 9), (other, 5)):
+        bpy.context.window.scene = shown
+        shown.frame_set(frame)
+        bpy.context.view_layer.update()
+    with live.suspended():
+        assert obj.location.y == 0.25
