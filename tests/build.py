@@ -132,6 +132,13 @@ def idle(obj, kind, **values):
     load({obj.name: {"idleMotion": {"kind": kind} | values}})
 
 
+def select_bones(rig, names):
+    bpy.context.view_layer.objects.active = rig
+    bpy.ops.object.mode_set(mode="POSE")
+    for bone in rig.pose.bones:
+        (bone if hasattr(bone, "select") else bone.bone).select = bone.name in names
+
+
 def shown(obj):
     return obj.evaluated_get(bpy.context.evaluated_depsgraph_get())
 

@@ -20,6 +20,8 @@ def keyed_body():
     return rig
 
 
+@pytest.mark.fault("Record the preview")
+@pytest.mark.fault("Bake a tail on a keyed body")
 def test_the_bake_plays_without_the_add_on_and_keeps_the_source(scene, tmp_path):
     rig = keyed_body()
     source, before = rig.animation_data.action.name, keys_of(rig)
@@ -37,6 +39,7 @@ def test_the_bake_equals_the_preview_between_frames(scene):
     assert_bakes_as_previewed(tail(), np.arange(1, 30, 0.25))
 
 
+@pytest.mark.fault("Bake twice")
 def test_baking_twice_gives_one_result(scene):
     rig = keyed_body()
     bpy.ops.swaykit.bake()
@@ -78,6 +81,7 @@ def test_a_rig_with_no_animation_data_bakes_and_clears(scene):
 
 
 @pytest.mark.parametrize("chest_stays_a_spring", [False, True])
+@pytest.mark.fault("Bake the chest")
 def test_baking_the_hair_leaves_the_baked_chest(scene, chest_stays_a_spring):
     rig = tail()
     build.springs(rig, ["b0"])
@@ -187,6 +191,7 @@ def test_a_failed_bake_changes_nothing(scene, baked_before):
     assert (keys_of(good), bpy.data.actions.keys(), play(good).tolist()) == before
 
 
+@pytest.mark.fault("Add a heavy mesh")
 def test_meshes_are_not_evaluated_for_each_frame(scene):
     rig, heavy = tail(), build.cube()
     heavy.modifiers.new("Armature", "ARMATURE").object = rig

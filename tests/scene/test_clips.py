@@ -4,7 +4,7 @@ import bpy
 import build
 import numpy as np
 import pytest
-from build import gap, load, play
+from build import gap, load, play, select_bones
 from clips import bone_action
 from glb import Glb, to_blender
 from maps import contents
@@ -36,6 +36,7 @@ def tip_path(glb, clip, times=None):
 
 @pytest.mark.parametrize("tolerance", [0, None])
 @pytest.mark.parametrize("travel", [0, -3])
+@pytest.mark.fault("A 48-frame cycle")
 def test_a_lightly_damped_cycle_in_wind_has_no_seam(scene, tmp_path, travel, tolerance):
     rig = build.tail(moving=False, damping=2, wind=3, flutter=0.3)
     bone_action(rig, "Run", {("root", "location"): cycle(travel=travel)})
@@ -130,13 +131,6 @@ def test_baking_all_clips_again_replaces_their_actions(scene):
     bpy.ops.swaykit.bake(all_actions=True)
     assert (bpy.data.actions.keys(), rig.animation_data.action.name) == (names, "Run.baked")
     assert gap(play(rig), first) > 0.01
-
-
-def select_bones(rig, names):
-    bpy.context.view_layer.objects.active = rig
-    bpy.ops.object.mode_set(mode="POSE")
-    for bone in rig.pose.bones:
-        (bone if hasattr(bone, "select") else bone.bone).select = bone.name in names
 
 
 def keyed_bones(rig):

@@ -187,6 +187,7 @@ def test_an_override_keeps_its_links_and_colliders(scene, tmp_path):
 
 
 @pytest.mark.parametrize(("copy", "side"), [("duplicate", ".L.001"), ("symmetrize", ".R")])
+@pytest.mark.fault("Rename, duplicate and hide")
 def test_bones_that_are_copied_together_link_to_each_other(scene, copy, side):
     rig = build.armature([(f"{n}.L", (x, 0, 0), (x, 0, -1), None) for n, x in (("a", 1), ("b", 2))])
     build.load({"Rig": {"springs": {"a.L": {"links": ["b.L"]}, "b.L": {}}}})

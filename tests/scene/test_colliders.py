@@ -120,6 +120,7 @@ def test_any_object_can_be_a_ball_of_a_size_in_the_world(scene):
     assert np.linalg.norm(np.cross(tip, (0, 1, -0.1))) == pytest.approx(0.32, abs=1e-3)
 
 
+@pytest.mark.fault("Rig and colliders scaled")
 def test_a_scene_that_is_scaled_down_touches_the_same_way(scene):
     holder = link("Holder")
     capsule = link("Capsule", parent=holder, location=(-0.5, 0.6, 0), rotation_euler=(0.3, 0, 0))

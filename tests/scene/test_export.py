@@ -75,6 +75,7 @@ def test_another_rate_samples_the_same_motion(scene, exported, fps):
     assert gap(bone_tips(glb, rig, [0.5, 1, 1.5]), play(rig, [13, 25, 37])) < 1e-5
 
 
+@pytest.mark.fault("Frames 5 to 25")
 def test_a_clip_starts_at_zero_and_has_its_exact_length(scene, exported):
     scene.frame_start, scene.frame_end = 5, 25
     scene.render.fps, scene.render.fps_base = 30, 1.001
@@ -102,13 +103,14 @@ def two_clips():
     return rig
 
 
+@pytest.mark.fault("Two clips")
 def test_no_pose_leaks_between_clips(scene, exported):
     two_clips()
     scene.frame_set(9)
     one, other = exported(actions=("Lift", "Curl")), exported(actions=("Curl", "Lift"))
     for name in ("Lift", "Curl"):
         assert one.times(name)[-1] == pytest.approx(12.5 / 24)
-        assert repr(one.clips[name]) == repr(other.clips[name])
+        np.testing.assert_equal(one.clips[name], other.clips[name])
     assert one.value("Lift", "b1", "rotation", 0.25)[0] < 0.3
     assert list(exported(all_actions=True).clips) == ["Curl", "Lift"]
 

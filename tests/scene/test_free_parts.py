@@ -127,6 +127,7 @@ def test_a_lantern_on_a_swinging_tail_with_a_sway_bakes_twice_the_same(scene):
     assert obj.rotation_euler[:] == (0, 0, 0)
 
 
+@pytest.mark.fault("Wind only")
 def test_wind_alone_moves_and_bakes_a_rig_with_no_animation(scene):
     rig = tail(moving=False, wind=8)
     assert np.ptp(assert_bakes_as_previewed(rig, read=build.tips)[:, -1], axis=0).max() > 0.02

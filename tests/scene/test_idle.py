@@ -204,6 +204,7 @@ def assert_closes(glb, clip):
 @pytest.mark.parametrize(
     ("periods", "seconds"), [([3], 3), ([5, 3], 15), ([2.2], 2.2), ([1, 0.7071], 12)]
 )
+@pytest.mark.fault("A 3 s sway")
 def test_idle_motion_alone_is_a_clip_of_whole_periods(scene, tmp_path, periods, seconds):
     scene.frame_end = 250
     for period in periods:

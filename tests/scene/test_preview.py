@@ -43,6 +43,7 @@ def test_the_preview_shows_the_solvers_motion(scene):
     "route",
     [[60], [90, 80, 70, 60], [*range(1, 60, 7), 60], [60] * 10, [400, -20, 60], [59.5, 60]],
 )
+@pytest.mark.fault("Reach frame 60")
 def test_a_frame_has_one_pose_however_it_is_reached(scene, route):
     rig = tail(damping=1, gravity=4)
     assert gap(afresh(rig, range(1, 61))[-1], afresh(rig, route)[-1]) < SAME
@@ -54,6 +55,7 @@ def test_a_long_shot_is_the_same_filled_in_pieces_or_at_once(scene):
     assert gap(afresh(rig, [1, 260, 520, 590])[-1], afresh(rig, [590])[0]) < SAME
 
 
+@pytest.mark.fault("The same half-second dash")
 def test_frame_rates_agree(scene):
     paths = []
     for fps, base in ((60, 1), (24, 1), (30, 1.001)):
@@ -65,12 +67,14 @@ def test_frame_rates_agree(scene):
     assert gap(paths[2], paths[0]) < 0.01
 
 
+@pytest.mark.fault("A level chain")
 def test_a_sagging_chain_starts_settled(scene):
     poses = play(tail(moving=False, gravity=9.8), range(1, 11))
     assert poses[0, -1, 2] < -0.05
     assert gap(poses, poses[0]) < 1e-6
 
 
+@pytest.mark.fault("Pose a spring bone")
 def test_an_unkeyed_pose_is_left_as_it_was(scene):
     rig = tail()
     rig.pose.bones["b2"].rotation_quaternion = (0.9, 0.3, 0.1, 0.2)
@@ -155,6 +159,7 @@ def test_only_what_an_edit_touches_is_simulated_again(scene, simulated):
     assert simulated == [3]
 
 
+@pytest.mark.fault("Key `weight`")
 def test_a_keyed_weight_fades_the_swing(scene):
     rig = tail(count=1, gravity=9.8)
     full, bone = play(rig), rig.pose.bones["b0"]
@@ -254,6 +259,7 @@ def test_a_saved_file_holds_nothing_of_the_preview(scene, tmp_path):
     assert gap(tips(bpy.data.objects["Rig"]), swung) < SAME
 
 
+@pytest.mark.fault("Enable, undo, redo")
 def test_undo_redo_and_deleting_raise_nothing(scene):
     bpy.ops.ed.undo_push(message="Start")
     rig = build.armature([build.ROOT, *build.chain_bones()])
@@ -272,6 +278,7 @@ def test_undo_redo_and_deleting_raise_nothing(scene):
     assert not bpy.data.objects
 
 
+@pytest.mark.fault("Enable, undo, redo")
 def test_undo_survives_the_helper_being_made_anew(scene):
     """Blender may keep a rig as it is, and free the helper. A slip here crashes."""
     rig = tail()

@@ -30,6 +30,7 @@ def differences(source, result, clip):
     return worst
 
 
+@pytest.mark.fault("A 30 fps GLB")
 def test_the_fox_jumps_with_a_swinging_tail(rigs, tmp_path):
     path = rigs / "fox-animations.glb"
     options = ["--action", "Jump", "--no-loop", "--tolerance", "0", "-o", tmp_path]

@@ -34,6 +34,7 @@ def stills(scene, folder, frames):
     return np.array(pictures)
 
 
+@pytest.mark.fault("Render frames")
 def test_renders_match_the_bake_with_motion_blur(scene, rig, tmp_path):
     frames = [30, 10, 20]
     before = build.play(rig)
@@ -47,6 +48,7 @@ def test_renders_match_the_bake_with_motion_blur(scene, rig, tmp_path):
     scene.swaykit.preview = False
     unswung = stills(scene, tmp_path / "plain", frames)
     bpy.ops.swaykit.bake()
+    assert build.gap(build.play(rig), before) < 1e-4
     baked = stills(scene, tmp_path / "baked", frames)
     scene.render.use_motion_blur = False
     sharp = stills(scene, tmp_path / "sharp", frames)
@@ -57,6 +59,7 @@ def test_renders_match_the_bake_with_motion_blur(scene, rig, tmp_path):
     assert np.abs(live - sharp).sum() > 10
 
 
+@pytest.mark.fault("Render frames")
 def test_the_preview_goes_on_after_a_render_stops_early(scene, rig, tmp_path):
     (tmp_path / "0003.png").mkdir()
     scene.render.filepath = f"{tmp_path}/"

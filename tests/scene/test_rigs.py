@@ -14,6 +14,7 @@ BONES = [f"b{number}" for number in range(5)]
 
 @pytest.mark.parametrize("scale", SCALES)
 @pytest.mark.parametrize("connect", [False, True])
+@pytest.mark.fault("The same rig in the world")
 def test_object_scale_does_not_change_the_motion(scene, scale, connect):
     expected = play(tail("Plain", gravity=4))
     rig = tail(scale=scale, connect=connect, gravity=4)
@@ -22,6 +23,7 @@ def test_object_scale_does_not_change_the_motion(scene, scale, connect):
 
 
 @pytest.mark.parametrize("scale", SCALES)
+@pytest.mark.fault("The same rig in the world")
 def test_with_no_forces_nothing_moves(scene, scale):
     rig = tail(scale=scale, moving=False)
     rig.pose.bones["b1"].rotation_quaternion = (0.8, 0.6, 0, 0)
@@ -49,6 +51,7 @@ def local_swings(rig, frame=12):
 
 
 @pytest.mark.parametrize("bones", [["b4"], ["b0", "b1", "b3", "b4"], [*BONES, "f0", "f1"]])
+@pytest.mark.fault("A lone leaf bone")
 def test_leaves_gaps_and_forks_all_swing(scene, bones):
     fork = chain_bones(2, (0, 0.1, 0.2), "f", start=(0, 0.3, 0.1), parent="b1")
     rig = armature([ROOT, *chain_bones(), *fork])
@@ -91,6 +94,7 @@ def test_a_bone_that_does_not_inherit_rotation_is_carried_all_the_same(scene):
 
 
 @pytest.mark.parametrize("space", ["LOCAL", "WORLD"])
+@pytest.mark.fault("A Limit Rotation")
 def test_it_springs_about_a_limited_pose(scene, space):
     posed, rig = tail("Posed"), tail()
     posed.pose.bones["b2"].rotation_quaternion = Euler((0.3, 0, 0)).to_quaternion()
@@ -106,6 +110,7 @@ def test_it_springs_about_a_limited_pose(scene, space):
 
 
 @pytest.mark.parametrize("connect", [False, True])
+@pytest.mark.fault("A Limit Rotation")
 def test_deform_bones_that_copy_controls_spring_about_them(scene, connect):
     direct = tail("Direct", gravity=4)
     rig = armature([ROOT, *chain_bones(), *chain_bones(prefix="c")], connect=connect)
@@ -134,6 +139,7 @@ def test_every_rotation_mode_moves_and_bakes_alike(scene, mode):
     assert_bakes_as_previewed(rig)
 
 
+@pytest.mark.fault("An Euler bone")
 def test_locked_euler_angles_keep_their_values(scene):
     rig = tail(count=2)
     bone = rig.pose.bones["b0"]
@@ -157,6 +163,7 @@ def test_a_spring_that_cannot_show_is_reported(scene):
     ]
 
 
+@pytest.mark.fault("Two rigs")
 def test_linked_duplicates_each_move_as_they_do_alone(scene):
     rig = tail(gravity=4)
     alone, soft = play(rig), play(tail("Soft", gravity=4, stiffness=30))
@@ -183,6 +190,7 @@ def test_a_rig_that_hangs_from_a_spring_bone_is_carried_by_it(scene):
 
 
 @pytest.mark.parametrize("name", ['say "hi"', "a.b\\c", "尻尾 хвост", '"].location', "'];x"])
+@pytest.mark.fault("Rename, duplicate and hide")
 def test_any_bone_name_works(scene, name):
     rig = tail()
     before = play(rig)
@@ -195,6 +203,7 @@ def test_any_bone_name_works(scene, name):
     assert gap(play(rig), before) < 1e-6
 
 
+@pytest.mark.fault("Rename, duplicate and hide")
 def test_hidden_bones_and_rigs_still_swing(scene):
     rig = tail()
     before = play(rig)
@@ -205,6 +214,7 @@ def test_hidden_bones_and_rigs_still_swing(scene):
     assert gap(plain(rig), before) < 1e-4
 
 
+@pytest.mark.fault("Rename, duplicate and hide")
 def test_a_duplicated_bone_swings_on_its_own(scene):
     rig = tail(count=1)
     before = play(rig)[:, -1]
@@ -220,6 +230,7 @@ def test_a_duplicated_bone_swings_on_its_own(scene):
 
 
 @pytest.mark.parametrize("in_library", [[], BONES[:2]])
+@pytest.mark.fault("Link a rig")
 def test_a_tuned_override_equals_a_local_rig(scene, tmp_path, in_library):
     expected = play(tail("Local", stiffness=40, gravity=4))
     build.springs(tail(), in_library)
@@ -246,6 +257,7 @@ def test_a_linked_rig_is_told_to_be_overridden(scene, tmp_path):
     assert not any(bone.constraints for bone in rig.pose.bones)
 
 
+@pytest.mark.fault("Start 10 km")
 def test_far_from_the_origin_nothing_jitters(scene):
     def local_tips(rig):
         return np.array([bone.tail for bone in build.shown(rig).pose.bones])
@@ -262,6 +274,7 @@ def test_far_from_the_origin_nothing_jitters(scene):
     [(100, {}, False), (7, {}, True), (7, {"teleportDistance": 1}, False),
      (100, {"teleportSizes": 100}, True)],
 )  # fmt: skip
+@pytest.mark.fault("Start 10 km")
 def test_a_teleport_does_not_whip(scene, distance, settings, whips):
     rig = tail(moving=False)
     build.dash(rig, (20, 21), (distance, 0, 0))

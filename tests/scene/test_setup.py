@@ -84,6 +84,7 @@ def test_the_buttons_add_and_remove_springs(scene, tmp_path):
     assert not any(bone.constraints for bone in rig.pose.bones)
 
 
+@pytest.mark.fault("Remove all")
 def test_remove_all_leaves_nothing_in_the_file_or_in_extras(scene, tmp_path):
     sample_scene()
     bpy.data.objects["Rig"].pose.bones["b0"].keyframe_insert("swaykit_weight")

@@ -299,6 +299,7 @@ def test_shaking_swings_the_springs_and_changes_nothing(scene):
     assert (build.channels(rig), rig.location.x, len(rig.constraints)) == (before, 0, 0)
 
 
+@pytest.mark.fault("Rig and colliders scaled")
 def test_the_overlays_are_where_the_springs_are_and_scale_with_the_rig(scene):
     rig = build.tail(
         count=2, collisionRadius=0.1, wind=4, windDirection=[0, 0, 1], maxAngleDegrees=30
