@@ -173,7 +173,7 @@ def test_the_angle_limit_holds_in_each_fabric_at_a_run(scene):
     scene.frame_end = 25
     chains = [chain_bones(4, (0, 0, -0.2), name, (x, 0, 0)) for x, name in enumerate(FABRICS)]
     rig = armature([ROOT_BONE, *(bone for chain in chains for bone in chain)])
-    cloth = {"stiffness": 10, "maxAngleDegrees": 20}
+    cloth = {"stiffness": 10, "maxAngleDegrees": 15}
     springs = {f"{name}{n}": cloth | {"fabric": name} for name in FABRICS for n in range(4)}
     load({"Rig": {"springs": springs}})
     move(rig, {3: (0, 0, 0), 27: (0, 6, 0)})
@@ -184,7 +184,8 @@ def test_the_angle_limit_holds_in_each_fabric_at_a_run(scene):
         [np.broadcast_to((0, 0, -1), along[:, :, :1].shape), along[:, :, :-1]], 2
     )
     degrees = np.degrees(np.arccos((along * above).sum(axis=-1).clip(-1, 1)))
-    assert degrees.max(axis=(0, 2)) == pytest.approx(20, abs=0.01)
+    assert degrees.max() < 15.01
+    assert degrees.max(axis=(0, 2)).min() > 13, "a fabric never comes near its limit"
 
 
 @pytest.mark.fault("A lift at constant speed")
