@@ -157,6 +157,13 @@ class Helper:
                     setattr(constraint, name, value)
             self.constraints.append(constraint)
 
+    def set_influence(self, owner: Any, influence: float) -> None:
+        """Unlike an assignment it tags nothing and notifies nobody, so a render's thread may."""
+        stack = owner.constraints
+        stack.foreach_set(
+            "influence", [influence if self._owns(one) else one.influence for one in stack]
+        )
+
     def blank(self) -> Floats:
         """Offsets (slots, 10) that change nothing, to fill in and `write`."""
         return np.tile(NO_OFFSET.astype(np.float32), (self._size, 1))

@@ -39,8 +39,9 @@ class Stage:
         self.animators, self.idle = AnimatorShow(scene), IdleShow(scene)
         self._springs = Helper(helper.SPRING, Place.LAST)
         self._hand = Helper("Shake", Place.MIDDLE)
-        self._pinned: list[Any] = []
-        self._pinned_are_live = True
+        self._switched: list[Spring] = []
+        """Those whose pose Blender evaluates, where even an offset of nothing would round it."""
+        self._are_live = True
 
     @property
     def _helpers(self) -> list[Helper]:
@@ -52,9 +53,8 @@ class Stage:
     def set_springs(self, springs: Sequence[Spring]) -> None:
         """`show_springs` takes this order."""
         self._springs.attach([(one.owner, [_spring_follow(one)]) for one in springs])
-        pairs = zip(springs, self._springs.constraints, strict=True)
-        self._pinned = [constraint for spring, constraint in pairs if spring.pinned]
-        self._pinned_are_live = True
+        self._switched = [one for one in springs if one.constrained or not one.bone]
+        self._are_live = True
 
     def set_all(
         self,
@@ -130,18 +130,22 @@ class Stage:
         return self._springs.blank()
 
     def show_springs(self, values: Floats, only_turns: bool = False) -> None:
-        self._set_pinned(True)
+        self._switch(True)
         self._springs.write(values, only_turns)
 
     def rest_springs(self) -> None:
-        self._set_pinned(False)
+        self._switch(False)
         self._springs.write(self._springs.blank(), only_turns=True)
 
-    def _set_pinned(self, live: bool) -> None:
-        if live != self._pinned_are_live:
-            for constraint in self._pinned:
-                constraint.influence = live
-            self._pinned_are_live = live
+    def _switch(self, live: bool) -> None:
+        if live != self._are_live:
+            self._are_live = live
+            for spring in self._switched:
+                # A render goes on while the artist deletes bones.
+                if not spring.bone or spring.bone in spring.obj.pose.bones:
+                    self._springs.set_influence(spring.owner, live)
+            for obj in {spring.obj for spring in self._switched}:
+                obj.update_tag(refresh={"OBJECT", "DATA"} if obj.pose else {"OBJECT"})
 
     def swinging(self, rigs: Sequence[Rig], timeline: Timeline, detailed: bool = False) -> Swinging:
         self.show(timeline.start)  # Mesh colliders take their shape now.

@@ -65,7 +65,12 @@ def _skirt(skeleton: Skeleton, model: Model) -> None:
     angles = np.arange(10) * 2 * pi / 10
     rings = zip(np.linspace(0.15, 0.31, 5), np.linspace(1.0, 0.42, 5), strict=True)
     points = np.array([[(r * cos(a), r * sin(a), z) for a in angles] for r, z in rings])
-    spring: Values = {"fabric": "cotton", "stiffness": 30, "colliders": ("Leg.L", "Leg.R")}
+    spring: Values = {
+        "fabric": "cotton",
+        "stiffness": 30,
+        "bounce": 0,
+        "colliders": ("Leg.L", "Leg.R"),
+    }
     skeleton.cloth(model, "Skirt", points, "Spine", "teal", ring=True, **spring)
 
 
