@@ -61,8 +61,14 @@ class _Still:
     """The armature and bone of each node that the runtime turns."""
 
 
-def export(scene: Any, path: Path, options: Options, *more: Any) -> Exported:
-    return finish(exporting(scene, path, options, *more))
+def export(
+    scene: Any,
+    path: Path,
+    options: Options,
+    inputs: tuple[Path, ...] = (),
+    wait: Callable[[], Any] = lambda: None,
+) -> Exported:
+    return finish(exporting(scene, path, options, inputs, wait))
 
 
 def exporting(

@@ -17,12 +17,12 @@ import numpy as np
 from ..errors import BadAnimation, Problem
 from . import helper, scratch, setup, state
 from .animators import drivers
-from .dependencies import dependencies_of
 from .idle import surface
 from .idle.idling import Idling
 from .preview import Preview
 from .sentry import Sentry
 from .shaking import Grip
+from .sharing import refresh_among
 from .swinging import TRACES
 
 _POLL_SECONDS = 0.1
@@ -70,6 +70,8 @@ def _remove_everything() -> None:
 @contextmanager
 def suspended() -> Iterator[None]:
     """No preview, and nothing of it in the data, for the length of a block."""
+    global _may_hold_previews
+    _may_hold_previews = True
     try:
         with _pause():
             _remove_everything()
@@ -145,33 +147,6 @@ def _later() -> None:
         bpy.app.timers.register(_after_dragging, first_interval=_POLL_SECONDS)
 
 
-def _borrowed(owner: Preview, user: Preview) -> list[Any]:
-    """What one preview moves, and another's scene lacks but needs: a parent, say."""
-    with suppress(ReferenceError):  # The scene has been deleted.
-        if owner is not user and owner.objects:
-            own = {obj.session_uid for obj in user.scene.objects}
-            uids = (owner.objects - own) & dependencies_of(user.scene.objects).blocks.keys()
-            return [obj for obj in bpy.data.objects if obj.session_uid in uids]
-    return []
-
-
-def _refresh(preview: Preview) -> None:
-    for other in _previews.values():
-        for obj in _borrowed(other, preview):
-            other.forget_motion()
-            for owner in helper.owners_in(obj):
-                helper.release(owner)
-    preview.refresh()
-    # An object in two scenes has one set of constraints, which now follow this scene.
-    for other in _previews.values():
-        if other is not preview and (
-            other.objects & preview.objects
-            or other.stage.animators.driven
-            or _borrowed(preview, other)
-        ):
-            other.forget_motion()
-
-
 def _is_half_built(scene: Any) -> bool:
     """A copied scene's graph is built before it is evaluated. An edit then crashes Blender 4.2."""
     depsgraph = state.view_layer(scene).depsgraph
@@ -222,7 +197,7 @@ def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None
                 if _is_dragging():
                     _later()
                     return
-                _refresh(preview)
+                refresh_among(preview, _previews.values())
         if preview and (may_build or playing):
             if may_build and not _grips.get(scene.session_uid):
                 preview.shake(None)
