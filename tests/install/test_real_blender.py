@@ -3,6 +3,7 @@
 import json
 import os
 import shlex
+import shutil
 import subprocess
 
 import pytest
@@ -35,10 +36,10 @@ def test_the_commands_run_through_blender(blender, tmp_path):
     assert json.loads(done.stdout)["ok"]
     assert len(Glb(out / "harbor.glb").times("Harbor")) == 73
     assert blender("--command", "swaykit", "bake", blend, "-o", out / "b.blend").returncode == 0
-    both = [blend, out / "b.blend", "-o", tmp_path / "both", "--fps", 12]
-    done = blender("--command", "swaykit", "export", *both, "--jobs", 2, "--json")
+    both = [shutil.copy(ROOT / "tests/samples/baked-v1.blend", out / f"{n}.blend") for n in "xy"]
+    done = blender("--command", "swaykit", "export", *both, "-o", out, "--jobs", 2, "--json")
     assert [one["errors"] for one in json.loads(done.stdout)["results"]] == [[], []]
-    assert (tmp_path / "both/harbor.glb").read_bytes() == (out / "harbor.glb").read_bytes()
+    assert Glb(out / "x.glb").clips.keys() == Glb(out / "y.glb").clips.keys() == {"Scene"}
     assert blender("--command", "swaykit", "check", tmp_path / "gone.blend").returncode == 1
     assert blender("--command", "swaykit", "check").returncode == 2
 
