@@ -1,5 +1,6 @@
 """Refuses a glTF file that would hang Blender's importer, exhaust its memory or mislead it."""
 
+from math import hypot
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +10,8 @@ from .gltf import ELEMENT_BYTES, Document
 from .values import Checker, Where
 
 _INSTANCING = "EXT_mesh_gpu_instancing"
+
+_PARTS = {"mesh": "meshes", "skin": "skins", "camera": "cameras"}
 
 _PLACE = by_key(
     Setting("translation", "", (0, 0, 0), "", "vector"),
@@ -20,7 +23,7 @@ _PLACE = by_key(
 
 def read(path: Path) -> Document:
     """A file from elsewhere. What is not checked here, the importer refuses by itself."""
-    document, checker = Document(path), Checker(f"{path}: ")
+    document, checker = Document(path), Checker(f"{path}: cannot be opened: ")
     gltf = checker.table(document.json, ())
     _check_extensions(gltf, (), checker)
     counts = _accessor_counts(gltf, checker)
@@ -70,9 +73,14 @@ def _check_nodes(gltf: Values, counts: list[int], checker: Checker) -> None:
     nodes = checker.tables(gltf, "nodes", (), limits.NODES)
     parents: dict[int, list[int]] = {}
     total = len(nodes)
+    sizes = {key: len(checker.tables(gltf, kind, ())) for key, kind in _PARTS.items()}
     for number, (at, node) in enumerate(nodes):
-        checker.part(node, at, _PLACE)
+        # The importer makes bones with no axes of one that is far off.
+        if not 0.5 < hypot(*checker.part(node, at, _PLACE)["rotation"]) < 2:
+            checker.refuse((*at, "rotation"), "must be a quaternion of length 1")
         _check_extensions(node, at, checker)
+        for key in filter(node.__contains__, sizes):
+            checker.index(node[key], (*at, key), sizes[key])
         total += _instances(node, at, counts, checker)
         if not _is_text(node.get("name", "")):
             checker.refuse((*at, "name"), "must be text")

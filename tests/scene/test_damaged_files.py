@@ -161,6 +161,15 @@ def test_damaged_springs_are_imported_whole_or_not_at_all(scene, tmp_path, capfd
     fuzz(25, path, make, read, capfd)
 
 
+@pytest.mark.parametrize(
+    ("key", "value"), [("rotation", [1, 0, -1e9, 1]), ("skin", 6), ("mesh", "0"), ("name", "\0")]
+)
+def test_a_broken_node_is_refused_by_its_path(scene, tmp_path, key, value):
+    path = tmp_path / "a.glb"
+    path.write_bytes(glb_bytes({"asset": {"version": "2.0"}, "nodes": [{key: value}]}))
+    assert f"nodes[0].{key}: must be" in refusal(bpy.ops.swaykit.import_springs, filepath=str(path))
+
+
 def test_a_model_that_fails_late_leaves_no_light_camera_or_scene(scene, tmp_path, capfd):
     glb, path = live_model(tmp_path), tmp_path / "late.glb"
     gltf, count = glb.json, len(glb.nodes)

@@ -101,7 +101,7 @@ class LiveSprings:
         bones = spring.obj.data.bones
         bone = bones[spring.bone]
         end = bones[spring.tip_child].head_local if spring.tip_child else bone.tail_local
-        tip = np.array(bone.matrix_local.inverted() @ end)
+        tip = np.array(bone.matrix_local.inverted_safe() @ end)
         length = float(norm(np.array(spring.obj.matrix_world.to_3x3() @ (end - bone.head_local))))
         wanted = spring.settings["length"] or length
         return tip * wanted / (length or 1), wanted
