@@ -34,6 +34,7 @@ _previews: dict[int, Preview] = {}
 _sentries: defaultdict[int, Sentry] = defaultdict(Sentry)
 _paused_threads: list[int] = []
 _waiting: set[int] = set()
+_in_windows: list[int] = []
 _grips: dict[int, Grip] = {}
 _render_thread: int | None = None
 _may_hold_previews = False
@@ -153,6 +154,14 @@ def _is_half_built(scene: Any) -> bool:
     return depsgraph is not None and type(depsgraph.scene_eval) is bpy.types.ID
 
 
+def _is_new_in_a_window(scene: Any) -> bool:
+    """A switch of scenes also builds a graph, and changes the frame before it evaluates that."""
+    windows = bpy.context.window_manager.windows if bpy.context.window_manager else ()
+    before = _in_windows.copy()
+    _in_windows[:] = [window.scene.session_uid for window in windows]
+    return bool(before) and scene.session_uid in _in_windows and scene.session_uid not in before
+
+
 def _start_preview(scene: Any) -> Preview | None:
     """None for a scene that does not use Swaykit."""
     global _may_hold_previews
@@ -181,15 +190,15 @@ def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None
         preview = _previews.get(scene.session_uid)
         # A render may be on another thread, where no armature can be built.
         may_build = _render_thread is None and scratch.on_main_thread()
-        if may_build and _is_half_built(scene):
+        for one in _previews.values() if may_build else ():
+            one.is_stale |= one.stage.animators.adopt_edits()
+        if may_build and ((_is_new_in_a_window(scene) and playing) or _is_half_built(scene)):
             _waiting.add(scene.session_uid)
             return
         if may_build:
             scratch.sweep()
             if (preview := preview or _start_preview(scene)) is None:
                 return
-            for one in _previews.values():
-                one.is_stale |= one.stage.animators.adopt_edits()
             layer = state.view_layer(scene)
             if layer.depsgraph:
                 preview.notice(layer.depsgraph)
@@ -247,13 +256,14 @@ def _before_update(scene: Any) -> None:
 @bpy.app.handlers.persistent
 def _after_evaluation(scene: Any, depsgraph: Any) -> None:
     """Only now is the camera's place known. Blender evaluates again if this changes anything."""
-    preview = _previews.get(scene.session_uid)
-    if scene.session_uid in _waiting:
-        _waiting.remove(scene.session_uid)
-        scene.update_tag()
-    if preview and scratch.on_main_thread():
+    uid = scene.session_uid
+    if (uid in _previews or uid in _waiting) and scratch.on_main_thread():
         for one in _previews.values():  # A property in two scenes holds what the last one gave it.
             one.stage.animators.note_values()
+    if uid in _waiting:
+        _waiting.remove(uid)
+        _update(scene)
+    preview = _previews.get(uid)
     if preview is None or preview.is_stale or _paused_threads or _render_thread is not None:
         return
     if preview.look_from_camera(depsgraph):

@@ -383,3 +383,15 @@ def test_a_parent_from_another_scene_keeps_none_of_that_scenes_motion(scene):
         assert gap(play(rig, [frame, 14])[1], expected) > 0.1
         bpy.context.window.scene = other
         assert gap(play(rig, [14]), expected) < SAME
+
+
+def test_switching_to_a_scene_that_has_gained_a_rig_shows_it(scene):
+    """A slip here crashes Blender 4.2."""
+    poses = play(tail(), [14])
+    for number in range(3):
+        bpy.context.window.scene = bpy.data.scenes.new("Other")
+        rig = tail(f"Rig {number}")
+        play(rig, [3])
+        scene.collection.objects.link(rig)
+        bpy.context.window.scene = scene
+        assert gap(tips(rig), poses) < SAME
