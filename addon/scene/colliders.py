@@ -72,7 +72,9 @@ def placement_of(obj: Any) -> Values | None:
         return None
     on_bone = obj.parent and obj.parent.pose and obj.parent_type == "BONE" and obj.parent_bone
     matrix = obj.matrix_parent_inverse @ obj.matrix_basis if obj.parent else obj.matrix_basis
-    offset, turn, scale = (_bone_head(obj).inverted() @ matrix if on_bone else matrix).decompose()
+    offset, turn, scale = (
+        _bone_head(obj).inverted_safe() @ matrix if on_bone else matrix
+    ).decompose()
     numbers = {"offset": offset, "rotationRadians": turn.to_euler(), "scale": scale}
     return {"parent": obj.parent.name if obj.parent else None, "bone": on_bone or None} | {
         key: tuple(round(number, 5) + 0.0 for number in values) for key, values in numbers.items()

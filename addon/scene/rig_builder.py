@@ -242,7 +242,7 @@ class RigBuilder:
         bone = obj.data.bones[name]
         for child in bone.children:
             if (child.head_local - bone.head_local).length > 1e-4 * bone.length:
-                return child.name, (bone.matrix_local.inverted() @ child.head_local)[:]
+                return child.name, (bone.matrix_local.inverted_safe() @ child.head_local)[:]
         return None, (0, 1, 0)
 
     def _is_pinned(self, bone: Any, is_carried: bool) -> bool:

@@ -215,16 +215,3 @@ def posable(scene: Any) -> Iterator[None]:
             if obj.type == "ARMATURE":
                 stack.enter_context(changed(obj.data, "pose_position", "POSE"))
         yield
-
-
-@contextmanager
-def all_or_nothing() -> Iterator[None]:
-    """After an error, removes what the block added to the file."""
-    kinds = ("objects", "collections", "meshes", "armatures", "actions", "materials", "images")
-    before = {block for kind in kinds for block in getattr(bpy.data, kind)}
-    try:
-        yield
-    except BaseException:
-        now = {block for kind in kinds for block in getattr(bpy.data, kind)}
-        bpy.data.batch_remove(now - before)
-        raise

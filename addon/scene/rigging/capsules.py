@@ -34,7 +34,7 @@ def _vertices(rig: Any, scene: Any) -> dict[str, list[Floats]]:
 
 def _capsule(bone: Any, points: Floats) -> tuple[Floats, Floats, float, float]:
     """Its center and direction in the bone's space, its radius and its length."""
-    back = np.array(bone.matrix_local.inverted())
+    back = np.array(bone.matrix_local.inverted_safe())
     points = points @ back[:3, :3].T + back[:3, 3]
     end = back[:3] @ (
         *(bone.children[0].head_local if len(bone.children) == 1 else bone.tail_local),
