@@ -147,7 +147,7 @@ class Helper:
             wanted = {
                 "target": target,
                 "subtarget": bone,
-                "target_space": "WORLD" if follow.target else "LOCAL",
+                "target_space": "WORLD",
                 "owner_space": follow.space,
                 "influence": 1,
                 "enabled": True,
@@ -178,7 +178,8 @@ class Helper:
             bones.foreach_set("location", offsets[:, LOCATION].ravel())
             bones.foreach_set("scale", offsets[:, SCALE].ravel())
         self._only_turns = only_turns
-        self.object.update_tag(refresh={"DATA"})
+        # To tag its data would have Blender copy the whole armature again.
+        self.object.update_tag(refresh={"OBJECT"})
 
     def remove(self) -> None:
         if self.object is not None and self.is_intact():

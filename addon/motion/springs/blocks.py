@@ -54,7 +54,8 @@ class Batch:
         above = np.tile(np.eye(size), (self.count, 1))
         for level in self.levels:
             above[level] += above[self.parents[level]]
-        self.carries = above.reshape(self.count, size, size).swapaxes(1, 2).copy()
+        self._carried_by = above.reshape(self.count, size, size)
+        self.carries = self._carried_by.swapaxes(1, 2).copy()
         """(blocks, size, size): 1 where the row's spring is the column's, or carries it."""
 
         reach, self.rounds = np.append(self.parents, -1), []
@@ -69,9 +70,19 @@ class Batch:
         by_slot[:, ~self.used] = spare
         return by_slot
 
-    def by_block(self, rows: Floats) -> Floats:
-        """A view of rows (width, slots) as (blocks, width, size)."""
-        return rows.reshape(-1, self.count, self.size).swapaxes(0, 1)
+    def below(self, rows: Floats) -> Floats:
+        """For rows (width, slots), each slot's sum over itself and all that it carries."""
+        return self._summed(rows, self._carried_by)
+
+    def above(self, rows: Floats) -> Floats:
+        """The same over itself and all that carry it."""
+        return self._summed(rows, self.carries)
+
+    def _summed(self, rows: Floats, members: Floats) -> Floats:
+        shape = len(rows), self.count, self.size
+        sums = np.empty(shape)
+        np.matmul(rows.reshape(shape).swapaxes(0, 1), members, sums.swapaxes(0, 1))
+        return sums.reshape(rows.shape)
 
     def blocked(self, values: Floats) -> Floats:
         """Values (slots, ...) as (blocks, size, width)."""

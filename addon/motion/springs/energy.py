@@ -24,6 +24,9 @@ _OF_REST = np.zeros((2, 6, 7))
 _OF_REST[0, :, :6] = _SQUARES[3, 3]
 _OF_REST[1, :3, :3] = np.eye(3)
 _RESISTANCE = np.concatenate([_OF_POINT.reshape(24, 42), _OF_REST.reshape(2, 42)])
+# Fewer than half of its entries differ.
+_DISTINCT, _ENTRIES = np.unique(_RESISTANCE.T, axis=0, return_inverse=True)
+_ENTRIES = _ENTRIES.reshape(6, 7)
 
 # From a turn to the ways in which its Y moves per radian about X and about Z, and to that Y.
 _OWN_AXES = rotations.MATRIX_OF_PRODUCTS.reshape(16, 3, 3).T
@@ -61,6 +64,7 @@ class Energy:
         # The small excess keeps the matrix regular where one joint undoes another.
         self._related = np.tril(below) + 1e-10 * np.eye(below.shape[1])
         self._sums = np.empty((26, batch.slots))
+        self._felt = np.empty((batch.freedoms, 7, batch.slots))
 
     def system(self, guess: Joints, pose: Pose, load: Load) -> System:
         """Its matrix has only the lower triangle.
@@ -75,17 +79,20 @@ class Energy:
         np.multiply(arms[:, None], own, out=sums[:18].reshape(3, 6, -1))
         # A bone under load resists turning, as a taut string does. Without this a long hanging
         # chain zigzags at any step that we could afford.
-        np.multiply(norm(batch.carried(forces.T)), load.reach, out=sums[25])
+        np.multiply(norm(batch.below(forces).T), load.reach, out=sums[25])
 
-        resistance = ((batch.carries @ batch.blocked(sums.T)) @ _RESISTANCE).reshape(-1, 6, 7)
-        felt = pose.motions.reshape(batch.slots, -1, 6) @ resistance
+        resistance = batch.below(_DISTINCT.dot(sums)).take(_ENTRIES, 0)
+        felt = self._felt
+        for motion, own in zip(pose.by_freedom, felt, strict=True):
+            np.einsum("kms,ks->ms", resistance, motion, out=own)
+        turns = guess.turns.T
+        ways = _WAYS.dot(products(turns, turns))
+        felt[:2, 6] += np.einsum("ais,is->as", ways[:6].reshape(2, 3, -1), load.aims.T)
+
+        felt = felt.transpose(2, 0, 1).copy()
         matrix = felt.reshape(batch.count, -1, 7)[..., :6] @ transposed(pose.motions)
         matrix *= self._related
-        torques = felt[..., 6].copy()
-
-        turns = guess.turns.T
-        ways = _WAYS @ products(turns, turns)
-        torques[:, :2] += np.einsum("ais,is->as", ways[:6].reshape(2, 3, -1), load.aims.T).T
+        torques = felt[..., 6]
         stiffness = load.joint_stiffness.repeat(batch.freedoms)
         if elastic := load.elastic:
             stiffness[2::3] = elastic.pull + load.extent_ties

@@ -33,7 +33,7 @@ _MOTIONS = np.zeros((3, 3, 4, 3, 6))
 _MOTIONS[[0, 2], :, 3, [0, 1], :3] = np.eye(3)
 _MOTIONS[[0, 2], :, :3, [0, 1], 3:] = np.cross(np.eye(3), np.eye(3)[:, None])
 _MOTIONS[1, :, 3, 2, 3:] = np.eye(3)
-_OF_TURNS, _OF_ALL = _MOTIONS[::2, ..., :2, :].reshape(24, 12), _MOTIONS.reshape(36, 18)
+_OF_TURNS, _OF_ALL = _MOTIONS[::2, ..., :2, :].reshape(24, 12).T, _MOTIONS.reshape(36, 18).T
 
 # From a turn, to its change per radian about its own X and Z.
 _RATES = rotations.multiply(_BASIS[:, None], _BASIS[1::2] / 2)
@@ -52,12 +52,12 @@ def rates(turns: Floats) -> Floats:
 
 def directions(turns: Floats) -> Floats:
     """(slots, 3): where each turn takes Y."""
-    return (_AXES[3:6] @ products(turns.T, turns.T)).T
+    return _AXES[3:6].dot(products(turns.T, turns.T)).T
 
 
 def turned(turns: Floats, change: Floats) -> Floats:
     """The turns after a change, to first order and so not of length 1."""
-    return turns + (_GAIN @ products(turns.T, change[:, :2].T.copy())).T
+    return turns + (_GAIN.dot(products(turns.T, change[:, :2].T.copy()))).T
 
 
 @dataclass(frozen=True)
@@ -94,8 +94,10 @@ class Pose:
 
     That keeps the sums of their squares exact far from the world's origin.
     """
+    by_freedom: Floats
+    """(freedoms, 6, slots): the rigid motion of all that a spring carries, per unit of change."""
     motions: Floats
-    """(blocks, unknowns, 6): the rigid motion of all that a spring carries, per unit of change."""
+    """The same as (blocks, unknowns, 6)."""
 
     @cached_property
     def heads(self) -> Floats:
@@ -122,20 +124,20 @@ def animated_frames(batch: Batch, drive: Drive) -> Floats:
 class Kinematics:
     def __init__(self, batch: Batch) -> None:
         self._batch = batch
-        self._moves_tip = transposed(batch.carries).repeat(batch.freedoms, axis=2)
-        moves = self._moves_tip.reshape(batch.slots, -1)
+        moves = transposed(batch.carries).repeat(batch.freedoms, axis=2).reshape(batch.slots, -1)
         moves_head = np.where(batch.parents[:, None] < 0, 0, moves[batch.parents])
         self.moves_point = np.concatenate([moves, moves_head])
         """(2 slots, unknowns): 1 where an unknown of its block moves one of `Pose.points`."""
         # The spare last entry is what a root's parent, -1, finds.
         self._own = Joints.straight(batch.slots + 1).turns.T
+        self._ones = np.ones((2, 4, batch.slots))
 
     def pose(self, joints: Joints, mounts: Mounts, lengths: Floats) -> Pose:
         batch, world = self._batch, self._own
-        world[:, :-1] = _PRODUCT @ products(mounts.turns.T, joints.turns.T)
+        world[:, :-1] = _PRODUCT.dot(products(mounts.turns.T, joints.turns.T))
         for ancestors in batch.rounds:
-            world = _PRODUCT @ products(world.take(ancestors, 1), world)
-        axes = (_AXES @ products(world, world)).reshape(3, 3, -1)
+            world = _PRODUCT.dot(products(world.take(ancestors, 1), world))
+        axes = _AXES.dot(products(world, world)).reshape(3, 3, -1)
         axes[..., -1] = 0  # A root's place is its chain's origin.
         places = mounts.places.T
         spans = np.einsum("ais,as->is", axes.take(batch.parents, 2), places)
@@ -143,19 +145,20 @@ class Kinematics:
         bones = axes[1] * (lengths * joints.extents)
         spans += bones
 
-        arms = np.ones((2, 4, batch.slots))
-        tips = arms[0, :3]
-        np.matmul(batch.by_block(spans), batch.carries, out=batch.by_block(tips))
-        np.subtract(tips, bones, out=arms[1, :3])
+        arms, tips = self._ones.copy(), batch.above(spans)
+        arms[0, :3], arms[1, :3] = tips, tips - bones
         if batch.freedoms == 2:
-            motions = batch.blocked((axes[::2, :, None] * arms[1]).reshape(24, -1).T) @ _OF_TURNS
+            motions = _OF_TURNS.dot((axes[::2, :, None] * arms[1]).reshape(24, -1))
         else:
-            motions = batch.blocked((axes[:, :, None] * arms[1]).reshape(36, -1).T) @ _OF_ALL
-            motions[..., 15:] *= batch.blocked(lengths)
-        tips = tips + places.take(batch.roots, 1)
-        return Pose(axes.T, tips.T, arms, motions.reshape(batch.count, -1, 6))
+            motions = _OF_ALL.dot((axes[:, :, None] * arms[1]).reshape(36, -1))
+            motions[15:] *= lengths
+        tips += places.take(batch.roots, 1)
+        by_block = motions.T.copy().reshape(batch.count, -1, 6)
+        return Pose(axes.T, tips.T, arms, motions.reshape(batch.freedoms, 6, -1), by_block)
 
     def tip_moves(self, pose: Pose, change: Floats) -> Floats:
-        """(slots, 3): how far a small change (blocks, unknowns, 1) moves each tip."""
-        motions = ((self._moves_tip * transposed(change)) @ pose.motions).reshape(-1, 6)
-        return (_VELOCITY @ products(pose.arms[0], motions.T.copy())).T
+        """(slots, 3): how far a small change moves each tip."""
+        own = np.einsum(
+            "aks,as->ks", pose.by_freedom, change.reshape(self._batch.slots, -1).T.copy()
+        )
+        return _VELOCITY.dot(products(pose.arms[0], self._batch.above(own))).T

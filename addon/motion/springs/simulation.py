@@ -20,7 +20,7 @@ from .surroundings import Surroundings
 
 # Spring-steps that are prepared at once: enough to spread numpy's overhead, few enough to stay
 # in the processor's cache.
-_CHUNK = 20_000
+_CHUNK = 40_000
 
 
 class _BatchRun:

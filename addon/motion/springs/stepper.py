@@ -77,6 +77,7 @@ class Stepper:
         self._has_air_drag = forces.settings["airDrag"].any()
         self._has_twist = forces.settings["twist"].any()
         self._inertia = forces.inertia / self._span
+        self._ties = (self._inertia + forces.drag) / self._span
         self._has_resets = drive.resets.any(axis=1)
         if self._surroundings:
             self._surroundings.prepare(drive, forces)
@@ -127,7 +128,8 @@ class Stepper:
         """The next moment, and the present one as the next step should see it."""
         now, before = self.now, self._before
         ahead = now.joints.turns - before.joints.turns
-        ahead /= np.maximum(1, norm(ahead) * (2 / _LARGEST_GUESS))[:, None]
+        if np.abs(ahead).max() > _LARGEST_GUESS / 4:  # With less in each part, it is short enough.
+            ahead /= np.maximum(1, norm(ahead) * (2 / _LARGEST_GUESS))[:, None]
         # Only forces that last need steadying. Those of a hit would make the cloth sluggish.
         bracing = _BRACING * np.minimum(now.bracing, before.bracing) if self._surroundings else 0.0
         if self._surroundings:
@@ -135,7 +137,9 @@ class Stepper:
             strain = self._batch.blocked(bracing * self._span**2 / self._forces.inertia[index])
             liveliness = 1 / (1 + strain.max(axis=(1, 2)).repeat(self._batch.size) ** 2)
             ahead *= liveliness[:, None]
-        extents = 2 * now.joints.extents - before.joints.extents
+        extents = now.joints.extents
+        if self._forces.elastic:
+            extents = 2 * extents - before.joints.extents
         guess = Joints(untwisted(now.joints.turns + ahead), extents)
         spins, mounts = now.spins, self._mounts(index)
         if self._has_twist or np.count_nonzero(spins):
@@ -164,13 +168,13 @@ class Stepper:
 
     def _load(self, index: int, mounts: Mounts, bracing: Floats | float) -> Load:
         now, before, forces, span = self.now, self._before, self._forces, self._span
-        inertia, drag = self._inertia[index], forces.drag[index]
+        inertia, ties = self._inertia[index], self._ties[index]
         coasting = now.velocities + (now.velocities - before.velocities) / 3
         push = forces.push[index] + inertia[:, None] * coasting
         if self._has_air_drag:
             # The tangent to the square law at the last velocity, which is stable at any strength.
             air = forces.settings["airDrag"][index] * norm(now.velocities)
-            drag, push = drag + 2 * air, push + air[:, None] * now.velocities
+            ties, push = ties + air * (2 / span), push + air[:, None] * now.velocities
 
         stiffness = forces.joint_stiffness[index]
         aims = np.zeros(push.shape, order="F")
@@ -185,7 +189,7 @@ class Stepper:
             mounts=mounts,
             lengths=self._drive.lengths[index],
             anchors=now.tips + (now.tips - before.tips) / 3,
-            ties=(inertia + drag) / span,
+            ties=ties,
             push=push,
             aims=aims,
             joint_stiffness=stiffness,
