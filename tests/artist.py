@@ -8,7 +8,7 @@ import bpy
 import build
 import numpy as np
 from clips import bone_action, turn_about_z
-from ledger import Ledger, action_of, is_bake, tag
+from ledger import Ledger, action_of, is_bake, keys_in, tag
 
 from swaykit.addon.scene import helper, live
 
@@ -23,7 +23,8 @@ HABITS = {
     "add_rig": 1, "add_prop": 3, "link_bones": 1, "constrain": 1, "drive": 1, "animate": 2,
     "tune_others": 2, "switch_action": 1, "delete_our_constraints": 1, "switch_preview": 1,
     "switch_scene": 2, "retime": 1, "undo": 3, "redo": 2, "save": 1, "reopen": 1, "bake": 2,
-    "clear": 2,
+    "clear": 2, "bake_selected": 1, "bake_clips": 0.5, "delete_bake": 0.5, "export": 0.5,
+    "edit_bones": 1, "ride": 1,
 }
 # fmt: on
 
@@ -173,6 +174,19 @@ class Artist:
         for item in (*obj.swaykit_animators, *obj.swaykit_tweens):
             item.enabled, item.start_seconds = self.rng.random() < 0.7, self.number(0, 0.02)
 
+    def ride(self):
+        rig, base = self.some_rig(), self.some_object()
+        if base.swaykit_idle and base.swaykit_idle_kind == "float" and not base.parent:
+            rig.swaykit_base = base
+
+    def edit_bones(self):
+        bone = self.some_bone()
+        rig, name = bone.id_data, bone.name
+        bpy.context.view_layer.objects.active = rig
+        bpy.ops.object.mode_set(mode="EDIT")
+        rig.data.edit_bones[name].tail.z = self.number(-0.05, 0.05)
+        bpy.ops.object.mode_set(mode="OBJECT")
+
     def link_bones(self):
         bone = self.some_bone()
         others = [one for one in bone.id_data.pose.bones if one != bone and one.swaykit_spring]
@@ -260,15 +274,38 @@ class Artist:
                 bpy.data.objects[problems[index].object].swaykit_attach = False
         raise AssertionError(f"cannot be mended: {problems[index]}")
 
-    def bake(self):
+    def click(self, button, **options):
         self.mend()
         try:
-            bpy.ops.swaykit.bake()
+            button(**options)
         except RuntimeError as error:  # The panel is silent on what is baked.
-            assert re.match(r"Error: Object .* in this scene", str(error))
+            assert re.match(r"Error: Object .*( in this scene|: base)", str(error))
             self.clear()
             self.mend()
-            bpy.ops.swaykit.bake()
+            button(**options)
+
+    def bake(self):
+        self.click(bpy.ops.swaykit.bake)
+
+    def bake_selected(self):
+        chosen = self.some_object()
+        for obj in self.objects():
+            obj.select_set(obj == chosen)
+        self.click(bpy.ops.swaykit.bake, only_selected=True)
+
+    def bake_clips(self):
+        self.click(bpy.ops.swaykit.bake, all_actions=True)
+
+    def export(self):
+        self.some_object()
+        self.click(bpy.ops.swaykit.export, directory=str(self.path.parent), filename="walk")
+
+    def delete_bake(self):
+        if is_bake(action := action_of(self.some_object())):
+            for key in keys_in(action):
+                self.ledger.keys_on_bakes.pop(key, None)
+            bpy.data.actions.remove(action)
+            bpy.context.view_layer.update()  # Only now does the artist's pose come back.
 
     def clear(self):
         bpy.ops.swaykit.clear_bake()

@@ -9,6 +9,7 @@ from copy import deepcopy
 from dataclasses import dataclass, field
 
 import bpy
+from snapshot import changes
 
 from swaykit.addon.scene.actions import take_of, takes_in
 
@@ -134,7 +135,8 @@ class Ledger:
             assert not is_bake(action_of(objects[number]))
             found = Made.read(objects[number])
             found.values = {channel: found.values[channel] for channel in made.values}
-            assert vars(found) == vars(made), objects[number].name
+            lost = changes(made.values, found.values) or changes(vars(made), vars(found))
+            assert not lost, (objects[number].name, lost)
         sources = {one["number"]: one for one in bpy.data.actions if not is_bake(one)}
         for number, action in sources.items():
             assert keys_in(action) == self.actions[number], action.name
