@@ -1,6 +1,8 @@
 """Bakes clips, each into its own actions."""
 
+import json
 from contextlib import ExitStack, nullcontext
+from dataclasses import asdict
 from typing import Any
 
 import bpy
@@ -9,6 +11,7 @@ from ..work import Work, part
 from . import actions, bake, clips, documents, live, records, setup, state
 from .actions import Take
 from .bake import Baked
+from .bake_actions import Draft
 from .jobs import Job
 from .survey import Filter, both, everything
 
@@ -32,8 +35,24 @@ def bake_all(
         undo.pop_all()
         if of_clips := [baked for job, (baked, _) in zip(jobs, results, strict=True) if job.clip]:
             come_back()
+            for draft in (draft for one in of_clips for draft in one.drafts):
+                _record_own_pose(draft)
             bake.replace_earlier(of_clips)
     return results
+
+
+def _record_own_pose(draft: Draft) -> None:
+    """A clip is baked from the rest pose, but clearing its bake must give the artist's."""
+    obj, playing = draft.obj, records.active_bake(draft.obj)
+    set_aside = records.read(obj, playing.action).values if playing else {}
+    for bone, values in draft.record.values.items():
+        for path, rested in values.items():
+            now = state.get_value(obj, actions.bone_path(bone) + path)
+            own = state.filled(set_aside.get(bone, {}).get(path), now)
+            if isinstance(rested, list):
+                own = [None if a is None else b for a, b in zip(rested, own, strict=True)]
+            values[path] = own
+    draft.take.action.swaykit_record = json.dumps(asdict(draft.record))
 
 
 def leave_playing(scene: Any, job: Job, takes: dict[Any, Take]) -> None:

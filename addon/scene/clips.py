@@ -109,10 +109,17 @@ def timeline_for(clip: Clip, scene_timeline: Timeline) -> Timeline:
     return replace(scene_timeline, start=start, end=end, resets=(), velocity=(0, 0, 0))
 
 
+def _artists_paths(owner: Any, take: Take) -> set[str]:
+    """What it keys. What a bake has added gets the artist's own values back, and is left out."""
+    values = records.read(owner, take.action).values if take.action.swaykit_record else {}
+    added = {actions.bone_path(bone) + path for bone, paths in values.items() for path in paths}
+    return {curve.data_path for curve in take.curves} - added
+
+
 def _start_playing(scene: Any, clip: Clip) -> None:
     """Make a clip all that plays, with nothing left over from the clips before it."""
     for owner in dict.fromkeys([*state.animated_in(scene), *clip.takes]):
-        paths = {curve.data_path for take in actions.takes_of(owner) for curve in take.curves}
+        paths = {path for take in actions.takes_of(owner) for path in _artists_paths(owner, take)}
         actions.assign(owner, clip.takes.get(owner))
         records.follow_action_change(owner)
         owner.animation_data.use_nla = False

@@ -91,12 +91,18 @@ def get_value(owner: Any, path: str) -> Any:
     return value if isinstance(value, bool | int | float | str) else list(value)
 
 
+def filled(value: Any, other: Any) -> Any:
+    """A value, with another standing in where it, or one of its numbers, is None."""
+    if isinstance(value, list) and isinstance(other, list) and len(value) == len(other):
+        return list(map(filled, value, other))
+    return other if value is None else value
+
+
 def set_value(owner: Any, path: str, value: Any) -> None:
     """Set a property, if it is still there and differs. None leaves it, or one of its numbers."""
     now = get_value(owner, path)
-    if isinstance(value, list) and isinstance(now, list) and len(value) == len(now):
-        value = [old if new is None else new for old, new in zip(now, value, strict=True)]
-    if value is None or now in (None, value):
+    value = filled(value, now)
+    if now in (None, value):
         return
     if path.endswith('"]'):
         start = path.rindex('["')

@@ -243,3 +243,17 @@ def test_a_bakes_tolerance_holds_for_what_follows_through_a_constraint(scene):
     preview = play(rig)
     bpy.ops.swaykit.bake(tolerance=0.005)
     assert gap(play(rig), preview) < 0.005
+
+
+@pytest.mark.parametrize("keyed_in_a_clip", [False, True])
+def test_baking_clips_over_a_bake_keeps_the_unkeyed_pose(scene, tmp_path, keyed_in_a_clip):
+    rig = build.tail(count=2)
+    if keyed_in_a_clip:
+        bone_action(rig, "Curl", {("b1", "rotation_quaternion"): {1: (1, 1, 0, 0)}})
+    rig.pose.bones["b1"].rotation_quaternion = (0.8, 0, 0, 0.6)
+    pose, clips = build.channels(rig), exported(tmp_path)[0].clips
+    bpy.ops.swaykit.bake()
+    np.testing.assert_equal(exported(tmp_path)[0].clips, clips)
+    bpy.ops.swaykit.bake(all_actions=True)
+    bpy.ops.swaykit.clear_bake()
+    assert build.channels(rig) == pose
