@@ -23,16 +23,20 @@ HABITS = {
     "add_rig": 1, "add_prop": 3, "link_bones": 1, "constrain": 1, "drive": 1, "animate": 2,
     "tune_others": 2, "switch_action": 1, "delete_our_constraints": 1, "switch_preview": 1,
     "switch_scene": 2, "retime": 1, "undo": 3, "redo": 2, "save": 1, "reopen": 1, "bake": 2,
-    "clear": 2, "bake_selected": 1, "bake_clips": 0.5, "delete_bake": 0.5, "export": 0.5,
-    "edit_bones": 1, "ride": 1,
+    "clear": 2,
+}
+# With these, a walk takes three times as long.
+ALL_HABITS = HABITS | {
+    "bake_selected": 1, "bake_clips": 0.5, "delete_bake": 0.5, "export": 0.5, "edit_bones": 1,
+    "ride": 1,
 }
 # fmt: on
 
 
 class Artist:
-    def __init__(self, seed, folder):
+    def __init__(self, seed, folder, habits=HABITS):
         self.rng, self.path, self.ledger = random.Random(seed), folder / "walk.blend", Ledger()
-        self.done = []
+        self.habits, self.done = habits, []
         for scene in (bpy.context.scene, bpy.data.scenes.new("Second")):
             scene.frame_end, scene.render.fps = LAST_FRAME, RATES[0]
         self.add_rig()
@@ -40,7 +44,7 @@ class Artist:
 
     def act(self, name=None):
         """A window evaluates the scene after each action. A script may not."""
-        name = name or self.rng.choices(list(HABITS), HABITS.values())[0]
+        name = name or self.rng.choices(list(self.habits), self.habits.values())[0]
         self.done.append(name)
         getattr(self, name)()
         if name not in ("undo", "redo", "reopen"):

@@ -1,6 +1,6 @@
 """Whatever an artist does, nothing is raised or lost, and the preview equals a fresh bake.
 
-`SWAYKIT_WALKS=1-50` takes other walks than the usual one.
+`SWAYKIT_WALKS=1-50` takes other walks than the usual one, with more kinds of action.
 """
 
 import os
@@ -9,7 +9,7 @@ import bpy
 import build
 import numpy as np
 import pytest
-from artist import HABITS, LAST_FRAME, Artist
+from artist import ALL_HABITS, HABITS, LAST_FRAME, Artist
 
 import swaykit
 from swaykit.addon.scene import live
@@ -61,7 +61,7 @@ def assert_all_is_there(artist):
 
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_a_walk_of_a_thousand_actions(scene, tmp_path, seed):
-    artist = Artist(seed, tmp_path)
+    artist = Artist(seed, tmp_path, ALL_HABITS if seed else HABITS)
     for _ in range(20):
         for _ in range(5):
             for _ in range(10):
@@ -71,7 +71,8 @@ def test_a_walk_of_a_thousand_actions(scene, tmp_path, seed):
         assert_it_bakes_as_previewed(artist)
         assert_all_is_there(artist)
         artist.remember()
-    assert (len(artist.done), set(artist.done)) == (1000, set(HABITS))
+    assert len(artist.done) == 1000
+    assert set(artist.done) >= set(HABITS)
     artist.save()
     swaykit.unregister()
     bpy.ops.wm.open_mainfile(filepath=str(artist.path))
