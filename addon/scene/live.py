@@ -156,6 +156,8 @@ def _is_half_built(scene: Any) -> bool:
 
 def _is_new_in_a_window(scene: Any) -> bool:
     """A switch of scenes also builds a graph, and changes the frame before it evaluates that."""
+    if bpy.app.version >= (4, 3):  # 4.5 and 5.3 take the edit, and after an undo they need it.
+        return False
     windows = bpy.context.window_manager.windows if bpy.context.window_manager else ()
     before = _in_windows.copy()
     _in_windows[:] = [window.scene.session_uid for window in windows]

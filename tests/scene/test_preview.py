@@ -395,3 +395,19 @@ def test_switching_to_a_scene_that_has_gained_a_rig_shows_it(scene):
         scene.collection.objects.link(rig)
         bpy.context.window.scene = scene
         assert gap(tips(rig), poses) < SAME
+
+
+def test_switching_scenes_after_undoing_a_deletion_is_safe(scene):
+    """A slip here crashes Blender 4.5 and 5.3."""
+    rig, other = tail(), bpy.data.scenes.new("Other")
+    rig.parent = build.link("Boat")
+    build.idle(rig.parent, "float")
+    poses = play(rig, [14])
+    other.collection.objects.link(rig.parent)
+    bpy.context.window.scene = other
+    bpy.ops.ed.undo_push(message="Switch")
+    bpy.data.objects.remove(rig.parent)
+    bpy.ops.ed.undo_push(message="Delete")
+    bpy.ops.ed.undo()
+    bpy.context.window.scene = bpy.data.scenes["Scene"]
+    assert gap(tips(bpy.data.objects["Rig"]), poses) < SAME
