@@ -11,7 +11,7 @@ from swaykit.addon.formats import presets
 from swaykit.addon.motion.settings import idle_defaults
 from swaykit.addon.scene import documents, primitives, setup
 from swaykit.addon.scene.demo.shapes import key_cycle, place
-from swaykit.addon.scene.maps import props
+from swaykit.addon.scene.maps.props import mark
 
 
 def buoys(count: int) -> list[Any]:
@@ -38,7 +38,7 @@ def idling(kind: str, sea: bool = False, **values: Any) -> float:
     return seconds(play)
 
 
-def first_pass(count: int) -> float:
+def props(count: int) -> float:
     for obj in buoys(count):
         setup.set_idle(obj, idle_defaults("float"))
     return seconds(play)
@@ -46,7 +46,7 @@ def first_pass(count: int) -> float:
 
 def export(count: int) -> float:
     objects = buoys(count)
-    for obj in props.mark(bpy.context.scene, objects):
+    for obj in mark(bpy.context.scene, objects):
         setup.set_idle(obj, idle_defaults("float"))
     bpy.context.view_layer.update()
     with tempfile.TemporaryDirectory() as folder:

@@ -60,9 +60,9 @@ def unused() -> list[float]:
 
 def report() -> Iterator[str]:
     yield "| Ten times the | From | Time | Peak memory |\n|---|---|---|---|"
-    sizes = {bones: 300, frames: 250, colliders: 8, props.first_pass: 1000, props.export: 1000}
+    sizes = {bones: 300, frames: 250, colliders: 8, props.props: 500, props.export: 500}
     for work, few in sizes.items():
-        time = best(work, few * 10) / best(work, few)
+        time = work(few * 10) / best(work, few)
         peak = memory(work, few * 10)[1] / memory(work, few)[1]
         yield f"| {work.__name__} | {few:,} | {time:.1f} | {peak:.1f} |"
     added = memory(frames, 2500)[0] - memory(frames, 500)[0]

@@ -226,7 +226,7 @@ class Artist:
     def drive(self):
         bone = self.some_bone()
         made, channel = self.ledger.of(bone.id_data), (tag(bone), "rotation_quaternion", 1)
-        if channel not in made.drivers:
+        if channel not in made.drivers and not bone.id_data.swaykit_tweens:  # See `animate`.
             expression = f"sin(frame) / {self.rng.randint(5, 9)}"
             bone.driver_add(*channel[1:]).driver.expression = expression
             made.drivers[channel] = expression, False
@@ -239,7 +239,8 @@ class Artist:
             take = bone_action(obj, "Clip", {("root", "rotation_quaternion"): turns})
             self.ledger.add_action(take.action)
             obj.swaykit_animators.add().action = take.action
-        elif not obj.swaykit_tweens:
+        elif not obj.swaykit_tweens and not self.ledger.of(obj).drivers:
+            # Blender itself now and then loses a driver's value beside the driver of a tween.
             tween = obj.swaykit_tweens.add()
             tween.property, tween.to[0], tween.duration_seconds = "location[1]", self.number(), 0.02
 

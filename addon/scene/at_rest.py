@@ -22,7 +22,7 @@ from .gltf_nodes import Nodes, match_nodes, own_axes
 
 
 def _show_what_is_needed(scene: Any, stack: ExitStack, warnings: list[Problem]) -> bool:
-    """Set the scene up for Blender's exporter. Returns whether it may skip what does not render."""
+    """Set the scene up for Blender's exporter. Returns whether it is to skip what does not render."""
     skins = _skins_of(obj for obj in scene.objects if not obj.hide_render)
     for rig in skins:  # Leaving out a hidden armature would cost its meshes their skins.
         stack.enter_context(state.changed(rig, "hide_render", False))
@@ -35,7 +35,15 @@ def _show_what_is_needed(scene: Any, stack: ExitStack, warnings: list[Problem]) 
                     f'the modifier "{modifier.name}" is left out, as it would drop the shape keys'
                 )
                 warnings.append(Problem(obj.name, None, text, is_error=False))
-    return not any(all(one.hide_render for one in rig.users_collection) for rig in skins)
+    may_skip = not any(all(one.hide_render for one in rig.users_collection) for rig in skins)
+    return may_skip and not _everything_renders()
+
+
+def _everything_renders() -> bool:
+    """The exporter's own test of that takes time with the square of the number of objects."""
+    collections = [*bpy.data.collections, *(scene.collection for scene in bpy.data.scenes)]
+    shown = {obj for one in collections if not one.hide_render for obj in one.objects}
+    return all(obj in shown and not obj.hide_render for obj in bpy.data.objects)
 
 
 def _skins_of(objects: Iterable[Any]) -> set[Any]:

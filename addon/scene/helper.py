@@ -122,11 +122,20 @@ class Helper:
             self._size = needed + min(needed // 4, 8)
             self.object, self._only_turns = _new_armature(self._size), True
         self.constraints = []
+        self._models: dict[str, Any] = {}
         for owner, follows in followers:
             self._constrain(owner, follows)
 
     def _owns(self, constraint: Any) -> bool:
         return constraint.name.startswith(self._name) and is_ours(constraint)
+
+    def _add(self, owner: Any, kind: str) -> Any:
+        """To name one has Blender search the whole file, so all but the first are copies."""
+        if model := self._models.get(kind):
+            return owner.constraints.copy(model)
+        model = self._models[kind] = owner.constraints.new(kind)
+        model.name, model.show_expanded = self._name, False
+        return model
 
     def _constrain(self, owner: Any, follows: Sequence[Follow]) -> None:
         last = self._place == Place.LAST
@@ -137,9 +146,7 @@ class Helper:
         if ours != stack[start : start + len(ours)] or [one.type for one in ours] != kinds:
             for constraint in ours:
                 owner.constraints.remove(constraint)
-            ours = [owner.constraints.new(follow.type) for follow in follows]
-            for constraint in ours:
-                constraint.name, constraint.show_expanded = self._name, False
+            ours = [self._add(owner, follow.type) for follow in follows]
             for index in range(len(ours) if self._place == Place.FIRST else 0):
                 owner.constraints.move(len(owner.constraints) - len(ours) + index, index)
         for constraint, follow in zip(ours, follows, strict=True):

@@ -180,12 +180,16 @@ class Stage:
         self.rest_springs()
         movers = {obj.session_uid for obj in self.idle.idles.movers} if idle else set()
         idle = bool(movers and movers & dependencies_of([*objects, *whole]).blocks.keys())
+        # Beside Swaykit's, about one driver in a hundred keeps its last value: a race in Blender.
+        twice = self.animators.shares_drivers
         with sampling(self.scene, objects, whole, unposed) as sample:
 
             def with_motion(frame: float) -> Any:
                 if idle:
                     self.idle.show(frame)
                 self.animators.show(frame)
+                if twice:
+                    sample(frame)
                 return sample(frame)
 
             yield with_motion

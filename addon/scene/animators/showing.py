@@ -9,6 +9,7 @@ import numpy as np
 
 from ...motion.arrays import Floats
 from ...motion.offsets import LOCATION
+from .. import actions
 from ..helper import ATTACH, Follow, Helper, Place
 from ..timeline import Timeline
 from . import drivers
@@ -50,6 +51,11 @@ class AnimatorShow:
     @property
     def driven(self) -> set[tuple[Any, str, int]]:
         return {(one.owner, one.path, one.index) for one in self._numbers}
+
+    @property
+    def shares_drivers(self) -> bool:
+        """Whether it drives a data-block that has drivers of the artist's too."""
+        return any(map(actions.drivers_of, {one.owner for one in self._numbers}))
 
     def attach(self, animated: Animated, timeline: Timeline) -> None:
         self.animated, self._animators, self._timeline = animated, animated.animators, timeline
