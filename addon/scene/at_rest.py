@@ -22,7 +22,7 @@ from .gltf_nodes import Nodes, match_nodes, own_axes
 
 
 def _show_what_is_needed(scene: Any, stack: ExitStack, warnings: list[Problem]) -> bool:
-    """Set the scene up for Blender's exporter. Returns whether it is to skip what does not render."""
+    """Set the scene up for the exporter. Returns whether it is to skip what does not render."""
     skins = _skins_of(obj for obj in scene.objects if not obj.hide_render)
     for rig in skins:  # Leaving out a hidden armature would cost its meshes their skins.
         stack.enter_context(state.changed(rig, "hide_render", False))

@@ -13,7 +13,7 @@ import numpy as np
 
 from ..motion.arrays import Floats, by_component, columns, compose, inverse, transposed
 from ..motion.springs.blocks import depths_of
-from . import actions, helper
+from . import helper
 from .constraints import ik_chain
 from .state import read_all
 
@@ -36,7 +36,8 @@ def _special_bones(obj: Any) -> set[str]:
 
 def is_plain(obj: Any) -> bool:
     """Whether an armature's keys alone give its pose, so that Blender need not evaluate that."""
-    return not (actions.drivers_of(obj) or _special_bones(obj))
+    is_driven = obj.animation_data and obj.animation_data.drivers  # Swaykit's drivers count too.
+    return not (is_driven or _special_bones(obj))
 
 
 def _matrices(values: Floats, bones: Any) -> Floats:

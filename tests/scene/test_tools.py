@@ -11,8 +11,9 @@ from outside import swaykit
 
 from swaykit import operators
 from swaykit.addon.formats.motion_presets import IDLE, SPRINGS, Library
-from swaykit.addon.scene import bake_clips, documents, export, jobs, live, setup, setup_files
+from swaykit.addon.scene import bake_clips, cache, documents, export, jobs, live, setup, setup_files
 from swaykit.addon.scene.shaking import Grip
+from swaykit.addon.scene.swinging import TRACES
 from swaykit.operators import presets
 from swaykit.panels.overlays import lines
 
@@ -269,11 +270,13 @@ def test_a_bake_or_export_that_is_stopped_at_any_point_leaves_nothing(scene, tmp
 
 
 @pytest.mark.parametrize("loop", [False, True])
-def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop):
+def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop, monkeypatch):
+    monkeypatch.setattr(cache, "_PIECE", 64)
     rig = build.tail()
     scene.swaykit.loop = loop
     pose, preview, slices = play(rig, [50]), live.current(scene), 0
     preview.drop_cache()
+    TRACES.clear()
     with live._pause():
         while not slices or preview.is_behind:
             preview.show(50, playing=False, deadline=0)
