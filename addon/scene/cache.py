@@ -13,7 +13,7 @@ from ..motion.reel import Reel
 from ..work import Work
 from .rigs import Rig
 from .stage import Stage
-from .swinging import LOOKAHEAD, Swinging
+from .swinging import LOOKAHEAD, Swinging, labels_of
 from .timeline import Timeline
 
 # Springs times frames that are filled between two looks at the clock, where there is a deadline.
@@ -21,6 +21,9 @@ _PIECE = 4000
 
 # Cloth takes about as long as this many plain springs for each of its own.
 _CLOTH = 10
+
+# Batches of rigs that can go on from where they were. Each holds its simulation in memory.
+_MOST_RUNS = 4
 
 
 @dataclass(eq=False)
@@ -66,7 +69,7 @@ class Filler:
 
     def __init__(self, stage: Stage) -> None:
         self._stage = stage
-        self._run: _Run | None = None
+        self._runs: list[_Run] = []
         self.problems: list[Problem] = []
         self.progress = 0.0
         self.most = 0
@@ -74,8 +77,11 @@ class Filler:
 
     def fill(self, short: list[Cached], timeline: Timeline, wanted: range, deadline: float) -> None:
         """It stops early at a `deadline`, which is a time of `perf_counter`."""
-        run, self._run = self._run, None
-        if not (run and run.filled == short and wanted.start >= short[0].frames.first):
+        rigs = [one.rig for one in short]
+        labels = labels_of(rigs)
+        run = next((one for one in self._runs if one.filled == short), None)
+        self._runs = [one for one in self._runs if one.swinging.labels.isdisjoint(labels)]
+        if not run or wanted.start < short[0].frames.first:
             run = None
             for cached in short:
                 cached.frames = Reel()
@@ -83,7 +89,7 @@ class Filler:
         frames = timeline.start + np.arange(first, wanted.stop) * timeline.spacing
         try:
             self._stage.prepare(np.append(frames, frames[-1] + np.arange(1, LOOKAHEAD)))
-            run = run or _Run(self._stage.swinging([one.rig for one in short], timeline), short)
+            run = run or _Run(self._stage.swinging(rigs, timeline), short)
             if not timeline.loops or self._close_loop(run, frames, deadline):
                 self._take(run, frames, np.inf if timeline.loops else deadline)
                 self.progress = short[0].frames.stop / wanted.stop
@@ -91,7 +97,8 @@ class Filler:
             self._give_up_on(error.problem, short, timeline, wanted)
             return
         # A loop that is done has no more to give, and holds all its samples.
-        self._run = None if timeline.loops and short[0].frames.stop else run
+        if not (timeline.loops and short[0].frames.stop):
+            self._runs = [*self._runs, run][-_MOST_RUNS:]
 
     def _take(self, run: _Run, frames: Floats, deadline: float) -> None:
         cast, rigs = run.swinging.cast, run.swinging.cast.rigs

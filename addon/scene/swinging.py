@@ -29,6 +29,11 @@ LOOKAHEAD = 5
 TRACES = Traces()
 
 
+def labels_of(rigs: Sequence[Rig]) -> frozenset[int]:
+    """What tells these rigs from others, and outlasts an edit."""
+    return frozenset(rig.objects[0].session_uid for rig in rigs)
+
+
 class Swinging:
     """One run of the simulation, which goes forward only."""
 
@@ -41,7 +46,7 @@ class Swinging:
         self._footage = Footage(self.cast, scenery, timeline, detailed)
         self._springs = scenery.springs
         self._interval = timeline.spacing / timeline.fps
-        self._labels = frozenset(rig.objects[0].session_uid for rig in rigs)
+        self.labels = labels_of(rigs)
         self._trace: Trace | None = None
         self._traced = 0
         """The samples at which the trace's swings are known to be right."""
@@ -63,7 +68,7 @@ class Swinging:
         def laps() -> Work[None]:
             seconds = timeline.seconds(frames)
             self._looped, turns = yield from TRACES.loop(
-                self._labels, self._springs, cycle, timeline.length, seconds
+                self.labels, self._springs, cycle, timeline.length, seconds
             )
             self.seam_degrees = float(np.degrees(turns.max()))
 
@@ -122,7 +127,7 @@ class Swinging:
     def _traced_swings(self, sampler: Sampler, start: int, stop: int) -> Work[Swings]:
         """The swings at some samples. Where a kept simulation has gone another way, it restarts."""
         trace = self._trace = self._trace or TRACES.trace(
-            self._labels, self._springs, self._interval
+            self.labels, self._springs, self._interval
         )
         while True:
             low = min(self._traced, start)
@@ -131,7 +136,7 @@ class Swinging:
             track = self._footage.further(sampler, trace.samples_for((high - 1) * self._interval))
             if not trace.has_kept(low) or (track and not trace.agrees_with(track, before)):
                 trace = self._trace = TRACES.trace(
-                    self._labels, self._springs, self._interval, anew=True
+                    self.labels, self._springs, self._interval, anew=True
                 )
                 if before:
                     self._footage.rewind()

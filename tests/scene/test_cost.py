@@ -15,6 +15,7 @@ from swaykit.addon.motion.springs.simulation import Simulation
 from swaykit.addon.motion.springs.stepper import Stepper
 from swaykit.addon.scene import live, preview, sentry
 from swaykit.addon.scene.skeleton import Skeleton, is_plain
+from swaykit.addon.scene.stage import Stage
 from swaykit.addon.scene.state import read_all
 from swaykit.addon.scene.swinging import TRACES
 
@@ -212,3 +213,21 @@ def test_the_first_setting_starts_the_preview_however_it_comes(scene, way):
     assert np.ptp(play(moved, [1, 20, 40], build.world), axis=0).max() == 0
     steps[last]()
     assert np.ptp(play(moved, [1, 20, 40], build.world), axis=0).max() > 0.005
+
+
+def test_rigs_that_an_edit_has_parted_each_go_on_from_where_they_were(scene, monkeypatch):
+    monkeypatch.setattr(preview, "_AHEAD", 10)
+    scene.frame_end = 120
+    edited, other = tail(name="Edited"), tail(name="Other")
+    play(other, range(1, 5))
+    edited.pose.bones[1].swaykit_stiffness = 70
+    play(other, range(5, 30))
+    started = calls_of(monkeypatch, Stage, "swinging")
+    for stiffness in (50, 60, 80, 90):
+        edited.pose.bones[1].swaykit_stiffness = stiffness
+        build.shown(edited)
+    shown = [play(rig, range(30, 121)) for rig in (other, edited)]
+    assert [[rig.objects for rig in call[1]] for call in started] == [[[edited]]] * 4
+    forget()
+    for rig, poses in zip((other, edited), shown, strict=True):
+        assert gap(play(rig, range(30, 121)), poses) < 1e-6
