@@ -3,18 +3,16 @@
 import gc
 import tracemalloc
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import bpy
 import props
 from rigs import balls, first_pass, rig, springs
-from timing import best, play, seconds
+from springs import plain
+from timing import play, ratio, seconds
 
 import swaykit
 from swaykit.addon.scene.demo.shapes import key_cycle
-
-
-def bones(count: int) -> float:
-    return first_pass({"Rig": springs(rig(count))})
 
 
 def frames(count: int) -> float:
@@ -37,8 +35,8 @@ def memory(work: Callable[[int], float], count: int) -> tuple[int, int]:
         tracemalloc.stop()
 
 
-def unused() -> list[float]:
-    """Playing 1,000 objects and moving one of them, with Swaykit registered and then without."""
+def unused() -> float:
+    """Playing 1,000 objects and moving one of them: with Swaykit registered, against without."""
     objects = props.buoys(1000)
     for obj in objects[1:101]:
         key_cycle(obj, "location", (1, 145), lambda share: (share, share, share))
@@ -49,23 +47,33 @@ def unused() -> list[float]:
             objects[0].location.x = step
             bpy.context.view_layer.update()
 
-    work()
-    registered = best(seconds, work)
-    swaykit.unregister()
-    work()
-    alone = best(seconds, work)
-    swaykit.register()
-    return [registered, alone]
+    def registered() -> float:
+        work()
+        return seconds(work)
+
+    def alone() -> float:
+        swaykit.unregister()
+        work()
+        took = seconds(work)
+        swaykit.register()
+        return took
+
+    return ratio(registered, alone, 15)
 
 
 def report() -> Iterator[str]:
     yield "| Ten times the | From | Time | Peak memory |\n|---|---|---|---|"
-    sizes = {bones: 300, frames: 250, colliders: 8, props.props: 500, props.export: 500}
-    for work, few in sizes.items():
-        time = work(few * 10) / best(work, few)
+    sizes = [
+        ("bones", plain, 300),
+        ("frames", frames, 250),
+        ("colliders", colliders, 8),
+        ("props", props.props, 500),
+        ("props, exported", props.export, 500),
+    ]
+    for name, work, few in sizes:
+        time = ratio(partial(work, few * 10), partial(work, few))
         peak = memory(work, few * 10)[1] / memory(work, few)[1]
-        yield f"| {work.__name__} | {few:,} | {time:.1f} | {peak:.1f} |"
+        yield f"| {name} | {few:,} | {time:.1f} | {peak:.1f} |"
     added = memory(frames, 2500)[0] - memory(frames, 500)[0]
     yield f"Cache, bytes for each bone and frame: {added / 100 / 2000:.0f}"
-    registered, alone = best(unused)
-    yield f"A scene without Swaykit, registered / not: {registered / alone:.2f}"
+    yield f"A scene without Swaykit, registered / not: {unused():.2f}"

@@ -2,13 +2,14 @@
 
 import tempfile
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import bpy
 import numpy as np
 import peer
 from rigs import add_rig, balls, first_pass, keyed_rig, load, rig, springs
-from timing import FRAMES, best, play, seconds
+from timing import FRAMES, best, play, ratio, seconds
 
 from swaykit.addon.scene import actions, documents
 from swaykit.addon.scene.demo.shapes import place
@@ -30,13 +31,13 @@ def plain_costs(bones: int) -> list[float]:
     """Keyed playback, Bake Action, the first pass, a replay, the bake, and one never previewed."""
     obj = keyed_rig(bones)
     costs = [seconds(play), bake_action(obj)]
-    costs += [
-        first_pass({"Rig": springs(rig(bones))}),
-        seconds(play),
-        seconds(bpy.ops.swaykit.bake),
-    ]
+    costs += [plain(bones), seconds(play), seconds(bpy.ops.swaykit.bake)]
     load({"Rig": springs(rig(bones))})
     return [*costs, seconds(bpy.ops.swaykit.bake)]
+
+
+def plain(bones: int) -> float:
+    return first_pass({"Rig": springs(rig(bones))})
 
 
 def cape() -> float:
@@ -101,10 +102,11 @@ def report() -> Iterator[str]:
     yield "| | 60 bones | 300 | 1,000 |\n|---|---|---|---|"
     for name, row in rows.items():
         yield f"| {name} | {' | '.join(f'{one:.2f}' for one in row)} |"
-    yield f"Cape / plain first pass: {best(cape) / first[0]:.2f}"
-    yield f"Far collider / none: {best(far_collider) / first[0]:.2f}"
+    small, large = partial(plain, SIZES[0]), partial(plain, SIZES[-1])
+    yield f"Cape / plain first pass: {ratio(cape, small):.2f}"
+    yield f"Far collider / none: {ratio(far_collider, small):.2f}"
     yield f"100,000 / 1,000 triangles: {best(on_ground, 100_000) / best(on_ground, 1000):.2f}"
-    yield f"Ten rigs of 100 / one of 1,000: {best(ten_rigs) / first[-1]:.2f}"
+    yield f"Ten rigs of 100 / one of 1,000: {ratio(ten_rigs, large):.2f}"
     passed, waited = best(slider)
     yield f"Slider at frame 200 / keyed pass: {waited / passed:.2f}"
     ours, own = exports()

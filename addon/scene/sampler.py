@@ -29,13 +29,15 @@ def _holder_of(block: Any) -> Any:
     return next((one for one in holders if one.node_tree == block), block)
 
 
-def _read_a_channel(probe: Any, rig: Any, name: str) -> None:
-    """Blender then plays all of an armature's keys, and still need not pose it."""
-    probe[name] = 0.0
-    driver = probe.driver_add(f'["{name}"]').driver
-    driver.type = "SUM"
-    target = driver.variables.new().targets[0]
-    target.id, target.data_path = rig, "pose.bones[0].location[0]"
+def _read_channels(probe: Any, rigs: Sequence[Any]) -> None:
+    """With one channel read, Blender plays all of an armature's keys, and need not pose it."""
+    with scratch.editing_drivers():
+        for number, rig in enumerate(rigs):
+            probe[f"channel{number}"] = 0.0
+            driver = probe.driver_add(f'["channel{number}"]').driver
+            driver.type = "SUM"
+            target = driver.variables.new().targets[0]
+            target.id, target.data_path = rig, "pose.bones[0].location[0]"
 
 
 def _probe(objects: Sequence[Any], whole: Sequence[Any], unposed: Container[Any]) -> Any:
@@ -56,8 +58,8 @@ def _probe(objects: Sequence[Any], whole: Sequence[Any], unposed: Container[Any]
         else:
             constraint = probe.constraints.new("COPY_LOCATION")
             constraint.name, constraint.target = str(number), obj
-            if obj in unposed and obj.animation_data:
-                _read_a_channel(probe, obj, str(number))
+    if keyed := [obj for obj in objects if obj in unposed and obj.animation_data]:
+        _read_channels(probe, keyed)
     for obj in whole:
         if obj.type == "MESH" and obj.hide_viewport:
             probe.modifiers.new("Faces", "SHRINKWRAP").target = obj
@@ -71,8 +73,9 @@ def sampling(
     """A sampler for the transforms and poses of `objects`, and for everything about `whole`.
 
     It runs in a scratch scene where it can. That skips all unrelated work, and writes nothing back
-    to the artist's channels. Of the armatures in `unposed` it gives only the keyed channels.
+    to the artist's channels. Of the armatures in `unposed` it may give only the keyed channels.
     """
+    unposed = unposed if scratch.on_main_thread() else ()
     with ExitStack() as stack:
         starts = range(_PROBED, len(objects), _PROBED)
         probes = [_probe(objects[:_PROBED], whole, unposed)]

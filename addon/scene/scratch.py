@@ -67,3 +67,14 @@ def scene() -> Iterator[Any]:
         yield made
     finally:
         remove([made])
+
+
+@contextmanager
+def editing_drivers() -> Iterator[Any]:
+    """Wrap every edit of a driver in this, on the main thread. It gives a scratch scene.
+
+    Such an edit asks the windows that show the context's scene for a change of frame, which would
+    play all keys over the artist's un-keyed poses.
+    """
+    with scene() as unseen, bpy.context.temp_override(scene=unseen):
+        yield unseen

@@ -90,10 +90,12 @@ def stop_long_work():
     press("ESC")
     yield from until(lambda: not is_running("bake"))
     assert bpy.data.actions.keys() == actions
+    cape = bpy.data.objects["Walker"].pose.bones["Cape_0_0"]
+    cape.swaykit_stiffness += 1  # Or the preview would reuse the bake's simulation.
     yield from until(lambda: is_running("catch_up"))
     press("ESC")
     yield from until(lambda: not is_running("catch_up"))
-    assert bpy.data.objects["Walker"].pose.bones["Cape_0_0"].constraints
+    assert cape.constraints
     bpy.context.scene.swaykit.loop = False
 
 
@@ -164,6 +166,36 @@ def tune_play_and_undo():
     yield
     played = tail_tip()
     assert np.abs(at_frame(bpy.context.scene.frame_current) - played).max() < 1e-5
+
+
+def keep_an_unkeyed_pose():
+    """An edit to a driver asks the window for a change of frame, which plays all keys again."""
+    scene, cat = bpy.context.scene, bpy.data.objects["Cat"]
+    do(bpy.ops.object.mode_set, mode="OBJECT")
+    do(bpy.ops.object.empty_add)
+    keyed = bpy.context.object
+    keyed.keyframe_insert("location")
+    acts = {
+        "tune": lambda: setattr(cat.pose.bones["Tail_0"], "swaykit_stiffness", 11),
+        "tween": lambda: do(bpy.ops.swaykit.add_tween, data_path="scale"),
+        "scale": lambda: setattr(keyed, "scale", (2, 2, 2)),
+        "save": lambda: do(bpy.ops.wm.save_as_mainfile, filepath=f"{FOLDER}/a.blend", copy=True),
+        "off": lambda: setattr(scene.swaykit, "preview", False),
+        "on": lambda: setattr(scene.swaykit, "preview", True),
+        "export": lambda: do(bpy.ops.swaykit.export, directory=f"{FOLDER}/unkeyed"),
+        "bake": lambda: do(bpy.ops.swaykit.bake),
+        "clear": lambda: do(bpy.ops.swaykit.clear_bake),
+    }
+    losses = []
+    for name, act in acts.items():
+        yield from drawn("unkeyed")
+        keyed.location.x = 5
+        act()
+        yield from drawn("unkeyed")
+        losses += [name] * (keyed.location.x != 5)
+    assert not losses, losses
+    bpy.data.objects.remove(keyed)
+    activate("Cat")
 
 
 def blend_clips():
@@ -331,6 +363,7 @@ def steps():
         tune_play_and_undo,
         edit_a_chain_and_shake_it,
         drag_a_bone,
+        keep_an_unkeyed_pose,
         blend_clips,
         render_and_bake,
         five_clicks,

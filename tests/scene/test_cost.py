@@ -56,6 +56,7 @@ def test_a_bake_sees_a_late_edit_that_blender_did_not_report(scene, loop):
     bpy.ops.swaykit.bake()
     baked = play(rig, frames)
     bpy.ops.swaykit.clear_bake()
+    rig.animation_data.action.update_tag()  # Blender 4.2 would itself still play the old keys.
     forget()
     assert gap(play(rig, frames), baked) < 1e-5 < 0.5 < gap(baked, before)
 

@@ -123,6 +123,28 @@ def test_a_value_set_while_it_is_animated_is_kept_and_duplicates_keep_theirs(sce
     assert world(obj)[0, 3] == 1
 
 
+@pytest.mark.parametrize("act", ["tween", "save", "switch", "export"])
+def test_a_tween_leaves_the_unkeyed_values_of_its_object(scene, tmp_path, act):
+    obj = link("Thing")
+    obj.keyframe_insert("location")
+    load({"Thing": {"tweens": [{"property": "scale[0]", "to": 2}]}})
+    scene.frame_set(5)
+    obj.location.x = 5
+    if act == "tween":
+        bpy.ops.swaykit.add_tween(object_name="Thing", data_path="color")
+    elif act == "save":
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"))
+    elif act == "export":
+        bpy.ops.swaykit.export(directory=str(tmp_path))
+    else:
+        scene.swaykit.preview = False
+        build.shown(obj)
+        scene.swaykit.preview = True
+    shown = build.shown(obj)
+    assert (obj.location.x, shown.location.x) == (5, 5)
+    assert shown.scale.x > 1
+
+
 def test_a_tweened_setting_and_a_tweened_parent_reach_the_springs(scene):
     rig = build.tail(moving=False)
     rig.parent = link("Cart")

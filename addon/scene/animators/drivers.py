@@ -4,13 +4,14 @@ A driver overwrites its property, so it carries the artist's value in an unused 
 way the value also survives an undo, an autosave and a duplicate.
 """
 
-from collections.abc import Container, Iterator
+from collections.abc import Container, Iterator, Sequence
 from typing import Any
 
 import bpy
 
-from .. import actions, state
+from .. import actions, scratch, state
 from ..actions import OUR_VARIABLE, curves_of
+from .model import Number
 from .targets import numbers_at
 
 _KINDS = ("objects", "meshes", "curves", "lattices", "armatures", "shape_keys", "materials")
@@ -35,26 +36,47 @@ def own_value(owner: Any, path: str, index: int) -> float:
     return _kept(curve)[0] if curve else numbers_at(owner, path)[index]
 
 
-def keep(curve: Any, value: float) -> None:
-    curve.driver.variables[OUR_VARIABLE].targets[0].data_path = f"{value!r} {_kept(curve)[1]:d}"
+def keep(values: Sequence[tuple[Number, float]]) -> None:
+    """Make these the artist's values of driven numbers."""
+    if not values:
+        return
+    with scratch.editing_drivers():
+        for number, value in values:
+            if curve := find(number.owner, number.path, number.index):
+                target = curve.driver.variables[OUR_VARIABLE].targets[0]
+                target.data_path = f"{value!r} {_kept(curve)[1]:d}"
 
 
-def drive(owner: Any, path: str, index: int, helper: Any, slot: int) -> None:
-    """Have a number follow one of the three location axes of a bone of the helper."""
-    curve = find(owner, path, index)
-    if curve is None:
-        value, ours = numbers_at(owner, path)[index], _ours(owner)
-        had_data = _kept(ours[0])[1] if ours else owner.animation_data is not None
-        curve = (owner.animation_data or owner.animation_data_create()).drivers.new(
-            path, index=index
-        )
-        curve.keyframe_points.clear()
-        for modifier in list(curve.modifiers):
-            curve.modifiers.remove(modifier)
-        curve.driver.type, curve.driver.expression = "SUM", ""
-        variable = curve.driver.variables.new()
-        variable.name, variable.type = OUR_VARIABLE, "TRANSFORMS"
-        variable.targets[0].data_path = f"{value!r} {had_data:d}"
+def drive(numbers: Sequence[Number], helper: Any, first_slot: int) -> None:
+    """Have each number follow one of the three location axes of a bone of the helper."""
+    if not numbers:
+        return
+    with scratch.editing_drivers() as workshop:
+        for slot, number in enumerate(numbers, first_slot):
+            curve = find(number.owner, number.path, number.index) or _add(number, workshop)
+            _aim(curve, helper, slot)
+
+
+def _add(number: Number, workshop: Any) -> Any:
+    """It is a copy, as removing a new driver's keys has Blender play its owner's action again."""
+    owner, path, index = number.owner, number.path, number.index
+    value, ours = numbers_at(owner, path)[index], _ours(owner)
+    had_data = _kept(ours[0])[1] if ours else owner.animation_data is not None
+    models = workshop.animation_data_create().drivers
+    model = models.new(path, index=index)
+    model.keyframe_points.clear()
+    for modifier in list(model.modifiers):
+        model.modifiers.remove(modifier)
+    model.driver.type, model.driver.expression = "SUM", ""
+    variable = model.driver.variables.new()
+    variable.name, variable.type = OUR_VARIABLE, "TRANSFORMS"
+    variable.targets[0].data_path = f"{value!r} {had_data:d}"
+    curve = owner.animation_data_create().drivers.from_existing(src_driver=model)
+    models.remove(model)
+    return curve
+
+
+def _aim(curve: Any, helper: Any, slot: int) -> None:
     target = curve.driver.variables[0].targets[0]
     wanted = {
         "id": helper,
@@ -84,7 +106,8 @@ def _hand_over(owner: Any) -> None:
         if variable := curve.driver.variables.get(OUR_VARIABLE):
             curve.driver.variables.remove(variable)
             if curve.driver.expression and curve.driver.type == "SUM":
-                curve.driver.type = "SCRIPTED"
+                with scratch.editing_drivers():
+                    curve.driver.type = "SCRIPTED"
 
 
 def release_all(but: Container[tuple[Any, str, int]] = ()) -> None:

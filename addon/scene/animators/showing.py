@@ -63,8 +63,7 @@ class AnimatorShow:
         bones = [one.obj.pose.bones[name] for one in animated.skeletons for name in one.bones]
         self._numbers, self._seen = [one for track in animated.tracks for one in track.own], []
         self._poses.attach([(bone, [_REPLACE]) for bone in bones], -(-len(self._numbers) // 3))
-        for slot, one in enumerate(self._numbers, 3 * len(bones)):
-            drivers.drive(one.owner, one.path, one.index, self._poses.object, slot)
+        drivers.drive(self._numbers, self._poses.object, 3 * len(bones))
         self._bones, self._plays = len(bones), bool(animated.players)
 
         held = animated.attachments
@@ -151,8 +150,6 @@ class AnimatorShow:
         edits = [
             one for one in zip(self._numbers, now, self._seen, strict=False) if one[1] != one[2]
         ]
-        for number, value, _ in edits:
-            if curve := drivers.find(number.owner, number.path, number.index):
-                drivers.keep(curve, value)
+        drivers.keep([(number, value) for number, value, _ in edits])
         self._seen = []
         return bool(edits)
