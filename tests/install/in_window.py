@@ -175,10 +175,12 @@ def keep_an_unkeyed_pose():
     do(bpy.ops.object.empty_add)
     keyed = bpy.context.object
     keyed.keyframe_insert("location")
+    do(bpy.ops.object.empty_add)
+    tweened = bpy.context.object
     acts = {
         "tune": lambda: setattr(cat.pose.bones["Tail_0"], "swaykit_stiffness", 11),
         "tween": lambda: do(bpy.ops.swaykit.add_tween, data_path="scale"),
-        "scale": lambda: setattr(keyed, "scale", (2, 2, 2)),
+        "scale": lambda: setattr(tweened, "scale", (2, 2, 2)),
         "save": lambda: do(bpy.ops.wm.save_as_mainfile, filepath=f"{FOLDER}/a.blend", copy=True),
         "off": lambda: setattr(scene.swaykit, "preview", False),
         "on": lambda: setattr(scene.swaykit, "preview", True),
@@ -194,7 +196,7 @@ def keep_an_unkeyed_pose():
         yield from drawn("unkeyed")
         losses += [name] * (keyed.location.x != 5)
     assert not losses, losses
-    bpy.data.objects.remove(keyed)
+    bpy.data.batch_remove([keyed, tweened])
     activate("Cat")
 
 
