@@ -6,10 +6,11 @@ from collections.abc import Callable, Iterator
 from functools import partial
 
 import bpy
+import numpy as np
 import props
 from rigs import balls, first_pass, rig, springs
 from springs import plain
-from timing import play, ratio, seconds
+from timing import FRAMES, play, ratio, seconds
 
 import swaykit
 from swaykit.addon.scene.demo.shapes import key_cycle
@@ -35,7 +36,7 @@ def memory(work: Callable[[int], float], count: int) -> tuple[int, int]:
         tracemalloc.stop()
 
 
-def unused() -> float:
+def unused() -> str:
     """Playing 1,000 objects and moving one of them: with Swaykit registered, against without."""
     objects = props.buoys(1000)
     for obj in objects[1:101]:
@@ -43,7 +44,7 @@ def unused() -> float:
 
     def work() -> None:
         play()
-        for step in range(145):
+        for step in FRAMES:
             objects[0].location.x = step
             bpy.context.view_layer.update()
 
@@ -58,7 +59,9 @@ def unused() -> float:
         swaykit.register()
         return took
 
-    return ratio(registered, alone, 15)
+    on, off = np.array([(registered(), alone()) for _ in range(15)]).T
+    added = np.median(on - off) * 1000 / (2 * len(FRAMES))
+    return f"{np.median(on / off):.2f}, or {added:.2f} ms more for each frame or edit"
 
 
 def report() -> Iterator[str]:
@@ -76,4 +79,4 @@ def report() -> Iterator[str]:
         yield f"| {name} | {few:,} | {time:.1f} | {peak:.1f} |"
     added = memory(frames, 2500)[0] - memory(frames, 500)[0]
     yield f"Cache, bytes for each bone and frame: {added / 100 / 2000:.0f}"
-    yield f"A scene without Swaykit, registered / not: {unused():.2f}"
+    yield f"A scene without Swaykit, registered / not: {unused()}"

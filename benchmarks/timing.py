@@ -27,8 +27,6 @@ def best(measure: Callable[..., Any], *arguments: Any) -> Any:
     return np.min([measure(*arguments) for _ in range(REPEATS)], axis=0)
 
 
-def ratio(
-    measure: Callable[[], float], against: Callable[[], float], pairs: int = REPEATS
-) -> float:
+def ratio(measure: Callable[[], float], against: Callable[[], float]) -> float:
     """The median over pairs of runs. They take turns, because a machine's pace drifts."""
-    return float(np.median([measure() / against() for _ in range(pairs)]))
+    return float(np.median([measure() / against() for _ in range(REPEATS)]))
