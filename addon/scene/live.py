@@ -15,7 +15,7 @@ import bpy
 import numpy as np
 
 from ..errors import BadAnimation, Problem
-from . import helper, scratch, setup, state
+from . import helper, render_lock, scratch, setup, state
 from .animators import drivers
 from .idle import surface
 from .idle.idling import Idling
@@ -37,6 +37,8 @@ _waiting: set[int] = set()
 _in_windows: list[int] = []
 _grips: dict[int, Grip] = {}
 _render_thread: int | None = None
+_is_saving = False
+"""A window evaluates the scene for the thumbnail between a save's handler and the writing."""
 _may_hold_previews = False
 """Whether the open file, or a step of its undo history, can have anything of a preview in it."""
 
@@ -58,6 +60,7 @@ def _remove_everything() -> None:
     _grips.clear()
     if not _may_hold_previews:
         return
+    render_lock.release()
     drivers.release_all()
     for obj in bpy.data.objects:
         if obj.modifiers:
@@ -181,12 +184,22 @@ def _start_preview(scene: Any) -> Preview | None:
     return _previews.get(uid)
 
 
+def _guard_renders() -> None:
+    if bpy.app.background:  # There a render is on the main thread.
+        return
+    previews = (_previews.get(scene.session_uid) for scene in bpy.data.scenes)
+    if any(preview and preview.objects for preview in previews):
+        render_lock.hold()
+    else:
+        render_lock.release()
+
+
 def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None:
     """Bring a scene's preview up to date, for its current frame.
 
     With `may_lag`, what takes long goes on later, so that the window stays alive.
     """
-    if get_ident() in _paused_threads or _render_thread not in (None, get_ident()):
+    if _is_saving or get_ident() in _paused_threads or _render_thread not in (None, get_ident()):
         return
     with _pause():
         preview = _previews.get(scene.session_uid)
@@ -209,6 +222,7 @@ def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None
                     _later()
                     return
                 refresh_among(preview, _previews.values())
+            _guard_renders()
         if preview and (may_build or playing):
             if may_build and not _grips.get(scene.session_uid):
                 preview.shake(None)
@@ -308,10 +322,19 @@ def _after_load(_: Any) -> None:
 @_handler
 def _before_save(_: Any) -> None:
     """A saved file holds the artist's data and Swaykit's settings, and nothing of the preview."""
+    global _is_saving
+    _is_saving = _may_hold_previews
     with _pause():
         _remove_everything()
     for scene in bpy.data.scenes:
         setup.tidy(scene)
+
+
+@_handler
+def _after_save(path: Any) -> None:
+    global _is_saving
+    _is_saving = False
+    _after_data_is_back(path)
 
 
 @_handler
@@ -349,8 +372,8 @@ _HANDLERS: dict[str, Any] = {
     "undo_post": _after_data_is_back,
     "redo_post": _after_data_is_back,
     "save_pre": _before_save,
-    "save_post": _after_data_is_back,
-    "save_post_fail": _after_data_is_back,
+    "save_post": _after_save,
+    "save_post_fail": _after_save,
     "render_init": _before_render,
     "render_complete": _after_render,
     "render_cancel": _after_render,

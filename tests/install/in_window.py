@@ -303,11 +303,36 @@ def drag_a_bone():
     assert np.abs(at_frame(frame) - dragged).max() < 1e-5
 
 
+def save_only_what_is_the_artists():
+    """A window evaluates the scene for the file's thumbnail, after the handler of the save."""
+    for choice in (True, False):
+        bpy.context.scene.swaykit.preview = False
+        yield from drawn("unlocked")
+        bpy.context.scene.render.use_lock_interface = choice
+        bpy.context.scene.swaykit.preview = True
+        yield from drawn("locked")
+        for message in ("Locked", "Again"):
+            do(bpy.ops.ed.undo_push, message=message)
+        do(bpy.ops.ed.undo)
+        yield from drawn("locked")
+        assert bpy.context.scene.render.use_lock_interface
+        do(bpy.ops.wm.save_as_mainfile, filepath=f"{FOLDER}/lock.blend", copy=True)
+        with bpy.data.temp_data() as data:
+            with data.libraries.load(f"{FOLDER}/lock.blend") as (saved, loaded):
+                loaded.scenes, loaded.objects = saved.scenes, saved.objects
+            assert set(loaded.objects) == set(loaded.scenes[0].objects)
+            assert not any(obj.constraints for obj in loaded.objects)
+            assert [one.render.use_lock_interface for one in loaded.scenes] == [choice]
+            assert "swaykit_render_lock" not in loaded.scenes[0]
+
+
 def render(name):
+    """Without the lock, about one live render in ten crashes on a busy machine."""
     scene, ended = bpy.context.scene, []
     scene.render.filepath = f"{FOLDER / name}/"
     bpy.app.handlers.render_complete.append(lambda *_: ended.append(True))
     do(bpy.ops.render.render, "INVOKE_DEFAULT", animation=True)
+    assert bpy.context.window_manager.is_interface_locked == (name == "live")
     yield from until(lambda: ended and not bpy.app.is_job_running("RENDER"))
     yield from [None] * 4
     files = sorted((FOLDER / name).iterdir())
@@ -367,6 +392,7 @@ def steps():
         drag_a_bone,
         keep_an_unkeyed_pose,
         blend_clips,
+        save_only_what_is_the_artists,
         render_and_bake,
         five_clicks,
     ):

@@ -240,7 +240,24 @@ def test_a_rig_in_two_scenes_swings_by_the_scene_that_plays(scene):
     assert gap(play(rig, [14]), first) < SAME
 
 
-def test_a_saved_file_holds_nothing_of_the_preview(scene, tmp_path):
+@pytest.fixture
+def evaluating_saves(scene):
+    """As in a window, for the thumbnail, or with another add-on's handler."""
+    bpy.app.handlers.save_pre.append(evaluate := lambda *_: bpy.context.view_layer.update())
+    yield
+    if evaluate in bpy.app.handlers.save_pre:
+        bpy.app.handlers.save_pre.remove(evaluate)
+
+
+def test_the_preview_goes_on_after_a_save_that_fails(scene, tmp_path):
+    rig = tail(gravity=4)
+    swung = play(rig, [14])
+    with pytest.raises(RuntimeError):
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "no folder/saved.blend"))
+    assert gap(play(rig, [14]), swung) < SAME
+
+
+def test_a_saved_file_holds_nothing_of_the_preview(scene, evaluating_saves, tmp_path):
     rig = tail(gravity=4)
     swung, unswung = play(rig, [14]), plain(rig, [14])
     scene.frame_set(14)
