@@ -159,12 +159,18 @@ def _is_half_built(scene: Any) -> bool:
 
 def _is_new_in_a_window(scene: Any) -> bool:
     """A switch of scenes also builds a graph, and changes the frame before it evaluates that."""
-    if bpy.app.version >= (4, 3):  # 4.5 and 5.3 take the edit, and after an undo they need it.
+    if bpy.app.version >= (4, 5):  # Edits at that time crash only earlier versions.
         return False
     windows = bpy.context.window_manager.windows if bpy.context.window_manager else ()
     before = _in_windows.copy()
     _in_windows[:] = [window.scene.session_uid for window in windows]
     return bool(before) and scene.session_uid in _in_windows and scene.session_uid not in before
+
+
+def _renew_copies(scene: Any) -> None:
+    """If an undo brings a data-block back, a hidden scene's copy still points to the freed one."""
+    for block in (*scene.objects, *scratch.all_blocks()) if _may_hold_previews else ():
+        block.update_tag(refresh={"OBJECT"} if block.id_type == "OBJECT" else set())
 
 
 def _start_preview(scene: Any) -> Preview | None:
@@ -209,6 +215,7 @@ def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None
             one.is_stale |= one.stage.animators.adopt_edits()
         if may_build and ((_is_new_in_a_window(scene) and playing) or _is_half_built(scene)):
             _waiting.add(scene.session_uid)
+            _renew_copies(scene)
             return
         if may_build:
             scratch.sweep()

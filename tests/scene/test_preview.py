@@ -403,7 +403,7 @@ def test_a_parent_from_another_scene_keeps_none_of_that_scenes_motion(scene):
 
 
 def test_switching_to_a_scene_that_has_gained_a_rig_shows_it(scene):
-    """A slip here crashes Blender 4.2."""
+    """A slip here crashes Blender 4.2 to 4.4."""
     poses = play(tail(), [14])
     for number in range(3):
         bpy.context.window.scene = bpy.data.scenes.new("Other")
@@ -415,7 +415,7 @@ def test_switching_to_a_scene_that_has_gained_a_rig_shows_it(scene):
 
 
 def test_switching_scenes_after_undoing_a_deletion_is_safe(scene):
-    """A slip here crashes Blender 4.5 and 5.3."""
+    """A slip here corrupts memory, which crashes Blender on most runs."""
     rig, other = tail(), bpy.data.scenes.new("Other")
     rig.parent = build.link("Boat")
     build.idle(rig.parent, "float")
