@@ -158,6 +158,6 @@ def at_rest(scene: Any, warnings: list[Problem], *, lights: bool) -> tuple[Docum
     trimmed = _without_excluded(scene, document, nodes)
     nodes = nodes if trimmed is document else match_nodes(scene, trimmed.json)
     for obj, index in nodes.objects.items():
-        if obj.parent_type == "OBJECT" and nodes.parents[index] == (obj.parent, ""):
+        if nodes.parents[index] == (obj.parent, "") and obj.parent_type == "OBJECT":
             _keep_parent_inverse(trimmed, nodes, obj)
     return trimmed, nodes

@@ -27,9 +27,8 @@ def _parent(key: Key) -> Key | None:
     obj, bone = key
     if bone:
         return obj, parent.name if (parent := obj.data.bones[bone].parent) else ""
-    on_bone = (
-        obj.parent_type == "BONE" and obj.parent.pose and obj.parent_bone in obj.parent.pose.bones
-    )
+    pose = obj.parent and obj.parent.pose
+    on_bone = pose and obj.parent_type == "BONE" and obj.parent_bone in pose.bones
     return obj.parent and (obj.parent, obj.parent_bone if on_bone else "")
 
 

@@ -334,3 +334,17 @@ def test_every_setting_and_button_has_a_tooltip_and_every_gray_button_a_reason(s
         if one.type == "FLOAT":
             assert one.description
             assert one.soft_max - one.soft_min < 1e4, one.identifier
+
+
+def test_a_mesh_whose_bone_parent_was_deleted_is_like_one_with_no_parent(scene, tmp_path, capfd):
+    """Blender keeps its parent type, which is then none of those that it may have."""
+    rig, obj = build.tail(), build.cube()
+    obj.parent, obj.parent_type, obj.parent_bone = rig, "BONE", "root"
+    bpy.data.objects.remove(rig)
+    build.idle(obj, "sway")
+    bpy.ops.swaykit.export(directory=str(tmp_path))
+    bpy.ops.swaykit.bake(tolerance=0.001)
+    bpy.ops.swaykit.remove_all()
+    bpy.ops.swaykit.add_chain_to_mesh(kind="flag")
+    assert (obj.parent.type, obj.parent.parent) == ("ARMATURE", None)
+    assert "parent_type" not in "".join(capfd.readouterr())

@@ -140,7 +140,8 @@ class LiveSprings:
                 and "skin" not in self._document.json["nodes"][self._nodes.objects[obj]]
             ):
                 return self._nodes.objects[obj], self._world(obj) @ own_axes(obj)
-            bone, obj = obj.parent_bone if obj.parent_type == "BONE" else "", obj.parent
+            bone = obj.parent_bone if obj.parent and obj.parent_type == "BONE" else ""
+            obj = obj.parent
         node = self._document.add("nodes", {"name": "Collider"})
         self._document.json["scenes"][0].setdefault("nodes", []).append(node)
         return node, TO_GLTF.T

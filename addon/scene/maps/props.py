@@ -107,7 +107,8 @@ def collider_of(obj: Any, children: dict[Any, list[Any]]) -> Any:
     """A prop's own collider, or else the first in it that is on no bone and in no other prop."""
     source = setup.instanced_by(obj)
     inside = sorted(source.all_objects if source else (), key=lambda one: one.name)
-    found = [obj, *(one for one in inside if one.parent_type == "OBJECT" and one.swaykit_collider)]
+    free = (one for one in inside if not one.parent or one.parent_type == "OBJECT")
+    found = [obj, *(one for one in free if one.swaykit_collider)]
     for one in found:
         if one.swaykit_collider:
             return one

@@ -86,7 +86,8 @@ def _armature(obj: Any, joints: Floats, names: list[list[str]]) -> Any:
             bone = rig.data.edit_bones.new(name)
             bone.head, bone.tail, bone.parent, above = head, tail, above, bone
     bpy.ops.object.mode_set(mode="OBJECT")
-    rig.parent, rig.parent_type, rig.parent_bone = obj.parent, obj.parent_type, obj.parent_bone
+    if obj.parent:  # A deleted parent leaves a type that cannot be read.
+        rig.parent, rig.parent_type, rig.parent_bone = obj.parent, obj.parent_type, obj.parent_bone
     rig.matrix_world = Matrix.Translation(start)
     obj.parent, obj.parent_type = rig, "OBJECT"
     obj.matrix_parent_inverse = (
