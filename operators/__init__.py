@@ -30,6 +30,7 @@ CLASSES = (
     presets.SWAYKIT_OT_save_preset,
     presets.SWAYKIT_OT_remove_preset,
     watching.SWAYKIT_OT_catch_up,
+    watching.SWAYKIT_OT_wait,
     watching.SWAYKIT_OT_shake,
     settings.SWAYKIT_OT_fix,
     settings.SWAYKIT_OT_add_springs,

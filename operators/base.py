@@ -7,6 +7,7 @@ from typing import Any
 import bpy
 
 from ..addon.errors import SwaykitError
+from ..addon.scene import running
 from ..addon.work import Work, finish
 from .selection import objects, spring_owners
 
@@ -78,12 +79,17 @@ class LongOperator(Operator):
         if context.screen and context.screen.is_animation_playing:
             bpy.ops.screen.animation_cancel(restore_frame=False)
         self._work = self.work(bpy.context)
+        running.WORKS.append(self._work)
         self._ticker = Ticker(self, context)
+        operators: Any = bpy.ops
+        for window in set(context.window_manager.windows) - {context.window}:
+            with context.temp_override(window=window):
+                operators.swaykit.wait("INVOKE_DEFAULT")
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> Any:
         """It keeps all other events from the window, since the scene is not the artist's now."""
-        if event.type == "ESC":
+        if event.type == "ESC" or self._work not in running.WORKS:
             self.cancel(context)
             self.report({"WARNING"}, f"{self.bl_label} was stopped")
             return {"CANCELLED"}
@@ -92,11 +98,11 @@ class LongOperator(Operator):
             while event.type == "TIMER" and perf_counter() < deadline:
                 self._ticker.show(context, self.bl_label, next(self._work))
         except StopIteration as end:
-            self._ticker.stop(context)
+            self.cancel(context)
             self.report({"INFO"}, end.value)
             return {"FINISHED"}
         except Exception as error:
-            self._ticker.stop(context)
+            self.cancel(context)
             if not isinstance(error, SwaykitError):
                 raise
             self.report({"ERROR"}, str(error))
@@ -105,7 +111,7 @@ class LongOperator(Operator):
 
     def cancel(self, context: Any) -> None:
         if hasattr(self, "_work"):  # Blender also calls this for a file browser that is closed.
-            self._work.close()
+            running.stop(self._work)
             self._ticker.stop(context)
 
 

@@ -1,4 +1,4 @@
-"""Operators that go on while the artist watches: catching up, and shaking."""
+"""Operators that go on while the artist watches: catching up, waiting, and shaking."""
 
 from math import pi, sin
 from time import perf_counter
@@ -9,7 +9,7 @@ from bpy_extras.view3d_utils import region_2d_to_location_3d
 from mathutils import Vector
 
 from ..addon.errors import SwaykitError
-from ..addon.scene import live, state
+from ..addon.scene import live, running, state
 from ..addon.scene.shaking import Grip, Shaking
 from .base import Operator, Ticker
 
@@ -40,6 +40,28 @@ class SWAYKIT_OT_catch_up(Operator):
             self._ticker.show(context, self.bl_label, preview.progress)
             context.scene.update_tag()
         return {"PASS_THROUGH"}
+
+    def cancel(self, context: Any) -> None:
+        self._ticker.stop(context)
+
+
+class SWAYKIT_OT_wait(Operator):
+    bl_idname = "swaykit.wait"
+    bl_label = "Wait"
+    bl_description = "Hold this window still while a bake or an export runs in another"
+    bl_options = {"INTERNAL"}
+
+    def invoke(self, context: Any, event: Any) -> Any:
+        self._ticker = Ticker(self, context, 0.1)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> Any:
+        if event.type == "ESC":
+            running.stop_all()
+        if running.WORKS:
+            return {"RUNNING_MODAL"}
+        self.cancel(context)
+        return {"FINISHED"}
 
     def cancel(self, context: Any) -> None:
         self._ticker.stop(context)
@@ -112,7 +134,8 @@ class SWAYKIT_OT_shake(Operator):
         return np.array(way) * self._size * sin(pi * share)
 
     def modal(self, context: Any, event: Any) -> Any:
-        if event.type == "ESC" or live.grip_in(context.scene) is not self._grip:
+        is_let_go = live.grip_in(context.scene) is not self._grip or self._grip.is_lost
+        if event.type == "ESC" or is_let_go:
             self.cancel(context)
             return {"FINISHED"}
         if (

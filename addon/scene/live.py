@@ -15,7 +15,7 @@ import bpy
 import numpy as np
 
 from ..errors import BadAnimation, Problem
-from . import helper, render_lock, scratch, setup, state
+from . import helper, moments, renders, running, scratch, setup, state
 from .animators import drivers
 from .idle import surface
 from .idle.idling import Idling
@@ -34,11 +34,10 @@ _previews: dict[int, Preview] = {}
 _sentries: defaultdict[int, Sentry] = defaultdict(Sentry)
 _paused_threads: list[int] = []
 _waiting: set[int] = set()
-_in_windows: list[int] = []
 _grips: dict[int, Grip] = {}
 _render_thread: int | None = None
-_is_saving = False
-"""A window evaluates the scene for the thumbnail between a save's handler and the writing."""
+_is_taken_off = False
+"""For a save or an undo, in the midst of which Blender may evaluate: for a thumbnail, say."""
 _may_hold_previews = False
 """Whether the open file, or a step of its undo history, can have anything of a preview in it."""
 
@@ -60,7 +59,7 @@ def _remove_everything() -> None:
     _grips.clear()
     if not _may_hold_previews:
         return
-    render_lock.release()
+    renders.unlock()
     drivers.release_all()
     for obj in bpy.data.objects:
         if obj.modifiers:
@@ -130,17 +129,8 @@ def frozen(scene: Any) -> list[str]:
     return preview.frozen if preview else []
 
 
-def _is_dragging() -> bool:
-    windows = bpy.context.window_manager.windows if bpy.context.window_manager else ()
-    return any(
-        operator.bl_idname.startswith("TRANSFORM_OT")
-        for window in windows
-        for operator in window.modal_operators
-    )
-
-
 def _after_dragging() -> float | None:
-    if _is_dragging() or _render_thread is not None:
+    if moments.is_dragging() or _render_thread is not None:
         return _POLL_SECONDS
     _resume()
     return None
@@ -149,28 +139,6 @@ def _after_dragging() -> float | None:
 def _later() -> None:
     if not bpy.app.timers.is_registered(_after_dragging):
         bpy.app.timers.register(_after_dragging, first_interval=_POLL_SECONDS)
-
-
-def _is_half_built(scene: Any) -> bool:
-    """A copied scene's graph is built before it is evaluated. An edit then crashes Blender 4.2."""
-    depsgraph = state.view_layer(scene).depsgraph
-    return depsgraph is not None and type(depsgraph.scene_eval) is bpy.types.ID
-
-
-def _is_new_in_a_window(scene: Any) -> bool:
-    """A switch of scenes also builds a graph, and changes the frame before it evaluates that."""
-    if bpy.app.version >= (4, 5):  # Edits at that time crash only earlier versions.
-        return False
-    windows = bpy.context.window_manager.windows if bpy.context.window_manager else ()
-    before = _in_windows.copy()
-    _in_windows[:] = [window.scene.session_uid for window in windows]
-    return bool(before) and scene.session_uid in _in_windows and scene.session_uid not in before
-
-
-def _renew_copies(scene: Any) -> None:
-    """If an undo brings a data-block back, a hidden scene's copy still points to the freed one."""
-    for block in (*scene.objects, *scratch.all_blocks()) if _may_hold_previews else ():
-        block.update_tag(refresh={"OBJECT"} if block.id_type == "OBJECT" else set())
 
 
 def _start_preview(scene: Any) -> Preview | None:
@@ -190,14 +158,22 @@ def _start_preview(scene: Any) -> Preview | None:
     return _previews.get(uid)
 
 
+def _adopt_edits() -> None:
+    drag = moments.drag() if _previews else None
+    for preview in _previews.values():
+        preview.is_stale |= preview.stage.animators.adopt_edits()
+        if drag != "going":
+            preview.stage.animators.settle_edits(take_back=drag == "canceled")
+
+
 def _guard_renders() -> None:
     if bpy.app.background:  # There a render is on the main thread.
         return
     previews = (_previews.get(scene.session_uid) for scene in bpy.data.scenes)
     if any(preview and preview.objects for preview in previews):
-        render_lock.hold()
+        renders.lock()
     else:
-        render_lock.release()
+        renders.unlock()
 
 
 def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None:
@@ -205,19 +181,19 @@ def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None
 
     With `may_lag`, what takes long goes on later, so that the window stays alive.
     """
-    if _is_saving or get_ident() in _paused_threads or _render_thread not in (None, get_ident()):
+    if _is_taken_off or get_ident() in _paused_threads or _render_thread not in (None, get_ident()):
         return
     with _pause():
         preview = _previews.get(scene.session_uid)
         # A render may be on another thread, where no armature can be built.
         may_build = _render_thread is None and scratch.on_main_thread()
-        for one in _previews.values() if may_build else ():
-            one.is_stale |= one.stage.animators.adopt_edits()
-        if may_build and ((_is_new_in_a_window(scene) and playing) or _is_half_built(scene)):
-            _waiting.add(scene.session_uid)
-            _renew_copies(scene)
-            return
         if may_build:
+            _adopt_edits()
+            if (moments.is_new_in_a_window(scene) and playing) or moments.is_half_built(scene):
+                _waiting.add(scene.session_uid)
+                if _may_hold_previews:
+                    moments.renew_copies(scene)
+                return
             scratch.sweep()
             if (preview := preview or _start_preview(scene)) is None:
                 return
@@ -225,7 +201,7 @@ def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None
             if layer.depsgraph:
                 preview.notice(layer.depsgraph)
             if preview.is_stale:
-                if _is_dragging():
+                if moments.is_dragging():
                     _later()
                     return
                 refresh_among(preview, _previews.values())
@@ -294,8 +270,17 @@ def _after_evaluation(scene: Any, depsgraph: Any) -> None:
             preview.show(state.current_frame(scene), playing=False)
 
 
+def _take_off() -> None:
+    global _is_taken_off
+    running.stop_all()
+    _is_taken_off = _may_hold_previews
+    with _pause():
+        _remove_everything()
+
+
 @_handler
 def _before_data_is_replaced(_: Any) -> None:
+    running.stop_all()
     _previews.clear()
     _grips.clear()
     scratch.forget()
@@ -304,12 +289,13 @@ def _before_data_is_replaced(_: Any) -> None:
 @_handler
 def _before_undo(_: Any) -> None:
     """Undo may free a helper, yet keep as it is an object whose constraints point to that."""
-    with _pause():
-        _remove_everything()
+    _take_off()
 
 
 @_handler
 def _after_data_is_back(_: Any) -> None:
+    global _is_taken_off
+    _is_taken_off = False
     if _may_hold_previews:
         _sentries.clear()
         _resume()
@@ -329,19 +315,9 @@ def _after_load(_: Any) -> None:
 @_handler
 def _before_save(_: Any) -> None:
     """A saved file holds the artist's data and Swaykit's settings, and nothing of the preview."""
-    global _is_saving
-    _is_saving = _may_hold_previews
-    with _pause():
-        _remove_everything()
+    _take_off()
     for scene in bpy.data.scenes:
         setup.tidy(scene)
-
-
-@_handler
-def _after_save(path: Any) -> None:
-    global _is_saving
-    _is_saving = False
-    _after_data_is_back(path)
 
 
 @_handler
@@ -379,8 +355,8 @@ _HANDLERS: dict[str, Any] = {
     "undo_post": _after_data_is_back,
     "redo_post": _after_data_is_back,
     "save_pre": _before_save,
-    "save_post": _after_save,
-    "save_post_fail": _after_save,
+    "save_post": _after_data_is_back,
+    "save_post_fail": _after_data_is_back,
     "render_init": _before_render,
     "render_complete": _after_render,
     "render_cancel": _after_render,
@@ -393,6 +369,7 @@ def register() -> None:
 
 
 def unregister() -> None:
+    running.stop_all()
     for name, handler in _HANDLERS.items():
         getattr(bpy.app.handlers, name).remove(handler)
     for timer in filter(bpy.app.timers.is_registered, (_after_dragging, _catch_up)):

@@ -13,7 +13,7 @@ from ..formats import limits
 from ..motion import offsets
 from ..motion.arrays import Floats
 from ..motion.reel import frames_kept
-from . import records, scratch, setup, state
+from . import records, renders, scratch, setup, state
 from .animators import storing
 from .animators.model import Animated
 from .animators.targets import owners_around
@@ -29,7 +29,7 @@ from .rigs import Rig, Spring
 from .sentry import uses_swaykit
 from .shaking import Grip, Shaking
 from .stage import Stage
-from .survey import Survey, survey
+from .survey import Survey, both, not_baked, survey
 from .timeline import SAME_FRAME, Timeline, timeline_of
 
 # Starting to sample has a fixed cost, so playback fills this many frames beyond the one it needs.
@@ -78,6 +78,7 @@ class Preview:
             [is_hidden(base, scene) for base in _alive(self._bases)],
             [sorted(obj.session_uid for obj in one(scene)) for one in (winds_in, state.excluded)],
             [one.instance_offset[:] for one in bpy.data.collections],
+            renders.problems(scene),
         )
 
     def notice(self, depsgraph: Any) -> None:
@@ -101,6 +102,9 @@ class Preview:
 
     def refresh(self) -> None:
         """Bring the constraints up to date, and drop what the edits have made stale."""
+        # A paste brings copies of the helpers, and links them to the scene.
+        pasted = list(filter(scratch.is_scratch, self.scene.objects))
+        scratch.remove([*pasted, *(obj.data for obj in pasted if obj.data)])
         self._bases = {setup.base_of(obj) for obj in self.scene.objects} - {None}
         outline, last_outline = self._read_outline(), self._outline
         timeline, is_on = outline[:2]
@@ -111,7 +115,7 @@ class Preview:
         owners = [owner for obj in players for _, owner in owners_around(obj)]
         for owner in dict.fromkeys([*self.scene.objects, *owners]):
             records.follow_action_change(owner)
-        found = survey(self.scene, timeline)
+        found = survey(self.scene, timeline, both(_is_not_being_rigged, not_baked()))
         self.problems = found.problems + props.find(self.scene)[1]
         self._filler.problems, self.is_behind = self.problems, False
         if not is_on:
@@ -142,6 +146,7 @@ class Preview:
         moved = found.idles.movers + found.animated.objects
         moved += [obj for rig in found.rigs for obj in rig.objects]
         self.objects = {obj.session_uid for obj in moved}
+        self.problems += renders.problems(self.scene) if moved else []
 
         before, self._cached = self._cached, []
         motions = (
@@ -284,6 +289,14 @@ def _loop_fault(timeline: Timeline, kept: int) -> str | None:
     frames = limits.Limit(min(kept - 2, limits.FRAMES.most), "frames")
     fault = frames.fault(timeline.end - timeline.start) or limits.SECONDS.fault(timeline.length)
     return fault and f"its springs are not previewed, as its loop {fault}"
+
+
+def _is_not_being_rigged(owner: Any, _name: str) -> bool:
+    """A bone that is duplicated in Edit Mode has only its pose channel until the mode ends.
+
+    To aim a constraint of its armature has Blender drop that, with all the artist's settings on it.
+    """
+    return not (getattr(owner, "pose", None) and owner.mode == "EDIT")
 
 
 def _alive(objects: set[Any]) -> Iterator[Any]:

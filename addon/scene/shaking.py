@@ -27,6 +27,14 @@ class Grip:
     move: Floats = field(default_factory=lambda: np.zeros(3))
     """From where the object is, in the world."""
 
+    @property
+    def is_lost(self) -> bool:
+        """Its object has been deleted."""
+        try:
+            return not self.obj.users_collection
+        except ReferenceError:
+            return True
+
 
 def _is_on(obj: Any, holder: Any) -> bool:
     return obj is not None and (obj == holder or _is_on(obj.parent, holder))

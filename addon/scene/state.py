@@ -207,6 +207,17 @@ def selection_kept(scene: Any) -> Iterator[None]:
         objects.active = active
 
 
+def _enter_mode(scene: Any, mode: Any, objects: list[Any], has_dyntopo: bool) -> None:
+    """Blender takes the selected objects into a mode, and they stay there when deselected."""
+    layer = view_layer(scene)
+    with selection_kept(scene):
+        for obj in {*layer.objects.selected, *objects}:
+            obj.select_set(obj in objects, view_layer=layer)
+        bpy.ops.object.mode_set(mode=mode)
+    if has_dyntopo and not layer.objects.active.use_dynamic_topology_sculpting:
+        bpy.ops.sculpt.dynamic_topology_toggle()
+
+
 @contextmanager
 def posable(scene: Any) -> Iterator[None]:
     """Object Mode, with every armature showing its pose: Blender evaluates no pose otherwise."""
@@ -215,8 +226,10 @@ def posable(scene: Any) -> Iterator[None]:
     with ExitStack() as stack:
         if mode != "OBJECT":
             stack.enter_context(changed(active, "hide_viewport", False))
+            busy = [obj for obj in view_layer(scene).objects if obj.mode != "OBJECT"]
+            has_dyntopo = active.use_dynamic_topology_sculpting
             bpy.ops.object.mode_set(mode="OBJECT")
-            stack.callback(bpy.ops.object.mode_set, mode=mode)
+            stack.callback(_enter_mode, scene, mode, busy, has_dyntopo)
         for obj in scene.objects:
             if obj.type == "ARMATURE":
                 stack.enter_context(changed(obj.data, "pose_position", "POSE"))

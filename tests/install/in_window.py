@@ -17,8 +17,8 @@ live = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.live")
 panels = importlib.import_module("bl_ext.user_default.swaykit.panels")
 
 
-def view():
-    window = bpy.context.window_manager.windows[0]
+def view(number=0):
+    window = bpy.context.window_manager.windows[number]
     area = next(area for area in window.screen.areas if area.type == "VIEW_3D")
     region = next(region for region in area.regions if region.type == "WINDOW")
     return {"window": window, "area": area, "region": region}
@@ -29,8 +29,8 @@ def do(operator, *arguments, **options):
         return operator(*arguments, **options)
 
 
-def press(key, **more):
-    window, area = view()["window"], view()["area"]
+def press(key, number=0, **more):
+    window, area = view(number)["window"], view(number)["area"]
     at = {"x": area.x + area.width // 3, "y": area.y + area.height // 2}
     window.event_simulate("MOUSEMOVE", "NOTHING", **at)
     window.event_simulate(key, "PRESS", **at, **more)
@@ -81,9 +81,30 @@ def sidebar_region():
     return next(one for one in view()["area"].regions if one.type == "UI")
 
 
+def meddle_in_a_bake():
+    """A second window is held still, and a script's save stops the bake."""
+    actions, count = bpy.data.actions.keys(), len(bpy.context.scene.objects)
+    activate("Pier")
+    do(bpy.ops.wm.window_new)
+    yield from [None] * 3
+    do(bpy.ops.swaykit.bake, "INVOKE_DEFAULT")
+    yield from until(lambda: bpy.data.actions.keys() != actions)
+    press("DEL", 1)
+    yield from [None] * 3
+    assert is_running("bake")
+    do(bpy.ops.wm.save_as_mainfile, filepath=f"{FOLDER}/baking.blend", copy=True)
+    yield from until(lambda: not (is_running("bake") or view(1)["window"].modal_operators))
+    assert (bpy.data.actions.keys(), len(bpy.context.scene.objects)) == (actions, count)
+    with bpy.data.libraries.load(f"{FOLDER}/baking.blend") as (saved, _):
+        assert sorted(saved.actions) == sorted(actions)
+    with bpy.context.temp_override(**view(1)):
+        bpy.ops.wm.window_close()
+
+
 def stop_long_work():
     """The demo's cloth takes some seconds to loop."""
     actions = bpy.data.actions.keys()
+    yield from meddle_in_a_bake()
     do(bpy.ops.swaykit.bake, "INVOKE_DEFAULT")
     yield from until(lambda: bpy.data.actions.keys() != actions)
     picture("baking")
@@ -200,6 +221,38 @@ def keep_an_unkeyed_pose():
     activate("Cat")
 
 
+def cancel_a_drag_of_a_tween():
+    do(bpy.ops.object.empty_add)
+    obj, scene = bpy.context.object, bpy.context.scene
+    do(bpy.ops.swaykit.add_tween, data_path="scale")
+    obj.swaykit_tweens[0].to[:3] = (2, 2, 2)
+    scene.tool_settings.use_keyframe_insert_auto = False
+    for frames_in, end, own in ((6, "ESC", 1), (-6, "RET", 3), (12, "ESC", 3)):
+        scene.frame_set(scene.frame_current + frames_in)
+        yield from drawn("tween")
+        for key in ("S", "NUMPAD_3", end):
+            press(key, **({"unicode": "3"} if key == "NUMPAD_3" else {}))
+            yield from [None] * 2
+        yield from drawn("tween")
+        with live.suspended():
+            assert abs(obj.scale.x - own) < 1e-4, (end, obj.scale)
+    bpy.data.objects.remove(obj)
+
+
+def undo_out_of_sculpting():
+    """That evaluates the scene in the midst of the undo."""
+    before = tail_tip()
+    activate("Box")
+    do(bpy.ops.ed.undo_push, message="Box")
+    do(bpy.ops.sculpt.sculptmode_toggle, "EXEC_DEFAULT", True)
+    yield from drawn("sculpting")
+    press("Z", ctrl=True)
+    yield from drawn("sculpting")
+    assert bpy.data.objects["Box"].mode == "OBJECT"
+    assert np.abs(tail_tip() - before).max() < 1e-5
+    activate("Cat")
+
+
 def blend_clips():
     cat = bpy.data.objects["Cat"]
     do(bpy.ops.object.mode_set, mode="OBJECT")
@@ -303,8 +356,8 @@ def drag_a_bone():
     assert np.abs(at_frame(frame) - dragged).max() < 1e-5
 
 
-def save_only_what_is_the_artists():
-    """A window evaluates the scene for the file's thumbnail, after the handler of the save."""
+def save_with_each_choice_of_lock():
+    """The test that runs this script opens the files."""
     for choice in (True, False):
         bpy.context.scene.swaykit.preview = False
         yield from drawn("unlocked")
@@ -316,14 +369,7 @@ def save_only_what_is_the_artists():
         do(bpy.ops.ed.undo)
         yield from drawn("locked")
         assert bpy.context.scene.render.use_lock_interface
-        do(bpy.ops.wm.save_as_mainfile, filepath=f"{FOLDER}/lock.blend", copy=True)
-        with bpy.data.temp_data() as data:
-            with data.libraries.load(f"{FOLDER}/lock.blend") as (saved, loaded):
-                loaded.scenes, loaded.objects = saved.scenes, saved.objects
-            assert set(loaded.objects) == set(loaded.scenes[0].objects)
-            assert not any(obj.constraints for obj in loaded.objects)
-            assert [one.render.use_lock_interface for one in loaded.scenes] == [choice]
-            assert "swaykit_render_lock" not in loaded.scenes[0]
+        do(bpy.ops.wm.save_as_mainfile, filepath=f"{FOLDER}/lock {choice}.blend", copy=True)
 
 
 def render(name):
@@ -380,6 +426,15 @@ def five_clicks():
     assert bpy.data.objects["Cat"].pose.bones["Tail_3"].swaykit_spring
 
 
+def delete_what_is_shaken():
+    activate("Cat")
+    yield from drawn("cat")
+    do(bpy.ops.swaykit.shake, "INVOKE_DEFAULT")
+    yield from until(lambda: is_running("shake"))
+    bpy.data.objects.remove(bpy.data.objects["Cat"])
+    yield from until(lambda: not is_running("shake"))
+
+
 def steps():
     open_every_panel()
     bpy.data.batch_remove(list(bpy.data.objects))
@@ -391,10 +446,13 @@ def steps():
         edit_a_chain_and_shake_it,
         drag_a_bone,
         keep_an_unkeyed_pose,
+        cancel_a_drag_of_a_tween,
+        undo_out_of_sculpting,
         blend_clips,
-        save_only_what_is_the_artists,
+        save_with_each_choice_of_lock,
         render_and_bake,
         five_clicks,
+        delete_what_is_shaken,
     ):
         yield from step()
     print("All steps passed", flush=True)

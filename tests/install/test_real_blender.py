@@ -6,9 +6,12 @@ import shlex
 import shutil
 import subprocess
 
+import bpy
 import pytest
 from glb import Glb
 from outside import ROOT, require
+
+import swaykit
 
 
 @pytest.fixture
@@ -44,7 +47,7 @@ def test_the_commands_run_through_blender(blender, tmp_path):
     assert blender("--command", "swaykit", "check").returncode == 2
 
 
-def test_it_works_in_a_window(blender, tmp_path):
+def test_it_works_in_a_window(blender, scene, tmp_path):
     script = ROOT / "tests/install/in_window.py"
     done = blender(
         "--enable-event-simulate", "--python-exit-code", 1, "--python", script, "--", tmp_path
@@ -53,3 +56,10 @@ def test_it_works_in_a_window(blender, tmp_path):
     assert done.returncode == 0, printed
     assert "Traceback" not in printed
     assert "All steps passed" in printed
+    swaykit.unregister()
+    for choice in (True, False):
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / f"lock {choice}.blend"))
+        (saved,) = bpy.data.scenes
+        assert (saved.render.use_lock_interface, "swaykit_render_lock" in saved) == (choice, False)
+        assert set(bpy.data.objects) == set(saved.objects)
+        assert not any(obj.constraints for obj in saved.objects)

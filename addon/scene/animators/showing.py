@@ -42,6 +42,8 @@ class AnimatorShow:
         self._kept: dict[float, _Frame] = {}
         self._shown: _Frame | None = None
         self._seen: list[float] = []
+        self._before: dict[int, float] = {}
+        """For each number that a drag is changing, the artist's value before it."""
         self._plays = False
 
     @property
@@ -62,6 +64,7 @@ class AnimatorShow:
         self._mixer, self._kept, self._shown = Mixer(self._scene, timeline), {}, None
         bones = [one.obj.pose.bones[name] for one in animated.skeletons for name in one.bones]
         self._numbers, self._seen = [one for track in animated.tracks for one in track.own], []
+        self._before = {}
         self._poses.attach([(bone, [_REPLACE]) for bone in bones], -(-len(self._numbers) // 3))
         drivers.drive(self._numbers, self._poses.object, 3 * len(bones))
         self._bones, self._plays = len(bones), bool(animated.players)
@@ -77,7 +80,7 @@ class AnimatorShow:
     def remove(self) -> None:
         for helper in self.helpers:
             helper.remove()
-        self.animated, self._numbers, self._animators = Animated(), [], []
+        self.animated, self._numbers, self._animators, self._before = Animated(), [], [], {}
         self._plays = False
 
     def hold_still(self) -> None:
@@ -147,9 +150,16 @@ class AnimatorShow:
     def adopt_edits(self) -> bool:
         """A driven value that has changed since then is the artist's new one. Says if any has."""
         now = self._present_values() if self._seen else []
-        edits = [
-            one for one in zip(self._numbers, now, self._seen, strict=False) if one[1] != one[2]
-        ]
-        drivers.keep([(number, value) for number, value, _ in edits])
+        edited = [slot for slot, value in enumerate(now) if value != self._seen[slot]]
+        for slot in edited:
+            one = self._numbers[slot]
+            self._before.setdefault(slot, drivers.own_value(one.owner, one.path, one.index))
+        drivers.keep([(self._numbers[slot], now[slot]) for slot in edited])
         self._seen = []
-        return bool(edits)
+        return bool(edited)
+
+    def settle_edits(self, *, take_back: bool) -> None:
+        """They are taken back for a canceled drag, which puts back only what was showing."""
+        if take_back:
+            drivers.keep([(self._numbers[slot], value) for slot, value in self._before.items()])
+        self._before = {}
