@@ -9,12 +9,19 @@ import bpy
 import numpy as np
 import peer
 from rigs import add_rig, balls, first_pass, keyed_rig, load, rig, springs
-from timing import FRAMES, best, play, ratio, seconds
+from timing import FRAMES, best, play, ratio, seconds, typical
 
 from swaykit.addon.scene import actions, documents
 from swaykit.addon.scene.demo.shapes import place
 
 SIZES = (60, 300, 1000)
+ROWS = (
+    "Keyed, ms a frame",
+    "First pass / keyed",
+    "Replay / keyed",
+    "Bake / Bake Action",
+    "The same, never previewed",
+)
 
 
 def bake_action(obj: Any) -> float:
@@ -27,13 +34,21 @@ def bake_action(obj: Any) -> float:
     return took
 
 
-def plain_costs(bones: int) -> list[float]:
-    """Keyed playback, Bake Action, the first pass, a replay, the bake, and one never previewed."""
+def column(bones: int) -> list[float]:
+    """One round of the figures that ROWS names."""
     obj = keyed_rig(bones)
-    costs = [seconds(play), bake_action(obj)]
-    costs += [plain(bones), seconds(play), seconds(bpy.ops.swaykit.bake)]
+    keyed, blenders = seconds(play), bake_action(obj)
+    first, replay, bake = plain(bones), seconds(play), seconds(bpy.ops.swaykit.bake)
     load({"Rig": springs(rig(bones))})
-    return [*costs, seconds(bpy.ops.swaykit.bake)]
+    unseen = seconds(bpy.ops.swaykit.bake)
+    pace = keyed * 1000 / len(FRAMES)
+    return [pace, first / keyed, replay / keyed, bake / blenders, unseen / blenders]
+
+
+def peer_against_keyed(bones: int) -> float:
+    keyed_rig(bones)
+    keyed = seconds(play)
+    return peer.playback(bones) / keyed
 
 
 def plain(bones: int) -> float:
@@ -54,14 +69,14 @@ def ten_rigs() -> float:
     return first_pass({name: springs(add_rig(100, name)) for name in "ABCDEFGHIJ"})
 
 
-def slider() -> list[float]:
-    """A keyed pass over 200 frames, and the wait for the pose after an edit on the last of them."""
+def slider() -> float:
+    """The wait for the pose after an edit on frame 200, against a keyed pass to there."""
     keyed_rig(100, 200)
     keyed = seconds(play)
     obj = rig(100, 200)
     first_pass({"Rig": springs(obj)})
     obj.pose.bones[1].swaykit_stiffness = 90
-    return [keyed, seconds(bpy.context.view_layer.update)]
+    return seconds(bpy.context.view_layer.update) / keyed
 
 
 def exports() -> list[float]:
@@ -90,15 +105,8 @@ def far_collider() -> float:
 
 
 def report() -> Iterator[str]:
-    keyed, blenders, first, replay, bake, unseen = np.array([best(plain_costs, n) for n in SIZES]).T
-    rows = {
-        "Keyed, ms a frame": keyed * 1000 / len(FRAMES),
-        "First pass / keyed": first / keyed,
-        "Replay / keyed": replay / keyed,
-        "Bake / Bake Action": bake / blenders,
-        "The same, never previewed": unseen / blenders,
-        "The VRM add-on, any pass / keyed": np.array(list(map(peer.playback, SIZES))) / keyed,
-    }
+    rows = dict(zip(ROWS, np.array([typical(column, n) for n in SIZES]).T, strict=True))
+    rows["The VRM add-on, any pass / keyed"] = list(map(peer_against_keyed, SIZES))
     yield "| | 60 bones | 300 | 1,000 |\n|---|---|---|---|"
     for name, row in rows.items():
         yield f"| {name} | {' | '.join(f'{one:.2f}' for one in row)} |"
@@ -107,7 +115,6 @@ def report() -> Iterator[str]:
     yield f"Far collider / none: {ratio(far_collider, small):.2f}"
     yield f"100,000 / 1,000 triangles: {best(on_ground, 100_000) / best(on_ground, 1000):.2f}"
     yield f"Ten rigs of 100 / one of 1,000: {ratio(ten_rigs, large):.2f}"
-    passed, waited = best(slider)
-    yield f"Slider at frame 200 / keyed pass: {waited / passed:.2f}"
+    yield f"Slider at frame 200 / keyed pass: {typical(slider):.2f}"
     ours, own = exports()
     yield f"Export / Blender's: {ours / own:.2f}"

@@ -9,6 +9,7 @@ import numpy as np
 
 FRAMES = range(1, 146)
 REPEATS = 3
+ROUNDS = 9
 
 
 def seconds(work: Callable[[], Any]) -> float:
@@ -27,6 +28,10 @@ def best(measure: Callable[..., Any], *arguments: Any) -> Any:
     return np.min([measure(*arguments) for _ in range(REPEATS)], axis=0)
 
 
+def typical(measure: Callable[..., Any], *arguments: Any) -> Any:
+    """The median over rounds. Divide within each round, because a machine's pace drifts."""
+    return np.median([measure(*arguments) for _ in range(ROUNDS)], axis=0)
+
+
 def ratio(measure: Callable[[], float], against: Callable[[], float]) -> float:
-    """The median over pairs of runs. They take turns, because a machine's pace drifts."""
-    return float(np.median([measure() / against() for _ in range(REPEATS)]))
+    return float(typical(lambda: measure() / against()))
