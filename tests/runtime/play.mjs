@@ -1,6 +1,6 @@
 // Loads a map from a folder, and prints what a script returns or the error that stopped it.
 import * as three from "three";
-import { loadMap } from "../../runtime/src/index.js";
+import * as runtime from "../../runtime/src/index.js";
 import { serve } from "../../runtime/viewer/serve.js";
 
 const [folder, name, script, options] = process.argv.slice(2);
@@ -38,13 +38,14 @@ function matrices(map) {
 }
 
 try {
-  const map = await loadMap(`${url}export/${encodeURIComponent(name)}`, JSON.parse(options));
+  const address = `${url}export/${encodeURIComponent(name)}`;
+  const map = await runtime.loadMap(address, JSON.parse(options));
   const at = (seconds, read) => {
     map.update(seconds);
     return read(map);
   };
-  const given = { map, three, at, vertices, matrices };
-  const result = new Function(...Object.keys(given), script)(...Object.values(given));
+  const given = { runtime, address, map, three, at, vertices, matrices };
+  const result = await new Function(...Object.keys(given), script)(...Object.values(given));
   console.log(JSON.stringify({ result }));
 } catch (error) {
   console.log(JSON.stringify({ error: error.message }));
