@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, TextIO
 
-from . import workers
+from . import cli_workers
 from .errors import SwaykitError
 from .formats import report
 from .formats.report import Result
@@ -120,18 +120,19 @@ def _own_streams() -> Iterator[tuple[TextIO, TextIO]]:
 def _results(arguments: argparse.Namespace, out: TextIO) -> Iterator[Result]:
     inputs, number = vars(arguments).get("inputs", [None]), vars(arguments).get("worker")
     if number is None and _uses_workers(arguments):
-        return workers.export_all(arguments.argv, inputs, arguments.jobs)
-    from . import commands
+        return cli_workers.export_all(arguments.argv, inputs, arguments.jobs)
+    from . import cli_commands
 
     def wait() -> None:
         if number is not None:
-            print(workers.TURN, end="", file=out, flush=True)
-            if sys.stdin.read() != workers.GO:
+            print(cli_workers.TURN, end="", file=out, flush=True)
+            if sys.stdin.read() != cli_workers.GO:
                 raise SwaykitError("the export that started this one was stopped")
 
     arguments.wait = wait
     return (
-        commands.execute(arguments, one) for one in (inputs if number is None else [inputs[number]])
+        cli_commands.execute(arguments, one)
+        for one in (inputs if number is None else [inputs[number]])
     )
 
 

@@ -6,7 +6,7 @@ from typing import Any
 from rigs import rig
 from timing import FRAMES, best, play, seconds
 
-from swaykit.addon.properties.lists import add_item
+from swaykit.addon.properties.override_lists import add_item
 from swaykit.addon.scene import actions
 from swaykit.addon.scene.demo.shapes import key_cycle
 

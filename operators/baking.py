@@ -5,11 +5,11 @@ from typing import Any
 from bpy.props import BoolProperty, FloatProperty
 
 from ..addon.errors import SwaykitError
+from ..addon.progress import Work
 from ..addon.scene import bake, bake_clips, live
 from ..addon.scene.animators.targets import owners_around
 from ..addon.scene.jobs import Options, plan
 from ..addon.scene.survey import Filter, everything
-from ..addon.work import Work
 from .base import TOLERANCE, LongOperator, Operator, counted
 from .selection import objects, spring_owners
 

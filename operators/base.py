@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 
 from ..addon.errors import SwaykitError
+from ..addon.progress import Work, finish
 from ..addon.scene import running
-from ..addon.work import Work, finish
 from .selection import objects, spring_owners
 
 # How long work goes on between two looks at the keyboard.

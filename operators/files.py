@@ -7,11 +7,11 @@ import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ..addon.errors import SwaykitError
+from ..addon.progress import Work
 from ..addon.scene import export, live, setup, setup_files
 from ..addon.scene.jobs import Options
 from ..addon.scene.live_springs.importing import import_with_springs
 from ..addon.scene.maps import importing
-from ..addon.work import Work
 from .base import TOLERANCE, LongOperator, Operator, counted
 
 _last_lines: list[str] = []

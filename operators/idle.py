@@ -6,7 +6,7 @@ import bpy
 
 from ..addon.errors import SwaykitError
 from ..addon.formats import presets
-from ..addon.formats.kinds import MOST_WAVES
+from ..addon.formats.shared_settings import MOST_WAVES
 from ..addon.motion.settings import IDLE, IDLE_PERIODS, SEAS, WAVE, defaults, idle_defaults
 from ..addon.scene import setup
 from ..addon.scene.idle import making

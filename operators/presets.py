@@ -7,7 +7,7 @@ import bpy
 from bpy.props import EnumProperty, StringProperty
 
 from ..addon.errors import SwaykitError
-from ..addon.formats.motion_presets import IDLE, SPRINGS, Library
+from ..addon.formats.preset_library import IDLE, SPRINGS, Library
 from ..addon.properties import SPRINGS as SPRING_PROPERTIES
 from ..addon.properties.callbacks import motion_holder
 from ..addon.scene import setup

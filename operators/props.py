@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon.formats.maps import SHAPE
+from ..addon.formats.map.map_file import SHAPE
 from ..addon.scene import live, setup
 from ..addon.scene.maps import props
 from .base import OnObjects, Operator, counted

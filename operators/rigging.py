@@ -5,7 +5,7 @@ from typing import Any
 from bpy.props import EnumProperty, IntProperty
 
 from ..addon.errors import SwaykitError
-from ..addon.formats.motion_presets import SPRINGS, Library
+from ..addon.formats.preset_library import SPRINGS, Library
 from ..addon.scene import auto_setup, live
 from ..addon.scene.rigging import capsules, chains, mesh_chains
 from ..addon.scene.survey import is_skinned

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..addon.properties.family import Family
+from ..addon.properties.from_settings import Family
 
 BAKED = "Baked. Bake again, or clear the bake, to see changes"
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon.formats.motion_presets import IDLE, SPRINGS
+from ..addon.formats.preset_library import IDLE, SPRINGS
 from ..operators.presets import library
 
 

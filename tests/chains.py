@@ -4,8 +4,8 @@ import numpy as np
 
 from swaykit.addon.formats import presets
 from swaykit.addon.motion import rotations
+from swaykit.addon.motion.collider_shapes import Plane, Round
 from swaykit.addon.motion.settings import SPRING
-from swaykit.addon.motion.shapes import Plane, Round
 from swaykit.addon.motion.springs.model import Collider, ColliderTrack, Springs, Track
 from swaykit.addon.motion.springs.simulation import Simulation
 

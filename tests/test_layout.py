@@ -7,8 +7,8 @@ import pytest
 from outside import ROOT
 
 # From the lowest layer to the highest. A module imports from its own layer and those before it.
-LAYERS = ["addon.errors", "addon.work", "addon.motion", "addon.formats", "addon.properties",
-          "addon.scene", "addon.commands", "operators", "panels", "addon"]  # fmt: skip
+LAYERS = ["addon.errors", "addon.progress", "addon.motion", "addon.formats", "addon.properties",
+          "addon.scene", "addon.cli_commands", "operators", "panels", "addon"]  # fmt: skip
 WITHOUT_BPY = LAYERS.index("addon.formats")
 SOURCES = [
     path for part in ("addon", "operators", "panels") for path in (ROOT / part).rglob("*.py")

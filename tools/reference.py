@@ -3,8 +3,9 @@
 import json
 from pathlib import Path
 
-from swaykit.addon.formats import files, maps, setup
-from swaykit.addon.formats.values import wanted
+from swaykit.addon.formats import files, setup_file
+from swaykit.addon.formats.map import map_file
+from swaykit.addon.formats.validation import wanted
 from swaykit.addon.motion.settings import (
     ANIMATOR,
     CLIP,
@@ -91,7 +92,7 @@ def pages() -> dict[Path, str]:
         )
     return {DOCS / "settings.md": "\n".join(parts)} | {
         DOCS / f"{name}.schema.json": files.json_text(module.schema(), 1).decode()
-        for name, module in (("setup", setup), ("map", maps))
+        for name, module in (("setup", setup_file), ("map", map_file))
     }
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import SwaykitError
-from . import limits
+from . import size_limits
 
 # A draft has the time in its name. Blender adds an @ to the name of a file that it is writing.
 _DRAFT = re.compile(r"\.swaykit-([0-9]+)-[0-9a-f]{8}\.(tmp|blend@?)")
@@ -31,7 +31,7 @@ def refusing(path: Path | str, action: str) -> Iterator[None]:
         raise SwaykitError(f"{path}: cannot be {action}: {error.strerror}") from error
 
 
-def read_bytes(path: Path, limit: limits.Limit = limits.MODEL_BYTES) -> bytes:
+def read_bytes(path: Path, limit: size_limits.Limit = size_limits.MODEL_BYTES) -> bytes:
     with refusing(path, "read"), path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         limit.check(size, path)
@@ -50,7 +50,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def _is_too_deep(data: Any) -> bool:
     level = [data]
-    for _ in range(limits.NESTING.most):
+    for _ in range(size_limits.NESTING.most):
         inner = (one.values() if type(one) is dict else one for one in level)
         level = [one for values in inner for one in values if type(one) in (dict, list)]
     return bool(level)
@@ -58,7 +58,7 @@ def _is_too_deep(data: Any) -> bool:
 
 def parse_json(data: bytes, path: Path) -> Any:
     # Each value follows one of these. A value takes far more memory than its text.
-    limits.JSON_VALUES.check(sum(map(data.count, (b",", b"[", b"{"))), path)
+    size_limits.JSON_VALUES.check(sum(map(data.count, (b",", b"[", b"{"))), path)
     with suppress(RecursionError):
         try:
             parsed = json.loads(data, object_pairs_hook=_without_repeats)
@@ -66,11 +66,13 @@ def parse_json(data: bytes, path: Path) -> Any:
             raise SwaykitError(f"{path}: not valid JSON: {error}") from error
         if not (isinstance(parsed, dict | list) and _is_too_deep(parsed)):
             return parsed
-    raise SwaykitError(f"{path}: has more than {limits.NESTING.most} {limits.NESTING.unit}")
+    raise SwaykitError(
+        f"{path}: has more than {size_limits.NESTING.most} {size_limits.NESTING.unit}"
+    )
 
 
 def read_json(path: Path) -> Any:
-    return parse_json(read_bytes(path, limits.JSON_BYTES), path)
+    return parse_json(read_bytes(path, size_limits.JSON_BYTES), path)
 
 
 def json_text(data: Any, indent: int) -> bytes:

@@ -7,8 +7,8 @@ from typing import Any, TypeVar
 
 from ..motion.settings import SPRING, Values
 from . import files
-from .kinds import parse_waves
-from .values import Checker, Where
+from .shared_settings import parse_waves
+from .validation import Checker, Where
 
 VERSION = 1
 FOLDER = Path(__file__).parents[2] / "presets"

@@ -4,7 +4,7 @@ import numpy as np
 
 from . import rotations
 from .arrays import TINY, Bools, Floats
-from .offsets import NO_OFFSET, ROTATION
+from .local_offsets import NO_OFFSET, ROTATION
 
 
 def shares_of(weights: Floats, priorities: Floats, keyed: Bools) -> Floats:

@@ -20,7 +20,7 @@ from .callbacks import (
     on_idle_kind,
     on_motion_name,
 )
-from .family import EDITABLE, LIST, Family, switch
+from .from_settings import EDITABLE, LIST, Family, switch
 from .references import SwaykitLink, SwaykitTarget
 
 # The layout of these properties. Each object with settings records the one it was written with.

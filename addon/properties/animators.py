@@ -4,11 +4,11 @@ from typing import Any
 
 import bpy
 
-from ..formats.animators import WIDEST
+from ..formats.setup_animators import WIDEST
 from ..motion.settings import ANIMATOR, CLOCK, FADE, LARGEST, PLACEMENT, TWEEN
 from . import callbacks
 from .callbacks import notify
-from .family import EDITABLE, LIST, Family
+from .from_settings import EDITABLE, LIST, Family
 
 _props: Any = bpy.props
 

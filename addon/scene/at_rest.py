@@ -10,11 +10,12 @@ import bpy
 import numpy as np
 
 from ..errors import Problem, SwaykitError
-from ..formats import axes, files
-from ..formats.gltf import Document
-from ..formats.gltf_copy import Copier, subtree
+from ..formats import files
+from ..formats.gltf import axes
+from ..formats.gltf.document import Document
+from ..formats.gltf.subset import Copier, subtree
 from ..motion.arrays import Floats, inverse
-from ..motion.reduction import matrices_of
+from ..motion.key_reduction import matrices_of
 from . import setup, state
 from .animators.model import Attachment
 from .documents import reason_for

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..formats.motion_presets import SPRINGS, Library
-from ..motion.anatomy import Bone, Part, find_parts
+from ..formats.preset_library import SPRINGS, Library
+from ..motion.chain_detection import Bone, Part, find_parts
 from .constraints import Constraints
 from .rig_builder import locks_of
 from .rigging import chains

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..errors import Problem, raise_errors
 from ..motion.arrays import Floats
-from ..motion.offsets import (
+from ..motion.local_offsets import (
     LOCATION,
     NO_OFFSET,
     ROTATION,
@@ -17,7 +17,7 @@ from ..motion.offsets import (
     changed_parts,
     with_offsets,
 )
-from ..work import Work, part
+from ..progress import Work, part
 from . import bake_actions, bake_rounds, bake_thinning, keys, live, records, setup, state
 from .animators.baking import bake_animators
 from .animators.model import Animated

@@ -7,7 +7,7 @@ from typing import Any
 
 import bpy
 
-from ..work import Work, part
+from ..progress import Work, part
 from . import actions, bake, clips, documents, live, records, setup, state
 from .actions import Take
 from .bake import Baked

@@ -7,8 +7,8 @@ import numpy as np
 
 from ..motion import rotations
 from ..motion.arrays import Floats, inverse
-from ..motion.offsets import LOCATION, ROTATION, SCALE, changed_parts
-from ..work import Work
+from ..motion.local_offsets import LOCATION, ROTATION, SCALE, changed_parts
+from ..progress import Work
 from . import keys, records, scratch, state
 from .keys import KeyWriter
 from .rigs import Spring

@@ -8,8 +8,8 @@ import numpy as np
 
 from ..motion import rotations
 from ..motion.arrays import Floats, inverse, norm, transposed
-from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
-from ..motion.reduction import Curves, Hierarchy, matrices_of, reduce_keys
+from ..motion.key_reduction import Curves, Hierarchy, matrices_of, reduce_keys
+from ..motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
 from . import actions, state
 from .actions import Take
 from .constraints import Constraints

@@ -8,9 +8,9 @@ import numpy as np
 
 from ..errors import BadAnimation, Problem
 from ..motion.arrays import Floats
-from ..motion.offsets import LOCATION, NO_OFFSET, SCALE, Samples
-from ..motion.reel import Reel
-from ..work import Work
+from ..motion.frame_cache import Reel
+from ..motion.local_offsets import LOCATION, NO_OFFSET, SCALE, Samples
+from ..progress import Work
 from .rigs import Rig
 from .stage import Stage
 from .swinging import LOOKAHEAD, Swinging, labels_of

@@ -10,8 +10,8 @@ from mathutils import Matrix
 from mathutils.bvhtree import BVHTree
 
 from ..motion.arrays import Bools, Floats, Ints, norm
+from ..motion.collider_shapes import Box, Mesh, Plane, Round, Shape
 from ..motion.settings import PLACEMENT, Values, collider_defaults, defaults
-from ..motion.shapes import Box, Mesh, Plane, Round, Shape
 from . import setup
 from .state import read_all
 

@@ -9,7 +9,8 @@ import bpy
 import numpy as np
 
 from ..errors import SwaykitError
-from ..formats import blend, files, gltf_checks, limits
+from ..formats import blend_file, files, size_limits
+from ..formats.gltf import validation
 from . import actions, setup, state
 
 SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx")
@@ -60,8 +61,10 @@ def _refuse_far_keys(path: Path, new: Iterable[Any]) -> None:
     """What a file says of its own key times may be untrue, so they are checked once imported."""
     for action in new:
         frames = np.concatenate([[0], *(take.key_frames() for take in actions.takes_in(action))])
-        if not (far := np.abs(frames).max()) <= limits.LAST_FRAME:
-            text = f"has a key at frame {far:,.0f}, and Blender's last is {limits.LAST_FRAME:,}"
+        if not (far := np.abs(frames).max()) <= size_limits.LAST_FRAME:
+            text = (
+                f"has a key at frame {far:,.0f}, and Blender's last is {size_limits.LAST_FRAME:,}"
+            )
             raise SwaykitError(f'{path}: the clip "{action.name}" {text}')
 
 
@@ -98,12 +101,12 @@ def open_input(path: Path, *, allow_scripts: bool = False) -> Any:
             return bpy.context.scene
         scene = start_empty()
         if suffix == ".fbx":
-            limits.MODEL_BYTES.check(path.stat().st_size, path)
+            size_limits.MODEL_BYTES.check(path.stat().st_size, path)
             bpy.ops.import_scene.fbx(filepath=location)
             _refuse_far_keys(path, bpy.data.actions)
         else:
             # The importer lays keys out at the scene's rate, so match it to put them on frames.
-            if rate := gltf_checks.read(path).key_rate():
+            if rate := validation.read(path).key_rate():
                 scene.render.fps, scene.render.fps_base = round(rate), round(rate) / rate
             import_gltf(path)
     except RuntimeError as error:
@@ -133,6 +136,6 @@ def saving_copy(path: Path) -> Iterator[None]:
             bpy.ops.wm.save_as_mainfile(filepath=str(draft.absolute()), copy=True, compress=True)
         except RuntimeError as error:
             raise SwaykitError(f"{path}: cannot be written: {reason_for(error)}") from error
-        if not blend.is_whole(draft):
+        if not blend_file.is_whole(draft):
             raise SwaykitError(f"{path}: cannot be written: it was cut off; is the disk full?")
         yield

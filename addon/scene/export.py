@@ -13,11 +13,13 @@ from typing import Any
 import numpy as np
 
 from ..errors import Problem, SwaykitError, raise_errors
-from ..formats import files, gltf_waves, maps, spawnite
-from ..formats.gltf import Animation, Channel, Document
-from ..formats.gltf_keys import Thinning, kept_share, thinned
-from ..motion.sea import Waves
-from ..work import Work, finish, part
+from ..formats import files
+from ..formats.gltf import wave_morphs
+from ..formats.gltf.document import Animation, Channel, Document
+from ..formats.gltf.key_reduction import Thinning, kept_share, thinned
+from ..formats.map import map_file, spawnite
+from ..motion.idle.waves import Waves
+from ..progress import Work, finish, part
 from . import clips, live, records, setup, state
 from .animators.exporting import AnimatorExport
 from .animators.model import Animated
@@ -141,7 +143,7 @@ def _still(scene: Any, found: list[props.Prop], options: Options, report: Export
         sea.obj: node
         for sea in seas
         if (node := nodes.objects.get(sea.obj)) is not None
-        and gltf_waves.add_targets(document, node, idling.starts[sea.obj], Waves(sea.waves))
+        and wave_morphs.add_targets(document, node, idling.starts[sea.obj], Waves(sea.waves))
     }
     pointers = add_pointers(scene, document, nodes, animated.paths())
     animators = AnimatorExport(scene, animated, timeline, nodes, pointers)
@@ -216,7 +218,7 @@ def _map_files(
         made = MapExport(
             still.layout, still.document, still.nodes, animations, still.animators, still.thinning
         )
-        layout, contents = made.files(path.with_name(path.stem + maps.SUFFIX))
+        layout, contents = made.files(path.with_name(path.stem + map_file.SUFFIX))
         report.warnings += made.warnings
         report.props = len(layout["props"])
     if game:

@@ -4,10 +4,10 @@ from collections.abc import Callable
 from typing import Any
 
 from ..errors import Problem, SwaykitError
-from ..formats.values import fault_in
+from ..formats.validation import fault_in
 from ..properties import IDLES, SPRINGS, references
 from ..properties.callbacks import items_of, motion_holder
-from ..properties.family import Family
+from ..properties.from_settings import Family
 from . import colliders, setup
 from .maps import props
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..motion.arrays import Floats, combine, join, norm, pick
-from ..motion.offsets import Samples
+from ..motion.local_offsets import Samples
 from ..motion.springs.model import Track
 from .poses import PoseReader
 from .rigs import Cast, Rig

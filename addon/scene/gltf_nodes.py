@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ..formats.axes import TO_GLTF
+from ..formats.gltf.axes import TO_GLTF
 from ..motion.arrays import Floats
 
 

@@ -13,7 +13,7 @@ import bpy
 import numpy as np
 
 from ..motion.arrays import Floats
-from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
+from ..motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
 from . import scratch
 
 _PREFIX = "Swaykit "

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from ..errors import Problem, SwaykitError
-from ..formats import limits
-from ..motion import periods
+from ..formats import size_limits
 from ..motion.arrays import Floats
+from ..motion.idle import periods
 from ..motion.settings import CLIP, Values, defaults
 from . import actions, clips, setup, state
 from .animators.storing import has_players
@@ -91,7 +91,9 @@ class Job:
     def refuse_too_large(self, moving: int) -> None:
         """For this many bones and objects. A loop is held whole, whatever the rate of its keys."""
         frames = max(len(self.frames), self.timeline.end - self.timeline.start)
-        limits.POSES.check(moving * frames, f'Clip "{self.name}"', "shorten it, or split the scene")
+        size_limits.POSES.check(
+            moving * frames, f'Clip "{self.name}"', "shorten it, or split the scene"
+        )
 
     def survey(self, scene: Any) -> Survey:
         """For an export, which records every bone, and all that has keys."""
@@ -112,7 +114,7 @@ def _moving_count(scene: Any) -> int:
     """Of the bones and objects that a bake gives keys."""
     rigs = [obj for obj in scene.objects if obj.pose]
     springs = {rig: len(setup.spring_bones(rig)) for rig in rigs}
-    limits.SPRINGS.check(sum(springs.values()), f'Scene "{scene.name}"')
+    size_limits.SPRINGS.check(sum(springs.values()), f'Scene "{scene.name}"')
     bones = (len(rig.pose.bones) if has_players(rig) else springs[rig] for rig in rigs)
     return sum(bones) + sum(map(_moves, scene.objects))
 

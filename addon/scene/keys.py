@@ -7,7 +7,7 @@ import numpy as np
 
 from ..motion import rotations
 from ..motion.arrays import Floats
-from ..motion.offsets import LOCATION, ROTATION, SCALE
+from ..motion.local_offsets import LOCATION, ROTATION, SCALE
 from . import actions, state
 from .actions import Take
 from .constraints import Constraints

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from ..formats.gltf import Document
-from ..formats.gltf_copy import LIGHTS
+from ..formats.gltf.document import Document
+from ..formats.gltf.subset import LIGHTS
 from ..motion.arrays import Floats
 from . import actions, primitives
 from .animators.targets import numbers_at

@@ -21,7 +21,7 @@ from ..motion.arrays import (
     perpendicular,
     unit,
 )
-from ..motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, Samples, Slack
+from ..motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, Samples, Slack
 from ..motion.springs.model import Track
 from ..properties import SPRINGS
 from .rigs import Cast, Spring

@@ -9,10 +9,10 @@ import bpy
 import numpy as np
 
 from ..errors import BadAnimation, Problem
-from ..formats import limits
-from ..motion import offsets
+from ..formats import size_limits
+from ..motion import local_offsets
 from ..motion.arrays import Floats
-from ..motion.reel import frames_kept
+from ..motion.frame_cache import frames_kept
 from . import records, renders, scratch, setup, state
 from .animators import storing
 from .animators.model import Animated
@@ -276,7 +276,7 @@ class Preview:
         for cached, held, is_frozen in zip(self._cached, far, frozen, strict=True):
             values = cached.at(cached.frames.first if is_frozen else needed[0])
             if len(needed) > 1 and not is_frozen:
-                values = offsets.mix(values, cached.at(needed[1]), position - needed[0])
+                values = local_offsets.mix(values, cached.at(needed[1]), position - needed[0])
             if held is not None and cached.shown is not None:
                 values = np.where(held[:, None], cached.shown, values)
             self._buffer[start : start + len(values)] = cached.shown = values
@@ -286,8 +286,10 @@ class Preview:
 
 def _loop_fault(timeline: Timeline, kept: int) -> str | None:
     """A loop is simulated and kept whole."""
-    frames = limits.Limit(min(kept - 2, limits.FRAMES.most), "frames")
-    fault = frames.fault(timeline.end - timeline.start) or limits.SECONDS.fault(timeline.length)
+    frames = size_limits.Limit(min(kept - 2, size_limits.FRAMES.most), "frames")
+    fault = frames.fault(timeline.end - timeline.start) or size_limits.SECONDS.fault(
+        timeline.length
+    )
     return fault and f"its springs are not previewed, as its loop {fault}"
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from ..errors import BadAnimation, SwaykitError
-from ..formats.axes import TO_GLTF, decompose
-from ..formats.gltf import AT_REST, NO_NODE, Channel
+from ..formats.gltf.axes import TO_GLTF, decompose
+from ..formats.gltf.document import AT_REST, NO_NODE, Channel
 from ..motion.arrays import Floats, by_component, columns, compose, dot, inverse, transposed
-from ..work import Work, part
+from ..progress import Work, part
 from . import actions
 from .dependencies import dependencies_of
 from .gltf_nodes import Nodes, own_axes

@@ -6,7 +6,7 @@ from math import dist
 from typing import Any
 
 from ..errors import Problem, SwaykitError
-from ..properties.family import unset
+from ..properties.from_settings import unset
 from . import actions, state
 from .actions import Take
 

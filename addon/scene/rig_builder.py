@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from ..errors import Problem, nearest
-from ..motion.groups import groups
-from ..motion.offsets import Slack
+from ..motion.components import groups
+from ..motion.local_offsets import Slack
 from ..motion.settings import SPRING, Values, collider_defaults, defaults
 from ..properties import SPRINGS, references
 from . import colliders, state

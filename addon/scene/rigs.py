@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..motion.arrays import Floats, pick, unit
-from ..motion.offsets import Bones, Samples, Slack, with_offsets
+from ..motion.local_offsets import Bones, Samples, Slack, with_offsets
 from ..motion.settings import SPRING, Values
 from ..motion.springs.model import Springs, Swings, Track
 

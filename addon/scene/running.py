@@ -5,7 +5,7 @@ Meanwhile the scene is not the artist's, so a save, an undo or a load stops the 
 
 from typing import Any
 
-from ..work import Work
+from ..progress import Work
 
 WORKS: list[Work[Any]] = []
 

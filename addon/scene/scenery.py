@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..errors import BadAnimation, Problem
-from ..formats import limits
+from ..formats import size_limits
 from ..motion import rotations
 from ..motion.arrays import Floats, cross, dot, norm, transposed, unit
+from ..motion.collider_shapes import Shape
 from ..motion.settings import LARGEST
-from ..motion.shapes import Shape
 from ..motion.springs.blocks import blocks_of
 from ..motion.springs.model import Collider, ColliderTrack, Springs
 from ..motion.wind import field_push
@@ -108,8 +108,8 @@ class Scenery:
 
 
 def _refuse_large_pieces(cast: Cast, springs: Springs) -> None:
-    for block in blocks_of(springs) if len(springs.parents) > limits.JOINED.most else ():
-        if fault := limits.JOINED.fault(len(block)):
+    for block in blocks_of(springs) if len(springs.parents) > size_limits.JOINED.most else ():
+        if fault := size_limits.JOINED.fault(len(block)):
             name = cast.rigs[springs.rigs[block[0]]].name
             raise BadAnimation(Problem(name, None, fault))
 

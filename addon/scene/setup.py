@@ -10,11 +10,11 @@ import numpy as np
 
 from .. import properties
 from ..errors import Problem, SwaykitError
-from ..formats import setup as setup_file
+from ..formats import setup_file
 from ..motion.settings import SPRING, Values, collider_defaults, defaults, idle_defaults
 from ..properties import CLIPS, COLLIDERS, IDLES, PROPS, SCENES, SPRINGS, WAVES
-from ..properties.family import Family, unset
-from ..properties.lists import add_item, resized
+from ..properties.from_settings import Family, unset
+from ..properties.override_lists import add_item, resized
 from . import actions, records, state
 from .animators import storing, targets
 

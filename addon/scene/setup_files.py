@@ -5,10 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from ..errors import nearest
-from ..formats import limits
-from ..formats import setup as setup_file
-from ..formats.setup import ObjectSetup, Setup
-from ..formats.values import Checker, Where
+from ..formats import setup_file, size_limits
+from ..formats.setup_file import ObjectSetup, Setup
+from ..formats.validation import Checker, Where
 from ..motion.settings import Values
 from ..properties import SCENES, SPRINGS
 from . import clips, colliders, setup
@@ -130,7 +129,7 @@ class _Names:
             one for entry in entries for one in (*entry.springs.values(), entry.spring) if one
         ]
         references = sum(len(one["links"]) + len(one["colliders"]) for one in springs)
-        if not self._checker.within(limits.REFERENCES, references, ("objects",)):
+        if not self._checker.within(size_limits.REFERENCES, references, ("objects",)):
             return
         known = clips.library(self._scene) if self._clips else {}
         for name in self._clips:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..motion.arrays import Floats, pick
-from ..motion.offsets import offsets_for
+from ..motion.local_offsets import offsets_for
 from ..motion.springs.model import STEP
 from ..motion.springs.simulation import Simulation
 from .poses import PoseReader

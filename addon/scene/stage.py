@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..motion.arrays import Floats
-from ..motion.offsets import LOCATION
+from ..motion.local_offsets import LOCATION
 from . import helper
 from .animators import drivers
 from .animators.model import Animated

@@ -6,7 +6,7 @@ from typing import Any
 
 from .. import properties
 from ..errors import Problem
-from ..formats.values import faults_in
+from ..formats.validation import faults_in
 from ..motion.settings import COLLIDER, SCENE, SPRING, Values, defaults
 from ..properties import SPRINGS
 from ..properties.references import relink_duplicates

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ..motion.arrays import Floats, pick
-from ..motion.offsets import Samples, offsets_for
+from ..motion.local_offsets import Samples, offsets_for
 from ..motion.springs.model import Swings
+from ..motion.springs.result_cache import Trace, Traces
 from ..motion.springs.simulation import Simulation
-from ..motion.springs.traces import Trace, Traces
-from ..work import Work, part
+from ..progress import Work, part
 from .footage import Footage
 from .rigs import Cast, Rig
 from .sampler import Sampler

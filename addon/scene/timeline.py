@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..formats import limits
+from ..formats import size_limits
 from ..motion.arrays import Floats
 from . import setup
 
@@ -57,10 +57,12 @@ class Timeline:
 
     def refuse_too_long(self, rate: float | None = None, what: str = "The clip") -> None:
         """The solver's work grows with the seconds and the frames, whatever the `rate`."""
-        limits.FRAMES.check(self.end - self.start, what, "shorten it")
-        limits.SECONDS.check(self.length, what, "shorten it")
+        size_limits.FRAMES.check(self.end - self.start, what, "shorten it")
+        size_limits.SECONDS.check(self.length, what, "shorten it")
         if rate:
-            limits.FRAMES.check(self.length * rate, f"{what} at {rate:g} fps", "lower the rate")
+            size_limits.FRAMES.check(
+                self.length * rate, f"{what} at {rate:g} fps", "lower the rate"
+            )
 
     def frames(self, rate: float | None = None, what: str = "The clip") -> Floats:
         """From the start to the very end, `rate` times a second or else once a frame."""

@@ -7,8 +7,8 @@ import numpy as np
 
 from ...addon.motion import rotations
 from ...addon.motion.arrays import Floats, norm, transposed, unit
-from ...addon.motion.offsets import ROTATION
-from ...addon.motion.sea import Waves
+from ...addon.motion.idle.waves import Waves
+from ...addon.motion.local_offsets import ROTATION
 from ...addon.scene import live, setup, state
 from ...addon.scene.idle import surface
 from ...addon.scene.maps.layout import sea_bounds

@@ -10,7 +10,8 @@ import build
 from damage import glb_bytes
 from outside import ROOT, require, run_python
 
-from swaykit.addon.formats import limits, maps, setup
+from swaykit.addon.formats import setup_file, size_limits
+from swaykit.addon.formats.map import map_file
 from swaykit.addon.scene import jobs
 from swaykit.addon.scene.idle.idle_clips import plan_export
 
@@ -196,10 +197,10 @@ def test_input_past_the_limits_is_refused_in_little_memory_and_time(scene, tmp_p
 
 def test_real_sizes_are_within_the_limits(scene, tmp_path):
     springs = names(10_000, {"links": ["n1", "n2"], "colliders": list(names(20, 0))})
-    found = setup.read(write(tmp_path / "a.json", {"objects": {"Rig": {"springs": springs}}}))
+    found = setup_file.read(write(tmp_path / "a.json", {"objects": {"Rig": {"springs": springs}}}))
     assert len(found.objects["Rig"].springs) == 10_000
     layout = {"props": names(10_000, BOX | {"idleMotion": {"kind": "float"}})}
-    assert len(maps.read(write(tmp_path / "b.json", layout))["props"]) == 10_000
+    assert len(map_file.read(write(tmp_path / "b.json", layout))["props"]) == 10_000
     scene.swaykit.preview, scene.frame_end = False, 4 * 60 * 60 * 24
     build.tail(count=100)
     (job,) = plan_export(scene, jobs.Options())
@@ -209,5 +210,7 @@ def test_real_sizes_are_within_the_limits(scene, tmp_path):
 def test_the_manual_gives_every_limit():
     table = (ROOT / "docs/limits.md").read_text("utf-8").partition("## Sizes")[2]
     given = re.findall(r"^\|.*\| ([\d,]+) \|$", table, re.MULTILINE)
-    declared = [one.most for one in vars(limits).values() if isinstance(one, limits.Limit)]
+    declared = [
+        one.most for one in vars(size_limits).values() if isinstance(one, size_limits.Limit)
+    ]
     assert [int(one.replace(",", "")) for one in given] == declared

@@ -14,10 +14,12 @@ from hypothesis import strategies as st
 from outside import ROOT
 
 from swaykit.addon.errors import SwaykitError, nearest
-from swaykit.addon.formats import maps, setup, vrm
-from swaykit.addon.formats.gltf import Document
-from swaykit.addon.formats.motion_presets import NAMING, SPRINGS, Library
-from swaykit.addon.formats.values import Checker
+from swaykit.addon.formats import setup_file
+from swaykit.addon.formats.gltf import vrm_springs
+from swaykit.addon.formats.gltf.document import Document
+from swaykit.addon.formats.map import map_file
+from swaykit.addon.formats.preset_library import NAMING, SPRINGS, Library
+from swaykit.addon.formats.validation import Checker
 from swaykit.addon.motion.settings import COLLIDER, IDLE, SPRING, WAVE
 from swaykit.addon.scene import documents, setup_files
 from swaykit.addon.scene import setup as stored
@@ -87,7 +89,7 @@ def test_a_setup_replaces_whatever_was_there(scene, tmp_path, name, first, entry
     build.load({name: first})
     path = save({"objects": {name: entry}}, tmp_path / "мои файлы/a b.json", way)
     bpy.ops.swaykit.load_setup(filepath=str(path))
-    expected, found = setup.read(path).objects[name], setup_files.collect(scene).objects[name]
+    expected, found = setup_file.read(path).objects[name], setup_files.collect(scene).objects[name]
     assert vars(found) | {"placement": None} == vars(expected)
     assert found.spring.items() >= entry["spring"].items()
 
@@ -96,17 +98,17 @@ def test_a_setup_replaces_whatever_was_there(scene, tmp_path, name, first, entry
 @given(name=names, values=some(SPRING), way=ways)
 def test_a_preset_of_any_name_gives_back_its_settings(tmp_path_factory, name, values, way):
     library = Library(SPRINGS, tmp_path_factory.mktemp("my presets"))
-    values = setup.spring_defaults(values.get("fabric", "none")) | values
+    values = setup_file.spring_defaults(values.get("fabric", "none")) | values
     library.save(name, values)
     (path,) = library.user_folder.rglob("*.json")
     save(json.loads(path.read_bytes()), path, way)
     read = library.spring(name).settings
     assert library.own() == [name]
-    assert setup.spring_defaults(read.get("fabric", "none")) | read == values
+    assert setup_file.spring_defaults(read.get("fabric", "none")) | read == values
 
 
 @examples
-@given(name=names, place=some(maps.PLACE), shape=some(maps.SHAPE), idle=idles, way=ways)
+@given(name=names, place=some(map_file.PLACE), shape=some(map_file.SHAPE), idle=idles, way=ways)
 def test_a_prop_is_imported_where_its_map_says(scene, tmp_path, name, place, shape, idle, way):
     scene = documents.start_empty()
     scene.swaykit.preview = False
@@ -122,14 +124,14 @@ def test_a_prop_is_imported_where_its_map_says(scene, tmp_path, name, place, sha
 @examples
 @given(values=some({key: SPRING[key] for key in ("stiffness", "damping", "gravity")}))
 def test_a_live_spring_is_read_as_the_spring_that_it_was(values):
-    spring, document = setup.spring_defaults("none") | values, Document()
+    spring, document = setup_file.spring_defaults("none") | values, Document()
     assume(spring["damping"] < 5000)  # Past that, a joint keeps less than 1% of its speed.
     document.json["nodes"] = [{}, {}]
-    joints = [{"node": 0} | vrm.joint_of(spring, 0.25, 0), {"node": 1}]
-    vrm.write(document, [], [vrm.Chain("Tail", joints, [])])
+    joints = [{"node": 0} | vrm_springs.joint_of(spring, 0.25, 0), {"node": 1}]
+    vrm_springs.write(document, [], [vrm_springs.Chain("Tail", joints, [])])
     checker = Checker()
-    _, (chain,) = vrm.read(json.loads(json.dumps(document.json)), checker)
-    read = vrm.spring_of(chain.joints[0], 0.25)
+    _, (chain,) = vrm_springs.read(json.loads(json.dumps(document.json)), checker)
+    read = vrm_springs.spring_of(chain.joints[0], 0.25)
     assert not checker.faults
     found = read["stiffness"], read["damping"], read["gravity"] - read["buoyancy"]
     assert found == pytest.approx(
@@ -138,12 +140,12 @@ def test_a_live_spring_is_read_as_the_spring_that_it_was(values):
 
 
 def test_the_map_reader_takes_nothing_that_its_schema_refuses(tmp_path):
-    schema, taken = jsonschema.Draft202012Validator(maps.schema()), 0
+    schema, taken = jsonschema.Draft202012Validator(map_file.schema()), 0
     for seed in range(300 * TIMES):
         data = mutated(MAP, random.Random(seed))
         (tmp_path / "a.json").write_text(json.dumps(data))
         try:
-            maps.read(tmp_path / "a.json")
+            map_file.read(tmp_path / "a.json")
         except SwaykitError:
             continue
         taken += 1
@@ -154,7 +156,7 @@ def test_the_map_reader_takes_nothing_that_its_schema_refuses(tmp_path):
 def test_an_index_may_be_written_with_a_point(tmp_path):
     """As in JSON Schema and the runtime."""
     (tmp_path / "a.json").write_text(json.dumps(MAP).replace('"sea": 0', '"sea": 0.0'))
-    assert repr(maps.read(tmp_path / "a.json")["props"]["boat"]["sea"]) == "0"
+    assert repr(map_file.read(tmp_path / "a.json")["props"]["boat"]["sea"]) == "0"
 
 
 def test_the_nearest_of_many_names_is_found():

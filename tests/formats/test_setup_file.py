@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from outside import ROOT
 
 from swaykit.addon.errors import SwaykitError
-from swaykit.addon.formats import setup
-from swaykit.addon.formats.values import Checker
+from swaykit.addon.formats import setup_file
+from swaykit.addon.formats.validation import Checker
 from swaykit.addon.motion.settings import COLLIDER, IDLE, PLACEMENT, SCENE, SPRING
 
 SAMPLE = ROOT / "tests/samples/setup-v1.json"
@@ -51,7 +51,7 @@ def test_a_fault_gets_one_message_that_names_it(tmp_path, text, message):
     path = tmp_path / "my.json"
     path.write_text(text)
     with pytest.raises(SwaykitError) as caught:
-        setup.read(path)
+        setup_file.read(path)
     (told,) = caught.value.messages
     assert told.startswith(f"{path}: ")
     assert message in told
@@ -61,11 +61,11 @@ def test_a_fault_gets_one_message_that_names_it(tmp_path, text, message):
 def test_a_file_saved_on_windows_reads_like_a_clean_one(tmp_path, encoding):
     path = tmp_path / "saved.json"
     path.write_bytes(SAMPLE.read_text("utf-8").replace("\n", "\r\n").encode(encoding))
-    assert setup.read(path) == setup.read(SAMPLE)
+    assert setup_file.read(path) == setup_file.read(SAMPLE)
 
 
 def test_version_1_is_written_back_as_it_was_read(tmp_path):
-    setup.write(tmp_path / "again.json", setup.read(SAMPLE))
+    setup_file.write(tmp_path / "again.json", setup_file.read(SAMPLE))
     assert json.loads((tmp_path / "again.json").read_bytes()) == json.loads(SAMPLE.read_bytes())
 
 
@@ -94,5 +94,7 @@ def some(keys, always=None):
 )
 def test_the_reader_and_the_schema_agree(data):
     checker = Checker()
-    setup.parse(json.loads(json.dumps(data)), checker)
-    assert jsonschema.Draft202012Validator(setup.schema()).is_valid(data) == (not checker.faults)
+    setup_file.parse(json.loads(json.dumps(data)), checker)
+    assert jsonschema.Draft202012Validator(setup_file.schema()).is_valid(data) == (
+        not checker.faults
+    )

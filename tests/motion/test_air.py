@@ -6,7 +6,7 @@ from swaykit.addon.motion.arrays import norm
 from swaykit.addon.motion.settings import FABRICS
 from swaykit.addon.motion.springs.loops import looped_swings
 from swaykit.addon.motion.wind import Air
-from swaykit.addon.work import finish
+from swaykit.addon.progress import finish
 
 
 def running(speed):

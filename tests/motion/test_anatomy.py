@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaykit.addon.motion.anatomy import Bone, find_parts, order_of
+from swaykit.addon.motion.chain_detection import Bone, find_parts, order_of
 
 
 def chain(names, parent, start=(0, 0, 0), step=(0, 0.1, -0.02)):

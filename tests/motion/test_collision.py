@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from swaykit.addon.motion import rotations
 from swaykit.addon.motion.arrays import dot, join, norm, pick
+from swaykit.addon.motion.collider_shapes import Box, Round
 from swaykit.addon.motion.settings import FABRICS
-from swaykit.addon.motion.shapes import Box, Round
 from swaykit.addon.motion.springs.simulation import Simulation
 
 HANGING = FREE | {"damping": 3}

@@ -3,8 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swaykit.addon.motion import rotations
-from swaykit.addon.motion.offsets import LOCATION, NO_OFFSET, ROTATION
-from swaykit.addon.motion.reduction import Curves, Hierarchy, keys_within, reduce_keys
+from swaykit.addon.motion.key_reduction import Curves, Hierarchy, keys_within, reduce_keys
+from swaykit.addon.motion.local_offsets import LOCATION, NO_OFFSET, ROTATION
 
 TIMES = np.linspace(0, 2, 90)
 

@@ -8,7 +8,7 @@ from swaykit.addon.motion.arrays import join, norm, pick
 from swaykit.addon.motion.springs.loops import looped_swings
 from swaykit.addon.motion.springs.model import Springs
 from swaykit.addon.motion.springs.simulation import Simulation
-from swaykit.addon.work import finish
+from swaykit.addon.progress import finish
 
 FLICK = dash(0.01, seconds=0.1)
 

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 
 from swaykit.addon.motion import rotations
 from swaykit.addon.motion.arrays import inverse, pick, unit
-from swaykit.addon.motion.reel import Reel
+from swaykit.addon.motion.frame_cache import Reel
 from swaykit.addon.motion.springs.cholesky import Solver
-from swaykit.addon.motion.springs.traces import Traces
+from swaykit.addon.motion.springs.result_cache import Traces
 
 SEEDS = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 RIG = frozenset("a")

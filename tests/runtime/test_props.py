@@ -8,7 +8,7 @@ import pytest
 from outside import ROOT
 
 from swaykit.addon.errors import SwaykitError
-from swaykit.addon.formats import maps as map_files
+from swaykit.addon.formats.map import map_file as map_files
 from swaykit.addon.scene.maps import props
 
 BOX = {"shape": {}}

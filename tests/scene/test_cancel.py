@@ -9,8 +9,8 @@ from clips import action, bone_action, turn_about_z
 from maps import contents
 from snapshot import changes, snapshot
 
+from swaykit.addon.progress import finish
 from swaykit.addon.scene import actions, bake_clips, export, jobs, live
-from swaykit.addon.work import finish
 
 
 def harbor(scene):

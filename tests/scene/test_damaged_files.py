@@ -11,7 +11,7 @@ from damage import TIMES, corrupted, damaged, glb_bytes, mutated, refusal
 from glb import Glb
 from outside import ROOT
 
-from swaykit.addon.formats.motion_presets import IDLE, SPRINGS, Library
+from swaykit.addon.formats.preset_library import IDLE, SPRINGS, Library
 from swaykit.addon.scene import documents
 from swaykit.addon.scene.maps import props
 from swaykit.operators import presets

@@ -8,7 +8,7 @@ from build import gap, link, load, play
 from glb import Glb, to_blender
 from outside import node, swaykit, validator_errors
 
-from swaykit.addon.formats.gltf import Document
+from swaykit.addon.formats.gltf.document import Document
 from swaykit.addon.scene import actions, clips, documents, export, setup, setup_files
 from swaykit.addon.scene.jobs import Options
 from swaykit.addon.scene.maps import props

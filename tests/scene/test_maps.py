@@ -12,7 +12,7 @@ from glb import Glb
 from maps import cloud_gap, contents, export, placed, shown_vertices
 from outside import ROOT, swaykit, validator_errors
 
-from swaykit.addon.formats.gltf import Document
+from swaykit.addon.formats.gltf.document import Document
 from swaykit.addon.scene import documents, setup
 from swaykit.addon.scene import export as exporting
 from swaykit.addon.scene.jobs import Options

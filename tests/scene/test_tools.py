@@ -10,7 +10,7 @@ from maps import shown_vertices
 from outside import swaykit
 
 from swaykit import operators
-from swaykit.addon.formats.motion_presets import IDLE, SPRINGS, Library
+from swaykit.addon.formats.preset_library import IDLE, SPRINGS, Library
 from swaykit.addon.scene import bake_clips, cache, documents, export, jobs, live, setup, setup_files
 from swaykit.addon.scene.shaking import Grip
 from swaykit.addon.scene.swinging import TRACES

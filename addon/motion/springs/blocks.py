@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, columns
-from ..groups import groups
+from ..components import groups
 from .model import Springs
 
 # Up to this size, a rig's blocks are padded to share a batch: calls cost more than arithmetic.

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, apply, dot, inverse, join, norm, pick, transposed, unit
-from ..shapes import Mesh, Shape
+from ..collider_shapes import Mesh, Shape
 from .blocks import Batch
 from .drive import Drive
 from .forces import Forces

@@ -5,7 +5,7 @@ from math import ceil
 
 import numpy as np
 
-from ...work import Work
+from ...progress import Work
 from .. import rotations
 from ..arrays import Floats, Ints, apply, dot, join, norm, pick, transposed
 from .model import ColliderTrack, Springs, Swings, Track

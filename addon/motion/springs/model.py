@@ -7,7 +7,7 @@ import numpy as np
 
 from .. import rotations
 from ..arrays import Bools, Floats, Ints, filled
-from ..shapes import Shape
+from ..collider_shapes import Shape
 
 # The solver's step in seconds, whatever the frame rate.
 STEP = 1 / 60

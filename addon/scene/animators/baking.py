@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ...motion.arrays import Floats
-from ...motion.offsets import LOCATION, ROTATION, SCALE
+from ...motion.local_offsets import LOCATION, ROTATION, SCALE
 from .. import actions, keys, state
 from ..keys import KeyWriter
 from ..timeline import Timeline

@@ -7,8 +7,8 @@ from typing import Any
 import bpy
 
 from ...errors import SwaykitError, nearest
-from ...formats.setup import ObjectSetup
-from ...formats.values import Checker, Where
+from ...formats.setup_file import ObjectSetup
+from ...formats.validation import Checker, Where
 from . import storing, targets
 from .finding import attachment_faults, takes_for
 

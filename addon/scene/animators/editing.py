@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from ...errors import Problem, SwaykitError
-from ...formats import names
+from ...formats import safe_names
 from ...motion.settings import FADE, PLACEMENT
 from ...properties.animators import CLOCKS, FADES
 from ...properties.callbacks import items_of
-from ...properties.lists import add_item
+from ...properties.override_lists import add_item
 from .. import actions, records, setup, state
 from ..timeline import timeline_of
 from . import drivers, storing, targets
@@ -84,7 +84,7 @@ def crossfade(scene: Any, obj: Any, start: int, end: int, seconds: float) -> Non
 
 def share_clock(scene: Any, item: Any) -> None:
     """Give an animator's own clock a name, which others can choose."""
-    name = names.Unique(storing.shared_clocks(scene))(storing.label_of(item))
+    name = safe_names.Unique(storing.shared_clocks(scene))(storing.label_of(item))
     storing.set_shared_clock(scene, name, CLOCKS.read(item))
     item.shared_clock = name
 

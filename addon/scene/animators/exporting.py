@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from ...errors import Problem
-from ...formats import maps, names
-from ...formats.gltf import Animation, Channel
-from ...formats.models import Sources
+from ...formats import safe_names
+from ...formats.gltf.document import Animation, Channel
+from ...formats.map import map_file
+from ...formats.map.models import Sources
 from ...motion.arrays import Floats
 from ...motion.clocks import Change
-from ...motion.reduction import Curves, keys_within
+from ...motion.key_reduction import Curves, keys_within
 from ...motion.settings import Values
-from ...work import finish
+from ...progress import finish
 from .. import actions, clips, setup, state
 from ..gltf_nodes import Nodes
 from ..pointers import Pointer
@@ -189,7 +190,7 @@ class AnimatorExport:
 
     def sources(self, objects: Sequence[Any], gltf: Any, taken: Sequence[str]) -> Sources:
         """For the objects of a prop. `taken` are the names of its other clips."""
-        players, unique = self._keyed_players(objects), names.Unique(taken)
+        players, unique = self._keyed_players(objects), safe_names.Unique(taken)
         if not players:
             return {}
         with clips.playing(self._scene, clips.Clip("", {})):
@@ -245,4 +246,4 @@ class AnimatorExport:
                 found["tweens"] += self._tween_entries(player, sources[key])
             elif sources[key].channels:
                 found["animators"].append(self._animator_entry(player, sources[key]))
-        return maps.rounded({key: one for key, one in found.items() if one})
+        return map_file.rounded({key: one for key, one in found.items() if one})

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from ...errors import Problem, SwaykitError, nearest
-from ...formats.values import faults_in
+from ...formats.validation import faults_in
 from ...motion import rotations
 from ...motion.clocks import Change
 from ...motion.settings import ANIMATOR, CLOCK, FADE, PLACEMENT, TWEEN, Values

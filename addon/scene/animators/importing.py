@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from ...errors import Problem, SwaykitError
-from ...formats import axes
-from ...formats.gltf import Document
+from ...formats.gltf import axes
+from ...formats.gltf.document import Document
 from ...motion import rotations
 from ...motion.settings import ANIMATOR, Values
-from ...properties.lists import add_item
+from ...properties.override_lists import add_item
 from .. import actions
 from ..timeline import timeline_of
 from . import storing

@@ -9,7 +9,7 @@ import numpy as np
 from ...errors import BadAnimation
 from ...motion import blending, clocks, rotations
 from ...motion.arrays import Bools, Floats, dot, pick
-from ...motion.offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
+from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
 from .. import actions, state
 from ..actions import curves_of
 from ..timeline import Timeline

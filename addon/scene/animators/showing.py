@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...motion.arrays import Floats
-from ...motion.offsets import LOCATION
+from ...motion.local_offsets import LOCATION
 from .. import actions
 from ..helper import ATTACH, Follow, Helper, Place
 from ..timeline import Timeline

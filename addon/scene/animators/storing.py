@@ -11,8 +11,8 @@ from ...errors import Problem, SwaykitError
 from ...motion.settings import ANIMATOR, CLOCK, PLACEMENT, TWEEN, Values
 from ...properties.animators import ANIMATORS, ATTACHMENTS, CLOCKS, FADES, TWEENS
 from ...properties.callbacks import items_of
-from ...properties.family import as_typed, unset
-from ...properties.lists import add_item
+from ...properties.from_settings import as_typed, unset
+from ...properties.override_lists import add_item
 from .. import actions, records
 from . import targets
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import SwaykitError
-from ...formats.animators import WIDEST
+from ...formats.setup_animators import WIDEST
 
 
 @dataclass(frozen=True)

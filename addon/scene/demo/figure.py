@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ...formats.setup import spring_defaults
+from ...formats.setup_file import spring_defaults
 from ...motion.settings import Values, collider_defaults
 from .. import colliders, setup
 from .shapes import Model, Point, Skeleton, key_cycle

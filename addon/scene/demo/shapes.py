@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...formats.setup import spring_defaults
+from ...formats.setup_file import spring_defaults
 from ...motion.arrays import Floats, perpendicular, unit
 from ...motion.settings import Values
 from ...properties import SPRINGS

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...motion.arrays import Bools, Floats, inverse, norm
-from ...motion.ground import reaches_above
+from ...motion.idle.shore import reaches_above
 from ...motion.settings import Values
 from .. import colliders
 from ..sampler import Sampling

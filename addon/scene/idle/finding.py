@@ -6,9 +6,9 @@ from typing import Any
 from mathutils import Matrix, Vector
 
 from ...errors import Problem, nearest
-from ...formats.kinds import MOST_WAVES
-from ...formats.values import faults_in
-from ...motion import periods
+from ...formats.shared_settings import MOST_WAVES
+from ...formats.validation import faults_in
+from ...motion.idle import periods
 from ...motion.settings import IDLE, WAVE, Values
 from ...properties.callbacks import motion_holder
 from .. import actions, setup, state

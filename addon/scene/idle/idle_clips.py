@@ -4,8 +4,8 @@ from dataclasses import replace
 from math import ceil
 from typing import Any
 
-from ...formats import names
-from ...motion import periods
+from ...formats import safe_names
+from ...motion.idle import periods
 from .. import actions, records, setup, state
 from ..animators.storing import has_players
 from ..animators.targets import owners_around
@@ -85,7 +85,7 @@ def _with_idle_clip(scene: Any, jobs: list[Job], options: Options) -> list[Job]:
 
     common = None if preview.loops else periods.common(own)
     timeline = _lasting(preview, common, loop=options.loop is not False) if common else preview
-    name = names.Unique(job.name for job in jobs)(IDLE_CLIP)
+    name = safe_names.Unique(job.name for job in jobs)(IDLE_CLIP)
     idle = Job(name, Clip(name, {}), timeline, timeline.frames(options.fps), is_ambient)
     return [*(replace(job, takes_in=is_not, has_sea=False) for job in jobs), idle]
 

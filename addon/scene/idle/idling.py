@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ...motion import riding, rotations
+from ...motion import rotations
 from ...motion.arrays import Floats, Ints
-from ...motion.idle import IdleMotions
-from ...motion.sea import Moorings, Waves
+from ...motion.idle import riders as riding
+from ...motion.idle.oscillation import IdleMotions
+from ...motion.idle.waves import Moorings, Waves
 from ...motion.settings import Values
 from .. import records
 from ..sampler import Sampling

@@ -6,7 +6,8 @@ from typing import Any
 import bpy
 
 from ...errors import SwaykitError, nearest
-from ...formats import maps, names
+from ...formats import safe_names
+from ...formats.map import map_file
 from ...motion.settings import Values
 from .. import primitives, setup
 
@@ -17,7 +18,7 @@ def add_sea(
     collection: Any,
     at: Sequence[float],
     waves: Sequence[Values],
-    size: Sequence[float] = maps.SEA["size"].default,
+    size: Sequence[float] = map_file.SEA["size"].default,
     color: str = SEA_COLOR,
 ) -> Any:
     obj = bpy.data.objects.new("Sea", primitives.mesh("plane", (*size, 1), (0, 0, 0), color))
@@ -31,7 +32,7 @@ def share_motion(scene: Any, source: Any, users: Iterable[Any]) -> str:
     """Returns the name of the shared motion: the one that `source` uses, or a new one."""
     name = motion = setup.idle_settings(source)
     if isinstance(motion, dict):
-        name = names.Unique(setup.shared_motions(scene))(source.name)
+        name = safe_names.Unique(setup.shared_motions(scene))(source.name)
         setup.set_shared_motion(scene, name, motion)
     assert isinstance(name, str)
     for obj in users:

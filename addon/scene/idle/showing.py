@@ -7,7 +7,7 @@ import numpy as np
 
 from ...motion import rotations
 from ...motion.arrays import apply, inverse, norm, transposed
-from ...motion.offsets import LOCATION, ROTATION
+from ...motion.local_offsets import LOCATION, ROTATION
 from ..helper import Follow, Helper, Place, turn_of
 from ..sampler import Sampling
 from ..timeline import Timeline

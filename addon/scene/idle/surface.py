@@ -11,7 +11,7 @@ import bpy
 import numpy as np
 
 from ...motion.arrays import norm
-from ...motion.sea import Waves
+from ...motion.idle.waves import Waves
 from .. import scratch
 from ..state import read_all
 from ..timeline import Timeline

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 
 from ...errors import Problem
-from ...formats import vrm
-from ...formats.axes import TO_GLTF
-from ...formats.gltf import Document
+from ...formats.gltf import vrm_springs
+from ...formats.gltf.axes import TO_GLTF
+from ...formats.gltf.document import Document
 from ...motion.arrays import Floats, inverse, norm, unit
 from ...motion.settings import SPRING
 from ..gltf_nodes import Nodes, own_axes
@@ -43,8 +43,8 @@ class LiveSprings:
     def __init__(self, document: Document, nodes: Nodes) -> None:
         self._document, self._nodes = document, nodes
         self._joint_nodes = {node for bones in nodes.bones.values() for node in bones.values()}
-        self._colliders: list[vrm.Collider] = []
-        self._chains: list[vrm.Chain] = []
+        self._colliders: list[vrm_springs.Collider] = []
+        self._chains: list[vrm_springs.Chain] = []
         self.warnings: list[Problem] = []
         self.joints: dict[int, tuple[Any, str]] = {}
         """The armature and bone of each node that the runtime turns."""
@@ -58,7 +58,7 @@ class LiveSprings:
             self._depsgraph = sample(timeline.start)
             for rig in rigs:
                 self._add_rig(rig)
-        vrm.write(self._document, self._colliders, self._chains)
+        vrm_springs.write(self._document, self._colliders, self._chains)
 
     def _world(self, obj: Any, bone: str = "") -> Floats:
         shown = obj.evaluated_get(self._depsgraph)
@@ -111,7 +111,7 @@ class LiveSprings:
         for spring in springs:
             node, (tip, length) = self._nodes.bones[spring.obj][spring.bone], self._tip(spring)
             radius = spring.settings["collisionRadius"] * float(size_of(self._world(spring.obj)))
-            joints.append({"node": node} | vrm.joint_of(spring.settings, length, radius))
+            joints.append({"node": node} | vrm_springs.joint_of(spring.settings, length, radius))
             self.joints[node] = spring.obj, spring.bone
         nodes, name = self._document.json["nodes"], f"{spring.bone} Tip"
         children = nodes[node].setdefault("children", [])
@@ -127,7 +127,7 @@ class LiveSprings:
         if end is None or end in self._joint_nodes:
             children.append(end := self._document.add("nodes", {"name": name}))
         nodes[end]["translation"] = _numbers(tip)
-        self._chains.append(vrm.Chain(springs[0].bone, [*joints, {"node": end}], colliders))
+        self._chains.append(vrm_springs.Chain(springs[0].bone, [*joints, {"node": end}], colliders))
 
     def _holder(self, obj: Any) -> tuple[int, Floats]:
         """The nearest node at or above an object, and its matrix in Blender's world."""
@@ -146,7 +146,7 @@ class LiveSprings:
         self._document.json["scenes"][0].setdefault("nodes", []).append(node)
         return node, TO_GLTF.T
 
-    def _collider(self, obstacle: Obstacle) -> vrm.Collider | None:
+    def _collider(self, obstacle: Obstacle) -> vrm_springs.Collider | None:
         obj, settings = obstacle.obj, obstacle.settings
         if settings["shape"] in ("box", "mesh"):
             self._warn(obj, f"live springs have no {settings['shape']} colliders")
@@ -157,13 +157,13 @@ class LiveSprings:
         local = inverse(space) @ world
         if settings["shape"] == "plane":
             normal = unit(inverse(local)[2, :3])
-            return vrm.Collider(
+            return vrm_springs.Collider(
                 node, "plane", {"offset": _numbers(local[:, 3]), "normal": _numbers(normal)}
             )
         half = local[:, 2] * settings.get("length", 0) / 2
         radius = settings["radius"] * (float(size_of(world)) if obstacle.scales else 1)
         shape = {"offset": _numbers(local[:, 3] - half), "radius": round(radius, 6)}
         shape |= {"tail": _numbers(local[:, 3] + half)} if "length" in settings else {}
-        return vrm.Collider(
+        return vrm_springs.Collider(
             node, settings["shape"], shape | ({"inside": True} if settings["inside"] else {})
         )

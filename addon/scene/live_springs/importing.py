@@ -9,11 +9,12 @@ from typing import Any
 import bpy
 import numpy as np
 
-from ...formats import gltf_checks, names, vrm
-from ...formats.axes import TO_GLTF
-from ...formats.gltf_copy import matrix_of
-from ...formats.setup import ObjectSetup, Setup, checked, spring_defaults
-from ...formats.values import Checker
+from ...formats import safe_names
+from ...formats.gltf import validation, vrm_springs
+from ...formats.gltf.axes import TO_GLTF
+from ...formats.gltf.subset import matrix_of
+from ...formats.setup_file import ObjectSetup, Setup, checked, spring_defaults
+from ...formats.validation import Checker
 from ...motion import rotations
 from ...motion.arrays import Floats, norm
 from ...motion.settings import COLLIDER, LARGEST, SPRING, Values, collider_defaults
@@ -27,8 +28,8 @@ Place = tuple[Any, str]
 class SpringFile:
     def __init__(self, path: Path) -> None:
         """Refuses a file whose springs have any fault."""
-        self._path, self._document, checker = path, gltf_checks.read(path), Checker(f"{path}: ")
-        self._colliders, self.chains = vrm.read(self._document.json, checker)
+        self._path, self._document, checker = path, validation.read(path), Checker(f"{path}: ")
+        self._colliders, self.chains = vrm_springs.read(self._document.json, checker)
         checker.raise_faults()
         self.warnings: list[str] = []
         nodes = self._document.json.get("nodes", [])
@@ -79,7 +80,7 @@ class SpringFile:
             for bone in obj.pose.bones if obj.pose else ():
                 self._bones.setdefault(bone.name, []).append((obj, bone.name))
 
-    def _collider(self, collider: vrm.Collider, place: Place) -> ObjectSetup:
+    def _collider(self, collider: vrm_springs.Collider, place: Place) -> ObjectSetup:
         shape, scale = collider.shape, float(size_of(self._world(collider.node))) or 1
         axes = np.eye(3) if place[1] else TO_GLTF[:3, :3].T
         start = axes @ shape["offset"]
@@ -115,7 +116,7 @@ class SpringFile:
         )
         return (
             spring_defaults("none")
-            | vrm.spring_of(joint, length)
+            | vrm_springs.spring_of(joint, length)
             | {
                 "maxAngleDegrees": 180,
                 "length": None if ends_there else length,
@@ -128,7 +129,7 @@ class SpringFile:
     def apply(self, scene: Any, objects: list[Any]) -> int:
         """Returns the number of springs."""
         self._index(objects)
-        entries, unique = dict[str, ObjectSetup](), names.Unique(bpy.data.objects.keys())
+        entries, unique = dict[str, ObjectSetup](), safe_names.Unique(bpy.data.objects.keys())
         made, count = {}, 0
         for number, collider in enumerate(self._colliders):
             if place := self._find(collider.node):

@@ -9,11 +9,13 @@ from typing import Any
 import numpy as np
 
 from ...errors import Problem, raise_errors
-from ...formats import axes, files, maps, names
-from ...formats.gltf import Animation, Document
-from ...formats.gltf_keys import Thinning
-from ...formats.models import Cut, Cutter, Model
-from ...motion.reduction import matrices_of
+from ...formats import files, safe_names
+from ...formats.gltf import axes
+from ...formats.gltf.document import Animation, Document
+from ...formats.gltf.key_reduction import Thinning
+from ...formats.map import map_file
+from ...formats.map.models import Cut, Cutter, Model
+from ...motion.key_reduction import matrices_of
 from ...motion.settings import Values
 from ...properties import SPRINGS
 from .. import actions, primitives, setup
@@ -55,7 +57,7 @@ class MapExport:
         roots = {nodes.objects[prop.obj] for prop in self._props}
         self._cutter = Cutter(document, clips, roots, causes, thinning)
         raise_errors([problem for prop in self._props for problem in self._faults(prop)])
-        self._unique = names.Unique()
+        self._unique = safe_names.Unique()
         self.models = self._cut([prop for prop in self._props if prop.shape == "model"])
         """By the props' ids."""
 
@@ -135,9 +137,9 @@ class MapExport:
         place = (one[0].round(6).tolist() for one in axes.decompose(matrix[None]).values())
         node = self._cutter.nodes_of(self._nodes.objects[holder]).index(joint)
         entry = {"prop": ids[holder], "node": node} | dict(
-            zip(maps.LOCAL_PLACE, place, strict=True)
+            zip(map_file.LOCAL_PLACE, place, strict=True)
         )
-        return {"attachment": maps.rounded(entry)}
+        return {"attachment": map_file.rounded(entry)}
 
     def _cut(self, props: list[Prop]) -> dict[str, Model]:
         models, users = {}, defaultdict(list)
@@ -151,8 +153,8 @@ class MapExport:
             users[models[prop.id]].append(prop)
         # Names that the artist gave are handed out first.
         for model, (first, *others) in sorted(users.items(), key=lambda one: not one[1][0].model):
-            from_id = names.without_number(first.id) if others else first.id
-            model.name = model.name or self._unique(names.slug(first.model or from_id))
+            from_id = safe_names.without_number(first.id) if others else first.id
+            model.name = model.name or self._unique(safe_names.slug(first.model or from_id))
         return models
 
     def with_shapes(self) -> dict[str, Model]:
@@ -171,18 +173,23 @@ class MapExport:
             "offset": ((ends.min(axis=0) + ends.max(axis=0)) / 2).round(4).tolist(),
             "color": primitives.color_of(prop.obj),
         }
-        return maps.rounded(shape)
+        return map_file.rounded(shape)
 
     def _file_for(self, model: Model, data: bytes, path: Path, taken: set[str]) -> str:
         """A different model that another map in the folder uses is never overwritten."""
-        file, prefix = f"{maps.ASSETS}/{model.name}.glb", path.name.removesuffix(maps.SUFFIX)
+        file, prefix = (
+            f"{map_file.ASSETS}/{model.name}.glb",
+            path.name.removesuffix(map_file.SUFFIX),
+        )
         while file in taken and _differs(path.parent / file, data):
-            file = f"{maps.ASSETS}/{self._unique(names.slug(f'{prefix}-{model.name}'))}.glb"
+            file = (
+                f"{map_file.ASSETS}/{self._unique(safe_names.slug(f'{prefix}-{model.name}'))}.glb"
+            )
         return file
 
     def files(self, path: Path) -> tuple[Values, dict[Path, bytes]]:
         """The map, and the contents of its file and of its models."""
-        taken, contents, model_files = maps.models_of_others(path), {}, {}
+        taken, contents, model_files = map_file.models_of_others(path), {}, {}
         for model in dict.fromkeys(self.models.values()):
             data = model.to_glb()
             model_files[model] = self._file_for(model, data, path, taken)
@@ -203,8 +210,8 @@ class MapExport:
                 )
             props[prop.id] |= self._attachment(prop) | self._mesh_collider(prop)
         seas = {"seas": self._layout.seas} if self._layout.seas else {}
-        layout = {"version": maps.VERSION} | seas | {"props": props}
-        return layout, {path: maps.to_bytes(layout)} | contents
+        layout = {"version": map_file.VERSION} | seas | {"props": props}
+        return layout, {path: map_file.to_bytes(layout)} | contents
 
 
 def _differs(path: Path, data: bytes) -> bool:

@@ -7,7 +7,9 @@ import bpy
 from mathutils import Matrix
 
 from ...errors import Problem, SwaykitError
-from ...formats import axes, gltf_checks, limits, maps, names
+from ...formats import safe_names, size_limits
+from ...formats.gltf import axes, validation
+from ...formats.map import map_file
 from ...motion.settings import COLLIDER, Values, defaults
 from .. import actions, clips, colliders, documents, looping, primitives, setup, state
 from ..animators import storing
@@ -48,7 +50,7 @@ def _duplicate(objects: list[Any]) -> list[Any]:
 
 def _set_transform(obj: Any, values: Values) -> None:
     """From an offset, rotation and scale in glTF's axes."""
-    values = axes.to_blender({key: values[key] for key in maps.LOCAL_PLACE})
+    values = axes.to_blender({key: values[key] for key in map_file.LOCAL_PLACE})
     obj.rotation_mode = "QUATERNION"
     obj.location, obj.rotation_quaternion = values["offset"], values["rotation"]
     obj.scale = values["scale"]
@@ -63,7 +65,7 @@ def _add_collider(objects: list[Any], collider: Values, nodes: list[str]) -> Non
         named = [obj for obj in objects if name and name in (obj.name, obj.name.rpartition(".")[0])]
         for obj in list(filter(colliders.has_faces, named + objects))[:1]:
             setup.set_collider(obj, settings)
-    elif all(collider[key] == usual for key, usual in defaults(maps.LOCAL_PLACE).items()):
+    elif all(collider[key] == usual for key, usual in defaults(map_file.LOCAL_PLACE).items()):
         setup.set_collider(objects[0], settings)
     else:
         _set_transform(colliders.add_child(objects[0], settings), collider)
@@ -128,10 +130,10 @@ def _node_names(path: Path, entries: dict[str, Values]) -> dict[str | None, list
     """Of each model, which it also checks. A shape has none."""
     found: dict[str | None, list[str]] = {None: []}
     for model in sorted({entry["model"] for entry in entries.values() if "model" in entry}):
-        nodes = gltf_checks.read(path.parent / model).json.get("nodes", ())
+        nodes = validation.read(path.parent / model).json.get("nodes", ())
         found[model] = [node.get("name", "") for node in nodes]
     total = sum(len(found[entry.get("model")]) for entry in entries.values())
-    limits.NODES.check(total, f"{path}: props")
+    size_limits.NODES.check(total, f"{path}: props")
     return found
 
 
@@ -139,7 +141,7 @@ def _rename_clocks(scene: Any, entries: dict[str, Values]) -> None:
     """The scene's own are never changed, so a clock with the name of one gets a number."""
     animators = (one for entry in entries.values() for one in entry.get("animators", ()))
     clocks = [one["clock"] for one in animators if one["clock"]["name"]]
-    unique = names.Unique(storing.shared_clocks(scene))
+    unique = safe_names.Unique(storing.shared_clocks(scene))
     new = {name: unique(name) for name in dict.fromkeys(clock["name"] for clock in clocks)}
     for clock in clocks:
         clock["name"] = new[clock["name"]]
@@ -147,7 +149,7 @@ def _rename_clocks(scene: Any, entries: dict[str, Values]) -> None:
 
 def import_map(scene: Any, path: Path) -> tuple[int, list[Problem]]:
     """Adds all of a map to a scene, or none of it. Returns the number of props, and warnings."""
-    layout, warnings = maps.read(path), list[Problem]()
+    layout, warnings = map_file.read(path), list[Problem]()
     entries = layout["props"]
     if taken := [prop for prop in props.find(scene)[0] if prop.id in entries]:
         text = 'the id "{0.id}" is already that of "{0.obj.name}"'
@@ -160,7 +162,7 @@ def import_map(scene: Any, path: Path) -> tuple[int, list[Problem]]:
         for action in set(bpy.data.actions) - before:
             for take in actions.takes_in(action):
                 _play_as_a_runtime_does(take, timeline_of(scene))
-        top = _new_collection(path.name.removesuffix(maps.SUFFIX), scene.collection)
+        top = _new_collection(path.name.removesuffix(map_file.SUFFIX), scene.collection)
         # Of several seas, a float rides the one in its collection.
         homes = [_new_collection("Sea", top) if layout["seas"][1:] else top for _ in layout["seas"]]
         for sea, home in zip(layout["seas"], homes, strict=True):

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...errors import Problem
-from ...formats import axes, maps
+from ...formats.gltf import axes
+from ...formats.map import map_file
 from ...motion import rotations
 from ...motion.arrays import Floats, dot, inverse, norm, transposed, unit
 from ...motion.settings import Values, defaults
@@ -47,7 +48,7 @@ def _is_sheared(matrix: Floats) -> bool:
 def sea_bounds(obj: Any, world: Floats) -> tuple[Floats, Floats]:
     """The center and size, along the world's X and Y, of what is drawn of a sea."""
     if obj.type != "MESH" or not obj.data.vertices:
-        return world[:2, 3], np.array(maps.SEA["size"].default) * norm(world[:3, :2].T)
+        return world[:2, 3], np.array(map_file.SEA["size"].default) * norm(world[:3, :2].T)
     points = read_all(obj.data.vertices, "co", 3) @ world[:2, :3].T + world[:2, 3]
     return (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
 
@@ -61,7 +62,7 @@ def _sea(sea: Sea, world: Floats) -> Values:
         "color": primitives.color_of(sea.obj) if sea.obj.active_material else SEA_COLOR,
         "waves": list(map(axes.to_gltf, sea.waves)),
     }
-    return maps.rounded(entry)
+    return map_file.rounded(entry)
 
 
 class Layout:
@@ -93,7 +94,7 @@ class Layout:
         seas = {sea.obj: _sea(sea, idling.starts[sea.obj]) for sea in idles.seas}
         self._seas = sorted(seas, key=lambda obj: repr(seas[obj]))
         self.seas = [seas[obj] for obj in self._seas]
-        self.entries = {prop.id: maps.rounded(self._entry(prop.obj)) for prop in props}
+        self.entries = {prop.id: map_file.rounded(self._entry(prop.obj)) for prop in props}
 
     def is_moved(self, obj: Any) -> bool:
         """Whether the map itself moves a prop, relative to its parent."""
@@ -138,7 +139,7 @@ class Layout:
     def _collider(self, obj: Any, collider: Any) -> Values:
         settings = axes.to_gltf(setup.collider_settings(collider) or {})
         if collider == obj or settings["shape"] == "mesh":
-            return settings | defaults(maps.LOCAL_PLACE)
+            return settings | defaults(map_file.LOCAL_PLACE)
         local = inverse(self.worlds[obj]) @ self.worlds[collider]
         if obj not in lineage(collider):  # It is in the collection that the prop shows.
             local = self.worlds[collider].copy()

@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 
 from ...errors import Problem
-from ...formats import names
-from ...formats.values import faults_in
+from ...formats import safe_names
+from ...formats.validation import faults_in
 from ...motion.settings import PROP, collider_defaults, defaults
 from .. import colliders, primitives, setup, state
 
@@ -33,13 +33,13 @@ def marked(scene: Any) -> list[Any]:
 def _id_from_name(obj: Any) -> str:
     """Blender's copies end in a number such as .001, which gives way to the id's own."""
     stem, dot, number = obj.name.rpartition(".")
-    return names.slug(stem if dot and number.isdigit() else obj.name)
+    return safe_names.slug(stem if dot and number.isdigit() else obj.name)
 
 
 def find(scene: Any) -> tuple[list[Prop], list[Problem]]:
     """The props in the order of their ids, and what is wrong with them."""
     settings = {obj: setup.prop_settings(obj) or {} for obj in marked(scene)}
-    unique = names.Unique(one["id"] for one in settings.values())
+    unique = safe_names.Unique(one["id"] for one in settings.values())
     props, problems, owners = [], [], defaultdict(list)
     for obj, values in settings.items():
         faults = faults_in(values, PROP)
@@ -69,7 +69,7 @@ def _has_ancestor(obj: Any, among: set[Any]) -> bool:
 def mark(scene: Any, objects: Iterable[Any]) -> list[Any]:
     """Returns the new props. The children of one of the objects are part of its model."""
     chosen = {obj for obj in objects if obj.type not in _NEVER_PROPS and not obj.swaykit_sea}
-    unique = names.Unique(prop.id for prop in find(scene)[0])
+    unique = safe_names.Unique(prop.id for prop in find(scene)[0])
     new = [
         obj
         for obj in sorted(chosen, key=lambda obj: obj.name)
@@ -83,7 +83,7 @@ def mark(scene: Any, objects: Iterable[Any]) -> list[Any]:
 def make_ids_unique(scene: Any) -> int:
     """Of props with one id, the first by name keeps it. Returns how many changed."""
     objects = [obj for obj in marked(scene) if obj.swaykit_prop_id]
-    unique, seen, changed = names.Unique(obj.swaykit_prop_id for obj in objects), set(), 0
+    unique, seen, changed = safe_names.Unique(obj.swaykit_prop_id for obj in objects), set(), 0
     for obj in objects:
         if obj.swaykit_prop_id in seen and not obj.library:
             obj.swaykit_prop_id, changed = unique(obj.swaykit_prop_id), changed + 1

@@ -8,8 +8,8 @@ import bpy
 import numpy as np
 
 from ...errors import SwaykitError
-from ...formats.motion_presets import SpringPreset
-from ...motion.anatomy import order_of
+from ...formats.preset_library import SpringPreset
+from ...motion.chain_detection import order_of
 from ...motion.settings import SPRING, Values
 from ...properties import SPRINGS
 from .. import setup

@@ -8,7 +8,7 @@ import numpy as np
 from mathutils import Matrix
 
 from ...errors import Problem, SwaykitError
-from ...formats.motion_presets import SPRINGS, Library
+from ...formats.preset_library import SPRINGS, Library
 from ...motion.arrays import Floats, dot, unit
 from ..state import read_all
 from . import chains

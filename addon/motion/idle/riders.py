@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from . import rotations
-from .arrays import Floats, Ints, apply, inverse, norm, transposed, unit
+from .. import rotations
+from ..arrays import Floats, Ints, apply, inverse, norm, transposed, unit
 
 
 @dataclass(frozen=True)

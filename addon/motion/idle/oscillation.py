@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from . import rotations
-from .arrays import Floats, unit
-from .settings import IDLE, Values, defaults
+from .. import rotations
+from ..arrays import Floats, unit
+from ..settings import IDLE, Values, defaults
 
 # Radians by which roll and pitch run ahead of the rise.
 ROLL_LEAD = 1.0

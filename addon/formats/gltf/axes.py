@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..motion import rotations
-from ..motion.arrays import Floats
-from ..motion.settings import Values
+from ...motion import rotations
+from ...motion.arrays import Floats
+from ...motion.settings import Values
 
 TO_GLTF = np.array([[1.0, 0, 0, 0], [0, 0, 1, 0], [0, -1, 0, 0], [0, 0, 0, 1]])
 

@@ -13,7 +13,7 @@ import numpy as np
 from ..motion.settings import Setting, Values
 from . import references
 from .callbacks import items_of, notify, quietly, spreading
-from .lists import resized
+from .override_lists import resized
 
 _props: Any = bpy.props
 

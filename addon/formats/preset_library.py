@@ -11,9 +11,9 @@ import numpy as np
 from ..errors import SwaykitError, nearest
 from ..motion.settings import LARGEST, SPRING, Setting, Values, by_key
 from . import files, presets
-from .kinds import IDLES, changed
-from .setup import spring_defaults
-from .values import Checker, Where, is_line
+from .setup_file import spring_defaults
+from .shared_settings import IDLES, changed
+from .validation import Checker, Where, is_line
 
 SPRINGS, IDLE = "springs", "idle"
 _KEYS = {SPRINGS: "spring", IDLE: "idleMotion"}

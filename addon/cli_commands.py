@@ -11,6 +11,7 @@ import bpy
 from .errors import SwaykitError
 from .formats import files
 from .formats.report import Result
+from .progress import finish
 from .scene import (
     auto_setup,
     bake,
@@ -26,7 +27,6 @@ from .scene import (
 )
 from .scene.jobs import Options
 from .scene.live_springs.importing import SpringFile
-from .work import finish
 
 
 def execute(arguments: Namespace, path: Path | None) -> Result:

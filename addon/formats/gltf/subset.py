@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..motion.arrays import Floats, inverse, transposed, unit
+from ...motion.arrays import Floats, inverse, transposed, unit
 from .axes import compose
-from .gltf import AT_REST, NO_NODE, Channel, Document, rest_of
+from .document import AT_REST, NO_NODE, Channel, Document, rest_of
 
 VERTICES, _INDICES = 34962, 34963
 _TRIANGLES = 4

@@ -3,9 +3,17 @@
 from typing import Any
 
 from ..motion.settings import ANIMATOR, CLOCK, FADE, PLACEMENT, TWEEN, Setting, Values, defaults
-from .kinds import changed
-from .limits import LISTED
-from .values import NAME_SCHEMA, Checker, Where, fault_in, list_schema, settings_schema, with_keys
+from .shared_settings import changed
+from .size_limits import LISTED
+from .validation import (
+    NAME_SCHEMA,
+    Checker,
+    Where,
+    fault_in,
+    list_schema,
+    settings_schema,
+    with_keys,
+)
 
 # A color has the most numbers of any property that can be tweened.
 WIDEST = 4

@@ -9,8 +9,8 @@ import numpy as np
 
 from ..errors import SwaykitError, nearest
 from ..motion.settings import COLLIDER, LARGEST, Setting, Values, defaults
-from . import limits
-from .limits import Limit
+from . import size_limits
+from .size_limits import Limit
 
 Where = tuple[str | int, ...]
 """The keys that lead to a value."""
@@ -89,7 +89,7 @@ def fault_in(setting: Setting, value: Any) -> str | None:
     elif setting.kind == "color":
         valid = isinstance(value, str) and bool(re.fullmatch(_COLOR, value))
     elif setting.kind in ("names", "targets"):
-        if isinstance(value, list | tuple) and (fault := limits.LISTED.fault(len(value))):
+        if isinstance(value, list | tuple) and (fault := size_limits.LISTED.fault(len(value))):
             return fault
         valid = isinstance(value, list | tuple) and all(
             isinstance(one, str) or (setting.kind == "targets" and _is_ball(one)) for one in value
@@ -126,10 +126,10 @@ class Checker:
 
     def refuse(self, where: Where, text: str) -> None:
         """Raises once there are too many faults to go on."""
-        if len(self.faults) < limits.MOST_FAULTS:
+        if len(self.faults) < size_limits.MOST_FAULTS:
             self.faults.append(f"{show(where)}: {text}")
             return
-        self.faults[limits.MOST_FAULTS :] = ["there are more faults, which are not listed"]
+        self.faults[size_limits.MOST_FAULTS :] = ["there are more faults, which are not listed"]
         self.raise_faults()
 
     def within(self, limit: Limit, count: float, where: Where) -> bool:
@@ -155,7 +155,7 @@ class Checker:
         return entries if self.within(limit, len(entries), where) else {}
 
     def items(
-        self, value: Any, where: Where, limit: Limit = limits.ENTRIES
+        self, value: Any, where: Where, limit: Limit = size_limits.ENTRIES
     ) -> list[tuple[Where, Any]]:
         """The entries of a JSON list, each with its path."""
         if not isinstance(value, list | tuple):
@@ -166,14 +166,14 @@ class Checker:
         return [((*where, number), entry) for number, entry in enumerate(value)]
 
     def tables(
-        self, holder: Values, key: str, where: Where, limit: Limit = limits.ENTRIES
+        self, holder: Values, key: str, where: Where, limit: Limit = size_limits.ENTRIES
     ) -> list[tuple[Where, Values]]:
         """The JSON objects in a list that may be left out, each with its path."""
         items = self.items(holder.get(key, []), (*where, key), limit)
         return [(at, self.table(item, at)) for at, item in items]
 
     def indices(
-        self, holder: Values, key: str, where: Where, count: int, limit: Limit = limits.ENTRIES
+        self, holder: Values, key: str, where: Where, count: int, limit: Limit = size_limits.ENTRIES
     ) -> list[int]:
         """Those in a list that may be left out."""
         items = self.items(holder.get(key, []), (*where, key), limit)
@@ -243,13 +243,13 @@ def schema_of(setting: Setting) -> dict[str, Any]:
         shapes["targets"] = {"type": "array", "items": {"anyOf": [{"type": "string"}, ball]}}
     schema = shapes[setting.kind]
     if setting.kind in ("names", "targets"):
-        schema |= {"maxItems": limits.LISTED.most}
+        schema |= {"maxItems": size_limits.LISTED.most}
     if setting.default is None or setting.takes_null:
         schema = {"anyOf": [schema, {"type": "null"}]}
     return {"description": setting.tooltip} | schema
 
 
-def list_schema(item: dict[str, Any], limit: Limit = limits.ENTRIES) -> dict[str, Any]:
+def list_schema(item: dict[str, Any], limit: Limit = size_limits.ENTRIES) -> dict[str, Any]:
     return {"type": "array", "items": item, "maxItems": limit.most}
 
 

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .arrays import TINY, Bools, Floats, norm
-from .shapes import Box, Plane, Round, Shape
+from ..arrays import TINY, Bools, Floats, norm
+from ..collider_shapes import Box, Plane, Round, Shape
 
 
 def reaches_above(shape: Shape, size: Floats, starts: Floats, up: Floats) -> Bools:

@@ -9,7 +9,7 @@ import numpy as np
 from . import rotations
 from .arrays import TINY, Bools, Floats, Ints, dot, norm, transposed
 from .clocks import Mix, lerp
-from .offsets import LOCATION, ROTATION, SCALE
+from .local_offsets import LOCATION, ROTATION, SCALE
 from .springs.blocks import depths_of
 
 # The default tolerance: this many meters, or this share of a smaller model's size.

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..motion.arrays import Floats, inverse
-from . import vrm
-from .axes import compose, decompose
-from .gltf import AT_REST, NO_NODE, Animation, Channel, Document, rest_of
-from .gltf_copy import Copier, matrix_of, subtree
-from .gltf_keys import Thinning, thinned
+from ...motion.arrays import Floats, inverse
+from ..gltf import vrm_springs
+from ..gltf.axes import compose, decompose
+from ..gltf.document import AT_REST, NO_NODE, Animation, Channel, Document, rest_of
+from ..gltf.key_reduction import Thinning, thinned
+from ..gltf.subset import Copier, matrix_of, subtree
 
 # Blender works a child's place out from single-precision world matrices, so copies differ a little.
 _SAME = 1e-4
@@ -177,7 +177,7 @@ class Cutter:
         root = copier.into.add("nodes", {"name": "Prop", "children": [0]}) if moves else 0
         reaches = {new: self._thinning.reaches.get(old, 0) for old, new in copier.nodes.items()}
         document = copier.finish("Model", [root])
-        vrm.copy_springs(self._scene, document, copier.nodes)
+        vrm_springs.copy_springs(self._scene, document, copier.nodes)
         return Model("", document, clips, sources, replace(self._thinning, reaches=reaches))
 
 

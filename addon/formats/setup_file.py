@@ -18,10 +18,11 @@ from ..motion.settings import (
     Values,
     defaults,
 )
-from . import animators, files, limits, presets
-from .kinds import COLLIDERS, IDLES, changed, parse_waves, waves_schema
-from .limits import LAST_FRAME
-from .values import (
+from . import files, presets, size_limits
+from . import setup_animators as animators
+from .shared_settings import COLLIDERS, IDLES, changed, parse_waves, waves_schema
+from .size_limits import LAST_FRAME
+from .validation import (
     NAME_SCHEMA,
     Checker,
     Where,
@@ -111,12 +112,14 @@ def parse(data: Any, checker: Checker) -> Setup:
     motions, clocks, clips = (
         {
             checker.name(name, (key, name)): parse_one(entry, (key, name), checker) or {}
-            for name, entry in checker.named(top.get(key, {}), (key,), limits.SHARED).items()
+            for name, entry in checker.named(top.get(key, {}), (key,), size_limits.SHARED).items()
         }
         for key, parse_one in parsers.items()
     )
-    entries = checker.named(top.get("objects", {}), ("objects",), limits.OBJECTS)
-    if not checker.within(limits.SPRINGS, sum(map(_spring_count, entries.values())), ("objects",)):
+    entries = checker.named(top.get("objects", {}), ("objects",), size_limits.OBJECTS)
+    if not checker.within(
+        size_limits.SPRINGS, sum(map(_spring_count, entries.values())), ("objects",)
+    ):
         entries = {}
     objects = {
         name: _parse_object(one, ("objects", name), checker) for name, one in entries.items()
@@ -140,7 +143,9 @@ def _parse_clip(data: Any, where: Where, checker: Checker) -> Values:
 def _parse_scene(data: Any, checker: Checker) -> Values:
     entries = checker.table(data, ("scene",), scene_defaults())
     where = "scene", "resetFrames"
-    frames = [one for _, one in checker.items(entries.pop("resetFrames", []), where, limits.SHARED)]
+    frames = [
+        one for _, one in checker.items(entries.pop("resetFrames", []), where, size_limits.SHARED)
+    ]
     if not all(
         type(frame) in (int, float) and abs(frame) <= LAST_FRAME and frame == int(frame)
         for frame in frames
@@ -285,11 +290,11 @@ def schema() -> dict[str, Any]:
         "description": "Frames at which every spring restarts from the animated pose",
         "type": "array",
         "items": {"type": "integer", "minimum": -LAST_FRAME, "maximum": LAST_FRAME},
-        "maxItems": limits.SHARED.most,
+        "maxItems": size_limits.SHARED.most,
     }
     one_object = closed_schema(
         {
-            "springs": named_schema(spring, limits.SPRINGS),
+            "springs": named_schema(spring, size_limits.SPRINGS),
             "spring": spring,
             "idleMotion": {"anyOf": [idle, NAME_SCHEMA]},
             "collider": COLLIDERS.schema(**placement),
@@ -308,9 +313,9 @@ def schema() -> dict[str, Any]:
             "$schema": {"type": "string"},
             "version": {"const": VERSION},
             "scene": scene,
-            "motions": named_schema(idle, limits.SHARED),
-            "clocks": named_schema(settings_schema(CLOCK), limits.SHARED),
-            "clips": named_schema(clip, limits.SHARED),
-            "objects": named_schema(one_object, limits.OBJECTS),
+            "motions": named_schema(idle, size_limits.SHARED),
+            "clocks": named_schema(settings_schema(CLOCK), size_limits.SHARED),
+            "clips": named_schema(clip, size_limits.SHARED),
+            "objects": named_schema(one_object, size_limits.OBJECTS),
         }
     )

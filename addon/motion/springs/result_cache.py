@@ -12,10 +12,10 @@ from typing import Any
 
 import numpy as np
 
-from ...work import Work
-from .. import reel
+from ...progress import Work
+from .. import frame_cache
 from ..arrays import Floats, join, leaves, pick
-from ..reel import Reel
+from ..frame_cache import Reel
 from .loops import looped_swings
 from .model import Springs, Swings, Track
 from .simulation import Simulation
@@ -78,7 +78,7 @@ class Trace:
 
     def swings(self, start: int, stop: int) -> Swings:
         """At the samples from `start` up to `stop`. It must agree with all that these need."""
-        swings, most = self._swings, reel.frames_kept(self._springs)
+        swings, most = self._swings, frame_cache.frames_kept(self._springs)
         pieces = [swings.between(start, min(stop, swings.stop))] if start < swings.stop else []
         if (done := swings.stop) < stop:
             self._is_whole = False
@@ -114,7 +114,7 @@ class Traces:
         """Drop the oldest, until the rest are within the cap."""
         total = sum(one.size for one in self._kept.values())
         for labels in list(self._kept):
-            if total > reel.MOST_KEPT:
+            if total > frame_cache.MOST_KEPT:
                 total -= self._kept.pop(labels).size
 
     def trace(

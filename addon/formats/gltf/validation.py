@@ -4,10 +4,10 @@ from math import hypot
 from pathlib import Path
 from typing import Any
 
-from ..motion.settings import Setting, Values, by_key
-from . import limits
-from .gltf import ELEMENT_BYTES, Document
-from .values import Checker, Where
+from ...motion.settings import Setting, Values, by_key
+from .. import size_limits
+from ..validation import Checker, Where
+from .document import ELEMENT_BYTES, Document
 
 _INSTANCING = "EXT_mesh_gpu_instancing"
 
@@ -56,7 +56,7 @@ def _accessor_counts(gltf: Values, checker: Checker) -> list[int]:
             checker.refuse(
                 (*at, "count"), f"is {count:,}, and its data holds {views[view] // size:,}"
             )
-    checker.within(limits.UNSTORED, unstored, ("accessors",))
+    checker.within(size_limits.UNSTORED, unstored, ("accessors",))
     return counts
 
 
@@ -70,7 +70,7 @@ def _instances(node: Values, where: Where, counts: list[int], checker: Checker) 
 
 
 def _check_nodes(gltf: Values, counts: list[int], checker: Checker) -> None:
-    nodes = checker.tables(gltf, "nodes", (), limits.NODES)
+    nodes = checker.tables(gltf, "nodes", (), size_limits.NODES)
     parents: dict[int, list[int]] = {}
     total = len(nodes)
     sizes = {key: len(checker.tables(gltf, kind, ())) for key, kind in _PARTS.items()}
@@ -88,17 +88,17 @@ def _check_nodes(gltf: Values, counts: list[int], checker: Checker) -> None:
             parents.setdefault(child, []).append(number)
     for at, skin in checker.tables(gltf, "skins", ()):
         checker.indices(skin, "joints", at, len(nodes))
-    if checker.faults or not checker.within(limits.NODES, total, ("nodes",)):
+    if checker.faults or not checker.within(size_limits.NODES, total, ("nodes",)):
         return
     for child, above in parents.items():
         if above[1:]:
             checker.refuse(
                 ("nodes", child), f"is a child of both node {above[0]} and node {above[1]}"
             )
-    depths, ring = limits.depths(parents)
+    depths, ring = size_limits.depths(parents)
     if ring:
         checker.refuse(("nodes", min(ring)), "is among its own children")
-    checker.within(limits.DEPTH, max(depths.values(), default=0), ("nodes",))
+    checker.within(size_limits.DEPTH, max(depths.values(), default=0), ("nodes",))
 
 
 def _is_text(name: Any) -> bool:

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..motion import rotations
-from ..motion.arrays import Bools, Floats, norm, unit
-from ..motion.offsets import LOCATION, ROTATION, SCALE
-from ..motion.reduction import Curves, Hierarchy, keys_within, reduce_keys
-from .gltf import Animation, Channel, rest_of
-from .gltf_copy import subtree
+from ...motion import rotations
+from ...motion.arrays import Bools, Floats, norm, unit
+from ...motion.key_reduction import Curves, Hierarchy, keys_within, reduce_keys
+from ...motion.local_offsets import LOCATION, ROTATION, SCALE
+from .document import Animation, Channel, rest_of
+from .subset import subtree
 
 _PARTS = {"translation": LOCATION, "rotation": ROTATION, "scale": SCALE}
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ..motion.settings import ANIMATOR, CLOCK, FADE, TWEEN, Setting, Values
-from .animators import goal_schema, parse_fades, parse_goal
-from .limits import LISTED
-from .values import (
+from ...motion.settings import ANIMATOR, CLOCK, FADE, TWEEN, Setting, Values
+from ..setup_animators import goal_schema, parse_fades, parse_goal
+from ..size_limits import LISTED
+from ..validation import (
     INDEX_SCHEMA,
     NAME_SCHEMA,
     Checker,

@@ -1,10 +1,10 @@
 """A sea's waves as morph targets: two for each wave, which their weights add up exactly."""
 
-from ..motion.arrays import Floats, inverse
-from ..motion.sea import Waves
+from ...motion.arrays import Floats, inverse
+from ...motion.idle.waves import Waves
 from .axes import TO_GLTF
-from .gltf import Document
-from .gltf_copy import VERTICES
+from .document import Document
+from .subset import VERTICES
 
 
 def add_targets(document: Document, node: int, world: Floats, waves: Waves) -> bool:

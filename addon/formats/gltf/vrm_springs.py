@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from math import sqrt
 from typing import Any
 
-from ..motion.settings import LARGEST, Setting, Values, by_key
-from . import limits
-from .gltf import Document
-from .values import Checker, Where
+from ...motion.settings import LARGEST, Setting, Values, by_key
+from .. import size_limits
+from ..validation import Checker, Where
+from .document import Document
 
 EXTENSION = "VRMC_springBone"
 EXTENDED = "VRMC_springBone_extended_collider"
@@ -155,27 +155,27 @@ def read(gltf: Any, checker: Checker) -> tuple[list[Collider], list[Chain]]:
         checker.table(gltf.get("extensions", {}), where[:1]).get(EXTENSION, {}), where
     )
     reader = _Reader(gltf, checker)
-    listed = checker.tables(top, "colliders", where, limits.OBJECTS)
+    listed = checker.tables(top, "colliders", where, size_limits.OBJECTS)
     colliders = [reader.collider(item, at) for at, item in listed]
     groups = [
-        checker.indices(item, "colliders", at, len(colliders), limits.LISTED)
-        for at, item in checker.tables(top, "colliderGroups", where, limits.OBJECTS)
+        checker.indices(item, "colliders", at, len(colliders), size_limits.LISTED)
+        for at, item in checker.tables(top, "colliderGroups", where, size_limits.OBJECTS)
     ]
     chains, springs, references = [], 0, 0
-    for at, item in checker.tables(top, "springs", where, limits.SPRINGS):
+    for at, item in checker.tables(top, "springs", where, size_limits.SPRINGS):
         joints = checker.items(item.get("joints", []), (*at, "joints"))
-        used = checker.indices(item, "colliderGroups", at, len(groups), limits.LISTED)
+        used = checker.indices(item, "colliderGroups", at, len(groups), size_limits.LISTED)
         # Groups multiply what a small file asks for, so the sums are checked as they grow.
         own = [groups[group] for group in set(used) if groups]
         springs += len(joints[1:])
         references += max(len(joints[1:]), 1) * sum(map(len, own))
         if not (
-            checker.within(limits.SPRINGS, springs, (*where, "springs"))
-            and checker.within(limits.REFERENCES, references, (*where, "springs"))
+            checker.within(size_limits.SPRINGS, springs, (*where, "springs"))
+            and checker.within(size_limits.REFERENCES, references, (*where, "springs"))
         ):
             break
         members = sorted({number for group in own for number in group})
-        checker.within(limits.LISTED, len(members), (*at, "colliderGroups"))
+        checker.within(size_limits.LISTED, len(members), (*at, "colliderGroups"))
         values = [reader.joint(checker.table(one, place), place) for place, one in joints]
         chains.append(Chain(str(item.get("name", "")), values, members))
     return colliders, chains

@@ -11,15 +11,16 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import SwaykitError
-from ..motion.arrays import Floats, transposed, unit
-from ..motion.settings import Values
-from . import files, limits, maps, names
-from .axes import compose, decompose
-from .gltf import Document
-from .gltf_copy import Copier
+from ...errors import SwaykitError
+from ...motion.arrays import Floats, transposed, unit
+from ...motion.settings import Values
+from .. import files, safe_names, size_limits
+from ..gltf.axes import compose, decompose
+from ..gltf.document import Document
+from ..gltf.subset import Copier
+from ..validation import Checker
+from . import map_file
 from .models import Model
-from .values import Checker
 
 _SCATTER = ("treeRound", "treeTall", "bushRound", "rockBoulder", "rockFlat", "grassTuft")
 
@@ -70,7 +71,7 @@ def _folded_motion(motion: Values, fold: Floats) -> Values:
     if "axis" in motion:
         axes = transposed(unit(transposed(fold[:3, :3])))
         moved["axis"] = unit(axes @ motion["axis"]) * np.sign(np.linalg.det(axes))
-    return motion | maps.rounded({key: one.round(6).tolist() for key, one in moved.items()})
+    return motion | map_file.rounded({key: one.round(6).tolist() for key, one in moved.items()})
 
 
 def _attribute(name: str, text: str) -> str:
@@ -91,7 +92,7 @@ class Game:
         self._owned: dict[str, list[str] | None] = {}
         self._digest = ""
         if self.path.exists():
-            data = files.read_bytes(self.path, limits.JSON_BYTES)
+            data = files.read_bytes(self.path, size_limits.JSON_BYTES)
             self._digest = hashlib.sha256(data).hexdigest()
             checker = Checker(f"{self.path}: ")
             self._before = checker.table(files.parse_json(data, self.path), ())
@@ -117,7 +118,7 @@ class Game:
     def _is_ours(self, key: str, prop: Any) -> bool:
         return isinstance(prop, dict) and key in (self._written_for(prop.get("model")) or ())
 
-    def _free_file(self, wanted: str, unique: names.Unique) -> str:
+    def _free_file(self, wanted: str, unique: safe_names.Unique) -> str:
         """A model of the game's own, or of another map, is never overwritten."""
         while True:
             model = f"assets/{unique(wanted)}.glb"
@@ -127,7 +128,7 @@ class Game:
     def merge(self, layout: Values, models: dict[str, Model]) -> Written:
         """`models` has one for every prop, shapes too."""
         written, props = Written(), layout["props"]
-        ids = {key: names.slug(key) for key in props}
+        ids = {key: safe_names.slug(key) for key in props}
         if repeats := [one for one, count in Counter(ids.values()).items() if count > 1]:
             same = " and ".join(f'"{key}"' for key in ids if ids[key] == repeats[0])
             raise SwaykitError(f'the props {same} would all have the id "{repeats[0]}" in Spawnite')
@@ -166,7 +167,7 @@ class Game:
         variants: dict[tuple[Model, bytes], list[str]] = {}
         for key, (model, fold) in props.items():
             variants.setdefault((model, (fold.round(5) + 0.0).tobytes()), []).append(key)
-        counts, unique = Counter(model for model, _ in variants), names.Unique()
+        counts, unique = Counter(model for model, _ in variants), safe_names.Unique()
         paths: dict[str, str] = {}
         placed: dict[str, set[str]] = {}
         for key, prop in (self._before or {}).get("props", {}).items():

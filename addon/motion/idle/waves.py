@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from . import rotations
-from .arrays import Floats, apply, transposed, unit
-from .settings import Values
+from .. import rotations
+from ..arrays import Floats, apply, transposed, unit
+from ..settings import Values
 
 
 class Waves:

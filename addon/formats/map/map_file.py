@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import SwaykitError, nearest
-from ..motion.settings import LARGEST, Setting, Values, by_key, defaults
-from . import files, limits, map_animators
-from .kinds import COLLIDERS, IDLES, parse_waves, waves_schema
-from .values import (
+from ...errors import SwaykitError, nearest
+from ...motion.settings import LARGEST, Setting, Values, by_key, defaults
+from .. import files, size_limits
+from ..shared_settings import COLLIDERS, IDLES, parse_waves, waves_schema
+from ..validation import (
     INDEX_SCHEMA,
     Checker,
     Where,
@@ -19,6 +19,7 @@ from .values import (
     named_schema,
     settings_schema,
 )
+from . import animators
 
 VERSION = 1
 SUFFIX = ".map.json"
@@ -87,11 +88,13 @@ def read(path: Path) -> Values:
     top = {}
     if checker.has_version(data, VERSION):
         top = checker.table(data, (), ("$schema", "version", "seas", "props"))
-    listed = checker.items(top.get("seas", []), ("seas",), limits.SEAS)
+    listed = checker.items(top.get("seas", []), ("seas",), size_limits.SEAS)
     seas = [_sea(one, at, checker) for at, one in listed]
     props = {
         checker.name(name, ("props", name)): _prop(entry, ("props", name), checker)
-        for name, entry in checker.named(top.get("props", {}), ("props",), limits.PROPS).items()
+        for name, entry in checker.named(
+            top.get("props", {}), ("props",), size_limits.PROPS
+        ).items()
     }
     if not checker.faults:
         _check_links(props, len(seas), checker)
@@ -132,7 +135,7 @@ def _prop(data: Any, where: Where, checker: Checker) -> Values:
         prop["idleMotion"] = IDLES.parse(entries["idleMotion"], (*where, "idleMotion"), checker)
     if "collider" in entries:
         prop["collider"] = _collider(entries["collider"], (*where, "collider"), checker)
-    return prop | map_animators.parse(entries, where, checker, LOCAL_PLACE)
+    return prop | animators.parse(entries, where, checker, LOCAL_PLACE)
 
 
 def _check_links(props: dict[str, Values], seas: int, checker: Checker) -> None:
@@ -155,11 +158,11 @@ def _check_links(props: dict[str, Values], seas: int, checker: Checker) -> None:
         holder = prop.get("attachment", {}).get("prop")
         if holder and "model" not in props.get(holder, ()):
             checker.refuse((*where, "attachment", "prop"), f'no model prop has the id "{holder}"')
-    depths, ring = limits.depths({name: _carriers(prop) for name, prop in props.items()})
+    depths, ring = size_limits.depths({name: _carriers(prop) for name, prop in props.items()})
     for name in sorted(ring):
         checker.refuse(("props", name), "is carried by itself, through bases or parents")
     if deepest := max(depths, key=depths.__getitem__, default=None):
-        checker.within(limits.CARRIERS, depths[deepest], ("props", deepest))
+        checker.within(size_limits.CARRIERS, depths[deepest], ("props", deepest))
 
 
 def _carriers(prop: Values) -> list[str]:
@@ -181,7 +184,7 @@ def schema() -> dict[str, Any]:
             **settings_schema(LOCAL_PLACE)["properties"], node=INDEX_SCHEMA
         ),
     }
-    prop["properties"] |= map_animators.schemas(LOCAL_PLACE)
+    prop["properties"] |= animators.schemas(LOCAL_PLACE)
     sea = settings_schema(SEA)
     sea["properties"]["waves"] = waves_schema()
     return {
@@ -192,8 +195,8 @@ def schema() -> dict[str, Any]:
         {
             "$schema": {"type": "string"},
             "version": {"const": VERSION},
-            "seas": list_schema(sea, limits.SEAS),
-            "props": named_schema(prop, limits.PROPS),
+            "seas": list_schema(sea, size_limits.SEAS),
+            "props": named_schema(prop, size_limits.PROPS),
         }
     )
 

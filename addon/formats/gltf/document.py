@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import SwaykitError
-from ..motion.arrays import Bools, Floats
-from . import files
+from ...errors import SwaykitError
+from ...motion.arrays import Bools, Floats
+from .. import files
 
 _MAGIC = b"glTF"
 _FLOAT = 5126

@@ -14,10 +14,10 @@ from ..motion.settings import (
     defaults,
     idle_defaults,
 )
-from . import limits
-from .values import Checker, Where, list_schema, settings_schema, wanted
+from . import size_limits
+from .validation import Checker, Where, list_schema, settings_schema, wanted
 
-MOST_WAVES = limits.WAVES.most
+MOST_WAVES = size_limits.WAVES.most
 
 
 def changed(values: Values, usual: Values) -> Values:
@@ -66,9 +66,9 @@ COLLIDERS = Kinds(COLLIDER, "shape", collider_defaults)
 
 
 def parse_waves(data: Any, where: Where, checker: Checker) -> tuple[Values, ...]:
-    entries = checker.items(data, where, limits.WAVES)
+    entries = checker.items(data, where, size_limits.WAVES)
     return tuple(defaults(WAVE) | checker.settings(entry, at, WAVE) for at, entry in entries)
 
 
 def waves_schema() -> dict[str, Any]:
-    return list_schema(settings_schema(WAVE), limits.WAVES)
+    return list_schema(settings_schema(WAVE), size_limits.WAVES)

@@ -1,0 +1,1 @@
+"""This package reads and writes the map and the models that it names."""
