@@ -12,21 +12,16 @@ from .errors import SwaykitError
 from .formats import files
 from .formats.report import Result
 from .progress import finish
-from .scene import (
-    auto_setup,
-    bake,
-    bake_clips,
-    check,
-    demo,
-    documents,
-    export,
-    jobs,
-    live,
-    setup_files,
-    state,
-)
-from .scene.jobs import Options
-from .scene.live_springs.importing import SpringFile
+from .scene import demo
+from .scene.bake import bake, bake_clips
+from .scene.blender import rna
+from .scene.clips import clip_jobs
+from .scene.clips.clip_jobs import Options
+from .scene.export import export
+from .scene.load import open_file, setup_files
+from .scene.load.live_springs import SpringFile
+from .scene.preview import controller
+from .scene.tools import auto_setup, check
 
 
 def execute(arguments: Namespace, path: Path | None) -> Result:
@@ -34,7 +29,7 @@ def execute(arguments: Namespace, path: Path | None) -> Result:
     command = {"demo": _demo, "check": _check, "bake": _bake, "export": _export}[arguments.command]
     result = Result(path)
     try:
-        with live.suspended():
+        with controller.suspended():
             command(arguments, result)
     except SwaykitError as error:
         given = [path, *map(vars(arguments).get, ("setup", "output", "spawnite"))]
@@ -56,7 +51,7 @@ def execute(arguments: Namespace, path: Path | None) -> Result:
 
 def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
     assert result.input
-    scene = documents.open_input(result.input, allow_scripts=arguments.allow_scripts)
+    scene = open_file.open_input(result.input, allow_scripts=arguments.allow_scripts)
     has_springs = False
     if result.input.suffix.lower() in (".glb", ".gltf", ".vrm"):
         springs = SpringFile(result.input)
@@ -66,7 +61,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
         setup_files.load(scene, arguments.setup)
     if arguments.auto:
         result.auto = auto_setup.set_up(scene.objects)
-    state.view_layer(scene).update()
+    rna.view_layer(scene).update()
     if bpy.app.autoexec_fail:
         text = "its scripts and Python drivers were not run; --allow-scripts runs them"
         result.warnings.append(f"{result.input}: {text}")
@@ -76,7 +71,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
         or (has_springs and not (arguments.action or arguments.setup or arguments.auto)),
         loop=arguments.loop,
         fps=arguments.fps,
-        imported=documents.is_imported(result.input),
+        imported=open_file.is_imported(result.input),
         spawnite=vars(arguments).get("spawnite"),
         tolerance=arguments.tolerance,
         shared_keys=vars(arguments).get("shared_keys", False),
@@ -93,14 +88,14 @@ def _check(arguments: Namespace, result: Result) -> None:
 def _bake(arguments: Namespace, result: Result) -> None:
     files.refuse_overwriting(arguments.inputs, [arguments.output])
     scene, options = _open(arguments, result)
-    planned = list(jobs.plan(scene, options, plain_library=False))
+    planned = list(clip_jobs.plan(scene, options, plain_library=False))
     bakes = finish(bake_clips.bake_all(scene, planned, options.tolerance))
     for job, (baked, _) in zip(planned, bakes, strict=True):
         result.note(baked.warnings)
         summary = job.summary(baked.key_share, baked.seam_degrees)
         result.clips.append(summary.to_json() | {"actions": baked.actions})
     bake_clips.leave_playing(scene, planned[0], bakes[0][1])
-    documents.save_copy(arguments.output)
+    open_file.save_copy(arguments.output)
     result.outputs.append(arguments.output)
     names = [name for clip in result.clips for name in clip["actions"].values()]
     result.summary = f"{arguments.output}: {', '.join(names) or 'nothing to bake'}"
@@ -117,7 +112,9 @@ def _export(arguments: Namespace, result: Result) -> None:
     if (arguments.setup or arguments.auto) and bake.is_baked(scene):
         # The keys in the file are from other settings.
         job = next(
-            jobs.plan(scene, replace(options, actions=(), all_actions=False), plain_library=False)
+            clip_jobs.plan(
+                scene, replace(options, actions=(), all_actions=False), plain_library=False
+            )
         )
         finish(bake.baking(scene, job.timeline, job.frames))
     _write_glb(scene, output, options, result, tuple(arguments.inputs), arguments.wait)
@@ -139,11 +136,11 @@ def _write_glb(scene: Any, output: Path, options: Options, result: Result, *more
 
 
 def _demo(arguments: Namespace, result: Result) -> None:
-    scene = documents.start_empty()
+    scene = open_file.start_empty()
     demo.build(scene)
     blend = arguments.output / "harbor.blend"
     options = Options(loop=arguments.loop, fps=arguments.fps, tolerance=arguments.tolerance)
-    with documents.saving_copy(blend):
+    with open_file.saving_copy(blend):
         _write_glb(scene, blend.with_suffix(".glb"), options, result)
     result.outputs.append(blend)
     result.summary += f"\n{blend}: open it in Blender, with Swaykit installed, and press play"

@@ -7,7 +7,7 @@ import bpy
 
 from .. import operators, panels
 from . import cli, properties
-from .scene import live
+from .scene.preview import controller
 
 _CLASSES = (*operators.CLASSES, *panels.CLASSES)
 _command: list[Any] = []
@@ -26,7 +26,7 @@ def register() -> None:
     for menu, draw in panels.MENU_ENTRIES.items():
         getattr(bpy.types, menu).append(draw)
     panels.overlays.register()
-    live.register()
+    controller.register()
     utils: Any = bpy.utils
     _command.append(utils.register_cli_command("swaykit", cli.run))
     # The bpy module hangs at exit with anything left registered. Blender itself sees to that.
@@ -39,7 +39,7 @@ def unregister() -> None:
         return
     atexit.unregister(unregister)
     bpy.utils.unregister_cli_command(_command.pop())
-    live.unregister()
+    controller.unregister()
     for menu, draw in panels.MENU_ENTRIES.items():
         getattr(bpy.types, menu).remove(draw)
     panels.overlays.unregister()

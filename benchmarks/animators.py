@@ -7,8 +7,8 @@ from rigs import rig
 from timing import FRAMES, best, play, seconds
 
 from swaykit.addon.properties.override_lists import add_item
-from swaykit.addon.scene import actions
-from swaykit.addon.scene.demo.shapes import key_cycle
+from swaykit.addon.scene.blender import actions
+from swaykit.addon.scene.demo.meshes import key_cycle
 
 
 def clip(obj: Any, size: float) -> Any:

@@ -9,13 +9,15 @@ from timing import FRAMES, best, play, seconds
 
 from swaykit.addon.formats import presets
 from swaykit.addon.motion.settings import idle_defaults
-from swaykit.addon.scene import documents, primitives, setup
-from swaykit.addon.scene.demo.shapes import key_cycle, place
-from swaykit.addon.scene.maps.props import mark
+from swaykit.addon.scene.blender import primitives
+from swaykit.addon.scene.demo.meshes import key_cycle, place
+from swaykit.addon.scene.load import open_file
+from swaykit.addon.scene.pipeline.map_props import mark
+from swaykit.addon.scene.stored import settings as stored
 
 
 def buoys(count: int) -> list[Any]:
-    documents.start_empty().frame_end = FRAMES[-1]
+    open_file.start_empty().frame_end = FRAMES[-1]
     mesh = primitives.mesh("box", (1, 1, 1), (0, 0, 0), "#ff0000")
     return [place(f"Buoy {n}", mesh, (n % 100 * 2, n // 100 * 2, 0)) for n in range(count)]
 
@@ -31,23 +33,23 @@ def keyed() -> float:
 
 def idling(kind: str, sea: bool = False, **values: Any) -> float:
     for obj in buoys(1000):
-        setup.set_idle(obj, idle_defaults(kind) | values)
+        stored.set_idle(obj, idle_defaults(kind) | values)
     if sea:
-        setup.set_sea(place("Sea"), presets.sea("choppy"))
+        stored.set_sea(place("Sea"), presets.sea("choppy"))
     play()
     return seconds(play)
 
 
 def props(count: int) -> float:
     for obj in buoys(count):
-        setup.set_idle(obj, idle_defaults("float"))
+        stored.set_idle(obj, idle_defaults("float"))
     return seconds(play)
 
 
 def export(count: int) -> float:
     objects = buoys(count)
     for obj in mark(bpy.context.scene, objects):
-        setup.set_idle(obj, idle_defaults("float"))
+        stored.set_idle(obj, idle_defaults("float"))
     bpy.context.view_layer.update()
     with tempfile.TemporaryDirectory() as folder:
         return seconds(lambda: bpy.ops.swaykit.export(directory=folder))

@@ -9,8 +9,8 @@ import bpy
 import numpy as np
 from timing import FRAMES, play, seconds
 
-from swaykit.addon.scene import documents
-from swaykit.addon.scene.demo.shapes import Skeleton, key_cycle, line
+from swaykit.addon.scene.demo.meshes import Skeleton, key_cycle, line
+from swaykit.addon.scene.load import open_file
 
 
 def add_rig(bones: int, name: str) -> Any:
@@ -33,7 +33,7 @@ def add_rig(bones: int, name: str) -> Any:
 
 def rig(bones: int, frames: int = len(FRAMES)) -> Any:
     """Alone in a new file."""
-    documents.start_empty().frame_end = frames
+    open_file.start_empty().frame_end = frames
     return add_rig(bones, "Rig")
 
 

@@ -13,7 +13,7 @@ from springs import plain
 from timing import FRAMES, play, ratio, seconds
 
 import swaykit
-from swaykit.addon.scene.demo.shapes import key_cycle
+from swaykit.addon.scene.demo.meshes import key_cycle
 
 
 def frames(count: int) -> float:

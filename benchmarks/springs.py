@@ -11,8 +11,9 @@ import peer
 from rigs import add_rig, balls, first_pass, keyed_rig, load, rig, springs
 from timing import FRAMES, best, play, ratio, seconds, typical
 
-from swaykit.addon.scene import actions, documents
-from swaykit.addon.scene.demo.shapes import place
+from swaykit.addon.scene.blender import actions
+from swaykit.addon.scene.demo.meshes import place
+from swaykit.addon.scene.load import open_file
 
 SIZES = (60, 300, 1000)
 ROWS = (
@@ -65,7 +66,7 @@ def cape() -> float:
 
 
 def ten_rigs() -> float:
-    documents.start_empty().frame_end = FRAMES[-1]
+    open_file.start_empty().frame_end = FRAMES[-1]
     return first_pass({name: springs(add_rig(100, name)) for name in "ABCDEFGHIJ"})
 
 

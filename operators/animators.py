@@ -7,8 +7,9 @@ from bpy.props import EnumProperty, FloatProperty, IntProperty, StringProperty
 from ..addon.errors import SwaykitError
 from ..addon.motion.settings import FADE
 from ..addon.properties.callbacks import items_of
-from ..addon.scene import setup
-from ..addon.scene.animators import editing, storing
+from ..addon.scene.stored import animator_settings
+from ..addon.scene.stored import settings as stored
+from ..addon.scene.tools import animator_tools
 from .base import OnObjects, Operator, counted
 from .selection import active, active_animator, objects
 
@@ -38,7 +39,7 @@ class SWAYKIT_OT_add_animator(_OnProperty):
     bl_description = "Play an action on this, blended with others by priority and weight"
 
     def run(self, context: Any) -> None:
-        editing.add_animator(self.target(context), self.data_path)
+        animator_tools.add_animator(self.target(context), self.data_path)
 
 
 class SWAYKIT_OT_add_tween(_OnProperty):
@@ -47,7 +48,7 @@ class SWAYKIT_OT_add_tween(_OnProperty):
     bl_description = "Take this property to a new value, starting at the current frame"
 
     def run(self, context: Any) -> None:
-        editing.add_tween(context.scene, self.target(context), self.data_path)
+        animator_tools.add_tween(context.scene, self.target(context), self.data_path)
 
 
 class _OnAnimator(Operator):
@@ -64,8 +65,8 @@ class SWAYKIT_OT_remove_animator(_OnAnimator):
 
     def run(self, context: Any) -> None:
         obj = context.object
-        storing.remove_item(obj, storing.LIST, obj.swaykit_animator_index)
-        setup.touched(obj)
+        animator_settings.remove_item(obj, animator_settings.LIST, obj.swaykit_animator_index)
+        stored.touched(obj)
 
 
 class SWAYKIT_OT_add_fade(_OnAnimator):
@@ -76,7 +77,7 @@ class SWAYKIT_OT_add_fade(_OnAnimator):
     def run(self, context: Any) -> None:
         item = active_animator(context)
         last = [item, *items_of(item, "fades")][-1].weight
-        editing.add_fade(context.scene, item, 0 if last else 100)
+        animator_tools.add_fade(context.scene, item, 0 if last else 100)
 
 
 class SWAYKIT_OT_remove_fade(_OnAnimator):
@@ -88,12 +89,14 @@ class SWAYKIT_OT_remove_fade(_OnAnimator):
 
     def run(self, context: Any) -> None:
         if self.index < len(items_of(active_animator(context), "fades")):
-            storing.remove_item(active_animator(context), "fades", self.index)
+            animator_settings.remove_item(active_animator(context), "fades", self.index)
 
 
 def _animator_choices(_operator: Any, context: Any) -> list[tuple[str, str, str]]:
-    items = items_of(context.object, storing.LIST) if context and context.object else ()
-    _choices[:] = [(str(number), storing.label_of(item), "") for number, item in enumerate(items)]
+    items = items_of(context.object, animator_settings.LIST) if context and context.object else ()
+    _choices[:] = [
+        (str(number), animator_settings.label_of(item), "") for number, item in enumerate(items)
+    ]
     return _choices
 
 
@@ -110,7 +113,7 @@ class SWAYKIT_OT_crossfade(_OnAnimator):
 
     @classmethod
     def refusal(cls, context: Any) -> str | None:
-        has_two = context.object and len(items_of(context.object, storing.LIST)) > 1
+        has_two = context.object and len(items_of(context.object, animator_settings.LIST)) > 1
         return super().refusal(context) if has_two else "The active object needs two animators"
 
     def invoke(self, context: Any, event: Any) -> Any:
@@ -120,7 +123,7 @@ class SWAYKIT_OT_crossfade(_OnAnimator):
 
     def run(self, context: Any) -> None:
         ends = int(self.source), int(self.target)
-        editing.crossfade(context.scene, context.object, *ends, self.seconds)
+        animator_tools.crossfade(context.scene, context.object, *ends, self.seconds)
 
 
 class SWAYKIT_OT_share_clock(_OnAnimator):
@@ -129,7 +132,7 @@ class SWAYKIT_OT_share_clock(_OnAnimator):
     bl_description = "Give this animator's clock a name, so that others can use it too"
 
     def run(self, context: Any) -> None:
-        editing.share_clock(context.scene, active_animator(context))
+        animator_tools.share_clock(context.scene, active_animator(context))
 
 
 class SWAYKIT_OT_remove_clock(Operator):
@@ -140,8 +143,8 @@ class SWAYKIT_OT_remove_clock(Operator):
     index: IntProperty(min=0, options=_HIDDEN)  # type: ignore[valid-type]
 
     def run(self, context: Any) -> None:
-        if self.index < len(storing.clocks_in(context.scene)):
-            editing.remove_clock(context.scene, self.index)
+        if self.index < len(animator_settings.clocks_in(context.scene)):
+            animator_tools.remove_clock(context.scene, self.index)
 
 
 class SWAYKIT_OT_remove_tween(OnObjects):
@@ -153,8 +156,8 @@ class SWAYKIT_OT_remove_tween(OnObjects):
 
     def run(self, context: Any) -> None:
         if self.index < len(items_of(active(context), "swaykit_tweens")):
-            storing.remove_item(active(context), "swaykit_tweens", self.index)
-            setup.touched(active(context))
+            animator_settings.remove_item(active(context), "swaykit_tweens", self.index)
+            stored.touched(active(context))
 
 
 class SWAYKIT_OT_attach(Operator):
@@ -178,7 +181,7 @@ class SWAYKIT_OT_attach(Operator):
         rig, depsgraph = self._rig(context), context.evaluated_depsgraph_get()
         held = [obj for obj in objects(context) if obj != rig]
         for obj in held:
-            editing.attach(obj, rig, rig.data.bones.active.name, depsgraph)
+            animator_tools.attach(obj, rig, rig.data.bones.active.name, depsgraph)
         return f'Attached {counted(len(held), "object")} to "{rig.data.bones.active.name}"'
 
 
@@ -190,5 +193,5 @@ class SWAYKIT_OT_detach(OnObjects):
 
     def run(self, context: Any) -> None:
         for obj in objects(context):
-            storing.set_attachment(obj, None, None)
-            setup.touched(obj)
+            animator_settings.set_attachment(obj, None, None)
+            stored.touched(obj)

@@ -6,10 +6,11 @@ from bpy.props import BoolProperty, FloatProperty
 
 from ..addon.errors import SwaykitError
 from ..addon.progress import Work
-from ..addon.scene import bake, bake_clips, live
-from ..addon.scene.animators.targets import owners_around
-from ..addon.scene.jobs import Options, plan
-from ..addon.scene.survey import Filter, everything
+from ..addon.scene.bake import bake, bake_clips
+from ..addon.scene.blender.data_paths import owners_around
+from ..addon.scene.clips.clip_jobs import Options, plan
+from ..addon.scene.pipeline.scene_motion import Filter, everything
+from ..addon.scene.preview import controller
 from .base import TOLERANCE, LongOperator, Operator, counted
 from .selection import objects, spring_owners
 
@@ -48,7 +49,7 @@ class SWAYKIT_OT_bake(LongOperator):
             raise SwaykitError("All clips are baked whole. To bake part of one, preview it first")
         scene, chosen = context.scene, _selection(context) if self.only_selected else everything
         options = Options(all_actions=self.all_actions, as_previewed=True)
-        with live.suspended():
+        with controller.suspended():
             jobs = list(plan(scene, options, plain_library=False))
             results = yield from bake_clips.bake_all(scene, jobs, self.tolerance, chosen)
         bakes = [one for one, _ in results]

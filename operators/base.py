@@ -8,7 +8,7 @@ import bpy
 
 from ..addon.errors import SwaykitError
 from ..addon.progress import Work, finish
-from ..addon.scene import running
+from ..addon.scene.preview import running
 from .selection import objects, spring_owners
 
 # How long work goes on between two looks at the keyboard.

@@ -6,7 +6,7 @@ from bpy.props import EnumProperty, FloatProperty
 
 from ..addon.motion.settings import SPRING, Values
 from ..addon.properties import SPRINGS
-from ..addon.scene.rigging import chains
+from ..addon.scene.tools import chains
 from .base import Operator, counted
 from .selection import active_spring, spring_owners
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import bpy
 
-from ..addon.scene import clip_list
+from ..addon.scene.bake import clip_list
 from .base import Operator, counted
 
 

@@ -8,10 +8,12 @@ from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
 
 from ..addon.errors import SwaykitError
 from ..addon.progress import Work
-from ..addon.scene import export, live, setup, setup_files
-from ..addon.scene.jobs import Options
-from ..addon.scene.live_springs.importing import import_with_springs
-from ..addon.scene.maps import importing
+from ..addon.scene.clips.clip_jobs import Options
+from ..addon.scene.export import export
+from ..addon.scene.load import map_import, setup_files
+from ..addon.scene.load.live_springs import import_with_springs
+from ..addon.scene.preview import controller
+from ..addon.scene.stored import settings as stored
 from .base import TOLERANCE, LongOperator, Operator, counted
 
 _last_lines: list[str] = []
@@ -131,7 +133,7 @@ class SWAYKIT_OT_export(LongOperator):
     def work(self, context: Any) -> Work[str]:
         name = Path(self.filename).name.removesuffix(".glb") or _blend_name()
         path = _path(self.directory, "directory") / f"{name}.glb"
-        game = self.spawnite or setup.spawnite_folder(context.scene)
+        game = self.spawnite or stored.spawnite_folder(context.scene)
         # A script need only give the tolerance itself.
         is_given = self.properties.is_property_set("tolerance") and not self.options.is_invoke
         options = Options(
@@ -178,7 +180,7 @@ class _Import(Operator):
         return _browse(self, context)
 
     def read(self, context: Any, reader: Any, noun: str) -> str:
-        with live.suspended():
+        with controller.suspended():
             count, warnings = reader(context.scene, _path(self.filepath, "filepath"))
         self.warn(warnings)
         return f"Imported {counted(count, noun)}"
@@ -192,7 +194,7 @@ class SWAYKIT_OT_import_map(_Import):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})  # type: ignore[valid-type]
 
     def run(self, context: Any) -> str:
-        return self.read(context, importing.import_map, "prop")
+        return self.read(context, map_import.import_map, "prop")
 
 
 class SWAYKIT_OT_import_springs(_Import):

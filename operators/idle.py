@@ -8,8 +8,8 @@ from ..addon.errors import SwaykitError
 from ..addon.formats import presets
 from ..addon.formats.shared_settings import MOST_WAVES
 from ..addon.motion.settings import IDLE, IDLE_PERIODS, SEAS, WAVE, defaults, idle_defaults
-from ..addon.scene import setup
-from ..addon.scene.idle import making
+from ..addon.scene.stored import settings as stored
+from ..addon.scene.tools import idle_tools
 from .base import OnObjects, Operator, counted
 from .selection import active, objects, select_only
 
@@ -30,7 +30,7 @@ class SWAYKIT_OT_add_idle(OnObjects):
     def run(self, context: Any) -> None:
         for obj in objects(context):
             if not obj.swaykit_idle:
-                setup.set_idle(obj, idle_defaults(self.kind))
+                stored.set_idle(obj, idle_defaults(self.kind))
 
 
 class SWAYKIT_OT_remove_idle(OnObjects):
@@ -41,7 +41,7 @@ class SWAYKIT_OT_remove_idle(OnObjects):
 
     def run(self, context: Any) -> None:
         for obj in objects(context):
-            setup.set_idle(obj, None)
+            stored.set_idle(obj, None)
 
 
 class SWAYKIT_OT_share_motion(Operator):
@@ -60,7 +60,7 @@ class SWAYKIT_OT_share_motion(Operator):
 
     def run(self, context: Any) -> str:
         users = {context.object, *objects(context)}
-        name = making.share_motion(context.scene, context.object, users)
+        name = idle_tools.share_motion(context.scene, context.object, users)
         return f'Shared "{name}" with {counted(len(users), "object")}'
 
 
@@ -71,7 +71,7 @@ class SWAYKIT_OT_unshare_motion(OnObjects):
     mark, lack = "swaykit_idle_shared", "No selected object uses a shared motion"
 
     def run(self, context: Any) -> None:
-        making.unshare(context.scene, objects(context))
+        idle_tools.unshare(context.scene, objects(context))
 
 
 class SWAYKIT_OT_remove_motion(Operator):
@@ -82,7 +82,7 @@ class SWAYKIT_OT_remove_motion(Operator):
     motion: bpy.props.StringProperty(options={"HIDDEN"})  # type: ignore[valid-type]
 
     def run(self, context: Any) -> None:
-        making.remove_motion(context.scene, self.motion)
+        idle_tools.remove_motion(context.scene, self.motion)
 
 
 class SWAYKIT_OT_add_sea(Operator):
@@ -98,7 +98,7 @@ class SWAYKIT_OT_add_sea(Operator):
 
     def run(self, context: Any) -> None:
         at = context.scene.cursor.location
-        select_only(context, making.add_sea(context.collection, at, presets.sea("gentle")))
+        select_only(context, idle_tools.add_sea(context.collection, at, presets.sea("gentle")))
 
 
 class SWAYKIT_OT_set_sea(OnObjects):
@@ -109,7 +109,7 @@ class SWAYKIT_OT_set_sea(OnObjects):
     preset: bpy.props.EnumProperty(name="Waves", items=_SEAS, default="gentle")  # type: ignore[valid-type]
 
     def run(self, context: Any) -> None:
-        setup.set_sea(active(context), presets.sea(self.preset))
+        stored.set_sea(active(context), presets.sea(self.preset))
 
 
 class _OnSea(OnObjects):
@@ -122,7 +122,7 @@ class SWAYKIT_OT_remove_sea(_OnSea):
     bl_description = "Remove the waves of the active object. The object stays"
 
     def run(self, context: Any) -> None:
-        setup.set_sea(active(context), None)
+        stored.set_sea(active(context), None)
 
 
 class SWAYKIT_OT_add_wave(_OnSea):
@@ -131,10 +131,10 @@ class SWAYKIT_OT_add_wave(_OnSea):
     bl_description = "Add a wave to the sea's sum of waves"
 
     def run(self, context: Any) -> None:
-        waves = setup.waves_of(active(context)) or ()
+        waves = stored.waves_of(active(context)) or ()
         if len(waves) >= MOST_WAVES:
             raise SwaykitError(f"A sea has at most {MOST_WAVES} waves")
-        setup.set_sea(active(context), [*waves, defaults(WAVE)])
+        stored.set_sea(active(context), [*waves, defaults(WAVE)])
 
 
 class SWAYKIT_OT_remove_wave(_OnSea):
@@ -145,5 +145,5 @@ class SWAYKIT_OT_remove_wave(_OnSea):
     index: bpy.props.IntProperty(min=0, options={"HIDDEN"})  # type: ignore[valid-type]
 
     def run(self, context: Any) -> None:
-        waves = setup.waves_of(active(context)) or ()
-        setup.set_sea(active(context), waves[: self.index] + waves[self.index + 1 :])
+        waves = stored.waves_of(active(context)) or ()
+        stored.set_sea(active(context), waves[: self.index] + waves[self.index + 1 :])

@@ -5,7 +5,7 @@ from typing import Any
 import bpy
 
 from ..addon.motion.settings import SPRING
-from ..addon.scene import setup
+from ..addon.scene.stored import settings as stored
 from .base import Operator
 from .selection import active_spring
 
@@ -29,7 +29,7 @@ class SWAYKIT_OT_add_entry(_OnActiveSpring):
     key: bpy.props.EnumProperty(items=_LISTS)  # type: ignore[valid-type]
 
     def run(self, context: Any) -> None:
-        setup.add_entry(active_spring(context), self.key)
+        stored.add_entry(active_spring(context), self.key)
 
 
 class SWAYKIT_OT_remove_entry(_OnActiveSpring):
@@ -41,4 +41,4 @@ class SWAYKIT_OT_remove_entry(_OnActiveSpring):
     index: bpy.props.IntProperty(min=0)  # type: ignore[valid-type]
 
     def run(self, context: Any) -> None:
-        setup.remove_entry(active_spring(context), self.key, self.index)
+        stored.remove_entry(active_spring(context), self.key, self.index)

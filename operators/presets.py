@@ -10,8 +10,8 @@ from ..addon.errors import SwaykitError
 from ..addon.formats.preset_library import IDLE, SPRINGS, Library
 from ..addon.properties import SPRINGS as SPRING_PROPERTIES
 from ..addon.properties.callbacks import motion_holder
-from ..addon.scene import setup
-from ..addon.scene.rigging import chains
+from ..addon.scene.stored import settings as stored
+from ..addon.scene.tools import chains
 from .base import Operator
 from .selection import active_spring, objects, spring_owners
 
@@ -48,7 +48,7 @@ class SWAYKIT_OT_apply_preset(_OnPreset):
         values = library(IDLE).idle(self.preset)
         for obj in objects(context):
             # The pivot and the seed are the object's own, whatever it is.
-            setup.set_idle(obj, {k: v for k, v in values.items() if k not in ("pivot", "seed")})
+            stored.set_idle(obj, {k: v for k, v in values.items() if k not in ("pivot", "seed")})
 
 
 class SWAYKIT_OT_save_preset(_OnPreset):
@@ -66,7 +66,7 @@ class SWAYKIT_OT_save_preset(_OnPreset):
             values = (owner := active_spring(context)) and SPRING_PROPERTIES.read(owner)
         else:
             holder = obj and obj.swaykit_idle and motion_holder(obj, context.scene)
-            values = holder and setup.motion_in(holder)
+            values = holder and stored.motion_in(holder)
         if not values:
             raise SwaykitError("The active bone or object has no such settings to save")
         library(self.kind).save(self.preset, values)

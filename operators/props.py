@@ -5,8 +5,9 @@ from typing import Any
 import bpy
 
 from ..addon.formats.map.map_file import SHAPE
-from ..addon.scene import live, setup
-from ..addon.scene.maps import props
+from ..addon.scene.pipeline import map_props
+from ..addon.scene.preview import controller
+from ..addon.scene.stored import settings as stored
 from .base import OnObjects, Operator, counted
 from .selection import objects, select_only
 
@@ -17,7 +18,7 @@ class SWAYKIT_OT_mark_props(OnObjects):
     bl_description = "Put the selected objects in the map, each with its children and its own ID"
 
     def run(self, context: Any) -> str:
-        return f"Marked {counted(len(props.mark(context.scene, objects(context))), 'prop')}"
+        return f"Marked {counted(len(map_props.mark(context.scene, objects(context))), 'prop')}"
 
 
 class _OnProps(OnObjects):
@@ -31,7 +32,7 @@ class SWAYKIT_OT_unmark_props(_OnProps):
 
     def run(self, context: Any) -> None:
         for obj in objects(context):
-            setup.set_prop(obj, None)
+            stored.set_prop(obj, None)
 
 
 class SWAYKIT_OT_fit_prop_collider(_OnProps):
@@ -40,8 +41,8 @@ class SWAYKIT_OT_fit_prop_collider(_OnProps):
     bl_description = "Put a box collider around each selected prop that has none"
 
     def run(self, context: Any) -> str:
-        with live.suspended():
-            made = props.fit_colliders(context.scene, objects(context))
+        with controller.suspended():
+            made = map_props.fit_colliders(context.scene, objects(context))
         return f"Added {counted(len(made), 'collider')}"
 
 
@@ -60,7 +61,7 @@ class SWAYKIT_OT_add_shape_prop(Operator):
 
     def run(self, context: Any) -> None:
         at = context.scene.cursor.location
-        select_only(context, props.add_shape(context.scene, context.collection, self.shape, at))
+        select_only(context, map_props.add_shape(context.scene, context.collection, self.shape, at))
 
 
 class SWAYKIT_OT_make_ids_unique(Operator):
@@ -69,4 +70,4 @@ class SWAYKIT_OT_make_ids_unique(Operator):
     bl_description = "Number the props that share an ID, as duplicated ones do"
 
     def run(self, context: Any) -> str:
-        return f"Changed {counted(props.make_ids_unique(context.scene), 'ID')}"
+        return f"Changed {counted(map_props.make_ids_unique(context.scene), 'ID')}"

@@ -6,9 +6,9 @@ from bpy.props import EnumProperty, IntProperty
 
 from ..addon.errors import SwaykitError
 from ..addon.formats.preset_library import SPRINGS, Library
-from ..addon.scene import auto_setup, live
-from ..addon.scene.rigging import capsules, chains, mesh_chains
-from ..addon.scene.survey import is_skinned
+from ..addon.scene.pipeline.scene_motion import is_skinned
+from ..addon.scene.preview import controller
+from ..addon.scene.tools import auto_setup, chains, fit_colliders, mesh_chains
 from .base import OnBones, Operator, counted
 from .selection import objects, select_only, spring_owners
 
@@ -95,7 +95,7 @@ class SWAYKIT_OT_fit_colliders(OnBones):
     def run(self, context: Any) -> str:
         bones, made, bare = spring_owners(context), list[Any](), list[str]()
         for rig in dict.fromkeys(bone.id_data for bone in bones):
-            own, none = capsules.fit(
+            own, none = fit_colliders.fit(
                 context.scene, rig, [one.name for one in bones if one.id_data == rig]
             )
             made, bare = made + own, bare + none
@@ -139,7 +139,7 @@ class SWAYKIT_OT_add_chain_to_mesh(Operator):
 
     def run(self, context: Any) -> str:
         obj = context.object
-        with live.suspended():
+        with controller.suspended():
             context.view_layer.update()
             rig = mesh_chains.add_chains(obj, self.kind, self.columns, self.rows)
         select_only(context, rig)

@@ -4,7 +4,11 @@ from typing import Any
 
 import bpy
 
-from ..addon.scene import bake, colliders, fixes, live, setup
+from ..addon.scene.bake import bake
+from ..addon.scene.preview import controller
+from ..addon.scene.stored import colliders
+from ..addon.scene.stored import settings as stored
+from ..addon.scene.tools import fixes
 from .base import OnObjects, Operator, counted
 from .rigging import last_found
 from .selection import objects, spring_owners
@@ -20,7 +24,7 @@ class SWAYKIT_OT_add_springs(Operator):
         return None if spring_owners(context) else "Select editable bones or objects"
 
     def run(self, context: Any) -> None:
-        setup.add_springs(spring_owners(context))
+        stored.add_springs(spring_owners(context))
 
 
 class SWAYKIT_OT_remove_springs(Operator):
@@ -34,7 +38,7 @@ class SWAYKIT_OT_remove_springs(Operator):
         return None if has_one else "Nothing selected has a spring"
 
     def run(self, context: Any) -> None:
-        setup.remove_springs(spring_owners(context))
+        stored.remove_springs(spring_owners(context))
 
 
 class SWAYKIT_OT_add_collider(OnObjects):
@@ -45,7 +49,7 @@ class SWAYKIT_OT_add_collider(OnObjects):
     def run(self, context: Any) -> None:
         for obj in objects(context):
             if not obj.swaykit_collider:
-                setup.set_collider(obj, colliders.fitted(obj))
+                stored.set_collider(obj, colliders.fitted(obj))
 
 
 class SWAYKIT_OT_remove_collider(OnObjects):
@@ -56,7 +60,7 @@ class SWAYKIT_OT_remove_collider(OnObjects):
 
     def run(self, context: Any) -> None:
         for obj in objects(context):
-            setup.set_collider(obj, None)
+            stored.set_collider(obj, None)
 
 
 class SWAYKIT_OT_add_reset(Operator):
@@ -65,8 +69,8 @@ class SWAYKIT_OT_add_reset(Operator):
     bl_description = "Restart every spring from the animated pose at this frame, as after a cut"
 
     def run(self, context: Any) -> None:
-        frames = setup.scene_settings(context.scene)["resetFrames"]
-        setup.set_reset_frames(context.scene, [*frames, context.scene.frame_current])
+        frames = stored.scene_settings(context.scene)["resetFrames"]
+        stored.set_reset_frames(context.scene, [*frames, context.scene.frame_current])
 
 
 class SWAYKIT_OT_remove_reset(Operator):
@@ -77,8 +81,8 @@ class SWAYKIT_OT_remove_reset(Operator):
     frame: bpy.props.IntProperty(name="Frame", options={"HIDDEN"})  # type: ignore[valid-type]
 
     def run(self, context: Any) -> None:
-        frames = setup.scene_settings(context.scene)["resetFrames"]
-        setup.set_reset_frames(context.scene, set(frames) - {self.frame})
+        frames = stored.scene_settings(context.scene)["resetFrames"]
+        stored.set_reset_frames(context.scene, set(frames) - {self.frame})
 
 
 class SWAYKIT_OT_fix(Operator):
@@ -90,7 +94,7 @@ class SWAYKIT_OT_fix(Operator):
     index: bpy.props.IntProperty(min=0, options={"HIDDEN"})  # type: ignore[valid-type]
 
     def run(self, context: Any) -> None:
-        for problem in live.problems(context.scene)[self.index : self.index + 1]:
+        for problem in controller.problems(context.scene)[self.index : self.index + 1]:
             if problem.fix:
                 fixes.fix(context.scene, problem)
 
@@ -104,9 +108,9 @@ class SWAYKIT_OT_remove_all(Operator):
         return context.window_manager.invoke_confirm(self, event)
 
     def run(self, context: Any) -> str:
-        count = sum(map(setup.has_settings, context.scene.objects))
-        with live.suspended():
+        count = sum(map(stored.has_settings, context.scene.objects))
+        with controller.suspended():
             self.warn_of_kept(bake.clear(context.scene))
-            setup.remove_all(context.scene)
+            stored.remove_all(context.scene)
         last_found.pop(context.scene.session_uid, None)
         return f"Removed the settings of {counted(count, 'object')}"

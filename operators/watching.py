@@ -9,8 +9,9 @@ from bpy_extras.view3d_utils import region_2d_to_location_3d
 from mathutils import Vector
 
 from ..addon.errors import SwaykitError
-from ..addon.scene import live, running, state
-from ..addon.scene.shaking import Grip, Shaking
+from ..addon.scene.blender import rna
+from ..addon.scene.preview import controller, running
+from ..addon.scene.preview.shake import Grip, Shaking
 from .base import Operator, Ticker
 
 # By itself it is shaken twice in this many seconds, and then left for as long to come to rest.
@@ -30,9 +31,9 @@ class SWAYKIT_OT_catch_up(Operator):
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Any, event: Any) -> Any:
-        preview = live.current(context.scene)
+        preview = controller.current(context.scene)
         if preview and event.type == "ESC":
-            preview.stop_catching_up(state.current_frame(context.scene))
+            preview.stop_catching_up(rna.current_frame(context.scene))
         if not (preview and preview.is_behind):
             self.cancel(context)
             return {"FINISHED", "PASS_THROUGH"}
@@ -85,8 +86,8 @@ class SWAYKIT_OT_shake(Operator):
 
     @classmethod
     def refusal(cls, context: Any) -> str | None:
-        preview, obj = live.current(context.scene), _root(context)
-        if live.grip_in(context.scene) or (
+        preview, obj = controller.current(context.scene), _root(context)
+        if controller.grip_in(context.scene) or (
             preview and obj and Shaking.can_hold(preview.found, Grip(obj))
         ):
             return None
@@ -96,13 +97,13 @@ class SWAYKIT_OT_shake(Operator):
         raise SwaykitError("Shake works from its button, in a window")
 
     def invoke(self, context: Any, event: Any) -> Any:
-        if live.grip_in(context.scene):
-            live.set_grip(context.scene, None)
+        if controller.grip_in(context.scene):
+            controller.set_grip(context.scene, None)
             return {"FINISHED"}
         obj, springs = _root(context), context.object
         self._grip, self._start, self._drag = Grip(obj), perf_counter(), None
         self._size = max(max(springs.dimensions) / 8, 0.01)
-        live.set_grip(context.scene, self._grip)
+        controller.set_grip(context.scene, self._grip)
         self._ticker = Ticker(self, context, 1 / 60)
         self._ticker.say(context, "Drag in the viewport to shake by hand. Esc stops")
         return {"RUNNING_MODAL"}
@@ -134,7 +135,7 @@ class SWAYKIT_OT_shake(Operator):
         return np.array(way) * self._size * sin(pi * share)
 
     def modal(self, context: Any, event: Any) -> Any:
-        is_let_go = live.grip_in(context.scene) is not self._grip or self._grip.is_lost
+        is_let_go = controller.grip_in(context.scene) is not self._grip or self._grip.is_lost
         if event.type == "ESC" or is_let_go:
             self.cancel(context)
             return {"FINISHED"}
@@ -157,6 +158,6 @@ class SWAYKIT_OT_shake(Operator):
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: Any) -> None:
-        if live.grip_in(context.scene) is self._grip:
-            live.set_grip(context.scene, None)
+        if controller.grip_in(context.scene) is self._grip:
+            controller.set_grip(context.scene, None)
         self._ticker.stop(context)

@@ -9,8 +9,9 @@ from ..addon.errors import SwaykitError
 from ..addon.motion.settings import CLOCK, FADE, PLACEMENT
 from ..addon.properties.animators import ANIMATORS, ATTACHMENTS, CLOCKS, FADES, TWEENS
 from ..addon.properties.callbacks import items_of
-from ..addon.scene import actions, live, records
-from ..addon.scene.animators import storing, targets
+from ..addon.scene.blender import actions, data_paths
+from ..addon.scene.preview import controller
+from ..addon.scene.stored import animator_settings, bake_record
 from ..operators.selection import active_animator
 from .base import BAKED, Panel, draw_note, draw_settings, draw_title
 
@@ -38,9 +39,11 @@ class SWAYKIT_UL_animators(bpy.types.UIList):
         split = layout.split(factor=0.62, align=True)
         split.active = item.enabled
         split.label(
-            text=storing.label_of(item), icon="RNA" if item.property else "ACTION", translate=False
+            text=animator_settings.label_of(item),
+            icon="RNA" if item.property else "ACTION",
+            translate=False,
         )
-        if share := live.shares(context.scene, obj).get(index):
+        if share := controller.shares(context.scene, obj).get(index):
             split.progress(factor=share[1], text=share_text(*share))
 
 
@@ -54,7 +57,7 @@ class SWAYKIT_PT_animators(Panel):
 
     def draw(self, context: Any) -> None:
         layout, obj, item = self.body(keyable=True), context.object, active_animator(context)
-        if not items_of(obj, storing.LIST):
+        if not items_of(obj, animator_settings.LIST):
             layout.operator("swaykit.add_animator", icon="ADD")
             draw_note(
                 layout, context, "Or right-click a property to give it an animator or a tween"
@@ -62,12 +65,18 @@ class SWAYKIT_PT_animators(Panel):
             return
         row = layout.row()
         row.template_list(
-            "SWAYKIT_UL_animators", "", obj, storing.LIST, obj, "swaykit_animator_index", rows=3
+            "SWAYKIT_UL_animators",
+            "",
+            obj,
+            animator_settings.LIST,
+            obj,
+            "swaykit_animator_index",
+            rows=3,
         )
         column = row.column(align=True)
         column.operator("swaykit.add_animator", text="", icon="ADD")
         column.operator("swaykit.remove_animator", text="", icon="REMOVE")
-        if records.ANIMATORS in records.baked_names(obj):
+        if bake_record.ANIMATORS in bake_record.baked_names(obj):
             draw_note(layout, context, BAKED)
         layout.operator("swaykit.crossfade", icon="IPO_EASE_IN_OUT")
         if item:
@@ -145,7 +154,7 @@ class SWAYKIT_PT_tweens(Panel):
             box = _entry(layout, tween, f"Tween {index + 1}", "swaykit.remove_tween", index)
             draw_settings(box, tween, TWEENS, "property")
             column = box.column(align=True)
-            for number in range(storing.width_of(obj, tween.property)):
+            for number in range(animator_settings.width_of(obj, tween.property)):
                 column.prop(tween, "to", index=number, text=" " if number else "To")
             draw_settings(box, tween, TWEENS, "startSeconds", "durationSeconds", "easing")
 
@@ -176,9 +185,9 @@ def clicked_property(context: Any) -> tuple[Any, str] | None:
         return None
     owner, path, _ = context.property
     for obj in filter(None, (getattr(context, "object", None), *context.scene.objects)):
-        if (found := targets.path_from(obj, owner, path)) and not obj.library:
+        if (found := data_paths.path_from(obj, owner, path)) and not obj.library:
             with suppress(SwaykitError):
-                targets.resolve(obj, found)
+                data_paths.resolve(obj, found)
                 return (
                     None
                     if found.startswith(("swaykit_animators", "swaykit_tweens"))

@@ -5,9 +5,11 @@ from typing import Any
 from ..addon.motion.settings import WAVE, idle_defaults
 from ..addon.properties import IDLES, WAVES
 from ..addon.properties.callbacks import motion_holder
-from ..addon.scene import live, records, setup
-from ..addon.scene.idle import surface
-from ..addon.scene.idle.finding import instanced_root
+from ..addon.scene.idle import sea_modifier
+from ..addon.scene.idle.collect import instanced_root
+from ..addon.scene.preview import controller
+from ..addon.scene.stored import bake_record
+from ..addon.scene.stored import settings as stored
 from .base import BAKED, Panel, draw_note, draw_settings, draw_title
 
 
@@ -38,8 +40,8 @@ class SWAYKIT_PT_idle(Panel):
             row.operator("swaykit.add_idle", text="Add Sway", icon="FORCE_HARMONIC").kind = "sway"
             if root := instanced_root(obj):
                 draw_note(layout, context, f'It has the motion of "{root.name}", on its own seed')
-        idling = live.idling(context.scene)
-        if records.OBJECT in records.baked_names(obj):
+        idling = controller.idling(context.scene)
+        if bake_record.OBJECT in bake_record.baked_names(obj):
             draw_note(layout, context, BAKED)
         elif idling and (verdict := idling.verdicts.get(obj)):
             draw_note(layout, context, verdict.reason, "MOD_OCEAN" if verdict.sea else "INFO")
@@ -70,7 +72,7 @@ class SWAYKIT_PT_motions(Panel):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return bool(setup.shared_motions(context.scene))
+        return bool(stored.shared_motions(context.scene))
 
     def draw(self, context: Any) -> None:
         layout: Any = self.layout
@@ -92,7 +94,7 @@ class SWAYKIT_PT_sea(Panel):
             row.operator("swaykit.set_sea", icon="MOD_OCEAN")
             return
         draw_title(layout, obj.name, "swaykit.remove_sea")
-        if surface.baked_modifiers(obj):
+        if sea_modifier.baked_modifiers(obj):
             draw_note(layout, context, BAKED)
         layout.prop(obj, "location", index=2, text="Level")
         layout.operator_menu_enum("swaykit.set_sea", "preset", text="Presets", icon="PRESET")

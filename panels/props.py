@@ -6,7 +6,7 @@ from typing import Any
 import bpy
 
 from ..addon.properties import PROPS
-from ..addon.scene import live
+from ..addon.scene.preview import controller
 from .base import Panel, draw_settings, draw_title
 
 _ICONS = {
@@ -56,7 +56,7 @@ class SWAYKIT_PT_props(Panel):
         row = layout.row(align=True)
         row.operator("swaykit.mark_props", text="Mark Selected")
         row.operator_menu_enum("swaykit.add_shape_prop", "shape")
-        if any(problem.fix == "ids" for problem in live.problems(context.scene)):
+        if any(problem.fix == "ids" for problem in controller.problems(context.scene)):
             layout.operator("swaykit.make_ids_unique", icon="ERROR")
         if obj and obj.swaykit_prop:
             draw_title(layout, obj.name, "swaykit.unmark_props")

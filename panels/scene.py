@@ -3,8 +3,9 @@
 from typing import Any
 
 from ..addon.properties import OVERLAYS, SCENES
-from ..addon.scene import live, setup
-from ..addon.scene.fixes import FIXES
+from ..addon.scene.preview import controller
+from ..addon.scene.stored import settings as stored
+from ..addon.scene.tools.fixes import FIXES
 from ..operators.rigging import last_found
 from .base import Panel, draw_note, draw_settings
 
@@ -27,14 +28,14 @@ class SWAYKIT_PT_scene(Panel):
         column = layout.column()
         column.prop(settings, "preview")
         draw_settings(column, settings, SCENES, "loop", "reducedMotion")
-        if setup.played_clip(context.scene):
+        if stored.played_clip(context.scene):
             text = f'Previewing the clip "{settings.playing}"'
             draw_note(layout, context, text, "ACTION")
-        if frozen := live.frozen(context.scene):
+        if frozen := controller.frozen(context.scene):
             names = ", ".join(frozen[:3]) + (f" and {len(frozen) - 3} more" if frozen[3:] else "")
             draw_note(layout, context, f"Frozen, as the camera is far away: {names}", "FREEZE")
         problems = sorted(
-            enumerate(live.problems(context.scene)), key=lambda one: not one[1].is_error
+            enumerate(controller.problems(context.scene)), key=lambda one: not one[1].is_error
         )
         for index, problem in problems[:_MOST_PROBLEMS]:
             box = layout.box()

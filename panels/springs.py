@@ -3,7 +3,8 @@
 from typing import Any
 
 from ..addon.properties import SPRINGS, references
-from ..addon.scene import live, records
+from ..addon.scene.preview import controller
+from ..addon.scene.stored import bake_record
 from ..operators.selection import active_spring, spring_owners
 from .base import BAKED, Panel, draw_note, draw_settings, draw_title
 
@@ -29,13 +30,15 @@ class SWAYKIT_PT_spring(Panel):
             return
         icon = "BONE_DATA" if on_bones else "OBJECT_DATA"
         draw_title(layout, owner.name, "swaykit.remove_springs", icon)
-        if (owner.name if on_bones else records.OBJECT) in records.baked_names(owner.id_data):
+        if (owner.name if on_bones else bake_record.OBJECT) in bake_record.baked_names(
+            owner.id_data
+        ):
             draw_note(layout, context, BAKED)
         column = layout.column()
         column.active = owner.swaykit_enabled
         draw_settings(column, owner, SPRINGS, "stiffness", "damping", "gravity", "follow", "weight")
         draw_settings(column, owner, SPRINGS, "fabric")
-        is_shaking = live.grip_in(context.scene) is not None
+        is_shaking = controller.grip_in(context.scene) is not None
         layout.operator("swaykit.shake", icon="FORCE_HARMONIC", depress=is_shaking)
 
 

@@ -10,7 +10,8 @@ import numpy as np
 from clips import bone_action, turn_about_z
 from ledger import Ledger, action_of, is_bake, keys_in, tag
 
-from swaykit.addon.scene import helper, live
+from swaykit.addon.scene.blender import helper_rig
+from swaykit.addon.scene.preview import controller
 
 # A short shot, since nearly every action has it simulated again.
 LAST_FRAME, RATES = 8, (180, 240)
@@ -245,7 +246,7 @@ class Artist:
             tween.property, tween.to[0], tween.duration_seconds = "location[1]", self.number(), 0.02
 
     def delete_our_constraints(self):
-        helper.release(self.some_bone())
+        helper_rig.release(self.some_bone())
 
     def switch_preview(self):
         bpy.context.scene.swaykit.preview = self.rng.random() < 0.7
@@ -268,7 +269,7 @@ class Artist:
         """What deleting has broken, as the panel tells it. A bake would refuse it."""
         for _ in range(100):
             bpy.context.view_layer.update()
-            problems = live.problems(bpy.context.scene)
+            problems = controller.problems(bpy.context.scene)
             index = next((n for n, one in enumerate(problems) if one.is_error), None)
             if index is None:
                 return

@@ -8,7 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
-from swaykit.addon.scene import actions
+from swaykit.addon.scene.blender import actions
 
 
 def link(name, data=None, **values):

@@ -3,7 +3,7 @@
 import build
 import numpy as np
 
-from swaykit.addon.scene import actions
+from swaykit.addon.scene.blender import actions
 
 
 def two_bones(name="Rig"):

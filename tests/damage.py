@@ -7,7 +7,8 @@ from copy import deepcopy
 
 import bpy
 
-from swaykit.addon.scene import actions, setup_files
+from swaykit.addon.scene.blender import actions
+from swaykit.addon.scene.load import setup_files
 
 # Multiplies the number of seeded tries.
 TIMES = int(os.environ.get("SWAYKIT_FUZZ", 1))

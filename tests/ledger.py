@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import bpy
 from snapshot import changes
 
-from swaykit.addon.scene.actions import take_of, takes_in
+from swaykit.addon.scene.blender.actions import take_of, takes_in
 
 WIDTHS = {"location": 3, "rotation_quaternion": 4, "rotation_euler": 3, "scale": 3}
 

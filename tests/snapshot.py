@@ -6,7 +6,7 @@ from itertools import filterfalse
 import bpy
 import numpy as np
 
-from swaykit.addon.scene.scratch import is_scratch
+from swaykit.addon.scene.blender.temp_data import is_scratch
 
 KINDS = ("objects", "actions", "armatures", "meshes", "shape_keys", "materials", "lights",
          "node_groups", "collections", "scenes")  # fmt: skip

@@ -23,8 +23,8 @@ from stopping import limit_files, stop_at
 from swaykit.addon import cli_workers
 from swaykit.addon.errors import SwaykitError
 from swaykit.addon.formats import files
-from swaykit.addon.scene import documents
-from swaykit.addon.scene.maps import props
+from swaykit.addon.scene.load import open_file
+from swaykit.addon.scene.pipeline import map_props
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's signals and limits"),
@@ -69,7 +69,7 @@ def bay(scene, tmp_path):
     rig, boat, crate = build.tail(count=2), build.lopsided("Boat"), build.cube("Crate")
     build.skin(rig)
     twin = build.link("Twin", boat.data, location=(3, 0, 0))
-    props.mark(scene, [boat, twin, crate])
+    map_props.mark(scene, [boat, twin, crate])
     for obj in (boat, twin):
         obj.swaykit_prop_model = "hull"
     export(tmp_path / "bay")
@@ -226,13 +226,13 @@ def test_an_export_to_a_full_disk_leaves_the_open_file_and_earlier_output(bay, c
 
 def test_saving_to_a_full_disk_leaves_no_file_and_no_folder(bay, capfd):
     path = bay / "baked.blend"
-    documents.save_copy(path)
+    open_file.save_copy(path)
     earlier = contents(bay)
     for size, target in zip(
         sizes_below(path.stat().st_size - 100), itertools.cycle([path, bay / "new/a.blend"])
     ):
         with pytest.raises(SwaykitError, match="blend: cannot be written"), disk_full_at(size):
-            documents.save_copy(target)
+            open_file.save_copy(target)
         assert (contents(bay), (bay / "new").exists()) == (earlier, False)
     with pytest.raises(RuntimeError, match="cannot be written"), disk_full_at(10):
         bpy.ops.swaykit.save_setup(filepath=str(bay / "out/bay.map.json"))

@@ -14,8 +14,9 @@ from PIL import Image
 
 import swaykit
 from swaykit.addon.motion.settings import FABRICS
-from swaykit.addon.scene import demo, documents
-from swaykit.addon.scene.demo.shapes import Model, Skeleton, place
+from swaykit.addon.scene import demo
+from swaykit.addon.scene.demo.meshes import Model, Skeleton, place
+from swaykit.addon.scene.load import open_file
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs/images"
 
@@ -46,7 +47,7 @@ def save(pixels: Any, name: str) -> None:
 
 def fabrics() -> None:
     """One sheet in each fabric, under the same rod in the same breeze, at two moments."""
-    scene = documents.start_empty()
+    scene = open_file.start_empty()
     for number, fabric in enumerate(FABRICS):
         skeleton, model = Skeleton(), Model()
         rod = skeleton.bone("Rod", (0, -0.3, 0), (0, 0.3, 0))
@@ -82,7 +83,7 @@ def _look(scene: Any, at: tuple[float, ...], size: float) -> None:
 
 def harbor() -> None:
     """The whole loop, and strips of its tail, its cape and its boat."""
-    scene = documents.start_empty()
+    scene = open_file.start_empty()
     demo.build(scene)
     bpy.ops.swaykit.bake()  # Each render would simulate afresh.
     frames = [_image(render(scene, frame, 720, 400)) for frame in range(1, scene.frame_end, 2)]

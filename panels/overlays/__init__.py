@@ -8,7 +8,7 @@ import numpy as np
 from gpu_extras.batch import batch_for_shader
 
 from ...addon.motion.arrays import Floats
-from ...addon.scene import live
+from ...addon.scene.preview import controller
 from . import lines
 
 _COLORS = {
@@ -43,7 +43,7 @@ def _draw_lines(pieces: list[Floats], color: tuple[float, ...], depth_test: Any)
 
 def _draw() -> None:
     context: Any = bpy.context
-    preview = live.current(context.scene)
+    preview = controller.current(context.scene)
     if preview is None or not context.space_data.overlay.show_overlays:
         return
     _draw_lines(lines.sea_lines(context.scene), _WATER, "LESS_EQUAL")

@@ -9,13 +9,15 @@ from ...addon.motion import rotations
 from ...addon.motion.arrays import Floats, norm, transposed, unit
 from ...addon.motion.idle.waves import Waves
 from ...addon.motion.local_offsets import ROTATION
-from ...addon.scene import live, setup, state
-from ...addon.scene.idle import surface
-from ...addon.scene.maps.layout import sea_bounds
-from ...addon.scene.poses import hanging_point
-from ...addon.scene.preview import Preview
-from ...addon.scene.rigs import Rig, Spring
-from ...addon.scene.scenery import size_of
+from ...addon.scene.blender import rna
+from ...addon.scene.export.map_entries import sea_bounds
+from ...addon.scene.idle import sea_modifier
+from ...addon.scene.preview import controller
+from ...addon.scene.preview.scene_preview import Preview
+from ...addon.scene.springs.model import Rig, Spring
+from ...addon.scene.springs.read_colliders import size_of
+from ...addon.scene.springs.read_poses import hanging_point
+from ...addon.scene.stored import settings as stored
 from . import figures
 
 _LINES, _POINTS = 41, 161
@@ -63,7 +65,7 @@ def colliders(preview: Preview) -> Iterator[Floats]:
     for obj in preview.colliders:
         if not (obj in met or obj.select_get() or (obj.parent and obj.parent.select_get())):
             continue
-        values = setup.collider_settings(obj) or {"shape": "mesh"}
+        values = stored.collider_settings(obj) or {"shape": "mesh"}
         if values["shape"] != "mesh" and obj.visible_get():
             if "radius" in values:
                 figure = figures.capsule(values["radius"], values.get("length", 0))
@@ -147,17 +149,17 @@ OVERLAYS = {one.__name__: one for one in (weights, colliders, links, limits, piv
 
 def sea_lines(scene: Any) -> list[Floats]:
     """Pairs of points (lines, 2, 3) on each sea that has no mesh to show its waves on."""
-    idling = live.idling(scene)
+    idling = controller.idling(scene)
     found = []
     for sea in idling.seas if idling else ():
-        if idling and not surface.can_show(sea.obj) and sea.obj.visible_get():
+        if idling and not sea_modifier.can_show(sea.obj) and sea.obj.visible_get():
             world = idling.starts[sea.obj]
             center, size = sea_bounds(sea.obj, world)
             grid = np.stack(
                 np.meshgrid(*(np.linspace(-0.5, 0.5, n) for n in (_POINTS, _LINES))), -1
             )
             places = np.concatenate([grid, grid[..., ::-1]]).reshape(-1, 2) * size + center
-            seconds = idling.seconds(state.current_frame(scene))
+            seconds = idling.seconds(rna.current_frame(scene))
             heights = Waves(sea.waves).heights(places, seconds) + world[2, 3]
             rows = np.column_stack([places, heights]).reshape(-1, _POINTS, 3)
             found.append(np.stack([rows[:, :-1], rows[:, 1:]], axis=2).reshape(-1, 2, 3))

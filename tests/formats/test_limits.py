@@ -12,8 +12,8 @@ from outside import ROOT, require, run_python
 
 from swaykit.addon.formats import setup_file, size_limits
 from swaykit.addon.formats.map import map_file
-from swaykit.addon.scene import jobs
-from swaykit.addon.scene.idle.idle_clips import plan_export
+from swaykit.addon.scene.clips import clip_jobs
+from swaykit.addon.scene.clips.idle_clips import plan_export
 
 CAPPED = """
 import json, os, resource, sys
@@ -203,7 +203,7 @@ def test_real_sizes_are_within_the_limits(scene, tmp_path):
     assert len(map_file.read(write(tmp_path / "b.json", layout))["props"]) == 10_000
     scene.swaykit.preview, scene.frame_end = False, 4 * 60 * 60 * 24
     build.tail(count=100)
-    (job,) = plan_export(scene, jobs.Options())
+    (job,) = plan_export(scene, clip_jobs.Options())
     assert (len(job.frames), len(job.survey(scene).rigs)) == (scene.frame_end, 1)
 
 

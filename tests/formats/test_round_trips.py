@@ -21,8 +21,8 @@ from swaykit.addon.formats.map import map_file
 from swaykit.addon.formats.preset_library import NAMING, SPRINGS, Library
 from swaykit.addon.formats.validation import Checker
 from swaykit.addon.motion.settings import COLLIDER, IDLE, SPRING, WAVE
-from swaykit.addon.scene import documents, setup_files
-from swaykit.addon.scene import setup as stored
+from swaykit.addon.scene.load import open_file, setup_files
+from swaykit.addon.scene.stored import settings as stored
 
 MAP = json.loads((ROOT / "tests/samples/map-v1.json").read_bytes())
 
@@ -83,7 +83,7 @@ entries = st.fixed_dictionaries(
 @examples
 @given(name=names, first=entries, entry=entries, way=ways)
 def test_a_setup_replaces_whatever_was_there(scene, tmp_path, name, first, entry, way):
-    scene = documents.start_empty()
+    scene = open_file.start_empty()
     scene.swaykit.preview = False
     build.link(name)
     build.load({name: first})
@@ -110,7 +110,7 @@ def test_a_preset_of_any_name_gives_back_its_settings(tmp_path_factory, name, va
 @examples
 @given(name=names, place=some(map_file.PLACE), shape=some(map_file.SHAPE), idle=idles, way=ways)
 def test_a_prop_is_imported_where_its_map_says(scene, tmp_path, name, place, shape, idle, way):
-    scene = documents.start_empty()
+    scene = open_file.start_empty()
     scene.swaykit.preview = False
     layout = {"props": {name: place | {"shape": shape, "idleMotion": idle}}}
     bpy.ops.swaykit.import_map(filepath=str(save(layout, tmp_path / "私の 地図.map.json", way)))

@@ -13,7 +13,7 @@ import numpy as np
 
 FOLDER = Path(sys.argv[-1])
 demo = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.demo")
-live = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.live")
+live = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.preview.controller")
 panels = importlib.import_module("bl_ext.user_default.swaykit.panels")
 
 

@@ -11,7 +11,7 @@ from glb import Glb
 from maps import TO_GLTF
 from outside import node, require, swaykit
 
-from swaykit.addon.scene import documents
+from swaykit.addon.scene.load import open_file
 
 
 @pytest.fixture(scope="session")
@@ -30,7 +30,7 @@ def harbor(scene, made, tmp_path_factory):
 
 
 def test_the_demo_plays_as_blender_shows_it(harbor):
-    scene = documents.open_input(harbor / "harbor.blend")
+    scene = open_file.open_input(harbor / "harbor.blend")
     frames = [1, 29.5, 33, 60.25, 100, 104.7, 144]
     seconds = (np.array(frames) - 1) / scene.render.fps
     played = player.over(harbor, seconds, "matrices", name="harbor.map.json")

@@ -7,7 +7,7 @@ import pytest
 from build import load
 from clips import action, bone_action, ramp, turn_about_z, two_bones
 
-from swaykit.addon.scene.maps import props
+from swaykit.addon.scene.pipeline import map_props
 
 FRAMES = [30, 1, 7.25, 13, 40, 18.5, 27.5, 60]
 SMILE = 'data.shape_keys.key_blocks["Smile"].value'
@@ -53,7 +53,7 @@ def test_priorities_clocks_fades_and_attachments_play_as_in_blender(scene, rig, 
         rig.swaykit_animators[1].weight, scene.swaykit.clocks[0].speed = weight, speed
         rig.swaykit_animators[1].keyframe_insert("weight", frame=frame)
         scene.swaykit.clocks[0].keyframe_insert("speed", frame=frame)
-    props.mark(scene, [rig, sword])
+    map_props.mark(scene, [rig, sword])
     maps.export(tmp_path)
     assert_drawn_as_shown(tmp_path)
 
@@ -125,7 +125,7 @@ def test_pointers_move_materials_and_lights(scene, thing, tmp_path):
 
 def test_tween_to_moves_one_copy_from_where_it_is(scene, tmp_path):
     first = build.lopsided("First")
-    props.mark(scene, [first, build.link("Second", first.data)])
+    map_props.mark(scene, [first, build.link("Second", first.data)])
     maps.export(tmp_path)
     script = """
         const first = map.props.get("first"), read = () => Object.values(matrices(map));
@@ -159,6 +159,6 @@ def test_an_idling_prop_is_carried_as_in_blender(scene, rig, tmp_path, how, moti
     else:
         lamp.parent, objects["Rig"] = rig, {"idleMotion": {"kind": "float", "height": 1}}
     load(objects)
-    props.mark(scene, [rig, lamp])
+    map_props.mark(scene, [rig, lamp])
     maps.export(tmp_path)
     assert_drawn_as_shown(tmp_path, frames=[1, 14, 33, 59])

@@ -9,7 +9,7 @@ from outside import ROOT
 
 from swaykit.addon.errors import SwaykitError
 from swaykit.addon.formats.map import map_file as map_files
-from swaykit.addon.scene.maps import props
+from swaykit.addon.scene.pipeline import map_props
 
 BOX = {"shape": {}}
 WAVE = {"amplitude": 0.4, "wavelength": 7, "periodSeconds": 3, "direction": [2, -1]}
@@ -69,7 +69,7 @@ def test_copies_are_drawn_as_blender_shows_them(scene, tmp_path):
     for number, obj in enumerate(copies):
         obj.location, obj.scale.x = (3 * number, 2, 1), (-2 if number == 2 else 1)
         build.idle(obj, "sway", angleRadians=0.5)
-    props.mark(scene, [rig, *copies])
+    map_props.mark(scene, [rig, *copies])
     maps.export(tmp_path)
     frames = [1, 20, 41]
     drawn = player.over(tmp_path, (np.array(frames) - 1) / 24, "vertices")
@@ -125,7 +125,7 @@ def test_defaults_are_those_of_the_extension(tmp_path):
 
 
 def test_the_sample_of_version_1_plays_with_a_byte_order_mark(scene, tmp_path):
-    props.mark(scene, [build.lopsided("Boat")])
+    map_props.mark(scene, [build.lopsided("Boat")])
     maps.export(tmp_path)
     sample = (ROOT / "tests/samples/map-v1.json").read_text()
     (tmp_path / "old #1.map.json").write_text(sample, "utf-8-sig", newline="\r\n")

@@ -9,7 +9,8 @@ from build import assert_bakes_as_previewed, gap, link, load, plain, play, world
 from clips import action, bone_action, ramp, turn_about_z, two_bones
 from outside import ROOT
 
-from swaykit.addon.scene import actions, live
+from swaykit.addon.scene.blender import actions
+from swaykit.addon.scene.preview import controller
 from swaykit.panels.animators import share_text
 
 FRAMES = np.array([30, 1, 7.25, 13, 49, 18.5, 60])
@@ -39,7 +40,11 @@ def test_sixty_thirty_ten(scene):
     rig = two_bones()
     three_holds(rig)
     assert gap(play(rig, FRAMES, head("a")), (0.6, 0.3, 0.1)) < 1e-6
-    assert [share_text(*one) for one in live.shares(scene, rig).values()] == ["60%", "30%", "10%"]
+    assert [share_text(*one) for one in controller.shares(scene, rig).values()] == [
+        "60%",
+        "30%",
+        "10%",
+    ]
     rig.swaykit_animators[0].enabled = False
     assert gap(head("a")(rig), (0, 0.6, 0.2)) < 1e-6
 
@@ -66,7 +71,7 @@ def test_clips_layer_bone_by_bone_over_the_artists_animation(scene):
     assert gap(play(rig, FRAMES, head("b")), [(t % 2 / 4, 0, 0.75) for t in SECONDS]) < 1e-5
     assert gap(play(rig, FRAMES, head("c")), own) == 0
     assert build.shown(rig).pose.bones["b"].matrix.to_scale().x == pytest.approx(2)
-    assert share_text(*live.shares(scene, rig)[0]) == "25-100%"
+    assert share_text(*controller.shares(scene, rig)[0]) == "25-100%"
     assert_bakes_as_previewed(rig)
 
 

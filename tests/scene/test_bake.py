@@ -5,7 +5,7 @@ import pytest
 from build import assert_bakes_as_previewed, gap, keys_of, plain, play, tail
 
 import swaykit
-from swaykit.addon.scene import actions
+from swaykit.addon.scene.blender import actions
 
 
 def keyed_body():

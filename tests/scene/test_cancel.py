@@ -10,7 +10,11 @@ from maps import contents
 from snapshot import changes, snapshot
 
 from swaykit.addon.progress import finish
-from swaykit.addon.scene import actions, bake_clips, export, jobs, live
+from swaykit.addon.scene.bake import bake_clips
+from swaykit.addon.scene.blender import actions
+from swaykit.addon.scene.clips import clip_jobs
+from swaykit.addon.scene.export import export
+from swaykit.addon.scene.preview import controller
 
 
 def harbor(scene):
@@ -48,13 +52,13 @@ def harbor(scene):
 
 def bake(scene, folder, tolerance=0, **options):
     """As the button does it."""
-    with live.suspended():
-        planned = list(jobs.plan(scene, jobs.Options(as_previewed=True, **options)))
+    with controller.suspended():
+        planned = list(clip_jobs.plan(scene, clip_jobs.Options(as_previewed=True, **options)))
         yield from bake_clips.bake_all(scene, planned, tolerance)
 
 
 def write(scene, folder, **options):
-    return export.exporting(scene, folder / "harbor.glb", jobs.Options(**options))
+    return export.exporting(scene, folder / "harbor.glb", clip_jobs.Options(**options))
 
 
 def nothing(scene, rig):

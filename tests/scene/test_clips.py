@@ -10,8 +10,10 @@ from glb import Glb, to_blender
 from maps import contents
 from outside import swaykit
 
-from swaykit.addon.scene import actions, documents, export
-from swaykit.addon.scene.jobs import Options
+from swaykit.addon.scene.blender import actions
+from swaykit.addon.scene.clips.clip_jobs import Options
+from swaykit.addon.scene.export import export
+from swaykit.addon.scene.load import open_file
 
 
 def cycle(frames=48, travel=0, first=1):
@@ -187,7 +189,7 @@ def test_workers_give_what_one_process_does_and_a_bad_file_stops_nothing(scene, 
     load({"Boat": {"prop": {}, "idleMotion": {"kind": "float"}}})
     for number, name in enumerate("acd"):
         boat.data.vertices[0].co.x = -number
-        documents.save_copy(tmp_path / f"{name}.blend")
+        open_file.save_copy(tmp_path / f"{name}.blend")
     (tmp_path / "b.blend").write_text("broken")
     inputs = [tmp_path / f"{name}.blend" for name in "abcd"]
     alone = swaykit("export", *inputs, "-o", tmp_path / "one")

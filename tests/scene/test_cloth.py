@@ -9,7 +9,8 @@ from outside import validator_errors
 from swaykit.addon.formats import presets
 from swaykit.addon.motion.settings import FABRICS
 from swaykit.addon.properties import SPRINGS
-from swaykit.addon.scene import live, setup_files
+from swaykit.addon.scene.load import setup_files
+from swaykit.addon.scene.preview import controller
 
 
 def cape(name="Rig", **more):
@@ -37,13 +38,13 @@ def cape(name="Rig", **more):
 
 def told(scene):
     scene.frame_set(scene.frame_current)
-    return [str(problem) for problem in live.problems(scene)]
+    return [str(problem) for problem in controller.problems(scene)]
 
 
 def test_a_cape_has_one_pose_scrubbed_baked_and_exported(scene, tmp_path):
     rig = cape()
     jumped = play(rig, [50])
-    with live.suspended():
+    with controller.suspended():
         pass
     preview = play(rig)
     assert gap(jumped[0], preview[49]) < 1e-6

@@ -13,11 +13,11 @@ from swaykit.addon.motion import frame_cache
 from swaykit.addon.motion.arrays import join, leaves
 from swaykit.addon.motion.springs.simulation import Simulation
 from swaykit.addon.motion.springs.stepper import Stepper
-from swaykit.addon.scene import live, preview, sentry
-from swaykit.addon.scene.skeleton import Skeleton, is_plain
-from swaykit.addon.scene.stage import Stage
-from swaykit.addon.scene.state import read_all
-from swaykit.addon.scene.swinging import TRACES
+from swaykit.addon.scene.blender.rna import read_all
+from swaykit.addon.scene.pipeline.motion_stack import Stage
+from swaykit.addon.scene.preview import controller, scene_preview, usage_watch
+from swaykit.addon.scene.sampling.forward_kinematics import Skeleton, is_plain
+from swaykit.addon.scene.springs.simulate import TRACES
 
 
 def calls_of(monkeypatch, owner, name):
@@ -27,7 +27,7 @@ def calls_of(monkeypatch, owner, name):
 
 
 def forget():
-    with live.suspended():
+    with controller.suspended():
         TRACES.clear()
 
 
@@ -136,7 +136,7 @@ def test_a_frame_has_its_pose_after_it_has_left_a_full_cache(scene, monkeypatch)
     forget()
     assert gap(play(rig, frames), shown) == 0
     scene.frame_set(300)
-    kept = live.current(scene)._cached[0].frames
+    kept = controller.current(scene)._cached[0].frames
     assert 0 < kept.stop - kept.first <= 150
 
 
@@ -145,7 +145,7 @@ def test_a_loop_that_the_cache_cannot_hold_says_so_and_still_bakes(scene, monkey
     scene.frame_end, scene.swaykit.loop = 200, True
     rig = tail(count=2, gravity=5)
     assert abs(play(rig, [1])[0, -1, 2]) < 1e-6
-    assert "its loop has 199 frames, and the most is 148" in str(live.problems(scene)[0])
+    assert "its loop has 199 frames, and the most is 148" in str(controller.problems(scene)[0])
     bpy.ops.swaykit.bake()
     assert play(rig, [1])[0, -1, 2] < -0.01
 
@@ -168,11 +168,11 @@ def test_the_cache_grows_by_under_100_bytes_a_bone_and_frame(scene):
 
 def test_too_many_springs_in_one_piece_are_refused_by_name(scene, monkeypatch):
     monkeypatch.setattr(
-        preview.size_limits, "JOINED", preview.size_limits.Limit(4, "springs joined")
+        scene_preview.size_limits, "JOINED", scene_preview.size_limits.Limit(4, "springs joined")
     )
     small, large = tail("Small", count=4, gravity=5), tail("Large", count=5)
     assert play(small, [1])[0, -1, 2] < -0.01
-    assert [str(one) for one in live.problems(scene)] == [
+    assert [str(one) for one in controller.problems(scene)] == [
         'Object "Large": has 5 springs joined, and the most is 4'
     ]
     with pytest.raises(RuntimeError, match=large.name):
@@ -186,8 +186,8 @@ def test_a_scene_without_swaykit_is_not_surveyed_and_its_objects_are_seen_once(
     build.instances(build.collection("Kit", things[0]), [(0, 0, 0)])
     bpy.context.view_layer.update()
     surveys, looks = (
-        calls_of(monkeypatch, preview, "survey"),
-        calls_of(monkeypatch, sentry, "uses_swaykit"),
+        calls_of(monkeypatch, scene_preview, "survey"),
+        calls_of(monkeypatch, usage_watch, "uses_swaykit"),
     )
     things[1].location.x = 1
     scene.frame_set(2)
@@ -219,7 +219,7 @@ def test_the_first_setting_starts_the_preview_however_it_comes(scene, way):
 
 
 def test_rigs_that_an_edit_has_parted_each_go_on_from_where_they_were(scene, monkeypatch):
-    monkeypatch.setattr(preview, "_AHEAD", 10)
+    monkeypatch.setattr(scene_preview, "_AHEAD", 10)
     scene.frame_end = 120
     edited, other = tail(name="Edited"), tail(name="Other")
     play(other, range(1, 5))

@@ -12,8 +12,8 @@ from glb import Glb
 from outside import ROOT
 
 from swaykit.addon.formats.preset_library import IDLE, SPRINGS, Library
-from swaykit.addon.scene import documents
-from swaykit.addon.scene.maps import props
+from swaykit.addon.scene.load import open_file
+from swaykit.addon.scene.pipeline import map_props
 from swaykit.operators import presets
 
 SETUP = json.loads((ROOT / "tests/samples/setup-v1.json").read_bytes())
@@ -90,7 +90,7 @@ def rich_map(folder):
         "Sword": {"attachment": {"parent": "Rig", "bone": "b1"}},
     }
     build.load(objects, clocks={"Main": {}})
-    props.mark(bpy.context.scene, [rig, boat, sword])
+    map_props.mark(bpy.context.scene, [rig, boat, sword])
     made, layout = (
         maps.export(folder),
         json.loads((ROOT / "tests/samples/map-v1.json").read_bytes()),
@@ -101,7 +101,7 @@ def rich_map(folder):
     }
     (animator,) = layout["props"]["rig"]["animators"]
     animator["weightKeys"], animator["clock"]["speedKeys"] = [[0, 50], [1, 9]], [[0, 1], [1, 2]]
-    documents.start_empty()
+    open_file.start_empty()
     build.cube("Mine")
     build.load(clocks={"Main": {"speed": 3}})
     return layout
@@ -138,7 +138,7 @@ def live_model(folder):
     build.load(objects | {"Rig": {"springs": dict.fromkeys(("b0", "b1", "b2"), spring)}})
     bpy.context.scene.frame_end = 8
     bpy.ops.swaykit.export(directory=str(folder), springs="live")
-    documents.start_empty()
+    open_file.start_empty()
     build.cube("Mine")
     return Glb(folder / "untitled.glb")
 

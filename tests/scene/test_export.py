@@ -6,8 +6,9 @@ from build import gap, play, tail
 from glb import Glb, to_blender
 from outside import validator_errors
 
-from swaykit.addon.scene import actions, export
-from swaykit.addon.scene.jobs import Options
+from swaykit.addon.scene.blender import actions
+from swaykit.addon.scene.clips.clip_jobs import Options
+from swaykit.addon.scene.export import export
 
 
 @pytest.fixture

@@ -13,8 +13,10 @@ from glb import Glb, degrees_between
 from outside import ROOT
 
 from swaykit.addon.motion.settings import FABRICS
-from swaykit.addon.scene import documents, export, live
-from swaykit.addon.scene.jobs import Options
+from swaykit.addon.scene.clips.clip_jobs import Options
+from swaykit.addon.scene.export import export
+from swaykit.addon.scene.load import open_file
+from swaykit.addon.scene.preview import controller
 from swaykit.panels.overlays import lines
 
 HANGING = {"stiffness": 0, "gravity": 9.8, "damping": 3, "maxAngleDegrees": 180}
@@ -206,14 +208,14 @@ def test_a_colliders_overlay_is_where_it_pushes_at_any_scale(scene):
     rig.parent = ball(0.3, (0.1, 0, -0.6)).parent = holder
     center, tip = np.array((0.02, 0, -0.12)), play(rig, [5])[0, 1]
     assert np.linalg.norm(np.cross(tip / 0.2, center)) == pytest.approx(0.2 * 0.32, abs=3e-4)
-    (drawn,) = lines.colliders(live.current(scene))
+    (drawn,) = lines.colliders(controller.current(scene))
     assert np.linalg.norm(drawn - center, axis=-1) == pytest.approx(0.2 * 0.3, abs=1e-6)
 
 
 @pytest.mark.fault("A 30 fps GLB")
 def test_the_fox_keeps_its_other_bones_and_its_lengths_in_a_24_fps_scene(scene, rigs, tmp_path):
     path, tail = rigs / "fox-animations.glb", ["Tail_Base", "Tail_Mid", "Tail_Mid.001", "Tail_End"]
-    documents.import_gltf(path)
+    open_file.import_gltf(path)
     build.springs(scene.objects["Armature"], tail)
     export.export(scene, tmp_path / "fox.glb", Options(all_actions=True, loop=False))
     source, result = Glb(path), Glb(tmp_path / "fox.glb")
@@ -258,7 +260,7 @@ def test_a_lantern_on_a_boat_is_imported_again_as_previewed(scene, tmp_path):
     load({"Lantern": {"spring": HANGING}})
     preview = play(lantern, range(1, 50), build.world)
     bpy.ops.swaykit.export(directory=str(tmp_path), filename="harbor")
-    documents.start_empty()
+    open_file.start_empty()
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "harbor.glb"))
     assert np.ptp(preview[:, :3, :3], axis=0).max() > 0.1
     assert gap(play(bpy.data.objects["Lantern"], range(49), build.world), preview) < 1e-3

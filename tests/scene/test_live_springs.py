@@ -9,9 +9,13 @@ from glb import Glb, to_blender
 from outside import node, swaykit, validator_errors
 
 from swaykit.addon.formats.gltf.document import Document
-from swaykit.addon.scene import actions, clips, documents, export, setup, setup_files
-from swaykit.addon.scene.jobs import Options
-from swaykit.addon.scene.maps import props
+from swaykit.addon.scene.blender import actions
+from swaykit.addon.scene.clips import clip_library
+from swaykit.addon.scene.clips.clip_jobs import Options
+from swaykit.addon.scene.export import export
+from swaykit.addon.scene.load import open_file, setup_files
+from swaykit.addon.scene.pipeline import map_props
+from swaykit.addon.scene.stored import settings as stored
 
 EXTENSION = "VRMC_springBone"
 
@@ -59,10 +63,10 @@ def test_one_bone_swings_in_three_vrm_as_in_the_preview(scene, tmp_path, scale):
 )
 def test_the_foxs_live_springs_against_the_preview(scene, rigs, tmp_path, clip, plain, means):
     """docs/clips.md has these figures. `plain` takes out the angle limits and the springs' keys."""
-    scene = documents.open_input(rigs / "fox-animations.glb")
+    scene = open_file.open_input(rigs / "fox-animations.glb")
     setup_files.load(scene, rigs / "fox.setup.json")
-    rig, (take,) = scene.objects["Armature"], clips.library(scene)[clip].takes.values()
-    for bone in setup.spring_bones(rig) if plain else ():
+    rig, (take,) = scene.objects["Armature"], clip_library.library(scene)[clip].takes.values()
+    for bone in stored.spring_bones(rig) if plain else ():
         take.remove([one for one in take.curves if actions.bone_in(one.data_path) == bone.name])
         bone.swaykit_max_angle_degrees, bone.rotation_quaternion = 180, (1, 0, 0, 0)
     names, steps = (
@@ -139,7 +143,7 @@ def test_three_vrm_keeps_a_chain_on_its_collider(scene, tmp_path):
 def test_a_chain_is_live_or_baked_and_what_is_lost_is_named(scene, tmp_path, baked):
     rig = collider_rig()
     rig.pose.bones["b1"].swaykit_wind, scene.objects["Cage"].swaykit_collider_shape = 1, "box"
-    props.mark(scene, [rig])
+    map_props.mark(scene, [rig])
     if baked:
         bpy.ops.swaykit.bake()
     glb, warnings = live(tmp_path)
@@ -161,7 +165,7 @@ def test_importing_live_springs_gives_the_same_motion(scene, tmp_path):
     preview = play(collider_rig(), read=heads)
     live(tmp_path)
     (tmp_path / "a.glb").rename(tmp_path / "a.vrm")
-    scene = documents.start_empty()
+    scene = open_file.start_empty()
     scene.frame_start = 0
     link("Rig")
     bpy.ops.swaykit.import_springs(filepath=str(tmp_path / "a.vrm"))

@@ -13,10 +13,11 @@ from maps import cloud_gap, contents, export, placed, shown_vertices
 from outside import ROOT, swaykit, validator_errors
 
 from swaykit.addon.formats.gltf.document import Document
-from swaykit.addon.scene import documents, setup
-from swaykit.addon.scene import export as exporting
-from swaykit.addon.scene.jobs import Options
-from swaykit.addon.scene.maps import props
+from swaykit.addon.scene.clips.clip_jobs import Options
+from swaykit.addon.scene.export import export as exporting
+from swaykit.addon.scene.load import open_file
+from swaykit.addon.scene.pipeline import map_props
+from swaykit.addon.scene.stored import settings as stored
 
 FLOAT = {
     "kind": "float",
@@ -30,7 +31,7 @@ ASKEW = {"location": (4, -2, 1), "rotation_euler": (0.3, -0.5, 1.1), "scale": (0
 
 
 def mark(*objects):
-    return props.mark(bpy.context.scene, objects)
+    return map_props.mark(bpy.context.scene, objects)
 
 
 def assert_plays_as_shown(folder, layout, key, *objects, clip=None):
@@ -108,7 +109,7 @@ def test_a_model_keeps_the_motion_that_the_map_does_not_apply(scene, tmp_path):
     layout = export(tmp_path)
     assert_plays_as_shown(tmp_path, layout, "rig", mesh, clip="Scene")
     rig.animation_data_clear()
-    setup.set_idle(rig, FLOAT)
+    stored.set_idle(rig, FLOAT)
     layout = export(tmp_path)
     assert_plays_as_shown(tmp_path, layout, "rig", mesh, clip="Scene")
     model = Glb(tmp_path / "assets/rig.glb")
@@ -188,15 +189,17 @@ def busy_scene(scene):
     )
     mark(scene.objects["Rig"])
     for shape in ("box", "sphere", "cylinder"):
-        props.add_shape(scene, scene.collection, shape, (1, 2, 3), "#12ab7f").rotation_euler.x = 1
-    props.fit_colliders(scene, [boat, scene.objects["Box"]])
+        map_props.add_shape(
+            scene, scene.collection, shape, (1, 2, 3), "#12ab7f"
+        ).rotation_euler.x = 1
+    map_props.fit_colliders(scene, [boat, scene.objects["Box"]])
 
 
 def test_export_import_export_gives_the_same_map(scene, tmp_path):
     busy_scene(scene)
     layout = export(tmp_path / "first")
     jsonschema.validate(layout, json.loads((ROOT / "docs/map.schema.json").read_bytes()))
-    documents.start_empty().frame_end = 12
+    open_file.start_empty().frame_end = 12
     bpy.ops.swaykit.import_map(filepath=str(tmp_path / "first/untitled.map.json"))
     assert export(tmp_path / "second") == layout
     first, second = contents(tmp_path / "first"), contents(tmp_path / "second")
@@ -216,14 +219,14 @@ def test_the_sample_of_version_1_opens(scene, tmp_path):
     export(tmp_path)
     sample = (ROOT / "tests/samples/map-v1.json").read_bytes()
     (tmp_path / "old.map.json").write_bytes(b"\xef\xbb\xbf" + sample.replace(b"\n", b"\r\n"))
-    documents.start_empty()
+    open_file.start_empty()
     bpy.ops.swaykit.import_map(filepath=str(tmp_path / "old.map.json"))
     assert export(tmp_path / "out") == json.loads(sample)
 
 
 def test_two_processes_write_the_same_bytes(scene, tmp_path):
     busy_scene(scene)
-    documents.save_copy(tmp_path / "a.blend")
+    open_file.save_copy(tmp_path / "a.blend")
     for name in ("one", "two"):
         out = tmp_path / name
         done = swaykit("export", tmp_path / "a.blend", "-o", out, "--spawnite", out / "game")
@@ -252,7 +255,7 @@ def test_faults_are_refused_by_name_before_anything_is_written(scene, tmp_path):
     with pytest.raises(RuntimeError, match=r'"Skin".*Make the armature the map prop'):
         export(tmp_path)
     assert not contents(tmp_path)
-    setup.set_prop(skin, None)
+    stored.set_prop(skin, None)
     assert list(export(tmp_path)["props"]) == ["first", "first-2"]
     before, first.location.x = contents(tmp_path), 3
     (tmp_path / "assets/first.glb").unlink()
@@ -269,7 +272,7 @@ def test_no_name_leads_out_of_the_folder(scene, tmp_path):
     for number, name in enumerate(NAMES):
         obj = lopsided(name)
         obj.data.vertices[0].co.x = -number
-        setup.set_prop(obj, {"id": name, "model": name * (number % 2)})
+        stored.set_prop(obj, {"id": name, "model": name * (number % 2)})
     layout = export(tmp_path / "a/b/out")
     assert sorted(layout["props"]) == sorted(NAMES)
     written = {name.removeprefix("a/b/out/") for name in contents(tmp_path)}
@@ -353,7 +356,7 @@ def test_colliders_of_instances_and_of_mesh_parts_are_in_the_map(scene, tmp_path
         Glb(tmp_path / "assets/dock.glb").numbers["Deck"]
         == layout["props"]["dock"]["collider"]["node"]
     )
-    documents.start_empty()
+    open_file.start_empty()
     bpy.ops.swaykit.import_map(filepath=str(tmp_path / "untitled.map.json"))
     assert bpy.data.objects["Deck"].swaykit_collider
 
@@ -363,7 +366,7 @@ def test_an_imported_part_loops_in_time_at_any_rate_and_start(scene, tmp_path):
     load({"Post": {"prop": {}}, "Sign": {"idleMotion": SWAY | {"periodSeconds": 2}}})
     shown = build.play(sign, [7, 67], shown_vertices)
     export(tmp_path)
-    scene = documents.start_empty()
+    scene = open_file.start_empty()
     scene.frame_start, scene.render.fps, scene.render.fps_base = 101, 96, 2
     bpy.ops.swaykit.import_map(filepath=str(tmp_path / "untitled.map.json"))
     again = build.play(scene.objects["Sign"], [113, 233], shown_vertices)
@@ -371,7 +374,7 @@ def test_an_imported_part_loops_in_time_at_any_rate_and_start(scene, tmp_path):
 
 
 def test_what_the_map_leaves_out_is_named(scene, tmp_path):
-    box, boat = props.add_shape(scene, scene.collection, "box", (0, 0, 0)), lopsided("Boat")
+    box, boat = map_props.add_shape(scene, scene.collection, "box", (0, 0, 0)), lopsided("Boat")
     lopsided("Lid", parent=box)
     load({"Boat": {"prop": {}, "idleMotion": FLOAT}})
     box.swaykit_base = boat

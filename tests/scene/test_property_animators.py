@@ -12,10 +12,12 @@ from clips import action, bone_action, ramp, turn_about_z, two_bones
 from glb import Glb
 from outside import ROOT, validator_errors
 
-from swaykit.addon.scene import documents, export, live
-from swaykit.addon.scene.animators import targets
-from swaykit.addon.scene.jobs import Options
-from swaykit.addon.scene.maps import props
+from swaykit.addon.scene.blender import data_paths
+from swaykit.addon.scene.clips.clip_jobs import Options
+from swaykit.addon.scene.export import export
+from swaykit.addon.scene.load import open_file
+from swaykit.addon.scene.pipeline import map_props
+from swaykit.addon.scene.preview import controller
 from swaykit.panels.animators import clicked_property
 
 FRAMES = np.array([30, 1, 7.25, 13, 40, 18.5, 60])
@@ -35,16 +37,16 @@ def thing(path=""):
 
 def reader(path):
     def read(obj):
-        target = targets.resolve(obj, path)
+        target = data_paths.resolve(obj, path)
         shown = target.owner.evaluated_get(bpy.context.evaluated_depsgraph_get())
-        return np.take(targets.numbers_at(shown, target.path), target.indices)
+        return np.take(data_paths.numbers_at(shown, target.path), target.indices)
 
     return read
 
 
 def ramped(obj, path, **more):
     """An animator that takes every number of a property from 0 to 1 in two seconds."""
-    target = targets.resolve(obj, path)
+    target = data_paths.resolve(obj, path)
     action(target.owner, "Ramp", {target.path: ramp(np.ones(max(target.indices) + 1))})
     return {"action": "Ramp", "property": path} | more
 
@@ -63,11 +65,11 @@ def test_a_lone_animator_is_scaled_to_the_whole_and_leaves_the_value_alone(scene
     assert play(obj, [13], read)[0] == pytest.approx(0.25)
     scene.swaykit.preview = False
     assert gap(read(obj), own) == 0
-    assert targets.resolve(obj, path).owner.animation_data is None
+    assert data_paths.resolve(obj, path).owner.animation_data is None
     with bpy.data.libraries.load(str(tmp_path / "a.blend")) as (_, wanted):
         wanted.objects = ["Thing"]
-    saved = targets.resolve(wanted.objects[0], path)
-    assert gap(np.take(targets.numbers_at(saved.owner, saved.path), saved.indices), own) == 0
+    saved = data_paths.resolve(wanted.objects[0], path)
+    assert gap(np.take(data_paths.numbers_at(saved.owner, saved.path), saved.indices), own) == 0
     assert saved.owner.animation_data is None
 
 
@@ -189,7 +191,7 @@ def test_the_artists_driver_is_never_replaced(scene):
 @pytest.mark.parametrize("path", [one for one in PATHS if one != "scale[1]"])
 def test_the_right_click_menu_finds_the_path_and_the_action(scene, path):
     obj = thing(path)
-    target = targets.resolve(obj, path)
+    target = data_paths.resolve(obj, path)
     target.owner.keyframe_insert(target.path)
     context = SimpleNamespace(property=(target.owner, target.path, -1), scene=scene)
     assert clicked_property(context) == (obj, path)
@@ -248,7 +250,7 @@ def blended_prop(scene):
     sword = build.lopsided("Sword", scale=(2, 2, 2))
     held = {"parent": "Rig", "bone": "b", "offset": [0, 1, 0.5], "rotationRadians": [1, 0, 0]}
     load({"Rig": {"animators": animators}, "Sword": {"attachment": held}}, clocks={"Main": {}})
-    props.mark(scene, [rig, sword])
+    map_props.mark(scene, [rig, sword])
     return rig, sword
 
 
@@ -301,7 +303,7 @@ def test_an_imported_map_blends_as_the_original_did(scene, tmp_path):
     _, sword = blended_prop(scene)
     shown = play(sword, FRAMES, maps.shown_vertices)
     layout = maps.export(tmp_path / "first")
-    documents.start_empty().frame_end = 60
+    open_file.start_empty().frame_end = 60
     bpy.ops.swaykit.import_map(filepath=str(tmp_path / "first/untitled.map.json"))
     again = play(bpy.data.objects["sword"], FRAMES, maps.shown_vertices)
     assert max(map(maps.cloud_gap, again, shown)) < 1e-3
@@ -372,5 +374,5 @@ def test_what_another_scene_shows_is_not_taken_for_the_artists_value(scene):
         bpy.context.window.scene = shown
         shown.frame_set(frame)
         bpy.context.view_layer.update()
-    with live.suspended():
+    with controller.suspended():
         assert obj.location.y == 0.25

@@ -8,7 +8,8 @@ from clips import bone_action, turn_about_z
 from glb import Glb, degrees_between
 from outside import swaykit, validator_errors
 
-from swaykit.addon.scene import clips, documents
+from swaykit.addon.scene.clips import clip_library
+from swaykit.addon.scene.load import open_file
 
 FOX_SPRINGS = ["Tail_Base", "Tail_Mid", "Tail_Mid.001", "Tail_End", "Ear_L", "Ear_R"]
 
@@ -72,7 +73,7 @@ def test_a_file_with_no_settings_exports_its_clips_as_they_are(rigs, tmp_path, n
     ],
 )
 def test_real_rigs_bake_and_export_as_previewed(scene, rigs, tmp_path, name, words):
-    scene = documents.open_input(rigs / name)
+    scene = open_file.open_input(rigs / name)
     rig = max((obj for obj in scene.objects if obj.pose), key=lambda obj: len(obj.pose.bones))
     bones = [one.name for one in rig.pose.bones if any(word in one.name for word in words)]
     build.springs(rig, bones, gravity=4)
@@ -89,8 +90,8 @@ def test_real_rigs_bake_and_export_as_previewed(scene, rigs, tmp_path, name, wor
     names, rig_name, fps = rig.pose.bones.keys(), rig.name, scene.render.fps
     preview = build.play(rig, frames, heads)
     bpy.ops.swaykit.export(directory=str(tmp_path), filename="a")
-    documents.start_empty().render.fps = fps
-    documents.import_gltf(tmp_path / "a.glb")
+    open_file.start_empty().render.fps = fps
+    open_file.import_gltf(tmp_path / "a.glb")
     assert (
         build.gap(build.play(bpy.data.objects[rig_name], range(len(frames)), heads), preview)
         < size * 1e-4
@@ -98,11 +99,11 @@ def test_real_rigs_bake_and_export_as_previewed(scene, rigs, tmp_path, name, wor
 
 
 def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
-    scene = documents.open_input(rigs / "fox-animations.glb")
+    scene = open_file.open_input(rigs / "fox-animations.glb")
     scene.frame_start, scene.frame_end = 0, 60
     bpy.ops.swaykit.load_setup(filepath=str(rigs / "fox.setup.json"))
     rig = next(obj for obj in scene.objects if obj.pose)
-    takes = {name: clip.takes[rig] for name, clip in clips.library(scene).items()}
+    takes = {name: clip.takes[rig] for name, clip in clip_library.library(scene).items()}
     takes["Look"] = bone_action(
         rig, "Look", {("Head", "rotation_quaternion"): {0: turn_about_z(1)}}
     )
@@ -112,7 +113,7 @@ def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
 
     alone = {}
     for name, frame in (("Walk", 1 + 9), ("Run", 1 + 50 % np.ptp(takes["Run"].key_frames()))):
-        with clips.playing(scene, clips.Clip(name, {rig: takes[name]})):
+        with clip_library.playing(scene, clip_library.Clip(name, {rig: takes[name]})):
             alone[name] = build.play(rig, [frame], knee)
     for name in ("Walk", "Run", "Look"):
         item = rig.swaykit_animators.add()
@@ -148,7 +149,7 @@ def test_all_fox_clips_export_and_two_millimeters_save_most_keys(scene, rigs, tm
         sum(len(keys[0]) for clip in one.clips.values() for keys in clip.values())
         for one in results
     ]
-    rig = documents.open_input(path).objects["Armature"]
+    rig = open_file.open_input(path).objects["Armature"]
     leaves = {bone.name: (0, bone.length, 0, 1) for bone in rig.data.bones if not bone.children}
     worst = max(
         build.gap(thin.world(clip, bone, time) @ tip, full.world(clip, bone, time) @ tip)

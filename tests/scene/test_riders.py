@@ -7,7 +7,8 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from swaykit.addon.properties.callbacks import may_be_base
-from swaykit.addon.scene import documents, live
+from swaykit.addon.scene.load import open_file
+from swaykit.addon.scene.preview import controller
 
 ROUGH = {"periodSeconds": 2, "height": 0.3, "rollRadians": 0.4, "pitchRadians": 0.3}
 FRAMES = [1, 30, 7.25, 12, 44, 19]
@@ -37,7 +38,7 @@ SCALES = st.tuples(*[st.sampled_from([0.5, 1, 2, -1])] * 3)
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=12)
 @given(ANGLES, SCALES, SCALES, st.booleans())
 def test_its_feet_stay_on_the_deck_and_it_stays_upright(scene, turn, scale, parent_scale, sea):
-    documents.start_empty()
+    open_file.start_empty()
     parent = link("Parent", rotation_euler=(0, 0.2, turn[0]), scale=parent_scale)
     boat, sailor = boat_and_sailor(parent=parent, rotation_euler=turn, scale=scale)
     if sea:
@@ -121,10 +122,10 @@ def test_a_bad_base_is_an_error_that_lists_what_floats(scene, tmp_path):
     assert not list(tmp_path.iterdir())
     bpy.data.objects.remove(pier)
     scene.frame_set(2)
-    assert '"Pier" is not in this scene' in str(live.problems(scene)[0])
+    assert '"Pier" is not in this scene' in str(controller.problems(scene)[0])
     sailor.swaykit_base, boat.parent = boat, sailor
     scene.frame_set(3)
-    assert "carried by its own rider" in str(live.problems(scene)[0])
+    assert "carried by its own rider" in str(controller.problems(scene)[0])
 
 
 def test_a_rider_that_comes_after_the_bake_stands_in_the_same_place(scene):

@@ -11,7 +11,8 @@ from outside import validator_errors
 
 from swaykit.addon.formats import presets
 from swaykit.addon.motion.settings import SEAS
-from swaykit.addon.scene import live, setup_files
+from swaykit.addon.scene.load import setup_files
+from swaykit.addon.scene.preview import controller
 from swaykit.panels.overlays import lines as overlays
 
 WAVE = {"amplitude": 0.3, "wavelength": 12, "periodSeconds": 2, "direction": [3, 4]}
@@ -45,7 +46,7 @@ def swell(obj):
 
 def reason(obj):
     build.shown(obj)
-    return live.idling(bpy.context.scene).verdicts[obj].reason
+    return controller.idling(bpy.context.scene).verdicts[obj].reason
 
 
 @pytest.mark.parametrize("scale", [(1, 1, 1), (1, 3, 2), (-1, 1, 1)])

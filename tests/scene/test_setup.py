@@ -6,7 +6,7 @@ import pytest
 from glb import Glb
 from outside import ROOT
 
-from swaykit.addon.scene import setup_files
+from swaykit.addon.scene.load import setup_files
 
 SAMPLE = ROOT / "tests/samples/setup-v1.json"
 

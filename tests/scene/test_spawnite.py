@@ -11,9 +11,10 @@ from glb import Glb
 from maps import cloud_gap, contents, placed, shown_vertices
 from outside import validator_errors
 
-from swaykit.addon.scene import export, setup
-from swaykit.addon.scene.jobs import Options
-from swaykit.addon.scene.maps import props
+from swaykit.addon.scene.clips.clip_jobs import Options
+from swaykit.addon.scene.export import export
+from swaykit.addon.scene.pipeline import map_props
+from swaykit.addon.scene.stored import settings as stored
 
 KNOWN = {"seed", "size", "cell", "hills", "scatter", "regions", "paths", "rim", "views", "props"}
 
@@ -33,7 +34,7 @@ def write(game, name="bay"):
 
 
 def test_a_new_map_is_flat_and_large_enough_with_only_known_keys(scene, game, tmp_path):
-    props.add_shape(scene, scene.collection, "box", (0, 0, 0))
+    map_props.add_shape(scene, scene.collection, "box", (0, 0, 0))
     scene.swaykit.spawnite_folder = str(game)
     bpy.ops.swaykit.export(directory=str(tmp_path), filename="bay")
     assert list(contents(game)) == [
@@ -69,13 +70,13 @@ def test_merging_into_a_real_map_keeps_all_of_it_and_repeats(scene, game, rigs, 
 
 
 def test_its_own_props_are_updated_or_dropped_and_keep_the_games_keys(scene, game):
-    (gone,) = props.mark(scene, [build.cube("Gone")])
+    (gone,) = map_props.mark(scene, [build.cube("Gone")])
     layout, _ = write(game)
     layout["props"]["boat"]["speed"] = 3
     (game / "src/maps/bay.json").write_text(json.dumps(layout))
     bpy.data.objects.remove(gone)
     scene.objects["Boat"].location.x = 1
-    setup.set_idle(scene.objects["Boat"], None)
+    stored.set_idle(scene.objects["Boat"], None)
     boat = {"model": "assets/boat.glb", "position": [1, -2], "speed": 3}
     assert write(game)[0]["props"] == {"boat": boat}
 
@@ -128,7 +129,7 @@ def test_riders_and_clips_become_lines_that_no_name_can_break(scene, game):
     rig, sailor = build.tail('<b>"'), lopsided('"/> evil', location=(1, 2, 3))
     sailor.data.vertices[0].co.x = -1
     sailor.swaykit_base = scene.objects["Boat"]
-    props.mark(scene, [rig, sailor])
+    map_props.mark(scene, [rig, sailor])
     layout, written = write(game)
     assert list(layout["props"]) == ["boat"]
     entity, npc = written.lines

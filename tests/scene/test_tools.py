@@ -11,9 +11,14 @@ from outside import swaykit
 
 from swaykit import operators
 from swaykit.addon.formats.preset_library import IDLE, SPRINGS, Library
-from swaykit.addon.scene import bake_clips, cache, documents, export, jobs, live, setup, setup_files
-from swaykit.addon.scene.shaking import Grip
-from swaykit.addon.scene.swinging import TRACES
+from swaykit.addon.scene.bake import bake_clips
+from swaykit.addon.scene.clips import clip_jobs
+from swaykit.addon.scene.export import export
+from swaykit.addon.scene.load import open_file, setup_files
+from swaykit.addon.scene.preview import controller, spring_cache
+from swaykit.addon.scene.preview.shake import Grip
+from swaykit.addon.scene.springs.simulate import TRACES
+from swaykit.addon.scene.stored import settings as stored
 from swaykit.operators import presets
 from swaykit.panels.overlays import lines
 
@@ -42,10 +47,10 @@ def springs_of(rig):
     ],
 )
 def test_auto_setup_gives_real_rigs_calm_and_visible_motion(scene, rigs, name, clip, count, ends):
-    scene = documents.open_input(rigs / name)
+    scene = open_file.open_input(rigs / name)
     rig = max((obj for obj in scene.objects if obj.pose), key=lambda obj: len(obj.pose.bones))
     bpy.ops.swaykit.auto_setup()
-    assert len(setup.spring_bones(rig)) == count
+    assert len(stored.spring_bones(rig)) == count
     for first, last in ends:
         bpy.ops.swaykit.play_clip(clip=clip)
 
@@ -170,7 +175,7 @@ def test_a_capsule_is_fitted_to_the_skin(scene):
         bpy.ops.swaykit.fit_colliders()
     (name,) = springs_of(rig)["b0"]["colliders"]
     build.shown(rig)
-    points = np.concatenate(list(lines.colliders(live.current(scene)))).reshape(-1, 3)
+    points = np.concatenate(list(lines.colliders(controller.current(scene)))).reshape(-1, 3)
     assert name == "Collider leg"
     assert (*points.min(0), *points.max(0)) == pytest.approx(
         (0.95, -0.1, 0.1, 1.15, 0.1, 0.9), abs=1e-3
@@ -192,7 +197,7 @@ def test_a_mesh_gets_chains_that_hold_one_end(scene, kind, held):
     away = np.abs(rest[0][:, held[0]] - held[1])
     assert moves[away < 1e-4].max() < 1e-5
     assert moves[away > 0.7].min() > 0.02
-    assert not live.problems(scene)
+    assert not controller.problems(scene)
 
 
 def test_every_preset_applies_and_the_artists_own_are_kept(scene, tmp_path, monkeypatch):
@@ -236,17 +241,17 @@ def test_each_fix_mends_its_problem(scene):
     others = {link(name).name: {"prop": {"id": "x"}, "base": "Boat"} for name in "AB"}
     load({"Rig": {"springs": springs}, "Gone": ball, "Plain": ball, "Boat": floats} | others)
     bpy.data.objects.remove(gone)
-    setup.set_collider(plain, None)
-    setup.remove_springs([rig.pose.bones["b2"]])
+    stored.set_collider(plain, None)
+    stored.remove_springs([rig.pose.bones["b2"]])
     rig.pose.bones["b3"].rotation_mode, rig.pose.bones["b3"].lock_rotation = "XYZ", (True,) * 3
     build.idle(link("Sign"), "sway")
     scene.objects["Sign"].swaykit_idle_axis, scene.objects["Sign"].swaykit_base = (0, 0, 0), plain
     used = set()
     for _ in range(9):
         build.shown(boat)
-        used |= {problem.fix for problem in live.problems(scene)[:1]}
+        used |= {problem.fix for problem in controller.problems(scene)[:1]}
         bpy.ops.swaykit.fix(index=0)
-    assert (live.problems(scene), len(used)) == ([], 7)
+    assert (controller.problems(scene), len(used)) == ([], 7)
 
 
 @pytest.mark.parametrize("loop", [False, True])
@@ -254,9 +259,9 @@ def test_a_bake_or_export_that_is_stopped_at_any_point_leaves_nothing(scene, tmp
     rig = build.tail(damping=40)
     rig.parent, scene.frame_end, scene.swaykit.loop = link("Boat"), 30, loop
     load({"Boat": {"idleMotion": {"kind": "float"}, "tweens": [{"property": "scale[0]", "to": 2}]}})
-    poses, options = play(rig, [9]), jobs.Options(as_previewed=True)
+    poses, options = play(rig, [9]), clip_jobs.Options(as_previewed=True)
     starts = (
-        lambda: bake_clips.bake_all(scene, list(jobs.plan(scene, options)), 0),
+        lambda: bake_clips.bake_all(scene, list(clip_jobs.plan(scene, options)), 0),
         lambda: export.exporting(scene, tmp_path / "a.glb", options),
     )
     for start in starts:
@@ -271,13 +276,13 @@ def test_a_bake_or_export_that_is_stopped_at_any_point_leaves_nothing(scene, tmp
 
 @pytest.mark.parametrize("loop", [False, True])
 def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop, monkeypatch):
-    monkeypatch.setattr(cache, "_PIECE", 64)
+    monkeypatch.setattr(spring_cache, "_PIECE", 64)
     rig = build.tail()
     scene.swaykit.loop = loop
-    pose, preview, slices = play(rig, [50]), live.current(scene), 0
+    pose, preview, slices = play(rig, [50]), controller.current(scene), 0
     preview.drop_cache()
     TRACES.clear()
-    with live._pause():
+    with controller._pause():
         while not slices or preview.is_behind:
             preview.show(50, playing=False, deadline=0)
             slices += 1
@@ -288,7 +293,7 @@ def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop, monkeyp
 def test_shaking_swings_the_springs_and_changes_nothing(scene):
     rig = build.tail(moving=False)
     rest, before, grip = play(rig, [5])[0], build.channels(rig), Grip(rig)
-    live.set_grip(scene, grip)
+    controller.set_grip(scene, grip)
     build.shown(rig)
     grip.move[0], lags = 0.3, []
     for _ in range(30):
@@ -297,7 +302,7 @@ def test_shaking_swings_the_springs_and_changes_nothing(scene):
         lags.append(np.ptp(build.tips(rig)[:, 0]))
     assert build.tips(rig)[0, 0] == pytest.approx(0.3)
     assert max(lags) > 0.1
-    live.set_grip(scene, None)
+    controller.set_grip(scene, None)
     assert gap(build.tips(rig), rest) < 1e-6
     assert (build.channels(rig), rig.location.x, len(rig.constraints)) == (before, 0, 0)
 
@@ -310,7 +315,7 @@ def test_the_overlays_are_where_the_springs_are_and_scale_with_the_rig(scene):
     rig.scale = (0.2,) * 3
     rig.pose.bones["b0"].swaykit_links.add().bone = "b1"
     select(rig, ["b0"])
-    tips, preview = play(rig, [14])[0], live.current(scene)
+    tips, preview = play(rig, [14])[0], controller.current(scene)
     for ball, tip in zip(lines.weights(preview), tips[1:], strict=True):
         assert np.linalg.norm(ball - tip, axis=-1) == pytest.approx(0.02, abs=1e-6)
     assert gap(next(lines.links(preview))[0], tips[1:]) < 1e-6

@@ -9,10 +9,10 @@ from typing import Any
 
 import bpy
 
-from .. import actions, scratch, state
-from ..actions import OUR_VARIABLE, curves_of
+from ..blender import actions, rna, temp_data
+from ..blender.actions import OUR_VARIABLE, curves_of
+from ..blender.data_paths import numbers_at
 from .model import Number
-from .targets import numbers_at
 
 _KINDS = ("objects", "meshes", "curves", "lattices", "armatures", "shape_keys", "materials")
 _MORE_KINDS = ("lights", "cameras", "speakers", "node_groups", "particles", "textures", "metaballs")
@@ -40,7 +40,7 @@ def keep(values: Sequence[tuple[Number, float]]) -> None:
     """Make these the artist's values of driven numbers."""
     if not values:
         return
-    with scratch.editing_drivers():
+    with temp_data.editing_drivers():
         for number, value in values:
             if curve := find(number.owner, number.path, number.index):
                 target = curve.driver.variables[OUR_VARIABLE].targets[0]
@@ -51,7 +51,7 @@ def drive(numbers: Sequence[Number], helper: Any, first_slot: int) -> None:
     """Have each number follow one of the three location axes of a bone of the helper."""
     if not numbers:
         return
-    with scratch.editing_drivers() as workshop:
+    with temp_data.editing_drivers() as workshop:
         for slot, number in enumerate(numbers, first_slot):
             curve = find(number.owner, number.path, number.index) or _add(number, workshop)
             _aim(curve, helper, slot)
@@ -106,7 +106,7 @@ def _hand_over(owner: Any) -> None:
         if variable := curve.driver.variables.get(OUR_VARIABLE):
             curve.driver.variables.remove(variable)
             if curve.driver.expression and curve.driver.type == "SUM":
-                with scratch.editing_drivers():
+                with temp_data.editing_drivers():
                     curve.driver.type = "SCRIPTED"
 
 
@@ -123,9 +123,9 @@ def release_all(but: Container[tuple[Any, str, int]] = ()) -> None:
                 owner.animation_data.drivers.remove(curve)
                 keys = curves_of(actions.take_of(owner.animation_data)).get((path, index))
                 value = keys.evaluate(scene.frame_current_final) if keys and scene else value
-                now = state.get_value(owner, path)
+                now = rna.get_value(owner, path)
                 whole = [*now[:index], value, *now[index + 1 :]] if isinstance(now, list) else value
-                state.set_value(owner, path, whole)
+                rna.set_value(owner, path, whole)
                 owner.update_tag()
         data = owner.animation_data
         if not (had_data or data.drivers or data.action or data.nla_tracks):

@@ -10,12 +10,12 @@ from ...errors import BadAnimation
 from ...motion import blending, clocks, rotations
 from ...motion.arrays import Bools, Floats, dot, pick
 from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
-from .. import actions, state
-from ..actions import curves_of
-from ..timeline import Timeline
-from .finding import bone_channel
+from ..blender import actions, rna
+from ..blender.actions import curves_of
+from ..stored.timeline import Timeline
+from .collect import bone_channel
+from .curves import Signals, evaluate
 from .model import Animator, Clock, Part, Skeleton, Track
-from .signals import Signals, evaluate
 
 _EULER, _QUATERNION = "rotation_euler", "rotation_quaternion"
 
@@ -32,13 +32,13 @@ class _Channels:
         bones = skeleton.obj.pose.bones
         self._modes = [bones[bone].rotation_mode for bone in skeleton.bones]
         shape = (times, len(self._modes), 1)
-        self._values = {name: np.tile(rest, shape) * 1.0 for name, rest in state.AT_REST.items()}
+        self._values = {name: np.tile(rest, shape) * 1.0 for name, rest in rna.AT_REST.items()}
         self._given: list[set[str]] = [set() for _ in self._modes]
 
     def give(self, path: str, index: int, values: Any) -> None:
         """`values` is called only if the path is one of these channels."""
         bone, name = bone_channel(path) or ("", "")
-        if bone in self._columns and index < state.CHANNELS[name]:
+        if bone in self._columns and index < rna.CHANNELS[name]:
             self._values[name][:, self._columns[bone], index] = values()
             self._given[self._columns[bone]].add(name)
 
@@ -52,7 +52,7 @@ class _Channels:
     def _mode(self, column: int) -> str:
         """The bone's own, unless the keys are for another."""
         mode, given = self._modes[column], self._given[column]
-        if state.channel_for(mode) in given:
+        if rna.channel_for(mode) in given:
             return mode
         return "XYZ" if _EULER in given else "QUATERNION" if _QUATERNION in given else "AXIS_ANGLE"
 
@@ -62,7 +62,7 @@ class _Channels:
         modes = np.array([self._mode(column) for column in range(len(self._modes))])
         for mode in set(modes):
             which = modes == mode
-            poses[:, which, ROTATION] = state.turns_of(mode, pick(self._values, np.s_[:, which]))
+            poses[:, which, ROTATION] = rna.turns_of(mode, pick(self._values, np.s_[:, which]))
         return poses
 
 
@@ -156,7 +156,7 @@ class Mixer:
                     evaluate(curves[part.path, index], frames)
                     if (part.path, index) in curves
                     else np.full(len(frames), rest)
-                    for index, rest in enumerate(state.AT_REST[part.path])
+                    for index, rest in enumerate(rna.AT_REST[part.path])
                 ]
                 values[:, number] = _in_mode(
                     track.mode, _turns(mode, np.transpose(keys)), values[:, number]
@@ -193,7 +193,7 @@ class Mixer:
 
 
 def _turns(mode: str, values: Floats) -> Floats:
-    return state.turns_of(mode, {state.channel_for(mode): values})
+    return rna.turns_of(mode, {rna.channel_for(mode): values})
 
 
 def _in_mode(mode: str, turns: Floats, near: Floats) -> Floats:

@@ -8,11 +8,11 @@ import numpy as np
 
 from ...formats import presets
 from ...motion.settings import idle_defaults
-from .. import setup
-from ..idle.making import add_sea, share_motion
-from ..maps import props
-from . import breezy, figure, sailor
-from .shapes import Model, Skeleton, key_cycle, line, place
+from ..pipeline import map_props
+from ..stored import settings as stored
+from ..tools.idle_tools import add_sea, share_motion
+from . import flag_and_balloons, sailor, walker
+from .meshes import Model, Skeleton, key_cycle, line, place
 
 FRAMES = range(1, 146)
 DECK = 0.6
@@ -27,16 +27,16 @@ def build(scene: Any) -> None:
     _buoys()
     _sign()
     _cat()
-    figure.build(scene, (0.5, 0, DECK), FRAMES)
-    breezy.flag((3.1, 1.2, DECK))
-    breezy.balloons((-3.2, -1.55, DECK + 0.15))
+    walker.build(scene, (0.5, 0, DECK), FRAMES)
+    flag_and_balloons.flag((3.1, 1.2, DECK))
+    flag_and_balloons.balloons((-3.2, -1.55, DECK + 0.15))
     _mark_props(scene)
     _camera_and_sun(scene)
     scene.frame_set(FRAMES[0])
 
 
 def _idle(obj: Any, kind: str, **values: Any) -> None:
-    setup.set_idle(obj, idle_defaults(kind) | values)
+    stored.set_idle(obj, idle_defaults(kind) | values)
 
 
 def _water_and_pier() -> None:
@@ -79,7 +79,7 @@ def _boat() -> None:
     model.ball(path[-1], 0.09, "yellow", bones[-1])
     model.finish("Rope Mesh", parent=skeleton.finish("Rope", at=(0, 0.85, 1.9), parent=boat))
 
-    setup.set_base(sailor.build((1.9, -3.1, 0.36)), boat)
+    stored.set_base(sailor.build((1.9, -3.1, 0.36)), boat)
 
 
 def _buoys() -> None:
@@ -134,10 +134,10 @@ def _cat() -> None:
 
 def _mark_props(scene: Any) -> None:
     for shape, at, size in (("box", (2.7, -1, DECK), 0.5), ("cylinder", (2.75, -0.4, DECK), 0.45)):
-        obj = props.add_shape(scene, bpy.context.collection, shape, at, "#d9b36c")
+        obj = map_props.add_shape(scene, bpy.context.collection, shape, at, "#d9b36c")
         obj.scale = (size,) * 3
-    props.mark(scene, [obj for obj in scene.objects if obj.parent is None])
-    props.fit_colliders(scene, [scene.objects[name] for name in ("Box", "Boat")])
+    map_props.mark(scene, [obj for obj in scene.objects if obj.parent is None])
+    map_props.fit_colliders(scene, [scene.objects[name] for name in ("Box", "Boat")])
 
 
 def _camera_and_sun(scene: Any) -> None:

@@ -4,9 +4,9 @@ from math import pi, sin
 from typing import Any
 
 from ...motion.settings import FADE, defaults
-from .. import actions
-from ..animators import storing
-from .shapes import Model, Point, Skeleton, key_cycle
+from ..blender import actions
+from ..stored import animator_settings
+from .meshes import Model, Point, Skeleton, key_cycle
 
 
 def _clip(rig: Any, name: str, frames: range, turns: dict[str, Any]) -> str:
@@ -44,7 +44,7 @@ def build(at: Point) -> Any:
         rig, "Wave", range(1, 19, 2), {"Arm.L": lambda s: (0, 0, -2.4 + 0.3 * sin(2 * pi * s))}
     )
     fades = [defaults(FADE) | {"startSeconds": at, "weight": to} for at, to in ((1, 100), (4, 0))]
-    storing.set_animators(
+    animator_settings.set_animators(
         rig, [{"action": look}, {"action": wave, "priority": 1, "weight": 0, "fades": fades}]
     )
     return rig

@@ -1,0 +1,1 @@
+"""This package turns the motion into keyframes, and clears such bakes."""

@@ -1,0 +1,1 @@
+"""This package holds bpy utilities that know none of Swaykit's features."""

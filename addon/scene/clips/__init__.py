@@ -1,0 +1,1 @@
+"""This package treats actions as clips, and plans which clips to bake or export."""

@@ -1,0 +1,1 @@
+"""This package writes a scene as a GLB, and its props as a map."""

@@ -1,1 +1,0 @@
-"""Springs as VRMC_springBone data, which a runtime simulates."""

@@ -1,0 +1,1 @@
+"""This package brings files into Blender: models, setup files and maps."""

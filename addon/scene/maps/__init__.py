@@ -1,1 +1,0 @@
-"""Map props: marking them, and the map that is exported and imported."""

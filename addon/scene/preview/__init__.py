@@ -1,0 +1,1 @@
+"""This package shows the motion live, in the viewport and in renders."""

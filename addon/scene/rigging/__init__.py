@@ -1,1 +1,0 @@
-"""Tools that set rigs up."""

@@ -1,0 +1,1 @@
+"""This package evaluates Blender's animation into arrays."""

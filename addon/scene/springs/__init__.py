@@ -1,0 +1,1 @@
+"""This package turns rigs into the solver's input, and shows its output on them."""

@@ -1,0 +1,1 @@
+"""This package reads and writes what Swaykit stores in a .blend."""

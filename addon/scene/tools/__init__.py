@@ -1,0 +1,1 @@
+"""This package does the work of the setup buttons and of the check command."""
