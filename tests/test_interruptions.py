@@ -147,7 +147,7 @@ def test_the_command_is_killed_at_seeded_moments(bay, tmp_path):
     later = contents(bay)
     for _ in range(2 * TIMES):
         restore(bay, earlier)
-        start = f"import sys; sys.path += [{str(ROOT / 'tests')!r}]; import stopping; "
+        start = f"import sys; sys.path += [{str(ROOT / 'tests/helpers')!r}]; import stopping; "
         start += f"stopping.stop_at({rng.randrange(40)}, {str(tmp_path)!r}, 'killed'); "
         assert run_python(start + MAIN, *call, env=environment).returncode == -signal.SIGKILL
         assert_whole(bay, earlier, later)

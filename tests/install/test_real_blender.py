@@ -48,7 +48,7 @@ def test_the_commands_run_through_blender(blender, tmp_path):
 
 
 def test_it_works_in_a_window(blender, scene, tmp_path):
-    script = ROOT / "tests/install/in_window.py"
+    script = ROOT / "tests/helpers/in_window.py"
     done = blender(
         "--enable-event-simulate", "--python-exit-code", 1, "--python", script, "--", tmp_path
     )

@@ -99,7 +99,7 @@ def test_the_viewer_shows_the_demo_in_chromium(harbor, tmp_path):
     player.write_map(tmp_path, {markup: {"shape": {}, "elevation": "high"}}, "wrong")
     cat = Glb(tmp_path / "assets/cat.glb").json["meshes"]
 
-    seen = node("runtime/browse.mjs", chromium, tmp_path)
+    seen = node("browse.mjs", chromium, tmp_path)
     assert seen.pop("springTurn") > 0.02
     assert seen.pop("complaint").startswith(f"wrong.map.json: props.{markup}.elevation: must be")
     assert seen == {

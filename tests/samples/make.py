@@ -14,7 +14,7 @@ import bpy
 import swaykit
 
 FOLDER = Path(__file__).absolute().parent
-sys.path.insert(0, str(FOLDER.parent))
+sys.path.insert(0, str(FOLDER.parent / "helpers"))
 
 import build  # noqa: E402
 from clips import action  # noqa: E402

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 
 
 def require(present, reason):
@@ -25,7 +25,7 @@ def node(script, *arguments):
         "needs Node, and `npm install`",
     )
     done = subprocess.run(
-        ["node", ROOT / "tests" / script, *map(str, arguments)], capture_output=True
+        ["node", ROOT / "tests/helpers" / script, *map(str, arguments)], capture_output=True
     )
     assert done.returncode == 0, done.stderr.decode()
     return json.loads(done.stdout)

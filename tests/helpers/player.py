@@ -8,11 +8,11 @@ from outside import node
 
 
 def attempt(folder, script="", name="untitled.map.json", **options):
-    return node("runtime/play.mjs", folder, name, script, json.dumps(options))
+    return node("play.mjs", folder, name, script, json.dumps(options))
 
 
 def run(folder, script, **options):
-    """What a script returns. See runtime/play.mjs for the names that it can use."""
+    """What a script returns. See play.mjs for the names that it can use."""
     done = attempt(folder, script, **options)
     assert "error" not in done, done["error"]
     return done["result"]
