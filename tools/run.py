@@ -115,11 +115,15 @@ def main() -> None:
 
 
 def check_types(python: Path) -> None:
-    """mypy finds a package by its folder's name, so it is given a link of the right name."""
+    """Run mypy on the source, with bpy's stubs extended by Swaykit's properties.
+
+    mypy finds a package by its folder's name, so it is given a link of the right name.
+    """
     link = python.parent.parent / "source/swaykit"
     link.parent.mkdir(exist_ok=True)
     if not link.exists():
         link.symlink_to(ROOT, target_is_directory=True)
+    call(python, "tools/stubs.py", link.parent)
     os.environ["MYPYPATH"] = str(link.parent)
     packages = (f"--package=swaykit.{name}" for name in ("addon", "operators", "panels"))
     call(python, "-m", "mypy", *packages)

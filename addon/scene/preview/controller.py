@@ -223,7 +223,7 @@ def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None
 
 def _catch_up() -> None:
     operators: Any = bpy.ops
-    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):  # type: ignore[union-attr]
+    with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
         operators.swaykit.catch_up("INVOKE_DEFAULT")
 
 

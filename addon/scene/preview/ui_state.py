@@ -29,7 +29,7 @@ def drag() -> Literal["going", "canceled"] | None:
     before, dragging = _before_drag, is_dragging()
     if before is None and not dragging:
         return None
-    finished = bpy.context.window_manager.operators  # type: ignore[union-attr]
+    finished = bpy.context.window_manager.operators
     last = finished[-1].as_pointer() if finished else 0
     _before_drag = last if dragging else None
     return "going" if dragging else "canceled" if last == before else None
