@@ -13,7 +13,7 @@ from swaykit.addon.scene.demo.meshes import key_cycle
 
 def clip(obj: Any, size: float) -> Any:
     """Seven Bezier keys on every bone's location and rotation."""
-    actions.assign(obj, actions.new_take(obj, "Clip"))
+    actions.assign(obj, actions.new_action(obj, "Clip"))
     for bone in obj.pose.bones:
         key_cycle(bone, "location", FRAMES[::24], lambda share: (0, share * size, 0))
         key_cycle(bone, "rotation_quaternion", FRAMES[::24], lambda share: (1, share * size, 0, 0))

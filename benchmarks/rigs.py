@@ -9,13 +9,13 @@ import bpy
 import numpy as np
 from timing import FRAMES, play, seconds
 
-from swaykit.addon.scene.demo.meshes import Skeleton, key_cycle, line
+from swaykit.addon.scene.demo.meshes import ArmatureBuilder, key_cycle, line
 from swaykit.addon.scene.load import open_file
 
 
 def add_rig(bones: int, name: str) -> Any:
     """Hanging chains of 10 bones under a root that moves about for as long as the scene."""
-    skeleton, end = Skeleton(), bpy.context.scene.frame_end
+    skeleton, end = ArmatureBuilder(), bpy.context.scene.frame_end
     root = skeleton.bone("root", (0, 0, 0), (0, 0, 0.1))
     for chain in range(bones // 10):
         path, above = line((chain / 10, 0, 0), (chain / 10, 0.3, -0.95), 10), root

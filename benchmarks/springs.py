@@ -30,7 +30,7 @@ def bake_action(obj: Any) -> float:
     bpy.context.view_layer.objects.active = obj
     options: Any = {"only_selected": False, "channel_types": {"ROTATION"}}
     took = seconds(lambda: bpy.ops.nla.bake(frame_end=FRAMES[-1], **options))
-    keys = actions.take_of(obj.animation_data).curves[-1].keyframe_points
+    keys = actions.action_in(obj.animation_data).curves[-1].keyframe_points
     assert len(keys) == len(FRAMES), "Bake Action did not bake"
     return took
 

@@ -11,7 +11,7 @@ from mathutils import Vector
 from ..addon.errors import SwaykitError
 from ..addon.scene.blender import rna
 from ..addon.scene.preview import controller, running
-from ..addon.scene.preview.shake import Grip, Shaking
+from ..addon.scene.preview.shake import ShakeHandle, Shaking
 from .base import Operator, Ticker
 
 # By itself it is shaken twice in this many seconds, and then left for as long to come to rest.
@@ -88,7 +88,7 @@ class SWAYKIT_OT_shake(Operator):
     def refusal(cls, context: Any) -> str | None:
         preview, obj = controller.current(context.scene), _root(context)
         if controller.grip_in(context.scene) or (
-            preview and obj and Shaking.can_hold(preview.found, Grip(obj))
+            preview and obj and Shaking.can_hold(preview.found, ShakeHandle(obj))
         ):
             return None
         return "The active object has no springs that are live in the preview"
@@ -101,7 +101,7 @@ class SWAYKIT_OT_shake(Operator):
             controller.set_grip(context.scene, None)
             return {"FINISHED"}
         obj, springs = _root(context), context.object
-        self._grip, self._start, self._drag = Grip(obj), perf_counter(), None
+        self._grip, self._start, self._drag = ShakeHandle(obj), perf_counter(), None
         self._size = max(max(springs.dimensions) / 8, 0.01)
         controller.set_grip(context.scene, self._grip)
         self._ticker = Ticker(self, context, 1 / 60)

@@ -81,7 +81,7 @@ class SWAYKIT_PT_animators(Panel):
         layout.operator("swaykit.crossfade", icon="IPO_EASE_IN_OUT")
         if item:
             layout.prop(item, "action")
-            has_slots = item.slot or (item.action and actions.takes_in(item.action)[1:])
+            has_slots = item.slot or (item.action and actions.slots_of(item.action)[1:])
             keys = (
                 *(["slot"] if has_slots else []),
                 "label",

@@ -5,7 +5,7 @@ from typing import Any
 
 import bpy
 
-from ..addon.properties.from_settings import Family
+from ..addon.properties.from_settings import SettingGroup
 
 BAKED = "Baked. Bake again, or clear the bake, to see changes"
 
@@ -41,7 +41,7 @@ def draw_title(layout: Any, name: str, remove: str, icon: str = "OBJECT_DATA") -
     row.operator(remove, text="", icon="X", emboss=False)
 
 
-def draw_settings(layout: Any, owner: Any, family: Family, *keys: str) -> None:
+def draw_settings(layout: Any, owner: Any, family: SettingGroup, *keys: str) -> None:
     column = layout.column()
     for key in keys:
         setting = family.settings[key]

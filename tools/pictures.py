@@ -15,7 +15,7 @@ from PIL import Image
 import swaykit
 from swaykit.addon.motion.settings import FABRICS
 from swaykit.addon.scene import demo
-from swaykit.addon.scene.demo.meshes import Model, Skeleton, place
+from swaykit.addon.scene.demo.meshes import ArmatureBuilder, MeshBuilder, place
 from swaykit.addon.scene.load import open_file
 
 IMAGES = Path(__file__).resolve().parent.parent / "docs/images"
@@ -49,7 +49,7 @@ def fabrics() -> None:
     """One sheet in each fabric, under the same rod in the same breeze, at two moments."""
     scene = open_file.start_empty()
     for number, fabric in enumerate(FABRICS):
-        skeleton, model = Skeleton(), Model()
+        skeleton, model = ArmatureBuilder(), MeshBuilder()
         rod = skeleton.bone("Rod", (0, -0.3, 0), (0, 0.3, 0))
         model.tube([(0, -0.3, 0), (0, 0.3, 0)], 0.015, "dark", [rod])
         points = np.array(

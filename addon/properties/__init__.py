@@ -20,7 +20,7 @@ from .callbacks import (
     on_idle_kind,
     on_motion_name,
 )
-from .from_settings import EDITABLE, LIST, Family, switch
+from .from_settings import EDITABLE, LIST, SettingGroup, switch
 from .references import SwaykitLink, SwaykitTarget
 
 # The layout of these properties. Each object with settings records the one it was written with.
@@ -30,7 +30,7 @@ VERSION = 1
 _props: Any = bpy.props
 
 
-SPRINGS = Family(
+SPRINGS = SettingGroup(
     SPRING,
     "swaykit_",
     marker="swaykit_spring",
@@ -38,12 +38,12 @@ SPRINGS = Family(
     spreads=True,
     updates={"fabric": on_fabric},
 )
-COLLIDERS = Family(COLLIDER, "swaykit_collider_", marker="swaykit_collider")
-IDLES = Family(IDLE, "swaykit_idle_", marker="swaykit_idle", updates={"kind": on_idle_kind})
-PROPS = Family(PROP, "swaykit_prop_", marker="swaykit_prop")
-CLIPS = Family(CLIP, "")
-WAVES = Family(WAVE, "")
-SCENES = Family(SCENE, "")
+COLLIDERS = SettingGroup(COLLIDER, "swaykit_collider_", marker="swaykit_collider")
+IDLES = SettingGroup(IDLE, "swaykit_idle_", marker="swaykit_idle", updates={"kind": on_idle_kind})
+PROPS = SettingGroup(PROP, "swaykit_prop_", marker="swaykit_prop")
+CLIPS = SettingGroup(CLIP, "")
+WAVES = SettingGroup(WAVE, "")
+SCENES = SettingGroup(SCENE, "")
 
 
 OVERLAYS = {

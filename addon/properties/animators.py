@@ -8,15 +8,15 @@ from ..formats.setup_animators import WIDEST
 from ..motion.settings import ANIMATOR, CLOCK, FADE, LARGEST, PLACEMENT, TWEEN
 from . import callbacks
 from .callbacks import notify
-from .from_settings import EDITABLE, LIST, Family
+from .from_settings import EDITABLE, LIST, SettingGroup
 
 _props: Any = bpy.props
 
-ANIMATORS = Family(ANIMATOR, "", keyable=("weight",))
-CLOCKS = Family(CLOCK, "", keyable=("speed",))
-FADES = Family(FADE, "")
-TWEENS = Family(TWEEN, "")
-ATTACHMENTS = Family(PLACEMENT, "swaykit_attach_", marker="swaykit_attach")
+ANIMATORS = SettingGroup(ANIMATOR, "", keyable=("weight",))
+CLOCKS = SettingGroup(CLOCK, "", keyable=("speed",))
+FADES = SettingGroup(FADE, "")
+TWEENS = SettingGroup(TWEEN, "")
+ATTACHMENTS = SettingGroup(PLACEMENT, "swaykit_attach_", marker="swaykit_attach")
 
 
 class SwaykitClock(bpy.types.PropertyGroup):

@@ -82,7 +82,7 @@ def _entries(items: Any, kind: str) -> tuple[Any, ...]:
 
 
 @dataclass(frozen=True)
-class Family:
+class SettingGroup:
     """A set of settings, stored on one owner under one prefix."""
 
     settings: dict[str, Setting]

@@ -178,7 +178,7 @@ def gap(a, b):
 
 
 def curves(obj):
-    found = actions.take_of(obj.animation_data).curves
+    found = actions.action_in(obj.animation_data).curves
     return sorted(found, key=lambda curve: (curve.data_path, curve.array_index))
 
 
@@ -193,7 +193,7 @@ def keys(take):
 
 
 def keys_of(obj):
-    return keys(actions.take_of(obj.animation_data))
+    return keys(actions.action_in(obj.animation_data))
 
 
 def channels(rig):
@@ -205,7 +205,7 @@ def new_action(obj, name):
     """Sets the present action aside, and starts another."""
     if obj.animation_data and obj.animation_data.action:
         obj.animation_data.action.use_fake_user = True
-    take = actions.new_take(obj, name)
+    take = actions.new_action(obj, name)
     actions.assign(obj, take)
     return take
 

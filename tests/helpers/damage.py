@@ -108,7 +108,7 @@ def snapshot():
             [_own_values(one) for one in (*owner.constraints, *getattr(owner, "modifiers", ()))]
             for owner in (*scene.objects, *bones)
         ],
-        "playing": [repr(actions.take_of(obj.animation_data)) for obj in scene.objects],
+        "playing": [repr(actions.action_in(obj.animation_data)) for obj in scene.objects],
         "settings": setup_files.collect(scene),
         "context": (bpy.context.mode, repr(layer.objects.active), layer.objects.selected.keys()),
     }

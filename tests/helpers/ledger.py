@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import bpy
 from snapshot import changes
 
-from swaykit.addon.scene.blender.actions import take_of, takes_in
+from swaykit.addon.scene.blender.actions import action_in, slots_of
 
 WIDTHS = {"location": 3, "rotation_quaternion": 4, "rotation_euler": 3, "scale": 3}
 
@@ -38,7 +38,7 @@ def action_of(obj):
 
 
 def keys_in(action):
-    curves = [curve for take in takes_in(action) for curve in take.curves]
+    curves = [curve for take in slots_of(action) for curve in take.curves]
     return {(channel_of(c), key.co.x): key.co.y for c in curves for key in c.keyframe_points}
 
 
@@ -106,7 +106,7 @@ class Ledger:
     def posed(self, owner, name, index):
         """Like Blender, it forgets a value that a key is going to overwrite."""
         channel, obj = (tag(owner), name, index), owner.id_data
-        take = take_of(obj.animation_data)
+        take = action_in(obj.animation_data)
         if channel in self.of(obj).values and channel not in map(
             channel_of, take.curves if take else ()
         ):

@@ -42,7 +42,7 @@ def _identity(springs: Springs, *more: Any) -> tuple[Any, ...]:
     return digest.digest(), len(springs.parents), sorted(springs.keyed), colliders, *more
 
 
-class Trace:
+class CachedRun:
     """A simulation, with what it was fed and its swings at each sample."""
 
     def __init__(self, springs: Springs, interval: float) -> None:
@@ -96,16 +96,16 @@ class _Loop:
     size: int
 
 
-class Traces:
+class ResultCache:
     """The last simulation of each rig. A rig goes by any label, as what is kept is verified."""
 
     def __init__(self) -> None:
-        self._kept: dict[frozenset[Hashable], Trace | _Loop] = {}
+        self._kept: dict[frozenset[Hashable], CachedRun | _Loop] = {}
 
     def clear(self) -> None:
         self._kept.clear()
 
-    def _keep(self, labels: frozenset[Hashable], newest: Trace | _Loop) -> None:
+    def _keep(self, labels: frozenset[Hashable], newest: CachedRun | _Loop) -> None:
         self._kept = {key: one for key, one in self._kept.items() if key.isdisjoint(labels)}
         self._kept[labels] = newest
         self.trim()
@@ -119,10 +119,10 @@ class Traces:
 
     def trace(
         self, labels: frozenset[Hashable], springs: Springs, interval: float, *, anew: bool = False
-    ) -> Trace:
+    ) -> CachedRun:
         kept = None if anew else self._kept.get(labels)
-        if not (isinstance(kept, Trace) and kept.identity == _identity(springs, interval)):
-            kept = Trace(springs, interval)
+        if not (isinstance(kept, CachedRun) and kept.identity == _identity(springs, interval)):
+            kept = CachedRun(springs, interval)
             self._keep(labels, kept)
         return kept
 

@@ -16,12 +16,22 @@ from ...motion.settings import ANIMATOR, CLOCK, FADE, PLACEMENT, TWEEN, Values
 from ...properties.animators import CLOCKS
 from ...properties.callbacks import items_of
 from ..blender import actions, data_paths, rna
-from ..blender.actions import Take
-from ..blender.data_paths import Target
+from ..blender.actions import SlottedAction
+from ..blender.data_paths import ResolvedProperty
 from ..blender.user_constraints import Constraints
 from ..stored import animator_settings
 from . import drivers
-from .model import Animated, Animator, Attachment, Clock, Number, Part, Skeleton, Track, Tween
+from .model import (
+    Animator,
+    AnimatorSetup,
+    Attachment,
+    BlendInput,
+    Clock,
+    PoseBlend,
+    PropertyBlend,
+    ScalarProperty,
+    Tween,
+)
 
 _TURNS = ("rotation_euler", "rotation_quaternion")
 
@@ -33,7 +43,7 @@ def bone_channel(path: str) -> tuple[str, str] | None:
     return (bone, channel) if bone and channel in rna.CHANNELS else None
 
 
-def _playing(take: Take) -> list[Any]:
+def _playing(take: SlottedAction) -> list[Any]:
     return [curve for curve in take.curves if curve.keyframe_points and not curve.mute]
 
 
@@ -44,14 +54,14 @@ def _resolves(owner: Any, path: str) -> bool:
     return False
 
 
-def _best_take(action: Any, owner: Any) -> Take | None:
+def _best_take(action: Any, owner: Any) -> SlottedAction | None:
     """Of an action's slots, the one named for a data-block, or else the one that fits it best."""
 
-    def fit(take: Take) -> tuple[bool, int]:
+    def fit(take: SlottedAction) -> tuple[bool, int]:
         count = sum(_resolves(owner, curve.data_path) for curve in _playing(take))
         return count > 0 and actions.slot_name(take)[2:] == owner.name, count
 
-    fits = {take: fit(take) for take in actions.takes_in(action)}
+    fits = {take: fit(take) for take in actions.slots_of(action)}
     best = max(fits, key=fits.__getitem__, default=None)
     return best if best and fits[best][1] else None
 
@@ -67,7 +77,7 @@ class _Uses:
     label: str
     parts: list[tuple[Animator, str, str, dict[int, int]]] = field(default_factory=list)
     """An animator, its slot and data path, and the curve for each number that it keys."""
-    tweens: list[tuple[Any, int, Values, Target]] = field(default_factory=list)
+    tweens: list[tuple[Any, int, Values, ResolvedProperty]] = field(default_factory=list)
     is_whole: bool = True
 
 
@@ -77,20 +87,20 @@ class AnimatorFinder:
         self._scene, self._wanted, self._problems = scene, wanted, problems
         self._clocks = {clock.name: clock for clock in animator_settings.clocks_in(scene)}
         self._keyed = Constraints()
-        self._found = Animated()
+        self._found = AnimatorSetup()
         self._uses: dict[tuple[Any, str], _Uses] = {}
 
     def _report(self, obj: Any, text: str, *, is_error: bool = True) -> None:
         self._problems.append(Problem(obj.name, None, text, is_error))
 
-    def _number(self, owner: Any, path: str, index: int = 0) -> Number:
+    def _number(self, owner: Any, path: str, index: int = 0) -> ScalarProperty:
         is_keyed = path in self._keyed.animated_paths(owner)
-        return Number(
+        return ScalarProperty(
             owner, path, index, None if is_keyed else drivers.own_value(owner, path, index)
         )
 
     def add(self, obj: Any) -> None:
-        skeleton: dict[Part, set[tuple[str, str]]] = {}
+        skeleton: dict[BlendInput, set[tuple[str, str]]] = {}
         items = items_of(obj, animator_settings.LIST)
         for number, (item, values) in enumerate(
             zip(items, animator_settings.animators_of(obj), strict=True)
@@ -101,7 +111,7 @@ class AnimatorFinder:
             except SwaykitError as error:
                 self._report(obj, f'animator "{animator_settings.label_of(item)}": {error}')
         if skeleton and self._wanted(obj):
-            self._found.skeletons.append(self._skeleton(obj, skeleton))
+            self._found.pose_blends.append(self._skeleton(obj, skeleton))
         for number, values in enumerate(animator_settings.tweens_of(obj)):
             if not values["enabled"]:
                 continue
@@ -123,7 +133,7 @@ class AnimatorFinder:
         return Clock(values["startSeconds"], speed, values["loop"], values["stopSeconds"], name)
 
     def _add_animator(
-        self, obj: Any, number: int, item: Any, values: Values, skeleton: dict[Part, Any]
+        self, obj: Any, number: int, item: Any, values: Values, skeleton: dict[BlendInput, Any]
     ) -> None:
         action, label = animator_settings.action_of(item), animator_settings.label_of(item)
         target = data_paths.resolve(obj, values["property"]) if values["property"] else None
@@ -158,7 +168,7 @@ class AnimatorFinder:
             paths = dict.fromkeys(curve.data_path for curve in _playing(take))
             channels = {bone_channel(path) for path in paths if _resolves(owner, path)} - {None}
             if channels:
-                skeleton[Part(animator, actions.slot_name(take))] = channels
+                skeleton[BlendInput(animator, actions.slot_name(take))] = channels
             for path in paths:
                 if not bone_channel(path) and "swaykit_animators[" not in path:
                     with suppress(
@@ -167,7 +177,7 @@ class AnimatorFinder:
                         self._add_curves(animator, take, owner, path, paths)
 
     def _add_curves(
-        self, animator: Animator, take: Take, owner: Any, path: str, paths: Any
+        self, animator: Animator, take: SlottedAction, owner: Any, path: str, paths: Any
     ) -> None:
         """An object's rotation keys may be for another mode than its own."""
         used = rna.channel_for(owner.rotation_mode) if path in _TURNS else path
@@ -178,7 +188,9 @@ class AnimatorFinder:
             curves = {index: index for index in target.indices}
             self._use(owner, target).parts.append((animator, actions.slot_name(take), path, curves))
 
-    def _add_property(self, animator: Animator, take: Take, target: Target) -> None:
+    def _add_property(
+        self, animator: Animator, take: SlottedAction, target: ResolvedProperty
+    ) -> None:
         path = _path_in(take, target) or ""
         keyed = [curve.array_index for curve in _playing(take) if curve.data_path == path]
         curves = {index: index for index in target.indices if index in keyed}
@@ -190,13 +202,13 @@ class AnimatorFinder:
             (animator, actions.slot_name(take), path, curves)
         )
 
-    def _use(self, obj: Any, target: Target) -> _Uses:
+    def _use(self, obj: Any, target: ResolvedProperty) -> _Uses:
         label = data_paths.path_from(obj, target.owner, target.path) or target.path
         uses = self._uses.setdefault((target.owner, target.path), _Uses(label))
         uses.is_whole &= target.is_whole
         return uses
 
-    def _skeleton(self, obj: Any, parts: dict[Part, set[tuple[str, str]]]) -> Skeleton:
+    def _skeleton(self, obj: Any, parts: dict[BlendInput, set[tuple[str, str]]]) -> PoseBlend:
         keyed = defaultdict(set)
         for bone, channel in set().union(*parts.values()):
             keyed[bone].add(channel.partition("_")[0])
@@ -214,22 +226,22 @@ class AnimatorFinder:
             if (number := self._number(obj, actions.bone_path(bone) + channel, index)).constant
             != rest
         ]
-        return Skeleton(obj, tuple(parts), bones, tuple(own))
+        return PoseBlend(obj, tuple(parts), bones, tuple(own))
 
     def _refusal(self, owner: Any, path: str) -> str | None:
         bone = (bone_channel(path) or [""])[0]
-        strips = map(actions.take_of, actions.strips_of(owner, playing=True))
+        strips = map(actions.action_in, actions.strips_of(owner, playing=True))
         if owner.library:
             return "is linked from a library"
         if any(curve.data_path == path for curve in actions.drivers_of(owner)):
             return "has a driver already"
         if any(curve.data_path == path for take in strips if take for curve in take.curves):
             return "is played by the NLA; mute its track"
-        if any(one.obj == owner and bone in one.bones for one in self._found.skeletons):
+        if any(one.obj == owner and bone in one.bones for one in self._found.pose_blends):
             return "is on a bone that an animator of the whole skeleton plays"
         return "is an animator's own setting" if path.startswith(animator_settings.LIST) else None
 
-    def _tracks(self, owner: Any, path: str, uses: _Uses) -> list[Track]:
+    def _tracks(self, owner: Any, path: str, uses: _Uses) -> list[PropertyBlend]:
         used = {index for *_, curves in uses.parts for index in curves}
         used |= {index for *_, target in uses.tweens for index in target.indices}
         holder, _, name = path.rpartition(".")
@@ -240,11 +252,11 @@ class AnimatorFinder:
             mode = "QUATERNION" if name == _TURNS[1] else order if len(order) == 3 else "XYZ"
             groups = [tuple(range(rna.CHANNELS[name]))]
         return [
-            Track(
+            PropertyBlend(
                 own=tuple(self._number(owner, path, index) for index in group),
                 mode=mode,
                 parts=tuple(
-                    Part(animator, slot, source, tuple(map(curves.get, group)))
+                    BlendInput(animator, slot, source, tuple(map(curves.get, group)))
                     for animator, slot, source, curves in uses.parts
                     if curves.keys() & group
                 ),
@@ -281,24 +293,24 @@ class AnimatorFinder:
             offset = (*values["offset"], *turn, *scale.tolist())
             self._found.attachments.append(Attachment(obj, rig, values["bone"], offset))
 
-    def finish(self) -> Animated:
+    def finish(self) -> AnimatorSetup:
         for (owner, path), uses in self._uses.items():
             tracks = self._tracks(owner, path, uses) if self._wanted(owner) else []
             if tracks and (refusal := self._refusal(owner, path)):
                 self._report(tracks[0].objects[0], f'"{uses.label}" {refusal}')
             else:
-                self._found.tracks += tracks
+                self._found.property_blends += tracks
         for animator in self._found.animators:
             if any(map(self._reads_animated, (animator.weight, animator.clock.speed))):
                 text = "the driver of its weight or speed reads what animators or tweens change"
                 self._report(animator.obj, f'animator "{animator.label}": {text}')
-                return Animated(attachments=self._found.attachments)
+                return AnimatorSetup(attachments=self._found.attachments)
         return self._found
 
-    def _reads_animated(self, number: Number) -> bool:
+    def _reads_animated(self, number: ScalarProperty) -> bool:
         """Such a driver would see the frame before."""
         curves = [one for one in actions.drivers_of(number.owner) if one.data_path == number.path]
-        rigs, paths = {one.obj for one in self._found.skeletons}, self._found.paths()
+        rigs, paths = {one.obj for one in self._found.pose_blends}, self._found.paths()
         for variable in (one for curve in curves for one in curve.driver.variables):
             for target in variable.targets:
                 own = tuple(paths.get(target.id, ()))
@@ -315,15 +327,17 @@ def _refuse(faults: list[str]) -> None:
         raise SwaykitError("; ".join(faults))
 
 
-def _path_in(take: Take, target: Target) -> str | None:
+def _path_in(take: SlottedAction, target: ResolvedProperty) -> str | None:
     """The property's own data path, or else the only one that is keyed."""
     paths = {curve.data_path for curve in _playing(take)}
     return target.path if target.path in paths else paths.pop() if len(paths) == 1 else None
 
 
-def takes_for(obj: Any, action: Any, target: Target | None, slot: str) -> dict[Any, Take]:
+def takes_for(
+    obj: Any, action: Any, target: ResolvedProperty | None, slot: str
+) -> dict[Any, SlottedAction]:
     """What an action has for a property, or else for each data-block of an object."""
-    named = {actions.slot_name(take)[2:]: take for take in actions.takes_in(action)}
+    named = {actions.slot_name(take)[2:]: take for take in actions.slots_of(action)}
     if slot and actions.SLOTTED and slot not in named:
         raise SwaykitError(
             f'the action "{action.name}" has no slot "{slot}"' + nearest(slot, named)
@@ -336,7 +350,7 @@ def takes_for(obj: Any, action: Any, target: Target | None, slot: str) -> dict[A
         if not found:
             raise SwaykitError(f'the action "{action.name}" keys nothing of this object')
         return found
-    takes = [chosen] if chosen else [_best_take(action, target.owner), *actions.takes_in(action)]
+    takes = [chosen] if chosen else [_best_take(action, target.owner), *actions.slots_of(action)]
     paths = {take: _path_in(take, target) for take in takes if take}
     for take in sorted(paths, key=lambda take: paths[take] != target.path):
         if paths[take]:

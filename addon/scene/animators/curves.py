@@ -15,7 +15,7 @@ from ..blender.data_paths import numbers_at
 from ..sampling.sampler import sampling
 from ..stored.timeline import Timeline
 from . import drivers
-from .model import Number
+from .model import ScalarProperty
 
 
 def evaluate(curve: Any, frames: list[float]) -> Floats:
@@ -29,15 +29,15 @@ class Signals:
     def _frames(self, seconds: Floats) -> Floats:
         return self._timeline.start + seconds * self._timeline.fps
 
-    def breaks(self, number: Number, seconds: Floats) -> Floats:
+    def breaks(self, number: ScalarProperty, seconds: Floats) -> Floats:
         """The frames and keys of a number, over the span of some times and near the timeline."""
         timeline, length = self._timeline, self._timeline.end - self._timeline.start
         ends = np.clip(self._frames(seconds), timeline.start - length, timeline.end + 10 * length)
-        curve = curves_of(actions.take_of(number.owner.animation_data)).get((number.path, 0))
+        curve = curves_of(actions.action_in(number.owner.animation_data)).get((number.path, 0))
         keys = actions.key_frames([curve] if curve else []) / timeline.remap
         return timeline.seconds(np.union1d(np.arange(ends.min() // 1, ends.max() + 1), keys))
 
-    def values(self, numbers: Sequence[Number], seconds: Floats) -> Floats:
+    def values(self, numbers: Sequence[ScalarProperty], seconds: Floats) -> Floats:
         """(times, numbers)"""
         found = np.tile(np.array([one.constant for one in numbers], float), (len(seconds), 1))
         frames = self._frames(seconds)
@@ -48,13 +48,13 @@ class Signals:
             found[:, keyed] = self._keyed(owner, [numbers[n] for n in keyed], frames)
         return found
 
-    def _keyed(self, owner: Any, numbers: list[Number], frames: Floats) -> Floats:
+    def _keyed(self, owner: Any, numbers: list[ScalarProperty], frames: Floats) -> Floats:
         paths = {one.path for one in numbers}
-        strips = map(actions.take_of, actions.strips_of(owner, playing=True))
+        strips = map(actions.action_in, actions.strips_of(owner, playing=True))
         others = actions.drivers_of(owner) + [c for take in strips if take for c in take.curves]
         if any(curve.data_path in paths for curve in others):
             return self._sampled(owner, numbers, frames)
-        curves = curves_of(actions.take_of(owner.animation_data))
+        curves = curves_of(actions.action_in(owner.animation_data))
         times = (frames * self._timeline.remap).tolist()
         return np.column_stack(
             [
@@ -65,7 +65,7 @@ class Signals:
             ]
         )
 
-    def _sampled(self, owner: Any, numbers: list[Number], frames: Floats) -> Floats:
+    def _sampled(self, owner: Any, numbers: list[ScalarProperty], frames: Floats) -> Floats:
         """Only Blender can tell what drivers and the NLA make of a number."""
         rows = []
         with sampling(self._scene, [owner], [owner] if owner.id_type == "OBJECT" else []) as sample:

@@ -12,7 +12,7 @@ import bpy
 from ..blender import actions, rna, temp_data
 from ..blender.actions import OUR_VARIABLE, curves_of
 from ..blender.data_paths import numbers_at
-from .model import Number
+from .model import ScalarProperty
 
 _KINDS = ("objects", "meshes", "curves", "lattices", "armatures", "shape_keys", "materials")
 _MORE_KINDS = ("lights", "cameras", "speakers", "node_groups", "particles", "textures", "metaballs")
@@ -36,7 +36,7 @@ def own_value(owner: Any, path: str, index: int) -> float:
     return _kept(curve)[0] if curve else numbers_at(owner, path)[index]
 
 
-def keep(values: Sequence[tuple[Number, float]]) -> None:
+def keep(values: Sequence[tuple[ScalarProperty, float]]) -> None:
     """Make these the artist's values of driven numbers."""
     if not values:
         return
@@ -47,7 +47,7 @@ def keep(values: Sequence[tuple[Number, float]]) -> None:
                 target.data_path = f"{value!r} {_kept(curve)[1]:d}"
 
 
-def drive(numbers: Sequence[Number], helper: Any, first_slot: int) -> None:
+def drive(numbers: Sequence[ScalarProperty], helper: Any, first_slot: int) -> None:
     """Have each number follow one of the three location axes of a bone of the helper."""
     if not numbers:
         return
@@ -57,7 +57,7 @@ def drive(numbers: Sequence[Number], helper: Any, first_slot: int) -> None:
             _aim(curve, helper, slot)
 
 
-def _add(number: Number, workshop: Any) -> Any:
+def _add(number: ScalarProperty, workshop: Any) -> Any:
     """It is a copy, as removing a new driver's keys has Blender play its owner's action again."""
     owner, path, index = number.owner, number.path, number.index
     value, ours = numbers_at(owner, path)[index], _ours(owner)
@@ -121,7 +121,7 @@ def release_all(but: Container[tuple[Any, str, int]] = ()) -> None:
             if (owner, path, index) not in but:
                 value, had_data = _kept(curve)
                 owner.animation_data.drivers.remove(curve)
-                keys = curves_of(actions.take_of(owner.animation_data)).get((path, index))
+                keys = curves_of(actions.action_in(owner.animation_data)).get((path, index))
                 value = keys.evaluate(scene.frame_current_final) if keys and scene else value
                 now = rna.get_value(owner, path)
                 whole = [*now[:index], value, *now[index + 1 :]] if isinstance(now, list) else value

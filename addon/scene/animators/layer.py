@@ -15,7 +15,7 @@ from ..blender.helper_rig import ATTACH, Follow, Helper, Place
 from ..stored.timeline import Timeline
 from . import drivers
 from .mixer import Mixer
-from .model import Animated, Animator, Number
+from .model import Animator, AnimatorSetup, ScalarProperty
 
 _REPLACE = Follow("REPLACE", "LOCAL")
 _OFFSET = Follow("AFTER_FULL", "WORLD")
@@ -36,8 +36,8 @@ class AnimatorShow:
     def __init__(self, scene: Any) -> None:
         self._scene = scene
         self._poses, self._holds = Helper("Pose", Place.FIRST), Helper(ATTACH, Place.FIRST)
-        self.animated = Animated()
-        self._numbers: list[Number] = []
+        self.animated = AnimatorSetup()
+        self._numbers: list[ScalarProperty] = []
         self._animators: list[Animator] = []
         self._kept: dict[float, _Frame] = {}
         self._shown: _Frame | None = None
@@ -59,15 +59,18 @@ class AnimatorShow:
         """Whether it drives a data-block that has drivers of the artist's too."""
         return any(map(actions.drivers_of, {one.owner for one in self._numbers}))
 
-    def attach(self, animated: Animated, timeline: Timeline) -> None:
+    def attach(self, animated: AnimatorSetup, timeline: Timeline) -> None:
         self.animated, self._animators, self._timeline = animated, animated.animators, timeline
         self._mixer, self._kept, self._shown = Mixer(self._scene, timeline), {}, None
-        bones = [one.obj.pose.bones[name] for one in animated.skeletons for name in one.bones]
-        self._numbers, self._seen = [one for track in animated.tracks for one in track.own], []
+        bones = [one.obj.pose.bones[name] for one in animated.pose_blends for name in one.bones]
+        self._numbers, self._seen = (
+            [one for track in animated.property_blends for one in track.own],
+            [],
+        )
         self._before = {}
         self._poses.attach([(bone, [_REPLACE]) for bone in bones], -(-len(self._numbers) // 3))
         drivers.drive(self._numbers, self._poses.object, 3 * len(bones))
-        self._bones, self._plays = len(bones), bool(animated.players)
+        self._bones, self._plays = len(bones), bool(animated.blends)
 
         held = animated.attachments
         self._holds.attach(
@@ -80,7 +83,7 @@ class AnimatorShow:
     def remove(self) -> None:
         for helper in self.helpers:
             helper.remove()
-        self.animated, self._numbers, self._animators, self._before = Animated(), [], [], {}
+        self.animated, self._numbers, self._animators, self._before = AnimatorSetup(), [], [], {}
         self._plays = False
 
     def hold_still(self) -> None:
@@ -107,14 +110,14 @@ class AnimatorShow:
     def _work_out(self, seconds: Floats) -> tuple[Floats, Floats]:
         offsets, start = np.tile(self._poses.blank(), (len(seconds), 1, 1)), 0
         shares: dict[Animator, list[Floats]] = {one: [] for one in self._animators}
-        for skeleton in self.animated.skeletons:
+        for skeleton in self.animated.pose_blends:
             poses, of_bones, keyed = self._mixer.poses(skeleton, seconds)
             offsets[:, start : start + len(skeleton.bones)] = poses
             start += len(skeleton.bones)
             for number, part in enumerate(skeleton.parts):
                 shares[part.animator].append(of_bones[:, number, keyed[number].any(axis=1)])
         columns = [np.empty((len(seconds), 0))]
-        for track in self.animated.tracks:
+        for track in self.animated.property_blends:
             columns.append(self._mixer.values(track, seconds))
             own = self._mixer.track_shares(track, seconds) if track.parts else columns[0]
             for number, part in enumerate(track.parts):

@@ -15,19 +15,19 @@ from ..blender.actions import curves_of
 from ..stored.timeline import Timeline
 from .collect import bone_channel
 from .curves import Signals, evaluate
-from .model import Animator, Clock, Part, Skeleton, Track
+from .model import Animator, BlendInput, Clock, PoseBlend, PropertyBlend
 
 _EULER, _QUATERNION = "rotation_euler", "rotation_quaternion"
 
 
-def _curves(part: Part) -> dict[tuple[str, int], Any]:
-    return curves_of(actions.find_take(part.animator.action, part.slot))
+def _curves(part: BlendInput) -> dict[tuple[str, int], Any]:
+    return curves_of(actions.find_slot(part.animator.action, part.slot))
 
 
 class _Channels:
     """The transform channels of some bones over time, at rest until they are given."""
 
-    def __init__(self, skeleton: Skeleton, times: int) -> None:
+    def __init__(self, skeleton: PoseBlend, times: int) -> None:
         self._columns = {bone: column for column, bone in enumerate(skeleton.bones)}
         bones = skeleton.obj.pose.bones
         self._modes = [bones[bone].rotation_mode for bone in skeleton.bones]
@@ -102,7 +102,7 @@ class Mixer:
         times = clocks.clip_time(played, self.length(animator), loop=animator.clock.loop)
         return (animator.first + times * self._timeline.fps * self._timeline.remap).tolist()
 
-    def _shares(self, parts: Sequence[Part], keyed: Bools, seconds: Floats) -> Floats:
+    def _shares(self, parts: Sequence[BlendInput], keyed: Bools, seconds: Floats) -> Floats:
         animators = [part.animator for part in parts]
         priorities = np.array([one.priority for one in animators])
         return blending.shares_of(self.weights(animators, seconds), priorities, keyed)
@@ -115,7 +115,7 @@ class Mixer:
         return values
 
     @np.errstate(invalid="ignore")
-    def poses(self, skeleton: Skeleton, seconds: Floats) -> tuple[Floats, Floats, Bools]:
+    def poses(self, skeleton: PoseBlend, seconds: Floats) -> tuple[Floats, Floats, Bools]:
         """Packed local transforms (times, bones, 10), and the shares (times, parts, bones).
 
         The last result (parts, bones, 10) has the numbers that each part keys.
@@ -140,12 +140,12 @@ class Mixer:
         poses = self._checked(poses, skeleton.obj, "its animators' pose", seconds)
         return poses, shares, keyed
 
-    def track_shares(self, track: Track, seconds: Floats) -> Floats:
+    def track_shares(self, track: PropertyBlend, seconds: Floats) -> Floats:
         """(times, parts). They add up to 1, or are all 0."""
         keyed = np.ones((len(track.parts), 1), bool)
         return blending.scaled_to_whole(self._shares(track.parts, keyed, seconds))[..., 0]
 
-    def _blend(self, track: Track, seconds: Floats) -> tuple[Floats, Bools]:
+    def _blend(self, track: PropertyBlend, seconds: Floats) -> tuple[Floats, Bools]:
         """What the animators give (times, numbers), and the times at which any has weight."""
         values = np.repeat(self._signals.values(track.own, seconds)[:, None], len(track.parts), 1)
         for number, part in enumerate(track.parts):
@@ -175,7 +175,7 @@ class Mixer:
         return blend, shares.sum(axis=1) > 0.5
 
     @np.errstate(invalid="ignore")
-    def values(self, track: Track, seconds: Floats) -> Floats:
+    def values(self, track: PropertyBlend, seconds: Floats) -> Floats:
         """(times, numbers)"""
 
         def turn(a: Floats, b: Floats, shares: Floats) -> Floats:

@@ -7,7 +7,7 @@ from ...motion.clocks import Change
 
 
 @dataclass(frozen=True)
-class Number:
+class ScalarProperty:
     """One number of a property, as the artist has it."""
 
     owner: Any
@@ -20,7 +20,7 @@ class Number:
 @dataclass(frozen=True)
 class Clock:
     start: float
-    speed: Number
+    speed: ScalarProperty
     loop: bool
     stop: float | None
     name: str
@@ -37,13 +37,13 @@ class Animator:
     last: float
     """The frames of the action's first and last keys."""
     priority: float
-    weight: Number
+    weight: ScalarProperty
     fades: tuple[Change, ...]
     clock: Clock
 
 
 @dataclass(frozen=True)
-class Part:
+class BlendInput:
     """The curves of one slot of an animator's action."""
 
     animator: Animator
@@ -55,12 +55,12 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Skeleton:
+class PoseBlend:
     obj: Any
-    parts: tuple[Part, ...]
+    parts: tuple[BlendInput, ...]
     bones: tuple[str, ...]
     """Those that any part keys."""
-    own: tuple[Number, ...]
+    own: tuple[ScalarProperty, ...]
     """The channels of those bones that no part keys, where they are not at rest."""
 
 
@@ -72,13 +72,13 @@ class Tween:
 
 
 @dataclass(frozen=True)
-class Track:
+class PropertyBlend:
     """One number of a property, or a whole rotation."""
 
-    own: tuple[Number, ...]
+    own: tuple[ScalarProperty, ...]
     mode: str
     """The rotation mode, or "" for a number."""
-    parts: tuple[Part, ...]
+    parts: tuple[BlendInput, ...]
     tweens: tuple[Tween, ...]
     label: str
     """The object and data path by which the artist knows it."""
@@ -106,41 +106,47 @@ class Attachment:
 
 
 @dataclass
-class Animated:
-    skeletons: list[Skeleton] = field(default_factory=list)
-    tracks: list[Track] = field(default_factory=list)
+class AnimatorSetup:
+    pose_blends: list[PoseBlend] = field(default_factory=list)
+    property_blends: list[PropertyBlend] = field(default_factory=list)
     attachments: list[Attachment] = field(default_factory=list)
 
     @property
-    def players(self) -> list[Skeleton | Track]:
-        return [*self.skeletons, *self.tracks]
+    def blends(self) -> list[PoseBlend | PropertyBlend]:
+        return [*self.pose_blends, *self.property_blends]
 
     @property
     def animators(self) -> list[Animator]:
-        return list(dict.fromkeys(part.animator for one in self.players for part in one.parts))
+        return list(dict.fromkeys(part.animator for one in self.blends for part in one.parts))
 
     @property
     def owners(self) -> list[Any]:
         """The data-blocks that animators and tweens change."""
-        return list(dict.fromkeys([s.obj for s in self.skeletons] + [t.owner for t in self.tracks]))
+        return list(
+            dict.fromkeys(
+                [s.obj for s in self.pose_blends] + [t.owner for t in self.property_blends]
+            )
+        )
 
     @property
     def objects(self) -> list[Any]:
         """Those that have the settings."""
-        found = [one.obj for one in self.skeletons] + [one.obj for one in self.attachments]
-        return list(dict.fromkeys(found + [obj for one in self.tracks for obj in one.objects]))
+        found = [one.obj for one in self.pose_blends] + [one.obj for one in self.attachments]
+        return list(
+            dict.fromkeys(found + [obj for one in self.property_blends for obj in one.objects])
+        )
 
     def paths(self) -> dict[Any, set[str]]:
         """The properties that change, by their data-blocks."""
         found: dict[Any, set[str]] = {}
-        for track in self.tracks:
+        for track in self.property_blends:
             found.setdefault(track.owner, set()).add(track.path)
         return found
 
     def by_uid(self) -> dict[int, list[Any]]:
         """For each data-block, all but keys that its motion depends on."""
-        pairs: list[tuple[Any, Any]] = [(track.owner, track) for track in self.tracks]
-        pairs += [(one.obj, one) for one in self.skeletons]
+        pairs: list[tuple[Any, Any]] = [(track.owner, track) for track in self.property_blends]
+        pairs += [(one.obj, one) for one in self.pose_blends]
         pairs += [(one.obj, one) for one in self.attachments]
         found: dict[int, list[Any]] = {}
         for owner, one in pairs:

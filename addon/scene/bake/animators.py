@@ -7,7 +7,7 @@ import numpy as np
 from ...motion.arrays import Floats
 from ...motion.local_offsets import LOCATION, ROTATION, SCALE
 from ..animators.mixer import Mixer
-from ..animators.model import Animated, Skeleton
+from ..animators.model import AnimatorSetup, PoseBlend
 from ..blender import actions, rna
 from ..blender.data_paths import numbers_at
 from ..stored.timeline import Timeline
@@ -17,7 +17,7 @@ from .key_writer import KeyWriter
 
 def bake_animators(
     scene: Any,
-    animated: Animated,
+    animated: AnimatorSetup,
     timeline: Timeline,
     frames: Floats,
     writers: dict[Any, KeyWriter],
@@ -25,11 +25,11 @@ def bake_animators(
     """The artist's constraints stay as they are, since they act after the animators."""
     mixer, seconds = Mixer(scene, timeline), timeline.seconds(frames)
     # All is worked out first, as the new keys replace some that it reads.
-    poses = [mixer.poses(one, seconds) for one in animated.skeletons]
-    values = [mixer.values(one, seconds) for one in animated.tracks]
-    for skeleton, (pose, _, keyed) in zip(animated.skeletons, poses, strict=True):
+    poses = [mixer.poses(one, seconds) for one in animated.pose_blends]
+    values = [mixer.values(one, seconds) for one in animated.property_blends]
+    for skeleton, (pose, _, keyed) in zip(animated.pose_blends, poses, strict=True):
         _key_bones(skeleton, pose, keyed.any(axis=0), writers[skeleton.obj])
-    for track, columns in zip(animated.tracks, values, strict=True):
+    for track, columns in zip(animated.property_blends, values, strict=True):
         if track.mode:
             turns = rna.turns_of(track.mode, {rna.channel_for(track.mode): columns})
             is_mixed = track.tweens or [part.path for part in track.parts] != [track.path]
@@ -47,7 +47,7 @@ def _split(bone: str, rest: str, whole: str) -> tuple[str, str]:
     return (bone, rest[1:]) if bone and rest.startswith(".") else ("", whole)
 
 
-def _key_bones(skeleton: Skeleton, poses: Floats, keyed: Floats, writer: KeyWriter) -> None:
+def _key_bones(skeleton: PoseBlend, poses: Floats, keyed: Floats, writer: KeyWriter) -> None:
     bones = [skeleton.obj.pose.bones[name] for name in skeleton.bones]
     modes = np.array([bone.rotation_mode for bone in bones])
     for mode in sorted(set(modes)):

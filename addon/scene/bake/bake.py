@@ -18,12 +18,12 @@ from ...motion.local_offsets import (
     with_offsets,
 )
 from ...progress import Work, part
-from ..animators.model import Animated
+from ..animators.model import AnimatorSetup
 from ..blender import rna
 from ..clips.clip_library import baked_owners
 from ..idle import sea_modifier
-from ..pipeline.motion_stack import Stage, staged
-from ..pipeline.scene_motion import Filter, Survey, both, everything, not_baked, survey
+from ..pipeline.motion_stack import MotionStack, temporary_stack
+from ..pipeline.scene_motion import Filter, SceneMotion, both, everything, not_baked, survey
 from ..preview import controller
 from ..springs.model import Rig, Spring
 from ..springs.simulate import LOOKAHEAD
@@ -32,7 +32,7 @@ from ..stored import settings as stored
 from ..stored.timeline import Timeline, merged
 from . import baked_action, key_reduction, key_writer, passes
 from .animators import bake_animators
-from .baked_action import Draft
+from .baked_action import BakedAction
 from .key_writer import KeyWriter
 from .objects import bake_objects
 from .passes import Rounds
@@ -51,7 +51,7 @@ class Baked:
     warnings: list[Problem] = field(default_factory=list)
     key_share: float = 1
     seam_degrees: float = 0
-    drafts: list[Draft] = field(default_factory=list)
+    drafts: list[BakedAction] = field(default_factory=list)
 
 
 def replace_earlier(bakes: list[Baked]) -> None:
@@ -74,7 +74,7 @@ def baking(
 
     With the name of a `clip`, the earlier bake of that clip stays until `replace_earlier`.
     """
-    with controller.suspended(), rna.posable(scene), staged(scene) as stage:
+    with controller.suspended(), rna.posable(scene), temporary_stack(scene) as stage:
         # A bake that the artist has pushed down into the NLA is their animation now.
         wanted = both(chosen, not_baked(in_strips_only=True))
         found = survey(scene, timeline, wanted)
@@ -86,7 +86,7 @@ def baking(
         with ExitStack() as undo:
             for obj, names in rounds.items():
                 bake_record.follow_action_change(obj)
-                draft = Draft(obj, passes.to_redo(obj, set(names), chosen), clip)
+                draft = BakedAction(obj, passes.to_redo(obj, set(names), chosen), clip)
                 undo.callback(draft.abandon)
                 filler.add(draft)
             yield from filler.run(found, wanted, tolerance)
@@ -113,17 +113,17 @@ class _Baking:
     """Fills the drafts in: the animators, then the bones round by round, then the objects."""
 
     def __init__(
-        self, stage: Stage, timeline: Timeline, frames: Floats, rounds: Rounds, is_clip: bool
+        self, stage: MotionStack, timeline: Timeline, frames: Floats, rounds: Rounds, is_clip: bool
     ) -> None:
         self._is_clip = is_clip
         self._stage, self._timeline, self._frames, self._rounds = stage, timeline, frames, rounds
         # Springs look at every frame, and past the end.
         self._sampled = merged(frames, np.arange(timeline.start, timeline.end + LOOKAHEAD))
         self._all_writers: list[KeyWriter] = []
-        self.drafts: dict[Any, Draft] = {}
+        self.drafts: dict[Any, BakedAction] = {}
         self.report = Baked()
 
-    def add(self, draft: Draft) -> None:
+    def add(self, draft: BakedAction) -> None:
         self.drafts[draft.obj], record = draft, draft.record
         record.rounds |= self._rounds[draft.obj]
         if draft.obj.id_type == "OBJECT":
@@ -145,13 +145,13 @@ class _Baking:
         for obj, draft in self.drafts.items():
             bake_record.take_over(obj, draft.record)
 
-    def run(self, found: Survey, wanted: Filter, tolerance: float | None) -> Work[None]:
+    def run(self, found: SceneMotion, wanted: Filter, tolerance: float | None) -> Work[None]:
         stage, scene, timeline = self._stage, self._stage.scene, self._timeline
         # With the earlier bake's keys gone, the artist's own values can be read.
         animated = (
-            survey(scene, timeline, wanted).animated if found.animated.objects else Animated()
+            survey(scene, timeline, wanted).animated if found.animated.objects else AnimatorSetup()
         )
-        if animated.players:
+        if animated.blends:
             moments = self._sampled if found.rigs else self._frames
             bake_animators(scene, animated, timeline, moments, self._writers(moments))
             self._take_over()

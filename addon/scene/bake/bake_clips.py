@@ -9,7 +9,7 @@ import bpy
 
 from ...progress import Work, part
 from ..blender import actions, rna
-from ..blender.actions import Take
+from ..blender.actions import SlottedAction
 from ..clips import clip_library
 from ..clips.clip_jobs import Job
 from ..load import open_file
@@ -19,12 +19,12 @@ from ..stored import bake_record
 from ..stored import settings as stored
 from . import bake
 from .bake import Baked
-from .baked_action import Draft
+from .baked_action import BakedAction
 
 
 def bake_all(
     scene: Any, jobs: list[Job], tolerance: float | None, chosen: Filter = everything
-) -> Work[list[tuple[Baked, dict[Any, Take]]]]:
+) -> Work[list[tuple[Baked, dict[Any, SlottedAction]]]]:
     """All of them, or none. For each, also what plays the result. A clip's is not left playing."""
     results = []
     with controller.suspended(), ExitStack() as undo:
@@ -49,7 +49,7 @@ def bake_all(
     return results
 
 
-def _record_own_pose(draft: Draft) -> None:
+def _record_own_pose(draft: BakedAction) -> None:
     """A clip is baked from the rest pose, but clearing its bake must give the artist's."""
     obj, playing = draft.obj, bake_record.active_bake(draft.obj)
     set_aside = bake_record.read(obj, playing.action).values if playing else {}
@@ -63,10 +63,10 @@ def _record_own_pose(draft: Draft) -> None:
     draft.take.action.swaykit_record = json.dumps(asdict(draft.record))
 
 
-def leave_playing(scene: Any, job: Job, takes: dict[Any, Take]) -> None:
+def leave_playing(scene: Any, job: Job, takes: dict[Any, SlottedAction]) -> None:
     """Alone, as it was baked or is exported. All other animation stays in the file."""
     for owner, take in takes.items():
-        before = actions.take_of(owner.animation_data)
+        before = actions.action_in(owner.animation_data)
         actions.assign(owner, take)
         if before and not before.action.users:
             before.action.use_fake_user = True

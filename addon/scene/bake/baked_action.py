@@ -12,14 +12,14 @@ import numpy as np
 from ...errors import Problem, SwaykitError
 from ...motion.arrays import Floats
 from ..blender import actions, rna
-from ..blender.actions import Take
+from ..blender.actions import SlottedAction
 from ..sampling.sampler import sampling
 from ..stored import bake_record
 from ..stored.bake_record import Record
 from ..stored.timeline import merged
 
 
-def _is_edited(bake: Take, record: Record) -> bool:
+def _is_edited(bake: SlottedAction, record: Record) -> bool:
     return bake.fingerprint() != record.fingerprint
 
 
@@ -54,14 +54,14 @@ def check_bakeable(obj: Any) -> None:
         raise SwaykitError(str(Problem(obj.name, None, "leave the NLA's Tweak Mode to bake it")))
 
 
-class Draft:
+class BakedAction:
     """A baked action in the making. It is assigned at once, and either finished or abandoned."""
 
     def __init__(self, obj: Any, redo: set[str], clip: str = "") -> None:
         """Of an earlier bake, it keeps the keys of all but the bones in `redo`."""
         self.obj = obj
         self._had_animation_data = obj.animation_data is not None
-        self._previous = actions.take_of(obj.animation_data)
+        self._previous = actions.action_in(obj.animation_data)
         self._old = bake_record.active_bake(obj)
         self._source = self._previous
         self._edited = False
@@ -82,7 +82,7 @@ class Draft:
         self.record.owner, self.record.clip = obj.name, clip or self.record.clip
         own = f"{obj.name} {clip}".rstrip()
         self._name = f"{self._source.action.name if self._source else own}.baked"
-        self.take = actions.new_take(obj, self._name, self._source)
+        self.take = actions.new_action(obj, self._name, self._source)
         actions.assign(obj, self.take)
         if self._old:
             self._carry_over(self._old, redo)
@@ -94,7 +94,7 @@ class Draft:
         """It has nothing of an earlier bake, and leaves no spring live."""
         return not (self._old or self.record.company)
 
-    def _carry_over(self, old: Take, redo: set[str]) -> None:
+    def _carry_over(self, old: SlottedAction, redo: set[str]) -> None:
         """Bring along the earlier bake's other bones, and the artist's edits to the rest."""
 
         def baked_for(curve: Any) -> str | None:
@@ -122,7 +122,7 @@ class Draft:
         frames = merged(
             frames, np.arange(floor(min([*ends, frames[0]])), max([*ends, frames[-1]]) + 1)
         )
-        takes = actions.takes_of(obj, playing=True)
+        takes = actions.actions_of(obj, playing=True)
         channels = {(one.data_path, one.array_index) for take in takes for one in take.curves}
         paths = {path for path, _ in channels if _is_numeric(rna.get_value(obj, path))}
         values: dict[str, list[Any]] = {path: [] for path in sorted(paths)}
@@ -154,7 +154,7 @@ class Draft:
                     else record.clip == self.record.clip != ""
                 )
             ):
-                edited = _is_edited(actions.takes_in(action)[0], record)
+                edited = _is_edited(actions.slots_of(action)[0], record)
                 if not edited and self.record.clip:
                     self._take_place_of(action)
                 kept.append(_discard(action, edited))

@@ -11,7 +11,7 @@ from ...motion.arrays import Floats, inverse, norm, transposed
 from ...motion.key_reduction import Curves, Hierarchy, matrices_of, reduce_keys
 from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
 from ..blender import actions, rna
-from ..blender.actions import Take
+from ..blender.actions import SlottedAction
 from ..blender.helper_rig import owners_in
 from ..blender.user_constraints import Constraints
 from ..sampling.sampler import sampling
@@ -89,7 +89,7 @@ def _decode(mode: str, values: Floats) -> Floats:
 def thin(
     scene: Any,
     written: Written,
-    takes: dict[Any, Take],
+    takes: dict[Any, SlottedAction],
     frames: Floats,
     remap: float,
     tolerance: float | None,

@@ -9,7 +9,7 @@ from ...motion import rotations
 from ...motion.arrays import Floats
 from ...motion.local_offsets import LOCATION, ROTATION, SCALE
 from ..blender import actions, rna
-from ..blender.actions import Take
+from ..blender.actions import SlottedAction
 from ..blender.user_constraints import Constraints
 from ..stored.bake_record import Record
 
@@ -27,7 +27,7 @@ def in_mode(mode: str, turns: Floats, first_euler: Floats) -> Floats:
 class KeyWriter:
     """Keys one object's baked action, and records all that the keys overrule."""
 
-    def __init__(self, obj: Any, take: Take, record: Record, frames: Floats) -> None:
+    def __init__(self, obj: Any, take: SlottedAction, record: Record, frames: Floats) -> None:
         """`frames` are in the action's time."""
         self._obj, self._take, self._record, self._frames = obj, take, record, frames
         self.written: dict[tuple[Any, str, str], tuple[Floats, Floats, list[int]]] = {}

@@ -10,8 +10,8 @@ from ...motion.arrays import Floats, inverse
 from ...motion.local_offsets import LOCATION, ROTATION, SCALE, changed_parts
 from ...progress import Work
 from ..blender import rna, temp_data
-from ..pipeline.motion_stack import Stage
-from ..pipeline.scene_motion import Survey
+from ..pipeline.motion_stack import MotionStack
+from ..pipeline.scene_motion import SceneMotion
 from ..springs.model import Spring
 from ..springs.read_colliders import refuse_non_numbers
 from ..stored import bake_record
@@ -34,8 +34,8 @@ def _twin_parented(obj: Any) -> Any:
 
 
 def bake_objects(
-    stage: Stage,
-    found: Survey,
+    stage: MotionStack,
+    found: SceneMotion,
     springs: list[Spring],
     offsets: Floats,
     frames: Floats,

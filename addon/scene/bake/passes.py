@@ -5,7 +5,7 @@ from typing import Any
 
 from ..clips.clip_library import baked_owners
 from ..idle.collect import instanced_root
-from ..pipeline.scene_motion import Filter, Survey
+from ..pipeline.scene_motion import Filter, SceneMotion
 from ..stored import bake_record
 from ..stored import settings as stored
 from ..stored.bake_record import Record
@@ -13,7 +13,7 @@ from ..stored.bake_record import Record
 Rounds = dict[Any, dict[str, int]]
 
 
-def rounds_of(scene: Any, found: Survey, chosen: Filter) -> Rounds:
+def rounds_of(scene: Any, found: SceneMotion, chosen: Filter) -> Rounds:
     """For each bone to bake, its place in the order of baking.
 
     Bones that were added after a bake rode on its keys in the preview, and go on doing so. Baking

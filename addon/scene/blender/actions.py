@@ -38,7 +38,7 @@ def bone_in(path: str) -> str:
 
 
 @dataclass(frozen=True)
-class Take:
+class SlottedAction:
     """The part of an action that animates one data-block."""
 
     action: Any
@@ -169,52 +169,56 @@ def _modifier_data(modifier: Any) -> Iterator[tuple[str, Any]]:
             yield one.identifier, tuple(value) if getattr(one, "is_array", False) else value
 
 
-def curves_of(take: Take | None) -> dict[tuple[str, int], Any]:
+def curves_of(take: SlottedAction | None) -> dict[tuple[str, int], Any]:
     """Those that play, by data path and index."""
     curves = take.curves if take else ()
     return {(c.data_path, c.array_index): c for c in curves if c.keyframe_points and not c.mute}
 
 
-def take_of(user: Any) -> Take | None:
+def action_in(user: Any) -> SlottedAction | None:
     """What animation data, or an NLA strip, plays."""
     if user is None or user.action is None:
         return None
-    return Take(user.action, user.action_slot if SLOTTED else None)
+    return SlottedAction(user.action, user.action_slot if SLOTTED else None)
 
 
-def find_take(action: Any, slot: str) -> Take:
+def find_slot(action: Any, slot: str) -> SlottedAction:
     """An action's take, by the name that `slot_name` gave. An action from before slots has one."""
     if not SLOTTED:
-        return Take(action)
-    return Take(action, action.slots.get(slot) or next(iter(action.slots), None))
+        return SlottedAction(action)
+    return SlottedAction(action, action.slots.get(slot) or next(iter(action.slots), None))
 
 
-def slot_name(take: Take | None) -> str:
+def slot_name(take: SlottedAction | None) -> str:
     return take.slot.identifier if take and take.slot else ""
 
 
-def takes_in(action: Any) -> list[Take]:
-    return [Take(action, slot) for slot in action.slots] if SLOTTED else [Take(action)]
+def slots_of(action: Any) -> list[SlottedAction]:
+    return (
+        [SlottedAction(action, slot) for slot in action.slots]
+        if SLOTTED
+        else [SlottedAction(action)]
+    )
 
 
-def assign(owner: Any, take: Take | None) -> None:
+def assign(owner: Any, take: SlottedAction | None) -> None:
     data = owner.animation_data or owner.animation_data_create()
     data.action = take.action if take else None
     if take and SLOTTED:
         data.action_slot = take.slot
 
 
-def new_take(owner: Any, name: str, like: Take | None = None) -> Take:
+def new_action(owner: Any, name: str, like: SlottedAction | None = None) -> SlottedAction:
     """A new action for one data-block: empty, or a copy of a take."""
     action = like.action.copy() if like else bpy.data.actions.new(name)
     action.name = name
     action.asset_clear()
     if not SLOTTED:
-        return Take(action)
+        return SlottedAction(action)
     own = action.slots.get(slot_name(like)) or action.slots.new(owner.id_type, owner.name)
     for slot in [slot for slot in action.slots if slot != own]:
         action.slots.remove(slot)
-    return Take(action, own)
+    return SlottedAction(action, own)
 
 
 def strips_of(owner: Any, *, playing: bool = False) -> list[Any]:
@@ -232,10 +236,10 @@ def strips_of(owner: Any, *, playing: bool = False) -> list[Any]:
     return [strip for strip in found if strip.action and not (playing and strip.mute)]
 
 
-def takes_of(owner: Any, *, playing: bool = False) -> list[Take]:
+def actions_of(owner: Any, *, playing: bool = False) -> list[SlottedAction]:
     """A data-block's active action, then those in its NLA strips."""
     users = [owner.animation_data, *strips_of(owner, playing=playing)]
-    return [take for user in users if (take := take_of(user))]
+    return [take for user in users if (take := action_in(user))]
 
 
 def is_our_driver(curve: Any) -> bool:
@@ -253,5 +257,5 @@ def drivers_of(owner: Any) -> list[Any]:
 
 def animated_paths(owner: Any) -> set[str]:
     """The data paths that keys or drivers move."""
-    curves = [curve for take in takes_of(owner, playing=True) for curve in take.curves]
+    curves = [curve for take in actions_of(owner, playing=True) for curve in take.curves]
     return {curve.data_path for curve in curves + drivers_of(owner)}

@@ -10,7 +10,7 @@ from ...formats.setup_animators import WIDEST
 
 
 @dataclass(frozen=True)
-class Target:
+class ResolvedProperty:
     owner: Any
     """The data-block whose animation data can reach it."""
     path: str
@@ -38,7 +38,7 @@ def path_from(obj: Any, owner: Any, path: str) -> str | None:
     return None if start is None else (start[:-1] if path.startswith("[") else start) + path
 
 
-def resolve(start: Any, path: str) -> Target:
+def resolve(start: Any, path: str) -> ResolvedProperty:
     """Refuses what is not a continuous number that can be animated."""
     whole, index = re.fullmatch(r"(.*?)(?:\[([0-9]{1,6})\])?", path, re.DOTALL).groups()  # type: ignore[union-attr]
     try:
@@ -58,7 +58,7 @@ def resolve(start: Any, path: str) -> Target:
     ):
         raise SwaykitError(f'"{path}" cannot be animated')
     indices = tuple(range(len(numbers))) if index is None else (int(index),)
-    return Target(owner, own_path, indices, index is None)
+    return ResolvedProperty(owner, own_path, indices, index is None)
 
 
 def numbers_at(owner: Any, path: str) -> list[float]:

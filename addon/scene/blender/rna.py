@@ -129,7 +129,7 @@ def changed(owner: Any, name: str, value: Any) -> Iterator[None]:
 
 def _note_values(owners: Iterable[Any], also: dict[Any, set[str]]) -> Callable[[], None]:
     """Returns what puts them back."""
-    takes = [(owner, take) for owner in owners for take in actions.takes_of(owner)]
+    takes = [(owner, take) for owner in owners for take in actions.actions_of(owner)]
     paths = {(owner, curve.data_path) for owner, take in takes for curve in take.curves}
     paths |= {(owner, path) for owner, own in also.items() for path in own}
     kept = [(owner, path, get_value(owner, path)) for owner, path in paths]

@@ -15,7 +15,7 @@ from ...motion.settings import CLIP, Values, defaults
 from ..blender import actions, rna
 from ..pipeline.scene_motion import (
     Filter,
-    Survey,
+    SceneMotion,
     both,
     everything,
     no_animators,
@@ -23,7 +23,7 @@ from ..pipeline.scene_motion import (
     survey,
 )
 from ..stored import settings as stored
-from ..stored.animator_settings import has_players
+from ..stored.animator_settings import has_animators
 from ..stored.timeline import Timeline, merged, timeline_of
 from . import clip_library
 from .clip_library import Clip
@@ -105,7 +105,7 @@ class Job:
             moving * frames, f'Clip "{self.name}"', "shorten it, or split the scene"
         )
 
-    def survey(self, scene: Any) -> Survey:
+    def survey(self, scene: Any) -> SceneMotion:
         """For an export, which records every bone, and all that has keys."""
         movers = [obj for obj in scene.objects if obj.pose or obj.animation_data or _moves(obj)]
         self.refuse_too_large(sum(len(obj.pose.bones) if obj.pose else 1 for obj in movers))
@@ -117,7 +117,7 @@ def _moves(obj: Any) -> bool:
     if source := stored.instanced_by(obj):
         return obj.swaykit_idle or any(one.swaykit_idle for one in source.objects)
     marks = obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_attach or obj.swaykit_base_name
-    return bool(marks) or has_players(obj)
+    return bool(marks) or has_animators(obj)
 
 
 def _moving_count(scene: Any) -> int:
@@ -125,7 +125,7 @@ def _moving_count(scene: Any) -> int:
     rigs = [obj for obj in scene.objects if obj.pose]
     springs = {rig: len(stored.spring_bones(rig)) for rig in rigs}
     size_limits.SPRINGS.check(sum(springs.values()), f'Scene "{scene.name}"')
-    bones = (len(rig.pose.bones) if has_players(rig) else springs[rig] for rig in rigs)
+    bones = (len(rig.pose.bones) if has_animators(rig) else springs[rig] for rig in rigs)
     return sum(bones) + sum(map(_moves, scene.objects))
 
 
@@ -142,11 +142,11 @@ def _timeline_loops(scene: Any, timeline: Timeline, options: Options) -> bool:
     if options.as_previewed or stored.scene_settings(scene)["loop"] is not None:
         return timeline.loop
     owners = rna.animated_in(scene)
-    if any(map(has_players, scene.objects)):
+    if any(map(has_animators, scene.objects)):
         return False
     if any(actions.strips_of(one, playing=True) or actions.drivers_of(one) for one in owners):
         return False
-    takes = [(owner, take) for owner in owners for take in actions.takes_of(owner, playing=True)]
+    takes = [(owner, take) for owner in owners for take in actions.actions_of(owner, playing=True)]
     # Idle motion is part of the source, and closes only on whole periods.
     return ends_as_it_starts(takes, timeline) and all(
         periods.closes(period, timeline.length) for period in survey(scene, timeline).idles.periods

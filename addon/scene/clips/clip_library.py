@@ -12,7 +12,7 @@ import numpy as np
 from ...errors import SwaykitError, nearest
 from ...motion.arrays import Floats
 from ..blender import actions, rna
-from ..blender.actions import Take
+from ..blender.actions import SlottedAction
 from ..blender.data_paths import owners_around
 from ..stored import bake_record
 from ..stored.timeline import SAME_FRAME, Timeline
@@ -21,7 +21,7 @@ from ..stored.timeline import SAME_FRAME, Timeline
 @dataclass(frozen=True)
 class Clip:
     name: str
-    takes: dict[Any, Take]
+    takes: dict[Any, SlottedAction]
     """What each object or set of shape keys plays."""
     posed: dict[Any, set[str]] = field(default_factory=dict)
     """The data paths that any clip of the scene keys, and so may have left a pose in."""
@@ -30,7 +30,7 @@ class Clip:
         return np.unique(np.concatenate([take.key_frames() for take in self.takes.values()]))
 
 
-def _clip_name(owner: Any, take: Take) -> str:
+def _clip_name(owner: Any, take: SlottedAction) -> str:
     """Before slots, the glTF importer splits a clip into actions such as "Jump_Armature"."""
     for track in owner.animation_data.nla_tracks:
         holds_it = any(strip.action == take.action for strip in track.strips)
@@ -39,7 +39,7 @@ def _clip_name(owner: Any, take: Take) -> str:
     return take.action.name
 
 
-def _fits(take: Take, owner: Any) -> bool:
+def _fits(take: SlottedAction, owner: Any) -> bool:
     """Whether an action that nothing uses is for this armature."""
     bones = {actions.bone_in(curve.data_path) for curve in take.curves} - {""}
     return 2 * sum(bone in owner.pose.bones for bone in bones) > len(bones)
@@ -47,9 +47,9 @@ def _fits(take: Take, owner: Any) -> bool:
 
 def library(scene: Any) -> dict[str, Clip]:
     """Every clip that the scene can play, by name. Baked actions are left to their sources."""
-    takes: dict[str, dict[Any, Take]] = defaultdict(dict)
+    takes: dict[str, dict[Any, SlottedAction]] = defaultdict(dict)
     for owner in rna.animated_in(scene):
-        for take in actions.takes_of(owner):
+        for take in actions.actions_of(owner):
             source = bake_record.source_of(owner, take) if take.action.swaykit_record else take
             if source and source.curves:
                 takes[_clip_name(owner, source)].setdefault(owner, source)
@@ -59,7 +59,7 @@ def library(scene: Any) -> dict[str, Clip]:
     for action in bpy.data.actions:
         if action in used or action.swaykit_record:
             continue
-        for take in actions.takes_in(action):
+        for take in actions.slots_of(action):
             fitting = [rig for rig in rigs if _fits(take, rig)]
             if not fitting and any(map(_moves_an_object, take.curves)):
                 fitting = _movers_for(take, scene, rigs)
@@ -75,7 +75,7 @@ def _moves_an_object(curve: Any) -> bool:
     return curve.data_path in rna.AT_REST
 
 
-def _movers_for(take: Take, scene: Any, rigs: list[Any]) -> list[Any]:
+def _movers_for(take: SlottedAction, scene: Any, rigs: list[Any]) -> list[Any]:
     """The object that an unused action with no bones is for: by its name, or as the only one."""
     names = (take.slot and take.slot.name_display, take.action.name.partition("Action")[0])
     if named := [obj for obj in scene.objects if obj.name in names]:
@@ -110,7 +110,7 @@ def timeline_for(clip: Clip, scene_timeline: Timeline) -> Timeline:
     return replace(scene_timeline, start=start, end=end, resets=(), velocity=(0, 0, 0))
 
 
-def _artists_paths(owner: Any, take: Take) -> set[str]:
+def _artists_paths(owner: Any, take: SlottedAction) -> set[str]:
     """What it keys. What a bake has added gets the artist's own values back, and is left out."""
     values = bake_record.read(owner, take.action).values if take.action.swaykit_record else {}
     added = {actions.bone_path(bone) + path for bone, paths in values.items() for path in paths}
@@ -120,7 +120,7 @@ def _artists_paths(owner: Any, take: Take) -> set[str]:
 def _start_playing(scene: Any, clip: Clip) -> None:
     """Make a clip all that plays, with nothing left over from the clips before it."""
     for owner in dict.fromkeys([*rna.animated_in(scene), *clip.takes]):
-        paths = {path for take in actions.takes_of(owner) for path in _artists_paths(owner, take)}
+        paths = {path for take in actions.actions_of(owner) for path in _artists_paths(owner, take)}
         actions.assign(owner, clip.takes.get(owner))
         bake_record.follow_action_change(owner)
         owner.animation_data.use_nla = False
@@ -150,7 +150,7 @@ def playing(scene: Any, clip: Clip) -> Iterator[None]:
                 continue
             if data.use_tweak_mode:
                 raise SwaykitError(f'"{owner.name}": leave the NLA\'s Tweak Mode to export clips')
-            stack.callback(_resume, owner, actions.take_of(data), data.use_nla)
+            stack.callback(_resume, owner, actions.action_in(data), data.use_nla)
         _start_playing(scene, clip)
         yield
 
@@ -179,7 +179,7 @@ def _unanimate(owner: Any) -> None:
         owner.animation_data_clear()
 
 
-def _resume(owner: Any, take: Take | None, use_nla: bool) -> None:
+def _resume(owner: Any, take: SlottedAction | None, use_nla: bool) -> None:
     actions.assign(owner, take)
     owner.animation_data.use_nla = use_nla
     bake_record.follow_action_change(owner)

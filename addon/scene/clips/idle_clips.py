@@ -8,11 +8,11 @@ from ...formats import safe_names
 from ...motion.idle import periods
 from ..blender import actions, rna
 from ..blender.data_paths import owners_around
-from ..idle.evaluate import Idles
+from ..idle.evaluate import IdleSetup
 from ..pipeline.scene_motion import survey
 from ..stored import bake_record
 from ..stored import settings as stored
-from ..stored.animator_settings import has_players
+from ..stored.animator_settings import has_animators
 from ..stored.timeline import Timeline, timeline_of
 from .clip_jobs import Job, Options, plan
 from .clip_library import Clip
@@ -24,7 +24,7 @@ def _is_keyed(scene: Any) -> bool:
     owners = rna.animated_in(scene)
     owners += [one for obj in scene.objects for _, one in owners_around(obj) if one != obj]
     keyed = (actions.animated_paths(one) for one in set(owners))
-    return any(keyed) or any(obj.rigid_body or has_players(obj) for obj in scene.objects)
+    return any(keyed) or any(obj.rigid_body or has_animators(obj) for obj in scene.objects)
 
 
 def _lasting(timeline: Timeline, seconds: float, *, loop: bool) -> Timeline:
@@ -57,7 +57,7 @@ def _on_whole_periods(scene: Any, job: Job, options: Options) -> Job:
     return replace(job, timeline=timeline, frames=timeline.frames(options.fps))
 
 
-def _ambient(scene: Any, idles: Idles, owners: set[Any]) -> tuple[set[Any], set[Any]]:
+def _ambient(scene: Any, idles: IdleSetup, owners: set[Any]) -> tuple[set[Any], set[Any]]:
     """The objects whose own motion is in no action's clip, and those whose bones' is not."""
     moving = {one.obj for one in idles.idlers} - owners
     moving |= {one.obj for one in idles.riders if one.base in moving}

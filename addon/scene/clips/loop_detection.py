@@ -7,7 +7,7 @@ import numpy as np
 
 from ...motion.arrays import Floats, norm
 from ..blender import actions
-from ..blender.actions import Take
+from ..blender.actions import SlottedAction
 from ..stored.timeline import Timeline
 
 # A source loops when no channel differs by more than this between its ends.
@@ -41,7 +41,7 @@ def _is_root_motion(owner: Any, path: str, values: Floats, frames: Floats) -> bo
     )
 
 
-def ends_as_it_starts(takes: list[tuple[Any, Take]], timeline: Timeline) -> bool:
+def ends_as_it_starts(takes: list[tuple[Any, SlottedAction]], timeline: Timeline) -> bool:
     """For takes with their data-blocks. A cycle may carry its root along."""
     start, end = timeline.start * timeline.remap, timeline.end * timeline.remap
     if end <= start:

@@ -5,11 +5,11 @@ from math import cos, sin
 import numpy as np
 
 from ...motion.settings import Values
-from .meshes import Model, Point, Skeleton, line
+from .meshes import ArmatureBuilder, MeshBuilder, Point, line
 
 
 def flag(at: Point) -> None:
-    skeleton, model = Skeleton(), Model()
+    skeleton, model = ArmatureBuilder(), MeshBuilder()
     pole = skeleton.bone("Pole", (0, 0, 0), (0, 0, 2.7))
     model.tube([(0, 0, 0), (0, 0, 2.7)], 0.025, "dark", [pole])
     points = np.array(
@@ -21,7 +21,7 @@ def flag(at: Point) -> None:
 
 
 def balloons(at: Point) -> None:
-    skeleton, model = Skeleton(), Model()
+    skeleton, model = ArmatureBuilder(), MeshBuilder()
     cord = {"fabric": "cord", "stiffness": 0, "rope": True, "pulls": True, "maxAngleDegrees": 180}
     balloon = {"stiffness": 0, "buoyancy": 9, "damping": 1.8, "rope": True, "wind": 1.2}
     balloon |= {"twist": 0.6, "maxAngleDegrees": 180, "bump": True, "collisionRadius": 0.19}

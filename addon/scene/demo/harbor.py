@@ -12,7 +12,7 @@ from ..pipeline import map_props
 from ..stored import settings as stored
 from ..tools.idle_tools import add_sea, share_motion
 from . import flag_and_balloons, sailor, walker
-from .meshes import Model, Skeleton, key_cycle, line, place
+from .meshes import ArmatureBuilder, MeshBuilder, key_cycle, line, place
 
 FRAMES = range(1, 146)
 DECK = 0.6
@@ -46,7 +46,7 @@ def _water_and_pier() -> None:
         for wave, amplitude, length, period in ripples
     ]
     add_sea(bpy.context.collection, (0, 4, 0), waves, size=(28, 28), color="#2f7fa0").name = "Water"
-    pier = Model()
+    pier = MeshBuilder()
     for plank in range(17):
         pier.box((plank * 0.4 - 3.2, 0, DECK - 0.04), (0.37, 3, 0.08), "wood")
     for x in (-3.2, 0, 3.2):
@@ -56,7 +56,7 @@ def _water_and_pier() -> None:
 
 
 def _boat() -> None:
-    model = Model()
+    model = MeshBuilder()
     outline = [(0, -1.5), (0.45, -0.7), (0.55, 0.3), (0.42, 1.2), (-0.42, 1.2), (-0.55, 0.3)]
     outline.append((-0.45, -0.7))
     for color, levels in (
@@ -71,7 +71,7 @@ def _boat() -> None:
     boat.rotation_euler.z = radians(75)
     _idle(boat, "float", periodSeconds=3, height=0.06, rollRadians=0.09, pitchRadians=0.04)
 
-    skeleton, model = Skeleton(), Model()
+    skeleton, model = ArmatureBuilder(), MeshBuilder()
     path = line((0, 0, 0), (0, 0, -0.8), 5)
     free = {"stiffness": 0, "gravity": 9.8, "damping": 1.5, "maxAngleDegrees": 150}
     bones = skeleton.chain("Rope", path, "", **free)
@@ -83,7 +83,7 @@ def _boat() -> None:
 
 
 def _buoys() -> None:
-    model = Model()
+    model = MeshBuilder()
     model.ball((0, 0, 0.03), 0.22, "red")
     model.tube([(0, 0, 0.15), (0, 0, 0.6)], [0.1, 0.02], "white")
     first = model.finish("Buoy", at=(-3.6, -3, 0))
@@ -93,10 +93,10 @@ def _buoys() -> None:
 
 
 def _sign() -> None:
-    post = Model()
+    post = MeshBuilder()
     post.box((0, 0, 1.15), (0.1, 0.1, 2.3), "dark")
     post.box((0.5, 0, 2.2), (1.1, 0.07, 0.07), "dark")
-    board = Model()
+    board = MeshBuilder()
     board.box((0, 0, -0.4), (0.75, 0.04, 0.45), "yellow")
     for x in (-0.28, 0.28):
         board.tube([(x, 0, -0.2), (x, 0, 0)], 0.012, "dark")
@@ -106,7 +106,7 @@ def _sign() -> None:
 
 def _cat() -> None:
     """It hops on the spot and turns; its tail and ears are springs."""
-    skeleton, model = Skeleton(), Model()
+    skeleton, model = ArmatureBuilder(), MeshBuilder()
     body = skeleton.bone("Body", (0, 0.2, 0.25), (0, -0.2, 0.25))
     model.tube(
         line((0, 0.24, 0.25), (0, -0.2, 0.27), 3), [0.07, 0.11, 0.11, 0.08], "orange", [body]

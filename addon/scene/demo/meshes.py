@@ -38,7 +38,7 @@ def place(name: str, data: Any = None, at: Point = (0, 0, 0), parent: Any = None
     return obj
 
 
-class Model:
+class MeshBuilder:
     """A mesh put together from parts. Each vertex may follow bones by name."""
 
     def __init__(self) -> None:
@@ -121,7 +121,7 @@ def at_joint(bones: Sequence[str], joint: int) -> dict[str, float]:
     return {bone: 1 / len(meeting) for bone in meeting}
 
 
-class Skeleton:
+class ArmatureBuilder:
     """An armature put together from chains."""
 
     def __init__(self) -> None:
@@ -142,7 +142,7 @@ class Skeleton:
 
     def cloth(
         self,
-        model: Model,
+        model: MeshBuilder,
         name: str,
         points: Floats,
         parent: str,

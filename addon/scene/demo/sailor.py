@@ -6,11 +6,11 @@ from typing import Any
 from ...motion.settings import FADE, defaults
 from ..blender import actions
 from ..stored import animator_settings
-from .meshes import Model, Point, Skeleton, key_cycle
+from .meshes import ArmatureBuilder, MeshBuilder, Point, key_cycle
 
 
 def _clip(rig: Any, name: str, frames: range, turns: dict[str, Any]) -> str:
-    take = actions.new_take(rig, name)
+    take = actions.new_action(rig, name)
     actions.assign(rig, take)
     for bone, turn in turns.items():
         rig.pose.bones[bone].rotation_mode = "XYZ"
@@ -21,7 +21,7 @@ def _clip(rig: Any, name: str, frames: range, turns: dict[str, Any]) -> str:
 
 
 def build(at: Point) -> Any:
-    skeleton, model = Skeleton(), Model()
+    skeleton, model = ArmatureBuilder(), MeshBuilder()
     body = skeleton.bone("Body", (0, 0, 0), (0, 0, 0.85))
     head = skeleton.bone("Head", (0, 0, 0.85), (0, 0, 1.1), body)
     model.tube([(0, 0, 0.42), (0, 0, 0.75), (0, 0, 0.86)], [0.15, 0.16, 0.07], "white", [body])

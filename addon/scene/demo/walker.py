@@ -9,13 +9,13 @@ from ...formats.setup_file import spring_defaults
 from ...motion.settings import Values, collider_defaults
 from ..stored import colliders
 from ..stored import settings as stored
-from .meshes import Model, Point, Skeleton, key_cycle
+from .meshes import ArmatureBuilder, MeshBuilder, Point, key_cycle
 
 _STRIDES = 6
 
 
 def build(scene: Any, center: Point, frames: range) -> None:
-    skeleton, model = Skeleton(), Model()
+    skeleton, model = ArmatureBuilder(), MeshBuilder()
     _body(skeleton, model)
     _skirt(skeleton, model)
     _cape(skeleton, model)
@@ -43,7 +43,7 @@ _COLLIDERS: dict[str, tuple[str, float, dict[str, Any]]] = {
 }
 
 
-def _body(skeleton: Skeleton, model: Model) -> None:
+def _body(skeleton: ArmatureBuilder, model: MeshBuilder) -> None:
     spine = skeleton.bone("Spine", (0, 0, 0.95), (0, 0, 1.45))
     heights = (0.88, 1.02, 1.25, 1.4, 1.47)
     model.tube([(0, 0, z) for z in heights], [0.14, 0.135, 0.155, 0.13, 0.04], "white", [spine])
@@ -62,7 +62,7 @@ def _body(skeleton: Skeleton, model: Model) -> None:
         model.ball(hand, 0.045, "skin", arm)
 
 
-def _skirt(skeleton: Skeleton, model: Model) -> None:
+def _skirt(skeleton: ArmatureBuilder, model: MeshBuilder) -> None:
     angles = np.arange(10) * 2 * pi / 10
     rings = zip(np.linspace(0.15, 0.31, 5), np.linspace(1.0, 0.42, 5), strict=True)
     points = np.array([[(r * cos(a), r * sin(a), z) for a in angles] for r, z in rings])
@@ -75,7 +75,7 @@ def _skirt(skeleton: Skeleton, model: Model) -> None:
     skeleton.cloth(model, "Skirt", points, "Spine", "teal", ring=True, **spring)
 
 
-def _cape(skeleton: Skeleton, model: Model) -> None:
+def _cape(skeleton: ArmatureBuilder, model: MeshBuilder) -> None:
     across = np.linspace(-1, 1, 6)
     rows = ((0.15, 0.1, 1.46), (0.22, 0.2, 1.3), (0.25, 0.25, 1.13), (0.28, 0.3, 0.96))
     rows += ((0.3, 0.35, 0.79), (0.32, 0.38, 0.62))  # type: ignore[assignment]
@@ -92,7 +92,7 @@ def _cape(skeleton: Skeleton, model: Model) -> None:
 
 
 def _lantern(rig: Any) -> None:
-    model = Model()
+    model = MeshBuilder()
     model.tube([(0, 0, 0), (0, 0, -0.16)], 0.006, "dark")
     model.tube([(0, 0, -0.14), (0, 0, -0.2)], [0.015, 0.075], "dark")
     model.tube([(0, 0, -0.2), (0, 0, -0.34)], 0.06, "yellow")

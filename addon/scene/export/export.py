@@ -20,15 +20,15 @@ from ...formats.gltf.key_reduction import Thinning, kept_share, thinned
 from ...formats.map import map_file, spawnite
 from ...motion.idle.waves import Waves
 from ...progress import Work, finish, part
-from ..animators.model import Animated
+from ..animators.model import AnimatorSetup
 from ..blender import rna
 from ..clips import clip_library
 from ..clips.clip_jobs import Job, Options, Summary
 from ..clips.idle_clips import plan_export
 from ..idle import sea_modifier
-from ..idle.evaluate import Idles, Idling
+from ..idle.evaluate import IdleEvaluator, IdleSetup
 from ..pipeline import map_props
-from ..pipeline.motion_stack import staged
+from ..pipeline.motion_stack import temporary_stack
 from ..pipeline.scene_motion import both, survey
 from ..preview import controller
 from ..stored import bake_record
@@ -132,9 +132,9 @@ def _still(scene: Any, found: list[map_props.Prop], options: Options, report: Ex
     )
     raise_errors(surveyed.problems)
     idles, animated = surveyed.idles, surveyed.animated
-    with staged(scene) as stage:
-        stage.set_all(animated if idles.inputs else Animated(), Idles(), [], timeline)
-        idling = Idling(scene, idles, timeline, stage.sampling_plain)
+    with temporary_stack(scene) as stage:
+        stage.set_all(animated if idles.inputs else AnimatorSetup(), IdleSetup(), [], timeline)
+        idling = IdleEvaluator(scene, idles, timeline, stage.sampling_plain)
     seas = [sea for sea in idles.seas if sea.waves and sea_modifier.can_show(sea.obj)]
     with ExitStack() as stack:
         for sea in seas:
@@ -179,7 +179,7 @@ def _record(scene: Any, job: Job, still: _Still, report: Exported) -> Work[list[
         for one in found.problems
         if job.has_sea or not any(one.object == obj.name for obj in seas)
     ]
-    with staged(scene) as stage:
+    with temporary_stack(scene) as stage:
         pointers = () if job.clip else still.pointers
         recording = Recording(stage, found, job.timeline, job.frames, nodes, pointers)
         yield from recording.record()

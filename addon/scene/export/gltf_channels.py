@@ -13,8 +13,8 @@ from ...progress import Work, part
 from ..blender import actions
 from ..blender.rna import read_all, worlds_of
 from ..idle.layer import fixed_matrices
-from ..pipeline.motion_stack import Stage
-from ..pipeline.scene_motion import Survey
+from ..pipeline.motion_stack import MotionStack
+from ..pipeline.scene_motion import SceneMotion
 from ..sampling.dependencies import dependencies_of
 from ..springs.simulate import LOOKAHEAD
 from ..stored.timeline import Timeline, merged
@@ -30,8 +30,8 @@ class Recording:
 
     def __init__(
         self,
-        stage: Stage,
-        found: Survey,
+        stage: MotionStack,
+        found: SceneMotion,
         timeline: Timeline,
         frames: Floats,
         nodes: Nodes,
@@ -184,7 +184,7 @@ class Recording:
         return [Channel(node, path, values[:1]) if holds else channel]
 
 
-def _alone(found: Survey, objects: list[Any], morphing: list[Any]) -> dict[Any, None]:
+def _alone(found: SceneMotion, objects: list[Any], morphing: list[Any]) -> dict[Any, None]:
     """The idlers among these that nothing else moves or follows, which need no sampling."""
     fixed, riders = fixed_matrices(found.idles), {rider.obj for rider in found.idles.riders}
     alone = {obj: None for obj in objects if obj in fixed and not (obj.parent or obj in riders)}

@@ -12,7 +12,7 @@ from ...formats.gltf.document import Document
 from ...motion.arrays import Floats, inverse, norm, unit
 from ...motion.settings import SPRING
 from ..sampling.sampler import sampling
-from ..springs.model import Obstacle, Rig, Spring
+from ..springs.model import Rig, RigCollider, Spring
 from ..springs.read_colliders import size_of
 from ..stored.timeline import Timeline
 from .node_map import Nodes, own_axes
@@ -146,7 +146,7 @@ class LiveSprings:
         self._document.json["scenes"][0].setdefault("nodes", []).append(node)
         return node, TO_GLTF.T
 
-    def _collider(self, obstacle: Obstacle) -> vrm_springs.Collider | None:
+    def _collider(self, obstacle: RigCollider) -> vrm_springs.Collider | None:
         obj, settings = obstacle.obj, obstacle.settings
         if settings["shape"] in ("box", "mesh"):
             self._warn(obj, f"live springs have no {settings['shape']} colliders")

@@ -20,11 +20,11 @@ from ...progress import finish
 from ..animators.collect import bone_channel
 from ..animators.curves import Signals
 from ..animators.mixer import Mixer
-from ..animators.model import Animated, Animator, Clock, Number, Track, Tween
+from ..animators.model import Animator, AnimatorSetup, Clock, PropertyBlend, ScalarProperty, Tween
 from ..blender import actions, rna
 from ..clips import clip_library
-from ..pipeline.motion_stack import staged
-from ..pipeline.scene_motion import Survey
+from ..pipeline.motion_stack import temporary_stack
+from ..pipeline.scene_motion import SceneMotion
 from ..stored import settings as stored
 from ..stored.timeline import SAME_FRAME, Timeline, merged
 from .animation_pointer import Pointer
@@ -57,7 +57,7 @@ class AnimatorExport:
     def __init__(
         self,
         scene: Any,
-        animated: Animated,
+        animated: AnimatorSetup,
         timeline: Timeline,
         nodes: Nodes,
         pointers: Sequence[Pointer],
@@ -65,19 +65,19 @@ class AnimatorExport:
         self._scene, self._timeline, self._nodes = scene, timeline, nodes
         self._pointers = {source: one for one in pointers for source in one.sources}
         self._animated, self._mixer = animated, Mixer(scene, timeline)
-        self._skeletons = {one.obj: one for one in animated.skeletons}
-        self._tracks: dict[Any, list[Track]] = defaultdict(list)
+        self._skeletons = {one.obj: one for one in animated.pose_blends}
+        self._tracks: dict[Any, list[PropertyBlend]] = defaultdict(list)
         self._players: dict[Any, dict[Animator | Tween, None]] = defaultdict(dict)
-        for track in animated.tracks:
+        for track in animated.property_blends:
             for obj in dict.fromkeys(track.objects):
                 self._tracks[obj].append(track)
-        tweens = [tween for track in animated.tracks for tween in track.tweens]
+        tweens = [tween for track in animated.property_blends for tween in track.tweens]
         for one in sorted(animated.animators, key=lambda one: one.number):
             self._players[one.obj][one] = None
         for tween in sorted(tweens, key=lambda tween: tween.number):
             self._players[tween.obj][replace(tween, change=replace(tween.change, to=()))] = None
 
-    def _morph(self, track: Track) -> int | None:
+    def _morph(self, track: PropertyBlend) -> int | None:
         """The morph target that a track is the weight of."""
         obj = track.objects[0]
         if obj.type != "MESH" or track.owner != obj.data.shape_keys:
@@ -85,7 +85,7 @@ class AnimatorExport:
         paths = [track.owner.key_blocks[one].path_from_id("value") for one in shapes_of(obj)]
         return paths.index(track.path) if track.path in paths else None
 
-    def _pointer(self, track: Track, obj: Any) -> str | None:
+    def _pointer(self, track: PropertyBlend, obj: Any) -> str | None:
         """What a track animates in the GLB."""
         bone, channel = bone_channel(track.path) or ("", track.path)
         node = self._nodes.bones.get(obj, {}).get(bone) if bone else self._nodes.objects.get(obj)
@@ -116,7 +116,7 @@ class AnimatorExport:
     def _animators(self, obj: Any) -> list[Animator]:
         return [one for one in self._players.get(obj, ()) if isinstance(one, Animator)]
 
-    def _tracks_of(self, player: Animator | Tween) -> list[Track]:
+    def _tracks_of(self, player: Animator | Tween) -> list[PropertyBlend]:
         """With all else that works on them left out."""
         found = []
         for track in self._tracks.get(player.obj, ()):
@@ -130,11 +130,11 @@ class AnimatorExport:
             found += [replace(track, parts=parts, tweens=tweens)] if parts or tweens else []
         return found
 
-    def _alone(self, player: Animator | Tween) -> Animated:
+    def _alone(self, player: Animator | Tween) -> AnimatorSetup:
         """A tween at its end, or an animator at full weight, playing once from time 0."""
         tracks = self._tracks_of(player)
         if isinstance(player, Tween):
-            return Animated(tracks=tracks)
+            return AnimatorSetup(property_blends=tracks)
         clock = Clock(0, replace(player.clock.speed, constant=1), False, None, "")
         solo = replace(player, weight=replace(player.weight, constant=100), fades=(), clock=clock)
 
@@ -143,14 +143,14 @@ class AnimatorExport:
             return replace(one, parts=tuple(parts))
 
         skeletons = [only(self._skeletons[player.obj])] if player.obj in self._skeletons else []
-        return Animated([one for one in skeletons if one.parts], list(map(only, tracks)))
+        return AnimatorSetup([one for one in skeletons if one.parts], list(map(only, tracks)))
 
     def _frames(self, player: Animator | Tween) -> tuple[Timeline, Floats]:
         timeline = replace(self._timeline, end=self._timeline.start, loop=False)
         if isinstance(player, Tween):
             return timeline, timeline.frames()
         timeline = replace(timeline, end=timeline.start + self._mixer.length(player) * timeline.fps)
-        keys = np.concatenate([take.key_frames() for take in actions.takes_in(player.action)])
+        keys = np.concatenate([take.key_frames() for take in actions.slots_of(player.action)])
         keys = timeline.start + (keys - player.first) / timeline.remap
         return timeline, merged(
             _finer(timeline.frames()), keys[(keys > timeline.start) & (keys < timeline.end)]
@@ -160,9 +160,9 @@ class AnimatorExport:
         obj, alone, (timeline, frames) = player.obj, self._alone(player), self._frames(player)
         bones, always = (
             self._nodes.bones.get(obj, {}),
-            {self._pointer(t, obj) for t in alone.tracks},
+            {self._pointer(t, obj) for t in alone.property_blends},
         )
-        for skeleton in alone.skeletons:
+        for skeleton in alone.pose_blends:
             keyed = self._mixer.poses(skeleton, np.zeros(1))[2].any(axis=(0, 2))
             own = [
                 bones[name]
@@ -173,11 +173,13 @@ class AnimatorExport:
         rigs = {rig: one for rig, one in self._nodes.bones.items() if rig in (obj, obj.parent)}
         nodes = replace(self._nodes, objects={obj: self._nodes.objects[obj]}, bones=rigs)
         pointers = [one for one in dict.fromkeys(self._pointers.values()) if one.path in always]
-        with staged(self._scene) as stage:
-            recording = Recording(stage, Survey(animated=alone), timeline, frames, nodes, pointers)
+        with temporary_stack(self._scene) as stage:
+            recording = Recording(
+                stage, SceneMotion(animated=alone), timeline, frames, nodes, pointers
+            )
             finish(recording.record())
         # Bones that follow the keyed ones through constraints are part of the clip.
-        following = set(bones.values()) if alone.skeletons else set()
+        following = set(bones.values()) if alone.pose_blends else set()
         return timeline.seconds(frames), [
             one
             for one in recording.channels(gltf, always)
@@ -203,7 +205,7 @@ class AnimatorExport:
                 for key, one in players.items()
             }
 
-    def _series(self, number: Number, key: str) -> Values:
+    def _series(self, number: ScalarProperty, key: str) -> Values:
         """A setting, and if it has keys or a driver, points to join by lines."""
         if number.constant is not None:
             return {key: number.constant}

@@ -14,10 +14,10 @@ from ...motion.settings import Values, defaults
 from ..blender import actions, primitives
 from ..blender.rna import is_transform, read_all
 from ..idle.collect import Sea
-from ..idle.evaluate import Idling, lineage
+from ..idle.evaluate import IdleEvaluator, lineage
 from ..idle.rest_transforms import Rests
 from ..pipeline.map_props import Prop, children_in, collider_of
-from ..pipeline.scene_motion import Survey
+from ..pipeline.scene_motion import SceneMotion
 from ..sampling.sampler import sampling
 from ..stored import settings as stored
 from ..stored.timeline import Timeline
@@ -70,7 +70,12 @@ class Layout:
     """The props' entries have no model or shape yet."""
 
     def __init__(
-        self, scene: Any, props: list[Prop], found: Survey, idling: Idling, timeline: Timeline
+        self,
+        scene: Any,
+        props: list[Prop],
+        found: SceneMotion,
+        idling: IdleEvaluator,
+        timeline: Timeline,
     ) -> None:
         self.props, self.warnings, idles = props, list[Problem](), found.idles
         self.attachments = {one.obj: one for one in found.animated.attachments}

@@ -29,7 +29,7 @@ from .node_map import Nodes
 def _cause(obj: Any) -> str:
     """Tells copies apart that are set up to move differently."""
     owners = [obj, getattr(obj.data, "shape_keys", None)]
-    takes = [take.action.name for one in filter(None, owners) for take in actions.takes_of(one)]
+    takes = [take.action.name for one in filter(None, owners) for take in actions.actions_of(one)]
     springs = [*stored.spring_bones(obj), *([obj] if obj.swaykit_spring else [])]
     return repr((takes, stored.idle_settings(obj), list(map(SPRINGS.read, springs))))
 

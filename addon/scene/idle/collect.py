@@ -13,7 +13,7 @@ from ...motion.settings import IDLE, WAVE, Values
 from ...properties.callbacks import motion_holder
 from ..blender import actions, rna
 from ..stored import settings as stored
-from ..stored.animator_settings import has_players
+from ..stored.animator_settings import has_animators
 from ..stored.timeline import Timeline
 
 
@@ -66,7 +66,7 @@ class IdleFinder:
             if (member.swaykit_idle and member not in self.templates)
             or self._roots.get(stored.instanced_by(member))
             or stored.has_springs(member)
-            or has_players(member)
+            or has_animators(member)
         }
         """What has motion inside an instanced collection, with that collection."""
 

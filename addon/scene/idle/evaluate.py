@@ -21,7 +21,7 @@ from .rest_transforms import Rests
 
 
 @dataclass
-class Idles:
+class IdleSetup:
     idlers: list[Idler] = field(default_factory=list)
     riders: list[Rider] = field(default_factory=list)
     seas: list[Sea] = field(default_factory=list)
@@ -67,8 +67,8 @@ def lineage(obj: Any) -> list[Any]:
     return [obj, *(lineage(obj.parent) if obj.parent else ())]
 
 
-class Idling:
-    def __init__(self, scene: Any, idles: Idles, timeline: Timeline, plain: Sampling) -> None:
+class IdleEvaluator:
+    def __init__(self, scene: Any, idles: IdleSetup, timeline: Timeline, plain: Sampling) -> None:
         """`plain` samples the scene with no idle motion or springs."""
         self._timeline, self._idles = timeline, idles
         self.seas, self.templates = idles.seas, idles.templates
@@ -101,7 +101,7 @@ class Idling:
         self._fleet_idlers = _indices(number_of, fleet)
         self._riders = _indices(row_of, [one.obj for one in idles.riders])
 
-    def _make_fleet(self, objects: list[Any], idles: Idles) -> riding.Fleet:
+    def _make_fleet(self, objects: list[Any], idles: IdleSetup) -> riding.Fleet:
         bases = {one.obj: one.base for one in idles.riders}
         pivots = {one.obj: one.settings["pivot"] for one in idles.idlers}
         levels: dict[Any, int] = {None: -1}

@@ -13,14 +13,14 @@ from ..sampling.sampler import Sampling
 from ..stored.timeline import Timeline
 from . import sea_modifier
 from .collect import Idler
-from .evaluate import Idles, Idling
+from .evaluate import IdleEvaluator, IdleSetup
 from .rest_transforms import still_matrix
 
 _RISE = Follow("OFFSET", "WORLD")
 _RIDE = Follow("BEFORE_SPLIT", "WORLD")
 
 
-def fixed_matrices(idles: Idles) -> dict[Any, Any]:
+def fixed_matrices(idles: IdleSetup) -> dict[Any, Any]:
     """The world matrix of each idler that nothing else moves."""
     movers, known = set(idles.movers), dict[Any, Any]()
 
@@ -45,10 +45,10 @@ class IdleShow:
     def __init__(self, scene: Any) -> None:
         self._scene = scene
         self.helper = Helper("Idle", Place.MIDDLE)
-        self.idles = Idles()
-        self.idling: Idling | None = None
+        self.idles = IdleSetup()
+        self.idling: IdleEvaluator | None = None
 
-    def attach(self, idles: Idles, but: Container[Any] = ()) -> None:
+    def attach(self, idles: IdleSetup, but: Container[Any] = ()) -> None:
         """The idlers in `but` are worked out, and not shown."""
         self._shown = np.flatnonzero([one.obj not in but for one in idles.idlers])
         idlers = [idles.idlers[number] for number in self._shown]
@@ -81,7 +81,7 @@ class IdleShow:
     def start(self, timeline: Timeline, plain: Sampling) -> None:
         """After `attach`. `plain` samples the scene with no idle motion or springs."""
         if self.idles.inputs:
-            self.idling = Idling(self._scene, self.idles, timeline, plain)
+            self.idling = IdleEvaluator(self._scene, self.idles, timeline, plain)
             for sea in self.idles.seas:
                 sea_modifier.show(sea, self.idling.starts[sea.obj], timeline)
 

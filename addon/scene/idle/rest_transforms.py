@@ -9,7 +9,7 @@ from ...motion.arrays import Floats
 from ..blender import actions, helper_rig, rna
 from ..sampling.sampler import Sampling
 from ..springs.read_colliders import refuse_non_numbers
-from ..stored.animator_settings import has_players
+from ..stored.animator_settings import has_animators
 from ..stored.timeline import Timeline
 
 # Object-frames that are kept, at 128 bytes each.
@@ -23,7 +23,7 @@ def still_matrix(obj: Any, known: dict[Any, Any]) -> Any:
         moves = (
             obj.rigid_body
             or obj.swaykit_attach
-            or has_players(obj)
+            or has_animators(obj)
             or (obj.animation_data and any(map(rna.is_transform, actions.animated_paths(obj))))
             or (obj.constraints and helper_rig.artists_constraints(obj))
             or (parent and (obj.parent_type != "OBJECT" or parent.type == "CURVE"))

@@ -19,9 +19,9 @@ from ..stored.timeline import timeline_of
 def _key(scene: Any, holder: Any, name: str, points: list[Any]) -> None:
     if points:
         owner, timeline = holder.id_data, timeline_of(scene)
-        take = actions.take_of(owner.animation_data)
+        take = actions.action_in(owner.animation_data)
         if take is None or take.action.users > 1:
-            actions.assign(owner, take := actions.new_take(owner, f"{owner.name}Action", take))
+            actions.assign(owner, take := actions.new_action(owner, f"{owner.name}Action", take))
         seconds, values = np.transpose(points)
         take.write(holder.path_from_id(name), 0, timeline.start + seconds * timeline.fps, values)
 
@@ -44,7 +44,7 @@ def add_animators(scene: Any, objects: list[Any], entry: Values) -> list[Problem
             lost.append(f'the animator of "{values["clip"]}"')
             continue
         (obj, action), clock = found, values["clock"]
-        if (take := actions.take_of(obj.animation_data)) and take.action == action:
+        if (take := actions.action_in(obj.animation_data)) and take.action == action:
             actions.assign(obj, None)
         item = holder = add_item(obj.swaykit_animators)
         if clock["name"]:

@@ -113,7 +113,7 @@ def _objects_for(layout: Values, folder: Path) -> dict[str, list[Any]]:
     return found
 
 
-def _play_as_a_runtime_does(take: actions.Take, timeline: Timeline) -> None:
+def _play_as_a_runtime_does(take: actions.SlottedAction, timeline: Timeline) -> None:
     """From the scene's first frame, and over and over if it is a loop."""
     take.retime(1, timeline.start)
     if loop_detection.ends_as_it_starts(
@@ -163,7 +163,7 @@ def import_map(scene: Any, path: Path) -> tuple[int, list[Problem]]:
         before = set(bpy.data.actions)
         objects = _objects_for(layout, path.parent)
         for action in set(bpy.data.actions) - before:
-            for take in actions.takes_in(action):
+            for take in actions.slots_of(action):
                 _play_as_a_runtime_does(take, timeline_of(scene))
         top = _new_collection(path.name.removesuffix(map_file.SUFFIX), scene.collection)
         # Of several seas, a float rides the one in its collection.

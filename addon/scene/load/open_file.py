@@ -61,7 +61,7 @@ def adding(scene: Any) -> Iterator[None]:
 def _refuse_far_keys(path: Path, new: Iterable[Any]) -> None:
     """What a file says of its own key times may be untrue, so they are checked once imported."""
     for action in new:
-        frames = np.concatenate([[0], *(take.key_frames() for take in actions.takes_in(action))])
+        frames = np.concatenate([[0], *(take.key_frames() for take in actions.slots_of(action))])
         if not (far := np.abs(frames).max()) <= size_limits.LAST_FRAME:
             text = (
                 f"has a key at frame {far:,.0f}, and Blender's last is {size_limits.LAST_FRAME:,}"
@@ -84,7 +84,7 @@ def import_gltf(path: Path) -> None:
     new = [action for action in bpy.data.actions if action not in before]
     _refuse_far_keys(path, new)
     for action in new if base != 1 else ():
-        for take in actions.takes_in(action):
+        for take in actions.slots_of(action):
             take.retime(1 / base, 0)
 
 
@@ -113,7 +113,7 @@ def open_input(path: Path, *, allow_scripts: bool = False) -> Any:
     except RuntimeError as error:
         raise SwaykitError(f"{path}: cannot be opened: {reason_for(error)}") from error
     scene = bpy.context.scene
-    takes = [actions.take_of(owner.animation_data) for owner in rna.animated_in(scene)]
+    takes = [actions.action_in(owner.animation_data) for owner in rna.animated_in(scene)]
     if frames := [frame for take in takes if take for frame in take.key_frames()]:
         set_range(scene, min(frames), max(frames))
     return scene

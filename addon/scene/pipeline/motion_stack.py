@@ -10,17 +10,17 @@ from ...motion.arrays import Floats
 from ...motion.local_offsets import LOCATION
 from ..animators import drivers
 from ..animators.layer import AnimatorShow
-from ..animators.model import Animated
+from ..animators.model import AnimatorSetup
 from ..blender import helper_rig
 from ..blender.helper_rig import Follow, Helper, Place, turn_of
 from ..idle import sea_modifier
-from ..idle.evaluate import Idles
+from ..idle.evaluate import IdleSetup
 from ..idle.layer import IdleShow
 from ..sampling.dependencies import dependencies_of
 from ..sampling.forward_kinematics import is_plain
 from ..sampling.sampler import Sampler, sampling
 from ..springs.model import Rig, Spring
-from ..springs.simulate import Swinging
+from ..springs.simulate import SpringRun
 from ..stored.timeline import Timeline
 
 _OFFSET = Follow("AFTER_SPLIT", "LOCAL")
@@ -31,7 +31,7 @@ def _spring_follow(spring: Spring) -> Follow:
     return turn_of(spring.obj) if not spring.bone else _REPLACE if spring.pinned else _OFFSET
 
 
-class Stage:
+class MotionStack:
     """One scene's helpers, constraints and drivers."""
 
     def __init__(self, scene: Any) -> None:
@@ -58,8 +58,8 @@ class Stage:
 
     def set_all(
         self,
-        animated: Animated,
-        idles: Idles,
+        animated: AnimatorSetup,
+        idles: IdleSetup,
         springs: Sequence[Spring],
         timeline: Timeline,
         but: Container[Any] = (),
@@ -86,7 +86,7 @@ class Stage:
 
     def remove(self) -> None:
         self.set_springs([])
-        self.idle.attach(Idles())
+        self.idle.attach(IdleSetup())
         self.animators.remove()
         self.release_others()
 
@@ -147,9 +147,11 @@ class Stage:
             for obj in {spring.obj for spring in self._switched}:
                 obj.update_tag(refresh={"OBJECT", "DATA"} if obj.pose else {"OBJECT"})
 
-    def swinging(self, rigs: Sequence[Rig], timeline: Timeline, detailed: bool = False) -> Swinging:
+    def swinging(
+        self, rigs: Sequence[Rig], timeline: Timeline, detailed: bool = False
+    ) -> SpringRun:
         self.show(timeline.start)  # Mesh colliders take their shape now.
-        return Swinging(self.scene, rigs, timeline, detailed)
+        return SpringRun(self.scene, rigs, timeline, detailed)
 
     def sampling_rigs(self, rigs: Sequence[Rig]) -> AbstractContextManager[Sampler]:
         objects = dict.fromkeys(obj for rig in rigs for obj in rig.inputs)
@@ -196,9 +198,9 @@ class Stage:
 
 
 @contextmanager
-def staged(scene: Any) -> Iterator[Stage]:
+def temporary_stack(scene: Any) -> Iterator[MotionStack]:
     """A stage that leaves nothing behind."""
-    stage = Stage(scene)
+    stage = MotionStack(scene)
     try:
         yield stage
     finally:

@@ -11,11 +11,11 @@ from ...motion.settings import COLLIDER, SCENE, SPRING, Values, defaults
 from ...properties import SPRINGS
 from ...properties.references import relink_duplicates
 from ..animators.collect import AnimatorFinder
-from ..animators.model import Animated
+from ..animators.model import AnimatorSetup
 from ..blender import rna
 from ..blender.user_constraints import Constraints
 from ..idle.collect import IdleFinder
-from ..idle.evaluate import Idles
+from ..idle.evaluate import IdleSetup
 from ..springs.collect import Key, RigBuilder, locks_of
 from ..springs.model import Rig
 from ..stored import animator_settings, bake_record, colliders
@@ -26,12 +26,12 @@ _LINKED = "is linked, so it cannot move. Make a library override of it, or bake 
 
 
 @dataclass
-class Survey:
+class SceneMotion:
     """An object with a bad value is left out, and so is a link or collider that is missing."""
 
     rigs: list[Rig] = field(default_factory=list)
-    idles: Idles = field(default_factory=Idles)
-    animated: Animated = field(default_factory=Animated)
+    idles: IdleSetup = field(default_factory=IdleSetup)
+    animated: AnimatorSetup = field(default_factory=AnimatorSetup)
     problems: list[Problem] = field(default_factory=list)
 
 
@@ -108,23 +108,25 @@ def not_baked(*, in_strips_only: bool = False) -> Filter:
     return wanted
 
 
-def _animated(scene: Any, objects: list[Any], wanted: Filter, problems: list[Problem]) -> Animated:
+def _animated(
+    scene: Any, objects: list[Any], wanted: Filter, problems: list[Problem]
+) -> AnimatorSetup:
     finder = AnimatorFinder(scene, lambda owner: wanted(owner, bake_record.ANIMATORS), problems)
     for obj in objects:
-        if obj.library and (obj.swaykit_attach or animator_settings.has_players(obj)):
+        if obj.library and (obj.swaykit_attach or animator_settings.has_animators(obj)):
             problems.append(Problem(obj.name, None, _LINKED, is_error=False))
         elif not obj.library:
-            if animator_settings.has_players(obj):
+            if animator_settings.has_animators(obj):
                 finder.add(obj)
             if obj.swaykit_attach and wanted(obj, bake_record.OBJECT):
                 finder.attach(obj)
     return finder.finish()
 
 
-def survey(scene: Any, timeline: Timeline, wanted: Filter | None = None) -> Survey:
+def survey(scene: Any, timeline: Timeline, wanted: Filter | None = None) -> SceneMotion:
     """By default, everything that is not baked."""
     wanted = wanted or not_baked()
-    found = Survey()
+    found = SceneMotion()
     values = {key: one for key, one in stored.scene_settings(scene).items() if one is not None}
     found.problems += [Problem(scene.name, None, text) for text in faults_in(values, SCENE)]
     swinging: dict[Key, Values] = {}
@@ -176,6 +178,6 @@ def survey(scene: Any, timeline: Timeline, wanted: Filter | None = None) -> Surv
             text = "springs and floats do not meet this collider in instances. Make them real"
             found.problems.append(Problem(obj.name, None, text, is_error=False))
     if swinging:
-        played = {(one.obj, bone) for one in found.animated.skeletons for bone in one.bones}
+        played = {(one.obj, bone) for one in found.animated.pose_blends for bone in one.bones}
         found.rigs = RigBuilder(scene, swinging, solids, constraints, found.problems, played).rigs()
     return found

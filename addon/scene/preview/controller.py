@@ -18,14 +18,14 @@ from ...errors import BadAnimation, Problem
 from ..animators import drivers
 from ..blender import helper_rig, rna, temp_data
 from ..idle import sea_modifier
-from ..idle.evaluate import Idling
-from ..springs.simulate import TRACES
+from ..idle.evaluate import IdleEvaluator
+from ..springs.simulate import RESULT_CACHE
 from ..stored import settings as stored
 from . import render_lock, running, ui_state
 from .scene_preview import Preview
-from .shake import Grip
+from .shake import ShakeHandle
 from .shared_objects import refresh_among
-from .usage_watch import Sentry
+from .usage_watch import UsageWatch
 
 _POLL_SECONDS = 0.1
 
@@ -33,10 +33,10 @@ _POLL_SECONDS = 0.1
 _PATIENCE_SECONDS = 0.2
 
 _previews: dict[int, Preview] = {}
-_sentries: defaultdict[int, Sentry] = defaultdict(Sentry)
+_sentries: defaultdict[int, UsageWatch] = defaultdict(UsageWatch)
 _paused_threads: list[int] = []
 _waiting: set[int] = set()
-_grips: dict[int, Grip] = {}
+_grips: dict[int, ShakeHandle] = {}
 _render_thread: int | None = None
 _is_taken_off = False
 """For a save or an undo, in the midst of which Blender may evaluate: for a thumbnail, say."""
@@ -98,7 +98,7 @@ def problems(scene: Any) -> list[Problem]:
     return preview.problems if preview else []
 
 
-def idling(scene: Any) -> Idling | None:
+def idling(scene: Any) -> IdleEvaluator | None:
     """What the preview last worked out for idle motion and the sea."""
     return preview.stage.idle.idling if (preview := current(scene)) else None
 
@@ -114,12 +114,12 @@ def current(scene: Any) -> Preview | None:
     return preview if preview and not preview.is_stale else None
 
 
-def grip_in(scene: Any) -> Grip | None:
+def grip_in(scene: Any) -> ShakeHandle | None:
     """It is let go when the frame changes, and on a save, a render or an undo."""
     return _grips.get(scene.session_uid)
 
 
-def set_grip(scene: Any, grip: Grip | None) -> None:
+def set_grip(scene: Any, grip: ShakeHandle | None) -> None:
     _grips.pop(scene.session_uid, None)
     _grips.update({scene.session_uid: grip} if grip else {})
     scene.update_tag()
@@ -309,7 +309,7 @@ def _after_load(_: Any) -> None:
     global _may_hold_previews
     _may_hold_previews = False
     _sentries.clear()
-    TRACES.clear()
+    RESULT_CACHE.clear()
     if scene := bpy.context.scene:
         _update(scene)
 
@@ -377,7 +377,7 @@ def unregister() -> None:
     for timer in filter(bpy.app.timers.is_registered, (_after_dragging, _catch_up)):
         bpy.app.timers.unregister(timer)
     _sentries.clear()
-    TRACES.clear()
+    RESULT_CACHE.clear()
     # While add-ons are being loaded or dropped, Blender may hide its data.
     if hasattr(bpy.data, "objects"):
         _remove_everything()

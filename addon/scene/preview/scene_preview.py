@@ -13,15 +13,15 @@ from ...formats import size_limits
 from ...motion import local_offsets
 from ...motion.arrays import Floats
 from ...motion.frame_cache import frames_kept
-from ..animators.model import Animated
+from ..animators.model import AnimatorSetup
 from ..blender import rna, temp_data
 from ..blender.change_tracking import EditWatcher, Name, uids_of
 from ..blender.data_paths import owners_around
 from ..idle.collect import is_hidden
-from ..idle.evaluate import Idles
+from ..idle.evaluate import IdleSetup
 from ..pipeline import map_props
-from ..pipeline.motion_stack import Stage
-from ..pipeline.scene_motion import Survey, both, not_baked, survey
+from ..pipeline.motion_stack import MotionStack
+from ..pipeline.scene_motion import SceneMotion, both, not_baked, survey
 from ..sampling.dependencies import dependencies_of
 from ..springs.collect import is_wind, winds_in
 from ..springs.model import Rig, Spring
@@ -30,7 +30,7 @@ from ..stored import settings as stored
 from ..stored.timeline import SAME_FRAME, Timeline, timeline_of
 from . import render_lock
 from .distance_culling import Distances
-from .shake import Grip, Shaking
+from .shake import ShakeHandle, Shaking
 from .spring_cache import Cached, Filler
 from .usage_watch import uses_swaykit
 
@@ -44,12 +44,12 @@ _PAST_END = 1000
 class Preview:
     def __init__(self, scene: Any) -> None:
         self.scene = scene
-        self.stage = Stage(scene)
+        self.stage = MotionStack(scene)
         self.problems: list[Problem] = []
         self.objects: set[int] = set()
         """The session_uid of each object that it moves."""
         self._watcher = EditWatcher()
-        self.found = Survey()
+        self.found = SceneMotion()
         self._cached: list[Cached] = []
         self._idle_inputs: frozenset[int] = frozenset()
         self._watched: dict[Name, set[int]] = {}
@@ -113,7 +113,7 @@ class Preview:
         retimed = last_outline is None or timeline != last_outline[0]
         edited, self._edited = self._edited, set()
         self._outline, self.is_stale, self._shown = outline, False, None
-        players = filter(animator_settings.has_players, self.scene.objects)
+        players = filter(animator_settings.has_animators, self.scene.objects)
         owners = [owner for obj in players for _, owner in owners_around(obj)]
         for owner in dict.fromkeys([*self.scene.objects, *owners]):
             bake_record.follow_action_change(owner)
@@ -121,7 +121,7 @@ class Preview:
         self.problems = found.problems + map_props.find(self.scene)[1]
         self._filler.problems, self.is_behind = self.problems, False
         if not is_on:
-            found = Survey()
+            found = SceneMotion()
         found.rigs = [rig for rig in found.rigs if all(obj.mode != "EDIT" for obj in rig.objects)]
 
         self._watched = {}
@@ -166,13 +166,13 @@ class Preview:
         self._distances = Distances(found.rigs)
         self._distances.measure(self.scene, None)
 
-    def _set_all(self, found: Survey, springs: list[Spring], timeline: Timeline) -> None:
+    def _set_all(self, found: SceneMotion, springs: list[Spring], timeline: Timeline) -> None:
         try:
             self.stage.set_all(found.animated, found.idles, springs, timeline)
             self.stage.prepare([timeline.start])
         except BadAnimation as error:
             self.problems.append(error.problem)
-            self.stage.set_all(Animated(), Idles(), springs, timeline)
+            self.stage.set_all(AnimatorSetup(), IdleSetup(), springs, timeline)
 
     def _watch(self, objects: list[Any]) -> frozenset[int]:
         """Look out for edits to all that these objects depend on, and return that."""
@@ -211,7 +211,7 @@ class Preview:
         """What the helper now holds for a rig's springs."""
         return next((one.shown for one in self._cached if one.rig is rig or one.rig == rig), None)
 
-    def shake(self, grip: Grip | None) -> None:
+    def shake(self, grip: ShakeHandle | None) -> None:
         """Show the rigs that a grip holds as they swing from it, or with None let go."""
         if self.shaking and (grip is None or not self.shaking.is_for(self.found, grip)):
             self.shaking = self._shown = None

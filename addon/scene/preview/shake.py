@@ -10,10 +10,10 @@ from ...motion.arrays import Floats, pick
 from ...motion.local_offsets import offsets_for
 from ...motion.springs.model import STEP
 from ...motion.springs.simulation import Simulation
-from ..pipeline.motion_stack import Stage
-from ..pipeline.scene_motion import Survey
-from ..springs.model import Cast, Rig
-from ..springs.read_colliders import Scenery
+from ..pipeline.motion_stack import MotionStack
+from ..pipeline.scene_motion import SceneMotion
+from ..springs.model import Rig, RigBatch
+from ..springs.read_colliders import ColliderReader
 from ..springs.read_poses import PoseReader
 from ..stored.timeline import Timeline
 
@@ -22,7 +22,7 @@ _MOST_STEPS = 6
 
 
 @dataclass(eq=False)
-class Grip:
+class ShakeHandle:
     obj: Any
     move: Floats = field(default_factory=lambda: np.zeros(3))
     """From where the object is, in the world."""
@@ -40,22 +40,27 @@ def _is_on(obj: Any, holder: Any) -> bool:
     return obj is not None and (obj == holder or _is_on(obj.parent, holder))
 
 
-def _held(found: Survey, grip: Grip) -> list[Rig]:
+def _held(found: SceneMotion, grip: ShakeHandle) -> list[Rig]:
     return [rig for rig in found.rigs if any(_is_on(obj, grip.obj) for obj in rig.objects)]
 
 
 class Shaking:
     @staticmethod
-    def can_hold(found: Survey, grip: Grip) -> bool:
+    def can_hold(found: SceneMotion, grip: ShakeHandle) -> bool:
         return bool(_held(found, grip))
 
     def __init__(
-        self, stage: Stage, found: Survey, grip: Grip, timeline: Timeline, frame: float
+        self,
+        stage: MotionStack,
+        found: SceneMotion,
+        grip: ShakeHandle,
+        timeline: Timeline,
+        frame: float,
     ) -> None:
         self._stage, self._found, self._grip = stage, found, grip
         rigs = _held(found, grip)
-        self._cast = cast = Cast(rigs)
-        scenery = Scenery(stage.scene, cast, timeline.start)
+        self._cast = cast = RigBatch(rigs)
+        scenery = ColliderReader(stage.scene, cast, timeline.start)
         stage.hold(grip.obj)
         with stage.sampling_rigs(rigs) as sampler:
             self._still = PoseReader(cast, scenery, detailed=False).read(sampler, np.array([frame]))
@@ -67,7 +72,7 @@ class Shaking:
         self._moves, self._steps, self._clock = [grip.move.copy()], 0, perf_counter()
         self._feed(np.tile(grip.move, (self._simulation.samples_for(0) + 4, 1)))
 
-    def is_for(self, found: Survey, grip: Grip) -> bool:
+    def is_for(self, found: SceneMotion, grip: ShakeHandle) -> bool:
         return found is self._found and grip is self._grip
 
     def _feed(self, moves: Floats) -> None:

@@ -11,9 +11,9 @@ from ...motion.arrays import Floats
 from ...motion.frame_cache import Reel
 from ...motion.local_offsets import LOCATION, NO_OFFSET, SCALE, Samples
 from ...progress import Work
-from ..pipeline.motion_stack import Stage
+from ..pipeline.motion_stack import MotionStack
 from ..springs.model import Rig
-from ..springs.simulate import LOOKAHEAD, Swinging, labels_of
+from ..springs.simulate import LOOKAHEAD, SpringRun, labels_of
 from ..stored.timeline import Timeline
 
 # Springs times frames that are filled between two looks at the clock, where there is a deadline.
@@ -59,7 +59,7 @@ class Cached:
 
 @dataclass
 class _Run:
-    swinging: Swinging
+    swinging: SpringRun
     filled: list[Cached]
     laps: Work[None] | None = None
 
@@ -67,7 +67,7 @@ class _Run:
 class Filler:
     """Simulates rigs up to a frame: on from where they were, if they ran together."""
 
-    def __init__(self, stage: Stage) -> None:
+    def __init__(self, stage: MotionStack) -> None:
         self._stage = stage
         self._runs: list[_Run] = []
         self.problems: list[Problem] = []

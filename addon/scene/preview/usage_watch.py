@@ -15,7 +15,7 @@ def uses_swaykit(obj: Any) -> bool:
     return bool(stored.has_settings(obj) or obj.swaykit_record or bake_record.active_bake(obj))
 
 
-class Sentry:
+class UsageWatch:
     """It looks at each object once, and again only when that is edited."""
 
     def __init__(self) -> None:

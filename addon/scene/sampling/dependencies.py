@@ -55,7 +55,7 @@ def _inputs(block: Any) -> Iterator[Any]:
         for item in items_of(block, animator_settings.LIST):
             yield animator_settings.action_of(item)
             for scene in block.users_scene if item.shared_clock else ():
-                yield from (take.action for take in actions.takes_of(scene))
+                yield from (take.action for take in actions.actions_of(scene))
         holders = [*block.constraints, *block.modifiers]
         for bone in block.pose.bones if block.pose else ():
             holders.extend(bone.constraints)
@@ -64,7 +64,7 @@ def _inputs(block: Any) -> Iterator[Any]:
             yield from _targets(holder)
     yield getattr(block, "shape_keys", None)
     if getattr(block, "animation_data", None):
-        yield from (take.action for take in actions.takes_of(block))
+        yield from (take.action for take in actions.actions_of(block))
         for curve in actions.drivers_of(block):
             for variable in curve.driver.variables:
                 yield from (target.id for target in variable.targets)

@@ -46,7 +46,7 @@ def _matrices(values: Floats, bones: Any) -> Floats:
     return transposed(own.reshape(len(values), -1, 4, 4))
 
 
-class Skeleton:
+class ForwardKinematics:
     def __init__(self, obj: Any, names: Sequence[str]) -> None:
         """For the bones of these names."""
         special, bones = _special_bones(obj), obj.data.bones

@@ -13,7 +13,7 @@ from ..animators.collect import bone_faults
 from ..blender import rna
 from ..blender.user_constraints import Constraints
 from ..stored import animator_settings, colliders
-from .model import Obstacle, Rig, Spring
+from .model import Rig, RigCollider, Spring
 
 Key = tuple[Any, str]
 """An object, and one of its bones or "" for itself."""
@@ -135,7 +135,7 @@ class RigBuilder:
             for target in targets.get(key, ()):
                 users[target].append(numbers[key])
         obstacles = [
-            Obstacle(
+            RigCollider(
                 obj,
                 collider_defaults("sphere") | {"radius": radius} if radius else self._solids[obj],
                 scales=not radius,
@@ -239,7 +239,9 @@ class RigBuilder:
                         0,
                         0,
                         -1,
-                    ) if child.animation_data or animator_settings.has_players(child) else place[:]
+                    ) if child.animation_data or animator_settings.has_animators(child) else place[
+                        :
+                    ]
             return None, (0, 0, -1)
         bone = obj.data.bones[name]
         for child in bone.children:

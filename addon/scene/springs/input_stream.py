@@ -11,8 +11,8 @@ from ...motion.springs.model import Track
 from ..blender.rna import read_all
 from ..sampling.sampler import Sampler
 from ..stored.timeline import SAME_FRAME, Timeline
-from .model import Cast, Rig
-from .read_colliders import Scenery
+from .model import Rig, RigBatch
+from .read_colliders import ColliderReader
 from .read_poses import PoseReader
 
 # Samples that are kept from one piece for the next, whose first frames they are.
@@ -29,8 +29,10 @@ def _rest_size(obj: Any, linear: Floats) -> float:
     return float(norm(np.ptp(ends, axis=0) * norm(linear.T)))
 
 
-class Footage:
-    def __init__(self, cast: Cast, scenery: Scenery, timeline: Timeline, detailed: bool) -> None:
+class InputStream:
+    def __init__(
+        self, cast: RigBatch, scenery: ColliderReader, timeline: Timeline, detailed: bool
+    ) -> None:
         self._cast, self._springs, self._timeline = cast, scenery.springs, timeline
         self._reader = PoseReader(cast, scenery, detailed)
         self._longest_jumps = np.empty(0)

@@ -41,7 +41,7 @@ class Spring:
 
 
 @dataclass(frozen=True)
-class Obstacle:
+class RigCollider:
     """A collider, as one rig meets it."""
 
     obj: Any
@@ -61,7 +61,7 @@ class Rig:
     keyed: frozenset[str]
     """The settings that have keys or drivers."""
     links: tuple[tuple[int, int], ...]
-    obstacles: tuple[Obstacle, ...]
+    obstacles: tuple[RigCollider, ...]
     winds: tuple[Any, ...]
 
     @property
@@ -81,7 +81,7 @@ class Rig:
         return [*(one.obj for one in self.springs if not one.bone), *self.winds]
 
 
-class Cast:
+class RigBatch:
     """Several rigs as one list of members. All but the passive are the solver's springs."""
 
     def __init__(self, rigs: Sequence[Rig]) -> None:

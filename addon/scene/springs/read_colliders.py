@@ -16,7 +16,7 @@ from ...motion.springs.model import Collider, ColliderTrack, Springs
 from ...motion.wind import field_push
 from ..sampling.sampler import sampling
 from ..stored import colliders
-from .model import Cast
+from .model import RigBatch
 
 
 def refuse_non_numbers(objects: list[Any], values: Floats, frames: Floats) -> None:
@@ -40,8 +40,8 @@ def rigid(linear: Floats) -> Floats:
     return rotations.to_matrices(rotations.from_matrices(axes))
 
 
-class Scenery:
-    def __init__(self, scene: Any, cast: Cast, first_frame: float) -> None:
+class ColliderReader:
+    def __init__(self, scene: Any, cast: RigBatch, first_frame: float) -> None:
         """Mesh colliders keep the shape that they have on the first frame."""
         placed = [
             (one, at)
@@ -107,7 +107,7 @@ class Scenery:
         return ColliderTrack(matrices[..., :3, 3], rigid(linear), sizes, jumps)
 
 
-def _refuse_large_pieces(cast: Cast, springs: Springs) -> None:
+def _refuse_large_pieces(cast: RigBatch, springs: Springs) -> None:
     for block in blocks_of(springs) if len(springs.parents) > size_limits.JOINED.most else ():
         if fault := size_limits.JOINED.fault(len(block)):
             name = cast.rigs[springs.rigs[block[0]]].name

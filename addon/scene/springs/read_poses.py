@@ -25,10 +25,10 @@ from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, Sample
 from ...motion.springs.model import Track
 from ...properties import SPRINGS
 from ..blender.rna import CHANNELS, channel_for, turns_of
-from ..sampling.forward_kinematics import Skeleton
+from ..sampling.forward_kinematics import ForwardKinematics
 from ..sampling.sampler import Sampler
-from .model import Cast, Spring
-from .read_colliders import Scenery, size_of
+from .model import RigBatch, Spring
+from .read_colliders import ColliderReader, size_of
 
 
 @dataclass(frozen=True)
@@ -56,7 +56,7 @@ class _ArmatureReader:
         tips = [spring.tip_child or spring.bone for spring in springs]
         read = list(dict.fromkeys([*(spring.bone for spring in springs), *tips]))
         places = {name: place for place, name in enumerate(read)}
-        self._skeleton = Skeleton(self._obj, read)
+        self._skeleton = ForwardKinematics(self._obj, read)
         self._tip = np.array([places[name] for name in tips])
         rests = self._obj.data.bones
         self._past_tip_bone = np.array(
@@ -168,7 +168,7 @@ class _ObjectReader:
 
 
 class PoseReader:
-    def __init__(self, cast: Cast, scenery: Scenery, detailed: bool) -> None:
+    def __init__(self, cast: RigBatch, scenery: ColliderReader, detailed: bool) -> None:
         """`detailed` also reads the local transforms of bones whose offsets do not need them."""
         self._cast, self._scenery = cast, scenery
         keyed = set(cast.springs.keyed)

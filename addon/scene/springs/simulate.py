@@ -8,14 +8,14 @@ import numpy as np
 from ...motion.arrays import Floats, pick
 from ...motion.local_offsets import Samples, offsets_for
 from ...motion.springs.model import Swings
-from ...motion.springs.result_cache import Trace, Traces
+from ...motion.springs.result_cache import CachedRun, ResultCache
 from ...motion.springs.simulation import Simulation
 from ...progress import Work, part
 from ..sampling.sampler import Sampler
 from ..stored.timeline import Timeline
-from .input_stream import Footage
-from .model import Cast, Rig
-from .read_colliders import Scenery
+from .input_stream import InputStream
+from .model import Rig, RigBatch
+from .read_colliders import ColliderReader
 
 # Bone-frames that are worked on at once, which bounds the memory in use.
 _CHUNK = 30_000
@@ -26,7 +26,7 @@ _MOST_FRAMES = 64
 # The solver looks at most this many frames past the last one.
 LOOKAHEAD = 5
 
-TRACES = Traces()
+RESULT_CACHE = ResultCache()
 
 
 def labels_of(rigs: Sequence[Rig]) -> frozenset[int]:
@@ -34,20 +34,20 @@ def labels_of(rigs: Sequence[Rig]) -> frozenset[int]:
     return frozenset(rig.objects[0].session_uid for rig in rigs)
 
 
-class Swinging:
+class SpringRun:
     """One run of the simulation, which goes forward only."""
 
     def __init__(
         self, scene: Any, rigs: Sequence[Rig], timeline: Timeline, detailed: bool = False
     ) -> None:
-        self.cast = Cast(rigs)
+        self.cast = RigBatch(rigs)
         self._timeline = timeline
-        scenery = Scenery(scene, self.cast, timeline.start)
-        self._footage = Footage(self.cast, scenery, timeline, detailed)
+        scenery = ColliderReader(scene, self.cast, timeline.start)
+        self._footage = InputStream(self.cast, scenery, timeline, detailed)
         self._springs = scenery.springs
         self._interval = timeline.spacing / timeline.fps
         self.labels = labels_of(rigs)
-        self._trace: Trace | None = None
+        self._trace: CachedRun | None = None
         self._traced = 0
         """The samples at which the trace's swings are known to be right."""
         self._chunk = min(max(_CHUNK // len(self.cast.members), 16), _MOST_FRAMES)
@@ -67,7 +67,7 @@ class Swinging:
 
         def laps() -> Work[None]:
             seconds = timeline.seconds(frames)
-            self._looped, turns = yield from TRACES.loop(
+            self._looped, turns = yield from RESULT_CACHE.loop(
                 self.labels, self._springs, cycle, timeline.length, seconds
             )
             self.seam_degrees = float(np.degrees(turns.max()))
@@ -126,7 +126,7 @@ class Swinging:
 
     def _traced_swings(self, sampler: Sampler, start: int, stop: int) -> Work[Swings]:
         """The swings at some samples. Where a kept simulation has gone another way, it restarts."""
-        trace = self._trace = self._trace or TRACES.trace(
+        trace = self._trace = self._trace or RESULT_CACHE.trace(
             self.labels, self._springs, self._interval
         )
         while True:
@@ -135,7 +135,7 @@ class Swinging:
             before = self._footage.count
             track = self._footage.further(sampler, trace.samples_for((high - 1) * self._interval))
             if not trace.has_kept(low) or (track and not trace.agrees_with(track, before)):
-                trace = self._trace = TRACES.trace(
+                trace = self._trace = RESULT_CACHE.trace(
                     self.labels, self._springs, self._interval, anew=True
                 )
                 if before:
@@ -145,7 +145,7 @@ class Swinging:
                 assert track
                 trace.agrees_with(track, 0)
             swings, self._traced = trace.swings(low, high), high
-            TRACES.trim()
+            RESULT_CACHE.trim()
             if low == start:
                 return swings
             yield 0

@@ -20,7 +20,7 @@ LIST = "swaykit_animators"
 _OF_ATTACHMENT = ("parent", "last_parent", "last_bone", "number")
 
 
-def has_players(obj: Any) -> bool:
+def has_animators(obj: Any) -> bool:
     """Whether it has animators or tweens."""
     return bool(items_of(obj, LIST) or items_of(obj, "swaykit_tweens"))
 
@@ -169,7 +169,7 @@ def remove_item(owner: Any, name: str, index: int) -> None:
     except TypeError as error:
         text = "an override cannot remove the library's entry; switch it off"
         raise SwaykitError(str(Problem(block.name, None, text))) from error
-    takes = actions.takes_of(block)
+    takes = actions.actions_of(block)
     if (bake := bake_record.active_bake(block)) and (source := bake_record.source_of(block, bake)):
         takes.append(source)
     for take in {take for take in takes if not take.action.library}:

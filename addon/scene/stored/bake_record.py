@@ -8,7 +8,7 @@ from typing import Any
 from ...errors import Problem, SwaykitError
 from ...properties.from_settings import unset
 from ..blender import actions, rna
-from ..blender.actions import Take
+from ..blender.actions import SlottedAction
 
 VERSION = 1
 
@@ -71,7 +71,7 @@ def renamed_bones(obj: Any, record: Record) -> dict[str, str]:
     return renames
 
 
-def _follow_renames(obj: Any, source: Take | None, record: Record) -> None:
+def _follow_renames(obj: Any, source: SlottedAction | None, record: Record) -> None:
     """Blender renames a bone's curves only in actions that are in use, and the source was not."""
     renames = renamed_bones(obj, record)
     for curve in source.curves if source and renames else ():
@@ -97,7 +97,7 @@ def read(obj: Any, holder: Any) -> Record:
     return record
 
 
-def write(obj: Any, take: Take, record: Record) -> None:
+def write(obj: Any, take: SlottedAction, record: Record) -> None:
     record.places = {name: _place(bone) for name, bone in _bones(obj).items()}
     take.action.swaykit_record = json.dumps(vars(record))
     _adopt(obj, take.action)
@@ -131,18 +131,18 @@ def forget(action: Any) -> None:
     unset(action, "swaykit_record")
 
 
-def active_bake(obj: Any) -> Take | None:
-    take = actions.take_of(obj.animation_data)
+def active_bake(obj: Any) -> SlottedAction | None:
+    take = actions.action_in(obj.animation_data)
     return take if take and take.action.swaykit_record else None
 
 
-def source_of(obj: Any, bake: Take) -> Take | None:
+def source_of(obj: Any, bake: SlottedAction) -> SlottedAction | None:
     return _source_in(obj, bake.action)
 
 
-def _source_in(obj: Any, holder: Any) -> Take | None:
+def _source_in(obj: Any, holder: Any) -> SlottedAction | None:
     record, action = read(obj, holder), _pointer(holder, "swaykit_source")
-    source = actions.find_take(action, record.source_slot) if action else None
+    source = actions.find_slot(action, record.source_slot) if action else None
     _follow_renames(obj, source, record)
     return source
 
@@ -192,13 +192,13 @@ def take_over(obj: Any, record: Record) -> None:
 def follow_action_change(obj: Any) -> None:
     """If the artist has switched to or from a baked action, or deleted it, do the rest."""
     last = _pointer(obj, "swaykit_bake")
-    takes = actions.takes_of(obj, playing=True) if obj.animation_data else []
+    takes = actions.actions_of(obj, playing=True) if obj.animation_data else []
     now = next((take.action for take in takes if take.action.swaykit_record), None)
     if obj.library or (now == last and bool(now) == bool(obj.swaykit_record)):
         return
     if obj.swaykit_record:
         source = _source_in(obj, obj)
-        if last is None and source and not actions.take_of(obj.animation_data):
+        if last is None and source and not actions.action_in(obj.animation_data):
             actions.assign(obj, source)
         elif last is None and source:
             source.action.use_fake_user |= source.action.users == 1

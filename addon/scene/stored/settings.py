@@ -13,7 +13,7 @@ from ...errors import Problem, SwaykitError
 from ...formats import setup_file
 from ...motion.settings import SPRING, Values, collider_defaults, defaults, idle_defaults
 from ...properties import CLIPS, COLLIDERS, IDLES, PROPS, SCENES, SPRINGS, WAVES
-from ...properties.from_settings import Family, unset
+from ...properties.from_settings import SettingGroup, unset
 from ...properties.override_lists import add_item, resized
 from ..blender import actions, data_paths, rna
 from . import animator_settings, bake_record
@@ -35,7 +35,7 @@ def has_springs(obj: Any) -> bool:
 def has_settings(obj: Any) -> bool:
     marks = obj.swaykit_idle or obj.swaykit_collider or obj.swaykit_sea or obj.swaykit_prop
     marks = marks or obj.swaykit_attach or bool(obj.swaykit_base_name)
-    return marks or animator_settings.has_players(obj) or has_springs(obj)
+    return marks or animator_settings.has_animators(obj) or has_springs(obj)
 
 
 def instanced_by(obj: Any) -> Any:
@@ -114,7 +114,7 @@ def played_clip(scene: Any) -> tuple[Values, float, float] | None:
         return None
     start, end = scene.swaykit.playing_range
     is_same = whole_range(start, end) == (scene.frame_start, scene.frame_end)
-    takes = (actions.take_of(owner.animation_data) for owner in rna.animated_in(scene))
+    takes = (actions.action_in(owner.animation_data) for owner in rna.animated_in(scene))
     played = (bake_record.source_action(one.action) or one.action for one in takes if one)
     is_same = is_same and any(one.name == scene.swaykit.playing_action for one in played)
     return (CLIPS.read(item), start, end) if is_same else None
@@ -194,7 +194,7 @@ def remove_entry(owner: Any, key: str, index: int) -> None:
     touched(owner.id_data)
 
 
-def _set(family: Family, obj: Any, values: Values | None) -> None:
+def _set(family: SettingGroup, obj: Any, values: Values | None) -> None:
     if values is None:
         family.clear(obj)
     else:
@@ -262,11 +262,11 @@ def remove_all(scene: Any) -> None:
     """Take out every setting, with the keys and drivers on them."""
     objects = objects_of(scene)
     others = set(bpy.data.objects) - set(objects)
-    foreign = {take.action for obj in others for take in actions.takes_of(obj)}
+    foreign = {take.action for obj in others for take in actions.actions_of(obj)}
     for action in bpy.data.actions:
         if action not in foreign and not action.library:
             bake_record.forget(action)
-            for take in actions.takes_in(action):
+            for take in actions.slots_of(action):
                 take.remove([curve for curve in take.curves if is_setting(curve.data_path)])
     for obj in objects:
         if obj.library:

@@ -22,7 +22,7 @@ def _now(scene: Any) -> float:
     return timeline_of(scene).seconds(rna.current_frame(scene))
 
 
-def _target(obj: Any, path: str) -> data_paths.Target:
+def _target(obj: Any, path: str) -> data_paths.ResolvedProperty:
     try:
         return data_paths.resolve(obj, path)
     except SwaykitError as error:
@@ -33,7 +33,7 @@ def add_animator(obj: Any, path: str = "") -> None:
     """Of the whole object, or of one property. It starts with the action that is playing there."""
     target = _target(obj, path) if path else None
     owner = target.owner if target else obj
-    take = actions.take_of(owner.animation_data)
+    take = actions.action_in(owner.animation_data)
     take = bake_record.source_of(owner, take) if take and take.action.swaykit_record else take
     used = {
         animator_settings.action_of(item)
@@ -48,7 +48,7 @@ def add_animator(obj: Any, path: str = "") -> None:
     item.property = path
     if take and keyed and take.action not in used:
         item.action = take.action
-        item.slot = actions.slot_name(take)[2:] if actions.takes_in(take.action)[1:] else ""
+        item.slot = actions.slot_name(take)[2:] if actions.slots_of(take.action)[1:] else ""
     obj.swaykit_animator_index = len(obj.swaykit_animators) - 1
     stored.touched(obj)
 

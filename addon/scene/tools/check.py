@@ -7,17 +7,17 @@ import numpy as np
 
 from ...errors import BadAnimation, Problem
 from ..animators.mixer import Mixer
-from ..animators.model import Track
+from ..animators.model import PropertyBlend
 from ..blender import rna
 from ..clips import clip_library
 from ..clips.clip_jobs import Job, Options
 from ..clips.idle_clips import plan_export
 from ..pipeline import map_props
-from ..pipeline.scene_motion import Survey
+from ..pipeline.scene_motion import SceneMotion
 from ..preview import controller
 from ..sampling.sampler import sampling
-from ..springs.model import Cast
-from ..springs.read_colliders import Scenery, refuse_non_numbers
+from ..springs.model import RigBatch
+from ..springs.read_colliders import ColliderReader, refuse_non_numbers
 from ..springs.read_poses import PoseReader
 
 
@@ -32,18 +32,22 @@ def check(scene: Any, options: Options) -> list[Problem]:
     return list(dict.fromkeys(problems))
 
 
-def _sampled_problems(scene: Any, found: Survey, job: Job) -> list[Problem]:
+def _sampled_problems(scene: Any, found: SceneMotion, job: Job) -> list[Problem]:
     problems = []
     mixer, seconds = Mixer(scene, job.timeline), job.timeline.seconds(job.frames)
-    for one in found.animated.players:
+    for one in found.animated.blends:
         try:
-            mixer.values(one, seconds) if isinstance(one, Track) else mixer.poses(one, seconds)
+            mixer.values(one, seconds) if isinstance(one, PropertyBlend) else mixer.poses(
+                one, seconds
+            )
         except BadAnimation as error:
             problems.append(error.problem)
     for rig in found.rigs:
         try:
-            cast = Cast([rig])
-            reader = PoseReader(cast, Scenery(scene, cast, job.timeline.start), detailed=False)
+            cast = RigBatch([rig])
+            reader = PoseReader(
+                cast, ColliderReader(scene, cast, job.timeline.start), detailed=False
+            )
             with sampling(scene, rig.inputs, rig.whole_inputs) as sampler:
                 reader.read(sampler, job.frames)
         except BadAnimation as error:

@@ -7,7 +7,7 @@ from ...errors import Problem, SwaykitError
 from ...formats.validation import fault_in
 from ...properties import IDLES, SPRINGS, references
 from ...properties.callbacks import items_of, motion_holder
-from ...properties.from_settings import Family
+from ...properties.from_settings import SettingGroup
 from ..pipeline import map_props
 from ..stored import colliders
 from ..stored import settings as stored
@@ -33,7 +33,7 @@ def _make_colliders(_scene: Any, owner: Any) -> None:
             stored.set_collider(obj, colliders.fitted(obj))
 
 
-def _reset(family: Family, owner: Any) -> None:
+def _reset(family: SettingGroup, owner: Any) -> None:
     for key, value in family.read(owner).items():
         if fault_in(family.settings[key], value):
             family.write(owner, {key: family.settings[key].default})

@@ -10,7 +10,7 @@ from swaykit.addon.motion import rotations
 from swaykit.addon.motion.arrays import inverse, pick, unit
 from swaykit.addon.motion.frame_cache import Reel
 from swaykit.addon.motion.springs.cholesky import Solver
-from swaykit.addon.motion.springs.result_cache import Traces
+from swaykit.addon.motion.springs.result_cache import ResultCache
 
 SEEDS = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 RIG = frozenset("a")
@@ -60,7 +60,7 @@ def test_half_turns_about_any_axis_come_back_from_their_matrices():
 
 def test_a_trace_gives_the_simulations_swings_and_knows_any_other_input():
     chain, times = Chain(3, path=dash(0.4), gravity=3), np.arange(30) / 24
-    track, traces = chain.track(np.arange(40) / 24), Traces()
+    track, traces = chain.track(np.arange(40) / 24), ResultCache()
     trace = traces.trace(RIG, chain.springs, 1 / 24)
     assert trace.agrees_with(pick(track, slice(20)), 0)
     trace.swings(0, 12)

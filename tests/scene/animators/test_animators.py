@@ -199,7 +199,7 @@ def test_the_artists_data_is_as_it_was_when_off_saved_or_cleared(scene, tmp_path
     def state():
         bpy.context.scene.frame_set(9)
         rig = bpy.data.objects["Rig"]
-        keys = {one.name: build.keys(actions.takes_in(one)[0]) for one in bpy.data.actions}
+        keys = {one.name: build.keys(actions.slots_of(one)[0]) for one in bpy.data.actions}
         return build.channels(rig), keys, rig.animation_data.action.name, rig.animation_data.use_nla
 
     before, poses = state(), play(rig)
@@ -218,7 +218,7 @@ def test_the_artists_data_is_as_it_was_when_off_saved_or_cleared(scene, tmp_path
 def test_each_rig_takes_its_own_slot(scene):
     rigs = two_bones("One"), two_bones("Two")
     shared = bone_action(rigs[0], "Both", {("a", "location"): {1: (1, 0, 0)}}).action
-    other = actions.Take(shared, shared.slots.new("OBJECT", "Two"))
+    other = actions.SlottedAction(shared, shared.slots.new("OBJECT", "Two"))
     other.write('pose.bones["a"].location', 1, np.array([1.0]), np.array([2.0]))
     for rig, expected in zip(rigs, [(1, 0, 0), (0, 2, 0)], strict=True):
         animate(rig, {"action": "Both"})

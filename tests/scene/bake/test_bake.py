@@ -32,7 +32,7 @@ def test_the_bake_plays_without_the_add_on_and_keeps_the_source(scene, tmp_path)
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "baked.blend"))
     build.reopen(tmp_path / "again.blend")
     assert gap(play(bpy.data.objects["Rig"]), preview) < 1e-5
-    assert build.keys(actions.takes_in(bpy.data.actions[source])[0]) == before
+    assert build.keys(actions.slots_of(bpy.data.actions[source])[0]) == before
 
 
 def test_the_bake_equals_the_preview_between_frames(scene):
@@ -130,9 +130,9 @@ def test_a_bone_renamed_while_baked_keeps_its_animation(scene):
 
 def test_switching_actions_by_hand_goes_between_baked_and_live(scene):
     rig = keyed_body()
-    source, preview = actions.take_of(rig.animation_data), play(rig)
+    source, preview = actions.action_in(rig.animation_data), play(rig)
     bpy.ops.swaykit.bake()
-    baked = actions.take_of(rig.animation_data)
+    baked = actions.action_in(rig.animation_data)
     for take in (source, baked, source):
         scene.frame_set(14)
         actions.assign(rig, take)
@@ -181,7 +181,7 @@ def test_it_bakes_in_any_mode_with_the_preview_off(scene, mode):
 @pytest.mark.parametrize("baked_before", [False, True])
 def test_a_failed_bake_changes_nothing(scene, baked_before):
     good, bad = keyed_body(), tail("Zed")
-    source = actions.take_of(bad.animation_data)
+    source = actions.action_in(bad.animation_data)
     if baked_before:
         bpy.ops.swaykit.bake()
     source.curves[0].keyframe_points[1].co.y = float("nan")

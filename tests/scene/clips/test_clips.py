@@ -127,7 +127,7 @@ def test_baking_all_clips_again_replaces_their_actions(scene):
     names = bpy.data.actions.keys()
     assert {"Run.baked", "RigAction.baked", "Flag Run.baked"} < set(names)
     assert rig.animation_data.action.name == "RigAction"
-    actions.assign(rig, actions.takes_in(bpy.data.actions["Run.baked"])[0])
+    actions.assign(rig, actions.slots_of(bpy.data.actions["Run.baked"])[0])
     first = play(rig)
     rig.pose.bones["b0"].swaykit_stiffness = 20
     bpy.ops.swaykit.bake(all_actions=True)

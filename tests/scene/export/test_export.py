@@ -148,7 +148,7 @@ def test_a_baked_scene_exports_its_source_clips_with_the_springs_once(scene, exp
     bpy.ops.swaykit.bake()
     scene.frame_set(9)
     assert repr(exported(all_actions=True).clips) == repr(live.clips)
-    assert actions.take_of(bpy.data.objects["Rig"].animation_data).action.name == "Curl.baked"
+    assert actions.action_in(bpy.data.objects["Rig"].animation_data).action.name == "Curl.baked"
 
 
 def test_shape_keys_and_modifiers_are_exported(scene, exported, tmp_path):

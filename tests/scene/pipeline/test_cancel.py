@@ -82,7 +82,7 @@ def a_driver_that_reads_the_scene(scene, rig):
 
 def baked_clips(scene, rig):
     bpy.ops.swaykit.bake(all_actions=True)
-    actions.assign(rig, actions.takes_in(bpy.data.actions["Nod.baked"])[0])
+    actions.assign(rig, actions.slots_of(bpy.data.actions["Nod.baked"])[0])
 
 
 def state_of(folder):

@@ -14,10 +14,10 @@ from swaykit.addon.motion.arrays import join, leaves
 from swaykit.addon.motion.springs.simulation import Simulation
 from swaykit.addon.motion.springs.stepper import Stepper
 from swaykit.addon.scene.blender.rna import read_all
-from swaykit.addon.scene.pipeline.motion_stack import Stage
+from swaykit.addon.scene.pipeline.motion_stack import MotionStack
 from swaykit.addon.scene.preview import controller, scene_preview, usage_watch
-from swaykit.addon.scene.sampling.forward_kinematics import Skeleton, is_plain
-from swaykit.addon.scene.springs.simulate import TRACES
+from swaykit.addon.scene.sampling.forward_kinematics import ForwardKinematics, is_plain
+from swaykit.addon.scene.springs.simulate import RESULT_CACHE
 
 
 def calls_of(monkeypatch, owner, name):
@@ -28,7 +28,7 @@ def calls_of(monkeypatch, owner, name):
 
 def forget():
     with controller.suspended():
-        TRACES.clear()
+        RESULT_CACHE.clear()
 
 
 @pytest.mark.parametrize("loop", [False, True])
@@ -93,7 +93,7 @@ def test_the_solver_gets_the_very_same_numbers_in_a_preview_and_a_bake(scene, mo
     fed = calls_of(monkeypatch, Simulation, "feed")
     play(rig)
     previewed, fed[:] = join([track for _, track in fed]), []
-    TRACES.clear()
+    RESULT_CACHE.clear()
     bpy.ops.swaykit.bake()
     for one, other in zip(leaves(previewed), leaves(join([t for _, t in fed])), strict=True):
         assert np.array_equal(one[:60], other[:60])
@@ -122,7 +122,10 @@ def test_bones_are_worked_out_where_blender_puts_them(scene, seed):
         solver.target, solver.chain_count = build.link("Goal"), 2
         assert not is_plain(rig)
     wanted = rng.permutation(14)[:9]
-    skeleton, posed = Skeleton(rig, [rig.pose.bones[int(n)].name for n in wanted]), build.shown(rig)
+    skeleton, posed = (
+        ForwardKinematics(rig, [rig.pose.bones[int(n)].name for n in wanted]),
+        build.shown(rig),
+    )
     values = {name: read_all(posed.pose.bones, name, 16)[None] for name in skeleton.widths}
     found = skeleton.in_world(values, build.world(rig)[None])[0]
     assert found == pytest.approx(build.bone_matrices(rig)[wanted, :3], abs=1e-4)
@@ -225,7 +228,7 @@ def test_rigs_that_an_edit_has_parted_each_go_on_from_where_they_were(scene, mon
     play(other, range(1, 5))
     edited.pose.bones[1].swaykit_stiffness = 70
     play(other, range(5, 30))
-    started = calls_of(monkeypatch, Stage, "swinging")
+    started = calls_of(monkeypatch, MotionStack, "swinging")
     for stiffness in (50, 60, 80, 90):
         edited.pose.bones[1].swaykit_stiffness = stiffness
         build.shown(edited)

@@ -16,8 +16,8 @@ from swaykit.addon.scene.clips import clip_jobs
 from swaykit.addon.scene.export import export
 from swaykit.addon.scene.load import open_file, setup_files
 from swaykit.addon.scene.preview import controller, spring_cache
-from swaykit.addon.scene.preview.shake import Grip
-from swaykit.addon.scene.springs.simulate import TRACES
+from swaykit.addon.scene.preview.shake import ShakeHandle
+from swaykit.addon.scene.springs.simulate import RESULT_CACHE
 from swaykit.addon.scene.stored import settings as stored
 from swaykit.operators import presets
 from swaykit.panels.overlays import lines
@@ -281,7 +281,7 @@ def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop, monkeyp
     scene.swaykit.loop = loop
     pose, preview, slices = play(rig, [50]), controller.current(scene), 0
     preview.drop_cache()
-    TRACES.clear()
+    RESULT_CACHE.clear()
     with controller._pause():
         while not slices or preview.is_behind:
             preview.show(50, playing=False, deadline=0)
@@ -292,7 +292,7 @@ def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop, monkeyp
 
 def test_shaking_swings_the_springs_and_changes_nothing(scene):
     rig = build.tail(moving=False)
-    rest, before, grip = play(rig, [5])[0], build.channels(rig), Grip(rig)
+    rest, before, grip = play(rig, [5])[0], build.channels(rig), ShakeHandle(rig)
     controller.set_grip(scene, grip)
     build.shown(rig)
     grip.move[0], lags = 0.3, []
