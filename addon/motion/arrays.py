@@ -7,9 +7,12 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[Any]
-Ints = NDArray[Any]
-Bools = NDArray[Any]
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Strings = NDArray[np.str_]
+Floats32 = NDArray[np.float32]
+"""Single precision is what Blender stores, and so what `foreach_get` copies fastest."""
 
 TINY = 1e-30
 
