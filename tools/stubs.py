@@ -22,9 +22,17 @@ _SIMPLE_TYPES = {"BOOLEAN": "bool", "INT": "int", "FLOAT": "float", "STRING": "s
 # What the stubs lack, or describe less exactly than Blender behaves.
 _CORRECTIONS = {
     "bpy_struct": ["def __contains__(self, key: str) -> bool: ..."],
+    # These are None only where `poll` has already refused, so they are typed as read-only pointers.
+    "Context": ["object: Object | typing.Any", "active_pose_bone: PoseBone | typing.Any"],
     "ID": ["animation_data: AnimData | None"],
     "Object": ["id_data: Object"],
-    "PoseBone": ["id_data: Object"],
+    "PoseBone": ["id_data: Object", "select: bool"],  # Only Blender 5 has `select`.
+    "PropertyGroup": ["id_data: typing.Any"],  # An object or a scene, by the kind of group.
+    "UIList": [
+        "draw_item: typing.Callable[..., None]",  # Its last arguments are optional.
+        "filter_items: typing.Callable[..., tuple[list[int], list[int]]]",
+    ],
+    "UI_UL_list": ["sort_items_helper: typing.Callable[..., list[int]]"],
 }
 
 
@@ -73,15 +81,24 @@ def _corrected_types(stub: str) -> str:
 
 
 def write_stubs(folder: Path) -> None:
-    shutil.copytree(Path(sysconfig.get_path("purelib"), "bpy-stubs"), folder, dirs_exist_ok=True)
-    types, props, ops = (folder / name / "__init__.pyi" for name in ("types", "props", "ops"))
+    """Write the corrected stubs of `bpy` and `mathutils` into a folder."""
+    for package in ("bpy", "mathutils"):
+        installed = Path(sysconfig.get_path("purelib"), f"{package}-stubs")
+        shutil.copytree(installed, folder / package, dirs_exist_ok=True)
+    types, props, ops = (
+        folder / "bpy" / name / "__init__.pyi" for name in ("types", "props", "ops")
+    )
     types.write_text(_corrected_types(types.read_text("utf-8")), "utf-8")
     # A property's definition is a value, which the stubs leave out.
     props.write_text(props.read_text("utf-8").replace("\n) -> None:", "\n) -> object:"), "utf-8")
     ops.write_text(ops.read_text("utf-8") + "swaykit: typing.Any\n", "utf-8")
+    # A vector is a sequence of floats, but the stubs do not let it be iterated.
+    mathutils = folder / "mathutils/__init__.pyi"
+    vector = "class Vector(collections.abc.Sequence[float]):"
+    mathutils.write_text(mathutils.read_text("utf-8").replace("class Vector:", vector), "utf-8")
 
 
 if __name__ == "__main__":
     swaykit.register()
-    write_stubs(Path(sys.argv[1], "bpy"))
+    write_stubs(Path(sys.argv[1]))
     os._exit(0)
