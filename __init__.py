@@ -1,4 +1,4 @@
-"""Swaykit: springs and idle motion for Blender, from the viewport to glTF."""
+"""Swaykit adds springs and idle motion to Blender, from the viewport to glTF."""
 
 # The imports stay inside the functions so that the package loads without bpy.
 
@@ -11,7 +11,7 @@ def register() -> None:
 
 
 def unregister() -> None:
-    """Take out all that `register` added. Settings stay in the open file."""
+    """Remove everything that `register` added. The settings stay in the open file."""
     from .addon import registration
 
     registration.unregister()

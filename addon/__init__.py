@@ -1,1 +1,1 @@
-"""All of Swaykit that is not an operator or a panel."""
+"""This package holds all of Swaykit except its operators and panels."""

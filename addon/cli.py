@@ -1,4 +1,4 @@
-"""The command line, as `swaykit` and as `blender --command swaykit`."""
+"""This module is the command line, which runs as `swaykit` and as `blender --command swaykit`."""
 
 import argparse
 import json
@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 from . import cli_workers
 from .errors import SwaykitError
@@ -21,8 +21,10 @@ BPY_HELP = (
 )
 
 
-def _number(kind: Any, low: float, high: float) -> Callable[[str], Any]:
-    def parse(text: str) -> Any:
+def _in_range(kind: type[float], low: float, high: float) -> Callable[[str], float]:
+    """Return an argparse type that accepts an int or a float, by `kind`, from `low` to `high`."""
+
+    def parse(text: str) -> float:
         with suppress(ValueError):
             if low <= kind(text) <= high:
                 return kind(text)
@@ -32,84 +34,68 @@ def _number(kind: Any, low: float, high: float) -> Callable[[str], Any]:
 
 
 def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="swaykit", description="Springs and idle motion for games."
-    )
-    commands = parser.add_subparsers(dest="command", required=True)
-    kinds = "a .blend, .glb, .gltf, .vrm or .fbx file"
+    """Return the parser of all four commands and their flags."""
+    description = "Springs and idle motion for games."
+    parser = argparse.ArgumentParser(prog="swaykit", description=description)
+    # A command that lacks these arguments runs once, in this process.
+    parser.set_defaults(inputs=[None], jobs=1, worker=None)
+    add_command = parser.add_subparsers(dest="command", required=True).add_parser
+    input_help = "a .blend, .glb, .gltf, .vrm or .fbx file"
 
-    demo = commands.add_parser("demo", help="build the sample scene, save it and export it")
+    demo = add_command("demo", help="build the sample scene, save it and export it")
     demo.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
-    check = commands.add_parser("check", help="list every problem; write nothing")
-    check.add_argument("inputs", type=Path, nargs=1, metavar="INPUT", help=kinds)
-    bake = commands.add_parser("bake", help="write a copy with the motion as keyframes")
-    bake.add_argument("inputs", type=Path, nargs=1, metavar="INPUT", help=kinds)
+    check = add_command("check", help="list every problem; write nothing")
+    check.add_argument("inputs", type=Path, nargs=1, metavar="INPUT", help=input_help)
+    bake = add_command("bake", help="write a copy with the motion as keyframes")
+    bake.add_argument("inputs", type=Path, nargs=1, metavar="INPUT", help=input_help)
     bake.add_argument("-o", "--output", type=Path, required=True, metavar="OUT.blend")
-    export = commands.add_parser(
-        "export", help="write DIR/<input name>.glb, and a map of any props"
-    )
-    export.add_argument("inputs", type=Path, nargs="+", metavar="INPUT", help=kinds)
-    export.add_argument("-o", "--output", type=Path, required=True, metavar="DIR")
-    export.add_argument(
-        "--spawnite", type=Path, metavar="GAME_DIR", help="also write the props into this game"
-    )
+    export = add_command("export", help="write DIR/<input name>.glb, and a map of any props")
     add = export.add_argument
-    add(
-        "--springs",
-        choices=["baked", "live"],
-        default="baked",
-        help="keyframes, or VRMC_springBone",
-    )
+    add("inputs", type=Path, nargs="+", metavar="INPUT", help=input_help)
+    add("-o", "--output", type=Path, required=True, metavar="DIR")
+    add("--spawnite", type=Path, metavar="GAME_DIR", help="also write the props into this game")
+    springs_help = "keyframes, or VRMC_springBone"
+    add("--springs", choices=["baked", "live"], default="baked", help=springs_help)
     add("--shared-keys", action="store_true", help="give all channels the same key times")
-    add("--jobs", type=_number(int, 1, 256), default=1, metavar="N", help="inputs at a time")
-    add("--worker", type=int, help=argparse.SUPPRESS)
+    add("--jobs", type=_in_range(int, 1, 256), default=1, metavar="N", help="inputs at a time")
+    add("--worker", type=int, help=argparse.SUPPRESS)  # The index of a worker process's input.
 
     for command in (check, bake, export):
         add = command.add_argument
         add("--setup", type=Path, metavar="FILE", help="apply a setup file first")
         add("--auto", action="store_true", help="give tails, ears, hair and capes springs")
-        which = command.add_mutually_exclusive_group().add_argument
-        which("--action", action="append", default=[], metavar="NAME", help="a clip; may repeat")
-        which("--all-actions", action="store_true", help="one clip for each action")
+        either = command.add_mutually_exclusive_group().add_argument
+        either("--action", action="append", default=[], metavar="NAME", help="a clip; may repeat")
+        either("--all-actions", action="store_true", help="one clip for each action")
         add("--allow-scripts", action="store_true", help="run a .blend's scripts and drivers")
+
+    loop_help = "force looping or not; by default a clip loops when it ends as it starts"
+    fps_help = "keys a second; by default the source's rate"
+    keys_help = "drop keys while every tip stays this near; 0 keeps all; by default up to 0.1 mm"
     for command in (demo, check, bake, export):
         add = command.add_argument
-        add(
-            "--loop",
-            action=argparse.BooleanOptionalAction,
-            help="force looping or not; by default a clip loops when it ends as it starts",
-        )
-        add(
-            "--fps",
-            type=_number(float, 1, 1000),
-            metavar="N",
-            help="keys a second; by default the source's rate",
-        )
-        add(
-            "--tolerance",
-            type=_number(float, 0, 1000),
-            metavar="METERS",
-            help="drop keys while every tip stays this near; 0 keeps all; by default up to 0.1 mm",
-        )
+        add("--loop", action=argparse.BooleanOptionalAction, help=loop_help)
+        add("--fps", type=_in_range(float, 1, 1000), metavar="N", help=fps_help)
+        add("--tolerance", type=_in_range(float, 0, 1000), metavar="METERS", help=keys_help)
         add("--json", action="store_true", help="print a report as JSON, and nothing else")
     return parser
 
 
 @contextmanager
-def _own_streams() -> Iterator[tuple[TextIO, TextIO]]:
-    """The standard output and error, with Blender's chatter on them switched off.
+def _private_streams() -> Iterator[tuple[TextIO, TextIO]]:
+    """Yield copies of standard output and standard error, and silence what Blender prints.
 
-    Blender's C code buffers what it prints until exit, so its output is never switched on again.
+    Blender's C code buffers what it prints until exit, so standard output is never restored.
     """
     sys.stdout.flush()
     sys.stderr.flush()
     with (
         os.fdopen(os.dup(1), "w", errors="backslashreplace") as out,
         os.fdopen(os.dup(2), "w", errors="backslashreplace") as err,
-        Path(os.devnull).open("w") as nowhere,
+        Path(os.devnull).open("w") as null_device,
     ):
-        os.dup2(nowhere.fileno(), 1)
-        os.dup2(nowhere.fileno(), 2)
+        os.dup2(null_device.fileno(), 1)
+        os.dup2(null_device.fileno(), 2)
         try:
             yield out, err
         finally:
@@ -118,30 +104,28 @@ def _own_streams() -> Iterator[tuple[TextIO, TextIO]]:
 
 
 def _results(arguments: argparse.Namespace, out: TextIO) -> Iterator[Result]:
-    inputs, number = vars(arguments).get("inputs", [None]), vars(arguments).get("worker")
-    if number is None and _uses_workers(arguments):
+    """Run the command on each input, in this process or in workers, as the results are read."""
+    inputs, worker_index = arguments.inputs, arguments.worker
+    if worker_index is not None:
+        inputs = [inputs[worker_index]]
+    elif arguments.jobs > 1 and len(inputs) > 1:
         return cli_workers.export_all(arguments.argv, inputs, arguments.jobs)
-    from . import cli_commands
+    from . import cli_commands  # It imports bpy, which `--help` must not need.
 
-    def wait() -> None:
-        if number is not None:
+    def wait_to_write() -> None:
+        if worker_index is not None:
             print(cli_workers.TURN, end="", file=out, flush=True)
             if sys.stdin.read() != cli_workers.GO:
                 raise SwaykitError("the export that started this one was stopped")
 
-    arguments.wait = wait
-    return (
-        cli_commands.execute(arguments, one)
-        for one in (inputs if number is None else [inputs[number]])
-    )
-
-
-def _uses_workers(arguments: argparse.Namespace) -> bool:
-    return arguments.command == "export" and arguments.jobs > 1 and len(arguments.inputs) > 1
+    arguments.wait = wait_to_write
+    return (cli_commands.execute(arguments, path) for path in inputs)
 
 
 def _execute(arguments: argparse.Namespace, out: TextIO, err: TextIO) -> int:
-    results, count = [], len(vars(arguments).get("inputs", ()))
+    """Run the command, print each input's result as it comes, and return the exit code."""
+    results, count = [], len(arguments.inputs)
+    progress_stream = err if arguments.json else out
     for result in _results(arguments, out):
         results.append(result)
         for level, texts in (("warning", result.warnings), ("error", result.errors)):
@@ -151,19 +135,18 @@ def _execute(arguments: argparse.Namespace, out: TextIO, err: TextIO) -> int:
             print(line, file=out)
         if count > 1:
             line = f"{result.input}: failed" if result.errors else result.summary
-            print(
-                f"[{len(results)}/{count}] {line}", file=err if arguments.json else out, flush=True
-            )
+            print(f"[{len(results)}/{count}] {line}", file=progress_stream, flush=True)
         elif not arguments.json and not result.errors:
             print(result.summary, file=out, flush=True)
     succeeded = not any(result.errors for result in results)
     if arguments.json:
-        whole = {"version": report.VERSION, "command": arguments.command, "ok": succeeded}
-        print(json.dumps(whole | {"results": [one.to_json() for one in results]}), file=out)
+        header = {"version": report.VERSION, "command": arguments.command, "ok": succeeded}
+        print(json.dumps(header | {"results": [result.to_json() for result in results]}), file=out)
     return 0 if succeeded else 1
 
 
 def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
+    """Return the parsed arguments, by default those of this process. Exit if they are invalid."""
     parser = _parser()
     arguments = parser.parse_args(argv)
     arguments.argv = sys.argv[1:] if argv is None else argv
@@ -178,14 +161,14 @@ def run(argv: Sequence[str]) -> int:
         arguments = _parse(argv)
     except SystemExit as stop:
         return int(stop.code or 0)
-    with _own_streams() as (out, err):
+    with _private_streams() as (out, err):
         return _execute(arguments, out, err)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """The `swaykit` program, on the bpy module. It ends the process."""
+    """Run the `swaykit` program on the bpy module, and end the process with its exit code."""
     arguments = _parse(argv)
-    with _own_streams() as (out, err):
+    with _private_streams() as (out, err):
         try:
             from . import registration
         except ImportError as error:

@@ -1,33 +1,35 @@
-"""Exports each input in a process of its own, several at a time."""
+"""This module runs `export --jobs`: each input in its own worker process, several at a time."""
 
 import json
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, Popen
 
 from .formats.report import Result
 
 TURN = "May I write?\n"
+"""A worker prints this line to ask its parent process whether it may write its files."""
 GO = "Yes\n"
-"""A worker prints the one, and waits for the other."""
+"""The parent process answers with this line once the workers for all earlier inputs are done."""
 
 _MAIN = "from swaykit.addon.cli import main; main()"
 
 
-def _command() -> list[str]:
+def _swaykit_command() -> list[str]:
+    """Return the command that starts Swaykit as this process runs it: in Blender, or in Python."""
     blender = sys.modules["bpy"].app.binary_path if "bpy" in sys.modules else ""
     return [blender, "--command", "swaykit"] if blender else [sys.executable, "-c", _MAIN]
 
 
-def _export(call: list[str], path: Path, earlier: list[Future[Result]]) -> Result:
-    """Inputs may share model files, so a worker with a map waits for those before it."""
-    pipes = subprocess.PIPE
-    with subprocess.Popen(
-        call, stdin=pipes, stdout=pipes, stderr=subprocess.DEVNULL, text=True
-    ) as worker:
+def _run_worker(command: list[str], path: Path, earlier: list[Future[Result]]) -> Result:
+    """Export the input at `path` in a worker process, and return the result that it prints.
+
+    Inputs may share model files, so a worker that writes a map waits for the `earlier` workers.
+    """
+    with Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True) as worker:
         assert worker.stdin and worker.stdout
         for line in worker.stdout:
             if line == TURN:
@@ -41,12 +43,15 @@ def _export(call: list[str], path: Path, earlier: list[Future[Result]]) -> Resul
 
 
 def export_all(argv: Sequence[str], inputs: list[Path], jobs: int) -> Iterator[Result]:
-    """In the order of the inputs. `argv` is the whole call, which starts with the command."""
+    """Export the inputs in up to `jobs` workers at a time, and yield the results in input order.
+
+    `argv` holds all the arguments of the command line, and starts with the word "export".
+    """
     futures: list[Future[Result]] = []
     with ThreadPoolExecutor(jobs) as pool:
-        for number, path in enumerate(inputs):
-            call = [*_command(), argv[0], "--json", f"--worker={number}", *argv[1:]]
-            futures.append(pool.submit(_export, call, path, futures[:]))
+        for index, path in enumerate(inputs):
+            command = [*_swaykit_command(), argv[0], "--json", f"--worker={index}", *argv[1:]]
+            futures.append(pool.submit(_run_worker, command, path, futures[:]))
         try:
             yield from (future.result() for future in futures)
         finally:

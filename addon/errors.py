@@ -1,4 +1,4 @@
-"""What Swaykit tells a user about their input."""
+"""This module defines the errors and warnings that tell a user what is wrong with their input."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -7,19 +7,25 @@ from heapq import nlargest
 
 _LONGEST_MESSAGE = 2000
 
-# difflib is slow, so it is given only this many names, and this much of each.
+# difflib is slow, so it is given only this many names, and only this many characters of each.
 _MOST_COMPARED = 100
 
 
 def _printable(text: str) -> str:
-    """A name from a file can be of any length, and hold what Blender cannot show."""
+    """Return a message with its middle cut out if it is too long, and bad characters escaped.
+
+    A name from a file can be of any length, and can hold characters that Blender cannot show.
+    """
     if len(text) > _LONGEST_MESSAGE:
         text = f"{text[: _LONGEST_MESSAGE // 2]}...{text[-_LONGEST_MESSAGE // 2 :]}"
     return text.encode(errors="backslashreplace").decode().replace("\0", "\\0")
 
 
 class SwaykitError(Exception):
-    """A fault in the input. Each message names the file, object or bone, and the field."""
+    """A `SwaykitError` reports bad input to the user, in one or more messages.
+
+    Each message names the file, object or bone, and the field.
+    """
 
     def __init__(self, *messages: str) -> None:
         self.messages = tuple(map(_printable, messages))
@@ -28,15 +34,20 @@ class SwaykitError(Exception):
 
 @dataclass(frozen=True)
 class Problem:
-    """Something wrong in a scene. An error stops a bake or an export; a warning does not."""
+    """A `Problem` says what is wrong with one object, bone or clip of a scene.
+
+    An error stops a bake or an export. A warning, whose `is_error` is False, does not.
+    """
 
     object: str
+    """This is the name of the object that has the problem, or of whatever `kind` says."""
     bone: str | None
     text: str
     is_error: bool = True
     kind: str = "Object"
+    """This is the word that the message puts before the name, such as "Object" or "Clip"."""
     fix: str = ""
-    """The name of what mends it, if something can."""
+    """This is the key in `FIXES` of the function that repairs the problem, or empty for none."""
 
     def __str__(self) -> str:
         bone = "" if self.bone is None else f', bone "{self.bone}"'
@@ -44,12 +55,13 @@ class Problem:
 
 
 def raise_errors(problems: Iterable[Problem]) -> None:
+    """Raise one `SwaykitError` with all the problems that are errors, if there are any."""
     if errors := [str(problem) for problem in problems if problem.is_error]:
         raise SwaykitError(*errors)
 
 
 class BadAnimation(SwaykitError):
-    """A fault that shows only once the animation is sampled."""
+    """A `BadAnimation` reports a problem that shows only once the animation is sampled."""
 
     def __init__(self, problem: Problem) -> None:
         super().__init__(str(problem))
@@ -57,14 +69,15 @@ class BadAnimation(SwaykitError):
 
     @staticmethod
     def not_a_number(obj: str, bone: str | None, what: str, frame: float) -> "BadAnimation":
+        """Return the error for a NaN at a frame. `what` names the value, as in "its animation"."""
         return BadAnimation(Problem(obj, bone, f"{what} is not a number (NaN) at frame {frame:g}"))
 
 
 def nearest(name: str, names: Iterable[str]) -> str:
-    """The end of a message about an unknown name, which offers the nearest valid one."""
+    """Return the end of a message about an unknown name, which suggests the nearest of `names`."""
     by_folded = {other[:_MOST_COMPARED].casefold(): other for other in names}
     name = name[:_MOST_COMPARED].casefold()
-    pairs = {name[start : start + 2] for start in range(len(name))}
-    likely = nlargest(_MOST_COMPARED, by_folded, lambda one: sum(map(one.__contains__, pairs)))
-    found = get_close_matches(name, likely, n=1, cutoff=0)
-    return f'; the nearest is "{by_folded[found[0]]}"' if found else "; there are none"
+    bigrams = {name[start : start + 2] for start in range(len(name))}
+    likely = nlargest(_MOST_COMPARED, by_folded, lambda key: sum(map(key.__contains__, bigrams)))
+    matches = get_close_matches(name, likely, n=1, cutoff=0)
+    return f'; the nearest is "{by_folded[matches[0]]}"' if matches else "; there are none"
