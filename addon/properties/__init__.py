@@ -1,50 +1,32 @@
-"""What Swaykit stores in a .blend.
+"""This package declares and registers the properties that Swaykit stores in a .blend.
 
 Settings are flat properties on PoseBone and Object. Nested groups lose a library override's edits
 in Blender 5, cannot be read in bulk, and on Bone would be shared by linked duplicates.
 """
 
-from typing import Any
-
 import bpy
+from bpy import props
+from bpy.types import ID, Action, Object, PoseBone, PropertyGroup, Scene, WindowManager
 
 from ..motion.settings import CLIP, COLLIDER, IDLE, PROP, SCENE, SPRING, WAVE
-from . import animators
-from .callbacks import (
-    activate_index,
-    active_index,
-    may_be_base,
-    notify,
-    on_base,
-    on_fabric,
-    on_idle_kind,
-    on_motion_name,
-)
-from .from_settings import EDITABLE, LIST, SettingGroup, switch
-from .references import SwaykitLink, SwaykitTarget
+from . import animators, callbacks, references
+from .callbacks import Update, notify, on_fabric, on_idle_kind, on_motion_name
+from .from_settings import SettingGroup
+from .override_lists import OVERRIDABLE, OVERRIDABLE_LIST, Arguments, editable
 
-# The layout of these properties. Each object with settings records the one it was written with.
 VERSION = 1
-
-# Blender's type stubs say that these functions return nothing.
-_props: Any = bpy.props
-
+"""This is the version of the properties' layout. Each object with settings records its own."""
+_UPDATES: dict[str, Update] = {"fabric": on_fabric, "kind": on_idle_kind}
 
 SPRINGS = SettingGroup(
-    SPRING,
-    "swaykit_",
-    marker="swaykit_spring",
-    keyable=SPRING,
-    spreads=True,
-    updates={"fabric": on_fabric},
+    SPRING, "swaykit_", marker="swaykit_spring", keyable=SPRING, multi_edit=True, updates=_UPDATES
 )
 COLLIDERS = SettingGroup(COLLIDER, "swaykit_collider_", marker="swaykit_collider")
-IDLES = SettingGroup(IDLE, "swaykit_idle_", marker="swaykit_idle", updates={"kind": on_idle_kind})
+IDLES = SettingGroup(IDLE, "swaykit_idle_", marker="swaykit_idle", updates=_UPDATES)
 PROPS = SettingGroup(PROP, "swaykit_prop_", marker="swaykit_prop")
 CLIPS = SettingGroup(CLIP, "")
 WAVES = SettingGroup(WAVE, "")
 SCENES = SettingGroup(SCENE, "")
-
 
 OVERLAYS = {
     "weights": ("Weights", "Show each spring's weight, at its collision radius"),
@@ -55,32 +37,40 @@ OVERLAYS = {
     "wind": ("Wind", "Show the steady wind on each chain"),
     "bases": ("Bases", "Show what each rider stands on"),
 }
+"""`OVERLAYS` maps the key of each viewport overlay to the label and tooltip of its checkbox."""
 
 
-class SwaykitClip(bpy.types.PropertyGroup):
-    """It goes by the name of its clip."""
+class SwaykitClip(PropertyGroup):
+    """A `SwaykitClip` holds the settings of one clip, and has that clip's name as its `name`."""
 
     __annotations__ = CLIPS.properties()
 
 
-class SwaykitWave(bpy.types.PropertyGroup):
+class SwaykitWave(PropertyGroup):
+    """A `SwaykitWave` is one of the waves whose sum is the surface of a sea."""
+
     __annotations__ = WAVES.properties()
 
 
-class SwaykitMotion(bpy.types.PropertyGroup):
-    """A shared motion. Its settings have the names that they have on an object."""
+class SwaykitMotion(PropertyGroup):
+    """A `SwaykitMotion` is a named idle motion that several objects share.
+
+    Its properties have the same names as the idle properties of an object.
+    """
 
     __annotations__ = IDLES.properties() | {
-        "name": _props.StringProperty(
+        "name": props.StringProperty(
             name="Name", description="The name of the shared motion", update=on_motion_name
         ),
-        "last_name": _props.StringProperty(),
+        "last_name": props.StringProperty(),
     }
 
 
-class SwaykitResetFrame(bpy.types.PropertyGroup):
+class SwaykitResetFrame(PropertyGroup):
+    """A `SwaykitResetFrame` is a frame at which all springs restart from the animated pose."""
+
     __annotations__ = {
-        "frame": _props.IntProperty(
+        "frame": props.IntProperty(
             name="Frame",
             description="Every spring restarts here, from the animated pose",
             options=set(),
@@ -89,102 +79,95 @@ class SwaykitResetFrame(bpy.types.PropertyGroup):
     }
 
 
-class SwaykitScene(bpy.types.PropertyGroup):
+class SwaykitScene(PropertyGroup):
+    """A `SwaykitScene` holds the settings of a whole scene, as `scene.swaykit`."""
+
     __annotations__ = SCENES.properties() | {
-        "preview": switch(
-            "Live Preview",
-            "Show springs and idle motion in the viewport and in renders. Turn it off for visual "
-            "keying and for Apply Pose as Rest Pose",
+        "preview": props.BoolProperty(
+            name="Live Preview",
+            description="Show springs and idle motion in the viewport and in renders. Turn it off "
+            "for visual keying and for Apply Pose as Rest Pose",
             default=True,
+            update=notify,
+            **OVERRIDABLE,
         ),
-        "reset_frames": _props.CollectionProperty(type=SwaykitResetFrame),
-        "spawnite_folder": _props.StringProperty(
+        "reset_frames": props.CollectionProperty(type=SwaykitResetFrame),
+        "spawnite_folder": props.StringProperty(
             name="Spawnite Game",
             description="Export also writes the map props into the game in this folder",
             subtype="DIR_PATH",
             options={"PATH_SUPPORTS_BLEND_RELATIVE"} if bpy.app.version >= (4, 5) else set(),
         ),
-        "clips": _props.CollectionProperty(type=SwaykitClip),
-        "clip_index": _props.IntProperty(name="Clip", min=0, options=set()),
-        # The clip that Play Clip last set the scene up for, its action and its exact range.
-        "playing": _props.StringProperty(),
-        "playing_action": _props.StringProperty(),
-        "playing_range": _props.FloatVectorProperty(size=2),
-        "clocks": _props.CollectionProperty(type=animators.SwaykitClock),
-        "motions": _props.CollectionProperty(type=SwaykitMotion),
+        "clips": props.CollectionProperty(type=SwaykitClip),
+        "clip_index": props.IntProperty(name="Clip", min=0, options=set()),
+        # These hold the clip that Preview Clip last set up, its action and its exact frame range.
+        "playing": props.StringProperty(),
+        "playing_action": props.StringProperty(),
+        "playing_range": props.FloatVectorProperty(size=2),
+        "clocks": props.CollectionProperty(type=animators.SwaykitClock),
+        "motions": props.CollectionProperty(type=SwaykitMotion),
     }
 
 
-_CLASSES = (
-    *animators.CLASSES,
-    SwaykitLink,
-    SwaykitTarget,
-    SwaykitResetFrame,
-    SwaykitClip,
-    SwaykitWave,
-    SwaykitMotion,
-    SwaykitScene,
-)
+_LIST_ITEMS = (SwaykitResetFrame, SwaykitClip, SwaykitWave, SwaykitMotion)
+# A class must be registered before any class that holds a list of it.
+_CLASSES = (*animators.CLASSES, *references.CLASSES, *_LIST_ITEMS, SwaykitScene)
 
 
-def _properties() -> dict[Any, dict[str, Any]]:
-    hidden: Any = {"HIDDEN"}
-    kept = {"options": hidden, "override": {"LIBRARY_OVERRIDABLE"}}
-    # On a baked action. What plays it has a copy, which outlives the action's deletion.
-    bake_record = {
-        "swaykit_record": _props.StringProperty(**kept),
-        "swaykit_source": _props.PointerProperty(type=bpy.types.Action, **kept),
-        # The bake that last played, so that leaving it can be noticed.
-        "swaykit_bake": _props.PointerProperty(type=bpy.types.Action, **kept),
+def _properties_by_type() -> dict[type, dict[str, object]]:
+    """Return the definitions of the properties to add to each of Blender's types, by name."""
+    hidden: Arguments = OVERRIDABLE | {"options": {"HIDDEN"}}
+    overlay_checkboxes = {
+        f"swaykit_show_{key}": props.BoolProperty(
+            name=label, description=tooltip, default=key == "colliders"
+        )
+        for key, (label, tooltip) in OVERLAYS.items()
     }
+    shared_tooltip = "Use a named motion, which one edit changes for all its objects"
+    sea_tooltip = "It is a sea, whose level is its height"
+    base_tooltip = "The floating object that carries this one, which stays upright"
     return {
-        bpy.types.Scene: {"swaykit": _props.PointerProperty(type=SwaykitScene)},
-        bpy.types.PoseBone: SPRINGS.properties()
-        | {"swaykit_number": _props.IntProperty(options=hidden, override={"LIBRARY_OVERRIDABLE"})},
-        bpy.types.Object: IDLES.properties()
-        | SPRINGS.properties()
-        | COLLIDERS.properties()
-        | PROPS.properties()
-        | animators.of_objects()
-        | {
-            "swaykit_idle_shared": _props.StringProperty(
-                name="Shared",
-                description="Use a named motion, which one edit changes for all its objects",
-                update=notify,
-                **EDITABLE,
+        Scene: {"swaykit": props.PointerProperty(type=SwaykitScene)},
+        # `swaykit_number` is the ID by which links and attachments find a renamed bone.
+        PoseBone: SPRINGS.properties() | {"swaykit_number": props.IntProperty(**hidden)},
+        Object: {
+            **IDLES.properties(),
+            **SPRINGS.properties(),
+            **COLLIDERS.properties(),
+            **PROPS.properties(),
+            **animators.object_properties(),
+            "swaykit_idle_shared": props.StringProperty(**editable("Shared", shared_tooltip)),
+            "swaykit_sea": props.BoolProperty(**editable("Sea", sea_tooltip)),
+            "swaykit_waves": props.CollectionProperty(type=SwaykitWave, **OVERRIDABLE_LIST),
+            "swaykit_base": props.PointerProperty(
+                **editable("Rides On", base_tooltip, callbacks.on_base),
+                type=Object,
+                poll=callbacks.may_be_base,
             ),
-            "swaykit_sea": switch("Sea", "It is a sea, whose level is its height"),
-            "swaykit_waves": _props.CollectionProperty(type=SwaykitWave, **LIST),
-            "swaykit_base": _props.PointerProperty(
-                type=bpy.types.Object,
-                name="Rides On",
-                description="The floating object that carries this one, which stays upright",
-                poll=may_be_base,
-                update=on_base,
-                **EDITABLE,
-            ),
-            # By this a deleted base can still be reported.
-            "swaykit_base_name": _props.StringProperty(**kept),
-            "swaykit_version": _props.IntProperty(default=VERSION, options=hidden),
+            # The name is kept so that a deleted base can still be reported.
+            "swaykit_base_name": props.StringProperty(**hidden),
+            "swaykit_version": props.IntProperty(default=VERSION, options={"HIDDEN"}),
         },
-        bpy.types.ID: bake_record,
-        bpy.types.WindowManager: {
-            f"swaykit_show_{key}": _props.BoolProperty(
-                name=label, description=tooltip, default=key == "colliders"
-            )
-            for key, (label, tooltip) in OVERLAYS.items()
-        }
-        | {
-            "swaykit_edit_selected": _props.BoolProperty(
+        ID: {
+            # A baked action has the bake record and its source action. The data-block that plays
+            # the baked action has a copy of both, which outlives the action's deletion.
+            "swaykit_record": props.StringProperty(**hidden),
+            "swaykit_source": props.PointerProperty(type=Action, **hidden),
+            # This is the baked action that last played, so that a switch away from it is noticed.
+            "swaykit_bake": props.PointerProperty(type=Action, **hidden),
+        },
+        WindowManager: {
+            **overlay_checkboxes,
+            "swaykit_edit_selected": props.BoolProperty(
                 name="Edit All Selected",
                 description="A change to one spring in this panel reaches all that are selected",
                 default=True,
             ),
-            "swaykit_prop_index": _props.IntProperty(
+            "swaykit_prop_index": props.IntProperty(
                 name="Map Prop",
                 description="Click a prop to select it",
-                get=active_index,
-                set=activate_index,
+                get=callbacks.get_active_index,
+                set=callbacks.set_active_index,
             ),
         },
     }
@@ -193,14 +176,14 @@ def _properties() -> dict[Any, dict[str, Any]]:
 def register() -> None:
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
-    for owner, properties in _properties().items():
-        for name, one in properties.items():
-            setattr(owner, name, one)
+    for bpy_type, definitions in _properties_by_type().items():
+        for name, definition in definitions.items():
+            setattr(bpy_type, name, definition)
 
 
 def unregister() -> None:
-    for owner, properties in _properties().items():
-        for name in properties:
-            delattr(owner, name)
+    for bpy_type, definitions in _properties_by_type().items():
+        for name in definitions:
+            delattr(bpy_type, name)
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)

@@ -1,181 +1,232 @@
-"""Update callbacks.
+"""This module holds the `update`, `poll`, `get` and `set` callbacks of Swaykit's properties.
 
-This module must not import bpy. Version 4.2 never lets go of some callbacks, and the bpy module
+It must not import bpy at run time. Blender 4.2 never releases some callbacks, and the bpy module
 crashes at exit if anything still refers to it.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..formats import presets
 from ..motion.settings import IDLE_PERIODS, SPRING
 
+if TYPE_CHECKING:
+    from bpy.types import Context, Object, PoseBone, PropertyGroup, Scene, WindowManager, bpy_struct
 
-def notify(_owner: Any, _context: Any) -> None:
-    """Blender reports an edit to the preview's handlers only for a property with a callback."""
+    from . import SwaykitMotion
+    from .animators import SwaykitAnimator, SwaykitClock
+    from .references import SwaykitLink, SwaykitTarget
+
+Update = Callable[[Any, "Context"], None]
+"""An update callback is given the owner of the property that changed, and the context."""
+
+_suspensions: list[bool] = []
+"""This list has one entry for each `no_multi_edit` block that is running."""
 
 
-_quiet: list[bool] = []
+def notify(_owner: bpy_struct, _context: Context) -> None:
+    """Do nothing, as the update callback of a property whose edits the preview must see.
+
+    Blender reports an edit to the depsgraph handlers only if the property has an update callback.
+    """
 
 
 @contextmanager
-def quietly() -> Iterator[None]:
-    """What is written in this block is no edit by the artist."""
-    _quiet.append(True)
+def no_multi_edit() -> Iterator[None]:
+    """Keep the values that a `with` block writes from being copied to other selected springs."""
+    _suspensions.append(True)
     try:
         yield
     finally:
-        _quiet.pop()
+        _suspensions.pop()
 
 
-def spreading(update: Callable[[Any, Any], None], name: str) -> Callable[[Any, Any], None]:
-    """A callback that also gives a value from the sidebar to all selected springs."""
+def with_multi_edit(update: Update, name: str) -> Update:
+    """Return a callback that calls `update`, then copies the property `name` to selected springs.
 
-    def spread(owner: Any, context: Any) -> None:
-        in_sidebar = not _quiet and context.region is not None and context.region.type == "UI"
-        with quietly():
+    Only an edit in the sidebar is copied, and only while Edit All Selected is on.
+    """
+
+    def update_selected(owner: Object | PoseBone, context: Context) -> None:
+        in_sidebar = not _suspensions and context.region is not None and context.region.type == "UI"
+        with no_multi_edit():
             update(owner, context)
             if in_sidebar and context.window_manager.swaykit_edit_selected:
                 is_object = owner == owner.id_data
-                selected = (
-                    context.selected_objects if is_object else context.selected_pose_bones
-                ) or ()
-                for other in selected if owner in selected else ():
+                selected = context.selected_objects if is_object else context.selected_pose_bones
+                for other in selected if selected and owner in selected else ():
                     if other != owner and other.swaykit_spring and not other.id_data.library:
                         setattr(other, name, getattr(owner, name))
 
-    return spread
+    return update_selected
 
 
-def on_idle_kind(obj: Any, _context: Any) -> None:
-    """A period that was the other kind's default becomes this kind's."""
-    usual = IDLE_PERIODS[obj.swaykit_idle_kind]
-    if obj.swaykit_idle_period_seconds in set(IDLE_PERIODS.values()) - {usual}:
-        obj.swaykit_idle_period_seconds = usual
+def on_idle_kind(owner: Object | SwaykitMotion, _context: Context) -> None:
+    """Give an idle motion the default period of its new kind, if it had the other kind's."""
+    default = IDLE_PERIODS[owner.swaykit_idle_kind]
+    if owner.swaykit_idle_period_seconds in set(IDLE_PERIODS.values()) - {default}:
+        owner.swaykit_idle_period_seconds = default
 
 
-def on_fabric(owner: Any, _context: Any) -> None:
+def on_fabric(owner: Object | PoseBone, _context: Context) -> None:
+    """Give a spring the settings of the fabric that was just chosen for it."""
     for key, value in presets.fabric(owner.swaykit_fabric).items():
         setattr(owner, f"swaykit_{SPRING[key].name}", value)
 
 
-def on_target(item: Any, _context: Any) -> None:
-    item.last_name = item.object.name if item.object else ""
+def on_target(target: SwaykitTarget, _context: Context) -> None:
+    """Remember the name of a spring's collider, so that its deletion can be reported."""
+    target.last_name = target.object.name if target.object else ""
 
 
-def _present_name(rig: Any, last_name: str, number: int) -> str:
-    """Of a bone that may have been renamed. The name decides between a bone and its duplicate."""
-    pose = rig.pose if rig else None
-    named = pose.bones.get(last_name) if pose else None
-    if pose and number and not (named and named.swaykit_number == number):
-        named = next((bone for bone in pose.bones if bone.swaykit_number == number), None)
-    return named.name if named else last_name
+def _current_bone_name(armature: Object | None, last_name: str, bone_id: int) -> str:
+    """Return the name of the bone whose `swaykit_number` is `bone_id`, or else `last_name`.
+
+    A duplicated bone has the ID of its original, so a bone that has `last_name` too is preferred.
+    """
+    pose = armature.pose if armature else None
+    match = pose.bones.get(last_name) if pose else None
+    if pose and bone_id and not (match and match.swaykit_number == bone_id):
+        match = next((bone for bone in pose.bones if bone.swaykit_number == bone_id), None)
+    return match.name if match else last_name
 
 
-def _number_for(rig: Any, name: str) -> int:
-    bone = rig.pose.bones.get(name) if rig and rig.pose and not rig.library else None
-    if bone is None:
+def _ensure_bone_id(armature: Object | None, name: str) -> int:
+    """Give the named bone a unique `swaykit_number` if it lacks one, and return that ID.
+
+    The result is 0 if there is no such bone, or if the armature is linked from a library.
+    """
+    bones = armature.pose.bones if armature and armature.pose and not armature.library else None
+    if bones is None or (bone := bones.get(name)) is None:
         return 0
-    numbers = [0] * len(rig.pose.bones)
-    rig.pose.bones.foreach_get("swaykit_number", numbers)
-    # A duplicated bone has the number of its original, until something links to it.
-    if not bone.swaykit_number or numbers.index(bone.swaykit_number) != rig.pose.bones.find(name):
-        bone.swaykit_number = max(numbers) + 1
+    bone_ids = [0] * len(bones)
+    bones.foreach_get("swaykit_number", bone_ids)
+    # A duplicated bone has the ID of its original, until something links to the duplicate.
+    if not bone.swaykit_number or bone_ids.index(bone.swaykit_number) != bones.find(name):
+        bone.swaykit_number = max(bone_ids) + 1
     return bone.swaykit_number
 
 
-def linked_name(item: Any) -> str:
-    return _present_name(item.id_data, item.last_name, item.number)
+def get_linked_bone(link: SwaykitLink) -> str:
+    """Return the name of the bone at the far end of a cloth link, even after a rename."""
+    return _current_bone_name(link.id_data, link.last_name, link.number)
 
 
-def set_linked_name(item: Any, name: str) -> None:
-    item.last_name, item.number = name, _number_for(item.id_data, name)
-    item.id_data.update_tag(refresh={"OBJECT"})
+def set_linked_bone(link: SwaykitLink, name: str) -> None:
+    link.last_name, link.number = name, _ensure_bone_id(link.id_data, name)
+    link.id_data.update_tag(refresh={"OBJECT"})
 
 
-def attached_bone(obj: Any) -> str:
-    rig = obj.swaykit_attach_parent if obj.swaykit_attach else None
-    return _present_name(rig, obj.swaykit_attach_last_bone, obj.swaykit_attach_number)
+def get_attach_bone(obj: Object) -> str:
+    """Return the name of the bone that an object is attached to, even after a rename."""
+    armature = obj.swaykit_attach_parent if obj.swaykit_attach else None
+    return _current_bone_name(armature, obj.swaykit_attach_last_bone, obj.swaykit_attach_number)
 
 
-def set_attached_bone(obj: Any, name: str) -> None:
+def set_attach_bone(obj: Object, name: str) -> None:
     obj.swaykit_attach_last_bone = name
-    obj.swaykit_attach_number = _number_for(obj.swaykit_attach_parent, name)
+    obj.swaykit_attach_number = _ensure_bone_id(obj.swaykit_attach_parent, name)
     obj.update_tag(refresh={"OBJECT"})
 
 
-def may_hold(obj: Any, rig: Any) -> bool:
-    return rig != obj and rig.type == "ARMATURE"
+def may_be_attach_parent(obj: Object, candidate: Object) -> bool:
+    """Return whether `obj` can be attached to a bone of `candidate`."""
+    return candidate != obj and candidate.type == "ARMATURE"
 
 
-def on_holder(obj: Any, _context: Any) -> None:
-    rig = obj.swaykit_attach_parent
-    obj.swaykit_attach_last_parent = rig.name if rig else ""
-    set_attached_bone(obj, obj.swaykit_attach_last_bone)
+def on_attach_parent(obj: Object, _context: Context) -> None:
+    """Remember the name of an attachment's new armature, and look the bone up again in it."""
+    armature = obj.swaykit_attach_parent
+    obj.swaykit_attach_last_parent = armature.name if armature else ""
+    set_attach_bone(obj, obj.swaykit_attach_last_bone)
 
 
-def on_action(animator: Any, _context: Any) -> None:
+def on_action(animator: SwaykitAnimator, _context: Context) -> None:
+    """Remember the name of an animator's action, so that its deletion can be reported."""
     animator.last_action = animator.action.name if animator.action else ""
 
 
-def motion_holder(obj: Any, scene: Any) -> Any:
-    """What has an object's idle settings: itself, or a shared motion. None if that is missing."""
+def motion_holder(obj: Object, scene: Scene | None) -> Object | SwaykitMotion | None:
+    """Return the owner of an object's idle settings: the object itself, or its shared motion.
+
+    The result is None if the object names a shared motion that the scene does not have.
+    """
     if not obj.swaykit_idle_shared:
         return obj
-    has_any = scene is not None and scene.is_property_set("swaykit", ghost=False)
-    return scene.swaykit.motions.get(obj.swaykit_idle_shared) if has_any else None
+    if scene is None or not scene.is_property_set("swaykit", ghost=False):
+        return None
+    return scene.swaykit.motions.get(obj.swaykit_idle_shared)
 
 
-def may_be_base(rider: Any, obj: Any) -> bool:
+def may_be_base(rider: Object, obj: Object) -> bool:
+    """Return whether `rider` can ride on `obj`, which takes another object that floats."""
     if obj == rider or not obj.swaykit_idle or not obj.users_scene:
         return False
-    holder = motion_holder(obj, obj.users_scene[0])
-    return holder is not None and holder.swaykit_idle_kind == "float"
+    owner = motion_holder(obj, obj.users_scene[0])
+    return owner is not None and owner.swaykit_idle_kind == "float"
 
 
-def on_base(obj: Any, _context: Any) -> None:
+def on_base(obj: Object, _context: Context) -> None:
+    """Remember the name of the object that a rider stands on, so that its deletion is reported."""
     obj.swaykit_base_name = obj.swaykit_base.name if obj.swaykit_base else ""
 
 
-def _rename(item: Any, siblings: Any, users: Iterable[Any], name: str) -> None:
-    """The users of something shared, which have it in a property, follow its name."""
+def _follow_rename(
+    item: PropertyGroup, items: Iterable[PropertyGroup], users: Iterable[bpy_struct], field: str
+) -> None:
+    """Write the new name of a shared motion or clock into each user that had its old name.
+
+    `field` is the property in which a user holds the name. The rename is undone if the new name
+    is empty, or if another of `items` has it.
+    """
     old, new = item.last_name, item.name
     if new == old:
         return
-    if not new or sum(one.name == new for one in siblings) > 1:
+    if not new or sum(other.name == new for other in items) > 1:
         item.name = old
         return
     item.last_name = new
     for user in users if old else ():
-        if getattr(user, name) == old and not user.id_data.library:
-            setattr(user, name, new)
+        if getattr(user, field) == old and not user.id_data.library:
+            setattr(user, field, new)
 
 
-def on_motion_name(motion: Any, _context: Any) -> None:
-    scene = motion.id_data
-    _rename(motion, scene.swaykit.motions, scene.objects, "swaykit_idle_shared")
+def on_motion_name(motion: SwaykitMotion, _context: Context) -> None:
+    """Keep the objects that use a shared motion pointing to it when it is renamed."""
+    scene: Scene = motion.id_data
+    _follow_rename(motion, scene.swaykit.motions, scene.objects, "swaykit_idle_shared")
 
 
-def on_clock_name(clock: Any, _context: Any) -> None:
-    scene = clock.id_data
-    users = (one for obj in scene.objects for one in items_of(obj, "swaykit_animators"))
-    _rename(clock, scene.swaykit.clocks, users, "shared_clock")
+def on_clock_name(clock: SwaykitClock, _context: Context) -> None:
+    """Keep the animators that use a shared clock pointing to it when it is renamed."""
+    scene: Scene = clock.id_data
+    animators = (item for obj in scene.objects for item in items_of(obj, "swaykit_animators"))
+    _follow_rename(clock, scene.swaykit.clocks, animators, "shared_clock")
 
 
-def items_of(owner: Any, name: str) -> Any:
-    """Merely reading a list that is not set makes Blender store an empty one."""
+def items_of(owner: bpy_struct, name: str) -> Sequence[Any]:
+    """Return the items of an owner's collection property, without changing the file.
+
+    Merely reading a collection property that is not set makes Blender store an empty one.
+    """
     return getattr(owner, name) if owner.is_property_set(name) else ()
 
 
-def active_index(manager: Any) -> int:
-    """The list of props follows the active object, and so stores nothing of its own."""
+def get_active_index(manager: WindowManager) -> int:
+    """Return the index of the active object among the scene's objects, or -1 for none.
+
+    The list of map props highlights this row, and so needs no stored index.
+    """
     window = manager.windows[0] if manager.windows else None
-    active = window and window.view_layer.objects.active
+    active = window.view_layer.objects.active if window else None
     return window.scene.objects.find(active.name) if window and active else -1
 
 
-def activate_index(manager: Any, index: int) -> None:
+def set_active_index(manager: WindowManager, index: int) -> None:
+    """Make the scene's object at `index` the active and only selected one, in Object Mode."""
     window = manager.windows[0]
     objects, obj = window.view_layer.objects, window.scene.objects[index]
     if obj.name in objects and (objects.active is None or objects.active.mode == "OBJECT"):

@@ -1,26 +1,24 @@
-"""Blender properties made from declared settings."""
+"""This module turns declared settings into Blender properties, and reads and writes them."""
 
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
-from itertools import zip_longest
 from operator import attrgetter
 from typing import Any
 
-import bpy
 import numpy as np
+from bpy import props
+from bpy.types import bpy_struct
 
 from ..motion.settings import Setting, Values
 from . import references
-from .callbacks import items_of, notify, quietly, spreading
-from .override_lists import resized
+from .callbacks import Update, items_of, no_multi_edit, notify, with_multi_edit
+from .override_lists import OVERRIDABLE_LIST, Arguments, editable, resized
 
-_props: Any = bpy.props
-
-_SLIDER = 100
-_SUBTYPES = {"m/s": "VELOCITY", "rad": "EULER"}
-# Blender cannot show these beside a number.
-_TOLD_UNITS = {"/s²": "Per second squared", "/s": "Per second", "/m": "Per meter"}
+_SLIDER_LIMIT = 100
+_VECTOR_SUBTYPES = {"m/s": "VELOCITY", "rad": "EULER"}
+# Blender cannot show these units beside a number, so the tooltip names them.
+_TOOLTIP_UNITS = {"/s²": "Per second squared", "/s": "Per second", "/m": "Per meter"}
 _UNITS = {
     "m": "LENGTH",
     "m/s²": "ACCELERATION",
@@ -30,163 +28,164 @@ _UNITS = {
 }
 
 
-def _common(label: str, tooltip: str) -> dict[str, Any]:
-    return {
-        "name": label,
-        "description": tooltip,
-        "options": set(),
-        "override": {"LIBRARY_OVERRIDABLE"},
-        "update": notify,
-    }
+def enum_items(names: Iterable[str]) -> list[tuple[str, str, str]]:
+    """Return the items of an `EnumProperty` that shows each name in Title Case, with no tooltip."""
+    return [(name, name.title(), "") for name in names]
 
 
-EDITABLE = {"options": set[str](), "override": {"LIBRARY_OVERRIDABLE"}}
-LIST = {"options": set[str](), "override": {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}}
+def unset(owner: bpy_struct, name: str) -> None:
+    """Remove a property's stored value from its owner, and any custom property of the same name.
 
-
-def switch(label: str, tooltip: str, default: bool = False) -> Any:
-    return bpy.props.BoolProperty(default=default, **_common(label, tooltip))
-
-
-def unset(owner: Any, name: str) -> None:
-    """Opening an older file, Blender 5 also copies each add-on property to a custom one."""
+    When Blender 5 opens an older file, it copies each add-on property to a custom property.
+    """
     owner.property_unset(name)
     owner.pop(name, None)
 
 
-def _slider_for(setting: Setting) -> tuple[float, float]:
-    """Typing still reaches the whole range."""
-    return max(setting.limits[0], -_SLIDER), min(setting.limits[1], _SLIDER)
-
-
 @lru_cache(4096)
-def _shortest(number: float) -> float:
+def _shortest_decimal(number: float) -> float:
     return float(str(np.float32(number)))
 
 
 def as_typed(value: Any) -> Any:
-    """Blender keeps 0.1 as 0.10000000149. This is the shortest number that it keeps the same."""
+    """Return a property's value as the artist typed it: 0.1 where Blender stores 0.10000000149.
+
+    A float becomes the shortest decimal with the same float32 value. An array becomes a tuple.
+    """
     if isinstance(value, float):
-        return value if value.is_integer() else _shortest(value)
+        return value if value.is_integer() else _shortest_decimal(value)
     return value if isinstance(value, bool | str) else tuple(map(as_typed, value))
 
 
-def _entries(items: Any, kind: str) -> tuple[Any, ...]:
-    """A list of links or of colliders, as a setup file has it."""
+def _read_list(items: Sequence[Any], kind: str) -> tuple[str | Values, ...]:
+    """Return a spring's links or colliders in their form in a setup file, without blank entries."""
     if not items:
         return ()
     if kind == "names":
         return tuple(filter(None, (item.bone for item in items)))
-    named = ((references.target_name(item), as_typed(item.radius)) for item in items)
-    return tuple({"name": one, "radius": size} if size else one for one, size in named if one)
+    pairs = ((references.target_name(item), as_typed(item.radius)) for item in items)
+    return tuple({"name": name, "radius": size} if size else name for name, size in pairs if name)
 
 
 @dataclass(frozen=True)
 class SettingGroup:
-    """A set of settings, stored on one owner under one prefix."""
+    """A `SettingGroup` stores related settings as flat properties whose names share a prefix.
+
+    A key is a setting's name in the setup file, such as "airDrag". A name is the name of its
+    Blender property, such as "swaykit_air_drag".
+    """
 
     settings: dict[str, Setting]
     prefix: str
     marker: str = ""
-    """The switch that says whether an owner has these settings at all."""
+    """This names the boolean property that says whether an owner has these settings at all."""
     keyable: Collection[str] = ()
-    spreads: bool = False
-    """An edit in a panel reaches all selected springs."""
-    updates: dict[str, Callable[[Any, Any], None]] = field(default_factory=dict)
+    """These are the keys of the number settings that can be animated."""
+    multi_edit: bool = False
+    """This says whether an edit in the sidebar is copied to all selected springs."""
+    updates: dict[str, Update] = field(default_factory=dict)
+    """`updates` maps the key of each setting that changes other settings to its callback."""
 
     def name(self, key: str) -> str:
+        """Return the name of the Blender property that stores the setting with this key."""
         return self.prefix + self.settings[key].name
 
     def switch_name(self, key: str) -> str:
-        """The switch that overrules a value which Swaykit would work out."""
+        """Return the name of the checkbox that replaces an automatic value with the artist's.
+
+        Only a setting whose default is None has such a checkbox.
+        """
         return f"{self.prefix}use_{self.settings[key].name}"
 
-    def properties(self) -> dict[str, Any]:
-        made = {self.marker: switch("Swaykit", "Has these settings")} if self.marker else {}
+    def properties(self) -> dict[str, object]:
+        """Return the `bpy.props` definitions of all the group's properties, by name."""
+        marker_definition = props.BoolProperty(**editable("Swaykit", "Has these settings"))
+        definitions = {self.marker: marker_definition} if self.marker else {}
         for key, setting in self.settings.items():
-            made[self.name(key)] = self._property(setting)
+            definitions[self.name(key)] = self._definition(setting)
             if setting.default is None:
-                made[self.switch_name(key)] = _props.BoolProperty(
-                    **_common(f"Set {setting.label}", setting.tooltip)
-                    | {"update": self._update("", self.switch_name(key))}
-                )
-        return made
+                name, label = self.switch_name(key), f"Set {setting.label}"
+                update = self._callback(notify, name)
+                definitions[name] = props.BoolProperty(**editable(label, setting.tooltip, update))
+        return definitions
 
-    def _update(self, key: str, name: str) -> Any:
-        update = self.updates.get(key, notify)
-        return spreading(update, name) if self.spreads else update
+    def _callback(self, update: Update, name: str) -> Update:
+        """Return the update callback of the property `name`, with multi-editing if that is on."""
+        return with_multi_edit(update, name) if self.multi_edit else update
 
-    def _property(self, setting: Setting) -> Any:
-        tooltip = ". ".join(filter(None, (setting.tooltip, _TOLD_UNITS.get(setting.unit))))
-        options = _common(setting.label + " (°)" * (setting.unit == "°"), tooltip)
-        if setting.kind in references.ITEMS:
-            del options["update"]
-            options["override"] = {"LIBRARY_OVERRIDABLE", "USE_INSERTION"}
-            return bpy.props.CollectionProperty(type=references.ITEMS[setting.kind], **options)
-        options["update"] = self._update(setting.key, self.name(setting.key))
+    def _definition(self, setting: Setting) -> object:
+        """Return the `bpy.props` definition of the property that stores one setting."""
+        label = setting.label + " (°)" * (setting.unit == "°")
+        tooltip = ". ".join(filter(None, (setting.tooltip, _TOOLTIP_UNITS.get(setting.unit))))
+        if item_type := references.ITEM_TYPES.get(setting.kind):
+            arguments: Arguments = {"name": label, "description": tooltip} | OVERRIDABLE_LIST
+            return props.CollectionProperty(type=item_type, **arguments)
+        update = self._callback(self.updates.get(setting.key, notify), self.name(setting.key))
+        arguments = editable(label, tooltip, update)
+        arguments["default"] = 1 if setting.default is None else setting.default
         if setting.kind == "switch":
-            return bpy.props.BoolProperty(default=setting.default, **options)
+            return props.BoolProperty(**arguments)
         if setting.kind == "text":
-            return bpy.props.StringProperty(default=setting.default, **options)
+            return props.StringProperty(**arguments)
         if setting.kind == "choice":
-            items = [(choice, choice.title(), "") for choice in setting.choices]
-            return bpy.props.EnumProperty(items=items, default=setting.default, **options)
-        options["min"], options["max"] = setting.limits
-        options["soft_min"], options["soft_max"] = setting.slider or _slider_for(setting)
-        options["unit"] = _UNITS.get(setting.unit, "NONE")
+            return props.EnumProperty(items=enum_items(setting.choices), **arguments)
+        low, high = setting.limits
+        # The soft limits bound only the slider. Typing reaches the whole range.
+        soft_min, soft_max = setting.slider or (max(low, -_SLIDER_LIMIT), min(high, _SLIDER_LIMIT))
+        arguments |= {"min": low, "max": high, "soft_min": soft_min, "soft_max": soft_max}
+        arguments["unit"] = _UNITS.get(setting.unit, "NONE")
         if setting.kind != "number":
-            options |= {"size": len(setting.default), "subtype": _SUBTYPES.get(setting.unit, "XYZ")}
-            return bpy.props.FloatVectorProperty(default=setting.default, **options)
+            arguments["subtype"] = _VECTOR_SUBTYPES.get(setting.unit, "XYZ")
+            return props.FloatVectorProperty(size=len(setting.default), **arguments)
         if setting.key in self.keyable:
-            options["options"] = {"ANIMATABLE"}
-        subtype: Any = "PERCENTAGE" if setting.unit == "%" else "NONE"
-        subtype = "FACTOR" if setting.limits == (0, 1) else subtype
-        span = options["soft_max"] - options["soft_min"]
-        return bpy.props.FloatProperty(
-            default=1 if setting.default is None else setting.default,
-            subtype=subtype,
-            precision=3 if span <= 0.5 else 2,
-            step=min(max(span, 1), 100),
-            **options,
-        )
+            arguments["options"] = {"ANIMATABLE"}
+        subtype = "PERCENTAGE" if setting.unit == "%" else "NONE"
+        arguments["subtype"] = "FACTOR" if setting.limits == (0, 1) else subtype
+        span = soft_max - soft_min
+        arguments |= {"precision": 3 if span <= 0.5 else 2, "step": min(max(span, 1), 100)}
+        return props.FloatProperty(**arguments)
 
     @cached_property
-    def _readers(self) -> dict[str, Callable[[Any], Any]]:
-        """A rig has thousands of these to read, so all that can be is decided beforehand."""
-        return {key: self._reader(key) for key in self.settings}
+    def _readers(self) -> dict[str, Callable[[bpy_struct], object]]:
+        """Map each key to a function that reads that setting from an owner.
 
-    def _reader(self, key: str) -> Callable[[Any], Any]:
+        A rig has thousands of values to read, so the way to read each setting is chosen once.
+        """
+        return {key: self._make_reader(key) for key in self.settings}
+
+    def _make_reader(self, key: str) -> Callable[[bpy_struct], object]:
         setting, name = self.settings[key], self.name(key)
-        get, switch = attrgetter(name), self.switch_name(key)
-        if setting.kind in references.ITEMS:
-            return lambda owner: _entries(items_of(owner, name), setting.kind)
+        get, switch_name = attrgetter(name), self.switch_name(key)
+        if setting.kind in references.ITEM_TYPES:
+            return lambda owner: _read_list(items_of(owner, name), setting.kind)
         if setting.default is None:
-            return lambda owner: as_typed(get(owner)) if getattr(owner, switch) else None
+            return lambda owner: as_typed(get(owner)) if getattr(owner, switch_name) else None
         if setting.kind in ("switch", "choice", "text"):
             return get
         return lambda owner: as_typed(get(owner))
 
-    def read(self, owner: Any, keys: Iterable[str] = ()) -> Values:
-        """By default, all of them."""
+    def read(self, owner: bpy_struct, keys: Iterable[str] = ()) -> Values:
+        """Return an owner's values for the settings with these keys, or by default for all."""
         readers = self._readers
         return {key: readers[key](owner) for key in keys or readers}
 
-    @quietly()
-    def write(self, owner: Any, values: Values) -> None:
-        """Give an owner these settings. Those that `values` leaves out stay as they are."""
+    @no_multi_edit()
+    def write(self, owner: bpy_struct, values: Values) -> None:
+        """Give an owner these settings. The settings that `values` leaves out stay as they are."""
         if self.marker:
             setattr(owner, self.marker, True)
-        readers = self._readers
-        # Those with callbacks go first, as the callbacks set others.
+        # Settings with callbacks are written first, because the callbacks change other settings.
         for key in sorted(values, key=self.updates.__contains__, reverse=True):
-            setting, value = self.settings[key], values[key]
-            if readers[key](owner) == value and not (value and setting.kind == "targets"):
+            setting, value, name = self.settings[key], values[key], self.name(key)
+            # Equal names of colliders may still stand for other objects, so those are written.
+            if self._readers[key](owner) == value and not (value and setting.kind == "targets"):
                 continue
-            name = self.name(key)
-            if setting.kind in references.ITEMS:
-                used, spare = resized(getattr(owner, name), len(value))
-                for item, entry in zip_longest(used + spare, value, fillvalue=""):
-                    references.write(item, setting.kind, entry)
+            if setting.kind in references.ITEM_TYPES:
+                used, left_over = resized(getattr(owner, name), len(value))
+                for item, entry in zip(used, value, strict=True):
+                    references.write_item(item, entry)
+                for item in left_over:
+                    references.write_item(item, "")
                 continue
             if setting.default is None:
                 setattr(owner, self.switch_name(key), value is not None)
@@ -194,11 +193,12 @@ class SettingGroup:
                 setattr(owner, name, value)
 
     def names(self) -> list[str]:
+        """Return the names of all the group's properties, with its marker and its checkboxes."""
         optional = [key for key, setting in self.settings.items() if setting.default is None]
         markers = [self.marker] if self.marker else []
         return [*markers, *map(self.name, self.settings), *map(self.switch_name, optional)]
 
-    def clear(self, owner: Any) -> None:
-        """Leave no trace of these settings on an owner."""
+    def clear(self, owner: bpy_struct) -> None:
+        """Remove all the group's stored values from an owner."""
         for name in self.names():
             unset(owner, name)

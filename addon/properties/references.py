@@ -1,94 +1,96 @@
-"""Settings that name bones and objects, and follow them through a rename."""
+"""This module stores a spring's links to bones and its colliders, so that they survive renames."""
 
 import re
 from collections import Counter
-from typing import Any
 
 import bpy
+from bpy.props import FloatProperty, IntProperty, PointerProperty, StringProperty
+from bpy.types import Object, PropertyGroup
 
-from ..motion.settings import COLLIDER
-from .callbacks import items_of, linked_name, notify, on_target, set_linked_name
-
-_props: Any = bpy.props
-_OVERRIDABLE = {"options": set(), "override": {"LIBRARY_OVERRIDABLE"}}
+from ..motion.settings import COLLIDER, Values
+from .callbacks import get_linked_bone, items_of, on_target, set_linked_bone
+from .override_lists import OVERRIDABLE, editable
 
 
-class SwaykitLink(bpy.types.PropertyGroup):
-    """Blender does not rename bones in strings, so a linked bone is also given a number."""
+class SwaykitLink(PropertyGroup):
+    """A `SwaykitLink` names the bone at the far end of one of a spring's cloth links.
+
+    Blender does not update a string when a bone is renamed. So the link also stores, in `number`,
+    an ID that the bone has in `swaykit_number`.
+    """
 
     __annotations__ = {
-        "last_name": _props.StringProperty(**_OVERRIDABLE),
-        "number": _props.IntProperty(**_OVERRIDABLE),
-        "bone": _props.StringProperty(
-            name="Bone",
-            description="The spring at the other end of the link",
-            get=linked_name,
-            set=set_linked_name,
-            update=notify,
-            **_OVERRIDABLE,
+        "last_name": StringProperty(**OVERRIDABLE),
+        "number": IntProperty(**OVERRIDABLE),
+        "bone": StringProperty(
+            **editable("Bone", "The spring at the other end of the link"),
+            get=get_linked_bone,
+            set=set_linked_bone,
         ),
     }
 
 
-class SwaykitTarget(bpy.types.PropertyGroup):
+class SwaykitTarget(PropertyGroup):
+    """A `SwaykitTarget` is one entry in a spring's list of colliders."""
+
     __annotations__ = {
-        "object": _props.PointerProperty(
-            type=bpy.types.Object,
-            name="Object",
-            description="What the spring is kept out of",
-            update=on_target,
-            **_OVERRIDABLE,
+        "object": PointerProperty(
+            **editable("Object", "What the spring is kept out of", on_target), type=Object
         ),
-        # By this a deleted object can still be reported.
-        "last_name": _props.StringProperty(**_OVERRIDABLE),
-        "radius": _props.FloatProperty(
-            name="Ball",
-            description="Treat the object as a ball of this world radius. 0 uses its collider",
+        # The name is kept so that a deleted object can still be reported.
+        "last_name": StringProperty(**OVERRIDABLE),
+        "radius": FloatProperty(
+            **editable(
+                "Ball", "Treat the object as a ball of this world radius. 0 uses its collider"
+            ),
             min=0,
             max=COLLIDER["radius"].limits[1],
             soft_max=2,
             unit="LENGTH",
-            update=notify,
-            **_OVERRIDABLE,
         ),
     }
 
 
-ITEMS = {"names": SwaykitLink, "targets": SwaykitTarget}
+CLASSES = (SwaykitLink, SwaykitTarget)
+ITEM_TYPES = {"names": SwaykitLink, "targets": SwaykitTarget}
+"""`ITEM_TYPES` maps each `Setting.kind` that is a list to the class of the list's items."""
 
 
-def target_object(item: Any) -> Any:
+def target_object(item: SwaykitTarget) -> Object | None:
+    """Return the object of a collider entry, without storing an unset pointer by reading it."""
     return item.object if item.is_property_set("object") else None
 
 
-def target_name(item: Any) -> str:
+def target_name(item: SwaykitTarget) -> str:
+    """Return the name of a collider entry's object, or its last name if it has been deleted."""
     return obj.name if (obj := target_object(item)) else item.last_name
 
 
-def relink_duplicates(rig: Any) -> None:
-    """Bones that were duplicated or mirrored together link to each other, as their originals do.
+def relink_duplicates(rig: Object) -> None:
+    """Link bones that were duplicated or mirrored together to each other, as their originals are.
 
-    The copy of a linked bone has its original's number, until something links to it.
+    Until then their links lead to the originals. A copy is recognized by its name, and by having
+    its original's `swaykit_number`, which it keeps until something links to it.
     """
     bones = rig.pose.bones
-    numbers = Counter(bone.swaykit_number for bone in bones)
-    if rig.library or all(count == 1 for number, count in numbers.items() if number):
+    id_counts = Counter(bone.swaykit_number for bone in bones)
+    if rig.library or all(count == 1 for bone_id, count in id_counts.items() if bone_id):
         return
     for bone in bones:
-        suffix = re.search(r"\.[0-9]{3}$|$", bone.name)[0]  # type: ignore[index]
-        for item in items_of(bone, "swaykit_links"):
-            mirrored = bpy.utils.flip_name(item.bone)
-            is_mirror = bpy.utils.flip_name(bone.name)[-1:] == item.bone[-1:] != bone.name[-1:]
-            twin = bones.get(item.bone + suffix if suffix else mirrored if is_mirror else "")
-            if twin and twin != bone and twin.swaykit_number == item.number:
-                item.bone = twin.name
+        suffix = match[0] if (match := re.search(r"\.[0-9]{3}$", bone.name)) else ""
+        for link in items_of(bone, "swaykit_links"):
+            mirrored = bpy.utils.flip_name(link.bone)
+            is_mirror = bpy.utils.flip_name(bone.name)[-1:] == link.bone[-1:] != bone.name[-1:]
+            copy = bones.get(link.bone + suffix if suffix else mirrored if is_mirror else "")
+            if copy and copy != bone and copy.swaykit_number == link.number:
+                link.bone = copy.name
 
 
-def write(item: Any, kind: str, entry: Any) -> None:
-    """Fill a link or a target in, from an entry as a setup file has it. "" leaves it blank."""
-    if kind == "names":
-        item.bone = entry
+def write_item(item: SwaykitLink | SwaykitTarget, entry: str | Values) -> None:
+    """Fill in a link or a collider entry from its form in a setup file. "" makes it blank."""
+    name, radius = (entry, 0) if isinstance(entry, str) else (entry["name"], entry["radius"])
+    if isinstance(item, SwaykitLink):
+        item.bone = name
     else:
-        name = entry if isinstance(entry, str) else entry["name"]
         item.object = bpy.data.objects.get((name, None)) or bpy.data.objects.get(name)
-        item.radius = 0 if isinstance(entry, str) else entry["radius"]
+        item.radius = radius
