@@ -1,4 +1,7 @@
-"""Operators. Each checks, calls one function and reports."""
+"""This package holds the operators. Each checks the context, calls one function and reports.
+
+An operator's `bl_description` is its documentation as well as its tooltip.
+"""
 
 from . import (
     animators,
@@ -7,7 +10,6 @@ from . import (
     clips,
     files,
     idle,
-    lists,
     presets,
     props,
     rigging,
@@ -52,8 +54,8 @@ CLASSES = (
     props.SWAYKIT_OT_make_ids_unique,
     settings.SWAYKIT_OT_add_collider,
     settings.SWAYKIT_OT_remove_collider,
-    lists.SWAYKIT_OT_add_entry,
-    lists.SWAYKIT_OT_remove_entry,
+    settings.SWAYKIT_OT_add_entry,
+    settings.SWAYKIT_OT_remove_entry,
     settings.SWAYKIT_OT_add_reset,
     settings.SWAYKIT_OT_remove_reset,
     settings.SWAYKIT_OT_remove_all,

@@ -1,8 +1,7 @@
-"""Bake and Clear Bake."""
-
-from typing import Any
+"""This module holds the operators Bake and Clear Bake."""
 
 from bpy.props import BoolProperty, FloatProperty
+from bpy.types import Context
 
 from ..addon.errors import SwaykitError
 from ..addon.progress import Work
@@ -12,15 +11,19 @@ from ..addon.scene.clips.clip_jobs import Options, plan
 from ..addon.scene.pipeline.scene_motion import Filter, everything
 from ..addon.scene.preview import controller
 from .base import TOLERANCE, LongOperator, Operator, counted
-from .selection import objects, spring_owners
+from .selection import editable_bones, editable_objects
 
 
-def _selection(context: Any) -> Filter:
-    """In Pose Mode the selected bones. Otherwise the selected objects, with all they have."""
+def _selection_filter(context: Context) -> Filter:
+    """Return a filter that limits a bake to the selection.
+
+    In Pose Mode the filter passes the selected bones. In other modes it passes the selected
+    objects, with their bones, data, shape keys and materials.
+    """
     if context.mode == "POSE":
-        bones = {(bone.id_data, bone.name) for bone in spring_owners(context)}
+        bones = {(bone.id_data, bone.name) for bone in editable_bones(context)}
         return lambda owner, name: (owner, name) in bones
-    owners = {owner for obj in objects(context) for _, owner in owners_around(obj)}
+    owners = {owner for obj in editable_objects(context) for _, owner in owners_around(obj)}
     return lambda owner, _: owner in owners
 
 
@@ -32,30 +35,31 @@ class SWAYKIT_OT_bake(LongOperator):
         "yours are kept"
     )
 
-    only_selected: BoolProperty(  # type: ignore[valid-type]
+    only_selected: BoolProperty(
         name="Only Selected",
         description="Bake the selected bones or objects",
         options={"SKIP_SAVE"},
     )
-    all_actions: BoolProperty(  # type: ignore[valid-type]
+    all_actions: BoolProperty(
         name="All Clips",
         description="Bake each clip into its own action, in place of the scene's frame range",
         options={"SKIP_SAVE"},
     )
-    tolerance: FloatProperty(**TOLERANCE, options={"SKIP_SAVE"})  # type: ignore[valid-type]
+    tolerance: FloatProperty(**TOLERANCE, options={"SKIP_SAVE"})
 
-    def work(self, context: Any) -> Work[str]:
+    def work(self, context: Context) -> Work[str]:
         if self.only_selected and self.all_actions:
             raise SwaykitError("All clips are baked whole. To bake part of one, preview it first")
-        scene, chosen = context.scene, _selection(context) if self.only_selected else everything
+        scene = context.scene
+        bake_filter = _selection_filter(context) if self.only_selected else everything
         options = Options(all_actions=self.all_actions, as_previewed=True)
         with controller.suspended():
             jobs = list(plan(scene, options, plain_library=False))
-            results = yield from bake_clips.bake_all(scene, jobs, self.tolerance, chosen)
-        bakes = [one for one, _ in results]
-        self.warn(dict.fromkeys(warning for one in bakes for warning in one.warnings))
-        self.warn_of_kept(name for one in bakes for name in one.kept)
-        if not any(one.actions or one.seas for one in bakes):
+            results = yield from bake_clips.bake_all(scene, jobs, self.tolerance, bake_filter)
+        bakes = [baked for baked, _ in results]
+        self.warn(dict.fromkeys(warning for baked in bakes for warning in baked.warnings))
+        self.warn_of_kept_actions(name for baked in bakes for name in baked.kept)
+        if not any(baked.actions or baked.seas for baked in bakes):
             return "Nothing to bake: no spring, idle motion or animator is on"
         if jobs[0].clip:
             return f"Baked {counted(len(bakes), 'clip')} into actions whose names end in .baked"
@@ -68,8 +72,8 @@ class SWAYKIT_OT_clear_bake(Operator):
     bl_label = "Clear Bake"
     bl_description = "Go back to your own actions, and to the live motion"
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         if not bake.is_baked(context.scene):
             return "Nothing is baked"
-        self.warn_of_kept(bake.clear(context.scene))
+        self.warn_of_kept_actions(bake.clear(context.scene))
         return "Cleared the bake"

@@ -1,20 +1,27 @@
-"""What all of Swaykit's operators share."""
+"""This module holds the base classes of Swaykit's operators."""
 
 from collections.abc import Iterable
 from time import perf_counter
-from typing import Any
+from typing import TYPE_CHECKING
 
 import bpy
+from bpy.types import Context, Event
 
 from ..addon.errors import SwaykitError
 from ..addon.progress import Work, finish
 from ..addon.scene.preview import running
-from .selection import objects, spring_owners
+from .selection import editable_bones, editable_objects, selected_springs
 
-# How long work goes on between two looks at the keyboard.
+if TYPE_CHECKING:
+    from bpy.stub_internal.rna_enums import OperatorReturnItems
+
+Status = set["OperatorReturnItems"]
+"""A `Status` is what an operator returns to Blender, such as `{"FINISHED"}`."""
+
+# Long work runs for this long before Blender gets to handle events again.
 _SLICE_SECONDS = 0.1
 
-TOLERANCE: dict[str, Any] = {
+TOLERANCE = {
     "name": "Tolerance",
     "description": "Drop keys while every bone's tip stays this near its place. 0 keeps all",
     "min": 0,
@@ -23,27 +30,33 @@ TOLERANCE: dict[str, Any] = {
     "precision": 4,
     "unit": "LENGTH",
 }
+"""These are the `FloatProperty` arguments of the key reduction tolerance of Bake and Export."""
 
 
 class Operator(bpy.types.Operator):
+    """An `Operator` implements `refusal` in place of `poll`, and `run` in place of `execute`.
+
+    A `SwaykitError` from `run` is reported to the artist, and cancels the operator.
+    """
+
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        """Why the button is grayed out, if it is."""
+    def refusal(cls, context: Context) -> str | None:
+        """Return the reason why the operator's button is grayed out, or None if it can run."""
         return None
 
-    def run(self, context: Any) -> str | None:
-        """Do the work, and return what to tell the artist."""
+    def run(self, context: Context) -> str | None:
+        """Do the operator's work, and return a message for the status bar, or None."""
         raise NotImplementedError
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         if reason := cls.refusal(context):
             cls.poll_message_set(reason)
         return reason is None
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Status:
         try:
             message = self.run(context)
         except SwaykitError as error:
@@ -57,38 +70,69 @@ class Operator(bpy.types.Operator):
         for warning in warnings:
             self.report({"WARNING"}, str(warning))
 
-    def warn_of_kept(self, actions: Iterable[str]) -> None:
+    def warn_of_kept_actions(self, actions: Iterable[str]) -> None:
+        """Warn that the named baked actions were not deleted, because the artist edited them."""
         self.warn(f'Kept the action "{name}", because it has your edits' for name in actions)
 
 
-class LongOperator(Operator):
-    """From a button it shows its progress and stops on Esc. From a script it runs to its end."""
+class ModalOperator(Operator):
+    """A `ModalOperator` runs on a timer, and can show a line of text in the status bar."""
 
-    def work(self, context: Any) -> Work[str]:
+    def start_modal(self, context: Context, seconds: float = 0.01) -> None:
+        """Have Blender call `modal` with each event, and with a timer event every `seconds`."""
+        self._timer = context.window_manager.event_timer_add(seconds, window=context.window)
+        context.window_manager.modal_handler_add(self)
+
+    def set_status_text(self, context: Context, text: str | None) -> None:
+        """Show a text in the status bar. None brings back Blender's own text."""
+        if context.workspace:
+            context.workspace.status_text_set(text)
+
+    def show_progress(self, context: Context, fraction: float) -> None:
+        self.set_status_text(context, f"{self.bl_label}: {fraction:.0%}. Esc stops")
+
+    def cancel(self, context: Context) -> None:
+        """Remove the timer and the status text. `modal` calls this however the operator ends."""
+        context.window_manager.event_timer_remove(self._timer)
+        self.set_status_text(context, None)
+        for area in context.screen.areas if context.screen else ():
+            area.tag_redraw()
+
+
+class LongOperator(ModalOperator):
+    """A `LongOperator` does work that can take many seconds, such as a bake or an export.
+
+    Started from a button, it shows its progress and stops on Esc. From a script it runs to its end.
+    """
+
+    def work(self, context: Context) -> Work[str]:
+        """Do the work in steps: yield the fraction that is done, and return the final message."""
         raise NotImplementedError
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         return finish(self.work(context))
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Status:
         return self.execute(context)
 
-    def execute(self, context: Any) -> Any:
+    def execute(self, context: Context) -> Status:
         if bpy.app.background or not self.options.is_invoke or self.options.is_repeat:
             return super().execute(context)
         if context.screen and context.screen.is_animation_playing:
             bpy.ops.screen.animation_cancel(restore_frame=False)
         self._work = self.work(bpy.context)
         running.WORKS.append(self._work)
-        self._ticker = Ticker(self, context)
-        operators: Any = bpy.ops
+        self.start_modal(context)
         for window in set(context.window_manager.windows) - {context.window}:
             with context.temp_override(window=window):
-                operators.swaykit.wait("INVOKE_DEFAULT")
+                bpy.ops.swaykit.wait("INVOKE_DEFAULT")
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Any, event: Any) -> Any:
-        """It keeps all other events from the window, since the scene is not the artist's now."""
+    def modal(self, context: Context, event: Event) -> Status:
+        """Advance the work on each timer event, and stop it on Esc.
+
+        All other events are swallowed, because the scene must not be edited while the work runs.
+        """
         if event.type == "ESC" or self._work not in running.WORKS:
             self.cancel(context)
             self.report({"WARNING"}, f"{self.bl_label} was stopped")
@@ -96,7 +140,7 @@ class LongOperator(Operator):
         deadline = perf_counter() + _SLICE_SECONDS
         try:
             while event.type == "TIMER" and perf_counter() < deadline:
-                self._ticker.show(context, self.bl_label, next(self._work))
+                self.show_progress(context, next(self._work))
         except StopIteration as end:
             self.cancel(context)
             self.report({"INFO"}, end.value)
@@ -109,55 +153,53 @@ class LongOperator(Operator):
             return {"CANCELLED"}
         return {"RUNNING_MODAL"}
 
-    def cancel(self, context: Any) -> None:
+    def cancel(self, context: Context) -> None:
         if hasattr(self, "_work"):  # Blender also calls this for a file browser that is closed.
             running.stop(self._work)
-            self._ticker.stop(context)
-
-
-class Ticker:
-    """Gives a modal operator its timer, and its line in the status bar."""
-
-    def __init__(self, operator: Any, context: Any, seconds: float = 0.01) -> None:
-        self._timer = context.window_manager.event_timer_add(seconds, window=context.window)
-        context.window_manager.modal_handler_add(operator)
-
-    def say(self, context: Any, text: str | None) -> None:
-        if context.workspace:
-            context.workspace.status_text_set(text)
-
-    def show(self, context: Any, what: str, share: float) -> None:
-        self.say(context, f"{what}: {share:.0%}. Esc stops")
-
-    def stop(self, context: Any) -> None:
-        context.window_manager.event_timer_remove(self._timer)
-        self.say(context, None)
-        for area in context.screen.areas if context.screen else ():
-            area.tag_redraw()
+            super().cancel(context)
 
 
 class OnObjects(Operator):
-    """Works on the selected objects."""
+    """This base class is for operators that work on the selected objects."""
 
-    mark = ""
-    """If given, a property that one of them must have on."""
-    lack = ""
-    """What to say if none has."""
+    marker = ""
+    """If not empty, this names a property that must be on for at least one selected object."""
+    missing_message = ""
+    """This is the reason that the grayed-out button gives when no selected object has `marker`."""
 
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        if not objects(context):
+    def refusal(cls, context: Context) -> str | None:
+        if not (objects := editable_objects(context)):
             return "Select an object that is not linked from a library"
-        has_one = not cls.mark or any(getattr(obj, cls.mark) for obj in objects(context))
-        return None if has_one else cls.lack
+        is_marked = not cls.marker or any(getattr(obj, cls.marker) for obj in objects)
+        return None if is_marked else cls.missing_message
 
 
 class OnBones(Operator):
+    """This base class is for operators that work on the selected bones in Pose Mode."""
+
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        has_some = context.mode == "POSE" and spring_owners(context)
-        return None if has_some else "Select editable bones in Pose Mode"
+    def refusal(cls, context: Context) -> str | None:
+        has_bones = context.mode == "POSE" and editable_bones(context)
+        return None if has_bones else "Select editable bones in Pose Mode"
+
+
+class OnSprings(Operator):
+    """This base class is for operators that need a selected bone or object that has a spring."""
+
+    @classmethod
+    def refusal(cls, context: Context) -> str | None:
+        return None if selected_springs(context) else "Nothing selected has a spring"
+
+
+class InObjectMode(Operator):
+    """This base class is for operators that add an object, and so need Object Mode."""
+
+    @classmethod
+    def refusal(cls, context: Context) -> str | None:
+        return None if context.mode == "OBJECT" else "Go to Object Mode first"
 
 
 def counted(count: int, noun: str) -> str:
+    """Return a count with its noun in the singular or the plural: "1 bone", "3 bones"."""
     return f"{count} {noun}{'s' * (count != 1)}"

@@ -1,37 +1,26 @@
-"""Operators that edit many springs at once."""
-
-from typing import Any
+"""This module holds the operators that edit many springs at once."""
 
 from bpy.props import EnumProperty, FloatProperty
+from bpy.types import Context, Event
 
 from ..addon.motion.settings import SPRING, Values
 from ..addon.properties import SPRINGS
 from ..addon.scene.tools import chains
-from .base import Operator, counted
-from .selection import active_spring, spring_owners
+from .base import OnSprings, Operator, Status, counted
+from .selection import active_owner, active_spring, editable_bones, selected_springs, spring_owners
 
-_NUMBERS = [
-    (key, one.label, one.tooltip)
-    for key, one in SPRING.items()
-    if one.kind == "number" and one.default is not None
+_NUMBER_SETTINGS = [
+    (key, setting.label, setting.tooltip)
+    for key, setting in SPRING.items()
+    if setting.kind == "number" and setting.default is not None
 ]
 
-_copied: Values = {}
+_clipboard: Values = {}
 
 
-def _springs(context: Any) -> list[Any]:
-    return [owner for owner in spring_owners(context) if owner.swaykit_spring]
-
-
-class _OnSprings(Operator):
+class _OnSpringBones(OnSprings):
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        return None if _springs(context) else "Nothing selected has a spring"
-
-
-class _OnSpringBones(_OnSprings):
-    @classmethod
-    def refusal(cls, context: Any) -> str | None:
+    def refusal(cls, context: Context) -> str | None:
         return super().refusal(context) if context.mode == "POSE" else "Select bones in Pose Mode"
 
 
@@ -40,34 +29,34 @@ class SWAYKIT_OT_select_chain(_OnSpringBones):
     bl_label = "Select Chain"
     bl_description = "Select all springs above and below the selected ones"
 
-    def run(self, context: Any) -> None:
-        found = _springs(context)
-        for bone in found:
-            near = (one for one in (bone.parent, *bone.children) if one and one.swaykit_spring)
-            found += [one for one in near if one not in found]
+    def run(self, context: Context) -> None:
+        bones = [bone for bone in editable_bones(context) if bone.swaykit_spring]
+        for bone in bones:  # The loop also visits the bones that it appends.
+            neighbors = filter(None, (bone.parent, *bone.children))
+            bones += [other for other in neighbors if other.swaykit_spring and other not in bones]
             # Blender 5 keeps the selection on the pose bone.
             (bone if hasattr(bone, "select") else bone.bone).select = True
 
 
-class SWAYKIT_OT_fall_off(_OnSprings):
+class SWAYKIT_OT_fall_off(OnSprings):
     bl_idname = "swaykit.fall_off"
     bl_label = "Fall Off"
     bl_description = "Blend one setting from the root of the selected chains to their tips"
 
-    setting: EnumProperty(  # type: ignore[valid-type]
-        name="Setting", description="What falls off", items=_NUMBERS, default="stiffness"
+    setting: EnumProperty(
+        name="Setting", description="What falls off", items=_NUMBER_SETTINGS, default="stiffness"
     )
-    root: FloatProperty(name="Root", description="On the first bone", default=140)  # type: ignore[valid-type]
-    tip: FloatProperty(name="Tip", description="On the last bone", default=70)  # type: ignore[valid-type]
+    root: FloatProperty(name="Root", description="On the first bone", default=140)
+    tip: FloatProperty(name="Tip", description="On the last bone", default=70)
 
-    def invoke(self, context: Any, event: Any) -> Any:
-        longest = max(chains.chains_of(_springs(context)), key=len)
+    def invoke(self, context: Context, event: Event) -> Status:
+        longest = max(chains.chains_of(selected_springs(context)), key=len)
         self.root = getattr(longest[0], SPRINGS.name(self.setting))
         self.tip = self.root / 2
         return context.window_manager.invoke_props_dialog(self)
 
-    def run(self, context: Any) -> None:
-        chains.fall_off(_springs(context), self.setting, self.root, self.tip)
+    def run(self, context: Context) -> None:
+        chains.fall_off(selected_springs(context), self.setting, self.root, self.tip)
 
 
 class SWAYKIT_OT_copy_spring(Operator):
@@ -77,11 +66,11 @@ class SWAYKIT_OT_copy_spring(Operator):
     bl_options = set()
 
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
+    def refusal(cls, context: Context) -> str | None:
         return None if active_spring(context) else "The active bone or object has no spring"
 
-    def run(self, context: Any) -> str:
-        _copied.update(chains.copied(active_spring(context)))
+    def run(self, context: Context) -> str:
+        _clipboard.update(chains.copied(active_owner(context)))
         return "Copied the spring"
 
 
@@ -91,13 +80,13 @@ class SWAYKIT_OT_paste_spring(Operator):
     bl_description = "Give the selected bones or objects the spring that was copied"
 
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        if not _copied:
+    def refusal(cls, context: Context) -> str | None:
+        if not _clipboard:
             return "Copy a spring first"
         return None if spring_owners(context) else "Select editable bones or objects"
 
-    def run(self, context: Any) -> None:
-        chains.paste(spring_owners(context), _copied)
+    def run(self, context: Context) -> None:
+        chains.paste(spring_owners(context), _clipboard)
 
 
 class SWAYKIT_OT_mirror_springs(_OnSpringBones):
@@ -105,6 +94,8 @@ class SWAYKIT_OT_mirror_springs(_OnSpringBones):
     bl_label = "Mirror"
     bl_description = "Copy the selected springs to the bones of the other side, left or right"
 
-    def run(self, context: Any) -> str:
-        bones = sorted(_springs(context), key=lambda bone: bone != context.active_pose_bone)
+    def run(self, context: Context) -> str:
+        bones = [bone for bone in editable_bones(context) if bone.swaykit_spring]
+        # If both sides are selected, the first bone of a pair wins, so the active bone goes first.
+        bones.sort(key=lambda bone: bone != context.active_pose_bone)
         return f"Mirrored {counted(chains.mirror(bones), 'spring')}"

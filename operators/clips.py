@@ -1,8 +1,7 @@
-"""Operators for the list of clips."""
+"""This module holds the operators for the list of clips."""
 
-from typing import Any
-
-import bpy
+from bpy.props import StringProperty
+from bpy.types import Context
 
 from ..addon.scene.bake import clip_list
 from .base import Operator, counted
@@ -13,7 +12,7 @@ class SWAYKIT_OT_find_clips(Operator):
     bl_label = "Find Clips"
     bl_description = "List every action that this scene can play"
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         return f"Found {counted(clip_list.refresh(context.scene), 'clip')}"
 
 
@@ -22,9 +21,9 @@ class SWAYKIT_OT_play_clip(Operator):
     bl_label = "Preview Clip"
     bl_description = "Assign this clip, and set the frame range and loop to its own"
 
-    clip: bpy.props.StringProperty(options={"HIDDEN"})  # type: ignore[valid-type]
+    clip: StringProperty(options={"HIDDEN"})
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         clip_list.play(context.scene, self.clip)
 
 
@@ -33,9 +32,9 @@ class SWAYKIT_OT_forget_clip(Operator):
     bl_label = "Forget Clip"
     bl_description = "Take this entry out of the list, with its settings. Its action stays"
 
-    clip: bpy.props.StringProperty(options={"HIDDEN"})  # type: ignore[valid-type]
+    clip: StringProperty(options={"HIDDEN"})
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         clips = context.scene.swaykit.clips
         if self.clip in clips:
             clips.remove(clips.find(self.clip))

@@ -1,10 +1,11 @@
-"""Operators that read and write files."""
+"""This module holds the operators that read and write files."""
 
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import Any
 
 import bpy
 from bpy.props import BoolProperty, EnumProperty, FloatProperty, StringProperty
+from bpy.types import Context, Event, Scene
 
 from ..addon.errors import SwaykitError
 from ..addon.progress import Work
@@ -14,12 +15,17 @@ from ..addon.scene.load import map_import, setup_files
 from ..addon.scene.load.live_springs import import_with_springs
 from ..addon.scene.preview import controller
 from ..addon.scene.stored import settings as stored
-from .base import TOLERANCE, LongOperator, Operator, counted
+from .base import TOLERANCE, LongOperator, Operator, Status, counted
 
-_last_lines: list[str] = []
+_Importer = Callable[[Scene, Path], tuple[int, Iterable[object]]]
+"""An importer adds a file to a scene, and returns how many things it added, and its warnings."""
+
+_spawnite_lines: list[str] = []
+"""These are the lines of code that the last Spawnite export left for the artist to paste."""
 
 
 def _path(text: str, field: str) -> Path:
+    """Return the path that a field holds, with "//" resolved. `field` names it in an error."""
     if not text:
         raise SwaykitError(f"{field} is empty")
     if text.startswith("//") and not bpy.data.filepath:
@@ -31,43 +37,51 @@ def _blend_name() -> str:
     return Path(bpy.data.filepath).stem or "untitled"
 
 
-def _browse(operator: Any, context: Any) -> Any:
-    context.window_manager.fileselect_add(operator)
-    return {"RUNNING_MODAL"}
+class _OnFile(Operator):
+    """This base class is for operators whose button opens the file browser to choose one file."""
+
+    bl_options = {"UNDO"}
+
+    filepath: StringProperty(name="File", subtype="FILE_PATH")
+
+    def invoke(self, context: Context, event: Event) -> Status:
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
+
+    def run_importer(self, context: Context, importer: _Importer, noun: str) -> str:
+        """Import the chosen file, and return a message that counts what was added as `noun`."""
+        with controller.suspended():
+            count, warnings = importer(context.scene, _path(self.filepath, "filepath"))
+        self.warn(warnings)
+        return f"Imported {counted(count, noun)}"
 
 
-class SWAYKIT_OT_load_setup(Operator):
+class SWAYKIT_OT_load_setup(_OnFile):
     bl_idname = "swaykit.load_setup"
     bl_label = "Load Setup"
     bl_description = "Replace the settings of the objects that a setup file names"
-    bl_options = {"UNDO"}
 
-    filepath: StringProperty(name="File", subtype="FILE_PATH")  # type: ignore[valid-type]
-    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})  # type: ignore[valid-type]
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
-    def invoke(self, context: Any, event: Any) -> Any:
-        return _browse(self, context)
-
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         loaded = setup_files.load(context.scene, _path(self.filepath, "filepath"))
         return f"Loaded the settings of {counted(len(loaded.objects), 'object')}"
 
 
-class SWAYKIT_OT_save_setup(Operator):
+class SWAYKIT_OT_save_setup(_OnFile):
     bl_idname = "swaykit.save_setup"
     bl_label = "Save Setup"
     bl_description = "Write all of this scene's Swaykit settings to a JSON file"
     bl_options = set()
 
-    filepath: StringProperty(name="File", subtype="FILE_PATH")  # type: ignore[valid-type]
-    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})  # type: ignore[valid-type]
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})  # type: ignore[valid-type]
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Status:
         self.filepath = self.filepath or f"{_blend_name()}.setup.json"
-        return _browse(self, context)
+        return super().invoke(context, event)
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         saved = setup_files.save(context.scene, _path(self.filepath, "filepath"))
         return f"Saved the settings of {counted(len(saved.objects), 'object')}"
 
@@ -78,22 +92,22 @@ class SWAYKIT_OT_export(LongOperator):
     bl_description = "Write the scene as glTF with its motion as keyframes, and its props as a map"
     bl_options = set()
 
-    directory: StringProperty(name="Folder", subtype="DIR_PATH")  # type: ignore[valid-type]
-    filename: StringProperty(  # type: ignore[valid-type]
+    directory: StringProperty(name="Folder", subtype="DIR_PATH")
+    filename: StringProperty(
         name="File Name", description="By default the .blend's name", options={"SKIP_SAVE"}
     )
-    all_actions: BoolProperty(  # type: ignore[valid-type]
+    all_actions: BoolProperty(
         name="All Clips",
         description="Export each action as its own clip, in place of the scene's timeline",
     )
-    springs: EnumProperty(  # type: ignore[valid-type]
+    springs: EnumProperty(
         name="Springs",
         items=[
             ("baked", "Baked", "As keyframes, exactly as previewed"),
             ("live", "Live", "As VRMC_springBone data, for the game to simulate"),
         ],
     )
-    fps: FloatProperty(  # type: ignore[valid-type]
+    fps: FloatProperty(
         name="Keys a Second",
         description="0 is the scene's frame rate",
         min=0,
@@ -101,40 +115,40 @@ class SWAYKIT_OT_export(LongOperator):
         precision=0,
         step=100,
     )
-    use_tolerance: BoolProperty(  # type: ignore[valid-type]
+    use_tolerance: BoolProperty(
         name="Set Tolerance",
         description="By default, keys are dropped only where it cannot be seen",
     )
-    tolerance: FloatProperty(**TOLERANCE)  # type: ignore[valid-type]
-    shared_keys: BoolProperty(  # type: ignore[valid-type]
+    tolerance: FloatProperty(**TOLERANCE)
+    shared_keys: BoolProperty(
         name="Shared Key Times",
         description="Key all channels of a clip at the same times, as Kube needs",
     )
-    spawnite: StringProperty(  # type: ignore[valid-type]
+    spawnite: StringProperty(
         name="Spawnite Game",
         description="Also write the props into this game's folder. By default the panel's",
         options={"SKIP_SAVE", "HIDDEN"},
     )
-    filter_glob: StringProperty(default="*.glb", options={"HIDDEN"})  # type: ignore[valid-type]
-    check_existing: BoolProperty(default=True, options={"HIDDEN"})  # type: ignore[valid-type]
+    filter_glob: StringProperty(default="*.glb", options={"HIDDEN"})
+    check_existing: BoolProperty(default=True, options={"HIDDEN"})
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Status:
         self.filename = f"{_blend_name()}.glb"
-        return _browse(self, context)
+        context.window_manager.fileselect_add(self)
+        return {"RUNNING_MODAL"}
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
-        layout.use_property_split, layout.use_property_decorate = True, False
+    def draw(self, context: Context) -> None:
+        self.layout.use_property_split, self.layout.use_property_decorate = True, False
         for name in ("all_actions", "springs", "fps", "shared_keys", "use_tolerance"):
-            layout.prop(self, name)
+            self.layout.prop(self, name)
         if self.use_tolerance:
-            layout.prop(self, "tolerance")
+            self.layout.prop(self, "tolerance")
 
-    def work(self, context: Any) -> Work[str]:
+    def work(self, context: Context) -> Work[str]:
         name = Path(self.filename).name.removesuffix(".glb") or _blend_name()
         path = _path(self.directory, "directory") / f"{name}.glb"
-        game = self.spawnite or stored.spawnite_folder(context.scene)
-        # A script need only give the tolerance itself.
+        game_folder = self.spawnite or stored.spawnite_folder(context.scene)
+        # A script that passes `tolerance` need not also pass `use_tolerance`.
         is_given = self.properties.is_property_set("tolerance") and not self.options.is_invoke
         options = Options(
             all_actions=self.all_actions,
@@ -143,7 +157,7 @@ class SWAYKIT_OT_export(LongOperator):
             tolerance=self.tolerance if self.use_tolerance or is_given else None,
             shared_keys=self.shared_keys,
             live_springs=self.springs == "live",
-            spawnite=_path(game, "The Spawnite game's folder") if game else None,
+            spawnite=_path(game_folder, "The Spawnite game's folder") if game_folder else None,
         )
         exported = yield from export.exporting(context.scene, path, options)
         self.warn(exported.warnings)
@@ -151,7 +165,7 @@ class SWAYKIT_OT_export(LongOperator):
             self.warn(f"Spawnite: {note}" for note in exported.game.notes)
             for line in exported.game.lines:
                 self.report({"INFO"}, line)
-            _last_lines[:] = exported.game.lines
+            _spawnite_lines[:] = exported.game.lines
         props = f" and {counted(exported.props, 'prop')}" if exported.props else ""
         return f"Exported {counted(len(exported.clips), 'clip')}{props} to {path}"
 
@@ -163,46 +177,31 @@ class SWAYKIT_OT_copy_lines(Operator):
     bl_options = set()
 
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        return None if _last_lines else "No export has left lines to paste"
+    def refusal(cls, context: Context) -> str | None:
+        return None if _spawnite_lines else "No export has left lines to paste"
 
-    def run(self, context: Any) -> str:
-        context.window_manager.clipboard = "\n".join(_last_lines)
-        return f"Copied {counted(len(_last_lines), 'line')}"
-
-
-class _Import(Operator):
-    bl_options = {"UNDO"}
-
-    filepath: StringProperty(name="File", subtype="FILE_PATH")  # type: ignore[valid-type]
-
-    def invoke(self, context: Any, event: Any) -> Any:
-        return _browse(self, context)
-
-    def read(self, context: Any, reader: Any, noun: str) -> str:
-        with controller.suspended():
-            count, warnings = reader(context.scene, _path(self.filepath, "filepath"))
-        self.warn(warnings)
-        return f"Imported {counted(count, noun)}"
+    def run(self, context: Context) -> str:
+        context.window_manager.clipboard = "\n".join(_spawnite_lines)
+        return f"Copied {counted(len(_spawnite_lines), 'line')}"
 
 
-class SWAYKIT_OT_import_map(_Import):
+class SWAYKIT_OT_import_map(_OnFile):
     bl_idname = "swaykit.import_map"
     bl_label = "Import Map"
     bl_description = "Add the props and seas of an exported map to this scene, with their models"
 
-    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})  # type: ignore[valid-type]
+    filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
-    def run(self, context: Any) -> str:
-        return self.read(context, map_import.import_map, "prop")
+    def run(self, context: Context) -> str:
+        return self.run_importer(context, map_import.import_map, "prop")
 
 
-class SWAYKIT_OT_import_springs(_Import):
+class SWAYKIT_OT_import_springs(_OnFile):
     bl_idname = "swaykit.import_springs"
     bl_label = "Import with Springs"
     bl_description = "Add a GLB or VRM model, with its VRMC_springBone data as Swaykit's settings"
 
-    filter_glob: StringProperty(default="*.glb;*.gltf;*.vrm", options={"HIDDEN"})  # type: ignore[valid-type]
+    filter_glob: StringProperty(default="*.glb;*.gltf;*.vrm", options={"HIDDEN"})
 
-    def run(self, context: Any) -> str:
-        return self.read(context, import_with_springs, "spring")
+    def run(self, context: Context) -> str:
+        return self.run_importer(context, import_with_springs, "spring")

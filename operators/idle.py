@@ -1,18 +1,19 @@
-"""Operators for idle motion, the sea and riders."""
+"""This module holds the operators for idle motion, shared motions and seas."""
 
-from typing import Any
-
-import bpy
+from bpy.props import EnumProperty, IntProperty, StringProperty
+from bpy.types import Context
 
 from ..addon.errors import SwaykitError
 from ..addon.formats import presets
 from ..addon.formats.shared_settings import MOST_WAVES
 from ..addon.motion.settings import IDLE, IDLE_PERIODS, SEAS, WAVE, defaults, idle_defaults
+from ..addon.properties.from_settings import enum_items
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools import idle_tools
-from .base import OnObjects, Operator, counted
-from .selection import active, objects, select_only
+from .base import InObjectMode, OnObjects, Operator, counted
+from .selection import editable_objects, object_to_edit, select_only
 
+_KIND = IDLE["kind"]
 _SEAS = [(name, name.title(), f"Replace the waves by those of a {name} sea") for name in SEAS]
 
 
@@ -21,14 +22,10 @@ class SWAYKIT_OT_add_idle(OnObjects):
     bl_label = "Add Idle Motion"
     bl_description = "Make the selected objects float or sway by themselves"
 
-    kind: bpy.props.EnumProperty(  # type: ignore[valid-type]
-        name=IDLE["kind"].label,
-        description=IDLE["kind"].tooltip,
-        items=[(kind, kind.title(), "") for kind in IDLE_PERIODS],
-    )
+    kind: EnumProperty(name=_KIND.label, description=_KIND.tooltip, items=enum_items(IDLE_PERIODS))
 
-    def run(self, context: Any) -> None:
-        for obj in objects(context):
+    def run(self, context: Context) -> None:
+        for obj in editable_objects(context):
             if not obj.swaykit_idle:
                 stored.set_idle(obj, idle_defaults(self.kind))
 
@@ -37,10 +34,10 @@ class SWAYKIT_OT_remove_idle(OnObjects):
     bl_idname = "swaykit.remove_idle"
     bl_label = "Remove Idle Motion"
     bl_description = "Remove the idle motion of the selected objects, with its settings"
-    mark, lack = "swaykit_idle", "No selected object has idle motion"
+    marker, missing_message = "swaykit_idle", "No selected object has idle motion"
 
-    def run(self, context: Any) -> None:
-        for obj in objects(context):
+    def run(self, context: Context) -> None:
+        for obj in editable_objects(context):
             stored.set_idle(obj, None)
 
 
@@ -53,13 +50,13 @@ class SWAYKIT_OT_share_motion(Operator):
     )
 
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
+    def refusal(cls, context: Context) -> str | None:
         obj = context.object
-        has_one = obj and obj.swaykit_idle and not obj.library
-        return None if has_one else "The active object has no idle motion of its own"
+        has_motion = obj and obj.swaykit_idle and not obj.library
+        return None if has_motion else "The active object has no idle motion of its own"
 
-    def run(self, context: Any) -> str:
-        users = {context.object, *objects(context)}
+    def run(self, context: Context) -> str:
+        users = {context.object, *editable_objects(context)}
         name = idle_tools.share_motion(context.scene, context.object, users)
         return f'Shared "{name}" with {counted(len(users), "object")}'
 
@@ -68,10 +65,10 @@ class SWAYKIT_OT_unshare_motion(OnObjects):
     bl_idname = "swaykit.unshare_motion"
     bl_label = "Make Own"
     bl_description = "Give the selected objects their own copies of their shared motion"
-    mark, lack = "swaykit_idle_shared", "No selected object uses a shared motion"
+    marker, missing_message = "swaykit_idle_shared", "No selected object uses a shared motion"
 
-    def run(self, context: Any) -> None:
-        idle_tools.unshare(context.scene, objects(context))
+    def run(self, context: Context) -> None:
+        idle_tools.unshare(context.scene, editable_objects(context))
 
 
 class SWAYKIT_OT_remove_motion(Operator):
@@ -79,26 +76,22 @@ class SWAYKIT_OT_remove_motion(Operator):
     bl_label = "Remove Shared Motion"
     bl_description = "Remove this shared motion. Its objects keep its settings as their own"
 
-    motion: bpy.props.StringProperty(options={"HIDDEN"})  # type: ignore[valid-type]
+    motion: StringProperty(options={"HIDDEN"})
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         idle_tools.remove_motion(context.scene, self.motion)
 
 
-class SWAYKIT_OT_add_sea(Operator):
+class SWAYKIT_OT_add_sea(InObjectMode):
     bl_idname = "swaykit.add_sea"
     bl_label = "Add Sea"
     bl_description = (
         "Add a sheet of water with waves at the 3D cursor. Floats near its level ride it"
     )
 
-    @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        return None if context.mode == "OBJECT" else "Go to Object Mode first"
-
-    def run(self, context: Any) -> None:
-        at = context.scene.cursor.location
-        select_only(context, idle_tools.add_sea(context.collection, at, presets.sea("gentle")))
+    def run(self, context: Context) -> None:
+        cursor = context.scene.cursor.location
+        select_only(context, idle_tools.add_sea(context.collection, cursor, presets.sea("gentle")))
 
 
 class SWAYKIT_OT_set_sea(OnObjects):
@@ -106,14 +99,14 @@ class SWAYKIT_OT_set_sea(OnObjects):
     bl_label = "Make Sea"
     bl_description = "Make the active object a sea with these waves. Its height is the level"
 
-    preset: bpy.props.EnumProperty(name="Waves", items=_SEAS, default="gentle")  # type: ignore[valid-type]
+    preset: EnumProperty(name="Waves", items=_SEAS, default="gentle")
 
-    def run(self, context: Any) -> None:
-        stored.set_sea(active(context), presets.sea(self.preset))
+    def run(self, context: Context) -> None:
+        stored.set_sea(object_to_edit(context), presets.sea(self.preset))
 
 
 class _OnSea(OnObjects):
-    mark, lack = "swaykit_sea", "No selected object is a sea"
+    marker, missing_message = "swaykit_sea", "No selected object is a sea"
 
 
 class SWAYKIT_OT_remove_sea(_OnSea):
@@ -121,8 +114,8 @@ class SWAYKIT_OT_remove_sea(_OnSea):
     bl_label = "Remove Sea"
     bl_description = "Remove the waves of the active object. The object stays"
 
-    def run(self, context: Any) -> None:
-        stored.set_sea(active(context), None)
+    def run(self, context: Context) -> None:
+        stored.set_sea(object_to_edit(context), None)
 
 
 class SWAYKIT_OT_add_wave(_OnSea):
@@ -130,11 +123,11 @@ class SWAYKIT_OT_add_wave(_OnSea):
     bl_label = "Add Wave"
     bl_description = "Add a wave to the sea's sum of waves"
 
-    def run(self, context: Any) -> None:
-        waves = stored.waves_of(active(context)) or ()
+    def run(self, context: Context) -> None:
+        waves = stored.waves_of(object_to_edit(context)) or ()
         if len(waves) >= MOST_WAVES:
             raise SwaykitError(f"A sea has at most {MOST_WAVES} waves")
-        stored.set_sea(active(context), [*waves, defaults(WAVE)])
+        stored.set_sea(object_to_edit(context), [*waves, defaults(WAVE)])
 
 
 class SWAYKIT_OT_remove_wave(_OnSea):
@@ -142,8 +135,8 @@ class SWAYKIT_OT_remove_wave(_OnSea):
     bl_label = "Remove Wave"
     bl_description = "Remove this wave"
 
-    index: bpy.props.IntProperty(min=0, options={"HIDDEN"})  # type: ignore[valid-type]
+    index: IntProperty(min=0, options={"HIDDEN"})
 
-    def run(self, context: Any) -> None:
-        waves = stored.waves_of(active(context)) or ()
-        stored.set_sea(active(context), waves[: self.index] + waves[self.index + 1 :])
+    def run(self, context: Context) -> None:
+        waves = stored.waves_of(object_to_edit(context)) or ()
+        stored.set_sea(object_to_edit(context), waves[: self.index] + waves[self.index + 1 :])

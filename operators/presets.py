@@ -1,10 +1,10 @@
-"""Operators for presets of springs and of idle motion."""
+"""This module holds the operators for presets of springs and of idle motion."""
 
 from pathlib import Path
-from typing import Any
 
 import bpy
 from bpy.props import EnumProperty, StringProperty
+from bpy.types import Context, Event
 
 from ..addon.errors import SwaykitError
 from ..addon.formats.preset_library import IDLE, SPRINGS, Library
@@ -12,12 +12,15 @@ from ..addon.properties import SPRINGS as SPRING_PROPERTIES
 from ..addon.properties.callbacks import motion_holder
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools import chains
-from .base import Operator
-from .selection import active_spring, objects, spring_owners
+from .base import Operator, Status
+from .selection import active_spring, editable_objects, spring_owners
 
 
 def library(kind: str) -> Library:
-    """An extension has a folder that outlives its updates."""
+    """Return the built-in and the user's presets of one kind, `SPRINGS` or `IDLE`.
+
+    An installed extension keeps the user's presets in its user folder, which outlives updates.
+    """
     package = (__package__ or "").rpartition(".")[0]
     if package.startswith("bl_ext."):
         return Library(kind, Path(bpy.utils.extension_path_user(package)))
@@ -25,10 +28,10 @@ def library(kind: str) -> Library:
 
 
 class _OnPreset(Operator):
-    kind: EnumProperty(  # type: ignore[valid-type]
+    kind: EnumProperty(
         items=[(SPRINGS, "Springs", ""), (IDLE, "Idle Motion", "")], options={"HIDDEN"}
     )
-    preset: StringProperty(name="Name", description="The preset's name")  # type: ignore[valid-type]
+    preset: StringProperty(name="Name", description="The preset's name")
 
 
 class SWAYKIT_OT_apply_preset(_OnPreset):
@@ -38,17 +41,18 @@ class SWAYKIT_OT_apply_preset(_OnPreset):
     bl_options = {"UNDO"}
 
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        return None if objects(context) else "Select editable bones or objects"
+    def refusal(cls, context: Context) -> str | None:
+        return None if editable_objects(context) else "Select editable bones or objects"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         if self.kind == SPRINGS:
             chains.apply_preset(spring_owners(context), library(SPRINGS).spring(self.preset))
             return
-        values = library(IDLE).idle(self.preset)
-        for obj in objects(context):
-            # The pivot and the seed are the object's own, whatever it is.
-            stored.set_idle(obj, {k: v for k, v in values.items() if k not in ("pivot", "seed")})
+        preset = library(IDLE).idle(self.preset)
+        # Each object keeps its pivot and its seed, whatever the preset says.
+        values = {key: value for key, value in preset.items() if key not in ("pivot", "seed")}
+        for obj in editable_objects(context):
+            stored.set_idle(obj, values)
 
 
 class SWAYKIT_OT_save_preset(_OnPreset):
@@ -57,16 +61,16 @@ class SWAYKIT_OT_save_preset(_OnPreset):
     bl_description = "Save the active settings as a preset in your user folder"
     bl_options = set()
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Status:
         return context.window_manager.invoke_props_dialog(self)
 
-    def run(self, context: Any) -> str:
-        obj = context.object
+    def run(self, context: Context) -> str:
+        obj, values = context.object, None
         if self.kind == SPRINGS:
-            values = (owner := active_spring(context)) and SPRING_PROPERTIES.read(owner)
-        else:
-            holder = obj and obj.swaykit_idle and motion_holder(obj, context.scene)
-            values = holder and stored.motion_in(holder)
+            if owner := active_spring(context):
+                values = SPRING_PROPERTIES.read(owner)
+        elif obj and obj.swaykit_idle and (motion := motion_holder(obj, context.scene)):
+            values = stored.motion_in(motion)
         if not values:
             raise SwaykitError("The active bone or object has no such settings to save")
         library(self.kind).save(self.preset, values)
@@ -79,8 +83,8 @@ class SWAYKIT_OT_remove_preset(_OnPreset):
     bl_description = "Delete this preset from your user folder"
     bl_options = set()
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Status:
         return context.window_manager.invoke_confirm(self, event)
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         library(self.kind).remove(self.preset)

@@ -1,27 +1,26 @@
-"""Operators that set rigs up."""
-
-from typing import Any
+"""This module holds the operators that give a model its chains, cloth and colliders."""
 
 from bpy.props import EnumProperty, IntProperty
+from bpy.types import Context, Mesh, Object
 
 from ..addon.errors import SwaykitError
 from ..addon.formats.preset_library import SPRINGS, Library
+from ..addon.properties.from_settings import enum_items
 from ..addon.scene.pipeline.scene_motion import is_skinned
 from ..addon.scene.preview import controller
 from ..addon.scene.tools import auto_setup, chains, fit_colliders, mesh_chains
 from .base import OnBones, Operator, counted
-from .selection import objects, select_only, spring_owners
+from .selection import editable_bones, editable_objects, select_only
 
-last_found: dict[int, list[str]] = {}
-"""What Auto Setup last did in each scene, by its session_uid, for the panel."""
+auto_setup_reports: dict[int, list[str]] = {}
+"""This maps each scene's `session_uid` to Auto Setup's last report, which the panel shows."""
 
 
-def _rigs(context: Any) -> list[Any]:
-    """The selected armatures, or those of the selected meshes, or else all."""
-    chosen = {
-        one for obj in objects(context) for one in (obj, obj.find_armature()) if one and one.pose
-    }
-    return [obj for obj in chosen or context.scene.objects if obj.pose and not obj.library]
+def _armatures(context: Context) -> list[Object]:
+    """Return the selected armatures and those of selected meshes, or else all in the scene."""
+    related = (other for obj in editable_objects(context) for other in (obj, obj.find_armature()))
+    selected = {obj for obj in related if obj and obj.pose}
+    return [obj for obj in selected or context.scene.objects if obj.pose and not obj.library]
 
 
 class SWAYKIT_OT_auto_setup(Operator):
@@ -33,15 +32,15 @@ class SWAYKIT_OT_auto_setup(Operator):
     )
 
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
+    def refusal(cls, context: Context) -> str | None:
         if context.mode == "EDIT_ARMATURE":
             return "Leave Edit Mode first"
-        return None if _rigs(context) else "The scene has no armature that can be edited"
+        return None if _armatures(context) else "The scene has no armature that can be edited"
 
-    def run(self, context: Any) -> str:
-        told = auto_setup.set_up(_rigs(context)) or ["Found no new tail, ear, hair or cloth"]
-        last_found[context.scene.session_uid] = told
-        return "; ".join(told)
+    def run(self, context: Context) -> str:
+        lines = auto_setup.set_up(_armatures(context)) or ["Found no new tail, ear, hair or cloth"]
+        auto_setup_reports[context.scene.session_uid] = lines
+        return "; ".join(lines)
 
 
 class SWAYKIT_OT_make_chain(OnBones):
@@ -49,15 +48,15 @@ class SWAYKIT_OT_make_chain(OnBones):
     bl_label = "Make Chain"
     bl_description = "Give springs to the selected bones and to all below them"
 
-    preset: EnumProperty(  # type: ignore[valid-type]
+    preset: EnumProperty(
         name="Preset",
         description="What the chain is",
-        items=[(name, name.title(), "") for name in Library(SPRINGS).built_in()],
+        items=enum_items(Library(SPRINGS).built_in()),
         default="tail",
     )
 
-    def run(self, context: Any) -> str:
-        bones = chains.below(spring_owners(context))
+    def run(self, context: Context) -> str:
+        bones = chains.below(editable_bones(context))
         chains.apply_preset(bones, Library(SPRINGS).spring(self.preset))
         return f"Made a chain of {counted(len(bones), 'bone')}"
 
@@ -67,7 +66,7 @@ class SWAYKIT_OT_weave_cloth(OnBones):
     bl_label = "Weave Cloth"
     bl_description = "Link the chains of the selected bones side by side"
 
-    shape: EnumProperty(  # type: ignore[valid-type]
+    shape: EnumProperty(
         name="Shape",
         description="Whether the last chain is linked to the first",
         items=[
@@ -77,12 +76,13 @@ class SWAYKIT_OT_weave_cloth(OnBones):
         ],
     )
 
-    def run(self, context: Any) -> str:
-        bones = chains.below(spring_owners(context))
-        found, new = chains.chains_of(bones), [bone for bone in bones if not bone.swaykit_spring]
-        is_ring = chains.weave(found, {"sheet": False, "ring": True}.get(self.shape))
-        chains.apply_preset(new, Library(SPRINGS).spring("skirt" if is_ring else "cape"))
-        return f"Wove {counted(len(found), 'chain')} as a {'ring' if is_ring else 'sheet'}"
+    def run(self, context: Context) -> str:
+        bones = chains.below(editable_bones(context))
+        bone_chains = chains.chains_of(bones)
+        springless = [bone for bone in bones if not bone.swaykit_spring]
+        is_ring = chains.weave(bone_chains, {"sheet": False, "ring": True}.get(self.shape))
+        chains.apply_preset(springless, Library(SPRINGS).spring("skirt" if is_ring else "cape"))
+        return f"Wove {counted(len(bone_chains), 'chain')} as a {'ring' if is_ring else 'sheet'}"
 
 
 class SWAYKIT_OT_fit_colliders(OnBones):
@@ -92,17 +92,24 @@ class SWAYKIT_OT_fit_colliders(OnBones):
         "Put a capsule around the mesh of each selected bone, for the rig's springs to meet"
     )
 
-    def run(self, context: Any) -> str:
-        bones, made, bare = spring_owners(context), list[Any](), list[str]()
-        for rig in dict.fromkeys(bone.id_data for bone in bones):
-            own, none = fit_colliders.fit(
-                context.scene, rig, [one.name for one in bones if one.id_data == rig]
-            )
-            made, bare = made + own, bare + none
-        if not made:
+    def run(self, context: Context) -> str:
+        bones, count, unskinned = editable_bones(context), 0, []
+        for armature in dict.fromkeys(bone.id_data for bone in bones):
+            names = [bone.name for bone in bones if bone.id_data == armature]
+            colliders, skipped = fit_colliders.fit(context.scene, armature, names)
+            count += len(colliders)
+            unskinned += skipped
+        if not count:
             raise SwaykitError("No mesh is skinned to the selected bones")
-        self.warn(f'No mesh is skinned to "{name}"' for name in bare)
-        return f"Fitted {counted(len(made), 'capsule')}"
+        self.warn(f'No mesh is skinned to "{name}"' for name in unskinned)
+        return f"Fitted {counted(count, 'capsule')}"
+
+
+_MESH_KINDS = [
+    ("flag", "Flag", "Held along the side that is nearest its origin"),
+    ("cape", "Cape", "Held along its top"),
+    ("rope", "Rope", "Held at its upper end, or if it is level at the one nearest its origin"),
+]
 
 
 class SWAYKIT_OT_add_chain_to_mesh(Operator):
@@ -110,39 +117,30 @@ class SWAYKIT_OT_add_chain_to_mesh(Operator):
     bl_label = "Add Chain to Mesh"
     bl_description = "Give the active mesh bones, weights and springs"
 
-    kind: EnumProperty(  # type: ignore[valid-type]
-        name="Kind",
-        description="What the mesh is, which says where it is held",
-        items=[
-            ("flag", "Flag", "Held along the side that is nearest its origin"),
-            ("cape", "Cape", "Held along its top"),
-            (
-                "rope",
-                "Rope",
-                "Held at its upper end, or if it is level at the one nearest its origin",
-            ),
-        ],
+    kind: EnumProperty(
+        name="Kind", description="What the mesh is, which says where it is held", items=_MESH_KINDS
     )
-    columns: IntProperty(  # type: ignore[valid-type]
+    columns: IntProperty(
         name="Chains", description="Side by side. A rope has one", default=4, min=1, max=16
     )
-    rows: IntProperty(name="Bones", description="In each chain", default=5, min=1, max=32)  # type: ignore[valid-type]
+    rows: IntProperty(name="Bones", description="In each chain", default=5, min=1, max=32)
 
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
+    def refusal(cls, context: Context) -> str | None:
         obj = context.object
-        if context.mode != "OBJECT" or not (obj and obj.type == "MESH"):
+        if context.mode != "OBJECT" or not (obj and isinstance(obj.data, Mesh)):
             return "Select a mesh in Object Mode"
         if obj.library or obj.override_library or obj.data.library or obj.data.users > 1:
             return "The mesh is linked, or shared with another object"
         return "The mesh has an armature already" if is_skinned(obj) else None
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         obj = context.object
         with controller.suspended():
             context.view_layer.update()
-            rig = mesh_chains.add_chains(obj, self.kind, self.columns, self.rows)
-        select_only(context, rig)
-        if len(obj.data.vertices) < len(rig.data.bones):
+            armature = mesh_chains.add_chains(obj, self.kind, self.columns, self.rows)
+        select_only(context, armature)
+        bone_count = len(armature.pose.bones)
+        if isinstance(obj.data, Mesh) and len(obj.data.vertices) < bone_count:
             self.warn([f'"{obj.name}" has too few vertices to bend; subdivide it first'])
-        return f"Added {counted(len(rig.data.bones), 'bone')}"
+        return f"Added {counted(bone_count, 'bone')}"

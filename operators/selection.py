@@ -1,46 +1,68 @@
-"""What the artist has selected, of what Swaykit can edit."""
+"""This module finds the selected and active objects and bones that Swaykit can edit."""
 
-from typing import Any
+from collections.abc import Sequence
 
+from bpy.types import Context, Object, PoseBone
+
+from ..addon.properties.animators import SwaykitAnimator
 from ..addon.properties.callbacks import items_of
 
 
-def objects(context: Any) -> list[Any]:
-    """The selected objects, or else the active one."""
-    found = context.selected_objects or [context.object]
-    return [obj for obj in found if obj and not obj.library]
+def editable_objects(context: Context) -> list[Object]:
+    """Return the selected objects, or the active one if none is selected, without linked ones."""
+    return [obj for obj in context.selected_objects or [context.object] if obj and not obj.library]
 
 
-def spring_owners(context: Any) -> list[Any]:
-    """In Pose Mode the selected bones, or else the active one. In other modes, `objects`."""
-    if context.mode != "POSE":
-        return objects(context)
+def editable_bones(context: Context) -> list[PoseBone]:
+    """Return the selected bones, or the active one if none is selected, without linked ones."""
     bones = context.selected_pose_bones or [context.active_pose_bone]
     return [bone for bone in bones if bone and not bone.id_data.library]
 
 
-def active_spring(context: Any) -> Any:
-    owner = context.active_pose_bone if context.mode == "POSE" else context.object
+def spring_owners(context: Context) -> Sequence[Object | PoseBone]:
+    """Return the selection that can be given springs: bones in Pose Mode, and otherwise objects."""
+    return editable_bones(context) if context.mode == "POSE" else editable_objects(context)
+
+
+def selected_springs(context: Context) -> list[Object | PoseBone]:
+    """Return the selected bones or objects that have a spring and can be edited."""
+    return [owner for owner in spring_owners(context) if owner.swaykit_spring]
+
+
+def active_owner(context: Context) -> Object | PoseBone:
+    """Return the active bone in Pose Mode, and otherwise the active object.
+
+    Like `context.object`, the result is None unless a `poll` has ruled that out.
+    """
+    return context.active_pose_bone if context.mode == "POSE" else context.object
+
+
+def active_spring(context: Context) -> Object | PoseBone | None:
+    """Return the active bone or object if it has a spring, and otherwise None."""
+    owner = active_owner(context)
     return owner if owner and owner.swaykit_spring else None
 
 
-def active(context: Any) -> Any:
-    """The active object, or if that cannot be edited the first of `objects`."""
-    return context.object if context.object and not context.object.library else objects(context)[0]
+def object_to_edit(context: Context) -> Object:
+    """Return the active object, or the first editable object if that is missing or linked."""
+    obj = context.object
+    return obj if obj and not obj.library else editable_objects(context)[0]
 
 
-def select_only(context: Any, obj: Any) -> None:
+def select_only(context: Context, obj: Object) -> None:
+    """Make an object the active one, and the only one that is selected."""
     for other in context.selected_objects:
         other.select_set(False)
     obj.select_set(True)
     context.view_layer.objects.active = obj
 
 
-def active_animator(context: Any) -> Any:
+def has_active_animator(context: Context) -> bool:
+    """Return whether a row is highlighted in the active object's list of animators."""
     obj = context.object
-    items = items_of(obj, "swaykit_animators") if obj else ()
-    return (
-        items[obj.swaykit_animator_index]
-        if items and obj.swaykit_animator_index < len(items)
-        else None
-    )
+    return obj is not None and obj.swaykit_animator_index < len(items_of(obj, "swaykit_animators"))
+
+
+def active_animator(context: Context) -> SwaykitAnimator:
+    """Return the active object's highlighted animator. Check `has_active_animator` first."""
+    return context.object.swaykit_animators[context.object.swaykit_animator_index]

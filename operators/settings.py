@@ -1,17 +1,22 @@
-"""Operators that add and remove settings."""
+"""This module holds the operators that add and remove settings.
 
-from typing import Any
+They cover springs, their lists of links and colliders, colliders, resets, Fix and Remove All.
+"""
 
-import bpy
+from bpy.props import EnumProperty, IntProperty
+from bpy.types import Context, Event
 
+from ..addon.motion.settings import SPRING
 from ..addon.scene.bake import bake
 from ..addon.scene.preview import controller
 from ..addon.scene.stored import colliders
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools import fixes
-from .base import OnObjects, Operator, counted
-from .rigging import last_found
-from .selection import objects, spring_owners
+from .base import OnObjects, OnSprings, Operator, Status, counted
+from .rigging import auto_setup_reports
+from .selection import active_owner, active_spring, editable_objects, spring_owners
+
+_LISTS = [(key, SPRING[key].label, SPRING[key].tooltip) for key in ("links", "colliders")]
 
 
 class SWAYKIT_OT_add_springs(Operator):
@@ -20,24 +25,19 @@ class SWAYKIT_OT_add_springs(Operator):
     bl_description = "Make the selected bones, or objects, lag, overshoot and return"
 
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
+    def refusal(cls, context: Context) -> str | None:
         return None if spring_owners(context) else "Select editable bones or objects"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         stored.add_springs(spring_owners(context))
 
 
-class SWAYKIT_OT_remove_springs(Operator):
+class SWAYKIT_OT_remove_springs(OnSprings):
     bl_idname = "swaykit.remove_springs"
     bl_label = "Remove Springs"
     bl_description = "Remove the springs of the selected bones or objects, with their settings"
 
-    @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        has_one = any(bone.swaykit_spring for bone in spring_owners(context))
-        return None if has_one else "Nothing selected has a spring"
-
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         stored.remove_springs(spring_owners(context))
 
 
@@ -46,8 +46,8 @@ class SWAYKIT_OT_add_collider(OnObjects):
     bl_label = "Make Collider"
     bl_description = "Let springs collide with the selected objects"
 
-    def run(self, context: Any) -> None:
-        for obj in objects(context):
+    def run(self, context: Context) -> None:
+        for obj in editable_objects(context):
             if not obj.swaykit_collider:
                 stored.set_collider(obj, colliders.fitted(obj))
 
@@ -56,11 +56,44 @@ class SWAYKIT_OT_remove_collider(OnObjects):
     bl_idname = "swaykit.remove_collider"
     bl_label = "Remove Collider"
     bl_description = "Remove the collider settings of the selected objects. The objects stay"
-    mark, lack = "swaykit_collider", "No selected object is a collider"
+    marker, missing_message = "swaykit_collider", "No selected object is a collider"
 
-    def run(self, context: Any) -> None:
-        for obj in objects(context):
+    def run(self, context: Context) -> None:
+        for obj in editable_objects(context):
             stored.set_collider(obj, None)
+
+
+class _OnSpringList(Operator):
+    """This base class is for operators on the active spring's list of links or of colliders."""
+
+    bl_options = {"UNDO", "INTERNAL"}
+
+    key: EnumProperty(items=_LISTS)
+
+    @classmethod
+    def refusal(cls, context: Context) -> str | None:
+        owner = active_spring(context)
+        return None if owner and not owner.id_data.library else "Select an editable spring"
+
+
+class SWAYKIT_OT_add_entry(_OnSpringList):
+    bl_idname = "swaykit.add_entry"
+    bl_label = "Add"
+    bl_description = "Add an empty entry to the list"
+
+    def run(self, context: Context) -> None:
+        stored.add_entry(active_owner(context), self.key)
+
+
+class SWAYKIT_OT_remove_entry(_OnSpringList):
+    bl_idname = "swaykit.remove_entry"
+    bl_label = "Remove"
+    bl_description = "Remove this entry from the list"
+
+    index: IntProperty(min=0)
+
+    def run(self, context: Context) -> None:
+        stored.remove_entry(active_owner(context), self.key, self.index)
 
 
 class SWAYKIT_OT_add_reset(Operator):
@@ -68,7 +101,7 @@ class SWAYKIT_OT_add_reset(Operator):
     bl_label = "Reset at Current Frame"
     bl_description = "Restart every spring from the animated pose at this frame, as after a cut"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         frames = stored.scene_settings(context.scene)["resetFrames"]
         stored.set_reset_frames(context.scene, [*frames, context.scene.frame_current])
 
@@ -78,9 +111,9 @@ class SWAYKIT_OT_remove_reset(Operator):
     bl_label = "Remove Reset"
     bl_description = "Let the springs swing through this frame again"
 
-    frame: bpy.props.IntProperty(name="Frame", options={"HIDDEN"})  # type: ignore[valid-type]
+    frame: IntProperty(name="Frame", options={"HIDDEN"})
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         frames = stored.scene_settings(context.scene)["resetFrames"]
         stored.set_reset_frames(context.scene, set(frames) - {self.frame})
 
@@ -91,9 +124,9 @@ class SWAYKIT_OT_fix(Operator):
     bl_description = "Mend this problem"
     bl_options = {"UNDO", "INTERNAL"}
 
-    index: bpy.props.IntProperty(min=0, options={"HIDDEN"})  # type: ignore[valid-type]
+    index: IntProperty(min=0, options={"HIDDEN"})
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         for problem in controller.problems(context.scene)[self.index : self.index + 1]:
             if problem.fix:
                 fixes.fix(context.scene, problem)
@@ -104,13 +137,13 @@ class SWAYKIT_OT_remove_all(Operator):
     bl_label = "Remove All"
     bl_description = "Clear the bake and remove every Swaykit setting from this scene"
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Status:
         return context.window_manager.invoke_confirm(self, event)
 
-    def run(self, context: Any) -> str:
+    def run(self, context: Context) -> str:
         count = sum(map(stored.has_settings, context.scene.objects))
         with controller.suspended():
-            self.warn_of_kept(bake.clear(context.scene))
+            self.warn_of_kept_actions(bake.clear(context.scene))
             stored.remove_all(context.scene)
-        last_found.pop(context.scene.session_uid, None)
+        auto_setup_reports.pop(context.scene.session_uid, None)
         return f"Removed the settings of {counted(count, 'object')}"

@@ -1,36 +1,37 @@
-"""Operators that go on while the artist watches: catching up, waiting, and shaking."""
+"""This module holds the modal operators that catch the preview up, block a window, and shake."""
 
 from math import pi, sin
 from time import perf_counter
-from typing import Any
 
 import numpy as np
+from bpy.types import Context, Event, Object
 from bpy_extras.view3d_utils import region_2d_to_location_3d
 from mathutils import Vector
 
 from ..addon.errors import SwaykitError
+from ..addon.motion.arrays import Floats
 from ..addon.scene.blender import rna
 from ..addon.scene.preview import controller, running
 from ..addon.scene.preview.shake import ShakeHandle, Shaking
-from .base import Operator, Ticker
+from .base import ModalOperator, Status
 
-# By itself it is shaken twice in this many seconds, and then left for as long to come to rest.
+# The automatic shake swings twice in this many seconds, then pauses as long for springs to settle.
 _SHAKE_SECONDS = 1.2
 
 
-class SWAYKIT_OT_catch_up(Operator):
+class SWAYKIT_OT_catch_up(ModalOperator):
     bl_idname = "swaykit.catch_up"
     bl_label = "Simulating Springs"
     bl_description = "Go on simulating up to the current frame"
     bl_options = {"INTERNAL"}
 
-    def invoke(self, context: Any, event: Any) -> Any:
-        if any(one.bl_idname == "SWAYKIT_OT_catch_up" for one in context.window.modal_operators):
+    def invoke(self, context: Context, event: Event) -> Status:
+        if "SWAYKIT_OT_catch_up" in (other.bl_idname for other in context.window.modal_operators):
             return {"CANCELLED"}
-        self._ticker = Ticker(self, context)
+        self.start_modal(context)
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Any, event: Any) -> Any:
+    def modal(self, context: Context, event: Event) -> Status:
         preview = controller.current(context.scene)
         if preview and event.type == "ESC":
             preview.stop_catching_up(rna.current_frame(context.scene))
@@ -38,25 +39,22 @@ class SWAYKIT_OT_catch_up(Operator):
             self.cancel(context)
             return {"FINISHED", "PASS_THROUGH"}
         if event.type == "TIMER":
-            self._ticker.show(context, self.bl_label, preview.progress)
+            self.show_progress(context, preview.progress)
             context.scene.update_tag()
         return {"PASS_THROUGH"}
 
-    def cancel(self, context: Any) -> None:
-        self._ticker.stop(context)
 
-
-class SWAYKIT_OT_wait(Operator):
+class SWAYKIT_OT_wait(ModalOperator):
     bl_idname = "swaykit.wait"
     bl_label = "Wait"
     bl_description = "Hold this window still while a bake or an export runs in another"
     bl_options = {"INTERNAL"}
 
-    def invoke(self, context: Any, event: Any) -> Any:
-        self._ticker = Ticker(self, context, 0.1)
+    def invoke(self, context: Context, event: Event) -> Status:
+        self.start_modal(context, 0.1)
         return {"RUNNING_MODAL"}
 
-    def modal(self, context: Any, event: Any) -> Any:
+    def modal(self, context: Context, event: Event) -> Status:
         if event.type == "ESC":
             running.stop_all()
         if running.WORKS:
@@ -64,18 +62,28 @@ class SWAYKIT_OT_wait(Operator):
         self.cancel(context)
         return {"FINISHED"}
 
-    def cancel(self, context: Any) -> None:
-        self._ticker.stop(context)
 
-
-def _root(context: Any) -> Any:
+def _active_root(context: Context) -> Object:
+    """Return the topmost parent of the active object, or None if there is no active object."""
     obj = context.object
     while obj and obj.parent:
         obj = obj.parent
     return obj
 
 
-class SWAYKIT_OT_shake(Operator):
+def _is_mouse_over_viewport(context: Context, event: Event) -> bool:
+    """Return whether the mouse is over the 3D view itself, and not over a sidebar or a header."""
+    regions = context.area.regions if context.area and context.area.type == "VIEW_3D" else ()
+    under_mouse = [
+        region.type
+        for region in regions
+        if 0 <= event.mouse_x - region.x < region.width
+        and 0 <= event.mouse_y - region.y < region.height
+    ]
+    return under_mouse == ["WINDOW"]
+
+
+class SWAYKIT_OT_shake(ModalOperator):
     bl_idname = "swaykit.shake"
     bl_label = "Shake"
     bl_description = (
@@ -85,79 +93,70 @@ class SWAYKIT_OT_shake(Operator):
     bl_options = set()
 
     @classmethod
-    def refusal(cls, context: Any) -> str | None:
-        preview, obj = controller.current(context.scene), _root(context)
-        if controller.grip_in(context.scene) or (
-            preview and obj and Shaking.can_hold(preview.found, ShakeHandle(obj))
-        ):
+    def refusal(cls, context: Context) -> str | None:
+        preview, obj = controller.current(context.scene), _active_root(context)
+        if controller.grip_in(context.scene):
+            return None
+        if preview and obj and Shaking.can_hold(preview.found, ShakeHandle(obj)):
             return None
         return "The active object has no springs that are live in the preview"
 
-    def run(self, context: Any) -> None:
+    def run(self, context: Context) -> None:
         raise SwaykitError("Shake works from its button, in a window")
 
-    def invoke(self, context: Any, event: Any) -> Any:
+    def invoke(self, context: Context, event: Event) -> Status:
         if controller.grip_in(context.scene):
             controller.set_grip(context.scene, None)
             return {"FINISHED"}
-        obj, springs = _root(context), context.object
-        self._grip, self._start, self._drag = ShakeHandle(obj), perf_counter(), None
-        self._size = max(max(springs.dimensions) / 8, 0.01)
-        controller.set_grip(context.scene, self._grip)
-        self._ticker = Ticker(self, context, 1 / 60)
-        self._ticker.say(context, "Drag in the viewport to shake by hand. Esc stops")
+        self._handle, self._start_time = ShakeHandle(_active_root(context)), perf_counter()
+        self._amplitude = max(max(context.object.dimensions) / 8, 0.01)
+        # During a drag, this is the mouse's position at which the object would be back in place.
+        self._drag_origin: Floats | None = None
+        controller.set_grip(context.scene, self._handle)
+        self.start_modal(context, 1 / 60)
+        self.set_status_text(context, "Drag in the viewport to shake by hand. Esc stops")
         return {"RUNNING_MODAL"}
 
-    def _pointer(self, context: Any, event: Any) -> Any:
-        """Where the pointer is, at the depth of the rig."""
-        region = next(one for one in context.area.regions if one.type == "WINDOW")
-        at = event.mouse_x - region.x, event.mouse_y - region.y
-        depth = self._grip.obj.matrix_basis.translation
-        return np.array(region_2d_to_location_3d(region, region.data, at, depth))
+    def _mouse_position(self, context: Context, event: Event) -> Floats:
+        """Return the mouse's position (3,) in world space, at the depth of the shaken object."""
+        region = next(region for region in context.area.regions if region.type == "WINDOW")
+        pixel = event.mouse_x - region.x, event.mouse_y - region.y
+        depth = self._handle.obj.matrix_basis.translation
+        return np.array(region_2d_to_location_3d(region, region.data, pixel, depth))
 
-    @staticmethod
-    def _is_over_the_view(context: Any, event: Any) -> bool:
-        under = [
-            one.type
-            for one in (
-                context.area.regions if context.area and context.area.type == "VIEW_3D" else ()
-            )
-            if 0 <= event.mouse_x - one.x < one.width and 0 <= event.mouse_y - one.y < one.height
-        ]
-        return under == ["WINDOW"]
+    def _automatic_move(self, context: Context) -> Floats:
+        """Return how far the automatic shake displaces the object now, (3,) in world space.
 
-    def _by_itself(self, context: Any) -> Any:
-        """From side to side as the viewer sees it, and a little up and down."""
-        share = min((perf_counter() - self._start) % (2 * _SHAKE_SECONDS) / _SHAKE_SECONDS, 1)
+        The object moves from side to side as the viewer sees it, and a little up and down.
+        """
+        phase = min((perf_counter() - self._start_time) % (2 * _SHAKE_SECONDS) / _SHAKE_SECONDS, 1)
         view = getattr(context.space_data, "region_3d", None)
-        way = Vector((sin(4 * pi * share), 0.4 * sin(6 * pi * share), 0))
-        way = view.view_rotation @ way if view else way.xzy
-        return np.array(way) * self._size * sin(pi * share)
+        direction = Vector((sin(4 * pi * phase), 0.4 * sin(6 * pi * phase), 0))
+        direction = view.view_rotation @ direction if view else direction.xzy
+        return np.array(direction) * self._amplitude * sin(pi * phase)
 
-    def modal(self, context: Any, event: Any) -> Any:
-        is_let_go = controller.grip_in(context.scene) is not self._grip or self._grip.is_lost
-        if event.type == "ESC" or is_let_go:
+    def modal(self, context: Context, event: Event) -> Status:
+        is_released = controller.grip_in(context.scene) is not self._handle or self._handle.is_lost
+        if event.type == "ESC" or is_released:
             self.cancel(context)
             return {"FINISHED"}
-        if (
-            event.type == "LEFTMOUSE"
-            and event.value == "PRESS"
-            and self._is_over_the_view(context, event)
-        ):
-            self._drag = self._pointer(context, event) - self._grip.move
-        elif event.type == "LEFTMOUSE" and self._drag is not None:
-            self._drag, self._start = None, perf_counter() - _SHAKE_SECONDS
-        elif event.type == "MOUSEMOVE" and self._drag is not None:
-            self._grip.move = self._pointer(context, event) - self._drag
+        is_click = event.type == "LEFTMOUSE" and event.value == "PRESS"
+        if is_click and _is_mouse_over_viewport(context, event):
+            self._drag_origin = self._mouse_position(context, event) - self._handle.move
+        elif event.type == "LEFTMOUSE" and self._drag_origin is not None:
+            # After a drag, the automatic shake starts with its pause.
+            self._drag_origin, self._start_time = None, perf_counter() - _SHAKE_SECONDS
+        elif event.type == "MOUSEMOVE" and self._drag_origin is not None:
+            self._handle.move = self._mouse_position(context, event) - self._drag_origin
         else:
             if event.type == "TIMER":
-                if self._drag is None:
-                    self._grip.move += (self._by_itself(context) - self._grip.move) / 3
+                if self._drag_origin is None:
+                    self._handle.move += (self._automatic_move(context) - self._handle.move) / 3
                 context.scene.update_tag()
             return {"PASS_THROUGH"}
         return {"RUNNING_MODAL"}
 
-    def cancel(self, context: Any) -> None:
-        if controller.grip_in(context.scene) is self._grip:
+    def cancel(self, context: Context) -> None:
+        if controller.grip_in(context.scene) is self._handle:
             controller.set_grip(context.scene, None)
-        self._ticker.stop(context)
+        super().cancel(context)

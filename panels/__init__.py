@@ -1,16 +1,18 @@
-"""The sidebar tab, the overlays and the menu entries. Panels only draw."""
+"""This package draws the sidebar tab, the viewport overlays and the menu entries.
+
+Panels only draw. A registered panel has no docstring, because Blender would show it as a tooltip.
+"""
 
 from . import animators, clips, colliders, idle, output, overlays, presets, props, scene, springs
-from .animators import draw_property_menu
-from .output import draw_export_entry, draw_import_entry
 
 __all__ = ["CLASSES", "MENU_ENTRIES", "overlays"]
 
 MENU_ENTRIES = {
-    "TOPBAR_MT_file_export": draw_export_entry,
-    "TOPBAR_MT_file_import": draw_import_entry,
-    "UI_MT_button_context_menu": draw_property_menu,
+    "TOPBAR_MT_file_export": output.draw_export_entry,
+    "TOPBAR_MT_file_import": output.draw_import_entry,
+    "UI_MT_button_context_menu": animators.draw_property_menu,
 }
+"""`MENU_ENTRIES` maps each of Blender's menus to the function that appends Swaykit's entries."""
 
 CLASSES = (
     scene.SWAYKIT_PT_scene,

@@ -1,64 +1,94 @@
-"""What all of Swaykit's panels share."""
+"""This module holds the base classes and drawing helpers that Swaykit's panels share."""
 
 import textwrap
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import bpy
+from bpy.types import Context, UILayout, bpy_struct
 
 from ..addon.properties.from_settings import SettingGroup
 
-BAKED = "Baked. Bake again, or clear the bake, to see changes"
+if TYPE_CHECKING:
+    from bpy.stub_internal.rna_enums import IconItems
 
-# About how many pixels a character takes, and how many an icon and the margins do.
-_CHARACTER, _MARGINS = 6.2, 75
+Icon: TypeAlias = "IconItems"
+
+BAKED_NOTE = "Baked. Bake again, or clear the bake, to see changes"
+
+# These estimate the width of one character, and of a note's icon and margins together.
+_CHARACTER_PIXELS, _MARGIN_PIXELS = 6.2, 75
 
 
 class Panel(bpy.types.Panel):
+    """A `Panel` sits in the Swaykit tab of the 3D view's sidebar."""
+
     bl_space_type = "VIEW_3D"
     bl_region_type = "UI"
     bl_category = "Swaykit"
 
-    presets = ""
-    """The panel of presets that its header opens."""
+    presets_panel = ""
+    """If not empty, this names the popover of presets that a button in the header opens."""
 
-    def draw_header_preset(self, context: Any) -> None:
-        if self.presets:
-            layout: Any = self.layout
-            layout.emboss = "NONE"
-            layout.popover(self.presets, text="", icon="PRESET")
+    def draw_header_preset(self, context: Context) -> None:
+        if self.presets_panel:
+            self.layout.emboss = "NONE"
+            self.layout.popover(self.presets_panel, text="", icon="PRESET")
 
-    def body(self, *, keyable: bool = False) -> Any:
-        layout: Any = self.layout
-        layout.use_property_split = True
-        layout.use_property_decorate = keyable
-        return layout
+    def split_layout(self, *, keyable: bool = False) -> UILayout:
+        """Return the panel's layout with property split on, and keyframe buttons if `keyable`."""
+        self.layout.use_property_split = True
+        self.layout.use_property_decorate = keyable
+        return self.layout
 
 
-def draw_title(layout: Any, name: str, remove: str, icon: str = "OBJECT_DATA") -> None:
-    """Whose settings follow, and the operator that removes them."""
+class UIList(bpy.types.UIList):
+    """A `UIList` implements `draw_row`, which takes only the needed arguments of `draw_item`."""
+
+    def draw_row(self, context: Context, layout: UILayout, item: Any, index: int) -> None:
+        raise NotImplementedError
+
+    def draw_item(
+        self,
+        context: Context,
+        layout: UILayout,
+        data: object,
+        item: object,
+        icon: int,
+        active_data: object,
+        active_property: str,
+        index: int,
+    ) -> None:
+        self.draw_row(context, layout, item, index)
+
+
+def draw_title(layout: UILayout, name: str, remove: str, icon: Icon = "OBJECT_DATA") -> None:
+    """Draw the name of the settings' owner, and an X button that calls the operator `remove`."""
     row = layout.row()
     row.label(text=name, icon=icon, translate=False)
     row.operator(remove, text="", icon="X", emboss=False)
 
 
-def draw_settings(layout: Any, owner: Any, family: SettingGroup, *keys: str) -> None:
+def draw_settings(layout: UILayout, owner: bpy_struct, group: SettingGroup, *keys: str) -> None:
+    """Draw an owner's settings with these keys in a column.
+
+    A setting that can be automatic gets a checkbox, and shows its value only if it is not.
+    """
     column = layout.column()
     for key in keys:
-        setting = family.settings[key]
+        setting = group.settings[key]
         if setting.default is not None:
-            column.prop(owner, family.name(key))
+            column.prop(owner, group.name(key))
             continue
         row = column.row(heading=setting.label)
-        row.prop(owner, family.switch_name(key), text=setting.unset, invert_checkbox=True)
-        if getattr(owner, family.switch_name(key)):
-            column.prop(owner, family.name(key), text=" ")
+        row.prop(owner, group.switch_name(key), text=setting.unset, invert_checkbox=True)
+        if getattr(owner, group.switch_name(key)):
+            column.prop(owner, group.name(key), text=" ")
 
 
-def draw_note(layout: Any, context: Any, text: str, icon: str = "INFO") -> None:
-    """Text that wraps to the sidebar's width."""
-    width = context.region.width / context.preferences.system.ui_scale
+def draw_note(layout: UILayout, context: Context, text: str, icon: Icon = "INFO") -> None:
+    """Draw a text beside an icon, wrapped to the width of the sidebar."""
+    pixels = context.region.width / context.preferences.system.ui_scale
+    line_length = max(int((pixels - _MARGIN_PIXELS) / _CHARACTER_PIXELS), 12)
     column = layout.column(align=True)
-    for number, line in enumerate(
-        textwrap.wrap(text, max(int((width - _MARGINS) / _CHARACTER), 12))
-    ):
-        column.label(text=line, icon="BLANK1" if number else icon, translate=False)
+    for index, line in enumerate(textwrap.wrap(text, line_length)):
+        column.label(text=line, icon="BLANK1" if index else icon, translate=False)

@@ -1,23 +1,19 @@
-"""The list of clips."""
+"""This module draws the Clips panel and its list."""
 
-from typing import Any
+from bpy.types import Context, UILayout
 
-import bpy
+from ..addon.properties import CLIPS, SwaykitClip
+from .base import Icon, Panel, UIList, draw_settings
 
-from ..addon.properties import CLIPS
-from .base import Panel, draw_settings
-
-_LOOP_ICONS = {"auto": "BLANK1", "on": "FILE_REFRESH", "off": "FORWARD"}
+_LOOP_ICONS: dict[str, Icon] = {"auto": "BLANK1", "on": "FILE_REFRESH", "off": "FORWARD"}
 
 
-class SWAYKIT_UL_clips(bpy.types.UIList):
-    def draw_item(  # type: ignore[override]
-        self, context: Any, layout: Any, data: Any, clip: Any, icon: Any, active: Any, name: Any
-    ) -> None:
+class SWAYKIT_UL_clips(UIList):
+    def draw_row(self, context: Context, layout: UILayout, clip: SwaykitClip, index: int) -> None:
         layout.use_property_split = False
         layout.prop(clip, "enabled", text="")
         layout.label(text=clip.name, translate=False)
-        layout.label(text="", icon=_LOOP_ICONS[clip.loop])
+        layout.label(text="", icon=_LOOP_ICONS[str(clip.loop)])
         layout.operator("swaykit.play_clip", text="", icon="PLAY", emboss=False).clip = clip.name
 
 
@@ -25,8 +21,8 @@ class SWAYKIT_PT_clips(Panel):
     bl_label = "Clips"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
-        layout, settings = self.body(), context.scene.swaykit
+    def draw(self, context: Context) -> None:
+        layout, settings = self.split_layout(), context.scene.swaykit
         if not settings.clips:
             layout.operator("swaykit.find_clips", icon="VIEWZOOM")
             return

@@ -1,6 +1,6 @@
-"""The collider of the active object."""
+"""This module draws the Collider panel for the active object."""
 
-from typing import Any
+from bpy.types import Context
 
 from ..addon.motion.settings import collider_defaults
 from ..addon.properties import COLLIDERS
@@ -11,11 +11,11 @@ class SWAYKIT_PT_collider(Panel):
     bl_label = "Collider"
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return context.object is not None and context.mode != "POSE"
 
-    def draw(self, context: Any) -> None:
-        layout, obj = self.body(), context.object
+    def draw(self, context: Context) -> None:
+        layout, obj = self.split_layout(), context.object
         if not obj.swaykit_collider:
             layout.operator("swaykit.add_collider", icon="ADD")
             return

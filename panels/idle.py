@@ -1,34 +1,34 @@
-"""The idle motion of the active object, what it rides, and the sea."""
+"""This module draws the panels for the active object's idle motion, shared motions and sea."""
 
-from typing import Any
+from bpy.types import Context, Object, UILayout
 
 from ..addon.motion.settings import WAVE, idle_defaults
-from ..addon.properties import IDLES, WAVES
+from ..addon.properties import IDLES, WAVES, SwaykitMotion
 from ..addon.properties.callbacks import motion_holder
 from ..addon.scene.idle import sea_modifier
 from ..addon.scene.idle.collect import instanced_root
 from ..addon.scene.preview import controller
 from ..addon.scene.stored import bake_record
 from ..addon.scene.stored import settings as stored
-from .base import BAKED, Panel, draw_note, draw_settings, draw_title
+from .base import BAKED_NOTE, Panel, draw_note, draw_settings, draw_title
 
 
-def _holder(context: Any) -> Any:
+def _active_motion(context: Context) -> Object | SwaykitMotion | None:
+    """Return the owner of the active object's idle settings, or None if it has no idle motion."""
     obj = context.object
     return motion_holder(obj, context.scene) if obj and obj.swaykit_idle else None
 
 
 class SWAYKIT_PT_idle(Panel):
     bl_label = "Idle Motion"
-    presets = "SWAYKIT_PT_idle_presets"
+    presets_panel = "SWAYKIT_PT_idle_presets"
 
-    def draw_header(self, context: Any) -> None:
-        if holder := _holder(context):
-            layout: Any = self.layout
-            layout.prop(holder, IDLES.name("enabled"), text="")
+    def draw_header(self, context: Context) -> None:
+        if motion := _active_motion(context):
+            self.layout.prop(motion, IDLES.name("enabled"), text="")
 
-    def draw(self, context: Any) -> None:
-        layout, obj = self.body(), context.object
+    def draw(self, context: Context) -> None:
+        layout, obj = self.split_layout(), context.object
         if obj is None:
             draw_note(layout, context, "Select an object to make it float or sway")
             return
@@ -40,29 +40,30 @@ class SWAYKIT_PT_idle(Panel):
             row.operator("swaykit.add_idle", text="Add Sway", icon="FORCE_HARMONIC").kind = "sway"
             if root := instanced_root(obj):
                 draw_note(layout, context, f'It has the motion of "{root.name}", on its own seed')
-        idling = controller.idling(context.scene)
+        evaluator = controller.idling(context.scene)
         if bake_record.OBJECT in bake_record.baked_names(obj):
-            draw_note(layout, context, BAKED)
-        elif idling and (verdict := idling.verdicts.get(obj)):
+            draw_note(layout, context, BAKED_NOTE)
+        elif evaluator and (verdict := evaluator.verdicts.get(obj)):
             draw_note(layout, context, verdict.reason, "MOD_OCEAN" if verdict.sea else "INFO")
-        elif idling and obj in idling.templates:
+        elif evaluator and obj in evaluator.templates:
             draw_note(layout, context, "Its instances move, each on its own seed. It stays at rest")
         if obj.swaykit_idle:
             self._draw_motion(layout, context)
         layout.prop(obj, "swaykit_base")
 
-    def _draw_motion(self, layout: Any, context: Any) -> None:
-        obj, holder = context.object, _holder(context)
+    def _draw_motion(self, layout: UILayout, context: Context) -> None:
+        """Draw the choice of a shared motion, and the idle settings that the active object uses."""
+        obj, motion = context.object, _active_motion(context)
         row = layout.row(align=True)
         row.prop_search(obj, "swaykit_idle_shared", context.scene.swaykit, "motions", icon="LINKED")
         row.operator("swaykit.share_motion", text="", icon="DUPLICATE")
         if obj.swaykit_idle_shared:
             row.operator("swaykit.unshare_motion", text="", icon="UNLINKED")
-        if holder:
+        if motion:
             column = layout.column()
-            column.active = holder.swaykit_idle_enabled
-            keys = [key for key in idle_defaults(holder.swaykit_idle_kind) if key != "enabled"]
-            draw_settings(column, holder, IDLES, *keys)
+            column.active = motion.swaykit_idle_enabled
+            keys = [key for key in idle_defaults(motion.swaykit_idle_kind) if key != "enabled"]
+            draw_settings(column, motion, IDLES, *keys)
 
 
 class SWAYKIT_PT_motions(Panel):
@@ -71,13 +72,12 @@ class SWAYKIT_PT_motions(Panel):
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
-    def poll(cls, context: Any) -> bool:
+    def poll(cls, context: Context) -> bool:
         return bool(stored.shared_motions(context.scene))
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
+    def draw(self, context: Context) -> None:
         for motion in context.scene.swaykit.motions:
-            row = layout.row(align=True)
+            row = self.layout.row(align=True)
             row.prop(motion, "name", text="", icon="LINKED")
             row.operator("swaykit.remove_motion", text="", icon="X").motion = motion.name
 
@@ -86,8 +86,8 @@ class SWAYKIT_PT_sea(Panel):
     bl_label = "Sea"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
-        layout, obj = self.body(), context.object
+    def draw(self, context: Context) -> None:
+        layout, obj = self.split_layout(), context.object
         if not (obj and obj.swaykit_sea):
             row = layout.row(align=True)
             row.operator("swaykit.add_sea", icon="ADD")
@@ -95,7 +95,7 @@ class SWAYKIT_PT_sea(Panel):
             return
         draw_title(layout, obj.name, "swaykit.remove_sea")
         if sea_modifier.baked_modifiers(obj):
-            draw_note(layout, context, BAKED)
+            draw_note(layout, context, BAKED_NOTE)
         layout.prop(obj, "location", index=2, text="Level")
         layout.operator_menu_enum("swaykit.set_sea", "preset", text="Presets", icon="PRESET")
         for index, wave in enumerate(obj.swaykit_waves):

@@ -1,11 +1,11 @@
-"""The lists of presets that open from the panels' headers."""
-
-from typing import Any
+"""This module draws the popovers of presets that open from the panels' headers."""
 
 import bpy
+from bpy.types import Context, UILayout
 
 from ..addon.formats.preset_library import IDLE, SPRINGS
 from ..operators.presets import library
+from .base import Icon
 
 
 class _Presets(bpy.types.Panel):
@@ -14,23 +14,23 @@ class _Presets(bpy.types.Panel):
     bl_region_type = "HEADER"
     kind = ""
 
-    def _button(self, layout: Any, operator: str, name: str, **options: Any) -> None:
-        button = layout.operator(f"swaykit.{operator}_preset", translate=False, **options)
+    def _draw_button(self, layout: UILayout, verb: str, name: str, text: str, icon: Icon) -> None:
+        """Draw a button that applies, removes or saves, by `verb`, the preset with this name."""
+        button = layout.operator(f"swaykit.{verb}_preset", text=text, icon=icon, translate=False)
         button.kind, button.preset = self.kind, name
 
-    def draw(self, context: Any) -> None:
-        layout: Any = self.layout
-        column, own = layout.column(align=True), library(self.kind).own()
+    def draw(self, context: Context) -> None:
+        column, user_presets = self.layout.column(align=True), library(self.kind).own()
         column.emboss = "PULLDOWN_MENU"
         for name in library(self.kind).built_in():
-            if name not in own:
-                self._button(column, "apply", name, text=name.title())
+            if name not in user_presets:
+                self._draw_button(column, "apply", name, name.title(), "NONE")
         column.separator()
-        for name in own:
+        for name in user_presets:
             row = column.row(align=True)
-            self._button(row, "apply", name, text=name)
-            self._button(row, "remove", name, text="", icon="REMOVE")
-        self._button(layout, "save", "", text="Save Preset", icon="ADD")
+            self._draw_button(row, "apply", name, name, "NONE")
+            self._draw_button(row, "remove", name, "", "REMOVE")
+        self._draw_button(self.layout, "save", "", "Save Preset", "ADD")
 
 
 class SWAYKIT_PT_spring_presets(_Presets):

@@ -1,15 +1,15 @@
-"""The map's props."""
+"""This module draws the Map Props panel and its list."""
 
 from fnmatch import fnmatch
-from typing import Any
 
 import bpy
+from bpy.types import Context, Object, Scene, UILayout
 
 from ..addon.properties import PROPS
 from ..addon.scene.preview import controller
-from .base import Panel, draw_settings, draw_title
+from .base import Icon, Panel, UIList, draw_settings, draw_title
 
-_ICONS = {
+_ICONS: dict[str, Icon] = {
     "model": "OUTLINER_OB_MESH",
     "box": "MESH_CUBE",
     "sphere": "MESH_UVSPHERE",
@@ -17,14 +17,12 @@ _ICONS = {
 }
 
 
-def _label(obj: Any) -> str:
+def _label(obj: Object) -> str:
     return obj.swaykit_prop_id or obj.name
 
 
-class SWAYKIT_UL_props(bpy.types.UIList):
-    def draw_item(  # type: ignore[override]
-        self, context: Any, layout: Any, data: Any, obj: Any, icon: Any, active: Any, name: Any
-    ) -> None:
+class SWAYKIT_UL_props(UIList):
+    def draw_row(self, context: Context, layout: UILayout, obj: Object, index: int) -> None:
         layout.label(text=_label(obj), icon=_ICONS[obj.swaykit_prop_shape], translate=False)
         row = layout.row(align=True)
         if obj.swaykit_base_name:
@@ -32,27 +30,27 @@ class SWAYKIT_UL_props(bpy.types.UIList):
         if obj.swaykit_idle:
             row.label(text="", icon="FORCE_HARMONIC")
 
-    def filter_items(self, _context: Any, data: Any, name: Any) -> Any:
-        objects, pattern = list(getattr(data, name)), f"*{self.filter_name}*".lower()
+    def filter_items(self, context: Context, scene: Scene, _: str) -> tuple[list[int], list[int]]:
+        """Show only the objects that are map props and pass the search field, sorted by label."""
+        objects, pattern = list(scene.objects), f"*{self.filter_name}*".lower()
         shown = [
             obj.swaykit_prop and fnmatch(_label(obj).lower(), pattern) != self.use_filter_invert
             for obj in objects
         ]
-        flags = [self.bitflag_filter_item * (one != self.use_filter_invert) for one in shown]
-        labels = [(number, _label(obj)) for number, obj in enumerate(objects)]
-        helpers: Any = bpy.types.UI_UL_list
-        return flags, helpers.sort_items_helper(labels, lambda pair: pair[1])
+        # Blender inverts the flags when Invert is on, which would show objects that are not props.
+        flags = [self.bitflag_filter_item * (show != self.use_filter_invert) for show in shown]
+        labels = list(enumerate(map(_label, objects)))
+        return flags, bpy.types.UI_UL_list.sort_items_helper(labels, lambda pair: pair[1])
 
 
 class SWAYKIT_PT_props(Panel):
     bl_label = "Map Props"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
-        layout, obj, manager = self.body(), context.object, context.window_manager
-        layout.template_list(
-            "SWAYKIT_UL_props", "", context.scene, "objects", manager, "swaykit_prop_index", rows=4
-        )
+    def draw(self, context: Context) -> None:
+        layout, obj, scene = self.split_layout(), context.object, context.scene
+        manager, index_name = context.window_manager, "swaykit_prop_index"
+        layout.template_list("SWAYKIT_UL_props", "", scene, "objects", manager, index_name, rows=4)
         row = layout.row(align=True)
         row.operator("swaykit.mark_props", text="Mark Selected")
         row.operator_menu_enum("swaykit.add_shape_prop", "shape")

@@ -1,82 +1,83 @@
-"""The preview, the scene's settings and its problems."""
+"""This module draws the Scene panel: the preview's switch, the scene's settings and problems."""
 
-from typing import Any
+from bpy.types import Context, UILayout
 
 from ..addon.properties import OVERLAYS, SCENES
 from ..addon.scene.preview import controller
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools.fixes import FIXES
-from ..operators.rigging import last_found
+from ..operators.rigging import auto_setup_reports
 from .base import Panel, draw_note, draw_settings
 
-_MOST_PROBLEMS = 5
+# A longer list of problems, or of Auto Setup's results, ends with a count of the rest.
+_MOST_LISTED = 5
+
+
+def _draw_overflow(layout: UILayout, count: int) -> None:
+    """Say how many of a list's `count` entries were left out, if any were."""
+    if count > _MOST_LISTED:
+        layout.label(text=f"And {count - _MOST_LISTED} more")
 
 
 class SWAYKIT_PT_scene(Panel):
     bl_label = "Scene"
 
-    def draw(self, context: Any) -> None:
-        layout, settings = self.body(), context.scene.swaykit
+    def draw(self, context: Context) -> None:
+        layout, settings = self.split_layout(), context.scene.swaykit
         row = layout.row()
         row.scale_y = 1.4
         row.operator("swaykit.auto_setup", icon="SHADERFX")
-        told = last_found.get(context.scene.session_uid, [])
-        for line in told[:_MOST_PROBLEMS]:
+        lines = auto_setup_reports.get(context.scene.session_uid, [])
+        for line in lines[:_MOST_LISTED]:
             draw_note(layout, context, line, "CHECKMARK")
-        if told[_MOST_PROBLEMS:]:
-            layout.label(text=f"And {len(told) - _MOST_PROBLEMS} more")
+        _draw_overflow(layout, len(lines))
         column = layout.column()
         column.prop(settings, "preview")
         draw_settings(column, settings, SCENES, "loop", "reducedMotion")
         if stored.played_clip(context.scene):
-            text = f'Previewing the clip "{settings.playing}"'
-            draw_note(layout, context, text, "ACTION")
+            draw_note(layout, context, f'Previewing the clip "{settings.playing}"', "ACTION")
         if frozen := controller.frozen(context.scene):
             names = ", ".join(frozen[:3]) + (f" and {len(frozen) - 3} more" if frozen[3:] else "")
             draw_note(layout, context, f"Frozen, as the camera is far away: {names}", "FREEZE")
-        problems = sorted(
-            enumerate(controller.problems(context.scene)), key=lambda one: not one[1].is_error
-        )
-        for index, problem in problems[:_MOST_PROBLEMS]:
+        problems = list(enumerate(controller.problems(context.scene)))
+        problems.sort(key=lambda pair: not pair[1].is_error)
+        for index, problem in problems[:_MOST_LISTED]:
             box = layout.box()
             note = box.column()
             note.alert = problem.is_error
             draw_note(note, context, str(problem), "ERROR")
             if problem.fix:
-                box.operator(
-                    "swaykit.fix", text=FIXES[problem.fix][0], icon="MODIFIER"
-                ).index = index
-        if len(problems) > _MOST_PROBLEMS:
-            layout.label(text=f"And {len(problems) - _MOST_PROBLEMS} more")
+                label = FIXES[problem.fix][0]
+                box.operator("swaykit.fix", text=label, icon="MODIFIER").index = index
+        _draw_overflow(layout, len(problems))
 
 
-class SWAYKIT_PT_overlays(Panel):
-    bl_label = "Overlays"
+class _SceneSubpanel(Panel):
     bl_parent_id = "SWAYKIT_PT_scene"
     bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
-        column = self.body().column()
+
+class SWAYKIT_PT_overlays(_SceneSubpanel):
+    bl_label = "Overlays"
+
+    def draw(self, context: Context) -> None:
+        column = self.split_layout().column()
         for key in OVERLAYS:
             column.prop(context.window_manager, f"swaykit_show_{key}")
 
 
-class SWAYKIT_PT_travel(Panel):
+class SWAYKIT_PT_travel(_SceneSubpanel):
     bl_label = "Travel"
-    bl_parent_id = "SWAYKIT_PT_scene"
-    bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
-        draw_settings(self.body(), context.scene.swaykit, SCENES, "velocity")
+    def draw(self, context: Context) -> None:
+        draw_settings(self.split_layout(), context.scene.swaykit, SCENES, "velocity")
 
 
-class SWAYKIT_PT_resets(Panel):
+class SWAYKIT_PT_resets(_SceneSubpanel):
     bl_label = "Resets"
-    bl_parent_id = "SWAYKIT_PT_scene"
-    bl_options = {"DEFAULT_CLOSED"}
 
-    def draw(self, context: Any) -> None:
-        layout, settings = self.body(), context.scene.swaykit
+    def draw(self, context: Context) -> None:
+        layout, settings = self.split_layout(), context.scene.swaykit
         layout.operator("swaykit.add_reset", icon="ADD")
         for item in settings.reset_frames:
             row = layout.row(align=True)

@@ -1,60 +1,64 @@
-"""What is drawn over the viewport."""
+"""This package draws the overlays in the 3D viewport, such as colliders and cloth links."""
 
 from typing import Any
 
 import bpy
 import gpu
 import numpy as np
+from bpy.types import SpaceView3D
 from gpu_extras.batch import batch_for_shader
 
 from ...addon.motion.arrays import Floats
 from ...addon.scene.preview import controller
 from . import lines
 
-_COLORS = {
-    "weights": (1.0, 0.75, 0.2, 0.9),
-    "colliders": (0.3, 1.0, 0.5, 0.8),
-    "links": (0.4, 0.8, 1.0, 0.9),
-    "limits": (1.0, 0.4, 0.7, 0.7),
-    "pivots": (1.0, 0.45, 0.2, 1.0),
-    "wind": (0.85, 0.9, 1.0, 0.9),
-    "bases": (0.8, 0.55, 1.0, 1.0),
+_OVERLAYS = {
+    "weights": (lines.weights, (1.0, 0.75, 0.2, 0.9)),
+    "colliders": (lines.colliders, (0.3, 1.0, 0.5, 0.8)),
+    "links": (lines.links, (0.4, 0.8, 1.0, 0.9)),
+    "limits": (lines.limits, (1.0, 0.4, 0.7, 0.7)),
+    "pivots": (lines.pivots, (1.0, 0.45, 0.2, 1.0)),
+    "wind": (lines.wind, (0.85, 0.9, 1.0, 0.9)),
+    "bases": (lines.bases, (0.8, 0.55, 1.0, 1.0)),
 }
-_WATER = (0.3, 0.7, 1.0, 0.6)
+"""`_OVERLAYS` maps each overlay's key to the function that yields its lines, and to its RGBA."""
+_SEA_COLOR = (0.3, 0.7, 1.0, 0.6)
 
-_handles: list[Any] = []
+_handles: list[object] = []
 
 
-def _draw_lines(pieces: list[Floats], color: tuple[float, ...], depth_test: Any) -> None:
-    if not pieces:
+def _draw_lines(figures: list[Floats], color: tuple[float, ...], *, in_front: bool) -> None:
+    """Draw arrays of line segments, each (lines, 2, 3) in world space, in one color."""
+    if not figures:
         return
-    region: Any = bpy.context.region
-    shader: Any = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
+    region = bpy.context.region
+    shader = gpu.shader.from_builtin("POLYLINE_UNIFORM_COLOR")
     shader.uniform_float("viewportSize", (region.width, region.height))
     shader.uniform_float("lineWidth", 1.5)
     shader.uniform_float("color", color)
     gpu.state.blend_set("ALPHA")
-    gpu.state.depth_test_set(depth_test)
-    points: Any = np.ascontiguousarray(np.concatenate(pieces).reshape(-1, 3), np.float32)
+    gpu.state.depth_test_set("NONE" if in_front else "LESS_EQUAL")
+    points: Any = np.ascontiguousarray(np.concatenate(figures).reshape(-1, 3), np.float32)
     batch_for_shader(shader, "LINES", {"pos": points}).draw(shader)
     gpu.state.blend_set("NONE")
     gpu.state.depth_test_set("NONE")
 
 
 def _draw() -> None:
-    context: Any = bpy.context
+    """Draw the seas that have no mesh, and each overlay that is switched on."""
+    context, space = bpy.context, bpy.context.space_data
     preview = controller.current(context.scene)
-    if preview is None or not context.space_data.overlay.show_overlays:
+    if preview is None or not (isinstance(space, SpaceView3D) and space.overlay.show_overlays):
         return
-    _draw_lines(lines.sea_lines(context.scene), _WATER, "LESS_EQUAL")
-    for key, color in _COLORS.items():
+    _draw_lines(lines.sea_lines(context.scene), _SEA_COLOR, in_front=False)
+    for key, (make_lines, color) in _OVERLAYS.items():
         if getattr(context.window_manager, f"swaykit_show_{key}"):
-            _draw_lines(list(lines.OVERLAYS[key](preview)), color, "NONE")
+            _draw_lines(list(make_lines(preview)), color, in_front=True)
 
 
 def register() -> None:
-    _handles.append(bpy.types.SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
+    _handles.append(SpaceView3D.draw_handler_add(_draw, (), "WINDOW", "POST_VIEW"))
 
 
 def unregister() -> None:
-    bpy.types.SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")
+    SpaceView3D.draw_handler_remove(_handles.pop(), "WINDOW")

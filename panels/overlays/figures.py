@@ -1,4 +1,4 @@
-"""Figures as lines (lines, 2, 3)."""
+"""This module builds wireframe figures, each an array (lines, 2, 3) of the ends of its lines."""
 
 from itertools import product
 
@@ -7,54 +7,56 @@ import numpy as np
 from ...addon.motion.arrays import Floats, cross, norm, perpendicular, unit
 
 _ANGLES = np.linspace(0, 2 * np.pi, 25)
-_RING = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES])
+_RING_POINTS = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES), 0 * _ANGLES])
 
 
-def path(points: Floats) -> Floats:
-    return np.stack([points[:-1], points[1:]], axis=1)
+def polyline(points: Floats) -> Floats:
+    """Return the lines (..., n - 1, 2, 3) that join each of the points (..., n, 3) to the next."""
+    return np.stack([points[..., :-1, :], points[..., 1:, :]], axis=-2)
 
 
-def placed(lines: Floats, matrix: Floats) -> Floats:
+def transformed(lines: Floats, matrix: Floats) -> Floats:
+    """Return a figure (lines, 2, 3) transformed by a matrix (4, 4)."""
     return lines @ matrix[:3, :3].T + matrix[:3, 3]
 
 
-BALL = np.concatenate([path(np.roll(_RING, turn, axis=1)) for turn in range(3)])
+RING = polyline(_RING_POINTS)
+"""This figure (24, 2, 3) is a circle of radius 1 around the origin, in the XY plane."""
+BALL = np.concatenate([np.roll(RING, shift, axis=2) for shift in range(3)])
+"""This figure (72, 2, 3) is a sphere of radius 1, as three circles. The first circle is `RING`."""
 
-_CORNERS = np.array(list(product((-0.5, 0.5), repeat=3)))
-BOX = np.array(
-    [(a, b) for a, b in product(_CORNERS, repeat=2) if (b - a).sum() == norm(b - a) == 1]
-)
+_CORNER_PAIRS = product(np.array(list(product((-0.5, 0.5), repeat=3))), repeat=2)
+BOX = np.array([(a, b) for a, b in _CORNER_PAIRS if (b - a).sum() == norm(b - a) == 1])
+"""This figure (12, 2, 3) is a cube of size 1 around the origin."""
 
 
 def capsule(radius: float, length: float) -> Floats:
-    """Along Z."""
-    ring, up = path(_RING) * radius, np.array([0, 0, length / 2])
-    ends = BALL[len(ring) :] * radius
-    ends += up * np.sign(ends[..., 2].sum(axis=1))[:, None, None]
-    sides = np.stack([_RING[:-1:6] * radius - up, _RING[:-1:6] * radius + up], axis=1)
-    return np.concatenate([ends, ring + up, ring - up, sides])
+    """Return a capsule along Z around the origin, whose caps' centers are `length` apart."""
+    ring, up = RING * radius, np.array([0, 0, length / 2])
+    caps = BALL[len(RING) :] * radius
+    caps += up * np.sign(caps[..., 2].sum(axis=1))[:, None, None]
+    quarters = _RING_POINTS[:-1:6] * radius
+    sides = np.stack([quarters - up, quarters + up], axis=1)
+    return np.concatenate([caps, ring + up, ring - up, sides])
 
 
-def arrow(start: Floats, move: Floats) -> Floats:
-    end, side = start + move, perpendicular(unit(move)) * norm(move) / 12
-    barbs = [
-        end - move / 5 + one
-        for one in (side, -side, cross(unit(move), side), cross(side, unit(move)))
-    ]
-    return np.array([(start, end), *((end, barb) for barb in barbs)])
+def arrow(start: Floats, vector: Floats) -> Floats:
+    """Return an arrow with four barbs, from `start` to `start + vector`."""
+    end, side = start + vector, perpendicular(unit(vector)) * norm(vector) / 12
+    barbs = (side, -side, cross(unit(vector), side), cross(side, unit(vector)))
+    return np.array([(start, end), *((end, end - vector / 5 + barb) for barb in barbs)])
 
 
 def plane(size: float) -> Floats:
-    steps = np.linspace(-size, size, 5)
-    rows = np.array([((-size, y, 0), (size, y, 0)) for y in steps])
-    return np.concatenate(
-        [rows, rows[..., [1, 0, 2]], arrow(np.zeros(3), np.array([0, 0, size / 2]))]
-    )
+    """Return a grid in the XY plane from `-size` to `size`, with an arrow along its normal."""
+    rows = np.array([((-size, y, 0), (size, y, 0)) for y in np.linspace(-size, size, 5)])
+    normal = arrow(np.zeros(3), np.array([0, 0, size / 2]))
+    return np.concatenate([rows, rows[..., [1, 0, 2]], normal])
 
 
-def cone(apex: Floats, way: Floats, radians: float) -> Floats:
-    """As long as `way`, with this half angle."""
-    side = perpendicular(unit(way))
-    around = _RING[:, :1] * side + _RING[:, 1:2] * cross(unit(way), side)
-    rim = apex + way * np.cos(radians) + around * norm(way) * np.sin(radians)
-    return np.concatenate([path(rim), np.stack([np.tile(apex, (4, 1)), rim[:-1:6]], axis=1)])
+def cone(apex: Floats, axis: Floats, half_angle: float) -> Floats:
+    """Return a cone around `axis`, with sides as long as `axis`. `half_angle` is in radians."""
+    side = perpendicular(unit(axis))
+    around = _RING_POINTS[:, :1] * side + _RING_POINTS[:, 1:2] * cross(unit(axis), side)
+    rim = apex + axis * np.cos(half_angle) + around * norm(axis) * np.sin(half_angle)
+    return np.concatenate([polyline(rim), np.stack([np.tile(apex, (4, 1)), rim[:-1:6]], axis=1)])

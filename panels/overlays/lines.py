@@ -1,9 +1,12 @@
-"""The lines (lines, 2, 3) of each overlay, in the world, as the preview now shows the scene."""
+"""This module works out the lines of each overlay, for the pose that the preview shows.
+
+Each figure is an array (lines, 2, 3) of the ends of its lines, in world space.
+"""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
+from bpy.types import Object, Scene
 
 from ...addon.motion import rotations
 from ...addon.motion.arrays import Floats, norm, transposed, unit
@@ -20,50 +23,53 @@ from ...addon.scene.springs.read_poses import hanging_point
 from ...addon.scene.stored import settings as stored
 from . import figures
 
-_LINES, _POINTS = 41, 161
+# A sea's grid has this many lines in each direction, and this many points along each line.
+_SEA_LINES, _SEA_POINTS = 41, 161
 
 
-def _world(obj: Any) -> Floats:
+def _world_matrix(obj: Object) -> Floats:
     return np.array(obj.matrix_world)
 
 
-def _frame(spring: Spring) -> Floats:
+def _spring_matrix(spring: Spring) -> Floats:
+    """Return the world matrix (4, 4) of the bone or object that has a spring."""
     matrix = spring.obj.matrix_world
     return np.array(matrix @ spring.owner.matrix if spring.bone else matrix)
 
 
-def _ends(spring: Spring) -> tuple[Floats, Floats]:
-    """Its head, and its weight."""
-    obj, child, head = spring.obj, spring.tip_child, _frame(spring)[:3, 3]
+def _head_and_tip(spring: Spring) -> tuple[Floats, Floats]:
+    """Return the world positions (3,) of a spring's pivot, and of its tip, where its mass is."""
+    obj, child, head = spring.obj, spring.tip_child, _spring_matrix(spring)[:3, 3]
     if spring.bone:
-        tip = np.array(
-            obj.matrix_world @ (obj.pose.bones[child].head if child else spring.owner.tail)
-        )
+        tip_in_armature = obj.pose.bones[child].head if child else spring.owner.tail
+        tip = np.array(obj.matrix_world @ tip_in_armature)
+    elif child:
+        tip = _world_matrix(child)[:3, 3]
     else:
-        tip = _world(child)[:3, 3] if child else _world(obj)[:3] @ (*hanging_point(obj), 1)
+        tip = _world_matrix(obj)[:3] @ (*hanging_point(obj), 1)
     length = spring.settings["length"]
     return head, head + unit(tip - head) * length if length else tip
 
 
-def _rigs(preview: Preview) -> list[Rig]:
+def _visible_rigs(preview: Preview) -> list[Rig]:
     return [rig for rig in preview.found.rigs if any(obj.visible_get() for obj in rig.objects)]
 
 
-def _springs(preview: Preview) -> Iterator[Spring]:
-    return (one for rig in _rigs(preview) for one in rig.springs if not one.passive)
-
-
 def weights(preview: Preview) -> Iterator[Floats]:
-    for spring in _springs(preview):
-        radius = spring.owner.swaykit_collision_radius * size_of(_world(spring.obj))
-        yield _ends(spring)[1] + figures.BALL * radius
+    """Yield a ball at the tip of each spring, with the spring's collision radius."""
+    for spring in (spring for rig in _visible_rigs(preview) for spring in rig.springs):
+        if not spring.passive:
+            radius = spring.owner.swaykit_collision_radius * size_of(_world_matrix(spring.obj))
+            yield _head_and_tip(spring)[1] + figures.BALL * radius
 
 
 def colliders(preview: Preview) -> Iterator[Floats]:
-    """Those that springs meet, and those that are selected or whose parents are."""
-    met = {one.obj for rig in _rigs(preview) for one in rig.obstacles}
+    """Yield the shape of each collider that springs use, or that is selected or whose parent is."""
+    in_use = [collider for rig in _visible_rigs(preview) for collider in rig.obstacles]
+    used_objects = {collider.obj for collider in in_use}
     for obj in preview.colliders:
-        if not (obj in met or obj.select_get() or (obj.parent and obj.parent.select_get())):
+        is_selected = obj.select_get() or (obj.parent and obj.parent.select_get())
+        if not (is_selected or obj in used_objects):
             continue
         values = stored.collider_settings(obj) or {"shape": "mesh"}
         if values["shape"] != "mesh" and obj.visible_get():
@@ -71,14 +77,17 @@ def colliders(preview: Preview) -> Iterator[Floats]:
                 figure = figures.capsule(values["radius"], values.get("length", 0))
             else:
                 figure = figures.BOX * values["size"] if "size" in values else figures.plane(1)
-            yield figures.placed(figure, _world(obj))
-    for ball in (one for rig in _rigs(preview) for one in rig.obstacles if not one.scales):
-        yield _world(ball.obj)[:3, 3] + figures.BALL * ball.settings["radius"]
+            yield figures.transformed(figure, _world_matrix(obj))
+    for ball in (collider for collider in in_use if not collider.scales):
+        yield _world_matrix(ball.obj)[:3, 3] + figures.BALL * ball.settings["radius"]
 
 
 def links(preview: Preview) -> Iterator[Floats]:
-    for rig in (one for one in _rigs(preview) if one.links):
-        yield np.array([_ends(spring)[1] for spring in rig.springs])[np.array(rig.links)]
+    """Yield the cloth links of each rig, as lines between the tips of the linked springs."""
+    for rig in _visible_rigs(preview):
+        if rig.links:
+            tips = np.array([_head_and_tip(spring)[1] for spring in rig.springs])
+            yield tips[np.array(rig.links)]
 
 
 def _is_selected(spring: Spring) -> bool:
@@ -89,78 +98,74 @@ def _is_selected(spring: Spring) -> bool:
 
 
 def limits(preview: Preview) -> Iterator[Floats]:
-    """About where the animation points each spring, under its parent's swing."""
-    for rig in _rigs(preview):
-        swings = preview.swing_of(rig)
-        for number, spring in enumerate(rig.springs):
+    """Yield a cone for the angle limit of each selected spring.
+
+    The cone's axis is where the animation points the spring, after its parent has swung.
+    """
+    for rig in _visible_rigs(preview):
+        offsets = preview.swing_of(rig)
+        for index, spring in enumerate(rig.springs):
             degrees = spring.owner.swaykit_max_angle_degrees
             if spring.passive or degrees >= 180 or not _is_selected(spring):
                 continue
-            (head, tip), axes = _ends(spring), transposed(unit(transposed(_frame(spring)[:3, :3])))
-            turn = (
-                rotations.IDENTITY if swings is None or spring.pinned else swings[number, ROTATION]
-            )
-            way = axes @ rotations.to_matrices(turn).T @ axes.T @ (tip - head)
-            yield figures.cone(head, 0.6 * way, np.radians(degrees))
+            head, tip = _head_and_tip(spring)
+            axes = transposed(unit(transposed(_spring_matrix(spring)[:3, :3])))
+            swing = rotations.IDENTITY
+            if offsets is not None and not spring.pinned:
+                swing = offsets[index, ROTATION]
+            unswung = axes @ rotations.to_matrices(swing).T @ axes.T @ (tip - head)
+            yield figures.cone(head, 0.6 * unswung, np.radians(degrees))
 
 
 def pivots(preview: Preview) -> Iterator[Floats]:
-    for idler in (one for one in preview.found.idles.idlers if one.obj.select_get()):
-        world, size = _world(idler.obj), max(*idler.obj.dimensions, 0.5) * 0.6
+    """Yield a ball at the pivot of each selected object's idle motion, and its axes as arrows."""
+    for idler in (idler for idler in preview.found.idles.idlers if idler.obj.select_get()):
+        world, size = _world_matrix(idler.obj), max(*idler.obj.dimensions, 0.5) * 0.6
         pivot = world[:3] @ (*idler.settings["pivot"], 1)
         yield pivot + figures.BALL * size / 20
         for axis in [idler.settings["axis"]] if "axis" in idler.settings else np.eye(3)[:2]:
-            way = unit(unit(world[:3, :3].T).T @ axis) * size
-            yield figures.arrow(pivot - way, 2 * way)
+            half_arrow = unit(unit(world[:3, :3].T).T @ axis) * size
+            yield figures.arrow(pivot - half_arrow, 2.0 * half_arrow)
 
 
 def wind(preview: Preview) -> Iterator[Floats]:
-    """An arrow at each end of a chain. Wind with no direction is a flat ring."""
-    for rig in _rigs(preview):
+    """Yield an arrow for the wind at the tip of each chain, or a ring if it has no direction."""
+    for rig in _visible_rigs(preview):
         parents = {spring.parent for spring in rig.springs}
-        for number, spring in enumerate(rig.springs):
-            if (
-                number not in parents
-                and (strength := spring.owner.swaykit_wind)
-                and not spring.passive
-            ):
-                (head, tip), way = (
-                    _ends(spring),
-                    unit(np.array(spring.settings["windDirection"], float)),
-                )
-                size = norm(tip - head) * np.sqrt(strength)
-                yield (
-                    figures.arrow(tip, way * size)
-                    if way.any()
-                    else tip + figures.BALL[:24] * size / 4
-                )
+        for index, spring in enumerate(rig.springs):
+            if index in parents or spring.passive or not spring.owner.swaykit_wind:
+                continue
+            head, tip = _head_and_tip(spring)
+            direction = unit(np.array(spring.settings["windDirection"], float))
+            size = norm(tip - head) * np.sqrt(spring.owner.swaykit_wind)
+            if direction.any():
+                yield figures.arrow(tip, direction * size)
+            else:
+                yield tip + figures.RING * size / 4
 
 
 def bases(preview: Preview) -> Iterator[Floats]:
-    for rider in (one for one in preview.found.idles.riders if one.obj.visible_get()):
-        feet, base = _world(rider.obj)[:3, 3], _world(rider.base)[:3, 3]
-        yield feet + figures.BALL[:24] * max(*rider.obj.dimensions[:2], 0.3)
+    """Yield a ring at the feet of each rider, and an arrow to the object that it rides on."""
+    for rider in (rider for rider in preview.found.idles.riders if rider.obj.visible_get()):
+        feet, base = _world_matrix(rider.obj)[:3, 3], _world_matrix(rider.base)[:3, 3]
+        yield feet + figures.RING * max(*rider.obj.dimensions[:2], 0.3)
         if norm(base - feet) > 0:
             yield figures.arrow(feet, base - feet)
 
 
-OVERLAYS = {one.__name__: one for one in (weights, colliders, links, limits, pivots, wind, bases)}
-
-
-def sea_lines(scene: Any) -> list[Floats]:
-    """Pairs of points (lines, 2, 3) on each sea that has no mesh to show its waves on."""
-    idling = controller.idling(scene)
-    found = []
-    for sea in idling.seas if idling else ():
-        if idling and not sea_modifier.can_show(sea.obj) and sea.obj.visible_get():
-            world = idling.starts[sea.obj]
+def sea_lines(scene: Scene) -> list[Floats]:
+    """Return a grid that follows the waves, for each sea that has no mesh to show them on."""
+    evaluator = controller.idling(scene)
+    grids = []
+    for sea in evaluator.seas if evaluator else ():
+        if evaluator and not sea_modifier.can_show(sea.obj) and sea.obj.visible_get():
+            world = evaluator.starts[sea.obj]
             center, size = sea_bounds(sea.obj, world)
-            grid = np.stack(
-                np.meshgrid(*(np.linspace(-0.5, 0.5, n) for n in (_POINTS, _LINES))), -1
-            )
-            places = np.concatenate([grid, grid[..., ::-1]]).reshape(-1, 2) * size + center
-            seconds = idling.seconds(rna.current_frame(scene))
-            heights = Waves(sea.waves).heights(places, seconds) + world[2, 3]
-            rows = np.column_stack([places, heights]).reshape(-1, _POINTS, 3)
-            found.append(np.stack([rows[:, :-1], rows[:, 1:]], axis=2).reshape(-1, 2, 3))
-    return found
+            steps = (np.linspace(-0.5, 0.5, count) for count in (_SEA_POINTS, _SEA_LINES))
+            grid = np.stack(np.meshgrid(*steps), -1)
+            positions = np.concatenate([grid, grid[..., ::-1]]).reshape(-1, 2) * size + center
+            seconds = evaluator.seconds(rna.current_frame(scene))
+            heights = Waves(sea.waves).heights(positions, seconds) + world[2, 3]
+            rows = np.column_stack([positions, heights]).reshape(-1, _SEA_POINTS, 3)
+            grids.append(figures.polyline(rows).reshape(-1, 2, 3))
+    return grids
