@@ -13,14 +13,15 @@ from .formats import files
 from .formats.report import Result
 from .progress import finish
 from .scene import demo
-from .scene.bake import bake, bake_clips
-from .scene.blender import rna
-from .scene.clips import clip_jobs
+from .scene.bake.bake import bake
+from .scene.bake.clear import has_bake
+from .scene.blender import scenes
+from .scene.clips import clip_list
 from .scene.clips.clip_jobs import Options
 from .scene.export import export
 from .scene.load import open_file, setup_files
 from .scene.load.live_springs import SpringFile
-from .scene.preview import controller
+from .scene.preview.controller import CONTROLLER
 from .scene.tools import auto_setup, check
 
 
@@ -29,7 +30,7 @@ def execute(arguments: Namespace, path: Path | None) -> Result:
     command = {"demo": _demo, "check": _check, "bake": _bake, "export": _export}[arguments.command]
     result = Result(path)
     try:
-        with controller.suspended():
+        with CONTROLLER.suspended():
             command(arguments, result)
     except SwaykitError as error:
         given = [path, *map(vars(arguments).get, ("setup", "output", "spawnite"))]
@@ -61,7 +62,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
         setup_files.load(scene, arguments.setup)
     if arguments.auto:
         result.auto = auto_setup.set_up(scene.objects)
-    rna.view_layer(scene).update()
+    scenes.view_layer(scene).update()
     if bpy.app.autoexec_fail:
         text = "its scripts and Python drivers were not run; --allow-scripts runs them"
         result.warnings.append(f"{result.input}: {text}")
@@ -88,13 +89,12 @@ def _check(arguments: Namespace, result: Result) -> None:
 def _bake(arguments: Namespace, result: Result) -> None:
     files.refuse_overwriting(arguments.inputs, [arguments.output])
     scene, options = _open(arguments, result)
-    planned = list(clip_jobs.plan(scene, options, plain_library=False))
-    bakes = finish(bake_clips.bake_all(scene, planned, options.tolerance))
-    for job, (baked, _) in zip(planned, bakes, strict=True):
+    bakes = finish(bake(scene, options))
+    for baked in bakes:
         result.note(baked.warnings)
-        summary = job.summary(baked.key_share, baked.seam_degrees)
+        summary = baked.job.summary(baked.key_fraction, baked.seam_degrees)
         result.clips.append(summary.to_json() | {"actions": baked.actions})
-    bake_clips.leave_playing(scene, planned[0], bakes[0][1])
+    clip_list.leave_playing(scene, bakes[0].job, bakes[0].playing)
     open_file.save_copy(arguments.output)
     result.outputs.append(arguments.output)
     names = [name for clip in result.clips for name in clip["actions"].values()]
@@ -109,24 +109,19 @@ def _export(arguments: Namespace, result: Result) -> None:
     if first != result.input:
         raise SwaykitError(f"would overwrite the export of {first}; rename one of them")
     scene, options = _open(arguments, result)
-    if (arguments.setup or arguments.auto) and bake.is_baked(scene):
+    if (arguments.setup or arguments.auto) and has_bake(scene):
         # The keys in the file are from other settings.
-        job = next(
-            clip_jobs.plan(
-                scene, replace(options, actions=(), all_actions=False), plain_library=False
-            )
-        )
-        finish(bake.baking(scene, job.timeline, job.frames))
-    _write_glb(scene, output, options, result, tuple(arguments.inputs), arguments.wait)
+        finish(bake(scene, replace(options, actions=(), all_actions=False, tolerance=0)))
+    work = export.export(scene, output, options, tuple(arguments.inputs), arguments.wait)
+    _report_export(finish(work), result)
 
 
-def _write_glb(scene: Any, output: Path, options: Options, result: Result, *more: Any) -> None:
-    exported = export.export(scene, output, options, *more)
+def _report_export(exported: export.ExportResult, result: Result) -> None:
     result.note(exported.warnings)
     result.outputs += exported.outputs
     result.clips = [clip.to_json() for clip in exported.clips]
     told = [f"{one.name} ({one.seconds:.3f} s{', loops' * one.loop})" for one in exported.clips]
-    result.summary = f"{output}: {', '.join(told) or 'no clips'}"
+    result.summary = f"{exported.outputs[0]}: {', '.join(told) or 'no clips'}"
     if exported.props:
         result.summary += f"\n{exported.outputs[1]}: props: {exported.props}"
     if game := exported.game:
@@ -141,6 +136,6 @@ def _demo(arguments: Namespace, result: Result) -> None:
     blend = arguments.output / "harbor.blend"
     options = Options(loop=arguments.loop, fps=arguments.fps, tolerance=arguments.tolerance)
     with open_file.saving_copy(blend):
-        _write_glb(scene, blend.with_suffix(".glb"), options, result)
+        _report_export(finish(export.export(scene, blend.with_suffix(".glb"), options)), result)
     result.outputs.append(blend)
     result.summary += f"\n{blend}: open it in Blender, with Swaykit installed, and press play"

@@ -1,6 +1,6 @@
-"""Long work as a generator, so that a caller can show its progress and stop it.
+"""This module runs long work as a generator, so that a caller can show progress and stop it.
 
-Closing one unwinds its `with` blocks, and so leaves nothing half done.
+Closing the generator unwinds its `with` blocks, and so leaves nothing half done.
 """
 
 from collections.abc import Generator
@@ -10,10 +10,11 @@ from typing import TypeVar
 _Result = TypeVar("_Result")
 
 Work = Generator[float, None, _Result]
-"""Yields the share that is done, from 0 to 1."""
+"""`Work` yields the fraction that is done, from 0 to 1, and returns its result."""
 
 
 def finish(work: Work[_Result]) -> _Result:
+    """Run work to its end, and return its result."""
     while True:
         try:
             next(work)
@@ -22,11 +23,29 @@ def finish(work: Work[_Result]) -> _Result:
 
 
 def part(work: Work[_Result], start: float, end: float) -> Work[_Result]:
-    """As a stretch of some larger work."""
+    """Run work as a part of larger work, with its progress mapped to `start` through `end`."""
     with closing(work):
         while True:
             try:
-                share = next(work)
-            except StopIteration as stop:
-                return stop.value
-            yield start + (end - start) * share
+                fraction = next(work)
+            except StopIteration as finished:
+                return finished.value
+            yield start + (end - start) * fraction
+
+
+RUNNING: list[Work[object]] = []
+"""This is the work that a button has started, and that goes on between a window's events.
+
+Meanwhile the scene is not as the artist left it, so a save, an undo or a load stops the work first.
+"""
+
+
+def stop(work: Work[object]) -> None:
+    if work in RUNNING:
+        RUNNING.remove(work)
+        work.close()
+
+
+def stop_all() -> None:
+    for work in RUNNING.copy():
+        stop(work)

@@ -1,24 +1,19 @@
-"""Adds Swaykit to Blender, and takes it out again."""
+"""This module adds Swaykit to Blender, and takes it out again."""
 
 import atexit
-from typing import Any
 
 import bpy
 
 from .. import operators, panels
 from . import cli, properties
-from .scene.preview import controller
+from .scene.preview import handlers
 
 _CLASSES = (*operators.CLASSES, *panels.CLASSES)
-_command: list[Any] = []
-
-
-def is_registered() -> bool:
-    return bool(_command)
+_command: list[object] = []
 
 
 def register() -> None:
-    if is_registered():
+    if _command:
         return
     properties.register()
     for cls in _CLASSES:
@@ -26,20 +21,19 @@ def register() -> None:
     for menu, draw in panels.MENU_ENTRIES.items():
         getattr(bpy.types, menu).append(draw)
     panels.overlays.register()
-    controller.register()
-    utils: Any = bpy.utils
-    _command.append(utils.register_cli_command("swaykit", cli.run))
+    handlers.register()
+    _command.append(bpy.utils.register_cli_command("swaykit", cli.run))  # type: ignore[func-returns-value]
     # The bpy module hangs at exit with anything left registered. Blender itself sees to that.
     if not bpy.app.binary_path:
         atexit.register(unregister)
 
 
 def unregister() -> None:
-    if not is_registered():
+    if not _command:
         return
     atexit.unregister(unregister)
     bpy.utils.unregister_cli_command(_command.pop())
-    controller.unregister()
+    handlers.unregister()
     for menu, draw in panels.MENU_ENTRIES.items():
         getattr(bpy.types, menu).remove(draw)
     panels.overlays.unregister()

@@ -5,11 +5,11 @@ from bpy.types import Context
 
 from ..addon.errors import SwaykitError
 from ..addon.progress import Work
-from ..addon.scene.bake import bake, bake_clips
-from ..addon.scene.blender.data_paths import owners_around
-from ..addon.scene.clips.clip_jobs import Options, plan
-from ..addon.scene.pipeline.scene_motion import Filter, everything
-from ..addon.scene.preview import controller
+from ..addon.scene.bake.bake import bake
+from ..addon.scene.bake.clear import clear_bake, has_bake
+from ..addon.scene.blender.data_paths import blocks_of
+from ..addon.scene.clips.clip_jobs import Options
+from ..addon.scene.stored.targets import Filter, everything
 from .base import TOLERANCE, LongOperator, Operator, counted
 from .selection import editable_bones, editable_objects
 
@@ -22,9 +22,9 @@ def _selection_filter(context: Context) -> Filter:
     """
     if context.mode == "POSE":
         bones = {(bone.id_data, bone.name) for bone in editable_bones(context)}
-        return lambda owner, name: (owner, name) in bones
-    owners = {owner for obj in editable_objects(context) for _, owner in owners_around(obj)}
-    return lambda owner, _: owner in owners
+        return lambda target: (target.owner, target.bone) in bones
+    owners = set(blocks_of(editable_objects(context)))
+    return lambda target: target.owner in owners
 
 
 class SWAYKIT_OT_bake(LongOperator):
@@ -50,18 +50,14 @@ class SWAYKIT_OT_bake(LongOperator):
     def work(self, context: Context) -> Work[str]:
         if self.only_selected and self.all_actions:
             raise SwaykitError("All clips are baked whole. To bake part of one, preview it first")
-        scene = context.scene
         bake_filter = _selection_filter(context) if self.only_selected else everything
-        options = Options(all_actions=self.all_actions, as_previewed=True)
-        with controller.suspended():
-            jobs = list(plan(scene, options, plain_library=False))
-            results = yield from bake_clips.bake_all(scene, jobs, self.tolerance, bake_filter)
-        bakes = [baked for baked, _ in results]
+        options = Options(all_actions=self.all_actions, as_previewed=True, tolerance=self.tolerance)
+        bakes = yield from bake(context.scene, options, bake_filter)
         self.warn(dict.fromkeys(warning for baked in bakes for warning in baked.warnings))
         self.warn_of_kept_actions(name for baked in bakes for name in baked.kept)
         if not any(baked.actions or baked.seas for baked in bakes):
             return "Nothing to bake: no spring, idle motion or animator is on"
-        if jobs[0].clip:
+        if bakes[0].job.clip:
             return f"Baked {counted(len(bakes), 'clip')} into actions whose names end in .baked"
         count = len(bakes[0].actions) + bakes[0].seas
         return f"Baked {counted(count, 'object')} and {counted(bakes[0].bones, 'bone')}"
@@ -73,7 +69,7 @@ class SWAYKIT_OT_clear_bake(Operator):
     bl_description = "Go back to your own actions, and to the live motion"
 
     def run(self, context: Context) -> str:
-        if not bake.is_baked(context.scene):
+        if not has_bake(context.scene):
             return "Nothing is baked"
-        self.warn_of_kept_actions(bake.clear(context.scene))
+        self.warn_of_kept_actions(clear_bake(context.scene))
         return "Cleared the bake"

@@ -8,8 +8,7 @@ import bpy
 from bpy.types import Context, Event
 
 from ..addon.errors import SwaykitError
-from ..addon.progress import Work, finish
-from ..addon.scene.preview import running
+from ..addon.progress import RUNNING, Work, finish, stop
 from .selection import editable_bones, editable_objects, selected_springs
 
 if TYPE_CHECKING:
@@ -121,7 +120,7 @@ class LongOperator(ModalOperator):
         if context.screen and context.screen.is_animation_playing:
             bpy.ops.screen.animation_cancel(restore_frame=False)
         self._work = self.work(bpy.context)
-        running.WORKS.append(self._work)
+        RUNNING.append(self._work)
         self.start_modal(context)
         for window in set(context.window_manager.windows) - {context.window}:
             with context.temp_override(window=window):
@@ -133,7 +132,7 @@ class LongOperator(ModalOperator):
 
         All other events are swallowed, because the scene must not be edited while the work runs.
         """
-        if event.type == "ESC" or self._work not in running.WORKS:
+        if event.type == "ESC" or self._work not in RUNNING:
             self.cancel(context)
             self.report({"WARNING"}, f"{self.bl_label} was stopped")
             return {"CANCELLED"}
@@ -155,7 +154,7 @@ class LongOperator(ModalOperator):
 
     def cancel(self, context: Context) -> None:
         if hasattr(self, "_work"):  # Blender also calls this for a file browser that is closed.
-            running.stop(self._work)
+            stop(self._work)
             super().cancel(context)
 
 

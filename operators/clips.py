@@ -3,7 +3,7 @@
 from bpy.props import StringProperty
 from bpy.types import Context
 
-from ..addon.scene.bake import clip_list
+from ..addon.scene.clips import clip_list
 from .base import Operator, counted
 
 

@@ -13,7 +13,7 @@ from ..addon.scene.clips.clip_jobs import Options
 from ..addon.scene.export import export
 from ..addon.scene.load import map_import, setup_files
 from ..addon.scene.load.live_springs import import_with_springs
-from ..addon.scene.preview import controller
+from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import settings as stored
 from .base import TOLERANCE, LongOperator, Operator, Status, counted
 
@@ -50,7 +50,7 @@ class _OnFile(Operator):
 
     def run_importer(self, context: Context, importer: _Importer, noun: str) -> str:
         """Import the chosen file, and return a message that counts what was added as `noun`."""
-        with controller.suspended():
+        with CONTROLLER.suspended():
             count, warnings = importer(context.scene, _path(self.filepath, "filepath"))
         self.warn(warnings)
         return f"Imported {counted(count, noun)}"
@@ -159,7 +159,7 @@ class SWAYKIT_OT_export(LongOperator):
             live_springs=self.springs == "live",
             spawnite=_path(game_folder, "The Spawnite game's folder") if game_folder else None,
         )
-        exported = yield from export.exporting(context.scene, path, options)
+        exported = yield from export.export(context.scene, path, options)
         self.warn(exported.warnings)
         if exported.game:
             self.warn(f"Spawnite: {note}" for note in exported.game.notes)

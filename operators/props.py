@@ -6,7 +6,7 @@ from bpy.types import Context
 from ..addon.formats.map.map_file import SHAPE
 from ..addon.properties.from_settings import enum_items
 from ..addon.scene.pipeline import map_props
-from ..addon.scene.preview import controller
+from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import settings as stored
 from .base import InObjectMode, OnObjects, Operator, counted
 from .selection import editable_objects, select_only
@@ -42,7 +42,7 @@ class SWAYKIT_OT_fit_prop_collider(_OnProps):
     bl_description = "Put a box collider around each selected prop that has none"
 
     def run(self, context: Context) -> str:
-        with controller.suspended():
+        with CONTROLLER.suspended():
             colliders = map_props.fit_colliders(context.scene, editable_objects(context))
         return f"Added {counted(len(colliders), 'collider')}"
 

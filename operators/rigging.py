@@ -7,7 +7,7 @@ from ..addon.errors import SwaykitError
 from ..addon.formats.preset_library import SPRINGS, Library
 from ..addon.properties.from_settings import enum_items
 from ..addon.scene.pipeline.scene_motion import is_skinned
-from ..addon.scene.preview import controller
+from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.tools import auto_setup, chains, fit_colliders, mesh_chains
 from .base import OnBones, Operator, counted
 from .selection import editable_bones, editable_objects, select_only
@@ -136,7 +136,7 @@ class SWAYKIT_OT_add_chain_to_mesh(Operator):
 
     def run(self, context: Context) -> str:
         obj = context.object
-        with controller.suspended():
+        with CONTROLLER.suspended():
             context.view_layer.update()
             armature = mesh_chains.add_chains(obj, self.kind, self.columns, self.rows)
         select_only(context, armature)

@@ -7,8 +7,8 @@ from bpy.props import EnumProperty, IntProperty
 from bpy.types import Context, Event
 
 from ..addon.motion.settings import SPRING
-from ..addon.scene.bake import bake
-from ..addon.scene.preview import controller
+from ..addon.scene.bake.clear import clear_bake
+from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import colliders
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools import fixes
@@ -127,7 +127,7 @@ class SWAYKIT_OT_fix(Operator):
     index: IntProperty(min=0, options={"HIDDEN"})
 
     def run(self, context: Context) -> None:
-        for problem in controller.problems(context.scene)[self.index : self.index + 1]:
+        for problem in CONTROLLER.problems(context.scene)[self.index : self.index + 1]:
             if problem.fix:
                 fixes.fix(context.scene, problem)
 
@@ -142,8 +142,8 @@ class SWAYKIT_OT_remove_all(Operator):
 
     def run(self, context: Context) -> str:
         count = sum(map(stored.has_settings, context.scene.objects))
-        with controller.suspended():
-            self.warn_of_kept_actions(bake.clear(context.scene))
+        with CONTROLLER.suspended():
+            self.warn_of_kept_actions(clear_bake(context.scene))
             stored.remove_all(context.scene)
         auto_setup_reports.pop(context.scene.session_uid, None)
         return f"Removed the settings of {counted(count, 'object')}"

@@ -4,15 +4,17 @@ from math import pi, sin
 from time import perf_counter
 
 import numpy as np
-from bpy.types import Context, Event, Object
+from bpy.types import Context, Event
 from bpy_extras.view3d_utils import region_2d_to_location_3d
 from mathutils import Vector
 
+from ..addon import progress
 from ..addon.errors import SwaykitError
 from ..addon.motion.arrays import Floats
-from ..addon.scene.blender import rna
-from ..addon.scene.preview import controller, running
-from ..addon.scene.preview.shake import ShakeHandle, Shaking
+from ..addon.scene.blender.hierarchy import lineage
+from ..addon.scene.preview.controller import CONTROLLER
+from ..addon.scene.preview.scene_preview import PreviewState
+from ..addon.scene.preview.shake import ShakeHandle, rigs_held_by
 from .base import ModalOperator, Status
 
 # The automatic shake swings twice in this many seconds, then pauses as long for springs to settle.
@@ -32,14 +34,14 @@ class SWAYKIT_OT_catch_up(ModalOperator):
         return {"RUNNING_MODAL"}
 
     def modal(self, context: Context, event: Event) -> Status:
-        preview = controller.current(context.scene)
+        preview = CONTROLLER.current(context.scene)
         if preview and event.type == "ESC":
-            preview.stop_catching_up(rna.current_frame(context.scene))
-        if not (preview and preview.is_behind):
+            preview.stop_catching_up()
+        if not (preview and preview.state == PreviewState.CATCHING_UP):
             self.cancel(context)
             return {"FINISHED", "PASS_THROUGH"}
         if event.type == "TIMER":
-            self.show_progress(context, preview.progress)
+            self.show_progress(context, preview.springs.progress)
             context.scene.update_tag()
         return {"PASS_THROUGH"}
 
@@ -56,19 +58,11 @@ class SWAYKIT_OT_wait(ModalOperator):
 
     def modal(self, context: Context, event: Event) -> Status:
         if event.type == "ESC":
-            running.stop_all()
-        if running.WORKS:
+            progress.stop_all()
+        if progress.RUNNING:
             return {"RUNNING_MODAL"}
         self.cancel(context)
         return {"FINISHED"}
-
-
-def _active_root(context: Context) -> Object:
-    """Return the topmost parent of the active object, or None if there is no active object."""
-    obj = context.object
-    while obj and obj.parent:
-        obj = obj.parent
-    return obj
 
 
 def _is_mouse_over_viewport(context: Context, event: Event) -> bool:
@@ -94,10 +88,10 @@ class SWAYKIT_OT_shake(ModalOperator):
 
     @classmethod
     def refusal(cls, context: Context) -> str | None:
-        preview, obj = controller.current(context.scene), _active_root(context)
-        if controller.grip_in(context.scene):
+        preview, obj = CONTROLLER.current(context.scene), context.object
+        if CONTROLLER.shake_handle(context.scene):
             return None
-        if preview and obj and Shaking.can_hold(preview.found, ShakeHandle(obj)):
+        if preview and obj and rigs_held_by(lineage(obj)[-1], preview.motion):
             return None
         return "The active object has no springs that are live in the preview"
 
@@ -105,14 +99,14 @@ class SWAYKIT_OT_shake(ModalOperator):
         raise SwaykitError("Shake works from its button, in a window")
 
     def invoke(self, context: Context, event: Event) -> Status:
-        if controller.grip_in(context.scene):
-            controller.set_grip(context.scene, None)
+        if CONTROLLER.shake_handle(context.scene):
+            CONTROLLER.set_shake_handle(context.scene, None)
             return {"FINISHED"}
-        self._handle, self._start_time = ShakeHandle(_active_root(context)), perf_counter()
+        self._handle, self._start_time = ShakeHandle(lineage(context.object)[-1]), perf_counter()
         self._amplitude = max(max(context.object.dimensions) / 8, 0.01)
         # During a drag, this is the mouse's position at which the object would be back in place.
         self._drag_origin: Floats | None = None
-        controller.set_grip(context.scene, self._handle)
+        CONTROLLER.set_shake_handle(context.scene, self._handle)
         self.start_modal(context, 1 / 60)
         self.set_status_text(context, "Drag in the viewport to shake by hand. Esc stops")
         return {"RUNNING_MODAL"}
@@ -136,7 +130,9 @@ class SWAYKIT_OT_shake(ModalOperator):
         return np.array(direction) * self._amplitude * sin(pi * phase)
 
     def modal(self, context: Context, event: Event) -> Status:
-        is_released = controller.grip_in(context.scene) is not self._handle or self._handle.is_lost
+        is_released = (
+            CONTROLLER.shake_handle(context.scene) is not self._handle or self._handle.is_lost
+        )
         if event.type == "ESC" or is_released:
             self.cancel(context)
             return {"FINISHED"}
@@ -157,6 +153,6 @@ class SWAYKIT_OT_shake(ModalOperator):
         return {"RUNNING_MODAL"}
 
     def cancel(self, context: Context) -> None:
-        if controller.grip_in(context.scene) is self._handle:
-            controller.set_grip(context.scene, None)
+        if CONTROLLER.shake_handle(context.scene) is self._handle:
+            CONTROLLER.set_shake_handle(context.scene, None)
         super().cancel(context)

@@ -9,8 +9,9 @@ from ..addon.motion.settings import CLOCK, FADE, PLACEMENT
 from ..addon.properties.animators import ANIMATORS, ATTACHMENTS, CLOCKS, FADES, TWEENS
 from ..addon.properties.callbacks import items_of
 from ..addon.scene.blender import actions, data_paths
-from ..addon.scene.preview import controller
+from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import animator_settings, bake_record
+from ..addon.scene.stored.targets import Kind, Target
 from ..operators.selection import active_animator, has_active_animator
 from .base import BAKED_NOTE, Panel, UIList, draw_note, draw_settings, draw_title
 
@@ -32,7 +33,10 @@ class SWAYKIT_UL_animators(UIList):
         split.active = item.enabled
         label = animator_settings.label_of(item)
         split.label(text=label, icon="RNA" if item.property else "ACTION", translate=False)
-        if influence := controller.shares(context.scene, item.id_data).get(index):
+        preview = CONTROLLER.current(context.scene)
+        if preview and (
+            influence := preview.stack.animators.weight_ranges(item.id_data).get(index)
+        ):
             split.progress(factor=influence[1], text=share_text(*influence))
 
 
@@ -60,7 +64,7 @@ class SWAYKIT_PT_animators(_ObjectPanel):
         column = row.column(align=True)
         column.operator("swaykit.add_animator", text="", icon="ADD")
         column.operator("swaykit.remove_animator", text="", icon="REMOVE")
-        if bake_record.ANIMATORS in bake_record.baked_names(obj):
+        if bake_record.is_baked(Target(obj, Kind.ANIMATORS)):
             draw_note(layout, context, BAKED_NOTE)
         layout.operator("swaykit.crossfade", icon="IPO_EASE_IN_OUT")
         if has_active_animator(context):

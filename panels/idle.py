@@ -7,9 +7,10 @@ from ..addon.properties import IDLES, WAVES, SwaykitMotion
 from ..addon.properties.callbacks import motion_holder
 from ..addon.scene.idle import sea_modifier
 from ..addon.scene.idle.collect import instanced_root
-from ..addon.scene.preview import controller
+from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import bake_record
 from ..addon.scene.stored import settings as stored
+from ..addon.scene.stored.targets import Target
 from .base import BAKED_NOTE, Panel, draw_note, draw_settings, draw_title
 
 
@@ -40,12 +41,13 @@ class SWAYKIT_PT_idle(Panel):
             row.operator("swaykit.add_idle", text="Add Sway", icon="FORCE_HARMONIC").kind = "sway"
             if root := instanced_root(obj):
                 draw_note(layout, context, f'It has the motion of "{root.name}", on its own seed')
-        evaluator = controller.idling(context.scene)
-        if bake_record.OBJECT in bake_record.baked_names(obj):
+        preview = CONTROLLER.current(context.scene)
+        evaluator = preview and preview.stack.idle.evaluator
+        if bake_record.is_baked(Target.of(obj)):
             draw_note(layout, context, BAKED_NOTE)
-        elif evaluator and (verdict := evaluator.verdicts.get(obj)):
-            draw_note(layout, context, verdict.reason, "MOD_OCEAN" if verdict.sea else "INFO")
-        elif evaluator and obj in evaluator.templates:
+        elif evaluator and (assignment := evaluator.assignments.get(obj)):
+            draw_note(layout, context, assignment.reason, "MOD_OCEAN" if assignment.sea else "INFO")
+        elif evaluator and obj in evaluator.setup.templates:
             draw_note(layout, context, "Its instances move, each on its own seed. It stays at rest")
         if obj.swaykit_idle:
             self._draw_motion(layout, context)

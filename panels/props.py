@@ -6,7 +6,7 @@ import bpy
 from bpy.types import Context, Object, Scene, UILayout
 
 from ..addon.properties import PROPS
-from ..addon.scene.preview import controller
+from ..addon.scene.preview.controller import CONTROLLER
 from .base import Icon, Panel, UIList, draw_settings, draw_title
 
 _ICONS: dict[str, Icon] = {
@@ -54,7 +54,7 @@ class SWAYKIT_PT_props(Panel):
         row = layout.row(align=True)
         row.operator("swaykit.mark_props", text="Mark Selected")
         row.operator_menu_enum("swaykit.add_shape_prop", "shape")
-        if any(problem.fix == "ids" for problem in controller.problems(context.scene)):
+        if any(problem.fix == "ids" for problem in CONTROLLER.problems(context.scene)):
             layout.operator("swaykit.make_ids_unique", icon="ERROR")
         if obj and obj.swaykit_prop:
             draw_title(layout, obj.name, "swaykit.unmark_props")

@@ -3,7 +3,7 @@
 from bpy.types import Context, UILayout
 
 from ..addon.properties import OVERLAYS, SCENES
-from ..addon.scene.preview import controller
+from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools.fixes import FIXES
 from ..operators.rigging import auto_setup_reports
@@ -36,10 +36,11 @@ class SWAYKIT_PT_scene(Panel):
         draw_settings(column, settings, SCENES, "loop", "reducedMotion")
         if stored.played_clip(context.scene):
             draw_note(layout, context, f'Previewing the clip "{settings.playing}"', "ACTION")
-        if frozen := controller.frozen(context.scene):
+        preview = CONTROLLER.preview_of(context.scene)
+        if preview and (frozen := preview.springs.culling.frozen_names()):
             names = ", ".join(frozen[:3]) + (f" and {len(frozen) - 3} more" if frozen[3:] else "")
             draw_note(layout, context, f"Frozen, as the camera is far away: {names}", "FREEZE")
-        problems = list(enumerate(controller.problems(context.scene)))
+        problems = list(enumerate(CONTROLLER.problems(context.scene)))
         problems.sort(key=lambda pair: not pair[1].is_error)
         for index, problem in problems[:_MOST_LISTED]:
             box = layout.box()

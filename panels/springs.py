@@ -3,8 +3,9 @@
 from bpy.types import Context, Object, PoseBone, UILayout
 
 from ..addon.properties import SPRINGS, references
-from ..addon.scene.preview import controller
+from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import bake_record
+from ..addon.scene.stored.targets import Target
 from ..operators.selection import active_owner, active_spring, spring_owners
 from .base import BAKED_NOTE, Icon, Panel, draw_note, draw_settings, draw_title
 
@@ -29,14 +30,13 @@ class SWAYKIT_PT_spring(Panel):
             return
         icon: Icon = "BONE_DATA" if on_bones else "OBJECT_DATA"
         draw_title(layout, owner.name, "swaykit.remove_springs", icon)
-        baked_name = owner.name if on_bones else bake_record.OBJECT
-        if baked_name in bake_record.baked_names(owner.id_data):
+        if bake_record.is_baked(Target.of(owner.id_data, owner.name if on_bones else "")):
             draw_note(layout, context, BAKED_NOTE)
         column = layout.column()
         column.active = owner.swaykit_enabled
         draw_settings(column, owner, SPRINGS, "stiffness", "damping", "gravity", "follow", "weight")
         draw_settings(column, owner, SPRINGS, "fabric")
-        is_shaking = controller.grip_in(context.scene) is not None
+        is_shaking = CONTROLLER.shake_handle(context.scene) is not None
         layout.operator("swaykit.shake", icon="FORCE_HARMONIC", depress=is_shaking)
 
 

@@ -26,6 +26,7 @@ _CORRECTIONS = {
     "Context": ["object: Object | typing.Any", "active_pose_bone: PoseBone | typing.Any"],
     "ID": ["animation_data: AnimData | None"],
     "Object": ["id_data: Object"],
+    "Constraint": ["id_data: Object"],
     "PoseBone": ["id_data: Object", "select: bool"],  # Only Blender 5 has `select`.
     "PropertyGroup": ["id_data: typing.Any"],  # An object or a scene, by the kind of group.
     "UIList": [

@@ -1,49 +1,103 @@
-"""A store of consecutive frames, of bounded size."""
+"""This module has the one store for values by frame, which every cache of Swaykit's uses."""
 
-from bisect import bisect_right
+from array import array
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable
 from typing import Generic
 
-from .arrays import Record, join, pick
+import numpy as np
+
+from .arrays import Floats, Ints, Record, combine, join, pick
 
 MOST_KEPT = 5_000_000
-"""Springs times frames that a cache holds. At under 100 bytes each, that is under 500 MB."""
+"""A cache of springs holds this many springs times frames, which is under 500 MB."""
 
-# Pieces that are shorter than this are joined, as each has some bytes of its own.
-_SHORT = 64
+# Chunks that are shorter than this are joined, as each costs some bytes of its own.
+_SHORT_CHUNK = 64
+# Frames that differ by less than this share an entry.
+_TOLERANCE = 5e-5
 
 
 def frames_kept(springs: int) -> int:
-    return max(MOST_KEPT // max(springs, 1), 2 * _SHORT)
+    """Return the number of frames that a cache holds for so many springs."""
+    return max(MOST_KEPT // max(springs, 1), 2 * _SHORT_CHUNK)
 
 
-class Reel(Generic[Record]):
-    """Holds the frames from `first` up to `stop`. Each array in a piece is (frames, ...)."""
+class FrameCache(Generic[Record]):
+    """A `FrameCache` stores a row of arrays for each frame, and drops the oldest rows first.
+
+    Frames may be fractions and may come in any order. Rows are numbered as they are added, and
+    the cache holds those from `first` up to `stop`. The index costs 16 bytes a frame.
+    """
 
     def __init__(self) -> None:
         self.first = self.stop = 0
-        self._starts: list[int] = []
-        self._pieces: list[Record] = []
+        self._frames, self._rows = array("d"), array("q")
+        self._chunk_starts: list[int] = []
+        self._chunks: list[Record] = []
 
-    def __contains__(self, frame: int) -> bool:
-        return self.first <= frame < self.stop
+    def __len__(self) -> int:
+        return self.stop - self.first
 
-    def add(self, piece: Record, count: int, most: int) -> None:
-        """`count` more frames. The earliest pieces are dropped, to leave no more than `most`."""
-        if self._pieces and self.stop - self._starts[-1] < _SHORT:
-            self._pieces[-1] = join([self._pieces[-1], piece])
+    def _row(self, frame: float) -> int:
+        """Return the row of a frame, or -1 if the frame is not held."""
+        index = bisect_left(self._frames, frame - _TOLERANCE)
+        is_known = index < len(self._frames) and self._frames[index] <= frame + _TOLERANCE
+        return self._rows[index] if is_known else -1
+
+    def __contains__(self, frame: float) -> bool:
+        return self._row(frame) >= 0
+
+    def make_room(self, frames: Iterable[float], capacity: int) -> Floats:
+        """Return those of the frames that are missing, after dropping old rows if any are.
+
+        Once the caller has added the missing frames, all `frames` are held, even past `capacity`.
+        """
+        frames = list(frames)
+        if not all(map(self.__contains__, frames)):
+            self.trim(capacity)
+        return np.array([frame for frame in frames if frame not in self], float)
+
+    def add(self, frames: Floats | Ints, rows: Record) -> None:
+        """Store frames that are missing. Each array in `rows` is (frames, ...)."""
+        if self._chunks and self.stop - self._chunk_starts[-1] < _SHORT_CHUNK:
+            self._chunks[-1] = join([self._chunks[-1], rows])
         else:
-            self._starts.append(self.stop)
-            self._pieces.append(piece)
-        self.stop += count
-        while self.stop - self.first > most and len(self._pieces) > 1:
-            del self._starts[0], self._pieces[0]
-            self.first = self._starts[0]
+            self._chunk_starts.append(self.stop)
+            self._chunks.append(rows)
+        for frame in frames.tolist():
+            index = bisect_left(self._frames, frame - _TOLERANCE)
+            self._frames.insert(index, frame)
+            self._rows.insert(index, self.stop)
+            self.stop += 1
 
-    def at(self, frame: int) -> Record:
-        number = bisect_right(self._starts, frame) - 1
-        return pick(self._pieces[number], frame - self._starts[number])
+    def trim(self, capacity: int) -> None:
+        """Drop the oldest rows, so that no more than `capacity` are left."""
+        if len(self) <= capacity:
+            return
+        self.first = self.stop - capacity
+        oldest = bisect_right(self._chunk_starts, self.first) - 1
+        del self._chunk_starts[:oldest], self._chunks[:oldest]
+        skipped, self._chunk_starts[0] = self.first - self._chunk_starts[0], self.first
+        self._chunks[0] = combine(self._chunks[:1], lambda parts: parts[0][skipped:].copy("K"))
+        is_held = np.array(self._rows) >= self.first
+        self._frames = array("d", np.array(self._frames)[is_held].tobytes())
+        self._rows = array("q", np.array(self._rows)[is_held].tobytes())
 
-    def between(self, start: int, stop: int) -> Record:
-        numbers = range(bisect_right(self._starts, start) - 1, bisect_right(self._starts, stop - 1))
-        spans = ((self._pieces[one], self._starts[one]) for one in numbers)
-        return join([pick(piece, slice(max(start - at, 0), stop - at)) for piece, at in spans])
+    def at(self, frame: float) -> Record:
+        """Return the row of one frame."""
+        if (row := self._row(frame)) < 0:
+            raise KeyError(frame)
+        chunk = bisect_right(self._chunk_starts, row) - 1
+        return pick(self._chunks[chunk], row - self._chunk_starts[chunk])
+
+    def gather(self, frames: Floats | Ints) -> Record:
+        """Return the rows of several frames, which must have been added in this order."""
+        rows = np.array(list(map(self._row, frames.tolist())))
+        if rows.min() < 0:
+            raise KeyError(frames[rows.argmin()])
+        start, stop, starts = rows[0], rows[-1] + 1, self._chunk_starts
+        chunks = range(bisect_right(starts, start) - 1, bisect_left(starts, stop))
+        parts = ((self._chunks[chunk], starts[chunk]) for chunk in chunks)
+        span = join([pick(part, slice(max(start - at, 0), stop - at)) for part, at in parts])
+        return span if (np.diff(rows) == 1).all() else pick(span, rows - start)

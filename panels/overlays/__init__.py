@@ -9,7 +9,7 @@ from bpy.types import SpaceView3D
 from gpu_extras.batch import batch_for_shader
 
 from ...addon.motion.arrays import Floats
-from ...addon.scene.preview import controller
+from ...addon.scene.preview.controller import CONTROLLER
 from . import lines
 
 _OVERLAYS = {
@@ -47,10 +47,10 @@ def _draw_lines(figures: list[Floats], color: tuple[float, ...], *, in_front: bo
 def _draw() -> None:
     """Draw the seas that have no mesh, and each overlay that is switched on."""
     context, space = bpy.context, bpy.context.space_data
-    preview = controller.current(context.scene)
+    preview = CONTROLLER.current(context.scene)
     if preview is None or not (isinstance(space, SpaceView3D) and space.overlay.show_overlays):
         return
-    _draw_lines(lines.sea_lines(context.scene), _SEA_COLOR, in_front=False)
+    _draw_lines(lines.sea_lines(preview), _SEA_COLOR, in_front=False)
     for key, (make_lines, color) in _OVERLAYS.items():
         if getattr(context.window_manager, f"swaykit_show_{key}"):
             _draw_lines(list(make_lines(preview)), color, in_front=True)

@@ -6,19 +6,18 @@ Each figure is an array (lines, 2, 3) of the ends of its lines, in world space.
 from collections.abc import Iterator
 
 import numpy as np
-from bpy.types import Object, Scene
+from bpy.types import Object
 
 from ...addon.motion import rotations
 from ...addon.motion.arrays import Floats, norm, transposed, unit
 from ...addon.motion.idle.waves import Waves
 from ...addon.motion.local_offsets import ROTATION
-from ...addon.scene.blender import rna
+from ...addon.motion.matrices import uniform_scale
+from ...addon.scene.blender import scenes
 from ...addon.scene.export.map_entries import sea_bounds
 from ...addon.scene.idle import sea_modifier
-from ...addon.scene.preview import controller
-from ...addon.scene.preview.scene_preview import Preview
+from ...addon.scene.preview.scene_preview import ScenePreview
 from ...addon.scene.springs.model import Rig, Spring
-from ...addon.scene.springs.read_colliders import size_of
 from ...addon.scene.springs.read_poses import hanging_point
 from ...addon.scene.stored import settings as stored
 from . import figures
@@ -34,38 +33,42 @@ def _world_matrix(obj: Object) -> Floats:
 def _spring_matrix(spring: Spring) -> Floats:
     """Return the world matrix (4, 4) of the bone or object that has a spring."""
     matrix = spring.obj.matrix_world
-    return np.array(matrix @ spring.owner.matrix if spring.bone else matrix)
+    return np.array(matrix @ spring.obj.pose.bones[spring.bone].matrix if spring.bone else matrix)
 
 
 def _head_and_tip(spring: Spring) -> tuple[Floats, Floats]:
     """Return the world positions (3,) of a spring's pivot, and of its tip, where its mass is."""
     obj, child, head = spring.obj, spring.tip_child, _spring_matrix(spring)[:3, 3]
     if spring.bone:
-        tip_in_armature = obj.pose.bones[child].head if child else spring.owner.tail
+        tip_in_armature = (
+            obj.pose.bones[child.bone].head if child else obj.pose.bones[spring.bone].tail
+        )
         tip = np.array(obj.matrix_world @ tip_in_armature)
     elif child:
-        tip = _world_matrix(child)[:3, 3]
+        tip = _world_matrix(child.obj)[:3, 3]
     else:
-        tip = _world_matrix(obj)[:3] @ (*hanging_point(obj), 1)
+        tip = _world_matrix(obj)[:3] @ (*hanging_point(np.array(obj.bound_box)), 1)
     length = spring.settings["length"]
     return head, head + unit(tip - head) * length if length else tip
 
 
-def _visible_rigs(preview: Preview) -> list[Rig]:
-    return [rig for rig in preview.found.rigs if any(obj.visible_get() for obj in rig.objects)]
+def _visible_rigs(preview: ScenePreview) -> list[Rig]:
+    return [rig for rig in preview.motion.rigs if any(obj.visible_get() for obj in rig.objects)]
 
 
-def weights(preview: Preview) -> Iterator[Floats]:
+def weights(preview: ScenePreview) -> Iterator[Floats]:
     """Yield a ball at the tip of each spring, with the spring's collision radius."""
     for spring in (spring for rig in _visible_rigs(preview) for spring in rig.springs):
         if not spring.passive:
-            radius = spring.owner.swaykit_collision_radius * size_of(_world_matrix(spring.obj))
+            radius = spring.owner.swaykit_collision_radius * uniform_scale(
+                _world_matrix(spring.obj)
+            )
             yield _head_and_tip(spring)[1] + figures.BALL * radius
 
 
-def colliders(preview: Preview) -> Iterator[Floats]:
+def colliders(preview: ScenePreview) -> Iterator[Floats]:
     """Yield the shape of each collider that springs use, or that is selected or whose parent is."""
-    in_use = [collider for rig in _visible_rigs(preview) for collider in rig.obstacles]
+    in_use = [collider for rig in _visible_rigs(preview) for collider in rig.colliders]
     used_objects = {collider.obj for collider in in_use}
     for obj in preview.colliders:
         is_selected = obj.select_get() or (obj.parent and obj.parent.select_get())
@@ -82,7 +85,7 @@ def colliders(preview: Preview) -> Iterator[Floats]:
         yield _world_matrix(ball.obj)[:3, 3] + figures.BALL * ball.settings["radius"]
 
 
-def links(preview: Preview) -> Iterator[Floats]:
+def links(preview: ScenePreview) -> Iterator[Floats]:
     """Yield the cloth links of each rig, as lines between the tips of the linked springs."""
     for rig in _visible_rigs(preview):
         if rig.links:
@@ -93,17 +96,17 @@ def links(preview: Preview) -> Iterator[Floats]:
 def _is_selected(spring: Spring) -> bool:
     if not spring.bone:
         return spring.obj.select_get()
-    bone = spring.owner  # Blender 5 keeps the selection on the pose bone.
+    bone = spring.obj.pose.bones[spring.bone]  # Blender 5 keeps the selection on the pose bone.
     return spring.obj.mode == "POSE" and (bone if hasattr(bone, "select") else bone.bone).select
 
 
-def limits(preview: Preview) -> Iterator[Floats]:
+def limits(preview: ScenePreview) -> Iterator[Floats]:
     """Yield a cone for the angle limit of each selected spring.
 
     The cone's axis is where the animation points the spring, after its parent has swung.
     """
     for rig in _visible_rigs(preview):
-        offsets = preview.swing_of(rig)
+        offsets = next(cache.shown for cache in preview.springs.caches if cache.rig == rig)
         for index, spring in enumerate(rig.springs):
             degrees = spring.owner.swaykit_max_angle_degrees
             if spring.passive or degrees >= 180 or not _is_selected(spring):
@@ -111,15 +114,15 @@ def limits(preview: Preview) -> Iterator[Floats]:
             head, tip = _head_and_tip(spring)
             axes = transposed(unit(transposed(_spring_matrix(spring)[:3, :3])))
             swing = rotations.IDENTITY
-            if offsets is not None and not spring.pinned:
+            if offsets is not None and not spring.replaces_pose:
                 swing = offsets[index, ROTATION]
             unswung = axes @ rotations.to_matrices(swing).T @ axes.T @ (tip - head)
             yield figures.cone(head, 0.6 * unswung, np.radians(degrees))
 
 
-def pivots(preview: Preview) -> Iterator[Floats]:
+def pivots(preview: ScenePreview) -> Iterator[Floats]:
     """Yield a ball at the pivot of each selected object's idle motion, and its axes as arrows."""
-    for idler in (idler for idler in preview.found.idles.idlers if idler.obj.select_get()):
+    for idler in (idler for idler in preview.motion.idle.idlers if idler.obj.select_get()):
         world, size = _world_matrix(idler.obj), max(*idler.obj.dimensions, 0.5) * 0.6
         pivot = world[:3] @ (*idler.settings["pivot"], 1)
         yield pivot + figures.BALL * size / 20
@@ -128,7 +131,7 @@ def pivots(preview: Preview) -> Iterator[Floats]:
             yield figures.arrow(pivot - half_arrow, 2.0 * half_arrow)
 
 
-def wind(preview: Preview) -> Iterator[Floats]:
+def wind(preview: ScenePreview) -> Iterator[Floats]:
     """Yield an arrow for the wind at the tip of each chain, or a ring if it has no direction."""
     for rig in _visible_rigs(preview):
         parents = {spring.parent for spring in rig.springs}
@@ -144,27 +147,27 @@ def wind(preview: Preview) -> Iterator[Floats]:
                 yield tip + figures.RING * size / 4
 
 
-def bases(preview: Preview) -> Iterator[Floats]:
+def bases(preview: ScenePreview) -> Iterator[Floats]:
     """Yield a ring at the feet of each rider, and an arrow to the object that it rides on."""
-    for rider in (rider for rider in preview.found.idles.riders if rider.obj.visible_get()):
+    for rider in (rider for rider in preview.motion.idle.riders if rider.obj.visible_get()):
         feet, base = _world_matrix(rider.obj)[:3, 3], _world_matrix(rider.base)[:3, 3]
         yield feet + figures.RING * max(*rider.obj.dimensions[:2], 0.3)
         if norm(base - feet) > 0:
             yield figures.arrow(feet, base - feet)
 
 
-def sea_lines(scene: Scene) -> list[Floats]:
+def sea_lines(preview: ScenePreview) -> list[Floats]:
     """Return a grid that follows the waves, for each sea that has no mesh to show them on."""
-    evaluator = controller.idling(scene)
+    evaluator = preview.stack.idle.evaluator
     grids = []
-    for sea in evaluator.seas if evaluator else ():
+    for sea in evaluator.setup.seas if evaluator else ():
         if evaluator and not sea_modifier.can_show(sea.obj) and sea.obj.visible_get():
             world = evaluator.starts[sea.obj]
             center, size = sea_bounds(sea.obj, world)
             steps = (np.linspace(-0.5, 0.5, count) for count in (_SEA_POINTS, _SEA_LINES))
             grid = np.stack(np.meshgrid(*steps), -1)
             positions = np.concatenate([grid, grid[..., ::-1]]).reshape(-1, 2) * size + center
-            seconds = evaluator.seconds(rna.current_frame(scene))
+            seconds = evaluator.timeline.seconds(scenes.current_frame(preview.scene))
             heights = Waves(sea.waves).heights(positions, seconds) + world[2, 3]
             rows = np.column_stack([positions, heights]).reshape(-1, _SEA_POINTS, 3)
             grids.append(figures.polyline(rows).reshape(-1, 2, 3))

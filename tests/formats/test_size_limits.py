@@ -14,6 +14,7 @@ from swaykit.addon.formats import setup_file, size_limits
 from swaykit.addon.formats.map import map_file
 from swaykit.addon.scene.clips import clip_jobs
 from swaykit.addon.scene.clips.idle_clips import plan_export
+from swaykit.addon.scene.pipeline.motion_settings import MotionSettings
 
 CAPPED = """
 import json, os, resource, sys
@@ -203,8 +204,9 @@ def test_real_sizes_are_within_the_limits(scene, tmp_path):
     assert len(map_file.read(write(tmp_path / "b.json", layout))["props"]) == 10_000
     scene.swaykit.preview, scene.frame_end = False, 4 * 60 * 60 * 24
     build.tail(count=100)
-    (job,) = plan_export(scene, clip_jobs.Options())
-    assert (len(job.frames), len(job.survey(scene).rigs)) == (scene.frame_end, 1)
+    settings = MotionSettings(scene)
+    (job,) = plan_export(settings, clip_jobs.Options())
+    assert (len(job.frames), len(job.motion_to_export(settings).rigs)) == (scene.frame_end, 1)
 
 
 def test_the_manual_gives_every_limit():

@@ -11,7 +11,7 @@ from clips import bone_action, turn_about_z
 from ledger import Ledger, action_of, is_bake, keys_in, tag
 
 from swaykit.addon.scene.blender import helper_rig
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 # A short shot, since nearly every action has it simulated again.
 LAST_FRAME, RATES = 8, (180, 240)
@@ -246,7 +246,7 @@ class Artist:
             tween.property, tween.to[0], tween.duration_seconds = "location[1]", self.number(), 0.02
 
     def delete_our_constraints(self):
-        helper_rig.release(self.some_bone())
+        helper_rig.remove_constraints(self.some_bone())
 
     def switch_preview(self):
         bpy.context.scene.swaykit.preview = self.rng.random() < 0.7
@@ -269,7 +269,7 @@ class Artist:
         """What deleting has broken, as the panel tells it. A bake would refuse it."""
         for _ in range(100):
             bpy.context.view_layer.update()
-            problems = controller.problems(bpy.context.scene)
+            problems = CONTROLLER.problems(bpy.context.scene)
             index = next((n for n, one in enumerate(problems) if one.is_error), None)
             if index is None:
                 return

@@ -8,7 +8,13 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
+from swaykit.addon.progress import finish
 from swaykit.addon.scene.blender import actions
+from swaykit.addon.scene.export.export import export as exporting
+
+
+def export(scene, path, options):
+    return finish(exporting(scene, path, options))
 
 
 def link(name, data=None, **values):

@@ -13,7 +13,7 @@ import numpy as np
 
 FOLDER = Path(sys.argv[-1])
 demo = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.demo")
-live = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.preview.controller")
+controller = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.preview.controller")
 panels = importlib.import_module("bl_ext.user_default.swaykit.panels")
 
 
@@ -118,6 +118,13 @@ def stop_long_work():
     yield from until(lambda: not is_running("catch_up"))
     assert cape.constraints
     bpy.context.scene.swaykit.loop = False
+
+    # A script waits for the finished pose, however long that takes.
+    bpy.context.scene.frame_set(40)
+    cape.swaykit_stiffness += 1
+    bpy.context.view_layer.update()
+    assert controller.CONTROLLER.current(bpy.context.scene).state.name == "CURRENT"
+    bpy.context.scene.frame_set(1)
 
 
 def open_the_sidebar():
@@ -234,7 +241,7 @@ def cancel_a_drag_of_a_tween():
             press(key, **({"unicode": "3"} if key == "NUMPAD_3" else {}))
             yield from [None] * 2
         yield from drawn("tween")
-        with live.suspended():
+        with controller.CONTROLLER.suspended():
             assert abs(obj.scale.x - own) < 1e-4, (end, obj.scale)
     bpy.data.objects.remove(obj)
 
@@ -438,7 +445,7 @@ def delete_what_is_shaken():
 def steps():
     open_every_panel()
     bpy.data.batch_remove(list(bpy.data.objects))
-    with bpy.context.temp_override(**view()), live.suspended():
+    with bpy.context.temp_override(**view()), controller.CONTROLLER.suspended():
         demo.build(bpy.context.scene)
     for step in (
         open_the_sidebar,

@@ -6,7 +6,7 @@ from itertools import filterfalse
 import bpy
 import numpy as np
 
-from swaykit.addon.scene.blender.temp_data import is_scratch
+from swaykit.addon.scene.blender.temp_data import is_temporary
 
 KINDS = ("objects", "actions", "armatures", "meshes", "shape_keys", "materials", "lights",
          "node_groups", "collections", "scenes")  # fmt: skip
@@ -67,7 +67,7 @@ def _read(struct, path, found, seen):
 
 def _follow(value, path, found, seen):
     if isinstance(value, bpy.types.ID) and not value.is_embedded_data:
-        found[path] = "the preview's" if is_scratch(value) else value.name
+        found[path] = "the preview's" if is_temporary(value) else value.name
     elif isinstance(value, bpy.types.PoseBone | bpy.types.Bone) and path[-1] != "]":
         found[path] = value.name
     elif value is not None:
@@ -79,7 +79,7 @@ def snapshot():
     found, seen = {}, set()
     for kind in KINDS:
         found[kind] = len(getattr(bpy.data, kind))
-        for block in filterfalse(is_scratch, getattr(bpy.data, kind)):
+        for block in filterfalse(is_temporary, getattr(bpy.data, kind)):
             path = f"{kind}[{block.name!r}]"
             _read(block, path, found, seen)
             custom = block.items()

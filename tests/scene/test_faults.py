@@ -14,9 +14,8 @@ from outside import ROOT
 
 from swaykit.addon.motion.settings import FABRICS
 from swaykit.addon.scene.clips.clip_jobs import Options
-from swaykit.addon.scene.export import export
 from swaykit.addon.scene.load import open_file
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.panels.overlays import lines
 
 HANGING = {"stiffness": 0, "gravity": 9.8, "damping": 3, "maxAngleDegrees": 180}
@@ -208,7 +207,7 @@ def test_a_colliders_overlay_is_where_it_pushes_at_any_scale(scene):
     rig.parent = ball(0.3, (0.1, 0, -0.6)).parent = holder
     center, tip = np.array((0.02, 0, -0.12)), play(rig, [5])[0, 1]
     assert np.linalg.norm(np.cross(tip / 0.2, center)) == pytest.approx(0.2 * 0.32, abs=3e-4)
-    (drawn,) = lines.colliders(controller.current(scene))
+    (drawn,) = lines.colliders(CONTROLLER.current(scene))
     assert np.linalg.norm(drawn - center, axis=-1) == pytest.approx(0.2 * 0.3, abs=1e-6)
 
 
@@ -217,7 +216,7 @@ def test_the_fox_keeps_its_other_bones_and_its_lengths_in_a_24_fps_scene(scene, 
     path, tail = rigs / "fox-animations.glb", ["Tail_Base", "Tail_Mid", "Tail_Mid.001", "Tail_End"]
     open_file.import_gltf(path)
     build.springs(scene.objects["Armature"], tail)
-    export.export(scene, tmp_path / "fox.glb", Options(all_actions=True, loop=False))
+    build.export(scene, tmp_path / "fox.glb", Options(all_actions=True, loop=False))
     source, result = Glb(path), Glb(tmp_path / "fox.glb")
     assert result.clips.keys() == source.clips.keys()
     for clip in source.clips:
@@ -244,7 +243,7 @@ def test_resting_bones_get_no_channels_and_every_clip_keeps_its_length(scene, tm
     build.springs(rig, springs)
     for name, end in (("Dash", (1, 0, 0)), ("Rest", (0, 0, 0))):
         bone_action(rig, name, {("root", "location"): {1: (0, 0, 0), 7: end, 13: end}})
-    export.export(scene, tmp_path / "a.glb", Options(all_actions=True, tolerance=None))
+    build.export(scene, tmp_path / "a.glb", Options(all_actions=True, tolerance=None))
     glb = Glb(tmp_path / "a.glb")
     assert {glb.nodes[node]["name"] for node, _ in glb.clips["Dash"]} == {"root", *springs}
     assert len(glb.clips["Rest"]) == 1

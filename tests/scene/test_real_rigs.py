@@ -8,7 +8,7 @@ from clips import bone_action, turn_about_z
 from glb import Glb, degrees_between
 from outside import swaykit, validator_errors
 
-from swaykit.addon.scene.clips import clip_library
+from swaykit.addon.scene.clips import clip_library, playback
 from swaykit.addon.scene.load import open_file
 
 FOX_SPRINGS = ["Tail_Base", "Tail_Mid", "Tail_Mid.001", "Tail_End", "Ear_L", "Ear_R"]
@@ -103,7 +103,7 @@ def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
     scene.frame_start, scene.frame_end = 0, 60
     bpy.ops.swaykit.load_setup(filepath=str(rigs / "fox.setup.json"))
     rig = next(obj for obj in scene.objects if obj.pose)
-    takes = {name: clip.takes[rig] for name, clip in clip_library.library(scene).items()}
+    takes = {name: clip.actions[rig] for name, clip in clip_library.all_clips(scene).items()}
     takes["Look"] = bone_action(
         rig, "Look", {("Head", "rotation_quaternion"): {0: turn_about_z(1)}}
     )
@@ -113,7 +113,7 @@ def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
 
     alone = {}
     for name, frame in (("Walk", 1 + 9), ("Run", 1 + 50 % np.ptp(takes["Run"].key_frames()))):
-        with clip_library.playing(scene, clip_library.Clip(name, {rig: takes[name]})):
+        with playback.playing(scene, clip_library.Clip(name, {rig: takes[name]})):
             alone[name] = build.play(rig, [frame], knee)
     for name in ("Walk", "Run", "Look"):
         item = rig.swaykit_animators.add()

@@ -18,7 +18,8 @@ from ...properties.callbacks import items_of
 from ..blender import actions, data_paths, rna
 from ..blender.actions import SlottedAction
 from ..blender.data_paths import ResolvedProperty
-from ..blender.user_constraints import Constraints
+from ..blender.hierarchy import lineage
+from ..blender.user_constraints import UserConstraints
 from ..stored import animator_settings
 from . import drivers
 from .model import (
@@ -40,7 +41,7 @@ def bone_channel(path: str) -> tuple[str, str] | None:
     """The bone and the transform channel that a data path is, if it is one."""
     bone = actions.bone_in(path)
     channel = path.removeprefix(actions.bone_path(bone))
-    return (bone, channel) if bone and channel in rna.CHANNELS else None
+    return (bone, channel) if bone and channel in rna.CHANNEL_WIDTHS else None
 
 
 def _playing(take: SlottedAction) -> list[Any]:
@@ -86,7 +87,7 @@ class AnimatorFinder:
         """`wanted` says whether to take in what plays on a data-block."""
         self._scene, self._wanted, self._problems = scene, wanted, problems
         self._clocks = {clock.name: clock for clock in animator_settings.clocks_in(scene)}
-        self._keyed = Constraints()
+        self._keyed = UserConstraints()
         self._found = AnimatorSetup()
         self._uses: dict[tuple[Any, str], _Uses] = {}
 
@@ -180,7 +181,7 @@ class AnimatorFinder:
         self, animator: Animator, take: SlottedAction, owner: Any, path: str, paths: Any
     ) -> None:
         """An object's rotation keys may be for another mode than its own."""
-        used = rna.channel_for(owner.rotation_mode) if path in _TURNS else path
+        used = rna.rotation_channel(owner.rotation_mode) if path in _TURNS else path
         if used == path or used not in _TURNS:
             self._add_property(animator, take, data_paths.resolve(owner, path))
         elif used not in paths:
@@ -218,11 +219,11 @@ class AnimatorFinder:
             for bone in bones
             for channel in (
                 "location",
-                rna.channel_for(obj.pose.bones[bone].rotation_mode),
+                rna.rotation_channel(obj.pose.bones[bone].rotation_mode),
                 "scale",
             )
             if channel.partition("_")[0] not in keyed[bone]
-            for index, rest in enumerate(rna.AT_REST[channel])
+            for index, rest in enumerate(rna.REST_VALUES[channel])
             if (number := self._number(obj, actions.bone_path(bone) + channel, index)).constant
             != rest
         ]
@@ -250,7 +251,7 @@ class AnimatorFinder:
         if name in _TURNS and uses.is_whole:
             order = getattr(owner.path_resolve(holder) if holder else owner, "rotation_mode", "")
             mode = "QUATERNION" if name == _TURNS[1] else order if len(order) == 3 else "XYZ"
-            groups = [tuple(range(rna.CHANNELS[name]))]
+            groups = [tuple(range(rna.CHANNEL_WIDTHS[name]))]
         return [
             PropertyBlend(
                 own=tuple(self._number(owner, path, index) for index in group),
@@ -338,7 +339,7 @@ def takes_for(
 ) -> dict[Any, SlottedAction]:
     """What an action has for a property, or else for each data-block of an object."""
     named = {actions.slot_name(take)[2:]: take for take in actions.slots_of(action)}
-    if slot and actions.SLOTTED and slot not in named:
+    if slot and actions.HAS_SLOTS and slot not in named:
         raise SwaykitError(
             f'the action "{action.name}" has no slot "{slot}"' + nearest(slot, named)
         )
@@ -372,9 +373,5 @@ def bone_faults(obj: Any, rig: Any, values: Values) -> list[str]:
         return [f'"{name}" is no armature']
     if bone not in rig.pose.bones:
         return [f'"{name}" has no bone "{bone}"' + nearest(bone, rig.pose.bones.keys())]
-    above = [rig]
-    for one in above:
-        above += [
-            it for it in (one.parent, animator_settings.holder_of(one)) if it and it not in above
-        ]
-    return [f'"{name}" is carried by this object'] if obj in above else []
+    is_cycle = obj in lineage(rig, animator_settings.holder_of)
+    return [f'"{name}" is carried by this object'] if is_cycle else []

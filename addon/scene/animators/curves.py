@@ -9,10 +9,11 @@ from typing import Any
 import numpy as np
 
 from ...motion.arrays import Floats
+from ...progress import finish
 from ..blender import actions
-from ..blender.actions import curves_of
-from ..blender.data_paths import numbers_at
-from ..sampling.sampler import sampling
+from ..blender.actions import playing_curves
+from ..sampling.sampler import sample
+from ..sampling.scene_samples import SceneSamples
 from ..stored.timeline import Timeline
 from . import drivers
 from .model import ScalarProperty
@@ -33,7 +34,7 @@ class Signals:
         """The frames and keys of a number, over the span of some times and near the timeline."""
         timeline, length = self._timeline, self._timeline.end - self._timeline.start
         ends = np.clip(self._frames(seconds), timeline.start - length, timeline.end + 10 * length)
-        curve = curves_of(actions.action_in(number.owner.animation_data)).get((number.path, 0))
+        curve = playing_curves(actions.action_in(number.owner.animation_data)).get((number.path, 0))
         keys = actions.key_frames([curve] if curve else []) / timeline.remap
         return timeline.seconds(np.union1d(np.arange(ends.min() // 1, ends.max() + 1), keys))
 
@@ -54,7 +55,7 @@ class Signals:
         others = actions.drivers_of(owner) + [c for take in strips if take for c in take.curves]
         if any(curve.data_path in paths for curve in others):
             return self._sampled(owner, numbers, frames)
-        curves = curves_of(actions.action_in(owner.animation_data))
+        curves = playing_curves(actions.action_in(owner.animation_data))
         times = (frames * self._timeline.remap).tolist()
         return np.column_stack(
             [
@@ -67,9 +68,9 @@ class Signals:
 
     def _sampled(self, owner: Any, numbers: list[ScalarProperty], frames: Floats) -> Floats:
         """Only Blender can tell what drivers and the NLA make of a number."""
-        rows = []
-        with sampling(self._scene, [owner], [owner] if owner.id_type == "OBJECT" else []) as sample:
-            for frame in frames.tolist():
-                evaluated = owner.evaluated_get(sample(frame))
-                rows.append([numbers_at(evaluated, one.path)[one.index] for one in numbers])
-        return np.array(rows).reshape(len(frames), len(numbers))
+        whole = [owner] if owner.id_type == "OBJECT" else []
+        samples = SceneSamples(
+            frames, properties=[(owner, one.path) for one in numbers], whole=whole
+        )
+        finish(sample(self._scene, samples))
+        return np.column_stack([samples.values(owner, one.path)[:, one.index] for one in numbers])

@@ -4,18 +4,15 @@ A driver overwrites its property, so it carries the artist's value in an unused 
 way the value also survives an undo, an autosave and a duplicate.
 """
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Container, Sequence
 from typing import Any
 
 import bpy
 
-from ..blender import actions, rna, temp_data
-from ..blender.actions import OUR_VARIABLE, curves_of
-from ..blender.data_paths import numbers_at
+from ..blender import actions, data_paths, rna, temp_data
+from ..blender.actions import OUR_VARIABLE, playing_curves
+from ..blender.rna import numbers_at
 from .model import ScalarProperty
-
-_KINDS = ("objects", "meshes", "curves", "lattices", "armatures", "shape_keys", "materials")
-_MORE_KINDS = ("lights", "cameras", "speakers", "node_groups", "particles", "textures", "metaballs")
 
 
 def find(owner: Any, path: str, index: int) -> Any:
@@ -93,13 +90,6 @@ def _ours(owner: Any) -> list[Any]:
     return list(filter(actions.is_our_driver, data.drivers)) if data else []
 
 
-def _animated_blocks() -> Iterator[Any]:
-    for block in (one for kind in _KINDS + _MORE_KINDS for one in getattr(bpy.data, kind)):
-        for owner in (block, getattr(block, "node_tree", None)):
-            if owner and owner.animation_data and owner.animation_data.drivers:
-                yield owner
-
-
 def _hand_over(owner: Any) -> None:
     """Adding a driver where Swaykit has one gives the artist that one. It becomes theirs."""
     for curve in actions.drivers_of(owner):
@@ -113,7 +103,7 @@ def _hand_over(owner: Any) -> None:
 def release_all(but: Container[tuple[Any, str, int]] = ()) -> None:
     """Take Swaykit's drivers off, and put the artist's values back."""
     scene = bpy.context.scene
-    for owner in list(_animated_blocks()):
+    for owner in [block for block in data_paths.animated_blocks() if block.animation_data.drivers]:
         had_data = True
         _hand_over(owner)
         for curve in _ours(owner):
@@ -121,7 +111,7 @@ def release_all(but: Container[tuple[Any, str, int]] = ()) -> None:
             if (owner, path, index) not in but:
                 value, had_data = _kept(curve)
                 owner.animation_data.drivers.remove(curve)
-                keys = curves_of(actions.action_in(owner.animation_data)).get((path, index))
+                keys = playing_curves(actions.action_in(owner.animation_data)).get((path, index))
                 value = keys.evaluate(scene.frame_current_final) if keys and scene else value
                 now = rna.get_value(owner, path)
                 whole = [*now[:index], value, *now[index + 1 :]] if isinstance(now, list) else value

@@ -1,168 +1,135 @@
-"""Shows animators, tweens and attachments, through constraints and drivers on helpers."""
+"""This module shows animators, tweens and attachments, through constraints and drivers."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from math import ceil
 
 import numpy as np
+from bpy.types import ID, Object, Scene
 
 from ...motion.arrays import Floats
+from ...motion.frame_cache import FrameCache
 from ...motion.local_offsets import LOCATION
 from ..blender import actions
-from ..blender.data_paths import numbers_at
-from ..blender.helper_rig import ATTACH, Follow, Helper, Place
+from ..blender.helper_rig import ConstraintSpec, HelperRig, Purpose
+from ..sampling.sampler import Layer
 from ..stored.timeline import Timeline
 from . import drivers
+from .driven_edits import DrivenEdits
 from .mixer import Mixer
 from .model import Animator, AnimatorSetup, ScalarProperty
 
-_REPLACE = Follow("REPLACE", "LOCAL")
-_OFFSET = Follow("AFTER_FULL", "WORLD")
-
-# Bone-frames that are worked out at once, and that are kept.
+_REPLACE = ConstraintSpec("REPLACE", "LOCAL")
+_OFFSET = ConstraintSpec("AFTER_FULL", "WORLD")
+# This many bones times frames are computed at once, and this many are kept.
 _CHUNK, _MOST_KEPT = 30_000, 2_000_000
 
 
 @dataclass(frozen=True)
-class _Frame:
+class _Blended:
+    """This holds the animators' result for one frame, or with a first axis for many."""
+
     offsets: Floats
-    """What the helper holds: the bones' poses, then the properties' numbers in threes."""
-    shares: Floats
-    """(animators, 2): the least and the most that each has of anything that it keys."""
+    """The helper rig holds the bones' poses, and then three numbers of properties to a bone."""
+    weight_ranges: Floats
+    """These are the least and the most weight (animators, 2) that each has on what it keys."""
 
 
-class AnimatorShow:
-    def __init__(self, scene: Any) -> None:
+class AnimatorLayer(Layer):
+    """The `AnimatorLayer` is the bottom of the motion stack: it replaces the artist's animation."""
+
+    def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self._poses, self._holds = Helper("Pose", Place.FIRST), Helper(ATTACH, Place.FIRST)
-        self.animated = AnimatorSetup()
-        self._numbers: list[ScalarProperty] = []
-        self._animators: list[Animator] = []
-        self._kept: dict[float, _Frame] = {}
-        self._shown: _Frame | None = None
-        self._seen: list[float] = []
-        self._before: dict[int, float] = {}
-        """For each number that a drag is changing, the artist's value before it."""
-        self._plays = False
-
-    @property
-    def helpers(self) -> list[Helper]:
-        return [self._poses, self._holds]
-
-    @property
-    def driven(self) -> set[tuple[Any, str, int]]:
-        return {(one.owner, one.path, one.index) for one in self._numbers}
-
-    @property
-    def shares_drivers(self) -> bool:
-        """Whether it drives a data-block that has drivers of the artist's too."""
-        return any(map(actions.drivers_of, {one.owner for one in self._numbers}))
-
-    def attach(self, animated: AnimatorSetup, timeline: Timeline) -> None:
-        self.animated, self._animators, self._timeline = animated, animated.animators, timeline
-        self._mixer, self._kept, self._shown = Mixer(self._scene, timeline), {}, None
-        bones = [one.obj.pose.bones[name] for one in animated.pose_blends for name in one.bones]
-        self._numbers, self._seen = (
-            [one for track in animated.property_blends for one in track.own],
-            [],
+        self.helpers = self._poses, self._attachments = (
+            HelperRig(Purpose.POSE),
+            HelperRig(Purpose.ATTACH),
         )
-        self._before = {}
-        self._poses.attach([(bone, [_REPLACE]) for bone in bones], -(-len(self._numbers) // 3))
+        self._reset(AnimatorSetup())
+
+    def _reset(self, setup: AnimatorSetup) -> None:
+        self.setup, self._animators = setup, setup.animators
+        self._numbers: list[ScalarProperty] = [
+            n for blend in setup.property_blends for n in blend.own
+        ]
+        self.edits = DrivenEdits(self._numbers)
+        self.is_playing = bool(setup.blends)
+        self._shown: _Blended | None = None
+        self.drop_cache()
+
+    @property
+    def driven(self) -> set[tuple[ID, str, int]]:
+        """Return the owner, data path and index of each number that has one of our drivers."""
+        return {(number.owner, number.path, number.index) for number in self._numbers}
+
+    def attach(self, setup: AnimatorSetup, timeline: Timeline) -> None:
+        """Constrain the bones and attached objects, and drive the properties."""
+        self._reset(setup)
+        self._timeline, self._mixer = timeline, Mixer(self._scene, timeline)
+        bones = [blend.obj.pose.bones[name] for blend in setup.pose_blends for name in blend.bones]
+        self._poses.attach([(bone, [_REPLACE]) for bone in bones], ceil(len(self._numbers) / 3))
         drivers.drive(self._numbers, self._poses.object, 3 * len(bones))
-        self._bones, self._plays = len(bones), bool(animated.blends)
+        self._width = len(bones) + len(self._numbers)
 
-        held = animated.attachments
-        self._holds.attach(
-            [(one.obj, [Follow("REPLACE", "WORLD", (one.rig, one.bone)), _OFFSET]) for one in held]
+        attached = setup.attachments
+        follow = [ConstraintSpec("REPLACE", "WORLD", (item.rig, item.bone)) for item in attached]
+        pairs = zip(attached, follow, strict=True)
+        self._attachments.attach([(item.obj, [spec, _OFFSET]) for item, spec in pairs])
+        offsets = self._attachments.identity_offsets()
+        offsets[1 : 2 * len(attached) : 2] = np.reshape(
+            [item.offset for item in attached], (-1, 10)
         )
-        offsets = self._holds.blank()
-        offsets[1 : 2 * len(held) : 2] = np.reshape([one.offset for one in held], (-1, 10))
-        self._holds.write(offsets)
+        self._attachments.write(offsets)
 
     def remove(self) -> None:
         for helper in self.helpers:
             helper.remove()
-        self.animated, self._numbers, self._animators, self._before = AnimatorSetup(), [], [], {}
-        self._plays = False
-
-    def hold_still(self) -> None:
-        self._plays = False
+        self._reset(AnimatorSetup())
 
     def drop_cache(self) -> None:
-        self._kept.clear()
+        self._cache: FrameCache[_Blended] = FrameCache()
 
     def is_ready(self, frame: float) -> bool:
-        return not self._plays or round(frame, 4) in self._kept
+        return not self.is_playing or frame in self._cache
 
     def prepare(self, frames: Iterable[float]) -> None:
-        """Work many frames out at once, which costs far less than each by itself."""
-        missing = np.array([frame for frame in frames if not self.is_ready(frame)], float)
-        slots = self._bones + len(self._numbers) if len(missing) else 1
-        if len(missing) and len(self._kept) * slots > _MOST_KEPT:
-            self.drop_cache()
-        for start in range(0, len(missing), step := max(_CHUNK // slots, 1)):
-            piece = missing[start : start + step]
-            offsets, shares = self._work_out(self._timeline.seconds(piece))
-            keys = (round(frame, 4) for frame in piece.tolist())
-            self._kept |= zip(keys, map(_Frame, offsets, shares), strict=True)
+        """Blend the missing frames. Many at once cost far less than each by itself."""
+        # Beside Swaykit's, about one driver in a hundred keeps its last value: a race in Blender.
+        owners = {number.owner for number in self._numbers}
+        self.needs_second_evaluation = any(map(actions.drivers_of, owners))
+        if self.is_playing:
+            missing = self._cache.make_room(frames, _MOST_KEPT // self._width)
+            for start in range(0, len(missing), step := max(_CHUNK // self._width, 1)):
+                chunk = missing[start : start + step]
+                self._cache.add(chunk, self._blend(self._timeline.seconds(chunk)))
 
-    def _work_out(self, seconds: Floats) -> tuple[Floats, Floats]:
-        offsets, start = np.tile(self._poses.blank(), (len(seconds), 1, 1)), 0
-        shares: dict[Animator, list[Floats]] = {one: [] for one in self._animators}
-        for skeleton in self.animated.pose_blends:
-            poses, of_bones, keyed = self._mixer.poses(skeleton, seconds)
-            offsets[:, start : start + len(skeleton.bones)] = poses
-            start += len(skeleton.bones)
-            for number, part in enumerate(skeleton.parts):
-                shares[part.animator].append(of_bones[:, number, keyed[number].any(axis=1)])
+    def _blend(self, seconds: Floats) -> _Blended:
+        offsets, bone = np.tile(self._poses.identity_offsets(), (len(seconds), 1, 1)), 0
+        weights: dict[Animator, list[Floats]] = {animator: [] for animator in self._animators}
+        for pose_blend in self.setup.pose_blends:
+            poses, by_bone, keyed = self._mixer.poses(pose_blend, seconds)
+            offsets[:, bone : bone + len(pose_blend.bones)] = poses
+            bone += len(pose_blend.bones)
+            for index, part in enumerate(pose_blend.parts):
+                weights[part.animator].append(by_bone[:, index, keyed[index].any(axis=1)])
         columns = [np.empty((len(seconds), 0))]
-        for track in self.animated.property_blends:
-            columns.append(self._mixer.values(track, seconds))
-            own = self._mixer.track_shares(track, seconds) if track.parts else columns[0]
-            for number, part in enumerate(track.parts):
-                shares[part.animator].append(own[:, [number]])
-        slots = np.arange(len(self._numbers))
-        offsets[:, start + slots // 3, LOCATION.start + slots % 3] = np.hstack(columns)
+        for blend in self.setup.property_blends:
+            columns.append(self._mixer.values(blend, seconds))
+            by_part = self._mixer.track_shares(blend, seconds) if blend.parts else columns[0]
+            for index, part in enumerate(blend.parts):
+                weights[part.animator].append(by_part[:, [index]])
+        indices = np.arange(len(self._numbers))
+        offsets[:, bone + indices // 3, LOCATION.start + indices % 3] = np.hstack(columns)
         ranges = [
-            (one.min(1, initial=1), one.max(1, initial=0))
-            for one in map(np.hstack, shares.values())
+            (w.min(1, initial=1), w.max(1, initial=0)) for w in map(np.hstack, weights.values())
         ]
-        return offsets, np.reshape(ranges, (-1, 2, len(seconds))).transpose(2, 0, 1)
+        return _Blended(offsets, np.reshape(ranges, (-1, 2, len(seconds))).transpose(2, 0, 1))
 
     def show(self, frame: float) -> None:
-        if self._plays:
-            self.prepare([frame])
-            self._shown = self._kept[round(frame, 4)]
+        if self.is_playing:
+            self._shown = self._cache.at(frame)
             self._poses.write(self._shown.offsets)
 
-    def shares(self, obj: Any) -> dict[int, tuple[float, float]]:
-        """For each of an object's animators, by its place, the least and most that it now has."""
-        pairs = zip(self._animators, self._shown.shares if self._shown else (), strict=False)
-        return {one.number: tuple(ends.tolist()) for one, ends in pairs if one.obj == obj}
-
-    def _present_values(self) -> list[float]:
-        with suppress(ReferenceError, ValueError, IndexError, TypeError):
-            return [numbers_at(one.owner, one.path)[one.index] for one in self._numbers]
-        return []
-
-    def note_values(self) -> None:
-        """After an evaluation, which writes what the drivers give into their properties."""
-        self._seen = self._present_values()
-
-    def adopt_edits(self) -> bool:
-        """A driven value that has changed since then is the artist's new one. Says if any has."""
-        now = self._present_values() if self._seen else []
-        edited = [slot for slot, value in enumerate(now) if value != self._seen[slot]]
-        for slot in edited:
-            one = self._numbers[slot]
-            self._before.setdefault(slot, drivers.own_value(one.owner, one.path, one.index))
-        drivers.keep([(self._numbers[slot], now[slot]) for slot in edited])
-        self._seen = []
-        return bool(edited)
-
-    def settle_edits(self, *, take_back: bool) -> None:
-        """They are taken back for a canceled drag, which puts back only what was showing."""
-        if take_back:
-            drivers.keep([(self._numbers[slot], value) for slot, value in self._before.items()])
-        self._before = {}
+    def weight_ranges(self, obj: Object) -> dict[int, tuple[float, float]]:
+        """Return the least and most weight that an object's animators now have, by list index."""
+        pairs = zip(self._animators, self._shown.weight_ranges if self._shown else (), strict=False)
+        return {item.number: tuple(ends.tolist()) for item, ends in pairs if item.obj == obj}

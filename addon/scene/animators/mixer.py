@@ -8,10 +8,10 @@ import numpy as np
 
 from ...errors import BadAnimation
 from ...motion import blending, clocks, rotations
-from ...motion.arrays import Bools, Floats, dot, pick
+from ...motion.arrays import Bools, Floats, dot
 from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
 from ..blender import actions, rna
-from ..blender.actions import curves_of
+from ..blender.actions import playing_curves
 from ..stored.timeline import Timeline
 from .collect import bone_channel
 from .curves import Signals, evaluate
@@ -21,7 +21,7 @@ _EULER, _QUATERNION = "rotation_euler", "rotation_quaternion"
 
 
 def _curves(part: BlendInput) -> dict[tuple[str, int], Any]:
-    return curves_of(actions.find_slot(part.animator.action, part.slot))
+    return playing_curves(actions.find_slot(part.animator.action, part.slot))
 
 
 class _Channels:
@@ -32,13 +32,13 @@ class _Channels:
         bones = skeleton.obj.pose.bones
         self._modes = [bones[bone].rotation_mode for bone in skeleton.bones]
         shape = (times, len(self._modes), 1)
-        self._values = {name: np.tile(rest, shape) * 1.0 for name, rest in rna.AT_REST.items()}
+        self._values = {name: np.tile(rest, shape) * 1.0 for name, rest in rna.REST_VALUES.items()}
         self._given: list[set[str]] = [set() for _ in self._modes]
 
     def give(self, path: str, index: int, values: Any) -> None:
         """`values` is called only if the path is one of these channels."""
         bone, name = bone_channel(path) or ("", "")
-        if bone in self._columns and index < rna.CHANNELS[name]:
+        if bone in self._columns and index < rna.CHANNEL_WIDTHS[name]:
             self._values[name][:, self._columns[bone], index] = values()
             self._given[self._columns[bone]].add(name)
 
@@ -52,7 +52,7 @@ class _Channels:
     def _mode(self, column: int) -> str:
         """The bone's own, unless the keys are for another."""
         mode, given = self._modes[column], self._given[column]
-        if rna.channel_for(mode) in given:
+        if rna.rotation_channel(mode) in given:
             return mode
         return "XYZ" if _EULER in given else "QUATERNION" if _QUATERNION in given else "AXIS_ANGLE"
 
@@ -62,7 +62,9 @@ class _Channels:
         modes = np.array([self._mode(column) for column in range(len(self._modes))])
         for mode in set(modes):
             which = modes == mode
-            poses[:, which, ROTATION] = rna.turns_of(mode, pick(self._values, np.s_[:, which]))
+            poses[:, which, ROTATION] = rna.to_quaternions(
+                mode, self._values[rna.rotation_channel(mode)][:, which]
+            )
         return poses
 
 
@@ -156,10 +158,10 @@ class Mixer:
                     evaluate(curves[part.path, index], frames)
                     if (part.path, index) in curves
                     else np.full(len(frames), rest)
-                    for index, rest in enumerate(rna.AT_REST[part.path])
+                    for index, rest in enumerate(rna.REST_VALUES[part.path])
                 ]
                 values[:, number] = _in_mode(
-                    track.mode, _turns(mode, np.transpose(keys)), values[:, number]
+                    track.mode, rna.to_quaternions(mode, np.transpose(keys)), values[:, number]
                 )
                 continue
             for column, index in enumerate(part.indices):
@@ -168,7 +170,7 @@ class Mixer:
         shares = self.track_shares(track, seconds)
         blend = np.einsum("ta,tai->ti", shares, values)
         if track.mode:
-            turns = blending.blend_rotations(_turns(track.mode, values), shares)
+            turns = blending.blend_rotations(rna.to_quaternions(track.mode, values), shares)
             blend = _in_mode(
                 track.mode, turns, values[np.arange(len(values)), shares.argmax(axis=1)]
             )
@@ -179,7 +181,9 @@ class Mixer:
         """(times, numbers)"""
 
         def turn(a: Floats, b: Floats, shares: Floats) -> Floats:
-            turns = rotations.slerp(_turns(track.mode, a), _turns(track.mode, b), shares)
+            turns = rotations.slerp(
+                rna.to_quaternions(track.mode, a), rna.to_quaternions(track.mode, b), shares
+            )
             return _in_mode(track.mode, turns, np.where(shares < 1, a, b))
 
         values = clocks.changed(
@@ -190,10 +194,6 @@ class Mixer:
             partial(self._blend, track) if track.parts else None,
         )
         return self._checked(values, track.objects[0], f'"{track.label}"', seconds)
-
-
-def _turns(mode: str, values: Floats) -> Floats:
-    return rna.turns_of(mode, {rna.channel_for(mode): values})
 
 
 def _in_mode(mode: str, turns: Floats, near: Floats) -> Floats:

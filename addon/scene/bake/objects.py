@@ -1,102 +1,90 @@
-"""Bakes objects, from where idle motion and their springs show them."""
+"""This module bakes the transforms of objects, from where the motion stack shows them."""
 
-from typing import Any
+from collections.abc import Mapping
 
 import bpy
 import numpy as np
+from bpy.types import ID, Object
 
 from ...motion import rotations
 from ...motion.arrays import Floats, inverse
-from ...motion.local_offsets import LOCATION, ROTATION, SCALE, changed_parts
+from ...motion.local_offsets import LOCATION, SCALE, changed_parts
 from ...progress import Work
 from ..blender import rna, temp_data
 from ..pipeline.motion_stack import MotionStack
 from ..pipeline.scene_motion import SceneMotion
-from ..springs.model import Spring
-from ..springs.read_colliders import refuse_non_numbers
-from ..stored import bake_record
-from . import key_writer
-from .key_writer import KeyWriter
+from ..sampling.sampler import sample
+from ..sampling.scene_samples import SceneSamples
+from .bones import ObjectSwings
+from .key_writer import KeyWriter, rotation_curves
+
+_PARENTING = ("parent", "parent_type", "parent_bone", "parent_vertices", "matrix_parent_inverse")
+_DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
 
 
-def _twin_parented(obj: Any) -> Any:
-    """An empty whose world matrix is the space that an object's channels are in."""
-    twin = temp_data.marked(bpy.data.objects.new(".Swaykit", None))
-    for name in (
-        "parent",
-        "parent_type",
-        "parent_bone",
-        "parent_vertices",
-        "matrix_parent_inverse",
-    ):
-        setattr(twin, name, getattr(obj, name))
-    return twin
+def _parent_space(obj: Object) -> Object:
+    """Return a temporary empty whose world matrix is the space that an object's channels are in."""
+    empty = temp_data.marked(bpy.data.objects.new(temp_data.NAME, None))
+    for name in _PARENTING:
+        setattr(empty, name, getattr(obj, name))
+    return empty
 
 
 def bake_objects(
-    stage: MotionStack,
-    found: SceneMotion,
-    springs: list[Spring],
-    offsets: Floats,
+    stack: MotionStack,
+    motion: SceneMotion,
+    swings: ObjectSwings,
     frames: Floats,
-    writers: dict[Any, KeyWriter],
+    writers: Mapping[ID, KeyWriter],
 ) -> Work[None]:
-    """Key objects as they are shown. `offsets` (frames, springs, 10) are the object springs'."""
+    """Key the objects that idle, ride, are attached or swing."""
     moves = {
-        one.obj: one.settings["kind"] == "float" or any(one.settings["pivot"])
-        for one in found.idles.idlers
+        i.obj: i.settings["kind"] == "float" or any(i.settings["pivot"]) for i in motion.idle.idlers
     }
-    moves |= {rider.obj: True for rider in found.idles.riders}
-    scales = {one.obj for one in found.animated.attachments}
-    moves |= {one.obj: True for one in found.animated.attachments}
-    for spring, changes in zip(springs, changed_parts(offsets), strict=True):
+    moves |= {rider.obj: True for rider in motion.idle.riders}
+    moves |= {attachment.obj: True for attachment in motion.animators.attachments}
+    scaled = {attachment.obj for attachment in motion.animators.attachments}
+    for spring, changes in zip(swings.springs, changed_parts(swings.offsets), strict=True):
         moves[spring.obj] = moves.get(spring.obj, False) or any(changes[LOCATION])
-        scales |= {spring.obj} if any(changes[SCALE]) else set()
-    objects = list(moves)
-    if not objects:
+        scaled |= {spring.obj} if any(changes[SCALE]) else set()
+    if not (objects := list(moves)):
         return
-    stage.set_springs(springs)
-    shown = stage.blank_springs()
-    twins = {obj: _twin_parented(obj) for obj in objects if obj.parent}
-    worlds, spaces = np.tile(np.eye(4), (2, len(frames), len(objects), 1, 1))
-    names = ("location", "rotation_quaternion", "rotation_euler", "scale")
-    deltas = {name: np.empty((len(frames), len(objects), rna.CHANNELS[name])) for name in names}
-    starts = []
-    try:
-        with stage.sampling(objects, whole=list(twins.values())) as sample:
-            for row, frame in enumerate(frames):
-                shown[: len(springs)] = offsets[row]
-                stage.show_springs(shown)
-                yield row / len(frames)
-                depsgraph = sample(frame)
-                for column, obj in enumerate(objects):
-                    evaluated = obj.evaluated_get(depsgraph)
-                    worlds[row, column] = evaluated.matrix_world
-                    for name, values in deltas.items():
-                        values[row, column] = getattr(evaluated, "delta_" + name)
-                    if obj in twins:
-                        spaces[row, column] = twins[obj].evaluated_get(depsgraph).matrix_world
-                    if row == 0:
-                        starts.append(np.array([evaluated.rotation_euler, evaluated.scale]))
-    finally:
-        temp_data.remove(list(twins.values()))
 
-    refuse_non_numbers(objects, worlds, frames)
-    for column, obj in enumerate(objects):
-        first_euler, scale = starts[column]
-        own = {name: values[:, column] for name, values in deltas.items()}
-        mode = obj.rotation_mode
-        turns = rna.turns_of("QUATERNION" if mode == "AXIS_ANGLE" else mode, own)
-        matrices = inverse(spaces[:, column]) @ worlds[:, column]
-        local = key_writer.without_deltas(
-            obj,
-            np.concatenate(rotations.decompose(matrices, scale * own["scale"]), axis=-1),
-            np.concatenate([own["location"], turns, own["scale"]], axis=-1),
+    stack.prepare(frames)
+    stack.springs.load(swings.springs, frames, swings.offsets)
+    spaces = {obj: _parent_space(obj) for obj in objects if obj.parent}
+    try:
+        properties = [
+            (obj, path) for obj in objects for path in (*_DELTAS, "rotation_euler", "scale")
+        ]
+        samples = SceneSamples(
+            frames, [*objects, *spaces.values()], (), properties, spaces.values()
         )
-        writers[obj].transform(
-            bake_record.OBJECT,
-            local,
-            key_writer.in_mode(mode, local[:, ROTATION], first_euler),
-            moves=moves[obj],
-            scales=obj in scales,
+        yield from sample(stack.scene, samples, [*stack.layers_for(objects), stack.springs])
+        parent_worlds = {obj: samples.world(space) for obj, space in spaces.items()}
+    finally:
+        temp_data.remove(spaces.values())
+
+    for obj, worlds in zip(objects, samples.checked_worlds(objects).swapaxes(0, 1), strict=True):
+        matrices = inverse(parent_worlds.get(obj, np.eye(4))) @ worlds
+        location, quaternions, scale = _without_deltas(obj, matrices, samples)
+        local = np.concatenate([location, quaternions, scale], axis=-1)
+        curves = rotation_curves(
+            obj.rotation_mode, quaternions, samples.values(obj, "rotation_euler")[0]
         )
+        writers[obj].transform("", frames, local, curves, moves[obj], obj in scaled)
+
+
+def _without_deltas(
+    obj: Object, matrices: Floats, samples: SceneSamples
+) -> tuple[Floats, Floats, Floats]:
+    """Split an object's local matrices into channels, less what its delta transforms add."""
+    delta_scale = samples.values(obj, "delta_scale")
+    location, quaternions, scale = rotations.decompose(
+        matrices, samples.values(obj, "scale")[0] * delta_scale
+    )
+    if (mode := obj.rotation_mode) != "AXIS_ANGLE":
+        delta = rna.to_quaternions(mode, samples.values(obj, f"delta_{rna.rotation_channel(mode)}"))
+        quaternions = rotations.multiply(rotations.conjugate(delta), quaternions)
+    location = location - samples.values(obj, "delta_location")
+    return location, quaternions, scale / np.where(delta_scale == 0, 1, delta_scale)

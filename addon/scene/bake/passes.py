@@ -1,83 +1,94 @@
-"""What a bake takes in, what of an earlier one it replaces, and in which order."""
+"""This module orders a bake into passes, and says what it replaces of an earlier bake.
+
+Springs that were added after a bake swung on its keys in the preview. They get a later pass and so
+go on doing that. Baking again then repeats the same motion, and never moves the earlier bones.
+"""
 
 from collections import defaultdict
-from typing import Any
 
-from ..clips.clip_library import baked_owners
+from bpy.types import ID, Object, Scene
+
 from ..idle.collect import instanced_root
-from ..pipeline.scene_motion import Filter, SceneMotion
+from ..pipeline.scene_motion import SceneMotion
 from ..stored import bake_record
 from ..stored import settings as stored
 from ..stored.bake_record import Record
+from ..stored.targets import Filter, Kind, Target
 
-Rounds = dict[Any, dict[str, int]]
+Passes = dict[ID, dict[str, int]]
+"""This maps each data-block to bake, and each `Target.key` in it, to the number of its pass."""
+
+_OBJECT, _ANIMATORS = Kind.OBJECT.value, Kind.ANIMATORS.value
 
 
-def rounds_of(scene: Any, found: SceneMotion, chosen: Filter) -> Rounds:
-    """For each bone to bake, its place in the order of baking.
-
-    Bones that were added after a bake rode on its keys in the preview, and go on doing so. Baking
-    again then repeats the same motion, and never moves the earlier bones.
-    """
-    names = defaultdict(list)
-    for spring in (spring for rig in found.rigs for spring in rig.springs):
-        names[spring.obj].append(spring.bone)
-    for obj in found.idles.movers + [one.obj for one in found.animated.attachments]:
-        names[obj].append(bake_record.OBJECT)
-    for owner in found.animated.owners + [one.obj for one in found.animated.attachments]:
-        names[owner].append(bake_record.ANIMATORS)
-    earlier: dict[Any, dict[str, int]] = defaultdict(dict)
-    for owner in baked_owners(scene):
-        earlier[owner] = _record_of(owner).rounds
-        if _switched_off(owner, chosen) & earlier[owner].keys():
-            names.setdefault(owner, [])
-    new = 1 + max((number for one in earlier.values() for number in one.values()), default=0)
-    rounds = {obj: {name: earlier[obj].get(name, new) for name in names[obj]} for obj in names}
+def plan_passes(scene: Scene, motion: SceneMotion, chosen: Filter) -> Passes:
+    """Give each target the pass that it had in the earlier bake, or else a new last one."""
+    keys: dict[ID, list[str]] = defaultdict(list)
+    attached = [attachment.obj for attachment in motion.animators.attachments]
+    for spring in motion.springs:
+        keys[spring.obj].append(spring.bone)
+    for obj in motion.idle.movers + attached:
+        keys[obj].append(_OBJECT)
+    for owner in (*motion.animators.owners, *attached):
+        keys[owner].append(_ANIMATORS)
+    earlier: Passes = defaultdict(dict)
+    for owner in bake_record.baked_owners(scene):
+        earlier[owner] = bake_record.active_record(owner).rounds
+        if _may_be_off(owner, chosen) & earlier[owner].keys():
+            keys.setdefault(owner, [])
+    new = 1 + _last_pass(earlier)
+    plan = {owner: {key: earlier[owner].get(key, new) for key in keys[owner]} for owner in keys}
     # Objects are keyed as they are shown, after all the bones.
-    last = max((number for one in rounds.values() for number in one.values()), default=0)
+    last = _last_pass(plan)
+    return {owner: p | dict.fromkeys(p.keys() & {_OBJECT}, last) for owner, p in plan.items()}
+
+
+def _last_pass(plan: Passes) -> int:
+    return max((number for numbers in plan.values() for number in numbers.values()), default=0)
+
+
+def to_redo(owner: ID, keys: set[str], chosen: Filter) -> set[str]:
+    """Return the keys of the targets whose earlier baked keyframes a bake of `keys` replaces.
+
+    The springs swing on top of the animators, so with those all of an earlier bake is redone.
+    """
+    old = bake_record.active_record(owner)
+    had_animators = _ANIMATORS in old.rounds and chosen(Target(owner, Kind.ANIMATORS))
+    all_keys = {*old.rounds, *old.values} if had_animators or _ANIMATORS in keys else set()
+    return keys | _may_be_off(owner, chosen) | all_keys
+
+
+def _may_be_off(owner: ID, chosen: Filter) -> set[str]:
+    """Return the keys of the chosen targets that may have been switched off since the last bake.
+
+    Their earlier baked keyframes are removed, so that they show the plain animation again.
+    """
+    keys = {_ANIMATORS}
+    if isinstance(obj := owner, Object):
+        keys |= {bone.name for bone in stored.spring_bones(obj) if not bone.swaykit_enabled}
+        moves = (
+            obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_base_name or obj.swaykit_attach
+        )
+        keys |= {_OBJECT} if moves or instanced_root(obj) else set()
+    return {key for key in keys if chosen(Target.of(owner, key))}
+
+
+def keyed_in(plan: Passes, number: int) -> set[Target]:
+    """Return the targets that get their keyframes in one pass."""
     return {
-        obj: one | dict.fromkeys(one.keys() & {bake_record.OBJECT}, last)
-        for obj, one in rounds.items()
+        Target.of(owner, key) for owner in plan for key, n in plan[owner].items() if n == number
     }
 
 
-def _record_of(owner: Any) -> Record:
-    take = bake_record.active_bake(owner)
-    return bake_record.read(owner, take.action) if take else Record()
+def in_pass(plan: Passes, records: dict[ID, Record], number: int, stays_live: Filter) -> Filter:
+    """Return a filter for what a pass simulates: its own targets, and those live when it was new."""
+    keyed = keyed_in(plan, number)
 
+    def include(target: Target) -> bool:
+        if target.kind is Kind.ANIMATORS:
+            return stays_live(target)
+        record = records.get(target.owner) or Record()
+        is_later = record.rounds.get(target.key, number + 1) > number
+        return target in keyed or (is_later and target.key in record.company)
 
-def to_redo(owner: Any, names: set[str], chosen: Filter) -> set[str]:
-    """The springs ride on the animators, so with those all of an earlier bake is redone."""
-    old = _record_of(owner)
-    had_animators = bake_record.ANIMATORS in old.rounds and chosen(owner, bake_record.ANIMATORS)
-    with_animators = had_animators or bake_record.ANIMATORS in names
-    return (
-        names
-        | _switched_off(owner, chosen)
-        | ({*old.rounds, *old.values} if with_animators else set())
-    )
-
-
-def _switched_off(obj: Any, chosen: Filter) -> set[str]:
-    """What may be to show the plain animation, and so loses the keys of an earlier bake."""
-    if obj.id_type != "OBJECT":
-        return {bake_record.ANIMATORS} if chosen(obj, bake_record.ANIMATORS) else set()
-    off = {bone.name for bone in stored.spring_bones(obj) if not bone.swaykit_enabled}
-    off |= {bake_record.ANIMATORS}
-    has_own = obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_base_name or obj.swaykit_attach
-    off |= {bake_record.OBJECT} if has_own or instanced_root(obj) else set()
-    return {name for name in off if chosen(obj, name)}
-
-
-def in_round(rounds: Rounds, drafted: dict[Any, Record], number: int, is_live: Filter) -> Filter:
-    """What is simulated in a round: its bones, and those that were still live when they joined."""
-
-    def wanted(obj: Any, name: str) -> bool:
-        if name == bake_record.ANIMATORS:
-            return is_live(obj, name)
-        record = drafted.get(obj) or Record()
-        own = record.rounds.get(name)
-        is_company = name in record.company and (own is None or own > number)
-        return rounds.get(obj, {}).get(name) == number or is_company
-
-    return wanted
+    return include

@@ -1,4 +1,4 @@
-"""Actions and their curves, alike for Blender before and after the slots of 4.4."""
+"""This module reads and writes actions, alike for Blender before and after the slots of 4.4."""
 
 import hashlib
 import re
@@ -8,95 +8,106 @@ from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import ID, Action, AnimData, FCurve, FModifier, NlaStrip
+from numpy.typing import NDArray
 
 from ...motion.arrays import Floats
 
-SLOTTED = "slots" in bpy.types.Action.bl_rna.properties
+HAS_SLOTS = "slots" in Action.bl_rna.properties
 OUR_VARIABLE = "swaykit_preview"
+"""Swaykit's own drivers have just one variable, of this name."""
+
 _BONE = re.compile(r'pose\.bones\["((?:[^"\\]|\\.)*)"', re.DOTALL)
 _LINEAR = 1
-_KEY_NUMBERS = {
-    "co": 2,
-    "handle_left": 2,
-    "handle_right": 2,
-    "back": 1,
-    "amplitude": 1,
-    "period": 1,
-}
-_KEY_CHOICES = ("interpolation", "easing", "handle_left_type", "handle_right_type", "type")
+_KEY_POINTS = ("co", "handle_left", "handle_right")
+_KEY_FLOATS = dict.fromkeys(_KEY_POINTS, 2) | {"back": 1, "amplitude": 1, "period": 1}
+_KEY_ENUMS = ("interpolation", "easing", "handle_left_type", "handle_right_type", "type")
 
 
 def bone_path(bone: str) -> str:
-    """The start of a bone's data paths, or of the object's own for no bone."""
+    """Return the start of a bone's data paths. For "", the object itself, that is empty."""
     return f'pose.bones["{bpy.utils.escape_identifier(bone)}"].' if bone else ""
 
 
 def bone_in(path: str) -> str:
-    """The bone that a data path is about, or "" for none."""
-    found = _BONE.match(path)
-    return bpy.utils.unescape_identifier(found[1]) if found else ""
+    """Return the name of the bone that a data path is about, or "" if it is about none."""
+    match = _BONE.match(path)
+    return bpy.utils.unescape_identifier(match[1]) if match else ""
+
+
+def split_path(path: str) -> tuple[str, str]:
+    """Split a data path into a bone's name and the path from that bone.
+
+    A path that is not about a bone stays whole, and so does that of a bone's custom property.
+    """
+    bone = bone_in(path)
+    prefix = bone_path(bone)
+    return (bone, path[len(prefix) :]) if path.startswith(prefix) else ("", path)
 
 
 @dataclass(frozen=True)
 class SlottedAction:
-    """The part of an action that animates one data-block."""
+    """A `SlottedAction` is the part of an action that animates one data-block.
 
-    action: Any
-    slot: Any = None
+    That is an action with one of its slots, or before Blender 4.4 the whole action.
+    """
 
-    def _holder(self, create: bool = False) -> Any:
-        if not SLOTTED:
+    action: Action
+    slot: "bpy.types.ActionSlot | None" = None
+
+    def _channelbag(self, create: bool = False) -> Any:
+        """Return what has the F-curves: the slot's channelbag, or before 4.4 the action."""
+        if not HAS_SLOTS:
             return self.action
-        if self.slot is None:
+        layers = self.action.layers
+        if self.slot is None or not (create or (layers and layers[0].strips)):
             return None
-        if not self.action.layers or not self.action.layers[0].strips:
-            if not create:
-                return None
-            layer = self.action.layers[0] if self.action.layers else self.action.layers.new("Layer")
-            layer.strips.new(type="KEYFRAME")
-        return self.action.layers[0].strips[0].channelbag(self.slot, ensure=create)
+        layer = layers[0] if layers else layers.new("Layer")
+        strip: Any = layer.strips[0] if layer.strips else layer.strips.new(type="KEYFRAME")
+        return strip.channelbag(self.slot, ensure=create)
 
     @property
-    def curves(self) -> list[Any]:
-        holder = self._holder()
-        return list(holder.fcurves) if holder else []
+    def curves(self) -> list[FCurve]:
+        channelbag = self._channelbag()
+        return list(channelbag.fcurves) if channelbag else []
 
-    def remove(self, curves: list[Any]) -> None:
+    def remove(self, curves: Iterable[FCurve]) -> None:
         for curve in curves:
-            self._holder().fcurves.remove(curve)
+            self._channelbag().fcurves.remove(curve)
 
-    def _new_curves(self, path: str, indices: Iterable[int], group: str) -> list[Any]:
-        holder = self._holder(create=True)
-        own = group and (holder.groups.get(group) or holder.groups.new(group))
+    def _new_curves(self, path: str, indices: Iterable[int], group_name: str) -> list[FCurve]:
+        channelbag = self._channelbag(create=True)
+        groups = channelbag.groups
+        group = group_name and (groups.get(group_name) or groups.new(group_name))
         curves = []
         for index in indices:
-            curves.append(holder.fcurves.new(path, index=index))
-            if own:
-                curves[-1].group = own
+            curves.append(channelbag.fcurves.new(path, index=index))
+            if group:
+                curves[-1].group = group
         return curves
 
-    def _find(self, path: str, index: int) -> Any:
-        return self._holder(create=True).fcurves.find(path, index=index)
+    def _find(self, path: str, index: int) -> FCurve | None:
+        return self._channelbag(create=True).fcurves.find(path, index=index)
 
     def add(self, path: str, indices: Sequence[int], frames: Floats, values: Floats) -> None:
-        """Linear keys (frames, indices) on curves that are not there yet."""
+        """Add F-curves that do not exist yet, with linear keys. `values` is (frames, indices)."""
         is_transform = path.startswith(("location", "rotation_", "scale"))
         group = bone_in(path) or "Object Transforms" * is_transform
         points = np.empty((len(indices), len(frames), 2), np.float32)
         points[..., 0], points[..., 1] = frames, values.T
         linear = np.full(len(frames), _LINEAR, np.uint8)
-        for curve, own in zip(self._new_curves(path, indices, group), points, strict=True):
+        for curve, coordinates in zip(self._new_curves(path, indices, group), points, strict=True):
             keys = curve.keyframe_points
             keys.add(len(frames))
-            keys.foreach_set("co", own.ravel())
+            keys.foreach_set("co", coordinates.ravel())
             keys.foreach_set("interpolation", linear)
             curve.update()
 
     def write(self, path: str, index: int, frames: Floats, values: Floats) -> None:
-        """Replace one curve by linear keys. What it did before and after them, it still does."""
+        """Replace one F-curve by linear keys. Before and after those it keeps its motion."""
         old = self._find(path, index)
         if old and len(frames) > 1 and old.keyframe_points and not old.mute:
-            first, last = old.range()
+            first, last = old.range()[:]
             before = np.arange(frames[0] - 1, first - 1, -1)[::-1]
             after = np.arange(frames[-1] + 1, last + 1)
             frames = np.concatenate([before, frames, after])
@@ -104,125 +115,124 @@ class SlottedAction:
         self.remove([old] if old else [])
         self.add(path, [index], frames, values[:, None])
 
-    def adopt(self, source: Any) -> None:
-        """Replace one curve by a copy of one from another action."""
+    def copy_curve(self, source: FCurve) -> None:
+        """Copy an F-curve from another action, in place of any with the same data path."""
         group = source.group.name if source.group else ""
         if old := self._find(source.data_path, source.array_index):
             self.remove([old])
         (curve,) = self._new_curves(source.data_path, [source.array_index], group)
         curve.keyframe_points.add(len(source.keyframe_points))
-        for name, values in _key_data(source):
-            curve.keyframe_points.foreach_set(name, values)
+        for name in (*_KEY_ENUMS, *_KEY_FLOATS):
+            curve.keyframe_points.foreach_set(name, _read_keys(source, name))
         curve.extrapolation, curve.mute = source.extrapolation, source.mute
         for modifier in source.modifiers:
-            twin = curve.modifiers.new(modifier.type)
-            for name, value in _modifier_data(modifier):
-                setattr(twin, name, value)
+            copy = curve.modifiers.new(modifier.type)
+            for name, value in _modifier_settings(modifier):
+                setattr(copy, name, value)
         self.action.update_tag()
 
     def retime(self, scale: float, shift: float) -> None:
+        """Multiply the frame of every key by `scale`, and then add `shift`."""
         for curve in self.curves:
-            for name, values in _key_data(curve, ("co", "handle_left", "handle_right")):
+            for name in _KEY_POINTS:
+                values = _read_keys(curve, name)
                 values[::2] = values[::2] * scale + shift
                 curve.keyframe_points.foreach_set(name, values)
         self.action.update_tag()
 
     def key_frames(self) -> Floats:
-        """Every frame that has a key, in order."""
         return key_frames(self.curves)
 
     def fingerprint(self) -> str:
-        """Changes when the motion is edited, and not when a bone is renamed."""
+        """Return a hash that changes when the motion is edited, but not when a bone is renamed."""
         digest = hashlib.sha256()
         for curve in self.curves:
-            (_, points), (_, kinds) = _key_data(curve, ("co", "interpolation"))
-            digest.update(points.tobytes() + kinds.astype(np.int32).tobytes())
-            if len(kinds) and kinds[0] != _LINEAR:
-                for _, values in _key_data(curve, ("handle_left", "handle_right")):
-                    digest.update(values.round(3).tobytes())
-            modifiers = [list(_modifier_data(modifier)) for modifier in curve.modifiers]
+            interpolations = _read_keys(curve, "interpolation").astype(np.int32)
+            digest.update(_read_keys(curve, "co").tobytes() + interpolations.tobytes())
+            if len(interpolations) and interpolations[0] != _LINEAR:
+                for handle in _KEY_POINTS[1:]:
+                    digest.update(_read_keys(curve, handle).round(3).tobytes())
+            modifiers = [list(_modifier_settings(modifier)) for modifier in curve.modifiers]
             digest.update(repr((curve.mute, curve.extrapolation, modifiers)).encode())
         return digest.hexdigest()
 
 
-def key_frames(curves: list[Any]) -> Floats:
-    frames = [values[::2] for curve in curves for _, values in _key_data(curve, ("co",))]
+def key_frames(curves: Iterable[FCurve]) -> Floats:
+    """Return every frame on which one of these F-curves has a key, in order."""
+    frames = [_read_keys(curve, "co")[::2] for curve in curves]
     return np.unique(np.concatenate([np.empty(0, np.float32), *frames])).astype(float)
 
 
-def _key_data(
-    curve: Any, names: tuple[str, ...] = (*_KEY_CHOICES, *_KEY_NUMBERS)
-) -> Iterator[tuple[str, Floats]]:
-    keys = curve.keyframe_points
-    for name in names:
-        # These are the types that Blender stores, and so copies fastest.
-        kind = np.float32 if name in _KEY_NUMBERS else np.uint8
-        values = np.empty(len(keys) * _KEY_NUMBERS.get(name, 1), kind)
-        keys.foreach_get(name, values)
-        yield name, values
+def _read_keys(curve: FCurve, name: str) -> NDArray[Any]:
+    """Return one property of all of an F-curve's keys, in the type that Blender copies fastest."""
+    dtype = np.float32 if name in _KEY_FLOATS else np.uint8
+    values = np.empty(len(curve.keyframe_points) * _KEY_FLOATS.get(name, 1), dtype)
+    curve.keyframe_points.foreach_get(name, values)
+    return values
 
 
-def _modifier_data(modifier: Any) -> Iterator[tuple[str, Any]]:
-    for one in modifier.bl_rna.properties:
-        if not one.is_readonly and one.identifier not in ("active", "show_expanded"):
-            value = getattr(modifier, one.identifier)
-            yield one.identifier, tuple(value) if getattr(one, "is_array", False) else value
+def _modifier_settings(modifier: FModifier) -> Iterator[tuple[str, object]]:
+    for setting in modifier.bl_rna.properties:
+        if not setting.is_readonly and setting.identifier not in ("active", "show_expanded"):
+            value = getattr(modifier, setting.identifier)
+            yield setting.identifier, tuple(value) if getattr(setting, "is_array", False) else value
 
 
-def curves_of(take: SlottedAction | None) -> dict[tuple[str, int], Any]:
-    """Those that play, by data path and index."""
-    curves = take.curves if take else ()
-    return {(c.data_path, c.array_index): c for c in curves if c.keyframe_points and not c.mute}
+def playing_curves(slotted: SlottedAction | None) -> dict[tuple[str, int], FCurve]:
+    """Return the F-curves that have keys and are not muted, by data path and index."""
+    curves = slotted.curves if slotted else ()
+    return {
+        (fc.data_path, fc.array_index): fc for fc in curves if fc.keyframe_points and not fc.mute
+    }
 
 
-def action_in(user: Any) -> SlottedAction | None:
-    """What animation data, or an NLA strip, plays."""
+def action_in(user: AnimData | NlaStrip | None) -> SlottedAction | None:
+    """Return the action that is assigned to some animation data, or to an NLA strip."""
     if user is None or user.action is None:
         return None
-    return SlottedAction(user.action, user.action_slot if SLOTTED else None)
+    return SlottedAction(user.action, user.action_slot if HAS_SLOTS else None)
 
 
-def find_slot(action: Any, slot: str) -> SlottedAction:
-    """An action's take, by the name that `slot_name` gave. An action from before slots has one."""
-    if not SLOTTED:
+def find_slot(action: Action, name: str) -> SlottedAction:
+    """Return the slot that `slot_name` named, or else the first, as in an action from before 4.4."""
+    if not HAS_SLOTS:
         return SlottedAction(action)
-    return SlottedAction(action, action.slots.get(slot) or next(iter(action.slots), None))
+    return SlottedAction(action, action.slots.get(name) or next(iter(action.slots), None))
 
 
-def slot_name(take: SlottedAction | None) -> str:
-    return take.slot.identifier if take and take.slot else ""
+def slot_name(slotted: SlottedAction | None) -> str:
+    """Return a slot's identifier, which starts with two letters for its type, or "" for none."""
+    return slotted.slot.identifier if slotted and slotted.slot else ""
 
 
-def slots_of(action: Any) -> list[SlottedAction]:
-    return (
-        [SlottedAction(action, slot) for slot in action.slots]
-        if SLOTTED
-        else [SlottedAction(action)]
-    )
+def slots_of(action: Action) -> list[SlottedAction]:
+    return [SlottedAction(action, slot) for slot in (action.slots if HAS_SLOTS else [None])]
 
 
-def assign(owner: Any, take: SlottedAction | None) -> None:
+def assign(owner: ID, slotted: SlottedAction | None) -> AnimData:
+    """Make an action the active one of a data-block, and return the animation data."""
     data = owner.animation_data or owner.animation_data_create()
-    data.action = take.action if take else None
-    if take and SLOTTED:
-        data.action_slot = take.slot
+    data.action = slotted.action if slotted else None
+    if slotted and HAS_SLOTS:
+        data.action_slot = slotted.slot
+    return data
 
 
-def new_action(owner: Any, name: str, like: SlottedAction | None = None) -> SlottedAction:
-    """A new action for one data-block: empty, or a copy of a take."""
-    action = like.action.copy() if like else bpy.data.actions.new(name)
+def new_action(owner: ID, name: str, source: SlottedAction | None = None) -> SlottedAction:
+    """Return a new action with one slot, for a data-block. It is empty, or a copy of `source`."""
+    action = source.action.copy() if source else bpy.data.actions.new(name)
     action.name = name
     action.asset_clear()
-    if not SLOTTED:
+    if not HAS_SLOTS:
         return SlottedAction(action)
-    own = action.slots.get(slot_name(like)) or action.slots.new(owner.id_type, owner.name)
-    for slot in [slot for slot in action.slots if slot != own]:
+    kept = action.slots.get(slot_name(source)) or action.slots.new(owner.id_type, owner.name)
+    for slot in [slot for slot in action.slots if slot != kept]:
         action.slots.remove(slot)
-    return SlottedAction(action, own)
+    return SlottedAction(action, kept)
 
 
-def strips_of(owner: Any, *, playing: bool = False) -> list[Any]:
-    """A data-block's NLA strips: all, or those that can have an effect."""
+def strips_of(owner: ID, *, playing: bool = False) -> list[NlaStrip]:
+    """Return a data-block's NLA strips, or with `playing` only those that have an effect."""
     data = owner.animation_data
     if data is None or (playing and not data.use_nla):
         return []
@@ -230,32 +240,35 @@ def strips_of(owner: Any, *, playing: bool = False) -> list[Any]:
     if playing:
         solo = [track for track in tracks if track.is_solo]
         tracks = solo or [track for track in tracks if not track.mute]
-    found = [strip for track in tracks for strip in track.strips]
-    for strip in found:
-        found.extend(strip.strips)
-    return [strip for strip in found if strip.action and not (playing and strip.mute)]
+    strips = [strip for track in tracks for strip in track.strips]
+    for strip in strips:
+        strips.extend(strip.strips)
+    return [strip for strip in strips if strip.action and not (playing and strip.mute)]
 
 
-def actions_of(owner: Any, *, playing: bool = False) -> list[SlottedAction]:
-    """A data-block's active action, then those in its NLA strips."""
-    users = [owner.animation_data, *strips_of(owner, playing=playing)]
-    return [take for user in users if (take := action_in(user))]
+def actions_of(owner: ID, *, playing: bool = False) -> list[SlottedAction]:
+    """Return a data-block's active action, and then the actions in its NLA strips."""
+    users: list[AnimData | NlaStrip | None] = [
+        owner.animation_data,
+        *strips_of(owner, playing=playing),
+    ]
+    return [slotted for user in users if (slotted := action_in(user))]
 
 
-def is_our_driver(curve: Any) -> bool:
+def is_our_driver(curve: FCurve) -> bool:
     driver = curve.driver
     return (
         driver.variables.keys() == [OUR_VARIABLE] and driver.type == "SUM" and not driver.expression
     )
 
 
-def drivers_of(owner: Any) -> list[Any]:
-    """The artist's."""
+def drivers_of(owner: ID) -> list[FCurve]:
+    """Return the artist's drivers on a data-block, without those that Swaykit has added."""
     curves = owner.animation_data.drivers if owner.animation_data else ()
     return [curve for curve in curves if not is_our_driver(curve)]
 
 
-def animated_paths(owner: Any) -> set[str]:
-    """The data paths that keys or drivers move."""
-    curves = [curve for take in actions_of(owner, playing=True) for curve in take.curves]
+def animated_paths(owner: ID) -> set[str]:
+    """Return the data paths of a data-block that keys or the artist's drivers change."""
+    curves = [curve for slotted in actions_of(owner, playing=True) for curve in slotted.curves]
     return {curve.data_path for curve in curves + drivers_of(owner)}

@@ -1,89 +1,83 @@
-"""Learns from Blender what has been edited."""
+"""This module learns from Blender's dependency graph what has been edited."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Any
 
 import bpy
-import numpy as np
+from bpy.types import ID, Armature, Collection, Depsgraph, Object, Scene
 
-from ...motion.arrays import Ints
 from . import actions
 
-Name = tuple[str, str]
-"""A data-block's type and name, which is all that a graph's copy shares with it."""
+BlockName = tuple[str, str]
+"""A data-block's type and name are all that it shares with its copy in a dependency graph."""
 
 
-def name_of(block: Any) -> Name:
+def name_of(block: ID) -> BlockName:
     return block.id_type, block.name
 
 
 @dataclass
 class Edits:
+    """This class lists the edits that a dependency graph has not evaluated yet."""
+
     blocks: set[int] = field(default_factory=set)
-    """The session_uid of each watched data-block that was edited or renamed."""
+    """This has the session_uid of each watched data-block that was edited or renamed."""
     objects: list[str] = field(default_factory=list)
-    """The names that the edited objects had when last evaluated."""
+    """These are the names that the edited objects had when they were last evaluated."""
     structure: bool = False
-    """A scene or a collection changed."""
+    """A scene or a collection was edited."""
     unknown: bool = False
-    """Anything may have changed."""
+    """The edits could not be read, so anything may have changed."""
 
 
-def uids_of(blocks: Any) -> Ints:
-    uids = np.empty(len(blocks), np.int32)
-    blocks.foreach_get("session_uid", uids)
-    return uids
-
-
-def _drivers(obj: Any) -> list[Any]:
-    return [
-        (curve.data_path, curve.array_index, curve.mute, curve.driver.expression)
-        for curve in actions.drivers_of(obj)
-    ]
+def _driver_summary(obj: Object) -> list[tuple[str, int, bool, str]]:
+    curves = actions.drivers_of(obj)
+    return [(fc.data_path, fc.array_index, fc.mute, fc.driver.expression) for fc in curves]
 
 
 class EditWatcher:
-    """Before a dependency graph evaluates, its updates are just the edits, a script's included.
+    """An `EditWatcher` reads the edits from a dependency graph that is about to evaluate.
 
-    At that time the graph can still list data-blocks that have been deleted, and to touch one
-    corrupts memory. So this reads only the graph's own copies, never `original`.
+    Only then are the graph's updates just the edits, a script's included. But then the graph can
+    still list data-blocks that have been deleted, and to touch one corrupts memory. So this reads
+    only the graph's own copies, never `original`.
     """
 
     def __init__(self) -> None:
-        self._uncopied: set[int] = set()
-        self._drivers: dict[int, list[Any]] = {}
+        self._images_and_fonts: set[int] = set()
+        self._drivers: dict[int, list[tuple[str, int, bool, str]]] = {}
 
-    def note_drivers(self, objects: Iterable[Any]) -> None:
-        self._drivers = {obj.session_uid: one for obj in objects if (one := _drivers(obj))}
+    def remember_drivers(self, objects: Iterable[Object]) -> None:
+        """Remember the objects' drivers, as the graph reports an edit to one like a selection."""
+        self._drivers = {obj.session_uid: old for obj in objects if (old := _driver_summary(obj))}
 
-    def _drivers_differ(self, obj: Any) -> bool:
-        """An edit to a driver looks just like a selection."""
-        return obj is not None and _drivers(obj) != self._drivers.get(obj.session_uid, [])
+    def _drivers_differ(self, obj: Object | None) -> bool:
+        return obj is not None and _driver_summary(obj) != self._drivers.get(obj.session_uid, [])
 
-    def pending(self, depsgraph: Any, watched: dict[Name, set[int]]) -> Edits:
+    def pending(self, depsgraph: Depsgraph, watched: Mapping[BlockName, set[int]]) -> Edits:
+        """Return the pending edits. `watched` has the session_uids of the data-blocks to report."""
         # The graph has no copies of images and fonts: once one is deleted, it cannot be read.
-        before = self._uncopied
-        self._uncopied = {block.session_uid for block in (*bpy.data.images, *bpy.data.fonts)}
-        if not before <= self._uncopied:
+        before = self._images_and_fonts
+        self._images_and_fonts = {item.session_uid for item in (*bpy.data.images, *bpy.data.fonts)}
+        if not before <= self._images_and_fonts:
             return Edits(unknown=True)
         edits = Edits()
         for update in depsgraph.updates:
             block = update.id
-            if type(block) is bpy.types.ID:
-                continue  # A copy that has not been made yet.
+            if type(block) is ID:
+                continue  # The graph has not made this copy yet.
             uids = watched.get(name_of(block), set())
             moved = update.is_updated_transform or update.is_updated_geometry
-            if isinstance(block, bpy.types.Object) and uids and not moved:
+            if isinstance(block, Object) and uids and not moved:
                 moved = self._drivers_differ(bpy.data.objects.get(block.name))
-            if isinstance(block, bpy.types.Object | bpy.types.Armature) and not moved:
-                # Either a selection or a change of mode, which is no edit, or a new name.
-                kind: Any = bpy.data.objects if block.id_type == "OBJECT" else bpy.data.armatures
-                if uids and getattr(kind.get(block.name), "session_uid", None) not in uids:
+            if isinstance(block, Object | Armature) and not moved:
+                # This is a selection or a change of mode, which is no edit, or else a rename.
+                siblings = bpy.data.objects if isinstance(block, Object) else bpy.data.armatures
+                if uids and getattr(siblings.get(block.name), "session_uid", None) not in uids:
                     edits.blocks |= uids
                 continue
             edits.blocks |= uids
-            edits.structure |= isinstance(block, bpy.types.Scene | bpy.types.Collection)
-            if isinstance(block, bpy.types.Object):
+            edits.structure |= isinstance(block, Scene | Collection)
+            if isinstance(block, Object):
                 edits.objects.append(block.name)
         return edits

@@ -1,9 +1,12 @@
-"""The properties that animators and tweens work on."""
+"""This module finds the data-blocks that can be animated, and resolves data paths into them."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from functools import cache
+
+import bpy
+from bpy.types import ID, CollectionProperty, Key, Object, Scene
 
 from ...errors import SwaykitError
 from ...formats.setup_animators import WIDEST
@@ -11,56 +14,94 @@ from ...formats.setup_animators import WIDEST
 
 @dataclass(frozen=True)
 class ResolvedProperty:
-    owner: Any
-    """The data-block whose animation data can reach it."""
+    """This is a property that an animator or a tween works on, as an F-curve would address it."""
+
+    owner: ID
+    """This is the data-block whose animation data can reach the property."""
     path: str
     indices: tuple[int, ...]
     is_whole: bool
-    """It was not asked for by an index."""
+    """The data path that was given had no index, such as `[0]`, at its end."""
 
 
-def owners_around(obj: Any) -> Iterator[tuple[str, Any]]:
-    """The data-blocks that belong to an object, each with the start of a data path to it."""
+@cache
+def _animatable_collections() -> list[str]:
+    """Return the names of the collections in `bpy.data` whose data-blocks can be animated."""
+    return [
+        collection.identifier
+        for collection in bpy.types.BlendData.bl_rna.properties
+        if isinstance(collection, CollectionProperty)
+        and "animation_data" in collection.fixed_type.properties
+    ]
+
+
+def animated_blocks() -> Iterator[ID]:
+    """Yield every data-block in the file that has animation data, embedded node trees included.
+
+    The kinds of data-block come from Blender itself, so none can be forgotten.
+    """
+    for name in _animatable_collections():
+        for block in getattr(bpy.data, name):
+            for owner in (block, getattr(block, "node_tree", None)):
+                if owner and owner.animation_data:
+                    yield owner
+
+
+def shape_keys_of(obj: Object) -> Key | None:
+    return getattr(obj.data, "shape_keys", None)
+
+
+def clip_owners(scene: Scene) -> list[ID]:
+    """Return what clips play on: the objects and shape keys of a scene that have animation data."""
+    shape_keys = set(filter(None, map(shape_keys_of, scene.objects)))
+    owners: list[ID] = [*scene.objects, *sorted(shape_keys, key=lambda keys: keys.name)]
+    return [owner for owner in owners if owner.animation_data]
+
+
+def _paths_to_blocks(obj: Object) -> Iterator[tuple[str, ID]]:
+    """Yield the data-blocks that belong to an object, each with the data path that leads to it."""
     yield "", obj
-    found = [("data.", obj.data), ("data.shape_keys.", getattr(obj.data, "shape_keys", None))]
-    slots = enumerate(obj.material_slots)
-    found += [(f"material_slots[{number}].material.", slot.material) for number, slot in slots]
-    for start, owner in found:
-        if hasattr(owner, "animation_data"):
-            yield start, owner
-            if tree := getattr(owner, "node_tree", None):
-                yield f"{start}node_tree.", tree
+    blocks: list[tuple[str, ID | None]] = [("data.", obj.data)]
+    blocks.append(("data.shape_keys.", shape_keys_of(obj)))
+    for index, slot in enumerate(obj.material_slots):
+        blocks.append((f"material_slots[{index}].material.", slot.material))
+    for prefix, block in blocks:
+        if block and hasattr(block, "animation_data"):
+            yield prefix, block
+            if tree := getattr(block, "node_tree", None):
+                yield f"{prefix}node_tree.", tree
 
 
-def path_from(obj: Any, owner: Any, path: str) -> str | None:
-    """An owner's data path as one from an object, if that has the owner."""
-    start = next((start for start, one in owners_around(obj) if one == owner), None)
-    return None if start is None else (start[:-1] if path.startswith("[") else start) + path
+def blocks_of(objects: Iterable[Object]) -> list[ID]:
+    """Return these objects with their data, shape keys, materials and node trees, each once."""
+    return list(dict.fromkeys(block for obj in objects for _, block in _paths_to_blocks(obj)))
 
 
-def resolve(start: Any, path: str) -> ResolvedProperty:
-    """Refuses what is not a continuous number that can be animated."""
-    whole, index = re.fullmatch(r"(.*?)(?:\[([0-9]{1,6})\])?", path, re.DOTALL).groups()  # type: ignore[union-attr]
+def path_from(obj: Object, owner: ID, path: str) -> str | None:
+    """Return an owner's data path as a path from an object, or None if the owner is not its."""
+    prefix = next((prefix for prefix, block in _paths_to_blocks(obj) if block == owner), None)
+    return None if prefix is None else (prefix[:-1] if path.startswith("[") else prefix) + path
+
+
+def resolve(start: ID, path: str) -> ResolvedProperty:
+    """Find the property that a data path leads to. Refuse all but floats that can be animated."""
+    indexed = re.fullmatch(r"(.*)\[([0-9]{1,6})\]", path, re.DOTALL)
+    whole, index = (indexed[1], int(indexed[2])) if indexed else (path, None)
     try:
-        prop, value = start.path_resolve(whole, False), start.path_resolve(whole)
+        handle, value = start.path_resolve(whole, False), start.path_resolve(whole)
     except (ValueError, RuntimeError) as error:
         raise SwaykitError(f'there is no property "{path}"') from error
     is_array = not isinstance(value, float | str) and hasattr(value, "__len__")
     numbers = list(value) if is_array and len(value) <= WIDEST else [value]
     if not numbers or not all(type(number) is float for number in numbers):
         raise SwaykitError(f'"{path}" is not a continuous number, or a vector or color')
-    if index is not None and not (is_array and int(index) < len(numbers)):
+    if index is not None and not (is_array and index < len(numbers)):
         raise SwaykitError(f'there is no property "{path}"')
-    owner, own_path = prop.id_data, prop.path_from_id()
-    about = prop.data.bl_rna.properties.get(own_path.rpartition(".")[2])
-    if (about and (about.is_readonly or not about.is_animatable)) or not hasattr(
-        owner, "animation_data"
-    ):
+
+    owner, path_in_owner = handle.id_data, handle.path_from_id()
+    definition = handle.data.bl_rna.properties.get(path_in_owner.rpartition(".")[2])
+    is_fixed = definition and (definition.is_readonly or not definition.is_animatable)
+    if is_fixed or not hasattr(owner, "animation_data"):
         raise SwaykitError(f'"{path}" cannot be animated')
-    indices = tuple(range(len(numbers))) if index is None else (int(index),)
-    return ResolvedProperty(owner, own_path, indices, index is None)
-
-
-def numbers_at(owner: Any, path: str) -> list[float]:
-    value = owner.path_resolve(path)
-    return [value] if isinstance(value, float) else list(value)
+    indices = tuple(range(len(numbers))) if index is None else (index,)
+    return ResolvedProperty(owner, path_in_owner, indices, index is None)

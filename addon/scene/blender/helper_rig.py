@@ -1,196 +1,234 @@
-"""The helper armature, and the constraints through which objects and bones follow it.
+"""This module shows motion through a hidden armature, which objects and bones are constrained to.
 
-The helper is linked to no scene, and each of its bones holds one local offset. That shows the
-motion exactly, in renders too, while the artist's channels are never written.
+The helper armature is linked to no scene, and each of its bones holds one local offset. That shows
+the motion exactly, in renders too, while the artist's channels are never written.
 """
 
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import Enum
+from functools import partial
 from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Constraint, Object, PoseBone
 
-from ...motion.arrays import Floats
+from ...motion.arrays import Floats, Floats32
 from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
-from . import temp_data
+from . import rna, temp_data
 
-_PREFIX = "Swaykit "
-
-SPRING = "Spring"
-
-ATTACH = "Attach"
-"""The name of the helper whose constraints may follow the artist's own bones."""
+Constrainable = Object | PoseBone
 
 
-class Place(IntEnum):
-    """Where a helper's constraints go in a stack. The artist's are between the first two."""
+class Purpose(Enum):
+    """These are the helper rigs. Each value is the name that the rig's constraints have."""
 
-    FIRST = 0
-    MIDDLE = 1
-    LAST = 2
+    POSE = "Swaykit Pose"
+    ATTACH = "Swaykit Attach"
+    IDLE = "Swaykit Idle"
+    SHAKE = "Swaykit Shake"
+    SPRING = "Swaykit Spring"
+
+
+# These act before the artist's constraints. The others act after them, the springs last of all.
+_FIRST_IN_STACK = (Purpose.POSE, Purpose.ATTACH)
+_PURPOSES_BY_NAME = {purpose.value: purpose for purpose in Purpose}
 
 
 @dataclass(frozen=True)
-class Follow:
-    """One constraint, which follows one bone of the helper."""
+class ConstraintSpec:
+    """This describes one constraint, which follows one bone of a helper rig."""
 
     mix: str
-    """A mix mode of Copy Transforms, or "OFFSET" for Copy Location."""
+    """This is a mix mode of Copy Transforms, or "OFFSET" for Copy Location with an offset."""
     space: str
-    target: tuple[Any, str] | None = None
-    """An armature and its bone, to follow in the world in place of the helper."""
+    target: tuple[Object, str] | None = None
+    """An attachment follows this armature and bone in the world, in place of the helper rig."""
 
     @property
     def type(self) -> str:
         return "COPY_LOCATION" if self.mix == "OFFSET" else "COPY_TRANSFORMS"
 
 
-def turn_of(obj: Any) -> Follow:
-    """A turn of an object in its own axes."""
-    # In its parent's space the turn can always be baked. With no parent, Blender's "local" space
-    # for objects is not the world's.
-    return Follow("AFTER", "LOCAL" if obj.parent else "WORLD")
+def rotation_constraint(obj: Object) -> ConstraintSpec:
+    """Return the constraint that rotates an object about its own axes."""
+    # In its parent's space the rotation can always be baked. With no parent, Blender's "local"
+    # space for objects is not the world's.
+    return ConstraintSpec("AFTER", "LOCAL" if obj.parent else "WORLD")
 
 
-def is_ours(constraint: Any, helper: str = "") -> bool:
-    """Whether it is Swaykit's, or if one is named, that helper's."""
-    if not constraint.name.startswith(_PREFIX + helper):
-        return False
+def purpose_of(constraint: Constraint) -> Purpose | None:
+    """Return the purpose of a constraint that Swaykit added, or None for one of the artist's.
+
+    A name proves nothing, as the artist may use or change any. So the purpose is stored in the
+    bone name of the constraint's Custom Space, which Swaykit's constraints do not use.
+    """
+    if purpose := _PURPOSES_BY_NAME.get(constraint.space_subtarget):
+        return purpose
+    # Version 0.1.0 stored no purpose, and an autosave can hold its constraints. Each follows a
+    # helper rig, except for the first of an attachment's two.
+    if purpose := _PURPOSES_BY_NAME.get(constraint.name.partition(".")[0]):
+        for item in constraint.id_data.constraints if purpose is Purpose.ATTACH else [constraint]:
+            if (
+                item.name.startswith(purpose.value)
+                and not item.space_subtarget
+                and follows_helper(item)
+            ):
+                return purpose
+    return None
+
+
+def follows_helper(constraint: Constraint) -> bool:
+    """Tell whether a constraint targets a helper rig, or a numbered bone of one that is gone."""
     target = getattr(constraint, "target", None)
     return (
-        target is None
-        or temp_data.is_scratch(target)
-        or constraint.name.startswith(_PREFIX + ATTACH)
+        temp_data.is_temporary(target) if target else getattr(constraint, "subtarget", "").isdigit()
     )
 
 
-def artists_constraints(owner: Any) -> list[Any]:
-    return [one for one in owner.constraints if not is_ours(one)]
+def artists_constraints(owner: Constrainable) -> list[Constraint]:
+    return [constraint for constraint in owner.constraints if not purpose_of(constraint)]
 
 
-def release(owner: Any, but: Container[int] = ()) -> None:
-    """Take Swaykit's constraints off an object or a pose bone, but for those at some addresses."""
-    ours = [one for one in owner.constraints if one.as_pointer() not in but and is_ours(one)]
-    for constraint in ours:
+def constrained_in(obj: Object) -> list[Constrainable]:
+    """Return those of an object and its pose bones that have any constraints."""
+    owners: list[Constrainable] = [obj, *(obj.pose.bones if obj.pose else ())]
+    return [owner for owner in owners if owner.constraints]
+
+
+def remove_constraints(owner: Constrainable, keep: Container[int] = ()) -> None:
+    """Take Swaykit's constraints off an object or a bone, except those at the addresses `keep`."""
+    unused = (item for item in owner.constraints if item.as_pointer() not in keep)
+    for constraint in list(filter(purpose_of, unused)):
         owner.constraints.remove(constraint)
 
 
-def owners_in(obj: Any) -> list[Any]:
-    return [obj, *(obj.pose.bones if obj.pose else ())]
-
-
-def _new_armature(bones: int) -> Any:
-    data = temp_data.marked(bpy.data.armatures.new(".Swaykit"))
-    obj = temp_data.marked(bpy.data.objects.new(".Swaykit", data))
+def _new_armature(bone_count: int) -> Object:
+    data = temp_data.marked(bpy.data.armatures.new(temp_data.NAME))
+    obj = temp_data.marked(bpy.data.objects.new(temp_data.NAME, data))
     obj.use_fake_user = True  # A constraint does not count as a user.
     # Bones can be added only in Edit Mode, which needs a scene.
-    with temp_data.scene() as workshop:
-        workshop.collection.objects.link(obj)
-        layer = workshop.view_layers[0]
-        layer.objects.active = obj
-        context: Any = {"scene": workshop, "view_layer": layer, "active_object": obj, "object": obj}
-        with bpy.context.temp_override(**context, edit_object=None):
+    with temp_data.scene() as scene:
+        scene.collection.objects.link(obj)
+        view_layer = scene.view_layers[0]
+        view_layer.objects.active = obj
+        override = partial(
+            bpy.context.temp_override,
+            scene=scene,
+            view_layer=view_layer,
+            active_object=obj,
+            object=obj,
+        )
+        with override(edit_object=None):
             bpy.ops.object.mode_set(mode="EDIT")
-        for number in range(bones):
-            data.edit_bones.new(str(number)).tail = (0, 1, 0)
-        with bpy.context.temp_override(**context, edit_object=obj):
+        for index in range(bone_count):
+            data.edit_bones.new(str(index)).tail = (0, 1, 0)
+        with override(edit_object=obj):
             bpy.ops.object.mode_set(mode="OBJECT")
     return obj
 
 
-class Helper:
-    def __init__(self, name: str, place: Place) -> None:
-        self._name, self._place = _PREFIX + name, place
-        self.object: Any = None
-        self._size = 0
-        self._only_turns = True
-        self.constraints: list[Any] = []
-        """One for each slot in use."""
+class HelperRig:
+    """A `HelperRig` owns one hidden armature, and the constraints that follow its bones."""
+
+    def __init__(self, purpose: Purpose) -> None:
+        self._purpose = purpose
+        self.object: Object | None = None
+        self._bone_count = 0
+        self._has_only_rotations = True
+        self.constraints: list[Constraint] = []
+        """The constraint at each index follows the helper's bone of that index."""
 
     def is_intact(self) -> bool:
+        """Tell whether the armature still exists, which an undo or the artist may have changed."""
         try:
-            return self.object is None or temp_data.is_scratch(self.object)
+            return self.object is None or temp_data.is_temporary(self.object)
         except ReferenceError:
             return False
 
-    def attach(self, followers: Sequence[tuple[Any, Sequence[Follow]]], spare: int = 0) -> None:
-        """Give each owner its constraints. Slots are numbered in this order, `spare` ones last."""
-        needed = spare + sum(len(follows) for _, follows in followers)
-        if not self.is_intact() or not needed <= self._size <= 2 * needed + 8 or not needed:
+    def attach(
+        self, followers: Sequence[tuple[Constrainable, Sequence[ConstraintSpec]]], spare: int = 0
+    ) -> None:
+        """Give each follower its constraints, each on the next bone of the helper.
+
+        After those the helper has `spare` more bones, for drivers to read.
+        """
+        needed = spare + sum(len(specs) for _, specs in followers)
+        if not self.is_intact() or not needed <= self._bone_count <= 2 * needed + 8 or not needed:
             self.remove()
         if needed and self.object is None:
-            self._size = needed + min(needed // 4, 8)
-            self.object, self._only_turns = _new_armature(self._size), True
+            self._bone_count = needed + min(needed // 4, 8)
+            self.object, self._has_only_rotations = _new_armature(self._bone_count), True
         self.constraints = []
-        self._models: dict[str, Any] = {}
-        for owner, follows in followers:
-            self._constrain(owner, follows)
+        self._first_of_type: dict[str, Constraint] = {}
+        for owner, specs in followers:
+            self._constrain(owner, specs)
 
-    def _owns(self, constraint: Any) -> bool:
-        return constraint.name.startswith(self._name) and is_ours(constraint)
+    def _add(self, owner: Constrainable, kind: Any) -> Constraint:
+        """Add a constraint. Naming one has Blender search the whole file, so most are copies."""
+        if first := self._first_of_type.get(kind):
+            return owner.constraints.copy(first)
+        first = self._first_of_type[kind] = owner.constraints.new(kind)
+        first.name, first.show_expanded = self._purpose.value, False
+        return first
 
-    def _add(self, owner: Any, kind: str) -> Any:
-        """To name one has Blender search the whole file, so all but the first are copies."""
-        if model := self._models.get(kind):
-            return owner.constraints.copy(model)
-        model = self._models[kind] = owner.constraints.new(kind)
-        model.name, model.show_expanded = self._name, False
-        return model
-
-    def _constrain(self, owner: Any, follows: Sequence[Follow]) -> None:
-        last = self._place == Place.LAST
-        stack = [one for one in owner.constraints if last or self._owns(one) or not is_ours(one)]
-        ours = [one for one in stack if self._owns(one)]
-        start = 0 if self._place == Place.FIRST else len(stack) - len(ours)
-        kinds = [follow.type for follow in follows]
-        if ours != stack[start : start + len(ours)] or [one.type for one in ours] != kinds:
+    def _constrain(self, owner: Constrainable, specs: Sequence[ConstraintSpec]) -> None:
+        """Reuse the owner's constraints if they are of the right types and in the right place."""
+        purpose, is_first = self._purpose, self._purpose in _FIRST_IN_STACK
+        is_last = purpose is Purpose.SPRING
+        stack = [
+            item for item in owner.constraints if is_last or purpose_of(item) in (None, purpose)
+        ]
+        ours = [item for item in stack if purpose_of(item) is purpose]
+        in_place = stack[: len(ours)] if is_first else stack[len(stack) - len(ours) :]
+        if ours != in_place or [item.type for item in ours] != [spec.type for spec in specs]:
             for constraint in ours:
                 owner.constraints.remove(constraint)
-            ours = [self._add(owner, follow.type) for follow in follows]
-            for index in range(len(ours) if self._place == Place.FIRST else 0):
+            ours = [self._add(owner, spec.type) for spec in specs]
+            for index in range(len(ours) if is_first else 0):
                 owner.constraints.move(len(owner.constraints) - len(ours) + index, index)
-        for constraint, follow in zip(ours, follows, strict=True):
-            target, bone = follow.target or (self.object, str(len(self.constraints)))
-            wanted = {
-                "target": target,
-                "subtarget": bone,
-                "target_space": "WORLD",
-                "owner_space": follow.space,
-                "influence": 1,
-                "enabled": True,
-            } | ({"use_offset": True} if follow.mix == "OFFSET" else {"mix_mode": follow.mix})
-            for name, value in wanted.items():
+
+        for constraint, spec in zip(ours, specs, strict=True):
+            target, bone = spec.target or (self.object, str(len(self.constraints)))
+            values: dict[str, object] = {"target": target, "subtarget": bone}
+            values |= {"space_subtarget": purpose.value, "target_space": "WORLD"}
+            values |= {"owner_space": spec.space, "influence": 1, "enabled": True}
+            values |= {"use_offset": True} if spec.mix == "OFFSET" else {"mix_mode": spec.mix}
+            for name, value in values.items():
                 if getattr(constraint, name) != value:
                     setattr(constraint, name, value)
             self.constraints.append(constraint)
 
-    def set_influence(self, owner: Any, influence: float) -> None:
-        """Unlike an assignment it tags nothing and notifies nobody, so a render's thread may."""
+    def set_influence(self, owner: Constrainable, influence: float) -> None:
+        """Set the influence of this helper's constraints on one object or bone.
+
+        Unlike an assignment this tags nothing and notifies nobody, so a render's thread may do it.
+        """
         stack = owner.constraints
-        stack.foreach_set(
-            "influence", [influence if self._owns(one) else one.influence for one in stack]
-        )
+        values = [
+            influence if purpose_of(item) is self._purpose else item.influence for item in stack
+        ]
+        stack.foreach_set("influence", values)
 
-    def blank(self) -> Floats:
-        """Offsets (slots, 10) that change nothing, to fill in and `write`."""
-        return np.tile(NO_OFFSET.astype(np.float32), (self._size, 1))
+    def identity_offsets(self) -> Floats32:
+        """Return offsets (bones, 10) that move nothing, to fill in and `write`."""
+        return np.tile(NO_OFFSET.astype(np.float32), (self._bone_count, 1))
 
-    def write(self, offsets: Floats, only_turns: bool = False) -> None:
-        """`only_turns` promises that there is no location or scale to write."""
+    def write(self, offsets: Floats, only_rotations: bool = False) -> None:
+        """Pose the helper. `only_rotations` promises that no offset has a location or a scale."""
         if self.object is None:
             return
         bones = self.object.pose.bones
         bones.foreach_set("rotation_quaternion", offsets[:, ROTATION].ravel())
-        if not (only_turns and self._only_turns):
+        if not (only_rotations and self._has_only_rotations):
             bones.foreach_set("location", offsets[:, LOCATION].ravel())
             bones.foreach_set("scale", offsets[:, SCALE].ravel())
-        self._only_turns = only_turns
+        self._has_only_rotations = only_rotations
         # To tag its data would have Blender copy the whole armature again.
         self.object.update_tag(refresh={"OBJECT"})
 
     def remove(self) -> None:
         if self.object is not None and self.is_intact():
-            temp_data.remove([self.object, self.object.data])
-        self.object, self._size, self.constraints = None, 0, []
+            temp_data.remove([self.object, rna.armature_data(self.object)])
+        self.object, self._bone_count, self.constraints = None, 0, []

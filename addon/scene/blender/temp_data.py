@@ -1,80 +1,78 @@
-"""Data-blocks that exist only while Swaykit works, and are never saved."""
+"""This module makes and removes temporary data-blocks, which are never saved."""
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Any
+from typing import TypeVar
 
 import bpy
+from bpy.types import ID, Scene
 
+NAME = ".Swaykit"
+# An autosave can hold temporary data-blocks. Later versions find them by this custom property.
 _MARK = "swaykit_scratch"
-_leftovers: list[Any] = []
+_Block = TypeVar("_Block", bound=ID)
+_waiting_for_removal: list[ID] = []
 
 
 def on_main_thread() -> bool:
-    """In a window, a render calls its handlers on another thread."""
+    """Tell whether this is the main thread. In a window, a render's handlers run on another."""
     return threading.current_thread() is threading.main_thread()
 
 
-def marked(block: Any) -> Any:
+def marked(block: _Block) -> _Block:
+    """Mark a data-block as temporary, and return it."""
     block[_MARK] = True
     return block
 
 
-def is_scratch(block: Any) -> bool:
+def is_temporary(block: ID) -> bool:
     return _MARK in block
 
 
-def remove(blocks: list[Any]) -> None:
-    """Removing a scene on the render thread crashes Blender, so there it waits for `sweep`."""
-    _leftovers.extend(blocks)
-    if on_main_thread():
-        sweep()
+def remove(blocks: Iterable[ID] = ()) -> None:
+    """Remove temporary data-blocks, and any that earlier calls had to leave.
 
-
-def sweep() -> None:
+    Removing a scene on the render thread crashes Blender. So there the data-blocks are left for
+    the next call on the main thread.
+    """
+    _waiting_for_removal.extend(blocks)
     alive = []
-    while _leftovers:
+    while _waiting_for_removal and on_main_thread():
         with suppress(ReferenceError):
-            block = _leftovers.pop()
-            if is_scratch(block):
+            if is_temporary(block := _waiting_for_removal.pop()):
                 alive.append(block)
     if alive:
         bpy.data.batch_remove(alive)
 
 
 def forget() -> None:
-    """For when Blender replaces all its data."""
-    _leftovers.clear()
+    """Forget the data-blocks that wait for removal, because Blender is replacing all its data."""
+    _waiting_for_removal.clear()
 
 
-def all_blocks() -> list[Any]:
-    """Every scratch data-block, such as those that an autosave or an undo brought back."""
-    kinds = (
-        bpy.data.scenes,
-        bpy.data.objects,
-        bpy.data.armatures,
-        bpy.data.meshes,
-        bpy.data.node_groups,
-    )
-    return [block for kind in kinds for block in kind if is_scratch(block)]
+def all_blocks() -> list[ID]:
+    """Return every temporary data-block, such as those that an autosave or an undo brought back."""
+    kinds = ("scenes", "objects", "armatures", "meshes", "node_groups")
+    return [block for kind in kinds for block in getattr(bpy.data, kind) if is_temporary(block)]
 
 
 @contextmanager
-def scene() -> Iterator[Any]:
-    made = marked(bpy.data.scenes.new(".Swaykit"))
+def scene() -> Iterator[Scene]:
+    """Provide an empty temporary scene for the length of a block."""
+    temporary = marked(bpy.data.scenes.new(NAME))
     try:
-        yield made
+        yield temporary
     finally:
-        remove([made])
+        remove([temporary])
 
 
 @contextmanager
-def editing_drivers() -> Iterator[Any]:
-    """Wrap every edit of a driver in this, on the main thread. It gives a scratch scene.
+def editing_drivers() -> Iterator[Scene]:
+    """Make a temporary scene the context's. Wrap every edit of a driver in this.
 
     Such an edit asks the windows that show the context's scene for a change of frame, which would
-    play all keys over the artist's un-keyed poses.
+    play all keys over the artist's un-keyed poses. Use it only on the main thread.
     """
-    with scene() as unseen, bpy.context.temp_override(scene=unseen):
-        yield unseen
+    with scene() as temporary, bpy.context.temp_override(scene=temporary):
+        yield temporary

@@ -1,64 +1,76 @@
-"""What the artist's constraints mean for a spring."""
+"""This module answers questions about the artist's constraints, for the springs and the bake."""
 
-from typing import Any
+from collections.abc import Mapping
 
-from . import actions, helper_rig
+from bpy.types import ID, Constraint, KinematicConstraint, Object, PoseBone, SplineIKConstraint
 
-# Constraints that act on a bone's own channels when they are in local space.
-_LOCAL = {
+from . import actions
+from .helper_rig import Constrainable, artists_constraints
+from .hierarchy import ObjectOrBone, bone_or_object
+
+# These constraints act on a bone's own channels when they are in local space.
+_LOCAL_TYPES = {
     *(f"{verb}_{part}" for verb in ("COPY", "LIMIT") for part in ("LOCATION", "ROTATION", "SCALE")),
     "COPY_TRANSFORMS",
     "TRANSFORM",
 }
 
 
-def ik_chain(bone: Any, constraint: Any) -> list[Any]:
-    """The bones that a constraint on this one solves for. None, unless it is a kind of IK."""
-    if constraint.type not in ("IK", "SPLINE_IK"):
+def ik_chain(bone: PoseBone, constraint: Constraint) -> list[PoseBone]:
+    """Return the bones that an IK or Spline IK constraint solves for. Other kinds have none."""
+    if not isinstance(constraint, KinematicConstraint | SplineIKConstraint):
         return []
     chain = [bone, *bone.parent_recursive][not getattr(constraint, "use_tail", True) :]
     return chain[: constraint.chain_count or None]
 
 
-class Constraints:
-    """No answer depends on the current frame: what is switched by keys counts as on."""
+class UserConstraints:
+    """This class inspects the artist's constraints, with answers that hold for every frame.
 
-    def __init__(self, played: dict[Any, set[str]] | None = None) -> None:
-        """`played` has the data paths that animators and tweens change."""
-        self._paths: dict[Any, set[str]] = {}
-        self._played = played or {}
+    So a constraint that keys switch on and off counts as on.
+    """
 
-    def animated_paths(self, obj: Any) -> set[str]:
-        if obj not in self._paths:
-            self._paths[obj] = actions.animated_paths(obj) | self._played.get(obj, set())
-        return self._paths[obj]
+    def __init__(self, blended_paths: Mapping[ID, set[str]] | None = None) -> None:
+        """`blended_paths` has the data paths that animators and tweens change."""
+        self._paths: dict[ID, set[str]] = {}
+        self._blended_paths = blended_paths or {}
 
-    def is_animated(self, constraint: Any, name: str) -> bool:
-        return constraint.path_from_id(name) in self.animated_paths(constraint.id_data)
+    def animated_paths(self, owner: ID) -> set[str]:
+        """Return the data paths that keys, drivers, animators or tweens change. It is cached."""
+        if owner not in self._paths:
+            self._paths[owner] = actions.animated_paths(owner) | self._blended_paths.get(
+                owner, set()
+            )
+        return self._paths[owner]
 
-    def active(self, owner: Any) -> list[Any]:
+    def is_animated(self, constraint: Constraint, *names: str) -> bool:
+        paths = self.animated_paths(constraint.id_data)
+        return any(constraint.path_from_id(name) in paths for name in names)
+
+    def active(self, owner: Constrainable) -> list[Constraint]:
+        """Return the artist's constraints on an object or a bone that are on at some frame."""
+        stack = artists_constraints(owner)
+        return [item for item in stack if item.enabled or self.is_animated(item, "mute", "enabled")]
+
+    def overrides_parent(self, owner: Constrainable) -> bool:
+        """Tell whether a constraint keeps an object or a bone from moving with its parent."""
+        stack = self.active(owner)
+        return any(item.type not in _LOCAL_TYPES or item.owner_space != "LOCAL" for item in stack)
+
+    def targets(self, owner: Constrainable) -> list[ObjectOrBone]:
+        """Return the objects and bones that the constraints of an object or a bone aim at."""
         return [
-            one
-            for one in helper_rig.artists_constraints(owner)
-            if one.enabled or self.is_animated(one, "mute") or self.is_animated(one, "enabled")
+            bone_or_object(target, getattr(entry, "subtarget", ""))
+            for constraint in self.active(owner)
+            for entry in getattr(constraint, "targets", [constraint])
+            if (target := getattr(entry, "target", None))
         ]
 
-    def holds_in_place(self, owner: Any) -> bool:
-        """Whether a constraint keeps it from going along with its parent."""
-        return any(
-            one.type not in _LOCAL or one.owner_space != "LOCAL" for one in self.active(owner)
-        )
-
-    def targets(self, owner: Any) -> list[tuple[Any, str]]:
-        """The objects, each with a bone or "", that its constraints look at."""
-        holders = [one for own in self.active(owner) for one in getattr(own, "targets", [own])]
-        holders = [one for one in holders if getattr(one, "target", None)]
-        return [(one.target, getattr(one, "subtarget", "")) for one in holders]
-
-    def bones_under_ik(self, obj: Any) -> set[str]:
+    def bones_under_ik(self, armature: Object) -> set[str]:
+        """Return the names of the bones that an IK constraint moves at some frame."""
         names: set[str] = set()
-        for bone in obj.pose.bones:
-            for one in self.active(bone) if bone.constraints else ():
-                if one.influence > 0 or self.is_animated(one, "influence"):
-                    names.update(link.name for link in ik_chain(bone, one))
+        for bone in armature.pose.bones:
+            for constraint in self.active(bone) if bone.constraints else ():
+                if constraint.influence > 0 or self.is_animated(constraint, "influence"):
+                    names.update(link.name for link in ik_chain(bone, constraint))
         return names

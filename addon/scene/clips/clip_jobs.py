@@ -1,194 +1,168 @@
-"""Which clips to bake or export, and how."""
+"""This module plans a bake or an export: one job for each clip, or one for the timeline."""
 
-from collections.abc import Iterator
+from collections import defaultdict
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
 from ...errors import Problem, SwaykitError
 from ...formats import size_limits
 from ...motion.arrays import Floats
-from ...motion.idle import periods
 from ...motion.settings import CLIP, Values, defaults
-from ..blender import actions, rna
-from ..pipeline.scene_motion import (
-    Filter,
-    SceneMotion,
-    both,
-    everything,
-    no_animators,
-    not_baked,
-    survey,
-)
+from ..pipeline.motion_settings import MotionSettings
+from ..pipeline.scene_motion import SceneMotion, scene_motion
 from ..stored import settings as stored
 from ..stored.animator_settings import has_animators
+from ..stored.bake_record import not_baked
+from ..stored.targets import Filter, both, everything, no_animators
 from ..stored.timeline import Timeline, merged, timeline_of
-from . import clip_library
+from . import clip_library, loop_detection
 from .clip_library import Clip
-from .loop_detection import ends_as_it_starts
 
 # A loop that is corrected by less than this gets no warning. Cloth in wind never quite repeats, and
 # a few degrees that are spread over a whole lap do not show.
-_SEEN_DEGREES = 5
+_VISIBLE_DEGREES = 5
 
 
 @dataclass(frozen=True)
 class Options:
+    """These are the choices of a bake or an export, from the command line or from an operator."""
+
     actions: tuple[str, ...] = ()
     all_actions: bool = False
     loop: bool | None = None
-    """None loops the clips whose sources end as they start."""
+    """With None, the clips whose sources end as they start are loops."""
     fps: float | None = None
     imported: bool = False
-    """It is a game's file, in which every action is a clip."""
+    """The input is a game's file, in which every action is a clip."""
     as_previewed: bool = False
     """The timeline loops only if the scene's Loop switch is on."""
     spawnite: Path | None = None
     tolerance: float | None = 0
-    """Meters by which dropping keys may move a tip. None is as much as cannot be seen."""
+    """Dropping keys may move a tip by this many meters. None is as much as cannot be seen."""
     shared_keys: bool = False
     """All channels of a clip have their keys at the same times."""
     live_springs: bool = False
 
 
 @dataclass(frozen=True)
-class Summary:
+class ClipSummary:
+    """A `ClipSummary` is what the report says about one clip."""
+
     name: str
     seconds: float
     loop: bool
     keys: int
-    """The times that were sampled."""
+    """This is the number of times that were sampled."""
     kept: float = 1
-    """The share of the keys of changing channels that the tolerance left."""
+    """The tolerance left this fraction of the keys of the channels that change."""
     seam_degrees: float = 0
 
-    def to_json(self) -> dict[str, Any]:
+    def to_json(self) -> dict[str, object]:
         exact = {"name": self.name, "seconds": self.seconds, "loop": self.loop, "keys": self.keys}
         return exact | {"kept": round(self.kept, 4), "seamDegrees": round(self.seam_degrees, 4)}
 
 
 @dataclass(frozen=True)
-class Job:
+class ClipJob:
+    """A `ClipJob` says how one clip is baked or exported: on which frames, with which motion."""
+
     name: str
     clip: Clip | None
-    """None for the scene's timeline."""
+    """This is None for the scene's timeline."""
     timeline: Timeline
     frames: Floats
-    takes_in: Filter = everything
-    """Which of the motion that is not baked it has."""
+    include: Filter = everything
     has_sea: bool = True
-    is_open: bool = False
-    """Its source does not end as it starts."""
+    ends_differ: bool = False
+    """The clip's own keys do not end as they start."""
 
-    def summary(self, kept: float, seam_degrees: float) -> Summary:
-        timeline = self.timeline
-        return Summary(
-            self.name, timeline.length, timeline.loops, len(self.frames), kept, seam_degrees
-        )
+    def summary(self, kept: float, seam_degrees: float) -> ClipSummary:
+        seconds, loops = self.timeline.length, self.timeline.loops
+        return ClipSummary(self.name, seconds, loops, len(self.frames), kept, seam_degrees)
 
-    def seam_notes(self, seam_degrees: float) -> list[Problem]:
+    def seam_warnings(self, degrees: float) -> list[Problem]:
+        """Return warnings about a loop that may show a jump where it starts over."""
         texts = []
-        if self.timeline.loops and self.is_open:
+        if self.timeline.loops and self.ends_differ:
             texts.append("it is made to loop, but its own keys do not end as they start")
-        if seam_degrees > _SEEN_DEGREES:
-            texts.append(
-                f"its swing never repeats, so the loop is closed by up to {seam_degrees:.1f}°"
-            )
+        if degrees > _VISIBLE_DEGREES:
+            texts.append(f"its swing never repeats, so the loop is closed by up to {degrees:.1f}°")
         return [Problem(self.name, None, text, is_error=False, kind="Clip") for text in texts]
 
     def refuse_too_large(self, moving: int) -> None:
-        """For this many bones and objects. A loop is held whole, whatever the rate of its keys."""
-        frames = max(len(self.frames), self.timeline.end - self.timeline.start)
-        size_limits.POSES.check(
-            moving * frames, f'Clip "{self.name}"', "shorten it, or split the scene"
-        )
+        """Refuse too many poses of `moving` bones and objects. A loop is held frame by frame."""
+        poses = moving * max(len(self.frames), self.timeline.end - self.timeline.start)
+        size_limits.POSES.check(poses, f'Clip "{self.name}"', "shorten it, or split the scene")
 
-    def survey(self, scene: Any) -> SceneMotion:
-        """For an export, which records every bone, and all that has keys."""
-        movers = [obj for obj in scene.objects if obj.pose or obj.animation_data or _moves(obj)]
+    def motion_to_export(self, settings: MotionSettings) -> SceneMotion:
+        """Return the job's motion that is not baked. Call it while the job's clip is playing."""
+        # An export samples every bone, and every object that has keys.
+        movers = [o for o in settings.scene.objects if o.pose or o.animation_data or _is_moved(o)]
         self.refuse_too_large(sum(len(obj.pose.bones) if obj.pose else 1 for obj in movers))
-        return survey(scene, self.timeline, both(self.takes_in, not_baked()))
+        return scene_motion(settings, self.timeline, both(self.include, not_baked()))
 
 
-def _moves(obj: Any) -> bool:
-    """Whether Swaykit moves the object itself."""
+def _is_moved(obj: Object) -> bool:
+    """Tell whether Swaykit moves an object itself, as opposed to its bones."""
     if source := stored.instanced_by(obj):
-        return obj.swaykit_idle or any(one.swaykit_idle for one in source.objects)
+        return obj.swaykit_idle or any(member.swaykit_idle for member in source.objects)
     marks = obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_attach or obj.swaykit_base_name
     return bool(marks) or has_animators(obj)
 
 
-def _moving_count(scene: Any) -> int:
-    """Of the bones and objects that a bake gives keys."""
-    rigs = [obj for obj in scene.objects if obj.pose]
-    springs = {rig: len(stored.spring_bones(rig)) for rig in rigs}
-    size_limits.SPRINGS.check(sum(springs.values()), f'Scene "{scene.name}"')
-    bones = (len(rig.pose.bones) if has_animators(rig) else springs[rig] for rig in rigs)
-    return sum(bones) + sum(map(_moves, scene.objects))
+def _moving_count(settings: MotionSettings) -> int:
+    """Count the bones and objects that a bake gives keys, and refuse too many springs."""
+    springs = {obj: len(stored.spring_bones(obj)) for obj in settings.objects if obj.pose}
+    size_limits.SPRINGS.check(sum(springs.values()), f'Scene "{settings.scene.name}"')
+    bones = (len(obj.pose.bones) if has_animators(obj) else count for obj, count in springs.items())
+    return sum(bones) + sum(map(_is_moved, settings.objects))
 
 
-def _is_plain_library(scene: Any, options: Options) -> bool:
-    if any(map(stored.has_settings, scene.objects)):
-        return False
-    owners = [owner for clip in clip_library.library(scene).values() for owner in clip.takes]
-    return bool(owners) and (options.imported or len(owners) > len(set(owners)))
+def plan(
+    settings: MotionSettings, options: Options, *, plain_library: bool = False
+) -> list[ClipJob]:
+    """Return a job for each clip that the options choose, or else one for the timeline.
 
-
-def _timeline_loops(scene: Any, timeline: Timeline, options: Options) -> bool:
-    if options.loop is not None:
-        return options.loop
-    if options.as_previewed or stored.scene_settings(scene)["loop"] is not None:
-        return timeline.loop
-    owners = rna.animated_in(scene)
-    if any(map(has_animators, scene.objects)):
-        return False
-    if any(actions.strips_of(one, playing=True) or actions.drivers_of(one) for one in owners):
-        return False
-    takes = [(owner, take) for owner in owners for take in actions.actions_of(owner, playing=True)]
-    # Idle motion is part of the source, and closes only on whole periods.
-    return ends_as_it_starts(takes, timeline) and all(
-        periods.closes(period, timeline.length) for period in survey(scene, timeline).idles.periods
+    With `plain_library`, a file that has clips and no Swaykit settings gives all its clips.
+    """
+    scene = settings.scene
+    timeline, clip_settings = (
+        timeline_of(scene),
+        defaultdict(partial(defaults, CLIP), stored.clip_settings(scene)),
     )
-
-
-def plan(scene: Any, options: Options, *, plain_library: bool = True) -> Iterator[Job]:
-    """With `plain_library`, a file of clips with no Swaykit settings gives all its clips."""
-    timeline, settings = timeline_of(scene), stored.clip_settings(scene)
-    chosen = clip_library.find(scene, options.actions) if options.actions else []
-    if options.all_actions or (plain_library and not chosen and _is_plain_library(scene, options)):
-        everyone = clip_library.library(scene).values()
-        chosen = [one for one in everyone if settings.get(one.name, defaults(CLIP))["enabled"]]
-        if everyone and not chosen:
+    clips = clip_library.find(scene, options.actions) if options.actions else []
+    is_plain = plain_library and not clips and not any(map(stored.has_settings, settings.objects))
+    library = clip_library.all_clips(scene).values() if options.all_actions or is_plain else ()
+    owners = [owner for clip in library for owner in clip.actions]
+    if options.all_actions or (owners and (options.imported or len(owners) > len(set(owners)))):
+        clips = [clip for clip in library if clip_settings[clip.name]["enabled"]]
+        if library and not clips:
             raise SwaykitError("every clip is switched off in the clip list")
-    jobs = [
-        clip_job(one, settings.get(one.name, defaults(CLIP)), timeline, options) for one in chosen
-    ]
-    moving = _moving_count(scene)
-    for job in jobs or [_timeline_job(scene, timeline, options)]:
+    jobs = [clip_job(clip, clip_settings[clip.name], timeline, options) for clip in clips]
+    moving = _moving_count(settings)
+    if not jobs:
+        frames = timeline.frames(options.fps, f'Clip "{scene.name}"')
+        loop = loop_detection.timeline_loops(settings, timeline, options.loop, options.as_previewed)
+        jobs = [ClipJob(scene.name, None, replace(timeline, loop=loop), frames)]
+    for job in jobs:
         job.refuse_too_large(moving)
-        yield job
+    return jobs
 
 
-def _timeline_job(scene: Any, timeline: Timeline, options: Options) -> Job:
-    frames = timeline.frames(options.fps, f'Clip "{scene.name}"')
-    loop = _timeline_loops(scene, timeline, options)
-    return Job(scene.name, None, replace(timeline, loop=loop), frames)
-
-
-def clip_job(clip: Clip, settings: Values, timeline: Timeline, options: Options) -> Job:
-    """The options overrule the clip's switch, and that overrules what its keys say."""
+def clip_job(clip: Clip, settings: Values, scene_timeline: Timeline, options: Options) -> ClipJob:
+    """Return the job for one clip, which has these `settings` in the clip list."""
     keys = clip.key_frames()
     if not np.isfinite(keys).all():
         raise SwaykitError(f'Clip "{clip.name}": the time of a key is not a number')
-    own = clip_library.timeline_for(clip, timeline)
-    frames = own.frames(options.fps, f'Clip "{clip.name}"')
-    closes = ends_as_it_starts(list(clip.takes.items()), own)
-    loop = {"on": True, "off": False}.get(settings["loop"], closes)
-    own = replace(
-        own, loop=loop if options.loop is None else options.loop, velocity=settings["velocity"]
-    )
+    timeline = clip_library.timeline_for(keys, scene_timeline)
+    frames = timeline.frames(options.fps, f'Clip "{clip.name}"')
     if not options.fps:  # Keys between frames, as an import at another rate leaves, stay exact.
-        frames = merged(frames, keys / own.remap)
-    return Job(clip.name, clip, own, frames, no_animators, is_open=not closes)
+        frames = merged(frames, keys / timeline.remap)
+    ends_match = loop_detection.ends_as_it_starts(clip.actions.items(), timeline)
+    loop = loop_detection.clip_loops(options.loop, settings["loop"], ends_match)
+    timeline = replace(timeline, loop=loop, velocity=settings["velocity"])
+    return ClipJob(clip.name, clip, timeline, frames, no_animators, ends_differ=not ends_match)

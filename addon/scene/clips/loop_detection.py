@@ -1,20 +1,54 @@
-"""Tells whether an animation ends as it starts."""
+"""This module decides whether a clip, or the scene's timeline, is simulated as a loop."""
 
 from collections import defaultdict
-from typing import Any
+from collections.abc import Iterable
 
 import numpy as np
+from bpy.types import ID, Object
 
 from ...motion.arrays import Floats, norm
-from ..blender import actions
+from ...motion.idle import periods
+from ..blender import actions, data_paths
 from ..blender.actions import SlottedAction
+from ..pipeline.motion_settings import MotionSettings
+from ..pipeline.scene_motion import idle_motion
+from ..stored import bake_record
+from ..stored import settings as stored
+from ..stored.animator_settings import has_animators
 from ..stored.timeline import Timeline
 
 # A source loops when no channel differs by more than this between its ends.
 _CLOSED = 1e-3
+# A traveling root's velocities at the two ends may differ by this fraction of its mean velocity.
+_STEADY = 0.5
 
-# A traveling root's velocities at the two ends may differ by this share of its mean one.
-_EVEN = 0.5
+
+def clip_loops(option: bool | None, switch: str, ends_match: bool) -> bool:
+    """Decide for a clip: by `--loop`, or else by its switch in the list, or else by its keys."""
+    return {"on": True, "off": False}.get(switch, ends_match) if option is None else option
+
+
+def timeline_loops(
+    settings: MotionSettings, timeline: Timeline, option: bool | None, as_previewed: bool
+) -> bool:
+    """Decide for the timeline: by `--loop`, or else by the scene's switch, or else by its keys.
+
+    With `as_previewed` the scene's switch decides even if the artist has never set it.
+    """
+    if option is not None:
+        return option
+    if as_previewed or stored.scene_settings(settings.scene)["loop"] is not None:
+        return timeline.loop
+    owners = data_paths.clip_owners(settings.scene)
+    if any(map(has_animators, settings.objects)) or any(
+        actions.strips_of(owner, playing=True) or actions.drivers_of(owner) for owner in owners
+    ):
+        return False
+    played = [(owner, item) for owner in owners for item in actions.actions_of(owner, playing=True)]
+    # Idle motion is part of the source, and closes only on whole periods.
+    idle = idle_motion(settings, timeline, bake_record.not_baked())
+    idle_closes = all(periods.closes(period, timeline.length) for period in idle.periods)
+    return idle_closes and ends_as_it_starts(played, timeline)
 
 
 def _is_closed(path: str, first: Floats, last: Floats) -> bool:
@@ -26,35 +60,36 @@ def _is_closed(path: str, first: Floats, last: Floats) -> bool:
     return gap.max() <= _CLOSED * max(1, np.abs(first).max() if "location" in path else 1)
 
 
-def _is_root_motion(owner: Any, path: str, values: Floats, frames: Floats) -> bool:
-    """An object, a root bone or its child that goes on traveling, and does not start and stop."""
+def _is_root_motion(owner: ID | None, path: str, values: Floats, frames: Floats) -> bool:
+    """Tell whether a channel is steady travel of an object, a root bone or a root bone's child."""
     name = actions.bone_in(path)
-    bone = owner.pose.bones.get(name) if name and getattr(owner, "pose", None) else None
+    bone = owner.pose.bones.get(name) if isinstance(owner, Object) and owner.pose else None
     if path != actions.bone_path(name) + "location" or (bone and bone.parent_recursive[1:]):
         return False
     velocities = np.diff(values, axis=0) / np.diff(frames)[:, None]
     mean = (values[-1] - values[0]) / (frames[-1] - frames[0])
     first, last = velocities[0], velocities[-1]
-    return bool(
-        norm(first - last) <= _EVEN * norm(mean)
-        and min(first @ mean, last @ mean) > mean @ mean / 3
-    )
+    is_steady = norm(first - last) <= _STEADY * norm(mean)
+    return bool(is_steady and min(first @ mean, last @ mean) > mean @ mean / 3)
 
 
-def ends_as_it_starts(takes: list[tuple[Any, SlottedAction]], timeline: Timeline) -> bool:
-    """For takes with their data-blocks. A cycle may carry its root along."""
+def ends_as_it_starts(
+    played: Iterable[tuple[ID | None, SlottedAction]], timeline: Timeline
+) -> bool:
+    """Tell whether these actions end in the pose that they start in. A cycle's root may travel."""
     start, end = timeline.start * timeline.remap, timeline.end * timeline.remap
     if end <= start:
         return False
     step = min((end - start) / 16, 1)
     frames = np.concatenate([[start], np.linspace(start + step, end - step, 6), [end]])
-    columns = defaultdict(list)
-    for owner, take in takes:
-        for curve in take.curves:
+    channels = defaultdict(list)
+    for owner, slotted in played:
+        for curve in slotted.curves:
             if not curve.mute:
-                columns[owner, take, curve.data_path].append(list(map(curve.evaluate, frames)))
+                channels[owner, slotted, curve.data_path].append(list(map(curve.evaluate, frames)))
     travels = cycles = False
-    for (owner, _, path), values in ((key, np.transpose(one)) for key, one in columns.items()):
+    for (owner, _, path), columns in channels.items():
+        values = np.transpose(columns)
         if _is_closed(path, values[0], values[-1]):
             cycles |= bool(np.ptp(values, axis=0).max() > _CLOSED)
         elif _is_root_motion(owner, path, values, frames):
@@ -62,4 +97,4 @@ def ends_as_it_starts(takes: list[tuple[Any, SlottedAction]], timeline: Timeline
             travels, cycles = True, cycles or bool(np.abs(values - line).max() > _CLOSED)
         else:
             return False
-    return cycles if travels else bool(columns)
+    return cycles if travels else bool(channels)

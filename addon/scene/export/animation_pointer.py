@@ -12,7 +12,7 @@ from ...formats.gltf.document import Document
 from ...formats.gltf.subset import LIGHTS
 from ...motion.arrays import Floats
 from ..blender import actions, primitives
-from ..blender.data_paths import numbers_at
+from ..blender.rna import numbers_at
 from .node_map import Nodes
 
 _STRENGTH = "KHR_materials_emissive_strength"

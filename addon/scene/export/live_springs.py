@@ -10,10 +10,11 @@ from ...formats.gltf import vrm_springs
 from ...formats.gltf.axes import TO_GLTF
 from ...formats.gltf.document import Document
 from ...motion.arrays import Floats, inverse, norm, unit
+from ...motion.matrices import uniform_scale
 from ...motion.settings import SPRING
+from ..blender.hierarchy import ObjectOrBone, walk_up
 from ..sampling.sampler import sampling
 from ..springs.model import Rig, RigCollider, Spring
-from ..springs.read_colliders import size_of
 from ..stored.timeline import Timeline
 from .node_map import Nodes, own_axes
 
@@ -35,7 +36,7 @@ def _lost_settings(rig: Rig, springs: list[Spring]) -> list[str]:
         key for key in _LOST if any(one.settings[key] != SPRING[key].default for one in springs)
     ]
     lost += ["maxAngleDegrees"] * any(one.settings["maxAngleDegrees"] < 180 for one in springs)
-    lost += ["bounce", "friction"] * bool(rig.obstacles) + ["wind fields"] * bool(rig.winds)
+    lost += ["bounce", "friction"] * bool(rig.colliders) + ["wind fields"] * bool(rig.winds)
     return lost + [f"the keys of {key}" for key in sorted(rig.keyed)]
 
 
@@ -54,8 +55,8 @@ class LiveSprings:
 
     def add(self, scene: Any, rigs: list[Rig], timeline: Timeline) -> None:
         inputs = list(dict.fromkeys(obj for rig in rigs for obj in rig.inputs))
-        with sampling(scene, inputs) as sample:
-            self._depsgraph = sample(timeline.start)
+        with sampling(scene, inputs) as sampler:
+            self._depsgraph = sampler.evaluate(timeline.start)
             for rig in rigs:
                 self._add_rig(rig)
         vrm_springs.write(self._document, self._colliders, self._chains)
@@ -75,7 +76,7 @@ class LiveSprings:
             and one.settings["weight"]
         }
         users = defaultdict(list)
-        for obstacle in rig.obstacles:
+        for obstacle in rig.colliders:
             if (collider := self._collider(obstacle)) is not None:
                 for number in obstacle.springs:
                     users[number].append(len(self._colliders))
@@ -85,7 +86,7 @@ class LiveSprings:
         for number in live:
             chain = [] if number in taken else [number]
             for last in map(live.__getitem__, chain):
-                following = by_bone.get((last.obj, last.tip_child))
+                following = by_bone.get(last.tip_child)
                 chain += (
                     [following] if following is not None and last.settings["length"] is None else []
                 )
@@ -100,7 +101,7 @@ class LiveSprings:
         """In the bone's own coordinates at rest, and how far that is in the world."""
         bones = spring.obj.data.bones
         bone = bones[spring.bone]
-        end = bones[spring.tip_child].head_local if spring.tip_child else bone.tail_local
+        end = bones[spring.tip_child.bone].head_local if spring.tip_child else bone.tail_local
         tip = np.array(bone.matrix_local.inverted_safe() @ end)
         length = float(norm(np.array(spring.obj.matrix_world.to_3x3() @ (end - bone.head_local))))
         wanted = spring.settings["length"] or length
@@ -110,7 +111,9 @@ class LiveSprings:
         joints = []
         for spring in springs:
             node, (tip, length) = self._nodes.bones[spring.obj][spring.bone], self._tip(spring)
-            radius = spring.settings["collisionRadius"] * float(size_of(self._world(spring.obj)))
+            radius = spring.settings["collisionRadius"] * float(
+                uniform_scale(self._world(spring.obj))
+            )
             joints.append({"node": node} | vrm_springs.joint_of(spring.settings, length, radius))
             self.joints[node] = spring.obj, spring.bone
         nodes, name = self._document.json["nodes"], f"{spring.bone} Tip"
@@ -131,17 +134,12 @@ class LiveSprings:
 
     def _holder(self, obj: Any) -> tuple[int, Floats]:
         """The nearest node at or above an object, and its matrix in Blender's world."""
-        bone = ""
-        while obj is not None:
-            if bone in self._nodes.bones.get(obj, ()):
-                return self._nodes.bones[obj][bone], self._world(obj, bone)
-            if (
-                obj in self._nodes.objects
-                and "skin" not in self._document.json["nodes"][self._nodes.objects[obj]]
-            ):
-                return self._nodes.objects[obj], self._world(obj) @ own_axes(obj)
-            bone = obj.parent_bone if obj.parent and obj.parent_type == "BONE" else ""
-            obj = obj.parent
+        for above, bone in walk_up(ObjectOrBone(obj), ObjectOrBone.parent):
+            if bone in self._nodes.bones.get(above, ()):
+                return self._nodes.bones[above][bone], self._world(above, bone)
+            node = None if bone else self._nodes.objects.get(above)
+            if node is not None and "skin" not in self._document.json["nodes"][node]:
+                return node, self._world(above) @ own_axes(above)
         node = self._document.add("nodes", {"name": "Collider"})
         self._document.json["scenes"][0].setdefault("nodes", []).append(node)
         return node, TO_GLTF.T
@@ -161,7 +159,7 @@ class LiveSprings:
                 node, "plane", {"offset": _numbers(local[:, 3]), "normal": _numbers(normal)}
             )
         half = local[:, 2] * settings.get("length", 0) / 2
-        radius = settings["radius"] * (float(size_of(world)) if obstacle.scales else 1)
+        radius = settings["radius"] * (float(uniform_scale(world)) if obstacle.scales else 1)
         shape = {"offset": _numbers(local[:, 3] - half), "radius": round(radius, 6)}
         shape |= {"tail": _numbers(local[:, 3] + half)} if "length" in settings else {}
         return vrm_springs.Collider(

@@ -22,13 +22,15 @@ from ..animators.curves import Signals
 from ..animators.mixer import Mixer
 from ..animators.model import Animator, AnimatorSetup, Clock, PropertyBlend, ScalarProperty, Tween
 from ..blender import actions, rna
-from ..clips import clip_library
-from ..pipeline.motion_stack import temporary_stack
+from ..clips import playback
+from ..clips.clip_jobs import ClipJob
+from ..clips.clip_library import Clip
+from ..clips.sampled_clip import morph_paths, sample_clip
 from ..pipeline.scene_motion import SceneMotion
 from ..stored import settings as stored
 from ..stored.timeline import SAME_FRAME, Timeline, merged
 from .animation_pointer import Pointer
-from .gltf_channels import Recording, shapes_of
+from .gltf_channels import ChannelWriter, subjects_of
 from .node_map import Nodes
 
 _PATHS = {"location": "translation", "rotation": "rotation", "scale": "scale"}
@@ -82,7 +84,7 @@ class AnimatorExport:
         obj = track.objects[0]
         if obj.type != "MESH" or track.owner != obj.data.shape_keys:
             return None
-        paths = [track.owner.key_blocks[one].path_from_id("value") for one in shapes_of(obj)]
+        paths = morph_paths(obj)
         return paths.index(track.path) if track.path in paths else None
 
     def _pointer(self, track: PropertyBlend, obj: Any) -> str | None:
@@ -173,16 +175,13 @@ class AnimatorExport:
         rigs = {rig: one for rig, one in self._nodes.bones.items() if rig in (obj, obj.parent)}
         nodes = replace(self._nodes, objects={obj: self._nodes.objects[obj]}, bones=rigs)
         pointers = [one for one in dict.fromkeys(self._pointers.values()) if one.path in always]
-        with temporary_stack(self._scene) as stage:
-            recording = Recording(
-                stage, SceneMotion(animated=alone), timeline, frames, nodes, pointers
-            )
-            finish(recording.record())
+        job, subjects = ClipJob("", None, timeline, frames), subjects_of(nodes, pointers)
+        clip = finish(sample_clip(self._scene, job, SceneMotion(animators=alone), subjects))
         # Bones that follow the keyed ones through constraints are part of the clip.
         following = set(bones.values()) if alone.pose_blends else set()
-        return timeline.seconds(frames), [
+        return clip.seconds, [
             one
-            for one in recording.channels(gltf, always)
+            for one in ChannelWriter(clip, gltf, nodes, always).channels(pointers)
             if one.pointer in always or (one.node in following and len(one.values) > 1)
         ]
 
@@ -197,7 +196,7 @@ class AnimatorExport:
         players, unique = self._keyed_players(objects), safe_names.Unique(taken)
         if not players:
             return {}
-        with clip_library.playing(self._scene, clip_library.Clip("", {})):
+        with playback.playing(self._scene, Clip("", {})):
             return {
                 key: Animation(
                     unique(one.label) if isinstance(one, Animator) else "", *self._record(one, gltf)

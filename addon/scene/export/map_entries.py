@@ -1,6 +1,5 @@
 """Reads a scene's props and seas as the entries of a map."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,13 +11,13 @@ from ...motion import rotations
 from ...motion.arrays import Floats, dot, inverse, norm, transposed, unit
 from ...motion.settings import Values, defaults
 from ..blender import actions, primitives
+from ..blender.hierarchy import children_by_parent, lineage
 from ..blender.rna import is_transform, read_all
 from ..idle.collect import Sea
-from ..idle.evaluate import IdleEvaluator, lineage
-from ..idle.rest_transforms import Rests
-from ..pipeline.map_props import Prop, children_in, collider_of
+from ..idle.evaluate import IdleEvaluator
+from ..idle.rest_transforms import RestTransforms
+from ..pipeline.map_props import Prop, collider_of
 from ..pipeline.scene_motion import SceneMotion
-from ..sampling.sampler import sampling
 from ..stored import settings as stored
 from ..stored.timeline import Timeline
 from ..tools.idle_tools import SEA_COLOR
@@ -77,18 +76,18 @@ class Layout:
         idling: IdleEvaluator,
         timeline: Timeline,
     ) -> None:
-        self.props, self.warnings, idles = props, list[Problem](), found.idles
-        self.attachments = {one.obj: one for one in found.animated.attachments}
-        played = found.animated.paths()
+        self.props, self.warnings, idles = props, list[Problem](), found.idle
+        self.attachments = {one.obj: one for one in found.animators.attachments}
+        played = found.animators.paths()
         self._ids = {prop.obj: prop.id for prop in props}
-        self._verdicts = idling.verdicts
+        self._verdicts = idling.assignments
         pairs = zip(idles.idlers, idling.motions.seeds.tolist(), strict=True)
         self._motions = {one.obj: one.settings | {"seed": seed} for one, seed in pairs}
         self._bases = {one.obj: one.base for one in idles.riders if one.base in self._ids}
-        children = children_in(scene)
+        children = children_by_parent(scene)
         self.colliders = {obj: one for obj in self._ids if (one := collider_of(obj, children))}
         objects = list(dict.fromkeys([*self._ids, *self.colliders.values()]))
-        rests = Rests(objects, timeline, partial(sampling, scene)).at(timeline.start)
+        rests = RestTransforms(scene, objects, timeline.start).at(timeline.start)
         self.worlds = dict(zip(objects, rests, strict=True))
         self._places = dict(zip(objects, _transforms(objects, rests), strict=True))
         self.animated = {
@@ -114,8 +113,7 @@ class Layout:
         return self._seas.index(sea.obj) if sea else None
 
     def _moving_parent(self, obj: Any) -> Any:
-        parent = obj.parent
-        return parent if parent is None or self.is_moved(parent) else self._moving_parent(parent)
+        return next(filter(self.is_moved, lineage(obj)[1:]), None)
 
     def _entry(self, obj: Any) -> Values:
         if _is_sheared(self.worlds[obj]):

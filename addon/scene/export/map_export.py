@@ -19,6 +19,7 @@ from ...motion.key_reduction import matrices_of
 from ...motion.settings import Values
 from ...properties import SPRINGS
 from ..blender import actions, primitives
+from ..blender.hierarchy import lineage
 from ..pipeline.map_props import Prop
 from ..stored import settings as stored
 from .map_animators import AnimatorExport
@@ -125,9 +126,8 @@ class MapExport:
         held = self._layout.attachments.get(prop.obj)
         if held is None:
             return {}
-        holder, ids = held.rig, self._ids
-        while holder and holder not in ids:
-            holder = holder.parent
+        ids = self._ids
+        holder = next((above for above in lineage(held.rig) if above in ids), None)
         joint = self._nodes.bones.get(held.rig, {}).get(held.bone)
         if holder is None or joint is None or ids[holder] not in self.models:
             self._warn(

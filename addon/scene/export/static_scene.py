@@ -17,7 +17,7 @@ from ...formats.gltf.subset import Copier, subtree
 from ...motion.arrays import Floats, inverse
 from ...motion.key_reduction import matrices_of
 from ..animators.model import Attachment
-from ..blender import rna
+from ..blender import restore, scenes
 from ..load.open_file import reason_for
 from ..stored import settings as stored
 from .node_map import Nodes, match_nodes, own_axes
@@ -27,12 +27,12 @@ def _show_what_is_needed(scene: Any, stack: ExitStack, warnings: list[Problem]) 
     """Set the scene up for the exporter. Returns whether it is to skip what does not render."""
     skins = _skins_of(obj for obj in scene.objects if not obj.hide_render)
     for rig in skins:  # Leaving out a hidden armature would cost its meshes their skins.
-        stack.enter_context(rna.changed(rig, "hide_render", False))
+        stack.enter_context(restore.changed(rig, "hide_render", False))
     for obj in scene.objects:
         if obj.type == "MESH" and obj.data.shape_keys and not obj.hide_render:
             shaping = [one for one in obj.modifiers if one.type != "ARMATURE" and one.show_viewport]
             for modifier in shaping:
-                stack.enter_context(rna.changed(modifier, "show_viewport", False))
+                stack.enter_context(restore.changed(modifier, "show_viewport", False))
                 text = (
                     f'the modifier "{modifier.name}" is left out, as it would drop the shape keys'
                 )
@@ -87,7 +87,7 @@ def _shift_instances(gltf: Any, nodes: Nodes, offsets: dict[Any, Any]) -> None:
 
 def _without_excluded(scene: Any, document: Document, nodes: Nodes) -> Document:
     """The exporter also writes excluded collections, where instances keep their sources."""
-    shown = set(rna.view_layer(scene).objects)
+    shown = set(scenes.view_layer(scene).objects)
     needed = {nodes.objects[obj] for obj in shown | _skins_of(shown) if obj in nodes.objects}
     roots = document.json["scenes"][0].get("nodes", [])
     trees = [subtree(document.json, root) for root in roots]
@@ -153,7 +153,7 @@ def at_rest(scene: Any, warnings: list[Problem], *, lights: bool) -> tuple[Docum
             stack.callback(setattr, collection, "instance_offset", offset)
             collection.instance_offset = (0, 0, 0)
         only_rendered = _show_what_is_needed(scene, stack, warnings)
-        rna.set_frame(scene, scene.frame_start)
+        scenes.set_frame(scene, scene.frame_start)
         document = _exported(only_rendered, lights)
     nodes = match_nodes(scene, document.json)
     _shift_instances(document.json, nodes, offsets)

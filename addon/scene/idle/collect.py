@@ -1,8 +1,10 @@
-"""Finds what idles and rides, and the seas, with what is wrong with them."""
+"""This module reads which objects float, sway or ride, and the seas, and checks their settings."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 
+from bpy.types import Object, Scene, bpy_struct
 from mathutils import Matrix, Vector
 
 from ...errors import Problem, nearest
@@ -11,7 +13,8 @@ from ...formats.validation import faults_in
 from ...motion.idle import periods
 from ...motion.settings import IDLE, WAVE, Values
 from ...properties.callbacks import motion_holder
-from ..blender import actions, rna
+from ..blender import actions, scenes
+from ..blender.hierarchy import lineage
 from ..stored import settings as stored
 from ..stored.animator_settings import has_animators
 from ..stored.timeline import Timeline
@@ -19,164 +22,213 @@ from ..stored.timeline import Timeline
 
 @dataclass(frozen=True)
 class Idler:
-    obj: Any
+    """An `Idler` is an object that floats or sways."""
+
+    obj: Object
     settings: Values
 
 
 @dataclass(frozen=True)
 class Rider:
-    obj: Any
-    base: Any
+    """A `Rider` is an object that stands upright on a floating `base`."""
+
+    obj: Object
+    base: Object
 
 
 @dataclass(frozen=True)
 class Sea:
-    obj: Any
+    obj: Object
     waves: tuple[Values, ...]
 
 
-def instanced_root(obj: Any) -> Any:
-    """The one top object of the collection that an instance shows, if that has idle motion."""
+@dataclass
+class IdleSetup:
+    """An `IdleSetup` is all the idle motion that plays on one timeline."""
+
+    idlers: list[Idler] = field(default_factory=list)
+    riders: list[Rider] = field(default_factory=list)
+    seas: list[Sea] = field(default_factory=list)
+    grounds: dict[Object, Values] = field(default_factory=dict)
+    """These are the colliders of the world group, in a scene that has a sea."""
+    templates: set[Object] = field(default_factory=set)
+    """These objects stay at rest, and the instances of their collections take their motion."""
+
+    @property
+    def movers(self) -> list[Object]:
+        """Return the objects that idle or ride."""
+        idlers, riders = (item.obj for item in self.idlers), (item.obj for item in self.riders)
+        return list(dict.fromkeys([*idlers, *riders]))
+
+    @property
+    def inputs(self) -> list[Object]:
+        """Return every object that the idle motion depends on."""
+        bases, seas = [rider.base for rider in self.riders], [sea.obj for sea in self.seas]
+        return [*self.movers, *bases, *seas, *self.grounds]
+
+    @property
+    def periods(self) -> list[float]:
+        """Return the period in seconds of every idler, and of every wave that has a height."""
+        waves = [wave for sea in self.seas for wave in sea.waves if wave["amplitude"]]
+        return [item["periodSeconds"] for item in (*(i.settings for i in self.idlers), *waves)]
+
+
+def instanced_root(obj: Object) -> Object | None:
+    """Return the only top object of the collection that an instance shows, if it has idle motion."""
     collection = stored.instanced_by(obj)
     members = set(collection.all_objects) if collection else set()
-    roots = [one for one in members if one.parent not in members]
+    roots = [member for member in members if member.parent not in members]
     return roots[0] if len(roots) == 1 and roots[0].swaykit_idle else None
 
 
-def is_hidden(obj: Any, scene: Any) -> bool:
-    """Keyed visibility does not count, as it would make a pose depend on the frame before."""
+def is_hidden(obj: Object, scene: Scene) -> bool:
+    """Tell whether an object is hidden. Keyed visibility does not count as hidden.
+
+    It would make a pose depend on the frame that was shown before.
+    """
     if actions.animated_paths(obj) & {"hide_viewport", "hide_render"}:
         return False
-    return obj.hide_render or not obj.visible_get(view_layer=rna.view_layer(scene))
+    return obj.hide_render or not obj.visible_get(view_layer=scenes.view_layer(scene))
 
 
-class IdleFinder:
-    def __init__(self, scene: Any, objects: list[Any], timeline: Timeline) -> None:
-        self._scene, self._objects, self._timeline = scene, objects, timeline
-        self._in_scene = set(scene.objects)
-        self._reduced = stored.scene_settings(scene)["reducedMotion"]
-        self._read: dict[Any, tuple[Values | None, list[str]]] = {}
+def list_floats(names: list[str]) -> str:
+    """Return the end of a message about a bad base, which lists the objects that do float."""
+    more = f" and {len(names) - 20} more" if names[20:] else ""
+    listed = ", ".join(f'"{name}"' for name in names[:20])
+    return f"these float: {listed}{more}" if names else "nothing floats"
+
+
+def _fitted(values: Values, timeline: Timeline) -> Values:
+    """Return the settings of an idler or a wave, with a period that fits a timeline's loop."""
+    if not timeline.closes:
+        return values
+    return values | {"periodSeconds": periods.fitted(values["periodSeconds"], timeline.length)}
+
+
+class IdleSettings:
+    """This class holds the checked idle settings of a scene, which are the same for any timeline.
+
+    Blender shows one pose in all instances of a collection. So the instances take the motion of its
+    top object, each with its own seed, and that object itself stays at rest.
+    """
+
+    def __init__(self, scene: Scene, objects: list[Object]) -> None:
+        self._scene = scene
         by_collection = {stored.instanced_by(obj): obj for obj in objects}
-        self._roots = {one: instanced_root(obj) for one, obj in by_collection.items() if one}
-        self.templates = set(self._roots.values()) - {None}
-        self.instanced = {member: one for one in self._roots for member in one.all_objects}
-        self.shown_in_step = {
-            member: one
-            for member, one in self.instanced.items()
-            if (member.swaykit_idle and member not in self.templates)
-            or self._roots.get(stored.instanced_by(member))
-            or stored.has_springs(member)
-            or has_animators(member)
+        self._roots = {
+            source: instanced_root(obj) for source, obj in by_collection.items() if source
         }
-        """What has motion inside an instanced collection, with that collection."""
+        self.templates = set(filter(None, self._roots.values()))
+        self.instanced = {obj: source for source in self._roots for obj in source.all_objects}
+        """This maps each object that is shown through instances to its collection."""
+        self.motion_faults: dict[Object, list[Problem]] = defaultdict(list)
+        self.sea_faults: dict[Object, list[Problem]] = defaultdict(list)
+        self._checked: dict[bpy_struct, tuple[Values, list[str]]] = {}
+        self._motions = {obj: values for obj in objects if (values := self._read_motion(obj))}
+        self._bases = {obj: base for obj in objects if (base := self._read_base(obj))}
+        self._waves = {
+            obj: waves for obj in objects if (waves := self._read_waves(obj)) is not None
+        }
 
-    def _own(self, obj: Any) -> tuple[Values | None, list[str]]:
-        holder = motion_holder(obj, self._scene)
-        if holder is None:
-            name, names = obj.swaykit_idle_shared, stored.shared_motions(self._scene)
-            return None, [f'idleMotion: no shared motion is named "{name}"' + nearest(name, names)]
-        if holder not in self._read:
-            values = stored.motion_in(holder)
-            faults = faults_in(values, IDLE)
-            self._read[holder] = None if faults else values, faults
-        return self._read[holder]
-
-    def settings(self, obj: Any) -> tuple[Values | None, list[str]]:
-        """As the artist set them, or their faults.
-
-        Blender shows one pose in all instances of a collection. So they take the motion of its top
-        object, each with its own seed, and that object itself stays at rest.
-        """
-        if obj.swaykit_idle:
-            return (None, []) if obj in self.templates else self._own(obj)
+    def _read_motion(self, obj: Object) -> Values | None:
         collection = stored.instanced_by(obj)
-        root: Any = self._roots.get(collection)
-        values, faults = self._own(root) if root else (None, [])
-        if values is None:
-            return None, faults
-        place = Matrix.Translation(-collection.instance_offset) @ root.matrix_basis
-        moved = {"pivot": (place @ Vector(values["pivot"]))[:]}
-        if "axis" in values:
-            moved["axis"] = (place.to_3x3() @ Vector(values["axis"]))[:]
-        return values | moved, []
-
-    def fitted(self, values: Values) -> Values:
-        """With a period that closes the timeline's loop, if it is one."""
-        if not self._timeline.closes:
+        source = obj if obj.swaykit_idle else collection and self._roots[collection]
+        if source is None or (source == obj and obj in self.templates):
+            return None
+        if (holder := motion_holder(source, self._scene)) is None:
+            name, names = source.swaykit_idle_shared, stored.shared_motions(self._scene)
+            faults = [f'idleMotion: no shared motion is named "{name}"' + nearest(name, names)]
+        elif holder in self._checked:
+            values, faults = self._checked[holder]
+        else:
+            values = stored.motion_in(holder)
+            _, faults = self._checked[holder] = values, faults_in(values, IDLE)
+        if faults:
+            self.motion_faults[obj] += [
+                Problem(obj.name, None, text, fix="values") for text in faults
+            ]
+            return None
+        if source == obj or collection is None:
             return values
-        period = periods.fitted(values["periodSeconds"], self._timeline.length)
-        return values | {"periodSeconds": period}
+        matrix = Matrix.Translation(-collection.instance_offset) @ source.matrix_basis
+        axis = {"axis": (matrix.to_3x3() @ Vector(values["axis"]))[:]} if "axis" in values else {}
+        return values | {"pivot": (matrix @ Vector(values["pivot"]))[:]} | axis
 
-    def _notes(self, obj: Any, given: list[Values]) -> list[Problem]:
-        length = self._timeline.length
-        texts = (
-            f"periodSeconds {one['periodSeconds']:g} plays as "
-            f"{self.fitted(one)['periodSeconds']:.4g}, to close the {length:.4g} s loop"
-            for one in given
-            if self.fitted(one) != one
-        )
-        return [Problem(obj.name, None, text, is_error=False) for text in texts]
-
-    def idler(self, obj: Any, problems: list[Problem]) -> Idler | None:
-        values, faults = self.settings(obj)
-        problems += [Problem(obj.name, None, text, fix="values") for text in faults]
-        if values is None or not values["enabled"] or self._reduced:
-            return None
-        problems += self._notes(obj, [values])
-        return Idler(obj, self.fitted(values))
-
-    def sea(self, obj: Any, problems: list[Problem]) -> Sea | None:
-        waves = stored.waves_of(obj)
-        if waves is None:
-            return None
-        faults = [
-            f"wave {number}: {fault}"
-            for number, wave in enumerate(waves, 1)
-            for fault in faults_in(wave, WAVE)
-        ]
-        if len(waves) > MOST_WAVES:
-            faults.append(f"has {len(waves)} waves, and the most is {MOST_WAVES}")
-        problems += [Problem(obj.name, None, text) for text in faults]
-        if faults or self._reduced:
-            return None if faults else Sea(obj, ())
-        problems += self._notes(obj, list(waves))
-        return Sea(obj, tuple(map(self.fitted, waves)))
-
-    def _floats(self, obj: Any) -> bool:
-        values = self.settings(obj)[0] if obj in self._in_scene else None
-        return values is not None and values["kind"] == "float"
-
-    def rider(self, obj: Any, problems: list[Problem]) -> Rider | None:
+    def _read_base(self, obj: Object) -> Object | None:
         base, name = stored.base_of(obj), stored.base_name(obj)
         if name is None:
             return None
-        if base is None or not self._floats(base):
-            why = "does not float" if base in self._in_scene else "is not in this scene"
-            problems.append(
-                Problem(obj.name, None, f'base: "{name}" {why}; {self.floats(obj)}', fix="base")
+        if base is None or self._motions.get(base, {}).get("kind") != "float":
+            is_in_scene = base and self._scene.objects.get(base.name) == base
+            others = (item for item in self._motions.items() if item[0] != obj)
+            floats = list_floats(
+                [other.name for other, values in others if values["kind"] == "float"]
             )
-        elif obj in carriers_of(base):
-            problems.append(
-                Problem(obj.name, None, f'base: "{name}" is carried by its own rider', fix="base")
-            )
-        elif (self.settings(base)[0] or {})["enabled"] and not is_hidden(base, self._scene):
-            return Rider(obj, base)
+            fault = f"{'does not float' if is_in_scene else 'is not in this scene'}; {floats}"
+        elif obj in lineage(base, stored.base_of):
+            fault = "is carried by its own rider"
+        else:
+            is_afloat = self._motions[base]["enabled"] and not is_hidden(base, self._scene)
+            return base if is_afloat else None
+        self.motion_faults[obj].append(
+            Problem(obj.name, None, f'base: "{name}" {fault}', fix="base")
+        )
         return None
 
-    def floats(self, but: Any) -> str:
-        return floats_told([one.name for one in self._objects if one != but and self._floats(one)])
+    def _read_waves(self, obj: Object) -> tuple[Values, ...] | None:
+        waves = stored.waves_of(obj)
+        numbered = enumerate(waves or (), 1)
+        faults = [f"wave {n}: {fault}" for n, wave in numbered for fault in faults_in(wave, WAVE)]
+        if waves and len(waves) > MOST_WAVES:
+            faults.append(f"has {len(waves)} waves, and the most is {MOST_WAVES}")
+        self.sea_faults[obj] += [Problem(obj.name, None, text) for text in faults]
+        return None if faults else waves
 
+    def setup(
+        self, timeline: Timeline, movers: Iterable[Object], seas: Iterable[Object], reduced: bool
+    ) -> IdleSetup:
+        """Return the motion that some objects have on a timeline. Reduced Motion holds it still."""
+        setup = IdleSetup(templates=self.templates)
+        for obj in movers:
+            if not reduced and obj in self._motions and self._motions[obj]["enabled"]:
+                setup.idlers.append(Idler(obj, _fitted(self._motions[obj], timeline)))
+            setup.riders += [Rider(obj, self._bases[obj])] if obj in self._bases else []
+        for obj in filter(self._waves.__contains__, seas):
+            waves = () if reduced else self._waves[obj]
+            setup.seas.append(Sea(obj, tuple(_fitted(wave, timeline) for wave in waves)))
+        return setup
 
-def floats_told(names: list[str]) -> str:
-    if not names:
-        return "nothing floats"
-    more = f" and {len(names) - 20} more" if names[20:] else ""
-    return "these float: " + ", ".join(f'"{name}"' for name in names[:20]) + more
+    def period_warnings(self, setup: IdleSetup, timeline: Timeline) -> list[Problem]:
+        """Return a warning for each period that `setup` had to change, to close the loop."""
+        pairs = [
+            (sea.obj, given, played)
+            for sea in setup.seas
+            for given, played in zip(self._waves[sea.obj], sea.waves, strict=False)
+        ]
+        pairs += [(idler.obj, self._motions[idler.obj], idler.settings) for idler in setup.idlers]
+        text = "periodSeconds {periodSeconds:g} plays as {0:.4g}, to close the {1:.4g} s loop"
+        return [
+            Problem(
+                obj.name,
+                None,
+                text.format(played["periodSeconds"], timeline.length, **given),
+                False,
+            )
+            for obj, given, played in pairs
+            if played != given
+        ]
 
-
-def carriers_of(obj: Any) -> list[Any]:
-    """An object, and all that carry it as parents or bases."""
-    found = [obj]
-    for one in found:
-        found += [it for it in (one.parent, stored.base_of(one)) if it and it not in found]
-    return found
+    def instance_warnings(self) -> list[Problem]:
+        """Return a warning for each object whose motion its collection's instances cannot take."""
+        text = (
+            'the instances of "{}" take only the idle motion of its one top object.'
+            " Make them real to export this motion"
+        )
+        return [
+            Problem(obj.name, None, text.format(collection.name), is_error=False)
+            for obj, collection in sorted(self.instanced.items(), key=lambda item: item[0].name)
+            if (obj.swaykit_idle and obj not in self.templates)
+            or ((nested := stored.instanced_by(obj)) and self._roots.get(nested))
+            or stored.has_springs(obj)
+            or has_animators(obj)
+        ]

@@ -1,188 +1,148 @@
-"""Works out a scene's idle motion and rides, at any frame."""
+"""This module computes a scene's idle motion and rides, at any frame."""
 
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
+from bpy.types import Object, Scene
 
 from ...motion import rotations
-from ...motion.arrays import Floats, Ints
-from ...motion.idle import riders as riding
+from ...motion.arrays import Floats, Floats32, Ints
+from ...motion.idle import riders
 from ...motion.idle.oscillation import IdleMotions
 from ...motion.idle.waves import Moorings, Waves
-from ...motion.settings import Values
-from ..sampling.sampler import Sampling
+from ..blender.hierarchy import lineage
+from ..sampling.sampler import Layer
 from ..stored import bake_record
+from ..stored import settings as stored
+from ..stored.targets import Kind
 from ..stored.timeline import Timeline
-from . import sea_assignment
-from .collect import Idler, Rider, Sea, carriers_of
-from .rest_transforms import Rests
-
-
-@dataclass
-class IdleSetup:
-    idlers: list[Idler] = field(default_factory=list)
-    riders: list[Rider] = field(default_factory=list)
-    seas: list[Sea] = field(default_factory=list)
-    grounds: dict[Any, Values] = field(default_factory=dict)
-    """The colliders of the world group, in a scene that has a sea."""
-    templates: set[Any] = field(default_factory=set)
-    """The objects whose motion their instances have in their place."""
-
-    @property
-    def movers(self) -> list[Any]:
-        return list(dict.fromkeys([one.obj for one in self.idlers] + [r.obj for r in self.riders]))
-
-    @property
-    def inputs(self) -> list[Any]:
-        bases, seas = [one.base for one in self.riders], [one.obj for one in self.seas]
-        return [*self.movers, *bases, *seas, *self.grounds]
-
-    @property
-    def periods(self) -> list[float]:
-        waves = [wave for sea in self.seas for wave in sea.waves if wave["amplitude"]]
-        return [one["periodSeconds"] for one in (*(one.settings for one in self.idlers), *waves)]
+from .collect import IdleSetup
+from .rest_transforms import RestTransforms
+from .sea_assignment import assign_seas
 
 
 @dataclass(frozen=True)
-class Pose:
+class IdlePose:
+    """An `IdlePose` is what idle motion adds to each idler and each rider at one frame."""
+
     rises: Floats
-    """(idlers,) along the world's Z."""
-    turns: Floats
-    """(idlers, 4) in their own axes."""
-    moves: Floats
-    """(riders, 3) in the world."""
-    swings: Floats
-    """(riders, 4) in the world."""
+    """These are meters (idlers,) along the world's Z."""
+    rotations: Floats
+    """These are quaternions (idlers, 4) in each idler's own axes."""
+    rider_moves: Floats
+    """These are meters (riders, 3) in the world."""
+    rider_rotations: Floats
+    """These are quaternions (riders, 4) in the world."""
 
 
-def _baked_start(obj: Any) -> Any:
-    bake = bake_record.active_bake(obj)
-    record = bake_record.read(obj, bake.action) if bake else bake_record.Record()
-    return bake_record.OBJECT in record.rounds and record.start
-
-
-def lineage(obj: Any) -> list[Any]:
-    return [obj, *(lineage(obj.parent) if obj.parent else ())]
+def _indices(objects: Iterable[Object | None], among: Sequence[Object]) -> Ints:
+    """Return the index of each object in a list, and -1 for one that is not in it."""
+    indices: dict[Object | None, int] = {obj: index for index, obj in enumerate(among)}
+    return np.array([indices.get(obj, -1) for obj in objects], int)
 
 
 class IdleEvaluator:
-    def __init__(self, scene: Any, idles: IdleSetup, timeline: Timeline, plain: Sampling) -> None:
-        """`plain` samples the scene with no idle motion or springs."""
-        self._timeline, self._idles = timeline, idles
-        self.seas, self.templates = idles.seas, idles.templates
-        idlers = [one.obj for one in idles.idlers]
-        fleet = list(dict.fromkeys(it for one in idles.riders for it in carriers_of(one.obj)))
-        placed = list(dict.fromkeys([*idlers, *(one.obj for one in idles.seas), *fleet]))
-        starts = Rests(placed, timeline, plain).at(timeline.start)
-        self.starts = dict(zip(placed, starts, strict=True))
-        """Plain world matrices on the first frame."""
-        places = {obj: matrix[:3, 3] for obj, matrix in self.starts.items()}
-        self.verdicts = sea_assignment.verdicts(
-            scene, idles.idlers, idles.seas, idles.grounds, places, plain, timeline.start
-        )
-        self.motions = IdleMotions(
-            [one.settings for one in idles.idlers], starts[: len(idlers), :3, 3]
-        )
+    """An `IdleEvaluator` gives the idle motion of a setup at the frames that `rests` has prepared."""
 
-        waves = {sea.obj: Waves(sea.waves) for sea in idles.seas if sea.waves}
-        seas = {obj: one.sea.obj for obj, one in self.verdicts.items() if one.sea and one.sea.waves}
+    def __init__(
+        self, scene: Scene, setup: IdleSetup, timeline: Timeline, below: Sequence[Layer]
+    ) -> None:
+        """Sample the first frame with the layers `below` shown, and decide which floats ride a sea."""
+        self.setup, self.timeline, start = setup, timeline, timeline.start
+        self._idlers = idlers = [idler.obj for idler in setup.idlers]
+        carriers = (obj for rider in setup.riders for obj in lineage(rider.obj, stored.base_of))
+        fleet = list(dict.fromkeys(carriers))
+        placed = list(dict.fromkeys([*idlers, *(sea.obj for sea in setup.seas), *fleet]))
+        starts = RestTransforms(scene, placed, start, below).at(start)
+        self.starts = dict(zip(placed, starts, strict=True))
+        """These are the world matrices on the first frame, without idle motion."""
+        self.assignments = assign_seas(scene, setup, self.starts, start, below)
+        self.motions = IdleMotions([i.settings for i in setup.idlers], starts[: len(idlers), :3, 3])
+
+        seas = {obj: a.sea.obj for obj, a in self.assignments.items() if a.sea and a.sea.waves}
         followed = list(dict.fromkeys([*fleet, *seas]))
-        self._rests = Rests(followed, timeline, plain)
-        number_of, row_of = _numbers(idlers), _numbers(followed)
+        self.rests = RestTransforms(scene, followed, start, below)
         self._afloat = [
-            (own, _indices(number_of, riding_it), _indices(row_of, riding_it))
-            for sea, own in waves.items()
-            if (riding_it := [obj for obj in seas if seas[obj] == sea])
+            (Waves(sea.waves), _indices(floats, idlers), _indices(floats, followed))
+            for sea in setup.seas
+            if (floats := [obj for obj in seas if seas[obj] == sea.obj])
         ]
         self._moorings: tuple[Floats | None, list[Moorings]] = None, []
-        self._fleet = self._make_fleet(fleet, idles) if fleet else None
-        self._fleet_idlers = _indices(number_of, fleet)
-        self._riders = _indices(row_of, [one.obj for one in idles.riders])
+        self._fleet = self._make_fleet(fleet) if fleet else None
+        self._fleet_idlers = _indices(fleet, idlers)
+        self._riders = _indices([rider.obj for rider in setup.riders], followed)
 
-    def _make_fleet(self, objects: list[Any], idles: IdleSetup) -> riding.Fleet:
-        bases = {one.obj: one.base for one in idles.riders}
-        pivots = {one.obj: one.settings["pivot"] for one in idles.idlers}
-        levels: dict[Any, int] = {None: -1}
+    def _make_fleet(self, objects: list[Object]) -> riders.Fleet:
+        """Describe the riders, and all that carry them as parents or bases, in arrays."""
+        bases = {rider.obj: rider.base for rider in self.setup.riders}
+        pivots = {idler.obj: idler.settings["pivot"] for idler in self.setup.idlers}
 
-        def level(obj: Any) -> int:
-            if obj not in levels:
-                levels[obj] = 1 + max(level(obj.parent), level(bases.get(obj)))
-            return levels[obj]
+        @cache
+        def level(obj: Object | None) -> int:
+            return 1 + max(level(obj.parent), level(bases.get(obj))) if obj else -1
 
-        def shared(obj: Any) -> Any:
+        def common_ancestor(obj: Object) -> Object | None:
             above_base = lineage(bases[obj]) if obj in bases else []
-            return next((one for one in lineage(obj)[1:] if one in above_base), None)
+            return next((above for above in lineage(obj)[1:] if above in above_base), None)
 
-        numbers = _numbers(objects)
-        return riding.Fleet(
-            parents=_indices(numbers, [obj.parent for obj in objects]),
-            bases=_indices(numbers, map(bases.get, objects)),
-            shared=_indices(numbers, map(shared, objects)),
+        def start(obj: Object) -> Floats | list[list[float]]:
+            """Return the first matrix. A baked float's keys hold its motion, so ask its record."""
+            record = bake_record.active_record(obj)
+            return (
+                record.start
+                if Kind.OBJECT.value in record.rounds and record.start
+                else self.starts[obj]
+            )
+
+        inverses = [obj.matrix_parent_inverse if obj.parent else np.eye(4) for obj in objects]
+        return riders.Fleet(
+            parents=_indices([obj.parent for obj in objects], objects),
+            bases=_indices(map(bases.get, objects), objects),
+            shared=_indices(map(common_ancestor, objects), objects),
             levels=np.array(list(map(level, objects))),
             pivots=np.array([pivots.get(obj, (0, 0, 0)) for obj in objects], float),
-            starts=np.array([_baked_start(obj) or self.starts[obj] for obj in objects]),
-            parent_inverses=np.array(
-                [obj.matrix_parent_inverse if obj.parent else np.eye(4) for obj in objects]
-            ),
+            starts=np.array(list(map(start, objects))),
+            parent_inverses=np.array(inverses),
         )
 
-    def motions_by_uid(self) -> dict[int, Any]:
-        """For each mover, all but keys that its motion depends on, to tell when that changes."""
-        own: dict[Any, Any] = {one.obj: [one.base.session_uid] for one in self._idles.riders}
-        for idler, seed in zip(self._idles.idlers, self.motions.seeds, strict=True):
-            sea = self.verdicts[idler.obj].sea if idler.obj in self.verdicts else None
-            own.setdefault(idler.obj, []).extend([idler.settings, seed, sea and sea.waves])
-        return {obj.session_uid: motion for obj, motion in own.items()}
+    def causes_by_uid(self) -> dict[int, list[object]]:
+        """Return all but keys that each mover's motion depends on, to compare after an edit."""
+        causes: dict[int, list[object]] = {}
+        for rider in self.setup.riders:
+            causes[rider.obj.session_uid] = [rider.base.session_uid]
+        for idler, seed in zip(self.setup.idlers, self.motions.seeds, strict=True):
+            sea = self.assignments[idler.obj].sea if idler.obj in self.assignments else None
+            causes.setdefault(idler.obj.session_uid, []).append(
+                (idler.settings, seed, sea and sea.waves)
+            )
+        return causes
 
-    def drop_cache(self) -> None:
-        self._rests.drop_cache()
-
-    def is_ready(self, frame: float) -> bool:
-        """Whether `at` needs no sampling, which takes the motion off the scene."""
-        return self._rests.has(frame)
-
-    def prepare(self, frames: Iterable[float]) -> None:
-        self._rests.prepare(frames)
-
-    def seconds(self, frame: float) -> float:
-        return self._timeline.seconds(frame)
-
-    def worlds(self, objects: list[Any], frames: Iterable[float]) -> Iterator[Floats]:
-        """For each frame, the matrices (objects, 4, 4) of idlers that nothing else moves."""
-        own = _indices(_numbers([one.obj for one in self._idles.idlers]), objects)
-        pivots = np.array([self._idles.idlers[number].settings["pivot"] for number in own])
+    def worlds(self, objects: list[Object], frames: Floats) -> Floats32:
+        """Return the world matrices (frames, objects, 4, 4) of idlers that nothing else moves."""
+        indices = _indices(objects, self._idlers)
+        pivots = np.array([self.setup.idlers[index].settings["pivot"] for index in indices])
         starts = np.array([self.starts[obj] for obj in objects])
-        for pose in map(self.at, frames):
-            worlds = riding.turned(starts, pose.turns[own], pivots)
-            worlds[:, 2, 3] += pose.rises[own]
-            yield worlds
+        worlds = np.empty((len(frames), *starts.shape), np.float32)
+        for row, pose in enumerate(map(self.at, frames)):
+            matrices = riders.turned(starts, pose.rotations[indices], pivots)
+            matrices[:, 2, 3] += pose.rises[indices]
+            worlds[row] = matrices
+        return worlds
 
-    def at(self, frame: float) -> Pose:
-        seconds, worlds = self.seconds(frame), self._rests.at(frame)
-        rises, turns = self.motions.at(seconds)
+    def at(self, frame: float) -> IdlePose:
+        seconds, worlds = self.timeline.seconds(frame), self.rests.at(frame)
+        rises, quaternions = self.motions.at(seconds)
         if self._moorings[0] is not worlds:  # They are the same array while nothing is keyed.
-            self._moorings = worlds, [Moorings(one, worlds[rows]) for one, _, rows in self._afloat]
-        for moorings, (_, numbers, _) in zip(self._moorings[1], self._afloat, strict=True):
+            self._moorings = worlds, [Moorings(sea, worlds[rows]) for sea, _, rows in self._afloat]
+        for moorings, (_, floats, _) in zip(self._moorings[1], self._afloat, strict=True):
             heights, tilts = moorings.at(seconds)
-            rises[numbers] += heights
-            turns[numbers] = rotations.multiply(tilts, turns[numbers])
+            rises[floats] += heights
+            quaternions[floats] = rotations.multiply(tilts, quaternions[floats])
         if self._fleet is None:
-            return Pose(rises, turns, np.empty((0, 3)), np.empty((0, 4)))
-        own = self._fleet_idlers  # The spare last entries are what -1 finds.
-        moves, swings = riding.rides(
-            self._fleet,
-            worlds[: len(own)],
-            np.append(rises, 0)[own],
-            np.vstack([turns, rotations.IDENTITY])[own],
-        )
-        return Pose(rises, turns, moves[self._riders], swings[self._riders])
-
-
-def _numbers(objects: list[Any]) -> dict[Any, int]:
-    return {obj: number for number, obj in enumerate(objects)}
-
-
-def _indices(numbers: dict[Any, int], objects: Iterable[Any]) -> Ints:
-    return np.array([numbers.get(obj, -1) for obj in objects], int)
+            return IdlePose(rises, quaternions, np.empty((0, 3)), np.empty((0, 4)))
+        idlers = self._fleet_idlers  # The spare last entries are what -1 finds.
+        padded = np.append(rises, 0)[idlers], np.vstack([quaternions, rotations.IDENTITY])[idlers]
+        moves, yaws = riders.rides(self._fleet, worlds[: len(idlers)], *padded)
+        return IdlePose(rises, quaternions, moves[self._riders], yaws[self._riders])

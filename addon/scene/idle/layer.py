@@ -1,105 +1,114 @@
-"""Shows idle motion and rides, through constraints on a helper."""
+"""This module shows idle motion and rides on their objects, through a helper rig."""
 
-from collections.abc import Container
-from typing import Any
+from collections.abc import Container, Sequence
 
 import numpy as np
+from bpy.types import Object, Scene
+from mathutils import Matrix
 
 from ...motion import rotations
 from ...motion.arrays import apply, inverse, norm, transposed
 from ...motion.local_offsets import LOCATION, ROTATION
-from ..blender.helper_rig import Follow, Helper, Place, turn_of
-from ..sampling.sampler import Sampling
+from ..blender.helper_rig import ConstraintSpec, HelperRig, Purpose, rotation_constraint
+from ..blender.hierarchy import lineage
+from ..sampling.sampler import Layer
 from ..stored.timeline import Timeline
 from . import sea_modifier
-from .collect import Idler
-from .evaluate import IdleEvaluator, IdleSetup
-from .rest_transforms import still_matrix
+from .collect import Idler, IdleSetup
+from .evaluate import IdleEvaluator
+from .rest_transforms import static_matrix
 
-_RISE = Follow("OFFSET", "WORLD")
-_RIDE = Follow("BEFORE_SPLIT", "WORLD")
-
-
-def fixed_matrices(idles: IdleSetup) -> dict[Any, Any]:
-    """The world matrix of each idler that nothing else moves."""
-    movers, known = set(idles.movers), dict[Any, Any]()
-
-    def is_carried(obj: Any) -> bool:
-        parent = obj.parent
-        return bool(parent) and (parent in movers or parent.swaykit_spring or is_carried(parent))
-
-    matrices = ((one.obj, still_matrix(one.obj, known)) for one in idles.idlers)
-    return {obj: one for obj, one in matrices if one and one.determinant() and not is_carried(obj)}
+_RISE = ConstraintSpec("OFFSET", "WORLD")
+_RIDE = ConstraintSpec("BEFORE_SPLIT", "WORLD")
 
 
-def _follows(idler: Idler) -> list[Follow]:
-    """Go to the pivot and turn, come back from the pivot, and rise."""
-    turn = turn_of(idler.obj)
-    back = [turn] if any(idler.settings["pivot"]) else []
-    return [turn, *back, *([_RISE] if idler.settings["kind"] == "float" else [])]
+def static_idlers(setup: IdleSetup) -> dict[Object, Matrix]:
+    """Return the idlers that nothing but their idle motion moves, with their world matrices."""
+    movers, known = set(setup.movers), dict[Object, Matrix | None]()
+    return {
+        idler.obj: matrix
+        for idler in setup.idlers
+        if (matrix := static_matrix(idler.obj, known)) and matrix.determinant()
+        if not any(above in movers or above.swaykit_spring for above in lineage(idler.obj)[1:])
+    }
 
 
-class IdleShow:
-    """A helper's bone costs as much as a keyed object, so a fixed idler gets just one."""
+def _constraints_for(idler: Idler) -> list[ConstraintSpec]:
+    """Return the constraints that go to the pivot and rotate, come back from it, and rise."""
+    rotation = rotation_constraint(idler.obj)
+    back = [rotation] if any(idler.settings["pivot"]) else []
+    return [rotation, *back, *([_RISE] if idler.settings["kind"] == "float" else [])]
 
-    def __init__(self, scene: Any) -> None:
+
+class IdleLayer(Layer):
+    """The `IdleLayer` is the middle of the motion stack, above the animators and below springs.
+
+    A bone of the helper rig costs as much as a keyed object. So an idler that nothing else moves
+    gets just one, whose location does the work of the other constraints.
+    """
+
+    def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self.helper = Helper("Idle", Place.MIDDLE)
-        self.idles = IdleSetup()
-        self.idling: IdleEvaluator | None = None
+        self.helper = HelperRig(Purpose.IDLE)
+        self.setup = IdleSetup()
+        self.evaluator: IdleEvaluator | None = None
 
-    def attach(self, idles: IdleSetup, but: Container[Any] = ()) -> None:
-        """The idlers in `but` are worked out, and not shown."""
-        self._shown = np.flatnonzero([one.obj not in but for one in idles.idlers])
-        idlers = [idles.idlers[number] for number in self._shown]
-        fixed = {obj: one for obj, one in fixed_matrices(idles).items() if obj not in but}
-        follows = {one.obj: _follows(one)[: 1 if one.obj in fixed else None] for one in idlers}
-        for rider in idles.riders:
-            follows.setdefault(rider.obj, []).append(_RIDE)
-        self.helper.attach(list(follows.items()))
-        self.idles, self.idling = idles, None
+    def attach(self, setup: IdleSetup, unshown: Container[Object] = ()) -> None:
+        """Constrain the idlers and riders, except the `unshown` idlers, which are only computed."""
+        self._shown = np.flatnonzero([idler.obj not in unshown for idler in setup.idlers])
+        idlers = [setup.idlers[index] for index in self._shown]
+        static = {obj: matrix for obj, matrix in static_idlers(setup).items() if obj not in unshown}
+        specs = {i.obj: _constraints_for(i)[: 1 if i.obj in static else None] for i in idlers}
+        for rider in setup.riders:
+            specs.setdefault(rider.obj, []).append(_RIDE)
+        self.helper.attach(list(specs.items()))
+        self.setup, self.evaluator = setup, None
 
-        ends = dict(zip(follows, np.cumsum([len(own) for own in follows.values()]), strict=True))
-        objects = [one.obj for one in idlers]
-        self._turn_slots = np.array([ends[obj] - len(follows[obj]) for obj in objects], int)
-        self._ride_slots = np.array([ends[rider.obj] - 1 for rider in idles.riders], int)
-        slots = [follow for own in follows.values() for follow in own]
-        self._rise_slots = np.flatnonzero([follow == _RISE for follow in slots])
-        self._rising = np.flatnonzero([_RISE in follows[obj] for obj in objects])
-        self._fixed = np.array([obj in fixed for obj in objects], bool)
+        ends = dict(zip(specs, np.cumsum(list(map(len, specs.values()))), strict=True))
+        objects = [idler.obj for idler in idlers]
+        self._rotation_bones = np.array([ends[obj] - len(specs[obj]) for obj in objects], int)
+        self._ride_bones = np.array([ends[rider.obj] - 1 for rider in setup.riders], int)
+        self._rise_bones = np.flatnonzero(
+            [spec == _RISE for stack in specs.values() for spec in stack]
+        )
+        self._rising = np.flatnonzero([_RISE in specs[obj] for obj in objects])
+        self._is_static = np.array([obj in static for obj in objects], bool)
 
-        pivots = np.array([one.settings["pivot"] for one in idlers]).reshape(-1, 3)
-        away = pivots.any(axis=1) & ~self._fixed
-        self._offsets = self.helper.blank()
-        self._offsets[self._turn_slots, LOCATION] = pivots
-        self._offsets[self._turn_slots[away] + 1, LOCATION] = -pivots[away]
-        self._pivots = pivots[self._fixed]
-        self._ups = inverse(np.array(list(fixed.values())).reshape(-1, 4, 4))[:, :3, 2]
-        own = np.array([obj.matrix_basis for obj in fixed]).reshape(-1, 4, 4)
-        self._scales = norm(transposed(own[:, :3, :3]))
+        pivots = np.array([idler.settings["pivot"] for idler in idlers]).reshape(-1, 3)
+        comes_back = pivots.any(axis=1) & ~self._is_static
+        self._offsets = self.helper.identity_offsets()
+        self._offsets[self._rotation_bones, LOCATION] = pivots
+        self._offsets[self._rotation_bones[comes_back] + 1, LOCATION] = -pivots[comes_back]
+        self._pivots = pivots[self._is_static]
+        self._ups = inverse(np.array(list(static.values())).reshape(-1, 4, 4))[:, :3, 2]
+        bases = np.array([obj.matrix_basis for obj in static]).reshape(-1, 4, 4)
+        self._scales = norm(transposed(bases[:, :3, :3]))
 
-    def start(self, timeline: Timeline, plain: Sampling) -> None:
-        """After `attach`. `plain` samples the scene with no idle motion or springs."""
-        if self.idles.inputs:
-            self.idling = IdleEvaluator(self._scene, self.idles, timeline, plain)
-            for sea in self.idles.seas:
-                sea_modifier.show(sea, self.idling.starts[sea.obj], timeline)
+    def start(self, timeline: Timeline, below: Sequence[Layer]) -> None:
+        """Sample the first frame and show the seas. Call it after `attach`, with springs at rest."""
+        self.rest()
+        self.evaluator = IdleEvaluator(self._scene, self.setup, timeline, below)
+        for sea in self.setup.seas:
+            sea_modifier.show(sea, self.evaluator.starts[sea.obj], timeline)
 
     def show(self, frame: float) -> None:
-        if self.idling is None or not self.helper.constraints:
+        if self.evaluator is None or not self.helper.constraints:
             return
-        pose, offsets = self.idling.at(frame), self._offsets
-        rises, turns = pose.rises[self._shown], pose.turns[self._shown]
-        offsets[self._turn_slots, ROTATION] = turns
-        offsets[self._rise_slots, 2] = rises[self._rising]
-        moves = self._ups * rises[self._fixed, None]
+        pose, offsets, is_static = self.evaluator.at(frame), self._offsets, self._is_static
+        rises, quaternions = pose.rises[self._shown], pose.rotations[self._shown]
+        offsets[self._rotation_bones, ROTATION] = quaternions
+        offsets[self._rise_bones, 2] = rises[self._rising]
+        moves = self._ups * rises[is_static, None]
         if self._pivots.any():
-            turned = apply(rotations.to_matrices(turns[self._fixed]), self._pivots * self._scales)
-            moves += self._pivots - turned / self._scales
-        offsets[self._turn_slots[self._fixed], LOCATION] = moves
-        offsets[self._ride_slots, LOCATION] = pose.moves
-        offsets[self._ride_slots, ROTATION] = pose.swings
+            rotated = apply(
+                rotations.to_matrices(quaternions[is_static]), self._pivots * self._scales
+            )
+            moves += self._pivots - rotated / self._scales
+        offsets[self._rotation_bones[is_static], LOCATION] = moves
+        offsets[self._ride_bones, LOCATION] = pose.rider_moves
+        offsets[self._ride_bones, ROTATION] = pose.rider_rotations
         self.helper.write(offsets)
 
     def rest(self) -> None:
-        self.helper.write(self.helper.blank())
+        """Show the objects without idle motion, as they must be while their input is sampled."""
+        self.helper.write(self.helper.identity_offsets())

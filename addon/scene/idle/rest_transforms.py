@@ -1,23 +1,28 @@
-"""Where objects are with no idle motion."""
+"""This module finds the world matrices that objects have without their idle motion."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
+from bpy.types import Object, Scene
+from mathutils import Matrix
 
 from ...motion.arrays import Floats
+from ...motion.frame_cache import FrameCache
+from ...progress import finish
 from ..blender import actions, helper_rig, rna
-from ..sampling.sampler import Sampling
-from ..springs.read_colliders import refuse_non_numbers
+from ..sampling.sampler import Layer, sample
+from ..sampling.scene_samples import SceneSamples, refuse_non_numbers
 from ..stored.animator_settings import has_animators
-from ..stored.timeline import Timeline
 
-# Object-frames that are kept, at 128 bytes each.
+# The cache holds this many objects times frames, at 128 bytes each.
 _MOST_KEPT = 1_000_000
 
 
-def still_matrix(obj: Any, known: dict[Any, Any]) -> Any:
-    """The world matrix of an object that nothing moves, which needs no sampling. Else None."""
+def static_matrix(obj: Object, known: dict[Object, Matrix | None]) -> Matrix | None:
+    """Return the world matrix of an object that nothing moves, and None for any other.
+
+    Such an object needs no sampling. `known` collects the answers, so a parent is examined once.
+    """
     if obj not in known:
         parent = obj.parent
         moves = (
@@ -27,49 +32,49 @@ def still_matrix(obj: Any, known: dict[Any, Any]) -> Any:
             or (obj.animation_data and any(map(rna.is_transform, actions.animated_paths(obj))))
             or (obj.constraints and helper_rig.artists_constraints(obj))
             or (parent and (obj.parent_type != "OBJECT" or parent.type == "CURVE"))
-            or (parent and still_matrix(parent, known) is None)
         )
-        known[obj] = None if moves else obj.matrix_basis.copy()
-        if parent and not moves:
-            known[obj] = known[parent] @ obj.matrix_parent_inverse @ known[obj]
+        known[obj] = None if moves or parent else obj.matrix_basis.copy()
+        if parent and not moves and (above := static_matrix(parent, known)):
+            known[obj] = above @ obj.matrix_parent_inverse @ obj.matrix_basis
     return known[obj]
 
 
-class Rests:
-    def __init__(self, objects: Sequence[Any], timeline: Timeline, plain: Sampling) -> None:
-        """`plain` samples the scene with no idle motion or springs."""
-        self._plain = plain
-        known: dict[Any, Any] = {}
-        matrices = [still_matrix(obj, known) for obj in objects]
-        self._moving = [number for number, one in enumerate(matrices) if one is None]
-        self._sampled = [objects[number] for number in self._moving]
-        self._still = np.array([one or np.eye(4) for one in matrices]).reshape(-1, 4, 4)
-        refuse_non_numbers(list(objects), self._still[None], np.array([timeline.start]))
-        self._kept: dict[float, Floats] = {}
+class RestTransforms:
+    """This class gives the world matrices of objects without idle motion, at prepared frames."""
+
+    def __init__(
+        self, scene: Scene, objects: list[Object], first_frame: float, below: Sequence[Layer] = ()
+    ) -> None:
+        """Prepare the first frame. Objects that move are sampled with the layers `below` shown."""
+        self._scene, self._below = scene, below
+        known: dict[Object, Matrix | None] = {}
+        matrices = [static_matrix(obj, known) for obj in objects]
+        self._moving = {index: objects[index] for index, m in enumerate(matrices) if m is None}
+        self._static = np.array([matrix or np.eye(4) for matrix in matrices]).reshape(-1, 4, 4)
+        refuse_non_numbers(objects, self._static[None], np.array([first_frame]))
+        self.drop_cache()
+        self.prepare([first_frame])
 
     def drop_cache(self) -> None:
-        self._kept.clear()
+        self._cache: FrameCache[Floats] = FrameCache()
 
-    def has(self, frame: float) -> bool:
-        return not self._moving or round(frame, 4) in self._kept
+    def is_ready(self, frames: Iterable[float]) -> bool:
+        return not self._moving or all(map(self._cache.__contains__, frames))
 
     def prepare(self, frames: Iterable[float]) -> None:
-        """Sample many frames at once, which costs far less than each by itself."""
-        missing = [frame for frame in frames if not self.has(frame)]
-        if not missing:
-            return
-        if len(self._kept) * len(self._moving) > _MOST_KEPT:
-            self.drop_cache()
-        with self._plain(self._sampled) as sample:
-            worlds = np.array([rna.worlds_of(self._sampled, sample(one)) for one in missing])
-        refuse_non_numbers(self._sampled, worlds, np.array(missing))
-        self._kept |= {round(frame, 4): one for frame, one in zip(missing, worlds, strict=True)}
+        """Sample the missing frames. Many at once cost far less than each by itself."""
+        objects = list(self._moving.values())
+        missing = self._cache.make_room(
+            frames if objects else (), _MOST_KEPT // (len(objects) or 1)
+        )
+        if len(missing):
+            samples = finish(sample(self._scene, SceneSamples(missing, objects), self._below))
+            self._cache.add(missing, samples.checked_worlds(objects))
 
     def at(self, frame: float) -> Floats:
-        """World matrices (objects, 4, 4)."""
+        """Return the world matrices (objects, 4, 4). It is the same array while nothing moves."""
         if not self._moving:
-            return self._still
-        self.prepare([frame])
-        worlds = self._still.copy()
-        worlds[self._moving] = self._kept[round(frame, 4)]
+            return self._static
+        worlds = self._static.copy()
+        worlds[list(self._moving)] = self._cache.at(frame)
         return worlds

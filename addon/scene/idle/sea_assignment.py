@@ -1,123 +1,112 @@
-"""Which floats ride the waves of which sea, and why."""
+"""This module decides which floats ride the waves of which sea, and says why."""
 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
+from itertools import compress
 
 import numpy as np
+from bpy.types import ID, Collection, Object, Scene
 
 from ...motion.arrays import Bools, Floats, inverse, norm
 from ...motion.idle.shore import reaches_above
+from ...motion.matrices import rigid_axes
 from ...motion.settings import Values
-from ..sampling.sampler import Sampling
-from ..springs.read_colliders import rigid
+from ..blender.hierarchy import lineage
+from ..sampling.sampler import Layer, sampling
 from ..stored import colliders
-from .collect import Idler, Sea, carriers_of
+from ..stored import settings as stored
+from .collect import IdleSetup, Sea
 
-# Meters above or below its sea's level within which a float is on it.
-REACH = 2.0
+# A float is on a sea when it is within this many meters of the sea's level.
+_REACH = 2.0
 
 
 @dataclass(frozen=True)
-class Verdict:
+class SeaAssignment:
+    """This is the sea that a float rides, if any, and the reason that the panel shows."""
+
     sea: Sea | None
     reason: str
 
 
-def _collections_above(scene: Any) -> dict[Any, list[Any]]:
-    """For each object and collection of a scene, the collections that hold it."""
-    above: dict[Any, list[Any]] = defaultdict(list)
-    for collection in (scene.collection, *scene.collection.children_recursive):
-        for member in (*collection.objects, *collection.children):
-            above[member].append(collection)
-    return above
-
-
-def _nearest_seas(scene: Any, objects: list[Any], seas: Sequence[Sea]) -> list[list[Sea]]:
-    """For each object, the seas of the nearest collection around it that has any."""
+def _nearest_seas(scene: Scene, objects: list[Object], seas: list[Sea]) -> list[list[Sea]]:
+    """Return for each object the seas in the nearest collection around it that has any."""
     if len(seas) < 2:
-        return [list(seas)] * len(objects)
-    above = _collections_above(scene)
-    held = {
-        one: {sea.obj for sea in seas if one.all_objects.get(sea.obj.name) == sea.obj}
-        for one in {one for holders in above.values() for one in holders}
-    }
+        return [seas] * len(objects)
+    parents: dict[ID, list[Collection]] = defaultdict(list)
+    seas_in: dict[Collection, set[Object]] = {}
+    for collection in (scene.collection, *scene.collection.children_recursive):
+        inside = collection.all_objects
+        seas_in[collection] = {sea.obj for sea in seas if inside.get(sea.obj.name) == sea.obj}
+        for member in (*collection.objects, *collection.children):
+            parents[member].append(collection)
 
-    def around(members: list[Any]) -> set[Any]:
-        holders = [one for member in members for one in above[member]]
-        found = set().union(*(held[one] for one in holders if one != scene.collection))
-        return found or (around(holders) if holders else held[scene.collection])
+    def around(members: Sequence[ID]) -> set[Object]:
+        above = [collection for member in members for collection in parents[member]]
+        near = set().union(*(seas_in[item] for item in above if item != scene.collection))
+        return near or (around(above) if above else seas_in[scene.collection])
 
-    return [[sea for sea in seas if sea.obj in own] for own in (around([one]) for one in objects)]
+    return [[sea for sea in seas if sea.obj in near] for near in (around([obj]) for obj in objects)]
 
 
-def _is_dry(evaluated: Any, settings: Values, points: Floats) -> Bools:
-    """Whether a collider reaches above each point (points, 3) of the water."""
+def _is_dry(evaluated: Object, settings: Values, points: Floats) -> Bools:
+    """Tell for each point (points, 3) on the water whether a collider reaches above it."""
     world = np.array(evaluated.matrix_world, float)
     if settings["shape"] == "mesh":
-        back = inverse(world)
-        return colliders.rays_hit(evaluated, points @ back[:3, :3].T + back[:3, 3], back[:3, 2])
+        to_local = inverse(world)
+        local = points @ to_local[:3, :3].T + to_local[:3, 3]
+        return colliders.rays_hit(evaluated, local, to_local[:3, 2])
     shape, size = colliders.simple_shape(settings)
-    axes, scales = rigid(world[:3, :3]), norm(world[:3, :3].T)
+    axes, scales = rigid_axes(world[:3, :3]), norm(world[:3, :3].T)
     return reaches_above(
         shape, scales[[0, 1, 2, 2]] * size, (points - world[:3, 3]) @ axes, axes[2]
     )
 
 
-def _shores(
-    plain: Sampling, floats: list[Any], points: Floats, grounds: dict[Any, Values], frame: float
-) -> dict[Any, Any]:
-    """For each float that is over dry ground, that ground. What floats is no ground."""
-    floating = set(floats)
-    grounds = {obj: one for obj, one in grounds.items() if floating.isdisjoint(carriers_of(obj))}
-    found: dict[Any, Any] = {}
-    if not (floats and grounds):
-        return found
-    meshes = [obj for obj, one in grounds.items() if one["shape"] == "mesh"]
-    with plain(list(grounds), whole=meshes) as sample:
-        depsgraph = sample(frame)
-        for obj, settings in grounds.items():
-            for number in np.flatnonzero(_is_dry(obj.evaluated_get(depsgraph), settings, points)):
-                found.setdefault(floats[number], obj)
-    return found
-
-
-def verdicts(
-    scene: Any,
-    idlers: Sequence[Idler],
-    seas: Sequence[Sea],
-    grounds: dict[Any, Values],
-    places: dict[Any, Floats],
-    plain: Sampling,
+def assign_seas(
+    scene: Scene,
+    setup: IdleSetup,
+    starts: dict[Object, Floats],
     frame: float,
-) -> dict[Any, Verdict]:
-    """For each float. `places` are where the idlers and seas rest on the first frame."""
-    floats = [one for one in idlers if one.settings["kind"] == "float"]
-    found, near = {}, {}
-    for idler, own in zip(floats, _nearest_seas(scene, [i.obj for i in floats], seas), strict=True):
-        gap = places[idler.obj][2] - places[own[0].obj][2] if own else 0
-        if not own:
-            reason = "the scene has no sea"
-        elif not idler.settings["waves"]:
-            reason = "Ride Waves is off"
-        elif len(own) > 1:
-            reason = f"there are {len(own)} seas. Put it in a collection with one"
-        elif abs(gap) > REACH + 1e-6:
-            side = "above" if gap > 0 else "below"
-            reason = (
-                f'it is {abs(gap):.2f} m {side} "{own[0].obj.name}", and {REACH:g} m is the most'
-            )
+    below: Sequence[Layer],
+) -> dict[Object, SeaAssignment]:
+    """Decide for each float, from the world matrices `starts` on the first `frame`."""
+    floats = {
+        idler.obj: idler.settings for idler in setup.idlers if idler.settings["kind"] == "float"
+    }
+    reasons, at_level = {}, {}
+    for obj, seas in zip(floats, _nearest_seas(scene, list(floats), setup.seas), strict=True):
+        gap = starts[obj][2, 3] - starts[seas[0].obj][2, 3] if seas else 0
+        if not seas:
+            reasons[obj] = "the scene has no sea"
+        elif not floats[obj]["waves"]:
+            reasons[obj] = "Ride Waves is off"
+        elif len(seas) > 1:
+            reasons[obj] = f"there are {len(seas)} seas. Put it in a collection with one"
+        elif abs(gap) > _REACH + 1e-6:
+            where = f'{"above" if gap > 0 else "below"} "{seas[0].obj.name}"'
+            reasons[obj] = f"it is {abs(gap):.2f} m {where}, and {_REACH:g} m is the most"
         else:
-            near[idler.obj] = own[0]
-            continue
-        found[idler.obj] = Verdict(None, f"Not on waves: {reason}")
-    points = np.array([(*places[obj][:2], places[sea.obj][2]) for obj, sea in near.items()])
-    shores = _shores(plain, list(near), points, grounds, frame)
-    for obj, sea in near.items():
-        found[obj] = (
-            Verdict(None, f'Not on waves: the ground "{shores[obj].name}" is above the water here')
-            if obj in shores
-            else Verdict(sea, f'Rides the waves of "{sea.obj.name}", being at its level over water')
+            at_level[obj] = seas[0]
+
+    # What a float carries is no ground.
+    grounds = [
+        obj for obj in setup.grounds if at_level.keys().isdisjoint(lineage(obj, stored.base_of))
+    ]
+    if at_level and grounds:
+        points = np.array(
+            [(*starts[obj][:2, 3], starts[sea.obj][2, 3]) for obj, sea in at_level.items()]
         )
-    return found
+        meshes = [obj for obj in grounds if setup.grounds[obj]["shape"] == "mesh"]
+        with sampling(scene, grounds, meshes, below) as sampler:
+            depsgraph = sampler.evaluate(frame)
+            for ground in grounds:
+                is_dry = _is_dry(ground.evaluated_get(depsgraph), setup.grounds[ground], points)
+                for obj in compress(at_level, is_dry):
+                    reasons.setdefault(obj, f'the ground "{ground.name}" is above the water here')
+    text = 'Rides the waves of "{}", being at its level over water'
+    riding = {obj: SeaAssignment(sea, text.format(sea.obj.name)) for obj, sea in at_level.items()}
+    return riding | {
+        obj: SeaAssignment(None, f"Not on waves: {why}") for obj, why in reasons.items()
+    }

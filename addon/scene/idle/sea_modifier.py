@@ -29,7 +29,9 @@ def _ours(obj: Any, *, baked: bool) -> list[Any]:
     named = [one for one in obj.modifiers if one.type == "NODES" and one.name.startswith(_NAME)]
     if baked:
         return [one for one in named if one.node_group and _BAKED in one.node_group]
-    return [one for one in named if one.node_group is None or temp_data.is_scratch(one.node_group)]
+    return [
+        one for one in named if one.node_group is None or temp_data.is_temporary(one.node_group)
+    ]
 
 
 def baked_modifiers(obj: Any) -> list[Any]:

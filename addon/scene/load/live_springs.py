@@ -17,8 +17,8 @@ from ...formats.setup_file import ObjectSetup, Setup, checked, spring_defaults
 from ...formats.validation import Checker
 from ...motion import rotations
 from ...motion.arrays import Floats, norm
+from ...motion.matrices import uniform_scale
 from ...motion.settings import COLLIDER, LARGEST, SPRING, Values, collider_defaults
-from ..springs.read_colliders import size_of
 from . import open_file, setup_files
 
 Place = tuple[Any, str]
@@ -81,7 +81,7 @@ class SpringFile:
                 self._bones.setdefault(bone.name, []).append((obj, bone.name))
 
     def _collider(self, collider: vrm_springs.Collider, place: Place) -> ObjectSetup:
-        shape, scale = collider.shape, float(size_of(self._world(collider.node))) or 1
+        shape, scale = collider.shape, float(uniform_scale(self._world(collider.node))) or 1
         axes = np.eye(3) if place[1] else TO_GLTF[:3, :3].T
         start = axes @ shape["offset"]
         along = axes @ shape["tail"] - start if collider.kind == "capsule" else np.zeros(3)
@@ -121,7 +121,7 @@ class SpringFile:
                 "maxAngleDegrees": 180,
                 "length": None if ends_there else length,
                 "collisionRadius": _within(
-                    joint["hitRadius"] / (float(size_of(world)) or 1), (0, LARGEST)
+                    joint["hitRadius"] / (float(uniform_scale(world)) or 1), (0, LARGEST)
                 ),
             }
         )

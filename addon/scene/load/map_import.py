@@ -11,7 +11,7 @@ from ...formats import safe_names, size_limits
 from ...formats.gltf import axes, validation
 from ...formats.map import map_file
 from ...motion.settings import COLLIDER, Values, defaults
-from ..blender import actions, primitives, rna
+from ..blender import actions, primitives, restore
 from ..clips import clip_library, loop_detection
 from ..pipeline import map_props
 from ..stored import animator_settings, colliders
@@ -117,7 +117,7 @@ def _play_as_a_runtime_does(take: actions.SlottedAction, timeline: Timeline) -> 
     """From the scene's first frame, and over and over if it is a loop."""
     take.retime(1, timeline.start)
     if loop_detection.ends_as_it_starts(
-        [(None, take)], clip_library.timeline_for(clip_library.Clip("", {None: take}), timeline)
+        [(None, take)], clip_library.timeline_for(take.key_frames(), timeline)
     ):
         for curve in take.curves:
             curve.modifiers.new("CYCLES")
@@ -159,7 +159,7 @@ def import_map(scene: Any, path: Path) -> tuple[int, list[Problem]]:
         raise SwaykitError(*(f"{path}: {text.format(prop)}" for prop in taken))
     nodes = _node_names(path, entries)
     _rename_clocks(scene, entries)
-    with open_file.adding(scene), rna.selection_kept(scene):
+    with open_file.adding(scene), restore.selection_kept(scene):
         before = set(bpy.data.actions)
         objects = _objects_for(layout, path.parent)
         for action in set(bpy.data.actions) - before:

@@ -11,8 +11,7 @@ import numpy as np
 from ...errors import SwaykitError
 from ...formats import blend_file, files, size_limits
 from ...formats.gltf import validation
-from ..blender import actions, rna
-from ..stored import settings as stored
+from ..blender import actions, data_paths, restore, scenes
 
 SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx")
 
@@ -41,9 +40,9 @@ def _blocks() -> set[Any]:
 @contextmanager
 def adding(scene: Any) -> Iterator[None]:
     """For a block that imports. After an error, nothing is left of what it added or selected."""
-    objects, before = rna.view_layer(scene).objects, _blocks()
+    objects, before = scenes.view_layer(scene).objects, _blocks()
     active, selected = objects.active, set(objects.selected)
-    with rna.posable(scene):
+    with restore.posable(scene):
         try:
             yield
         except BaseException:
@@ -51,7 +50,7 @@ def adding(scene: Any) -> Iterator[None]:
                 bpy.ops.object.mode_set(mode="OBJECT")
             # Shape keys go with their meshes.
             bpy.data.batch_remove([one for one in _blocks() - before if one.id_type != "KEY"])
-            rna.view_layer(scene).update()
+            scenes.view_layer(scene).update()
             for obj in selected:
                 obj.select_set(True)
             objects.active = active
@@ -77,7 +76,7 @@ def import_gltf(path: Path) -> None:
     scene: Any = bpy.context.scene
     before, base = set(bpy.data.actions), scene.render.fps_base
     try:
-        with rna.changed(scene.render, "fps_base", 1):
+        with restore.changed(scene.render, "fps_base", 1):
             bpy.ops.import_scene.gltf(filepath=str(path.absolute()), disable_bone_shape=True)
     except RuntimeError as error:
         raise SwaykitError(f"{path}: cannot be opened: {reason_for(error)}") from error
@@ -113,15 +112,10 @@ def open_input(path: Path, *, allow_scripts: bool = False) -> Any:
     except RuntimeError as error:
         raise SwaykitError(f"{path}: cannot be opened: {reason_for(error)}") from error
     scene = bpy.context.scene
-    takes = [actions.action_in(owner.animation_data) for owner in rna.animated_in(scene)]
+    takes = [actions.action_in(owner.animation_data) for owner in data_paths.clip_owners(scene)]
     if frames := [frame for take in takes if take for frame in take.key_frames()]:
-        set_range(scene, min(frames), max(frames))
+        scenes.set_range(scene, min(frames), max(frames))
     return scene
-
-
-def set_range(scene: Any, start: float, end: float) -> None:
-    scene.frame_start, scene.frame_end = stored.whole_range(start, end)
-    scene.frame_current = scene.frame_start
 
 
 def save_copy(path: Path) -> None:

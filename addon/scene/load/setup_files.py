@@ -11,7 +11,7 @@ from ...formats.validation import Checker, Where
 from ...motion.settings import Values
 from ...properties import SCENES, SPRINGS
 from ..clips import clip_library
-from ..idle.collect import floats_told, instanced_root
+from ..idle.collect import instanced_root, list_floats
 from ..stored import animator_settings, colliders
 from ..stored import settings as stored
 from .setup_animators import check_animators
@@ -136,7 +136,7 @@ class _Names:
         references = sum(len(one["links"]) + len(one["colliders"]) for one in springs)
         if not self._checker.within(size_limits.REFERENCES, references, ("objects",)):
             return
-        known = clip_library.library(self._scene) if self._clips else {}
+        known = clip_library.all_clips(self._scene) if self._clips else {}
         for name in self._clips:
             if name not in known:
                 self._checker.refuse(("clips", name), "no such clip" + nearest(name, known))
@@ -185,7 +185,7 @@ class _Names:
             why = "is the rider" if base == name else "does not float"
             why = why if base in self.objects else "is not in this scene"
             floats = [other for other in self.objects if other != name and self._floats(other)]
-            self._checker.refuse((*where, "base"), f'"{base}" {why}; {floats_told(floats)}')
+            self._checker.refuse((*where, "base"), f'"{base}" {why}; {list_floats(floats)}')
 
     def _check_bone(self, bones: Collection[str], bone: str, where: Where) -> bool:
         if bone not in bones:

@@ -12,7 +12,8 @@ from ...errors import Problem
 from ...formats import safe_names
 from ...formats.validation import faults_in
 from ...motion.settings import PROP, collider_defaults, defaults
-from ..blender import primitives, rna
+from ..blender import primitives, scenes
+from ..blender.hierarchy import children_by_parent, lineage
 from ..stored import colliders
 from ..stored import settings as stored
 
@@ -64,10 +65,6 @@ def find(scene: Any) -> tuple[list[Prop], list[Problem]]:
     return sorted(props, key=lambda prop: prop.id), problems
 
 
-def _has_ancestor(obj: Any, among: set[Any]) -> bool:
-    return obj.parent is not None and (obj.parent in among or _has_ancestor(obj.parent, among))
-
-
 def mark(scene: Any, objects: Iterable[Any]) -> list[Any]:
     """Returns the new props. The children of one of the objects are part of its model."""
     chosen = {obj for obj in objects if obj.type not in _NEVER_PROPS and not obj.swaykit_sea}
@@ -75,7 +72,7 @@ def mark(scene: Any, objects: Iterable[Any]) -> list[Any]:
     new = [
         obj
         for obj in sorted(chosen, key=lambda obj: obj.name)
-        if not (obj.swaykit_prop or _has_ancestor(obj, chosen))
+        if not (obj.swaykit_prop or chosen.intersection(lineage(obj)[1:]))
     ]
     for obj in new:
         stored.set_prop(obj, defaults(PROP) | {"id": unique(_id_from_name(obj))})
@@ -119,25 +116,16 @@ def collider_of(obj: Any, children: dict[Any, list[Any]]) -> Any:
     return None
 
 
-def children_in(scene: Any) -> dict[Any, list[Any]]:
-    """By name. Blender's own `children` goes through every object for each call."""
-    children = defaultdict(list)
-    for obj in sorted(scene.objects, key=lambda obj: obj.name_full):
-        children[obj.parent].append(obj)
-    return children
-
-
 def fit_colliders(scene: Any, objects: Iterable[Any]) -> list[Any]:
     """Give each prop that has no collider a box around all that it shows, as a child."""
-    children, layer = children_in(scene), rna.view_layer(scene)
+    children, layer = children_by_parent(scene), scenes.view_layer(scene)
     corners: dict[Any, list[Any]] = {
         obj: [] for obj in objects if obj.swaykit_prop and not collider_of(obj, children)
     }
     layer.update()
     for one in layer.depsgraph.object_instances:
         prop = (one.parent if one.is_instance else one.object).original
-        while prop and not prop.swaykit_prop:
-            prop = prop.parent
+        prop = next((above for above in lineage(prop) if above.swaykit_prop), None)
         if prop in corners and colliders.has_faces(one.object):
             local = np.array(prop.matrix_world.inverted_safe() @ one.matrix_world)
             corners[prop].extend(np.array(one.object.bound_box) @ local[:3, :3].T + local[:3, 3])

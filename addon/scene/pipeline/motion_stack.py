@@ -1,207 +1,126 @@
-"""Shows all of Swaykit's motion on a scene's objects: animators, then idle motion, then springs."""
+"""This module stacks Swaykit's motion on a scene: animators, then idle motion, then springs."""
 
 from collections.abc import Container, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
-from typing import Any
+from contextlib import contextmanager
 
-import numpy as np
+from bpy.types import ID, Object, Scene
 
-from ...motion.arrays import Floats
-from ...motion.local_offsets import LOCATION
 from ..animators import drivers
-from ..animators.layer import AnimatorShow
+from ..animators.layer import AnimatorLayer
 from ..animators.model import AnimatorSetup
 from ..blender import helper_rig
-from ..blender.helper_rig import Follow, Helper, Place, turn_of
+from ..blender.helper_rig import HelperRig
 from ..idle import sea_modifier
-from ..idle.evaluate import IdleSetup
-from ..idle.layer import IdleShow
+from ..idle.collect import IdleSetup
+from ..idle.layer import IdleLayer
 from ..sampling.dependencies import dependencies_of
-from ..sampling.forward_kinematics import is_plain
-from ..sampling.sampler import Sampler, sampling
-from ..springs.model import Rig, Spring
-from ..springs.simulate import SpringRun
+from ..sampling.sampler import Layer
+from ..springs.layer import SpringLayer
+from ..springs.model import Spring
 from ..stored.timeline import Timeline
 
-_OFFSET = Follow("AFTER_SPLIT", "LOCAL")
-_REPLACE = Follow("REPLACE", "LOCAL")
 
+def remove_from(objects: Iterable[Object], keep: "MotionStack | None" = None) -> None:
+    """Take Swaykit's constraints and sea modifiers off objects, and its drivers off everything.
 
-def _spring_follow(spring: Spring) -> Follow:
-    return turn_of(spring.obj) if not spring.bone else _REPLACE if spring.pinned else _OFFSET
+    What the stack `keep` uses stays. The rest is left over, as on duplicates or on what is baked.
+    """
+    used = {item.as_pointer() for rig in keep.helpers for item in rig.constraints} if keep else ()
+    seas = {sea.obj for sea in keep.idle.setup.seas} if keep else ()
+    for obj in objects:
+        if obj.modifiers and obj not in seas:
+            sea_modifier.release(obj)
+        for owner in helper_rig.constrained_in(obj):
+            helper_rig.remove_constraints(owner, used)
+    drivers.release_all(keep.animators.driven if keep else ())
 
 
 class MotionStack:
-    """One scene's helpers, constraints and drivers."""
+    """A `MotionStack` holds the three layers of one scene, each of which builds on those below.
 
-    def __init__(self, scene: Any) -> None:
+    `prepare` computes frames of the lower two, and `show` writes one frame of them. The springs
+    are solved on top of those by `simulate`, and whoever asked for that gives them their offsets.
+    """
+
+    def __init__(self, scene: Scene) -> None:
         self.scene = scene
-        self.animators, self.idle = AnimatorShow(scene), IdleShow(scene)
-        self._springs = Helper(helper_rig.SPRING, Place.LAST)
-        self._hand = Helper("Shake", Place.MIDDLE)
-        self._switched: list[Spring] = []
-        """Those whose pose Blender evaluates, where even an offset of nothing would round it."""
-        self._are_live = True
+        self.animators, self.idle, self.springs = (
+            AnimatorLayer(scene),
+            IdleLayer(scene),
+            SpringLayer(),
+        )
 
     @property
-    def _helpers(self) -> list[Helper]:
-        return [*self.animators.helpers, self.idle.helper, self._hand, self._springs]
+    def helpers(self) -> list[HelperRig]:
+        return [*self.animators.helpers, self.idle.helper, self.springs.helper]
 
     def is_intact(self) -> bool:
-        return all(one.is_intact() for one in self._helpers)
+        return all(helper.is_intact() for helper in self.helpers)
 
-    def set_springs(self, springs: Sequence[Spring]) -> None:
-        """`show_springs` takes this order."""
-        self._springs.attach([(one.owner, [_spring_follow(one)]) for one in springs])
-        self._switched = [one for one in springs if one.constrained or not one.bone]
-        self._are_live = True
-
-    def set_all(
+    def attach(
         self,
-        animated: AnimatorSetup,
-        idles: IdleSetup,
-        springs: Sequence[Spring],
+        animators: AnimatorSetup,
+        idle: IdleSetup,
         timeline: Timeline,
-        but: Container[Any] = (),
+        springs: Sequence[Spring] = (),
+        unshown: Container[Object] = (),
     ) -> None:
-        """The idlers in `but` are worked out, and not shown."""
-        self.animators.attach(animated, timeline)
-        self.idle.attach(idles, but)
+        """Put this motion on the scene in place of any other. `unshown` idlers are only computed."""
+        self.animators.attach(animators, timeline)
+        self.idle.attach(idle, unshown)
         # This also drops the last springs' constraints, which the artist may have deleted.
-        self.set_springs(springs)
-        self.release_others()
-        self.idle.start(timeline, self.sampling_plain)
-
-    def release_others(self) -> None:
-        """Take off what nothing needs: on duplicates, or on what is baked."""
-        needed = {one.as_pointer() for own in self._helpers for one in own.constraints}
-        seas = {sea.obj for sea in self.idle.idles.seas}
-        for obj in self.scene.objects:
-            if obj.modifiers and obj not in seas:
-                sea_modifier.release(obj)
-            for owner in helper_rig.owners_in(obj):
-                if owner.constraints:
-                    helper_rig.release(owner, but=needed)
-        drivers.release_all(but=self.animators.driven)
+        self.springs.attach(springs)
+        remove_from(self.scene.objects, keep=self)
+        self.animators.prepare([timeline.start])
+        if idle.inputs:
+            self.springs.rest()
+            self.idle.start(timeline, [self.animators])
 
     def remove(self) -> None:
-        self.set_springs([])
+        self.springs.attach([])
         self.idle.attach(IdleSetup())
         self.animators.remove()
-        self.release_others()
+        remove_from(self.scene.objects)
 
     def is_ready(self, frame: float) -> bool:
-        idling = self.idle.idling
-        return self.animators.is_ready(frame) and (idling is None or idling.is_ready(frame))
+        idle = self.idle.evaluator
+        return self.animators.is_ready(frame) and (idle is None or idle.rests.is_ready([frame]))
 
     def prepare(self, frames: Iterable[float]) -> None:
-        """Work out what `show` needs for these frames. That may put the springs at rest."""
-        frames = list(frames)
+        """Compute what `show` needs for these frames. That may leave the upper layers at rest."""
+        frames, idle = list(frames), self.idle.evaluator
         self.animators.prepare(frames)
-        if self.idle.idling:
-            self.idle.idling.prepare(frames)
-
-    def hold_still(self) -> None:
-        """Stop all but the springs, after a fault in the animation, until they are set again."""
-        self.idle.idling = None
-        self.animators.hold_still()
-
-    def drop_cache(self) -> None:
-        self.animators.drop_cache()
-        if self.idle.idling:
-            self.idle.idling.drop_cache()
+        if idle and not idle.rests.is_ready(frames):
+            self.idle.rest()
+            self.springs.rest()
+            idle.rests.prepare(frames)
 
     def show(self, frame: float) -> None:
-        """All but the springs."""
+        """Show the animators and the idle motion at a frame that has been prepared."""
         self.idle.show(frame)
         self.animators.show(frame)
 
-    def hold(self, obj: Any) -> None:
-        """The one object that `show_hold` moves, or None."""
-        self._hand.attach([(obj, [Follow("OFFSET", "WORLD")])] if obj else [])
-        self.show_hold(np.zeros(3))
+    def stop(self) -> None:
+        """Stop the animators and idle motion until the next `attach`, after a fault in them."""
+        self.idle.evaluator, self.animators.is_playing = None, False
 
-    def show_hold(self, move: Floats) -> None:
-        offsets = self._hand.blank()
-        offsets[:, LOCATION] = move
-        self._hand.write(offsets)
+    def drop_cache(self) -> None:
+        self.animators.drop_cache()
+        if self.idle.evaluator:
+            self.idle.evaluator.rests.drop_cache()
 
-    def blank_springs(self) -> Floats:
-        return self._springs.blank()
-
-    def show_springs(self, values: Floats, only_turns: bool = False) -> None:
-        self._switch(True)
-        self._springs.write(values, only_turns)
-
-    def rest_springs(self) -> None:
-        self._switch(False)
-        self._springs.write(self._springs.blank(), only_turns=True)
-
-    def _switch(self, live: bool) -> None:
-        if live != self._are_live:
-            self._are_live = live
-            for spring in self._switched:
-                # A render goes on while the artist deletes bones.
-                if not spring.bone or spring.bone in spring.obj.pose.bones:
-                    self._springs.set_influence(spring.owner, live)
-            for obj in {spring.obj for spring in self._switched}:
-                obj.update_tag(refresh={"OBJECT", "DATA"} if obj.pose else {"OBJECT"})
-
-    def swinging(
-        self, rigs: Sequence[Rig], timeline: Timeline, detailed: bool = False
-    ) -> SpringRun:
-        self.show(timeline.start)  # Mesh colliders take their shape now.
-        return SpringRun(self.scene, rigs, timeline, detailed)
-
-    def sampling_rigs(self, rigs: Sequence[Rig]) -> AbstractContextManager[Sampler]:
-        objects = dict.fromkeys(obj for rig in rigs for obj in rig.inputs)
-        whole = [obj for rig in rigs for obj in rig.whole_inputs]
-        posed = {one.obj for rig in rigs for one in rig.springs if one.constrained}
-        unposed = {obj for obj in objects if obj.pose and obj not in posed and is_plain(obj)}
-        return self.sampling(list(objects), whole, unposed=unposed)
-
-    @contextmanager
-    def sampling_plain(
-        self, objects: Sequence[Any], whole: Sequence[Any] = ()
-    ) -> Iterator[Sampler]:
-        """A sampler that has only the animators in it."""
-        self.idle.rest()
-        with self.sampling(objects, whole, idle=False) as sample:
-            yield sample
-
-    @contextmanager
-    def sampling(
-        self,
-        objects: Sequence[Any],
-        whole: Sequence[Any] = (),
-        *,
-        idle: bool = True,
-        unposed: Container[Any] = (),
-    ) -> Iterator[Sampler]:
-        """A sampler that has all motion in it, but the springs at rest until they are shown."""
-        self.rest_springs()
-        movers = {obj.session_uid for obj in self.idle.idles.movers} if idle else set()
-        idle = bool(movers and movers & dependencies_of([*objects, *whole]).blocks.keys())
-        # Beside Swaykit's, about one driver in a hundred keeps its last value: a race in Blender.
-        twice = self.animators.shares_drivers
-        with sampling(self.scene, objects, whole, unposed) as sample:
-
-            def with_motion(frame: float) -> Any:
-                if idle:
-                    self.idle.show(frame)
-                self.animators.show(frame)
-                if twice:
-                    sample(frame)
-                return sample(frame)
-
-            yield with_motion
+    def layers_for(self, blocks: Iterable[ID]) -> list[Layer]:
+        """Return the layers that a sampler of these data-blocks must show, without the springs."""
+        movers = {obj.session_uid for obj in self.idle.setup.movers}
+        needs_idle = movers and movers & dependencies_of(blocks).blocks.keys()
+        return [self.idle, self.animators] if needs_idle else [self.animators]
 
 
 @contextmanager
-def temporary_stack(scene: Any) -> Iterator[MotionStack]:
-    """A stage that leaves nothing behind."""
-    stage = MotionStack(scene)
+def temporary_stack(scene: Scene) -> Iterator[MotionStack]:
+    """Provide a motion stack that leaves nothing in the scene after the block."""
+    stack = MotionStack(scene)
     try:
-        yield stage
+        yield stack
     finally:
-        stage.remove()
+        stack.remove()

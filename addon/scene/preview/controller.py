@@ -1,383 +1,294 @@
-"""The handlers that keep the previews running."""
+"""This module has the one object that starts, updates and removes the previews of all scenes."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-from functools import wraps
-from inspect import currentframe
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import IntEnum
 from math import inf
 from threading import get_ident
 from time import perf_counter
-from traceback import walk_stack
-from typing import Any
 
 import bpy
-import numpy as np
+from bpy.types import Depsgraph, Scene
 
-from ...errors import BadAnimation, Problem
-from ..animators import drivers
-from ..blender import helper_rig, rna, temp_data
-from ..idle import sea_modifier
-from ..idle.evaluate import IdleEvaluator
-from ..springs.simulate import RESULT_CACHE
+from ... import progress
+from ...errors import Problem
+from ..blender import scenes, temp_data
+from ..pipeline import motion_stack
+from ..springs.spring_run import RESULT_CACHE
 from ..stored import settings as stored
-from . import render_lock, running, ui_state
-from .scene_preview import Preview
+from . import render_lock, ui_state
+from .scene_preview import PreviewState, ScenePreview
 from .shake import ShakeHandle
 from .shared_objects import refresh_among
 from .usage_watch import UsageWatch
 
 _POLL_SECONDS = 0.1
-
-# The longest that the window waits for the simulation at a time.
+# The window waits for the simulation at most this long at a time.
 _PATIENCE_SECONDS = 0.2
 
-_previews: dict[int, Preview] = {}
-_sentries: defaultdict[int, UsageWatch] = defaultdict(UsageWatch)
-_paused_threads: list[int] = []
-_waiting: set[int] = set()
-_grips: dict[int, ShakeHandle] = {}
-_render_thread: int | None = None
-_is_taken_off = False
-"""For a save or an undo, in the midst of which Blender may evaluate: for a thumbnail, say."""
-_may_hold_previews = False
-"""Whether the open file, or a step of its undo history, can have anything of a preview in it."""
+
+class State(IntEnum):
+    """These are the states of the previews. Where several apply at once, the last one counts."""
+
+    LIVE = 0
+    """The previews follow every edit and every change of frame."""
+    RENDERING = 1
+    """The previews show the frames of a render, for its thread alone, and nothing is rebuilt."""
+    SUSPENDED = 2
+    """Swaykit itself is changing frames or data on this thread, which fires the handlers too."""
+    TAKEN_OFF = 3
+    """A save or an undo is under way. Blender may evaluate in its midst, as for a thumbnail."""
 
 
-@contextmanager
-def _pause() -> Iterator[None]:
-    """Swaykit's own frame changes and edits fire the handlers too."""
-    _paused_threads.append(get_ident())
-    try:
-        yield
-    finally:
-        _paused_threads.remove(get_ident())
+class PreviewController:
+    """The `PreviewController` owns every scene's preview, and decides when each may work."""
 
+    def __init__(self) -> None:
+        self._entered: list[tuple[State, int]] = []
+        """These are the states other than LIVE that have been entered, each with its thread."""
+        self._previews: dict[int, ScenePreview] = {}
+        self._watches: dict[int, UsageWatch] = defaultdict(UsageWatch)
+        self._awaiting_evaluation: set[int] = set()
+        self._windows = ui_state.WindowWatch()
+        self._file_may_hold_previews = False
+        """The open file, or a step of its undo history, may have parts of a preview in it."""
 
-def _remove_everything() -> None:
-    for preview in _previews.values():
-        preview.stage.animators.adopt_edits()
-    _previews.clear()
-    _grips.clear()
-    if not _may_hold_previews:
-        return
-    render_lock.unlock()
-    drivers.release_all()
-    for obj in bpy.data.objects:
-        if obj.modifiers:
-            sea_modifier.release(obj)
-        for owner in helper_rig.owners_in(obj):
-            if owner.constraints:
-                helper_rig.release(owner)
-    temp_data.remove(temp_data.all_blocks())
+    @property
+    def state(self) -> State:
+        """Return the state as the calling thread sees it."""
+        thread = get_ident()
+        states = [state for state, by in self._entered if state != State.SUSPENDED or by == thread]
+        return max(states, default=State.LIVE)
 
+    def _enter(self, state: State) -> None:
+        self._entered.append((state, get_ident()))
 
-@contextmanager
-def suspended() -> Iterator[None]:
-    """No preview, and nothing of it in the data, for the length of a block."""
-    global _may_hold_previews
-    _may_hold_previews = True
-    try:
-        with _pause():
-            _remove_everything()
+    def _leave(self, state: State) -> None:
+        self._entered = [entry for entry in self._entered if entry[0] != state]
+
+    @contextmanager
+    def ignoring_handlers(self) -> Iterator[None]:
+        """Be in the state SUSPENDED for the length of a block, with the previews left as they are."""
+        self._enter(State.SUSPENDED)
+        try:
             yield
-    finally:
-        _sentries.clear()  # They have missed the block's edits.
-        _resume()
+        finally:
+            self._entered.remove((State.SUSPENDED, get_ident()))
+
+    @contextmanager
+    def suspended(self) -> Iterator[None]:
+        """Have no preview, and nothing of one in the data, for the length of a block."""
+        self._file_may_hold_previews = True
+        try:
+            with self.ignoring_handlers():
+                self._remove_previews()
+                yield
+        finally:
+            self._resume()
+
+    def preview_of(self, scene: Scene) -> ScenePreview | None:
+        """Return a scene's preview, even a stale one. This reads no Blender data, so panels may."""
+        return self._previews.get(scene.session_uid)
+
+    def current(self, scene: Scene) -> ScenePreview | None:
+        """Return a scene's preview, unless edits have made it stale."""
+        preview = self.preview_of(scene)
+        return preview if preview and preview.state != PreviewState.STALE else None
+
+    def problems(self, scene: Scene) -> list[Problem]:
+        """Return what a scene's preview last found wrong."""
+        return preview.problems if (preview := self.preview_of(scene)) else []
+
+    def shake_handle(self, scene: Scene) -> ShakeHandle | None:
+        return preview.shake.handle if (preview := self.preview_of(scene)) else None
+
+    def set_shake_handle(self, scene: Scene, handle: ShakeHandle | None) -> None:
+        if preview := self.preview_of(scene):
+            preview.shake.handle = handle
+            scene.update_tag()
+
+    def _remove_previews(self) -> None:
+        for preview in self._previews.values():
+            preview.stack.animators.edits.adopt()
+        self._previews.clear()
+        if self._file_may_hold_previews:
+            render_lock.unlock()
+            motion_stack.remove_from(bpy.data.objects)
+            temp_data.remove(temp_data.all_blocks())
+
+    def _resume(self) -> None:
+        """Look at every scene anew, since the watches have missed the latest edits."""
+        self._watches.clear()
+        _request_update()
+
+    def _start_preview(self, scene: Scene) -> ScenePreview | None:
+        """Make a preview if the scene uses Swaykit, and else return None."""
+        uid, depsgraph = scene.session_uid, scenes.view_layer(scene).depsgraph
+        is_first_look = uid not in self._watches
+        # Beside another scene's preview, this scene may hold the child of what that one moves.
+        is_used = bool(self._previews) or self._watches[uid].sees_use(scene, depsgraph)
+        if not self._previews and (is_used or is_first_look):
+            # An autosave or an undo can bring a preview back.
+            self._file_may_hold_previews |= is_used or bool(temp_data.all_blocks())
+            self._remove_previews()
+        if is_used:
+            self._watches.pop(uid, None)
+            self._previews[uid] = ScenePreview(scene)
+        return self._previews.get(uid)
+
+    def _rebuild(self, scene: Scene, playing: bool) -> ScenePreview | None:
+        """Bring a scene's preview up to date with the edits. Return None if it cannot show now."""
+        drag = self._windows.drag() if self._previews else ui_state.Drag.NONE
+        for other in self._previews.values():
+            other.adopt_driven_edits(drag)
+        if (self._windows.has_switched_to(scene) and playing) or ui_state.is_half_built(scene):
+            self._awaiting_evaluation.add(scene.session_uid)
+            if self._file_may_hold_previews:
+                ui_state.renew_copies(scene)
+            return None
+        temp_data.remove()
+        if (preview := self.preview_of(scene) or self._start_preview(scene)) is None:
+            return None
+        preview.notice_edits()
+        if preview.state == PreviewState.STALE:
+            if ui_state.is_dragging():
+                _update_when_idle()
+                return None
+            refresh_among(preview, self._previews.values())
+        if not bpy.app.background:  # There a render is on the main thread, and needs no lock.
+            previews = map(self.preview_of, bpy.data.scenes)
+            render_lock.lock() if any(p and p.moved for p in previews) else render_lock.unlock()
+        return preview
+
+    def update(self, scene: Scene, *, playing: bool = False, may_lag: bool = False) -> None:
+        """Show a scene's current frame. `playing` says that the frame has just changed.
+
+        With `may_lag`, a long simulation goes on later, so that the window stays responsive.
+        """
+        rendering = (
+            self.state == State.RENDERING and (State.RENDERING, get_ident()) in self._entered
+        )
+        if self.state != State.LIVE and not rendering:
+            return
+        # A render may be on another thread, where no armature can be built.
+        may_build = not rendering and temp_data.on_main_thread()
+        with self.ignoring_handlers():
+            preview = self._rebuild(scene, playing) if may_build else self.preview_of(scene)
+            if preview and (may_build or playing):
+                deadline = perf_counter() + _PATIENCE_SECONDS if may_lag and may_build else inf
+                preview.show(playing=playing, rendering=not may_build, deadline=deadline)
+                if preview.state == PreviewState.CATCHING_UP and not bpy.app.timers.is_registered(
+                    _catch_up
+                ):
+                    bpy.app.timers.register(_catch_up)
+
+    def before_frame(self, scene: Scene, *, may_lag: bool) -> None:
+        if preview := self.preview_of(scene):
+            preview.shake.handle = None
+        screen = bpy.context.screen if temp_data.on_main_thread() else None
+        is_watched = screen is not None and (screen.is_animation_playing or screen.is_scrubbing)
+        self.update(scene, playing=True, may_lag=may_lag and is_watched)
+
+    def after_evaluation(self, scene: Scene, depsgraph: Depsgraph) -> None:
+        """React to what only an evaluation tells: the driven values, and where the camera is."""
+        uid = scene.session_uid
+        if (
+            uid in self._previews or uid in self._awaiting_evaluation
+        ) and temp_data.on_main_thread():
+            for other in self._previews.values():  # A property in two scenes has the last's value.
+                other.stack.animators.edits.remember_values()
+        if uid in self._awaiting_evaluation:
+            self._awaiting_evaluation.remove(uid)
+            self.update(scene)
+        preview = self.current(scene)
+        if preview and not self._entered and preview.measure_distances(depsgraph):
+            with self.ignoring_handlers():  # Blender evaluates again if this changes anything.
+                preview.show(playing=False)
+
+    def take_off(self) -> None:
+        """Remove the previews until `put_back`, for a save or an undo."""
+        progress.stop_all()
+        if self._file_may_hold_previews:
+            self._enter(State.TAKEN_OFF)
+        with self.ignoring_handlers():
+            self._remove_previews()
+
+    def put_back(self) -> None:
+        self._leave(State.TAKEN_OFF)
+        if self._file_may_hold_previews:
+            self._resume()
+
+    def before_save(self) -> None:
+        """Leave in the file only the artist's data and Swaykit's settings."""
+        self.take_off()
+        for scene in bpy.data.scenes:
+            stored.tidy(scene)
+
+    def before_load(self) -> None:
+        progress.stop_all()
+        self._previews.clear()
+        temp_data.forget()
+
+    def after_load(self) -> None:
+        """Start afresh. Blender evaluates a file that it has just opened without any handlers."""
+        self._file_may_hold_previews = False
+        self._watches.clear()
+        RESULT_CACHE.clear()
+        if scene := bpy.context.scene:
+            self.update(scene)
+
+    def before_render(self, scene: Scene) -> None:
+        """Drop the cached frames, because a script can edit keys without Blender reporting it."""
+        for other in self._previews.values():
+            other.shake.handle = None
+        if temp_data.on_main_thread():
+            self.update(scene)
+        if preview := self.preview_of(scene):
+            preview.shake.rest()
+            preview.drop_cache()
+        self._leave(State.RENDERING)
+        self._enter(State.RENDERING)
+
+    def after_render(self) -> None:
+        self._leave(State.RENDERING)
+        self._watches.clear()
+        if not bpy.app.background:
+            _update_when_idle()
+
+    def shut_down(self) -> None:
+        progress.stop_all()
+        for timer in filter(bpy.app.timers.is_registered, (_poll_until_idle, _catch_up)):
+            bpy.app.timers.unregister(timer)
+        self._watches.clear()
+        RESULT_CACHE.clear()
+        # While add-ons are being loaded or dropped, Blender may hide its data.
+        if hasattr(bpy.data, "objects"):
+            self._remove_previews()
 
 
-def _resume() -> None:
+CONTROLLER = PreviewController()
+
+
+def _request_update() -> None:
     """Have Blender call the handlers. Only there is the preview's own work not taken for edits."""
     if scene := bpy.context.scene:
         scene.update_tag()
 
 
-def problems(scene: Any) -> list[Problem]:
-    """What the preview last found wrong. It reads no Blender data, so a panel may call it."""
-    preview = _previews.get(scene.session_uid)
-    return preview.problems if preview else []
-
-
-def idling(scene: Any) -> IdleEvaluator | None:
-    """What the preview last worked out for idle motion and the sea."""
-    return preview.stage.idle.idling if (preview := current(scene)) else None
-
-
-def shares(scene: Any, obj: Any) -> dict[int, tuple[float, float]]:
-    """For each of an object's animators that plays, the least and most that it has of anything."""
-    return preview.stage.animators.shares(obj) if (preview := current(scene)) else {}
-
-
-def current(scene: Any) -> Preview | None:
-    """A scene's preview, unless edits have made it stale."""
-    preview = _previews.get(scene.session_uid)
-    return preview if preview and not preview.is_stale else None
-
-
-def grip_in(scene: Any) -> ShakeHandle | None:
-    """It is let go when the frame changes, and on a save, a render or an undo."""
-    return _grips.get(scene.session_uid)
-
-
-def set_grip(scene: Any, grip: ShakeHandle | None) -> None:
-    _grips.pop(scene.session_uid, None)
-    _grips.update({scene.session_uid: grip} if grip else {})
-    scene.update_tag()
-
-
-def frozen(scene: Any) -> list[str]:
-    """The rigs that their `simulationDistance` holds still."""
-    preview = _previews.get(scene.session_uid)
-    return preview.frozen if preview else []
-
-
-def _after_dragging() -> float | None:
-    if ui_state.is_dragging() or _render_thread is not None:
+def _poll_until_idle() -> float | None:
+    if ui_state.is_dragging() or CONTROLLER.state == State.RENDERING:
         return _POLL_SECONDS
-    _resume()
+    _request_update()
     return None
 
 
-def _later() -> None:
-    if not bpy.app.timers.is_registered(_after_dragging):
-        bpy.app.timers.register(_after_dragging, first_interval=_POLL_SECONDS)
-
-
-def _start_preview(scene: Any) -> Preview | None:
-    """None for a scene that does not use Swaykit."""
-    global _may_hold_previews
-    uid = scene.session_uid
-    is_first_look = uid not in _sentries
-    # It may hold the child of what another scene's preview moves.
-    is_used = bool(_previews) or _sentries[uid].sees_use(scene, rna.view_layer(scene).depsgraph)
-    if not _previews and (is_used or is_first_look):
-        # An autosave or an undo can bring a preview back.
-        _may_hold_previews = _may_hold_previews or is_used or bool(temp_data.all_blocks())
-        _remove_everything()
-    if is_used:
-        _sentries.pop(uid, None)
-        _previews[uid] = Preview(scene)
-    return _previews.get(uid)
-
-
-def _adopt_edits() -> None:
-    drag = ui_state.drag() if _previews else None
-    for preview in _previews.values():
-        preview.is_stale |= preview.stage.animators.adopt_edits()
-        if drag != "going":
-            preview.stage.animators.settle_edits(take_back=drag == "canceled")
-
-
-def _guard_renders() -> None:
-    if bpy.app.background:  # There a render is on the main thread.
-        return
-    previews = (_previews.get(scene.session_uid) for scene in bpy.data.scenes)
-    if any(preview and preview.objects for preview in previews):
-        render_lock.lock()
-    else:
-        render_lock.unlock()
-
-
-def _update(scene: Any, *, playing: bool = False, may_lag: bool = False) -> None:
-    """Bring a scene's preview up to date, for its current frame.
-
-    With `may_lag`, what takes long goes on later, so that the window stays alive.
-    """
-    if _is_taken_off or get_ident() in _paused_threads or _render_thread not in (None, get_ident()):
-        return
-    with _pause():
-        preview = _previews.get(scene.session_uid)
-        # A render may be on another thread, where no armature can be built.
-        may_build = _render_thread is None and temp_data.on_main_thread()
-        if may_build:
-            _adopt_edits()
-            if (ui_state.is_new_in_a_window(scene) and playing) or ui_state.is_half_built(scene):
-                _waiting.add(scene.session_uid)
-                if _may_hold_previews:
-                    ui_state.renew_copies(scene)
-                return
-            temp_data.sweep()
-            if (preview := preview or _start_preview(scene)) is None:
-                return
-            layer = rna.view_layer(scene)
-            if layer.depsgraph:
-                preview.notice(layer.depsgraph)
-            if preview.is_stale:
-                if ui_state.is_dragging():
-                    _later()
-                    return
-                refresh_among(preview, _previews.values())
-            _guard_renders()
-        if preview and (may_build or playing):
-            if may_build and not _grips.get(scene.session_uid):
-                preview.shake(None)
-            deadline = perf_counter() + _PATIENCE_SECONDS if may_lag and may_build else inf
-            frame, rendering = rna.current_frame(scene), _render_thread is not None
-            preview.show(frame, playing=playing, rendering=rendering, deadline=deadline)
-            if preview.is_behind and not bpy.app.timers.is_registered(_catch_up):
-                bpy.app.timers.register(_catch_up)
-            elif may_build and (grip := _grips.get(scene.session_uid)):
-                with suppress(BadAnimation):
-                    preview.shake(grip)
+def _update_when_idle() -> None:
+    """Ask for an update once no drag and no render is going on."""
+    if not bpy.app.timers.is_registered(_poll_until_idle):
+        bpy.app.timers.register(_poll_until_idle, first_interval=_POLL_SECONDS)
 
 
 def _catch_up() -> None:
-    operators: Any = bpy.ops
     with bpy.context.temp_override(window=bpy.context.window_manager.windows[0]):
-        operators.swaykit.catch_up("INVOKE_DEFAULT")
-
-
-def _no_script_waits() -> bool:
-    """Whether Blender called the present handler on its own, and not for a script."""
-    files = {frame.f_code.co_filename for frame, _ in walk_stack(currentframe())}
-    return not bpy.app.background and files == {__file__}
-
-
-def _handler(function: Callable[[Any], None]) -> Callable[..., None]:
-    @wraps(function)
-    def handler(first: Any = None, *_rest: Any) -> None:
-        function(first)
-
-    return bpy.app.handlers.persistent(handler)
-
-
-@_handler
-def _before_frame(scene: Any) -> None:
-    _grips.pop(scene.session_uid, None)
-    screen = bpy.context.screen if temp_data.on_main_thread() else None
-    watching = screen is not None and (screen.is_animation_playing or screen.is_scrubbing)
-    _update(scene, playing=True, may_lag=watching and _no_script_waits())
-
-
-@_handler
-def _before_update(scene: Any) -> None:
-    _update(scene, may_lag=_no_script_waits())
-
-
-@bpy.app.handlers.persistent
-def _after_evaluation(scene: Any, depsgraph: Any) -> None:
-    """Only now is the camera's place known. Blender evaluates again if this changes anything."""
-    uid = scene.session_uid
-    if (uid in _previews or uid in _waiting) and temp_data.on_main_thread():
-        for one in _previews.values():  # A property in two scenes holds what the last one gave it.
-            one.stage.animators.note_values()
-    if uid in _waiting:
-        _waiting.remove(uid)
-        _update(scene)
-    preview = _previews.get(uid)
-    if preview is None or preview.is_stale or _paused_threads or _render_thread is not None:
-        return
-    if preview.look_from_camera(depsgraph):
-        with _pause():
-            preview.show(rna.current_frame(scene), playing=False)
-
-
-def _take_off() -> None:
-    global _is_taken_off
-    running.stop_all()
-    _is_taken_off = _may_hold_previews
-    with _pause():
-        _remove_everything()
-
-
-@_handler
-def _before_data_is_replaced(_: Any) -> None:
-    running.stop_all()
-    _previews.clear()
-    _grips.clear()
-    temp_data.forget()
-
-
-@_handler
-def _before_undo(_: Any) -> None:
-    """Undo may free a helper, yet keep as it is an object whose constraints point to that."""
-    _take_off()
-
-
-@_handler
-def _after_data_is_back(_: Any) -> None:
-    global _is_taken_off
-    _is_taken_off = False
-    if _may_hold_previews:
-        _sentries.clear()
-        _resume()
-
-
-@_handler
-def _after_load(_: Any) -> None:
-    """Blender evaluates a file that it has just opened without calling the handlers."""
-    global _may_hold_previews
-    _may_hold_previews = False
-    _sentries.clear()
-    RESULT_CACHE.clear()
-    if scene := bpy.context.scene:
-        _update(scene)
-
-
-@_handler
-def _before_save(_: Any) -> None:
-    """A saved file holds the artist's data and Swaykit's settings, and nothing of the preview."""
-    _take_off()
-    for scene in bpy.data.scenes:
-        stored.tidy(scene)
-
-
-@_handler
-def _before_render(scene: Any) -> None:
-    """A render trusts no cache, as a script can edit keys without Blender telling."""
-    global _render_thread
-    _grips.clear()
-    if temp_data.on_main_thread():
-        _update(scene)
-    if preview := _previews.get(scene.session_uid):
-        preview.stage.show_hold(np.zeros(3))
-        preview.drop_cache()
-    _render_thread = get_ident()
-
-
-@_handler
-def _after_render(_: Any) -> None:
-    global _render_thread
-    _render_thread = None
-    _sentries.clear()
-    if not bpy.app.background:
-        _later()
-
-
-_HANDLERS: dict[str, Any] = {
-    "frame_change_pre": _before_frame,
-    "depsgraph_update_pre": _before_update,
-    "frame_change_post": _after_evaluation,
-    "depsgraph_update_post": _after_evaluation,
-    "load_pre": _before_data_is_replaced,
-    "undo_pre": _before_undo,
-    "redo_pre": _before_undo,
-    "load_post": _after_load,
-    "load_post_fail": _after_data_is_back,
-    "undo_post": _after_data_is_back,
-    "redo_post": _after_data_is_back,
-    "save_pre": _before_save,
-    "save_post": _after_data_is_back,
-    "save_post_fail": _after_data_is_back,
-    "render_init": _before_render,
-    "render_complete": _after_render,
-    "render_cancel": _after_render,
-}
-
-
-def register() -> None:
-    for name, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, name).append(handler)
-
-
-def unregister() -> None:
-    running.stop_all()
-    for name, handler in _HANDLERS.items():
-        getattr(bpy.app.handlers, name).remove(handler)
-    for timer in filter(bpy.app.timers.is_registered, (_after_dragging, _catch_up)):
-        bpy.app.timers.unregister(timer)
-    _sentries.clear()
-    RESULT_CACHE.clear()
-    # While add-ons are being loaded or dropped, Blender may hide its data.
-    if hasattr(bpy.data, "objects"):
-        _remove_everything()
+        bpy.ops.swaykit.catch_up("INVOKE_DEFAULT")

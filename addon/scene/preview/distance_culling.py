@@ -1,9 +1,9 @@
-"""Which springs are too far from the camera to swing in the viewport."""
+"""This module finds the springs that are too far from the camera to swing in the viewport."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from bpy.types import Depsgraph, Scene
 
 from ...motion.arrays import Bools
 from ..springs.model import Rig
@@ -11,40 +11,41 @@ from ..springs.model import Rig
 _KEY = "simulationDistance"
 
 
-class Distances:
+class DistanceCulling:
+    """This class applies the Freeze Past setting of each spring, whose key is `simulationDistance`."""
+
     def __init__(self, rigs: Sequence[Rig]) -> None:
         self._rigs = rigs
-        limits = (np.array([one.settings[_KEY] for one in rig.springs], float) for rig in rigs)
+        limits = (
+            np.array([spring.settings[_KEY] for spring in rig.springs], float) for rig in rigs
+        )
         self._limits = {
-            number: one
-            for number, one in enumerate(limits)
-            if one.any() or _KEY in rigs[number].keyed
+            i: values for i, values in enumerate(limits) if values.any() or _KEY in rigs[i].keyed
         }
         self.far: list[Bools | None] = [None] * len(rigs)
-        """For each rig, its springs that are frozen, or None if none is."""
+        """This marks the frozen springs of each rig. A rig that has none has None."""
 
-    def measure(self, scene: Any, depsgraph: Any) -> bool:
-        """From the camera to each rig's object. Returns whether anything changed.
+    def measure(self, scene: Scene, depsgraph: Depsgraph | None) -> bool:
+        """Measure from the camera to each rig's object, and tell whether `far` has changed.
 
-        With no dependency graph, it goes by where they last were.
+        With no dependency graph, the objects are taken where they were last evaluated.
         """
-        changed = False
-        for number, limits in self._limits.items():
-            rig, far = self._rigs[number], None
+        has_changed = False
+        for index, limits in self._limits.items():
+            rig, far = self._rigs[index], None
             if _KEY in rig.keyed:
-                limits = np.array([one.owner.swaykit_simulation_distance for one in rig.springs])
+                limits = np.array([item.owner.swaykit_simulation_distance for item in rig.springs])
             if scene.camera:
                 ends = [scene.camera, rig.springs[0].obj]
-                ends = [one.evaluated_get(depsgraph) for one in ends] if depsgraph else ends
-                camera, place = (one.matrix_world.translation for one in ends)
-                far = (limits > 0) & (limits < (camera - place).length)
+                ends = [obj.evaluated_get(depsgraph) for obj in ends] if depsgraph else ends
+                camera, location = (obj.matrix_world.translation for obj in ends)
+                far = (limits > 0) & (limits < (camera - location).length)
                 for member, spring in enumerate(rig.springs):
                     far[member] = far[spring.parent] if spring.passive else far[member]
             far = far if far is not None and far.any() else None
-            changed |= not np.array_equal(np.array(far), np.array(self.far[number]))
-            self.far[number] = far
-        return changed
+            has_changed |= not np.array_equal(np.array(far), np.array(self.far[index]))
+            self.far[index] = far
+        return has_changed
 
     def frozen_names(self) -> list[str]:
-        pairs = zip(self._rigs, self.far, strict=True)
-        return [rig.name for rig, far in pairs if far is not None]
+        return [rig.name for rig, far in zip(self._rigs, self.far, strict=True) if far is not None]

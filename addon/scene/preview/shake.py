@@ -1,98 +1,132 @@
-"""Swings a rig's springs in real time, from a hand that moves it. Nothing of it is kept."""
+"""This module swings a rig's springs in real time while the Shake tool moves it. It keeps nothing."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from time import perf_counter
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
+from ...errors import BadAnimation
 from ...motion.arrays import Floats, pick
-from ...motion.local_offsets import offsets_for
+from ...motion.local_offsets import LOCATION
 from ...motion.springs.model import STEP
 from ...motion.springs.simulation import Simulation
+from ..blender.helper_rig import ConstraintSpec, HelperRig, Purpose
+from ..blender.hierarchy import lineage
+from ..pipeline import motion_stack
 from ..pipeline.motion_stack import MotionStack
 from ..pipeline.scene_motion import SceneMotion
+from ..pipeline.simulate import spring_sampler
 from ..springs.model import Rig, RigBatch
 from ..springs.read_colliders import ColliderReader
 from ..springs.read_poses import PoseReader
 from ..stored.timeline import Timeline
+from .spring_cache import SpringCache
 
-# A slower machine shows slow motion, and not ever longer steps.
+# One update takes at most this many steps. A slower machine shows slow motion, and does not stall.
 _MOST_STEPS = 6
 
 
 @dataclass(eq=False)
 class ShakeHandle:
-    obj: Any
+    """A `ShakeHandle` is an object that the Shake tool holds, and how far it has moved that."""
+
+    obj: Object
     move: Floats = field(default_factory=lambda: np.zeros(3))
-    """From where the object is, in the world."""
 
     @property
     def is_lost(self) -> bool:
-        """Its object has been deleted."""
-        try:
+        """Tell whether the object has been deleted."""
+        with suppress(ReferenceError):
             return not self.obj.users_collection
-        except ReferenceError:
-            return True
+        return True
 
 
-def _is_on(obj: Any, holder: Any) -> bool:
-    return obj is not None and (obj == holder or _is_on(obj.parent, holder))
+def rigs_held_by(obj: Object, motion: SceneMotion) -> list[Rig]:
+    """Return the rigs that have springs on an object or on its descendants."""
+    return [rig for rig in motion.rigs if any(obj in lineage(member) for member in rig.objects)]
 
 
-def _held(found: SceneMotion, grip: ShakeHandle) -> list[Rig]:
-    return [rig for rig in found.rigs if any(_is_on(obj, grip.obj) for obj in rig.objects)]
-
-
-class Shaking:
-    @staticmethod
-    def can_hold(found: SceneMotion, grip: ShakeHandle) -> bool:
-        return bool(_held(found, grip))
+class _ShakenRigs:
+    """This class simulates rigs that hold one frame's pose, while a handle moves them about."""
 
     def __init__(
         self,
-        stage: MotionStack,
-        found: SceneMotion,
-        grip: ShakeHandle,
+        stack: MotionStack,
+        motion: SceneMotion,
+        handle: ShakeHandle,
         timeline: Timeline,
         frame: float,
     ) -> None:
-        self._stage, self._found, self._grip = stage, found, grip
-        rigs = _held(found, grip)
-        self._cast = cast = RigBatch(rigs)
-        scenery = ColliderReader(stage.scene, cast, timeline.start)
-        stage.hold(grip.obj)
-        with stage.sampling_rigs(rigs) as sampler:
-            self._still = PoseReader(cast, scenery, detailed=False).read(sampler, np.array([frame]))
-        self._simulation = Simulation(scenery.springs, STEP)
-        self._slots = np.flatnonzero([rig in rigs for rig in found.rigs for _ in rig.springs])
-        self._carried = np.array(
-            [_is_on(one.obj, grip.obj) for rig in rigs for one in rig.obstacles]
-        )
-        self._moves, self._steps, self._clock = [grip.move.copy()], 0, perf_counter()
-        self._feed(np.tile(grip.move, (self._simulation.samples_for(0) + 4, 1)))
-
-    def is_for(self, found: SceneMotion, grip: ShakeHandle) -> bool:
-        return found is self._found and grip is self._grip
+        self.handle, rigs = handle, rigs_held_by(handle.obj, motion)
+        self._batch = RigBatch(rigs)
+        colliders = ColliderReader(stack.scene, self._batch, timeline.start)
+        with spring_sampler(stack, rigs) as sampler:
+            self._pose = PoseReader(self._batch, colliders, False).read(sampler, np.array([frame]))
+        self._simulation = Simulation(colliders.springs, STEP)
+        self.columns = np.flatnonzero([rig in rigs for rig in motion.rigs for _ in rig.springs])
+        self._carried = [handle.obj in lineage(item.obj) for rig in rigs for item in rig.colliders]
+        self._moves, self._steps, self._clock = [handle.move.copy()], 0, perf_counter()
+        self._feed(np.tile(handle.move, (self._simulation.samples_for(0) + 4, 1)))
 
     def _feed(self, moves: Floats) -> None:
-        track = pick(self._cast.for_solver(self._still.track), np.zeros(len(moves), int))
+        track = pick(self._batch.for_solver(self._pose.track), np.zeros(len(moves), int))
         if track.colliders:
             track.colliders.places[:, self._carried] += moves[:, None]
         self._simulation.feed(replace(track, heads=track.heads + moves[:, None]))
         self._moves += list(moves)
 
-    def show(self, others: Floats) -> None:
-        """`others` is what the helper holds for all springs, of which it replaces its own."""
+    def advance(self) -> tuple[Floats, Floats]:
+        """Step up to the present. Return the helper values (springs, 10), and the move to show."""
         due = int((perf_counter() - self._clock) / STEP)
         self._clock += due * STEP
         if steps := min(due, _MOST_STEPS):
-            self._feed(np.linspace(self._moves[-1], self._grip.move, steps + 1)[1:])
+            self._feed(np.linspace(self._moves[-1], self.handle.move, steps + 1)[1:])
             self._steps += steps
             del self._moves[:steps]
-        swings = self._cast.for_members(self._simulation.swings(np.array([self._steps * STEP])))
-        weights = self._cast.setting("weight", self._still.track.keyed)
-        offsets = offsets_for(self._cast.bones, self._still, swings, weights)
-        others[self._slots] = self._cast.shown(self._still, offsets)[0]
-        self._stage.show_springs(others)
-        self._stage.show_hold(self._moves[1])
+        swings = self._simulation.swings(np.array([self._steps * STEP]))
+        values = self._batch.helper_values(self._pose, self._batch.offsets(self._pose, swings))
+        return values[0], self._moves[1]
+
+
+class Shake:
+    """A `Shake` shows the effect of the Shake tool over a preview, while `handle` is set."""
+
+    def __init__(self, stack: MotionStack) -> None:
+        self._stack, self._helper = stack, HelperRig(Purpose.SHAKE)
+        self._rigs: _ShakenRigs | None = None
+        self.handle: ShakeHandle | None = None
+        """The tool sets this. A change of frame, a save, a render or an undo lets go of it."""
+
+    def stop(self) -> None:
+        """Drop the simulation and the helper rig. With `handle` still set, `show` starts anew."""
+        self._rigs = None
+        self._helper.remove()
+
+    def stop_if_released(self) -> bool:
+        """Stop if the tool has let go of what is being shaken, and tell whether it has."""
+        if is_released := bool(self._rigs and self._rigs.handle is not self.handle):
+            self.stop()
+            motion_stack.remove_from(self._stack.scene.objects, keep=self._stack)
+        return is_released
+
+    def rest(self) -> None:
+        """Put the object back in its place. Unlike `stop`, a render's thread may call this."""
+        self._helper.write(self._helper.identity_offsets())
+
+    def show(
+        self, motion: SceneMotion, timeline: Timeline, frame: float, springs: SpringCache
+    ) -> None:
+        if self.handle is None or not (self._rigs or rigs_held_by(self.handle.obj, motion)):
+            return
+        if self._rigs is None:
+            try:
+                self._rigs = _ShakenRigs(self._stack, motion, self.handle, timeline, frame)
+            except BadAnimation:
+                return
+            self._helper.attach([(self.handle.obj, [ConstraintSpec("OFFSET", "WORLD")])])
+        values, offsets = springs.values, self._helper.identity_offsets()
+        values[self._rigs.columns], offsets[:, LOCATION] = self._rigs.advance()
+        self._stack.springs.write(values)
+        self._helper.write(offsets)

@@ -1,140 +1,200 @@
-"""The preview's cache of swings, and filling it."""
+"""This module keeps the preview's swing of each rig by frame, and simulates what is missing."""
 
+from contextlib import closing
 from dataclasses import dataclass, field
+from math import ceil, floor, inf
 from time import perf_counter
-from typing import Any
 
 import numpy as np
 
 from ...errors import BadAnimation, Problem
+from ...formats import size_limits
+from ...motion import local_offsets
 from ...motion.arrays import Floats
-from ...motion.frame_cache import Reel
-from ...motion.local_offsets import LOCATION, NO_OFFSET, SCALE, Samples
-from ...progress import Work
+from ...motion.frame_cache import FrameCache, frames_kept
+from ...motion.local_offsets import LOCATION, NO_OFFSET, SCALE
 from ..pipeline.motion_stack import MotionStack
+from ..pipeline.simulate import MOST_FRAMES, simulate, start_run
 from ..springs.model import Rig
-from ..springs.simulate import LOOKAHEAD, SpringRun, labels_of
-from ..stored.timeline import Timeline
+from ..springs.spring_run import SpringRun
+from ..stored.timeline import SAME_FRAME, Timeline
+from .distance_culling import DistanceCulling
 
-# Springs times frames that are filled between two looks at the clock, where there is a deadline.
-_PIECE = 4000
-
-# Cloth takes about as long as this many plain springs for each of its own.
-_CLOTH = 10
-
-# Batches of rigs that can go on from where they were. Each holds its simulation in memory.
+AHEAD = 250
+"""Starting to sample has a fixed cost, so playback fills this many frames past the one it needs."""
+# This many frames past the scene's end, the swing holds.
+_PAST_END = 1000
+# Under a deadline, this many springs times frames are solved between two looks at the clock.
+_SLICE = 4000
+# A spring of cloth takes about as long as this many plain springs.
+_CLOTH_COST = 10
+# This many runs can go on from where they were. Each holds its simulation in memory.
 _MOST_RUNS = 4
 
 
+def loop_fault(timeline: Timeline, springs: int) -> str | None:
+    """Say why a loop cannot be previewed, if it is too long to be simulated and kept whole."""
+    frames = size_limits.Limit(min(frames_kept(springs) - 2, size_limits.FRAMES.most), "frames")
+    fault = frames.fault(timeline.end - timeline.start) or size_limits.SECONDS.fault(
+        timeline.length
+    )
+    return (
+        f"its springs are not previewed, as its loop {fault}" if fault and timeline.loops else None
+    )
+
+
 @dataclass(eq=False)
-class Cached:
+class RigCache:
+    """A `RigCache` holds one rig's helper values (springs, 10), by the index of the sample."""
+
     rig: Rig
-    inputs: frozenset[int]
-    idle: dict[int, Any]
-    """All that decides the idle motion and animators of its inputs, by their session_uid."""
-    frames: Reel[Floats] = field(default_factory=Reel)
-    """(frames, springs, 10): what the helper shows."""
-    only_turns: bool = True
+    inputs: dict[int, object]
+    """This maps the session_uid of each input to its idle motion and animators, to compare."""
+    frames: FrameCache[Floats] = field(default_factory=FrameCache)
+    only_rotations: bool = True
     shown: Floats | None = None
     is_broken: bool = False
-    """Its animation has a fault, so it rests on every frame."""
+    """The rig's animation has a fault, so it rests on every frame."""
 
-    def has_sources_of(self, other: "Cached") -> bool:
-        return (self.inputs, self.idle, self.rig) == (other.inputs, other.idle, other.rig)
+    def has(self, indices: range) -> bool:
+        return self.is_broken or (
+            self.frames.first <= indices[0] and indices[-1] < self.frames.stop
+        )
 
-    def has(self, frames: range) -> bool:
-        return self.is_broken or (frames[0] in self.frames and frames[-1] in self.frames)
-
-    def at(self, frame: int) -> Floats:
-        if self.is_broken or not self.frames.stop:
+    def at(self, index: int) -> Floats:
+        if self.is_broken or not self.frames:
             return np.tile(NO_OFFSET.astype(np.float32), (len(self.rig.springs), 1))
-        return self.frames.at(frame)
+        return self.frames.at(index)
 
-    def extend(self, frames: Floats, most: int) -> None:
-        self.frames.add(frames.copy(), len(frames), most)
-        self.only_turns = self.only_turns and not any(
-            (frames[..., part] != NO_OFFSET[part]).any() for part in (LOCATION, SCALE)
+    def extend(self, values: Floats, capacity: int) -> None:
+        self.frames.add(self.frames.stop + np.arange(len(values)), values.copy())
+        self.frames.trim(capacity)
+        self.only_rotations &= all(
+            (values[..., p] == NO_OFFSET[p]).all() for p in (LOCATION, SCALE)
         )
 
 
-@dataclass
-class _Run:
-    swinging: SpringRun
-    filled: list[Cached]
-    laps: Work[None] | None = None
+class SpringCache:
+    """The `SpringCache` holds a `RigCache` for each rig of a preview, and the runs that fill them."""
 
-
-class Filler:
-    """Simulates rigs up to a frame: on from where they were, if they ran together."""
-
-    def __init__(self, stage: MotionStack) -> None:
-        self._stage = stage
-        self._runs: list[_Run] = []
-        self.problems: list[Problem] = []
+    def __init__(self, stack: MotionStack) -> None:
+        self._stack = stack
+        self.caches: list[RigCache] = []
+        self._runs: dict[tuple[RigCache, ...], SpringRun] = {}
         self.progress = 0.0
-        self.most = 0
-        """The frames that are kept of each rig."""
+        self.reset([], [], set(), is_retimed=True)
 
-    def fill(self, short: list[Cached], timeline: Timeline, wanted: range, deadline: float) -> None:
-        """It stops early at a `deadline`, which is a time of `perf_counter`."""
-        rigs = [one.rig for one in short]
-        labels = labels_of(rigs)
-        run = next((one for one in self._runs if one.filled == short), None)
-        self._runs = [one for one in self._runs if one.swinging.labels.isdisjoint(labels)]
-        if not run or wanted.start < short[0].frames.first:
+    def reset(
+        self, caches: list[RigCache], problems: list[Problem], edited: set[int], is_retimed: bool
+    ) -> None:
+        """Take these empty caches, but keep the filled one of each rig that no edit has touched."""
+        before = [] if is_retimed else [old for old in self.caches if edited.isdisjoint(old.inputs)]
+        self.caches = [
+            next((old for old in before if (old.inputs, old.rig) == (new.inputs, new.rig)), new)
+            for new in caches
+        ]
+        self._problems, self._capacity = (
+            problems,
+            frames_kept(sum(len(c.rig.springs) for c in caches)),
+        )
+        self.culling = DistanceCulling([cache.rig for cache in caches])
+        self.culling.measure(self._stack.scene, None)
+
+    def drop_cache(self) -> None:
+        self.caches = [RigCache(cache.rig, cache.inputs) for cache in self.caches]
+
+    @property
+    def values(self) -> Floats:
+        """Return the helper values (springs, 10) that all the rigs showed last."""
+        return np.concatenate(
+            [cache.at(0) if cache.shown is None else cache.shown for cache in self.caches]
+        )
+
+    def fill(
+        self, timeline: Timeline, frame: float, playing: bool, rendering: bool, deadline: float
+    ) -> bool:
+        """Simulate what a frame needs, up to a `deadline`. Tell whether `show` can now show it."""
+        last = ceil((timeline.end - timeline.start) / timeline.spacing - SAME_FRAME)
+        position = (frame - timeline.start) / timeline.spacing
+        self._position = position = min(
+            max(position % last if timeline.loops else position, 0), last + _PAST_END
+        )
+        needed = range(floor(position), ceil(position) + 1)
+        self._far = [None] * len(self.caches) if rendering else self.culling.far
+        pairs = zip(self.caches, self._far, strict=True)
+        live = [cache for cache, far in pairs if far is None or not far.all()]
+        # A rig that is frozen from the start shows its first frame.
+        if empty := [c for c in self.caches if not (c.frames or c.is_broken or c in live)]:
+            self._simulate(empty, timeline, range(last + 1 if timeline.loops else 1), inf)
+        if short := [cache for cache in live if not cache.has(needed)]:
+            end = last + 1 if needed[-1] <= last + 1 else last + _PAST_END
+            ahead = min(needed[-1] + min(AHEAD, self._capacity // 4), end)
+            goal = last if timeline.loops else ahead if playing else needed[-1]
+            self._simulate(short, timeline, range(needed.start, goal + 1), deadline)
+        return all(cache.has(needed) for cache in live)
+
+    def show(self) -> None:
+        """Show the frame that `fill` was last asked for, blending between two samples if need be."""
+        before, after = floor(self._position), ceil(self._position)
+        for cache, far in zip(self.caches, self._far, strict=True):
+            is_frozen = far is not None and far.all()
+            values = cache.at(cache.frames.first if is_frozen else before)
+            if after > before and not is_frozen:
+                values = local_offsets.mix(values, cache.at(after), self._position - before)
+            if far is not None and cache.shown is not None:
+                values = np.where(far[:, None], cache.shown, values)
+            cache.shown = values
+        if self.caches:
+            self._stack.springs.write(
+                self.values, all(cache.only_rotations for cache in self.caches)
+            )
+
+    def _simulate(
+        self, caches: list[RigCache], timeline: Timeline, wanted: range, deadline: float
+    ) -> None:
+        """Fill caches up to the end of `wanted`. They go on from where they were, if they can."""
+        rigs, run = [cache.rig for cache in caches], self._runs.get(tuple(caches))
+        in_use = set(self.caches) - set(caches)
+        self._runs = {key: other for key, other in self._runs.items() if in_use.issuperset(key)}
+        if run is None or wanted.start < caches[0].frames.first:
             run = None
-            for cached in short:
-                cached.frames = Reel()
-        first = short[0].frames.stop
-        frames = timeline.start + np.arange(first, wanted.stop) * timeline.spacing
+            for cache in caches:
+                cache.frames = FrameCache()
+        frames = timeline.sample_frames(caches[0].frames.stop, wanted.stop)
+        cost = sum(
+            len(rig.springs) * (_CLOTH_COST if rig.links or rig.colliders else 1) for rig in rigs
+        )
+        size = MOST_FRAMES if deadline == inf else max(_SLICE // cost, 4)
         try:
-            self._stage.prepare(np.append(frames, frames[-1] + np.arange(1, LOOKAHEAD)))
-            run = run or _Run(self._stage.swinging(rigs, timeline), short)
-            if not timeline.loops or self._close_loop(run, frames, deadline):
-                self._take(run, frames, np.inf if timeline.loops else deadline)
-                self.progress = short[0].frames.stop / wanted.stop
+            run = run or start_run(self._stack, rigs, timeline, frames)
+            with closing(simulate(self._stack, run, frames, size)) as steps:
+                for fraction, chunk in steps:
+                    if chunk:
+                        values = run.batch.helper_values(chunk.samples, chunk.offsets)
+                        for cache, columns in zip(caches, run.batch.slices, strict=True):
+                            cache.extend(values[:, columns], self._capacity)
+                    self.progress = (
+                        fraction if timeline.loops else caches[0].frames.stop / wanted.stop
+                    )
+                    if perf_counter() > deadline:
+                        break
         except BadAnimation as error:
-            self._give_up_on(error.problem, short, timeline, wanted)
+            self._give_up_on(error.problem, caches, timeline, wanted)
             return
-        # A loop that is done has no more to give, and holds all its samples.
-        if not (timeline.loops and short[0].frames.stop):
-            self._runs = [*self._runs, run][-_MOST_RUNS:]
-
-    def _take(self, run: _Run, frames: Floats, deadline: float) -> None:
-        cast, rigs = run.swinging.cast, run.swinging.cast.rigs
-
-        def take(samples: Samples, offsets: Floats) -> None:
-            values = cast.shown(samples, offsets)
-            for cached, slots in zip(run.filled, cast.slices, strict=True):
-                cached.extend(values[:, slots], self.most)
-
-        cost = sum(len(rig.springs) * (_CLOTH if rig.links or rig.obstacles else 1) for rig in rigs)
-        size = len(frames) if deadline == np.inf else max(_PIECE // cost, 4)
-        with self._stage.sampling_rigs(rigs) as sampler:
-            for _ in run.swinging.run(sampler, frames, take, size):
-                if perf_counter() > deadline:
-                    break
-
-    def _close_loop(self, run: _Run, frames: Floats, deadline: float) -> bool:
-        if run.laps is None:
-            with self._stage.sampling_rigs([one.rig for one in run.filled]) as sampler:
-                run.laps = run.swinging.loop(sampler, frames)
-        for share in run.laps:
-            self.progress = share
-            if perf_counter() > deadline:
-                return False
-        return True
+        # A loop that is done has no more to give, and its run holds all its samples.
+        if not (timeline.loops and caches[0].has(wanted)):
+            self._runs = dict([*self._runs.items(), (tuple(caches), run)][-_MOST_RUNS:])
 
     def _give_up_on(
-        self, problem: Problem, short: list[Cached], timeline: Timeline, wanted: range
+        self, problem: Problem, caches: list[RigCache], timeline: Timeline, wanted: range
     ) -> None:
-        """Leave one rig unswung, and fill the others."""
-        if problem not in self.problems:
-            self.problems.append(problem)
-        for cached in short:
-            cached.is_broken = any(obj.name == problem.object for obj in cached.rig.inputs)
-        others = [cached for cached in short if not cached.is_broken]
-        if len(others) == len(short):  # The fault is in what idles, or in an animator.
-            self._stage.hold_still()
+        """Leave the rig that has a problem at rest, and simulate the others."""
+        if problem not in self._problems:
+            self._problems.append(problem)
+        for cache in caches:
+            cache.is_broken = any(obj.name == problem.object for obj in cache.rig.inputs)
+        others = [cache for cache in caches if not cache.is_broken]
+        if len(others) == len(caches):  # The fault is in idle motion or in an animator.
+            self._stack.stop()
         if others:
-            self.fill(others, timeline, wanted, np.inf)
+            self._simulate(others, timeline, wanted, inf)

@@ -1,56 +1,66 @@
-"""Tells the moments at which the preview must wait: a drag, and a switch of scenes."""
+"""This module detects the times at which a preview must wait: a drag, and a switch of scenes."""
 
-from typing import Any, Literal
+from enum import Enum, auto
 
 import bpy
+from bpy.types import ID, Object, Scene, Window
 
-from ..blender import rna, temp_data
-
-_in_windows: list[int] = []
-_before_drag: int | None = None
-"""The operator that was the last to finish when the present drag began."""
+from ..blender import scenes, temp_data
 
 
-def _windows() -> Any:
-    return bpy.context.window_manager.windows if bpy.context.window_manager else ()
+class Drag(Enum):
+    NONE = auto()
+    GOING = auto()
+    CANCELED = auto()
+
+
+def _windows() -> list[Window]:
+    return list(bpy.context.window_manager.windows) if bpy.context.window_manager else []
 
 
 def is_dragging() -> bool:
-    return any(
-        operator.bl_idname.startswith("TRANSFORM_OT")
-        for window in _windows()
-        for operator in window.modal_operators
-    )
+    """Tell whether the artist is moving, rotating or scaling something in any window."""
+    operators = (operator for window in _windows() for operator in window.modal_operators)
+    return any(operator.bl_idname.startswith("TRANSFORM_OT") for operator in operators)
 
 
-def drag() -> Literal["going", "canceled"] | None:
-    """A drag that has just ended was canceled if it is not in the list of finished operators."""
-    global _before_drag
-    before, dragging = _before_drag, is_dragging()
-    if before is None and not dragging:
-        return None
-    finished = bpy.context.window_manager.operators
-    last = finished[-1].as_pointer() if finished else 0
-    _before_drag = last if dragging else None
-    return "going" if dragging else "canceled" if last == before else None
+class WindowWatch:
+    """A `WindowWatch` remembers the state of the windows between calls, to tell what changed."""
+
+    def __init__(self) -> None:
+        self._shown_scenes: list[int] = []
+        self._last_before_drag: int | None = None
+
+    def drag(self) -> Drag:
+        """Tell how a drag stands. It was canceled if it ended and no operator has finished."""
+        before, dragging = self._last_before_drag, is_dragging()
+        if before is None and not dragging:
+            return Drag.NONE
+        finished = bpy.context.window_manager.operators
+        last = finished[-1].as_pointer() if finished else 0
+        self._last_before_drag = last if dragging else None
+        return Drag.GOING if dragging else Drag.CANCELED if last == before else Drag.NONE
+
+    def has_switched_to(self, scene: Scene) -> bool:
+        """Tell whether a window has just switched to a scene, on a Blender that this can crash.
+
+        A switch builds a dependency graph, and changes the frame before it evaluates that. An edit
+        at that time crashes versions before 4.5.
+        """
+        if bpy.app.version >= (4, 5):
+            return False
+        before = self._shown_scenes
+        self._shown_scenes = [window.scene.session_uid for window in _windows()]
+        return bool(before) and scene.session_uid in set(self._shown_scenes) - set(before)
 
 
-def is_half_built(scene: Any) -> bool:
-    """A copied scene's graph is built before it is evaluated. An edit then crashes Blender 4.2."""
-    depsgraph = rna.view_layer(scene).depsgraph
-    return depsgraph is not None and type(depsgraph.scene_eval) is bpy.types.ID
+def is_half_built(scene: Scene) -> bool:
+    """Tell whether a copied scene's graph is built but not evaluated. An edit then crashes 4.2."""
+    depsgraph = scenes.view_layer(scene).depsgraph
+    return depsgraph is not None and type(depsgraph.scene_eval) is ID
 
 
-def is_new_in_a_window(scene: Any) -> bool:
-    """A switch of scenes also builds a graph, and changes the frame before it evaluates that."""
-    if bpy.app.version >= (4, 5):  # Edits at that time crash only earlier versions.
-        return False
-    before = _in_windows.copy()
-    _in_windows[:] = [window.scene.session_uid for window in _windows()]
-    return bool(before) and scene.session_uid in _in_windows and scene.session_uid not in before
-
-
-def renew_copies(scene: Any) -> None:
-    """If an undo brings a data-block back, a hidden scene's copy still points to the freed one."""
+def renew_copies(scene: Scene) -> None:
+    """Have the graph copy a scene's objects again. After an undo they may point to freed data."""
     for block in (*scene.objects, *temp_data.all_blocks()):
-        block.update_tag(refresh={"OBJECT"} if block.id_type == "OBJECT" else set())
+        block.update_tag(refresh={"OBJECT"} if isinstance(block, Object) else set())

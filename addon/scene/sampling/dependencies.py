@@ -1,77 +1,67 @@
-"""What an object's motion depends on."""
+"""This module finds all the data-blocks that an object's motion depends on."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
 
 import bpy
+from bpy.types import ID, Constraint, Modifier, Object, Scene
 
 from ...properties.callbacks import items_of
 from ..blender import actions, temp_data
-from ..blender.change_tracking import Name, name_of
+from ..blender.change_tracking import BlockName, name_of
+from ..blender.helper_rig import constrained_in, follows_helper
 from ..stored import animator_settings
 from ..stored import settings as stored
 
 
 @dataclass(frozen=True)
 class Dependencies:
-    blocks: dict[int, Name]
-    """Every data-block that can change the motion, by its session_uid."""
+    blocks: dict[int, BlockName]
+    """This has every data-block that can change the motion, by its session_uid."""
     need_scene: bool
-    """Only the real scene gives the right motion: physics, or a driver that reads the scene."""
+    """Only the real scene gives the right motion: there is physics, or a driver may read it."""
 
 
 @cache
-def _pointer_names(kind: Any) -> list[str]:
-    return [one.identifier for one in kind.bl_rna.properties if one.type == "POINTER"]
+def _pointer_names(type_name: str) -> list[str]:
+    members = getattr(bpy.types, type_name).bl_rna.properties
+    return [member.identifier for member in members if member.type == "POINTER"]
 
 
-def _targets(holder: Any) -> Iterator[Any]:
-    """The data-blocks that a constraint or a modifier points to."""
-    kind: Any = type(holder)
-    for name in _pointer_names(kind):
-        yield getattr(holder, name)
-    for target in getattr(holder, "targets", ()):
-        yield target.target
+def _pointers(struct: Constraint | Modifier) -> Iterator[object]:
+    """Yield all that a constraint or a modifier points to."""
+    for name in _pointer_names(type(struct).__name__):
+        yield getattr(struct, name)
+    for entry in getattr(struct, "targets", ()):
+        yield entry.target
 
 
-def _follows_helper(holder: Any) -> bool:
-    return (
-        holder.type == "COPY_TRANSFORMS"
-        and bool(holder.target)
-        and temp_data.is_scratch(holder.target)
-    )
-
-
-def _inputs(block: Any) -> Iterator[Any]:
-    if isinstance(block, bpy.types.Object):
-        yield from (
-            block.parent,
-            block.data,
-            stored.base_of(block),
-            animator_settings.holder_of(block),
-        )
-        for item in items_of(block, animator_settings.LIST):
-            yield animator_settings.action_of(item)
-            for scene in block.users_scene if item.shared_clock else ():
-                yield from (take.action for take in actions.actions_of(scene))
-        holders = [*block.constraints, *block.modifiers]
-        for bone in block.pose.bones if block.pose else ():
-            holders.extend(bone.constraints)
-        # Thousands of Swaykit's own constraints may follow one helper.
-        for holder in (one for one in holders if not _follows_helper(one)):
-            yield from _targets(holder)
+def _inputs(block: ID) -> Iterator[object]:
+    """Yield what one data-block depends on directly, among other values that are no data-blocks."""
+    if isinstance(block, Object):
+        yield from (block.parent, block.data, stored.base_of(block))
+        yield animator_settings.holder_of(block)
+        for animator in items_of(block, animator_settings.LIST):
+            yield animator_settings.action_of(animator)
+            for scene in block.users_scene if animator.shared_clock else ():
+                yield from (slotted.action for slotted in actions.actions_of(scene))
+        for modifier in block.modifiers:
+            yield from _pointers(modifier)
+        for owner in constrained_in(block):
+            for constraint in owner.constraints:
+                # Thousands of Swaykit's own constraints may follow one helper.
+                yield from () if follows_helper(constraint) else _pointers(constraint)
     yield getattr(block, "shape_keys", None)
     if getattr(block, "animation_data", None):
-        yield from (take.action for take in actions.actions_of(block))
+        yield from (slotted.action for slotted in actions.actions_of(block))
         for curve in actions.drivers_of(block):
             for variable in curve.driver.variables:
                 yield from (target.id for target in variable.targets)
 
 
-def _needs_scene(block: Any) -> bool:
-    if isinstance(block, bpy.types.Scene) or getattr(block, "rigid_body", None):
+def _needs_scene(block: ID) -> bool:
+    if isinstance(block, Scene) or getattr(block, "rigid_body", None):
         return True
     drivers = actions.drivers_of(block) if hasattr(block, "animation_data") else []
     return any(
@@ -81,14 +71,16 @@ def _needs_scene(block: Any) -> bool:
     )
 
 
-def dependencies_of(objects: Iterable[Any]) -> Dependencies:
-    found = {obj.session_uid: obj for obj in objects}
-    waiting = list(found.values())
+def dependencies_of(blocks: Iterable[ID]) -> Dependencies:
+    """Return these data-blocks and all that they depend on, however indirectly."""
+    reached = {block.session_uid: block for block in blocks}
+    waiting = list(reached.values())
     while waiting:
         for other in _inputs(waiting.pop()):
-            is_new = isinstance(other, bpy.types.ID) and other.session_uid not in found
-            if is_new and not temp_data.is_scratch(other):
-                found[other.session_uid] = other
+            if isinstance(other, ID) and not (
+                other.session_uid in reached or temp_data.is_temporary(other)
+            ):
+                reached[other.session_uid] = other
                 waiting.append(other)
-    blocks = {uid: name_of(block) for uid, block in found.items()}
-    return Dependencies(blocks, any(map(_needs_scene, found.values())))
+    names = {uid: name_of(block) for uid, block in reached.items()}
+    return Dependencies(names, any(map(_needs_scene, reached.values())))

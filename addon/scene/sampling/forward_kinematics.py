@@ -1,97 +1,112 @@
-"""The world matrices of an armature's bones, worked out from their channels where that is exact.
+"""This module computes the world matrices of bones from their channels, where that is exact.
 
 Blender takes a bone that has any constraint to the world and back, in single precision. So the
 preview's own constraints would round the pose that it samples, and a bake, which has none, would
-start from other numbers. Working the pose out gives both the same, and is faster.
+start from other numbers. Computing the pose gives both the same numbers, and is faster.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any
 
 import numpy as np
+from bpy.types import Object
 
-from ...motion.arrays import Floats, by_component, columns, compose, inverse, transposed
+from ...motion.arrays import (
+    Floats,
+    Floats32,
+    Ints,
+    by_component,
+    columns,
+    compose,
+    inverse,
+    transposed,
+)
 from ...motion.springs.blocks import depths_of
-from ..blender import helper_rig
-from ..blender.rna import read_all
+from ..blender import rna
+from ..blender.helper_rig import Purpose, purpose_of
 from ..blender.user_constraints import ik_chain
 
 
-def _special_bones(obj: Any) -> set[str]:
-    """Those whose pose is more than their channels, carried by their parent."""
+def _evaluated_bones(armature: Object) -> set[str]:
+    """Return the bones that only Blender can pose, as more than channels and parent moves them."""
     names = {
         bone.name
-        for bone in obj.data.bones
+        for bone in rna.armature_data(armature).bones
         if not (
             bone.use_inherit_rotation and bone.use_local_location and bone.inherit_scale == "FULL"
         )
     }
-    for bone in obj.pose.bones:
+    for bone in armature.pose.bones:
         for constraint in bone.constraints:
-            if not helper_rig.is_ours(constraint, helper_rig.SPRING):
-                names.update(one.name for one in (bone, *ik_chain(bone, constraint)))
+            if purpose_of(constraint) is not Purpose.SPRING:
+                names.update(link.name for link in (bone, *ik_chain(bone, constraint)))
     return names
 
 
-def is_plain(obj: Any) -> bool:
-    """Whether an armature's keys alone give its pose, so that Blender need not evaluate that."""
-    is_driven = obj.animation_data and obj.animation_data.drivers  # Swaykit's drivers count too.
-    return not (is_driven or _special_bones(obj))
+def is_plain(armature: Object) -> bool:
+    """Tell whether an armature's keys alone give its pose, so Blender need not evaluate that."""
+    data = armature.animation_data  # Swaykit's drivers count too.
+    return not ((data and data.drivers) or _evaluated_bones(armature))
 
 
-def _matrices(values: Floats, bones: Any) -> Floats:
-    """Some of a pose's matrices (frames, all bones x 16) as (frames, bones, 4, 4)."""
-    own = by_component(values.reshape(len(values), -1, 16).take(bones, 1)).astype(float)
-    return transposed(own.reshape(len(values), -1, 4, 4))
+def _matrices(values: Floats32, bones: Ints) -> Floats:
+    """Return some bones' matrices (frames, bones, 4, 4) from a buffer (frames, all bones x 16)."""
+    chosen = by_component(values.reshape(len(values), -1, 16).take(bones, 1)).astype(float)
+    return transposed(chosen.reshape(len(values), -1, 4, 4))
 
 
 class ForwardKinematics:
-    def __init__(self, obj: Any, names: Sequence[str]) -> None:
-        """For the bones of these names."""
-        special, bones = _special_bones(obj), obj.data.bones
-        parents = {bone.name: bone.parent and bone.parent.name for bone in bones}
-        needed = dict.fromkeys(names)
-        for name in names:
-            while name not in special and (name := parents[name]) and name not in needed:
-                needed[name] = None
-        # Those that Blender evaluates come first, and then the others, level by level.
-        above = {
-            name: None if name in special else parents[name] for name in parents if name in needed
+    """This class computes the world matrices of some named bones of an armature, for many frames."""
+
+    def __init__(self, armature: Object, names: Sequence[str]) -> None:
+        evaluated, bones = _evaluated_bones(armature), rna.armature_data(armature).bones
+        # A bone that Blender evaluates needs nothing of its parent, and so counts as a root.
+        all_parents = {
+            bone.name: bone.parent.name if bone.parent and bone.name not in evaluated else ""
+            for bone in bones
         }
-        numbers = {name: number for number, name in enumerate(above)} | {None: -1}
-        depths = depths_of(np.array([numbers[parent] for parent in above.values()]))
-        depths = np.where([name in special for name in above], -1, depths)
-        order = np.array(list(above), object)[depths.argsort(kind="stable")].tolist()
-        places = {name: place for place, name in enumerate(order)} | {None: -1}
-        self._parents = np.array([places[above[name]] for name in order])
-        self._wanted = np.array([places[name] for name in names])
-        self._special = int((depths < 0).sum())
+        needed = set(names)
+        for name in names:
+            while (name := all_parents[name]) and name not in needed:
+                needed.add(name)
+        parents = {name: parent for name, parent in all_parents.items() if name in needed}
+
+        # The bones that Blender evaluates come first, and then the others, level by level.
+        indices = _indices(parents)
+        depths = depths_of(np.array([indices[parent] for parent in parents.values()]))
+        depths = np.where([name in evaluated for name in parents], -1, depths)
+        order = np.array(list(parents), object)[depths.argsort(kind="stable")].tolist()
+        columns_by_name = _indices(order)
+        self._parents = np.array([columns_by_name[parents[name]] for name in order])
+        self._wanted = np.array([columns_by_name[name] for name in names])
+        self._evaluated_count = int((depths < 0).sum())
         ends = np.cumsum(np.bincount(depths + 1)).tolist()
         self._levels = [slice(*span) for span in pairwise(ends) if span[0] < span[1]]
 
-        in_pose, in_data = (
-            {name: number for number, name in enumerate(one.keys())}
-            for one in (obj.pose.bones, bones)
-        )
-        self._numbers = np.array([in_pose[name] for name in order])
-        rests = transposed(read_all(bones, "matrix_local", 16).reshape(-1, 4, 4).astype(float))
+        in_pose, in_data = _indices(armature.pose.bones.keys()), _indices(bones.keys())
+        self._pose_indices = np.array([in_pose[name] for name in order])
+        rests = transposed(rna.read_all(bones, "matrix_local", 16).reshape(-1, 4, 4).astype(float))
         rests = np.concatenate([rests[[in_data[name] for name in order]], np.eye(4)[None]])
         self._rests = by_component((inverse(rests)[self._parents] @ rests[:-1])[None])
-        self.widths = {"matrix_basis": 16} | ({"matrix": 16} if self._special else {})
-        """The properties of pose bones that `in_world` needs."""
+        self.widths = {"matrix_basis": 16} | ({"matrix": 16} if self._evaluated_count else {})
+        """These are the properties of pose bones that `in_world` needs, with their widths."""
 
-    def in_world(self, values: dict[str, Floats], worlds: Floats) -> Floats:
-        """(frames, bones, 3, 4), from those properties and the object's matrices (frames, 4, 4)."""
-        count, first = len(self._numbers), self._special
+    def in_world(self, values: dict[str, Floats32], worlds: Floats) -> Floats:
+        """Return the bones' world matrices (frames, bones, 3, 4).
+
+        `values` has the properties in `widths`, and `worlds` the armature's matrices (frames, 4, 4).
+        """
+        bones, count = self._pose_indices, self._evaluated_count
         # The spare last entry is what a root's parent, -1, finds.
-        found = np.moveaxis(np.empty((len(worlds), 3, 4, count + 1)), -1, 1)
-        found[:, -1] = worlds[:, :3]
-        if first:
-            found[:, :first] = compose(
-                found[:, -1:], _matrices(values["matrix"], self._numbers[:first])
-            )
-        local = compose(self._rests, _matrices(values["matrix_basis"], self._numbers))
+        result = np.moveaxis(np.empty((len(worlds), 3, 4, len(bones) + 1)), -1, 1)
+        result[:, -1] = worlds[:, :3]
+        if count:
+            result[:, :count] = compose(result[:, -1:], _matrices(values["matrix"], bones[:count]))
+        local = compose(self._rests, _matrices(values["matrix_basis"], bones))
         for level in self._levels:
-            found[:, level] = compose(columns(found, self._parents[level]), local[:, level])
-        return columns(found, self._wanted)
+            result[:, level] = compose(columns(result, self._parents[level]), local[:, level])
+        return columns(result, self._wanted)
+
+
+def _indices(names: Iterable[str]) -> dict[str, int]:
+    return {name: index for index, name in enumerate(names)} | {"": -1}

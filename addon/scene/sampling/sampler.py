@@ -1,107 +1,159 @@
-"""Evaluates objects at any frame without disturbing the open scene."""
+"""This module evaluates objects at any frame, without disturbing the open scene."""
 
-from collections.abc import Callable, Container, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import Any, Protocol
+from collections.abc import Container, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Protocol, cast
 
 import bpy
+from bpy.types import (
+    ID,
+    ArmatureModifier,
+    CopyLocationConstraint,
+    Depsgraph,
+    FCurve,
+    Object,
+    Scene,
+    ShrinkwrapModifier,
+    ViewLayer,
+)
 
-from ..blender import rna, temp_data
+from ...motion.arrays import Floats
+from ...progress import Work
+from ..blender import restore, rna, scenes, temp_data
 from .dependencies import dependencies_of
+from .scene_samples import SceneSamples
 
-Sampler = Callable[[float], Any]
-"""Goes to a frame, and returns the dependency graph to read evaluated objects from."""
-
-
-class Sampling(Protocol):
-    def __call__(
-        self, objects: Sequence[Any], whole: Sequence[Any] = ()
-    ) -> AbstractContextManager[Sampler]: ...
+# Each new constraint costs as much as all those before it, so a probe has no more than this.
+_OBJECTS_PER_PROBE = 200
 
 
-# Objects to a probe. Each new constraint costs as much as all those before it.
-_PROBED = 200
+class Layer:
+    """A `Layer` is motion that Swaykit lays over the artist's animation, through a helper rig."""
+
+    needs_second_evaluation = False
+
+    def show(self, frame: float) -> None:
+        """Write the motion of a frame to the helper rig. The frame has been prepared before."""
+        raise NotImplementedError
 
 
-def _holder_of(block: Any) -> Any:
-    """A material's or a light's node tree is evaluated as part of that."""
-    holders: Any = (*bpy.data.materials, *bpy.data.lights) if block.is_embedded_data else ()
-    return next((one for one in holders if one.node_tree == block), block)
+class Reader(Protocol):
+    def read(self, depsgraph: Depsgraph, row: int) -> None:
+        """Copy what is needed of one evaluated frame into that row of the reader's arrays."""
 
 
-def _read_channels(probe: Any, rigs: Sequence[Any]) -> None:
-    """With one channel read, Blender plays all of an armature's keys, and need not pose it."""
+@dataclass(frozen=True)
+class Sampler:
+    """A `Sampler` steps a scene through frames. `sampling` provides one."""
+
+    scene: Scene
+    view_layer: ViewLayer
+    layers: Sequence[Layer]
+
+    def evaluate(self, frame: float) -> Depsgraph:
+        """Go to a frame, and return the dependency graph to read the evaluated objects from."""
+        for layer in self.layers:
+            layer.show(frame)
+        for _ in range(1 + any(layer.needs_second_evaluation for layer in self.layers)):
+            scenes.set_frame(self.scene, frame)
+        return self.view_layer.depsgraph
+
+    def reading(self, frames: Floats, *readers: Reader) -> Work[None]:
+        """Evaluate each frame, and have the readers copy it into their arrays."""
+        for row, frame in enumerate(frames.tolist()):
+            depsgraph = self.evaluate(frame)
+            for reader in readers:
+                reader.read(depsgraph, row)
+            yield row / len(frames)
+
+
+def _evaluated_with(block: ID) -> ID:
+    """Return the material or light that a node tree is embedded in, and any other block itself."""
+    owners = [*bpy.data.materials, *bpy.data.lights] if block.is_embedded_data else []
+    return next((owner for owner in owners if getattr(owner, "node_tree", None) == block), block)
+
+
+def _depend_on_keys(probe: Object, armatures: Sequence[ID]) -> None:
+    """Have a driver read one channel of each armature, so Blender plays its keys but no pose."""
     with temp_data.editing_drivers():
-        for number, rig in enumerate(rigs):
-            probe[f"channel{number}"] = 0.0
-            driver = probe.driver_add(f'["channel{number}"]').driver
+        for index, armature in enumerate(armatures):
+            probe[f"channel{index}"] = 0.0
+            driver = cast(FCurve, probe.driver_add(f'["channel{index}"]')).driver
             driver.type = "SUM"
             target = driver.variables.new().targets[0]
-            target.id, target.data_path = rig, "pose.bones[0].location[0]"
+            target.id, target.data_path = armature, "pose.bones[0].location[0]"
 
 
-def _probe(objects: Sequence[Any], whole: Sequence[Any], unposed: Container[Any]) -> Any:
-    """An object that depends on these objects' transforms and poses.
+def _probe(blocks: Sequence[ID], whole: Sequence[Object], unposed: Container[ID]) -> Object:
+    """Return a temporary object that depends on the transforms and poses of these objects.
 
     Blender then evaluates those and no more: no meshes, and hidden objects too. Any other
     data-block among them has its animation evaluated.
     """
-    mesh = temp_data.marked(bpy.data.meshes.new(".Swaykit"))
-    probe = temp_data.marked(bpy.data.objects.new(".Swaykit", mesh))
-    for number, obj in enumerate(objects):
-        if obj.id_type != "OBJECT":
-            if obj.id_type != "SCENE":
-                probe[str(number)] = _holder_of(obj)
-        elif obj.type == "ARMATURE" and obj not in unposed:
-            modifier = probe.modifiers.new(str(number), "ARMATURE")
-            modifier.object, modifier.use_bone_envelopes = obj, True
+    mesh = temp_data.marked(bpy.data.meshes.new(temp_data.NAME))
+    probe = temp_data.marked(bpy.data.objects.new(temp_data.NAME, mesh))
+    for index, block in enumerate(blocks):
+        if not isinstance(block, Object):
+            if not isinstance(block, Scene):
+                probe[str(index)] = _evaluated_with(block)
+        elif block.type == "ARMATURE" and block not in unposed:
+            modifier = cast(ArmatureModifier, probe.modifiers.new(str(index), "ARMATURE"))
+            modifier.object, modifier.use_bone_envelopes = block, True
         else:
-            constraint = probe.constraints.new("COPY_LOCATION")
-            constraint.name, constraint.target = str(number), obj
-    if keyed := [obj for obj in objects if obj in unposed and obj.animation_data]:
-        _read_channels(probe, keyed)
+            constraint = cast(CopyLocationConstraint, probe.constraints.new("COPY_LOCATION"))
+            constraint.name, constraint.target = str(index), block
+    if keyed := [block for block in blocks if block in unposed and block.animation_data]:
+        _depend_on_keys(probe, keyed)
     for obj in whole:
         if obj.type == "MESH" and obj.hide_viewport:
-            probe.modifiers.new("Faces", "SHRINKWRAP").target = obj
+            cast(ShrinkwrapModifier, probe.modifiers.new("Faces", "SHRINKWRAP")).target = obj
     return probe
 
 
 @contextmanager
 def sampling(
-    scene: Any, objects: Sequence[Any], whole: Sequence[Any] = (), unposed: Container[Any] = ()
+    scene: Scene,
+    blocks: Sequence[ID],
+    whole: Sequence[Object] = (),
+    layers: Sequence[Layer] = (),
+    unposed: Container[ID] = (),
 ) -> Iterator[Sampler]:
-    """A sampler for the transforms and poses of `objects`, and for everything about `whole`.
+    """Provide a sampler for the transforms and poses of `blocks`, and for all about `whole`.
 
-    It runs in a scratch scene where it can. That skips all unrelated work, and writes nothing back
-    to the artist's channels. Of the armatures in `unposed` it may give only the keyed channels.
+    It shows the `layers` on each frame. Of the armatures in `unposed` it may evaluate only the
+    keyed channels. It runs in a temporary scene where it can, which skips all unrelated work and
+    writes nothing back to the artist's channels.
     """
-    unposed = unposed if temp_data.on_main_thread() else ()
+    is_main_thread = temp_data.on_main_thread()
     with ExitStack() as stack:
-        starts = range(_PROBED, len(objects), _PROBED)
-        probes = [_probe(objects[:_PROBED], whole, unposed)]
-        probes += [_probe(objects[start : start + _PROBED], (), unposed) for start in starts]
-        stack.callback(temp_data.remove, [*probes, *(probe.data for probe in probes)])
-        if dependencies_of([*objects, *whole]).need_scene:
-            host = scene
-            layer = rna.view_layer(scene)
-            stack.enter_context(rna.frame_kept(scene))
-            # The render thread must not edit the open scene, so there a hidden rig stays still.
-            extras = (
-                [*probes, *filter(temp_data.is_scratch, whole)]
-                if temp_data.on_main_thread()
-                else []
+        probes = [
+            _probe(
+                blocks[at : at + _OBJECTS_PER_PROBE],
+                () if at else whole,
+                unposed if is_main_thread else (),
             )
+            for at in range(0, max(len(blocks), 1), _OBJECTS_PER_PROBE)
+        ]
+        stack.callback(temp_data.remove, [*probes, *map(rna.mesh_data, probes)])
+        if dependencies_of([*blocks, *whole]).need_scene:
+            stack.enter_context(restore.frame_kept(scene))
+            sampler = Sampler(scene, scenes.view_layer(scene), layers)
+            # The render thread must not edit the open scene, so there a hidden rig stays still.
+            linked = [*probes, *filter(temp_data.is_temporary, whole)] if is_main_thread else []
         else:
             host = stack.enter_context(temp_data.scene())
-            layer = host.view_layers[0]
             for name in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
                 setattr(host.render, name, getattr(scene.render, name))
-            extras = [*probes, *dict.fromkeys(whole)]
-        for extra in extras:
-            host.collection.objects.link(extra)
+            sampler = Sampler(host, host.view_layers[0], layers)
+            linked = [*probes, *dict.fromkeys(whole)]
+        for obj in linked:
+            sampler.scene.collection.objects.link(obj)
+        yield sampler
 
-        def sample(frame: float) -> Any:
-            rna.set_frame(host, frame)
-            return layer.depsgraph
 
-        yield sample
+def sample(scene: Scene, samples: SceneSamples, layers: Sequence[Layer] = ()) -> Work[SceneSamples]:
+    """Fill `samples` in from the scene with the `layers` shown on it, and return them."""
+    with sampling(scene, samples.blocks, samples.whole, layers) as sampler:
+        yield from sampler.reading(samples.frames, samples)
+    return samples

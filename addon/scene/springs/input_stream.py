@@ -1,105 +1,108 @@
-"""The plain animation of some rigs, sampled forward in pieces for the solver."""
+"""This module samples the solver's input forward in chunks, and marks resets and teleports."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+from bpy.types import Depsgraph
 
-from ...motion.arrays import Floats, combine, join, norm, pick
+from ...motion.arrays import Floats, norm, pick
+from ...motion.frame_cache import FrameCache
 from ...motion.local_offsets import Samples
 from ...motion.springs.model import Track
-from ..blender.rna import read_all
+from ..blender import rna
 from ..sampling.sampler import Sampler
 from ..stored.timeline import SAME_FRAME, Timeline
 from .model import Rig, RigBatch
 from .read_colliders import ColliderReader
 from .read_poses import PoseReader
 
-# Samples that are kept from one piece for the next, whose first frames they are.
+# The solver reads ahead, so this many samples of one chunk are kept as the first of the next.
 _OVERLAP = 8
 
 
-def _rest_size(obj: Any, linear: Floats) -> float:
-    """The diagonal of the box around an object or its bones, at the scale of a world matrix."""
-    if not obj.pose:
-        return float(norm(np.ptp(np.array(obj.bound_box), axis=0) * norm(linear.T)))
-    ends = np.concatenate(
-        [read_all(obj.data.bones, end, 3) for end in ("head_local", "tail_local")]
-    )
-    return float(norm(np.ptp(ends, axis=0) * norm(linear.T)))
-
-
 class InputStream:
+    """An `InputStream` reads a batch's animation at the solver's sample frames, in order."""
+
     def __init__(
-        self, cast: RigBatch, scenery: ColliderReader, timeline: Timeline, detailed: bool
+        self, batch: RigBatch, colliders: ColliderReader, timeline: Timeline, with_channels: bool
     ) -> None:
-        self._cast, self._springs, self._timeline = cast, scenery.springs, timeline
-        self._reader = PoseReader(cast, scenery, detailed)
-        self._longest_jumps = np.empty(0)
+        self._batch, self._springs, self._timeline = batch, colliders.springs, timeline
+        self._reader = PoseReader(batch, colliders, with_channels)
+        self._teleport_distances: Floats = np.empty(0)
         self.rewind()
 
     def rewind(self) -> None:
-        self.count = 0
-        """The samples that have been taken."""
-        self._recent: Samples | None = None
-        """The last of them."""
+        self._recent: FrameCache[Samples] = FrameCache()
+
+    @property
+    def count(self) -> int:
+        """Return the number of samples that have been read since the start."""
+        return self._recent.stop
 
     def trim(self) -> None:
-        """Let go of the samples that the next piece does not need."""
-        self._recent = combine([self._recent], lambda arrays: arrays[0][-_OVERLAP:].copy("K"))
+        """Drop the samples that the next chunk does not need."""
+        self._recent.trim(_OVERLAP)
 
-    def further(self, sampler: Sampler, count: int) -> Track | None:
-        """What the solver still lacks of the first `count` samples."""
-        timeline, first = self._timeline, self.count
+    def read_until(self, sampler: Sampler, count: int) -> Track | None:
+        """Read on until `count` samples have been read. Return the new ones as the solver's input."""
+        first, timeline = self.count, self._timeline
         if count <= first:
             return None
-        frames = timeline.start + np.arange(first, count) * timeline.spacing
-        fresh = self._reader.read(sampler, frames)
+        frames = timeline.sample_frames(first, count)
+        samples = self._reader.read(sampler, frames)
         if not first:
-            depsgraph = sampler(frames[0])
-            self._longest_jumps = np.array([self._jump(rig, depsgraph) for rig in self._cast.rigs])
-        self._mark_jumps(fresh.track, self._recent, frames)
+            depsgraph = sampler.evaluate(frames[0])
+            distances = [self._teleport_distance(rig, depsgraph) for rig in self._batch.rigs]
+            self._teleport_distances = np.array(distances)
+        previous = self._recent.gather(np.array([first - 1])) if first else pick(samples, [0])
+        self._mark_resets(samples.track, previous.track, frames)
         self.trim()
-        self._recent, self.count = join([self._recent, fresh]) if self._recent else fresh, count
-        return self._for_solver(fresh.track, first)
+        self._recent.add(np.arange(first, count), samples)
+        seconds = np.arange(first, count) * timeline.spacing / timeline.fps
+        return self._with_travel(self._batch.for_solver(samples.track), seconds)
 
     def at(self, sampler: Sampler, frames: Floats) -> Samples:
-        """At rising frames: from the last samples where those have them."""
-        recent = self._recent
-        assert recent
-        numbers = (frames - self._timeline.start) / self._timeline.spacing
-        rows = np.round(numbers).astype(int) - (self.count - len(recent.track))
-        if np.abs(numbers - np.round(numbers)).max() < SAME_FRAME / 10 and rows[0] >= 0:
-            is_even = (np.diff(rows) == 1).all()
-            return pick(recent, slice(rows[0], rows[-1] + 1) if is_even else rows)
+        """Return the animation at rising frames. Those just read are not sampled again."""
+        positions = (frames - self._timeline.start) / self._timeline.spacing
+        indices = np.round(positions)
+        if np.abs(positions - indices).max() < SAME_FRAME / 10 and indices[0] in self._recent:
+            return self._recent.gather(indices)
         return self._reader.read(sampler, frames)
 
-    def _for_solver(self, track: Track, first: int) -> Track:
-        """Samples from this number on, with the timeline's travel added."""
-        track, timeline = self._cast.for_solver(track), self._timeline
-        if not any(timeline.velocity):
+    def _with_travel(self, track: Track, seconds: Floats) -> Track:
+        """Return a track that also moves at the timeline's velocity."""
+        if not any(self._timeline.velocity):
             return track
-        seconds = (first + np.arange(len(track))) * timeline.spacing / timeline.fps
-        moves = np.multiply.outer(seconds, timeline.velocity)[:, None]
+        moves = np.multiply.outer(seconds, self._timeline.velocity)[:, None]
         colliders = track.colliders and replace(
             track.colliders, places=track.colliders.places + moves
         )
         return replace(track, heads=track.heads + moves, colliders=colliders)
 
-    def _mark_jumps(self, track: Track, recent: Samples | None, frames: Floats) -> None:
-        """Mark the resets, and the colliders that teleport."""
-        cast, last = self._cast, pick(recent.track, [-1]) if recent else pick(track, [0])
-        moves = norm(np.diff(track.heads, axis=0, prepend=last.heads)) * (cast.bones.parents < 0)
-        resets = np.maximum.reduceat(moves, cast.starts, axis=1) > self._longest_jumps
+    def _mark_resets(self, track: Track, previous: Track, frames: Floats) -> None:
+        """Mark the samples at which springs restart, and those at which colliders teleport."""
+        batch, distances = self._batch, self._teleport_distances
+        moves = norm(np.diff(track.heads, axis=0, prepend=previous.heads)) * (
+            batch.bones.parents < 0
+        )
+        resets = np.maximum.reduceat(moves, batch.starts, axis=1) > distances
         resets |= np.isin(np.round(frames), self._timeline.resets)[:, None]
-        track.resets[:] = resets[:, cast.rig_of]
-        if track.colliders and last.colliders:
-            rigs = self._springs.rigs[[one.springs[0] for one in self._springs.colliders]]
-            moves = norm(np.diff(track.colliders.places, axis=0, prepend=last.colliders.places))
-            track.colliders.jumps[:] = resets[:, rigs] | (moves > self._longest_jumps[rigs])
+        track.resets[:] = resets[:, batch.rig_of]
+        if track.colliders and previous.colliders:
+            rigs = self._springs.rigs[[collider.springs[0] for collider in self._springs.colliders]]
+            moves = norm(np.diff(track.colliders.places, axis=0, prepend=previous.colliders.places))
+            track.colliders.jumps[:] = resets[:, rigs] | (moves > distances[rigs])
 
-    def _jump(self, rig: Rig, depsgraph: Any) -> float:
-        """The longest move between two frames that is not a teleport."""
+    def _teleport_distance(self, rig: Rig, depsgraph: Depsgraph) -> float:
+        """Return the longest move of a rig between two frames that is not a teleport, in meters."""
         obj = rig.objects[0]
-        size = _rest_size(obj, np.array(obj.evaluated_get(depsgraph).matrix_world)[:3, :3])
+        if obj.pose:
+            bones = rna.armature_data(obj).bones
+            points = np.concatenate(
+                [rna.read_all(bones, f"{end}_local", 3) for end in ("head", "tail")]
+            )
+        else:
+            points = np.array(obj.bound_box)
+        scales = norm(np.array(obj.evaluated_get(depsgraph).matrix_world)[:3, :3].T)
+        size = float(norm(np.ptp(points, axis=0) * scales))
         return max(self._timeline.teleport_distance, self._timeline.teleport_sizes * size)

@@ -1,15 +1,16 @@
-"""Reads the plain animation of rigs into arrays."""
+"""This module samples the animation of spring bones and objects, without their swing."""
 
 from dataclasses import dataclass
 from itertools import groupby
-from typing import Any
 
 import numpy as np
+from bpy.types import Depsgraph, Object
 
 from ...errors import BadAnimation
 from ...motion import rotations
 from ...motion.arrays import (
     Floats,
+    Ints,
     apply,
     by_component,
     columns,
@@ -22,210 +23,201 @@ from ...motion.arrays import (
     unit,
 )
 from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, Samples, Slack
+from ...motion.matrices import uniform_scale
 from ...motion.springs.model import Track
+from ...progress import finish
 from ...properties import SPRINGS
-from ..blender.rna import CHANNELS, channel_for, turns_of
+from ..blender import rna
 from ..sampling.forward_kinematics import ForwardKinematics
 from ..sampling.sampler import Sampler
+from ..sampling.scene_samples import SceneSamples
 from .model import RigBatch, Spring
-from .read_colliders import ColliderReader, size_of
+from .read_colliders import ColliderReader
 
 
 @dataclass(frozen=True)
-class _Raw:
-    """Every array is (frames, springs, ...)."""
+class _Poses:
+    """This holds the sampled poses of some springs. Every array is (frames, springs, ...)."""
 
     linear: Floats
     heads: Floats
     tips: Floats
-    sizes: Floats
-    """The scale of each spring's object."""
+    object_scales: Floats
     local: Floats
     eulers: Floats
     keyed: dict[str, Floats]
 
 
 class _ArmatureReader:
-    """Reads the springs of one armature, a frame at a time, into Blender's own number format."""
+    """This class reads the spring bones of one armature, a frame at a time and in bulk."""
 
-    def __init__(self, springs: list[Spring], keyed: set[str], detailed: bool) -> None:
-        self._obj, self._springs = springs[0].obj, springs
-        bones = self._obj.pose.bones
-        numbers = {name: number for number, name in enumerate(bones.keys())}
-        self._own = np.array([numbers[spring.bone] for spring in springs])
-        tips = [spring.tip_child or spring.bone for spring in springs]
-        read = list(dict.fromkeys([*(spring.bone for spring in springs), *tips]))
-        places = {name: place for place, name in enumerate(read)}
-        self._skeleton = ForwardKinematics(self._obj, read)
-        self._tip = np.array([places[name] for name in tips])
-        rests = self._obj.data.bones
-        self._past_tip_bone = np.array(
-            [0 if one.tip_child else rests[one.bone].length for one in springs]
+    def __init__(self, springs: list[Spring], keyed: set[str], with_channels: bool) -> None:
+        self._obj, self._springs, self._keyed = springs[0].obj, springs, keyed
+        bones, rests = self._obj.pose.bones, rna.armature_data(self._obj).bones
+        indices = {name: index for index, name in enumerate(bones.keys())}
+        self._bones, self._bone_count = np.array([indices[s.bone] for s in springs]), len(bones)
+        tips = [(spring.tip_child or spring).bone for spring in springs]
+        names = list(dict.fromkeys([*(spring.bone for spring in springs), *tips]))
+        self._kinematics = ForwardKinematics(self._obj, names)
+        columns_by_name = {name: column for column, name in enumerate(names)}
+        self._tip_columns = np.array([columns_by_name[name] for name in tips])
+        self._past_tip_head = np.array(
+            [0 if s.tip_child else rests[s.bone].length for s in springs]
         )
-        self._constrained = [slot for slot, spring in enumerate(springs) if spring.constrained]
-        self._modes = np.array([spring.mode for spring in springs])
-        detailed = detailed or any(any(one.locks) or one.slack != Slack.SHORTENS for one in springs)
-        names = ["location", *map(channel_for, set(self._modes))] if detailed else []
-        self._widths = (
-            self._skeleton.widths | {"scale": 3} | {name: CHANNELS[name] for name in names}
-        )
-        self._widths |= {SPRINGS.name(key): 1 for key in keyed}
-        self._keyed, self._bone_count = keyed, len(bones)
+        self._constrained = [index for index, spring in enumerate(springs) if spring.constrained]
+        self._modes = np.array([spring.rotation_mode for spring in springs])
+        with_channels |= any(any(s.locks) or s.slack != Slack.SHORTENS for s in springs)
+        channels = ["location", *map(rna.rotation_channel, set(self._modes))] * with_channels
+        self._widths = self._kinematics.widths | {SPRINGS.name(key): 1 for key in keyed}
+        self._widths |= {name: rna.CHANNEL_WIDTHS[name] for name in ("scale", *channels)}
 
-    def start(self, frames: int) -> None:
+    def start(self, frames: Floats) -> "_ArmatureReader":
+        """Make empty arrays for these frames, and return what a sampler must fill."""
         self._values = {
-            name: np.empty((frames, self._bone_count * width), np.float32)
+            name: np.empty((len(frames), self._bone_count * width), np.float32)
             for name, width in self._widths.items()
         }
-        self._worlds = np.empty((frames, 4, 4))
-        self._visuals = np.empty((frames, len(self._constrained), 4, 4))
+        self._worlds = np.empty((len(frames), 4, 4))
+        self._visuals = np.empty((len(frames), len(self._constrained), 4, 4))
+        return self
 
-    def read(self, depsgraph: Any, row: int) -> None:
+    def read(self, depsgraph: Depsgraph, row: int) -> None:
         obj = self._obj.evaluated_get(depsgraph)
         bones = obj.pose.bones
         self._worlds[row] = obj.matrix_world
         for name, values in self._values.items():
             bones.foreach_get(name, values[row])
-        for number, slot in enumerate(self._constrained):
-            bone = bones[self._springs[slot].bone]
-            self._visuals[row, number] = obj.convert_space(
+        for column, index in enumerate(self._constrained):
+            bone = bones[self._springs[index].bone]
+            self._visuals[row, column] = obj.convert_space(
                 pose_bone=bone, matrix=bone.matrix, from_space="POSE", to_space="LOCAL"
             )
 
-    def _of(self, name: str, bones: Any = None) -> Floats:
+    def _channel(self, name: str, bones: Ints) -> Floats:
         values = self._values[name].reshape(len(self._worlds), self._bone_count, -1)
-        return by_component(values.take(self._own if bones is None else bones, 1)).astype(float)
+        return by_component(values.take(bones, 1)).astype(float)
 
-    def finish(self) -> _Raw:
-        read = self._skeleton.in_world(self._values, self._worlds)
-        own = read[:, : len(self._own)]
-        local = filled(len(own), len(self._own), NO_OFFSET)
-        local[..., SCALE] = self._of("scale")
-        eulers = filled(len(own), len(self._own), np.zeros(3))
+    def poses(self) -> _Poses:
+        matrices, bones = self._kinematics.in_world(self._values, self._worlds), self._bones
+        local = filled(len(matrices), len(bones), NO_OFFSET)
+        local[..., SCALE] = self._channel("scale", bones)
+        eulers = filled(len(matrices), len(bones), np.zeros(3))
         if "location" in self._values:
-            local[..., LOCATION] = self._of("location")
+            local[..., LOCATION] = self._channel("location", bones)
             for mode in set(self._modes):
-                which, name = np.flatnonzero(self._modes == mode), channel_for(mode)
-                turns = turns_of(mode, {name: self._of(name, self._own[which])})
-                local[:, which, ROTATION] = turns
+                in_mode = np.flatnonzero(self._modes == mode)
+                values = self._channel(rna.rotation_channel(mode), bones[in_mode])
+                local[:, in_mode, ROTATION] = rna.to_quaternions(mode, values)
         if "rotation_euler" in self._values:
-            eulers = self._of("rotation_euler")
+            eulers = self._channel("rotation_euler", bones)
         if self._constrained:
             parts = rotations.decompose(self._visuals, local[:, self._constrained, SCALE])
             local[:, self._constrained] = np.concatenate(parts, axis=-1)
-        return _Raw(
-            linear=own[..., :3],
-            heads=own[..., 3],
-            tips=columns(read[..., 3], self._tip)
-            + columns(read[..., 1], self._tip) * self._past_tip_bone[:, None],
-            sizes=size_of(self._worlds)[:, None].repeat(len(self._springs), axis=1),
+        tip_heads, tip_axes = (columns(matrices[..., axis], self._tip_columns) for axis in (3, 1))
+        return _Poses(
+            linear=matrices[:, : len(bones), :, :3],
+            heads=matrices[:, : len(bones), :, 3],
+            tips=tip_heads + tip_axes * self._past_tip_head[:, None],
+            object_scales=uniform_scale(self._worlds)[:, None].repeat(len(bones), axis=1),
             local=local,
             eulers=eulers,
-            keyed={key: self._of(SPRINGS.name(key))[..., 0] for key in self._keyed},
+            keyed={key: self._channel(SPRINGS.name(key), bones)[..., 0] for key in self._keyed},
         )
 
 
-def hanging_point(obj: Any) -> Floats:
-    """The center of an object's bounds. With nothing to go by, it hangs down."""
-    corners = np.array(obj.bound_box)
+def hanging_point(corners: Floats) -> Floats:
+    """Return the center of a bounding box (8, 3), or a point below if that is the origin."""
     center, size = corners.mean(axis=0), np.ptp(corners, axis=0)
     return center if norm(center) > 1e-4 * norm(size) else np.array([0, 0, -size.max() / 2 or -1])
 
 
 class _ObjectReader:
-    """Reads an object that is a spring itself."""
+    """This class reads an object that is a spring itself."""
 
     def __init__(self, spring: Spring, keyed: set[str]) -> None:
-        self._spring, self._keyed = spring, sorted(keyed)
+        self._obj, self._child = spring.obj, spring.tip_child and spring.tip_child.obj
+        self._keyed = {key: SPRINGS.name(key) for key in sorted(keyed)}
 
-    def start(self, frames: int) -> None:
-        self._worlds = np.empty((frames, 1, 4, 4))
-        self._tips, self._scales = np.empty((2, frames, 1, 3))
-        self._values = np.empty((frames, 1, len(self._keyed)))
+    def start(self, frames: Floats) -> SceneSamples:
+        """Make empty arrays for these frames, and return what a sampler must fill."""
+        paths = ("scale", "delta_scale", "bound_box", *self._keyed.values())
+        objects: list[Object] = [self._obj, self._child or self._obj]
+        self._samples = SceneSamples(frames, objects, properties=[(self._obj, p) for p in paths])
+        return self._samples
 
-    def read(self, depsgraph: Any, row: int) -> None:
-        obj, child = self._spring.obj.evaluated_get(depsgraph), self._spring.tip_child
-        world = self._worlds[row, 0] = np.array(obj.matrix_world)
-        self._scales[row] = np.multiply(obj.scale, obj.delta_scale)
-        self._values[row] = [getattr(obj, SPRINGS.name(key)) for key in self._keyed]
-        if child:
-            self._tips[row] = child.evaluated_get(depsgraph).matrix_world.translation
-            return
-        self._tips[row] = world[:3, :3] @ hanging_point(obj) + world[:3, 3]
-
-    def finish(self) -> _Raw:
-        local = np.tile(NO_OFFSET, (len(self._worlds), 1, 1))
-        local[..., SCALE] = self._scales
-        return _Raw(
-            linear=self._worlds[..., :3, :3],
-            heads=self._worlds[..., :3, 3],
-            tips=self._tips,
-            sizes=size_of(self._worlds),
-            local=local,
-            eulers=np.zeros_like(self._tips),
-            keyed={key: self._values[..., number] for number, key in enumerate(self._keyed)},
-        )
+    def poses(self) -> _Poses:
+        samples, obj = self._samples, self._obj
+        worlds = samples.world(obj)[:, None]
+        if self._child:
+            tips = samples.world(self._child)[:, None, :3, 3]
+        else:
+            pairs = zip(
+                worlds[:, 0], samples.values(obj, "bound_box").reshape(-1, 8, 3), strict=True
+            )
+            tips = np.array([[m[:3, :3] @ hanging_point(box) + m[:3, 3]] for m, box in pairs])
+        local = np.tile(NO_OFFSET, (len(worlds), 1, 1))
+        local[:, 0, SCALE] = samples.values(obj, "scale") * samples.values(obj, "delta_scale")
+        keyed = {key: samples.values(obj, name) for key, name in self._keyed.items()}
+        linear, heads = worlds[..., :3, :3], worlds[..., :3, 3]
+        return _Poses(linear, heads, tips, uniform_scale(worlds), local, np.zeros_like(tips), keyed)
 
 
 class PoseReader:
-    def __init__(self, cast: RigBatch, scenery: ColliderReader, detailed: bool) -> None:
-        """`detailed` also reads the local transforms of bones whose offsets do not need them."""
-        self._cast, self._scenery = cast, scenery
-        keyed = set(cast.springs.keyed)
-        self._readers: list[_ArmatureReader | _ObjectReader] = []
-        for (_, are_bones), alike in groupby(cast.members, lambda one: (one.obj, bool(one.bone))):
-            springs = list(alike)
-            self._readers.append(
-                _ArmatureReader(springs, keyed, detailed)
-                if are_bones
-                else _ObjectReader(springs[0], keyed)
-            )
-        self._rest_tips = by_component(cast.rest_tips[None])
+    """A `PoseReader` samples all the input of a batch of rigs: poses, colliders and wind."""
+
+    def __init__(self, batch: RigBatch, colliders: ColliderReader, with_channels: bool) -> None:
+        """`with_channels` reads every bone's location and rotation too, as a bake needs them."""
+        self._batch, self._colliders = batch, colliders
+        keyed = set(batch.springs.keyed)
+        self._readers = [
+            _ArmatureReader(list(springs), keyed, with_channels)
+            if are_bones
+            else _ObjectReader(next(springs), keyed)
+            for (_, are_bones), springs in groupby(batch.members, lambda s: (s.obj, bool(s.bone)))
+        ]
+        self._rest_tips = by_component(batch.rest_tips[None])
         self._rest_sides = by_component(perpendicular(self._rest_tips))
-        self._touches = any(rig.obstacles for rig in cast.rigs) or cast.settings["bump"].any()
+        self._collides = any(rig.colliders for rig in batch.rigs) or batch.settings["bump"].any()
 
     def read(self, sampler: Sampler, frames: Floats) -> Samples:
-        """The samples have no resets or jumps marked."""
-        readers: list[Any] = [*self._readers, self._scenery]
-        for reader in readers:
-            reader.start(len(frames))
-        for row, frame in enumerate(frames.tolist()):
-            depsgraph = sampler(frame)
-            for reader in readers:
-                reader.read(depsgraph, row)
+        """Sample these frames. Resets and teleports are not marked in the result."""
+        batch, colliders = self._batch, self._colliders.empty_samples(frames)
+        finish(sampler.reading(frames, colliders, *(part.start(frames) for part in self._readers)))
         with np.errstate(invalid="ignore"):
-            raw = join([reader.finish() for reader in self._readers], axis=1)
-        self._refuse_non_numbers(raw, frames)
+            poses = join([reader.poses() for reader in self._readers], axis=1)
+        self._refuse_non_numbers(poses, frames)
 
-        arms, keyed = raw.tips - raw.heads, dict(raw.keyed)
-        automatic = np.isnan(self._cast.settings["length"])
-        lengths = np.where(automatic, norm(arms), self._cast.setting("length", keyed))
+        arms, keyed = poses.tips - poses.heads, dict(poses.keyed)
+        is_automatic = np.isnan(batch.settings["length"])
+        lengths = np.where(is_automatic, norm(arms), batch.setting("length", keyed))
         keyed.pop("length", None)
-        if self._touches:
-            keyed["collisionRadius"] = self._cast.setting("collisionRadius", keyed) * raw.sizes
-        breeze, colliders = self._scenery.finish(raw.tips, frames)
-        axes, resets = self._axes(raw.linear, arms), np.zeros(lengths.shape, bool)
-        track = Track(raw.heads, axes, lengths, resets, keyed, breeze, colliders)
-        return Samples(track, raw.linear, raw.local, raw.eulers)
+        if self._collides:
+            keyed["collisionRadius"] = batch.setting("collisionRadius", keyed) * poses.object_scales
+        moving = self._colliders.track(colliders)
+        breeze = self._colliders.breeze(colliders, poses.tips)
+        axes, resets = self._axes(poses.linear, arms), np.zeros(lengths.shape, bool)
+        track = Track(poses.heads, axes, lengths, resets, keyed, breeze, moving)
+        return Samples(track, poses.linear, poses.local, poses.eulers)
 
     def _axes(self, linear: Floats, arms: Floats) -> Floats:
+        """Return a right-handed frame for each spring, whose Y points from its head to its tip."""
         # A tip that the animation has put on the head, or a scale of 0, leaves no direction.
         along = unit(arms + 1e-12 * unit(apply(linear, self._rest_tips)) + 1e-20 * self._rest_tips)
         side = unit(apply(linear, self._rest_sides))
         side -= along * dot(side, along)[..., None]
-        lost = norm(side) < 1e-6
-        side[lost] = perpendicular(along[lost])
+        is_parallel = norm(side) < 1e-6
+        side[is_parallel] = perpendicular(along[is_parallel])
         side = unit(side)
         axes = np.empty_like(linear)
         axes[..., 0], axes[..., 1], axes[..., 2] = side, along, cross(side, along)
         return axes
 
-    def _refuse_non_numbers(self, raw: _Raw, frames: Floats) -> None:
-        pose = raw.tips.sum(axis=-1) + raw.linear.sum(axis=(-1, -2))
-        for name, values in ({"its animated pose": pose} | raw.keyed).items():
+    def _refuse_non_numbers(self, poses: _Poses, frames: Floats) -> None:
+        sums = poses.tips.sum(axis=-1) + poses.linear.sum(axis=(-1, -2))
+        for name, values in ({"its animated pose": sums} | poses.keyed).items():
             if not np.isfinite(values).all():
-                row, slot = np.argwhere(~np.isfinite(values))[0]
-                spring = self._cast.members[slot]
+                row, column = np.argwhere(~np.isfinite(values))[0]
+                spring = self._batch.members[column]
                 raise BadAnimation.not_a_number(
                     spring.obj.name, spring.bone or None, name, frames[row]
                 )

@@ -170,7 +170,9 @@ def remove_item(owner: Any, name: str, index: int) -> None:
         text = "an override cannot remove the library's entry; switch it off"
         raise SwaykitError(str(Problem(block.name, None, text))) from error
     takes = actions.actions_of(block)
-    if (bake := bake_record.active_bake(block)) and (source := bake_record.source_of(block, bake)):
+    if (bake := bake_record.active_bake(block)) and (
+        source := bake_record.source_of(block, bake.action)
+    ):
         takes.append(source)
     for take in {take for take in takes if not take.action.library}:
         take.remove(_renumbered(take.curves, path, index))

@@ -1,209 +1,245 @@
-"""What a baked action remembers, so that the bake can be redone or cleared."""
+"""This module reads and writes the record on a baked action, by which a bake can be undone."""
 
 import json
 from dataclasses import dataclass, field
+from functools import cache
 from math import dist
 from typing import Any
 
+from bpy.types import ID, Action, Bone, Object, Scene
+
 from ...errors import Problem, SwaykitError
 from ...properties.from_settings import unset
-from ..blender import actions, rna
+from ..blender import actions, data_paths, rna
 from ..blender.actions import SlottedAction
+from .targets import Filter, Target
 
 VERSION = 1
-
-OBJECT = ""
-"""Stands for the object itself among the names of its bones."""
-
-ANIMATORS = "\n"
-"""Stands there for all that animators and tweens do to it. No bone can have this name."""
 
 
 @dataclass
 class Record:
-    """Kept as JSON on the baked action. Paths are relative to their bone, or to the object."""
+    """A `Record` holds what a bake has overwritten. It is stored as JSON on the baked action.
+
+    The field names are part of that format. The tables go by `Target.key`, and their data paths
+    are relative to that bone, or to the data-block.
+    """
 
     version: int = VERSION
     source_slot: str = ""
     had_animation_data: bool = True
     rounds: dict[str, int] = field(default_factory=dict)
-    """For each baked bone, the bake that it joined in. Later ones ride on earlier ones."""
+    """This maps each baked target to its pass. Later passes swing on the keys of earlier ones."""
     values: dict[str, dict[str, Any]] = field(default_factory=dict)
-    """For each bone, what the artist had in the properties that the bake keys."""
+    """These are the artist's own values of the properties that the bake has keyed."""
     muted_drivers: dict[str, list[tuple[str, int]]] = field(default_factory=dict)
     constraints: dict[str, dict[str, int]] = field(default_factory=dict)
-    """The place in its stack of each constraint that is switched off, in case of a rename."""
+    """This has the stack index of each muted constraint, which finds it again after a rename."""
     stopped_nla: bool = False
     places: dict[str, list[float]] = field(default_factory=dict)
-    """Each bone's rest position, by which it is known again after a rename."""
+    """This has each bone's head and tail at rest, which find the bone again after a rename."""
     company: list[str] = field(default_factory=list)
-    """Spring bones that were left live by a bake of only some, and so swung along in it."""
+    """These spring bones were left live by a partial bake, and were simulated along with it."""
     owner: str = ""
     clip: str = ""
-    """The names of what it was baked for, by which baking again finds it when it is not playing."""
+    """By the names of its owner and its clip, a new bake finds this one when it is not playing."""
     start: list[list[float]] = field(default_factory=list)
-    """A float's world matrix at rest on the first frame, for riders that come later."""
+    """This is a float's world matrix without idle motion on the first frame, for later riders."""
     fingerprint: str = ""
-    """Of the keys as they were baked. Empty once they hold some of the artist's own work."""
+    """This is a hash of the keys as baked. It is empty if they hold some of the artist's work."""
 
 
-def _bones(owner: Any) -> Any:
-    """A light, a material or a set of shape keys can have a bake too."""
-    return owner.data.bones if getattr(owner, "pose", None) else {}
+def _bones(owner: ID) -> dict[str, Bone]:
+    """Return an armature's bones by name. Other owners of a bake, such as lights, have none."""
+    return (
+        dict(rna.armature_data(owner).bones.items())
+        if isinstance(owner, Object) and owner.pose
+        else {}
+    )
 
 
-def _place(bone: Any) -> list[float]:
-    return [round(number, 4) for number in (*bone.head_local, *bone.tail_local)]
+def _rest_position(bone: Bone) -> list[float]:
+    return [round(value, 4) for value in (*bone.head_local, *bone.tail_local)]
 
 
-def renamed_bones(obj: Any, record: Record) -> dict[str, str]:
-    """The present names of the bones that were renamed since the bake."""
-    bones = _bones(obj)
-    gone = [name for name in record.places if name not in bones]
-    newcomers = [bone for bone in bones if bone.name not in record.places] if gone else []
+def _renamed_bones(owner: ID, record: Record) -> dict[str, str]:
+    """Map the recorded name of each bone that was renamed since the bake to its present name."""
+    bones = _bones(owner)
     moves = [
-        (dist(_place(bone), record.places[old]), old, bone) for old in gone for bone in newcomers
+        (dist(_rest_position(bone), record.places[old]), old, bone)
+        for old in record.places
+        if old not in bones
+        for bone in bones.values()
+        if bone.name not in record.places
     ]
     renames: dict[str, str] = {}
-    for move, old, bone in sorted(moves, key=lambda one: one[0]):
-        if move < bone.length / 2 and old not in renames and bone.name not in renames.values():
+    for distance, old, bone in sorted(moves, key=lambda move: move[0]):
+        if distance < bone.length / 2 and old not in renames and bone.name not in renames.values():
             renames[old] = bone.name
     return renames
 
 
-def _follow_renames(obj: Any, source: SlottedAction | None, record: Record) -> None:
-    """Blender renames a bone's curves only in actions that are in use, and the source was not."""
-    renames = renamed_bones(obj, record)
-    for curve in source.curves if source and renames else ():
-        old = actions.bone_in(curve.data_path)
-        if old in renames:
-            rest = curve.data_path.removeprefix(actions.bone_path(old))
-            curve.data_path = actions.bone_path(renames[old]) + rest
-            if curve.group and curve.group.name == old:
-                curve.group.name = renames[old]
-
-
-def read(obj: Any, holder: Any) -> Record:
-    """The record on a baked action, or the object's copy, under the bones' present names."""
-    data = json.loads(holder.swaykit_record)
+def read(owner: ID, stored_on: ID) -> Record:
+    """Return the record on a baked action, or its owner's copy, under the bones' present names."""
+    data = json.loads(stored_on.swaykit_record)
     if data["version"] > VERSION:
-        text = "its bake was made by a newer Swaykit"
-        raise SwaykitError(str(Problem(obj.name, None, text)))
+        raise SwaykitError(str(Problem(owner.name, None, "its bake was made by a newer Swaykit")))
     record = Record(**data)
-    for old, new in renamed_bones(obj, record).items():
+    for old, new in _renamed_bones(owner, record).items():
         for table in (record.rounds, record.values, record.muted_drivers, record.constraints):
             if old in table:
                 table[new] = table.pop(old)  # type: ignore[assignment]
     return record
 
 
-def write(obj: Any, take: SlottedAction, record: Record) -> None:
-    record.places = {name: _place(bone) for name, bone in _bones(obj).items()}
-    take.action.swaykit_record = json.dumps(vars(record))
-    _adopt(obj, take.action)
+def write(owner: ID, baked: SlottedAction, record: Record) -> None:
+    """Store a record on a baked action, and a copy on the owner that outlives the action."""
+    record.places = {name: _rest_position(bone) for name, bone in _bones(owner).items()}
+    baked.action.swaykit_record = json.dumps(vars(record))
+    _copy_to_owner(owner, baked.action)
 
 
-def _pointer(block: Any, name: str) -> Any:
-    """Merely reading a pointer property that is not set makes Blender store an empty one."""
+def _pointer(block: ID, name: str) -> Action | None:
+    """Read a pointer to an action. Plainly reading an unset one has Blender store an empty one."""
     return getattr(block, name) if block.is_property_set(name) else None
 
 
-def source_action(bake: Any) -> Any:
-    return _pointer(bake, "swaykit_source")
+def source_action(baked: ID) -> Action | None:
+    """Return the artist's action that a baked action was made from."""
+    return _pointer(baked, "swaykit_source")
 
 
-def _adopt(obj: Any, action: Any) -> None:
-    obj.swaykit_bake, obj.swaykit_record = action, action.swaykit_record
-    obj.swaykit_source = _pointer(action, "swaykit_source")
+def _copy_to_owner(owner: ID, action: Action) -> None:
+    owner.swaykit_bake, owner.swaykit_record = action, action.swaykit_record
+    owner.swaykit_source = source_action(action)
 
 
-def release(obj: Any) -> None:
-    """Forget the bake that last played on an object."""
+def remove_from_owner(owner: ID) -> None:
+    """Remove a data-block's copy of the record of the bake that last played on it."""
     for name in ("swaykit_bake", "swaykit_record", "swaykit_source"):
-        unset(obj, name)
+        unset(owner, name)
 
 
-def forget(action: Any) -> None:
-    """Make a baked action an ordinary one."""
-    if source := _pointer(action, "swaykit_source"):
+def remove_from_action(action: Action) -> None:
+    """Turn a baked action into an ordinary one, and keep its source in the file."""
+    if source := source_action(action):
         source.use_fake_user |= source.users == 1
     unset(action, "swaykit_source")
     unset(action, "swaykit_record")
 
 
-def active_bake(obj: Any) -> SlottedAction | None:
-    take = actions.action_in(obj.animation_data)
-    return take if take and take.action.swaykit_record else None
+def active_bake(owner: ID) -> SlottedAction | None:
+    """Return a data-block's active action if that is a baked one."""
+    active = actions.action_in(owner.animation_data)
+    return active if active and active.action.swaykit_record else None
 
 
-def source_of(obj: Any, bake: SlottedAction) -> SlottedAction | None:
-    return _source_in(obj, bake.action)
+def active_record(owner: ID) -> Record:
+    """Return the record of a data-block's active bake, or an empty record if it has none."""
+    return read(owner, baked.action) if (baked := active_bake(owner)) else Record()
 
 
-def _source_in(obj: Any, holder: Any) -> SlottedAction | None:
-    record, action = read(obj, holder), _pointer(holder, "swaykit_source")
-    source = actions.find_slot(action, record.source_slot) if action else None
-    _follow_renames(obj, source, record)
+def baked_owners(scene: Scene) -> list[ID]:
+    """Return the data-blocks of a scene whose active action is a bake, except linked ones."""
+    owners = data_paths.blocks_of(scene.objects)
+    return [owner for owner in owners if active_bake(owner) and not owner.library]
+
+
+def source_of(owner: ID, stored_on: ID) -> SlottedAction | None:
+    """Return the artist's action behind a baked action, or behind an owner's copy of its record.
+
+    Blender renames a bone's F-curves only in actions that are in use, which the source was not.
+    So this brings their names up to date.
+    """
+    record, action = read(owner, stored_on), source_action(stored_on)
+    if action is None:
+        return None
+    source, renames = actions.find_slot(action, record.source_slot), _renamed_bones(owner, record)
+    for curve in source.curves if renames else ():
+        if (old := actions.bone_in(curve.data_path)) in renames:
+            path = curve.data_path.removeprefix(actions.bone_path(old))
+            curve.data_path = actions.bone_path(renames[old]) + path
+            if curve.group and curve.group.name == old:
+                curve.group.name = renames[old]
     return source
 
 
-def baked_names(obj: Any, *, in_strips_only: bool = False) -> set[str]:
-    """The bones, and `OBJECT`, whose motion already plays from keys."""
-    users = actions.strips_of(obj, playing=True)
-    if active_bake(obj) and not in_strips_only:
-        users.append(obj.animation_data)
-    bakes = [user.action for user in users if user.action.swaykit_record]
-    return {name for action in bakes for name in read(obj, action).rounds}
+def unbaked_action(owner: ID, slotted: SlottedAction | None) -> SlottedAction | None:
+    """Return the source of a baked action, and any other action as it is."""
+    return (
+        source_of(owner, slotted.action) if slotted and slotted.action.swaykit_record else slotted
+    )
 
 
-def _mute_drivers(obj: Any, record: Record, bones: set[str], mute: bool) -> None:
-    for bone in bones & record.muted_drivers.keys():
+def not_baked(*, in_strips_only: bool = False) -> Filter:
+    """Return a filter for the targets whose motion does not already play from baked keys.
+
+    With `in_strips_only` the active action is ignored, and only bakes in the NLA count.
+    """
+
+    @cache
+    def baked_keys(owner: ID) -> set[str]:
+        playing = actions.actions_of(owner, playing=True)
+        playing = (
+            playing[1:] if in_strips_only and actions.action_in(owner.animation_data) else playing
+        )
+        bakes = (slotted.action for slotted in playing if slotted.action.swaykit_record)
+        return {key for action in bakes for key in read(owner, action).rounds}
+
+    return lambda target: target.key not in baked_keys(target.owner)
+
+
+def is_baked(target: Target) -> bool:
+    return not not_baked()(target)
+
+
+def _mute_drivers(owner: ID, record: Record, keys: set[str], mute: bool) -> None:
+    data = owner.animation_data
+    for bone in keys & record.muted_drivers.keys():
         for path, index in record.muted_drivers[bone]:
-            drivers = obj.animation_data.drivers if obj.animation_data else None
-            if drivers and (curve := drivers.find(actions.bone_path(bone) + path, index=index)):
+            if data and (curve := data.drivers.find(actions.bone_path(bone) + path, index=index)):
                 curve.mute = mute
 
 
-def put_back(obj: Any, record: Record, bones: set[str] | None = None) -> None:
-    """Give back what the bake overwrote: for some bones, or for the whole object."""
-    for bone in record.values.keys() if bones is None else bones & record.values.keys():
+def restore_artists_values(owner: ID, record: Record, keys: set[str] | None = None) -> None:
+    """Give back the values, drivers and NLA that a bake overruled, for some `keys` or for all."""
+    for bone in record.values.keys() if keys is None else keys & record.values.keys():
+        prefix = actions.bone_path(bone)
         for path, value in record.values[bone].items():
-            full_path, place = (
-                actions.bone_path(bone) + path,
-                record.constraints.get(bone, {}).get(path),
-            )
-            if place is not None and rna.get_value(obj, full_path) is None:
-                full_path = (
-                    f"{actions.bone_path(bone)}constraints[{place}].{path.rpartition('.')[2]}"
-                )
-            rna.set_value(obj, full_path, value)
-    _mute_drivers(obj, record, set(record.muted_drivers) if bones is None else bones, False)
-    if bones is None and record.stopped_nla and obj.animation_data:
-        obj.animation_data.use_nla = True
+            index = record.constraints.get(bone, {}).get(path)
+            if index is not None and rna.get_value(owner, prefix + path) is None:
+                path = f"constraints[{index}].{path.rpartition('.')[2]}"
+            rna.set_value(owner, prefix + path, value)
+    _mute_drivers(owner, record, set(record.muted_drivers) if keys is None else keys, False)
+    if keys is None and record.stopped_nla and owner.animation_data:
+        owner.animation_data.use_nla = True
 
 
-def take_over(obj: Any, record: Record) -> None:
-    """Silence the drivers and NLA tracks whose effect the bake's keys hold."""
-    _mute_drivers(obj, record, set(record.muted_drivers), True)
-    if record.stopped_nla and active_bake(obj):
-        obj.animation_data.use_nla = False
+def mute_baked_inputs(owner: ID, record: Record) -> None:
+    """Switch off the drivers and NLA tracks whose effect the bake's keys already hold."""
+    _mute_drivers(owner, record, set(record.muted_drivers), True)
+    if record.stopped_nla and owner.animation_data and active_bake(owner):
+        owner.animation_data.use_nla = False
 
 
-def follow_action_change(obj: Any) -> None:
-    """If the artist has switched to or from a baked action, or deleted it, do the rest."""
-    last = _pointer(obj, "swaykit_bake")
-    takes = actions.actions_of(obj, playing=True) if obj.animation_data else []
-    now = next((take.action for take in takes if take.action.swaykit_record), None)
-    if obj.library or (now == last and bool(now) == bool(obj.swaykit_record)):
+def follow_action_change(owner: ID) -> None:
+    """Finish a switch to or from a baked action, or its deletion, that the artist has made.
+
+    The bake that stopped playing gives back what it overruled, and the one that plays takes over.
+    """
+    last = _pointer(owner, "swaykit_bake")
+    playing = actions.actions_of(owner, playing=True) if owner.animation_data else []
+    current = next((item.action for item in playing if item.action.swaykit_record), None)
+    if owner.library or (current == last and bool(current) == bool(owner.swaykit_record)):
         return
-    if obj.swaykit_record:
-        source = _source_in(obj, obj)
-        if last is None and source and not actions.action_in(obj.animation_data):
-            actions.assign(obj, source)
+    if owner.swaykit_record:
+        source = source_of(owner, owner)
+        if last is None and source and not actions.action_in(owner.animation_data):
+            actions.assign(owner, source)
         elif last is None and source:
             source.action.use_fake_user |= source.action.users == 1
-        put_back(obj, read(obj, obj))
-    release(obj)
-    if now:
-        _adopt(obj, now)
-        take_over(obj, read(obj, now))
+        restore_artists_values(owner, read(owner, owner))
+    remove_from_owner(owner)
+    if current:
+        _copy_to_owner(owner, current)
+        mute_baked_inputs(owner, read(owner, current))

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 from itertools import zip_longest
-from math import ceil, floor
 from typing import Any
 
 import bpy
@@ -15,7 +14,7 @@ from ...motion.settings import SPRING, Values, collider_defaults, defaults, idle
 from ...properties import CLIPS, COLLIDERS, IDLES, PROPS, SCENES, SPRINGS, WAVES
 from ...properties.from_settings import SettingGroup, unset
 from ...properties.override_lists import add_item, resized
-from ..blender import actions, data_paths, rna
+from ..blender import actions, data_paths, scenes
 from . import animator_settings, bake_record
 
 
@@ -113,15 +112,11 @@ def played_clip(scene: Any) -> tuple[Values, float, float] | None:
     if item is None:
         return None
     start, end = scene.swaykit.playing_range
-    is_same = whole_range(start, end) == (scene.frame_start, scene.frame_end)
-    takes = (actions.action_in(owner.animation_data) for owner in rna.animated_in(scene))
+    is_same = scenes.whole_range(start, end) == (scene.frame_start, scene.frame_end)
+    takes = (actions.action_in(owner.animation_data) for owner in data_paths.clip_owners(scene))
     played = (bake_record.source_action(one.action) or one.action for one in takes if one)
     is_same = is_same and any(one.name == scene.swaykit.playing_action for one in played)
     return (CLIPS.read(item), start, end) if is_same else None
-
-
-def whole_range(start: float, end: float) -> tuple[int, int]:
-    return max(floor(start + 1e-3), 0), max(ceil(end - 1e-3), 0)
 
 
 def spawnite_folder(scene: Any) -> str:
@@ -265,7 +260,7 @@ def remove_all(scene: Any) -> None:
     foreign = {take.action for obj in others for take in actions.actions_of(obj)}
     for action in bpy.data.actions:
         if action not in foreign and not action.library:
-            bake_record.forget(action)
+            bake_record.remove_from_action(action)
             for take in actions.slots_of(action):
                 take.remove([curve for curve in take.curves if is_setting(curve.data_path)])
     for obj in objects:
@@ -282,9 +277,9 @@ def remove_all(scene: Any) -> None:
         animator_settings.set_attachment(obj, None, None)
         for remove in (set_spring, set_idle, set_collider, set_sea, set_base, set_prop):
             remove(obj, None)
-        for _, owner in data_paths.owners_around(obj):
+        for owner in data_paths.blocks_of([obj]):
             if not owner.library:
-                bake_record.release(owner)
+                bake_record.remove_from_owner(owner)
     for index in reversed(range(len(animator_settings.clocks_in(scene)))):
         animator_settings.remove_item(scene.swaykit, "clocks", index)
     unset(scene, "swaykit")

@@ -1,80 +1,90 @@
-"""The stretch of time that is simulated."""
+"""This module describes the stretch of time that is simulated: its range, rate, loop and resets."""
 
 from dataclasses import dataclass
 from math import floor
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
+from bpy.types import Scene
 
 from ...formats import size_limits
 from ...motion.arrays import Floats
 from . import settings as stored
 
-# Frames closer than this are one frame.
 SAME_FRAME = 1e-3
+"""Frames that are closer than this count as one frame."""
+
+_Frames = TypeVar("_Frames", float, Floats)
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """Frames are the scene's, and may be fractions."""
+    """A `Timeline` is a scene's frame range or one clip's. Its frames may be fractions."""
 
     start: float
     end: float
     fps: float
     remap: float
-    """Frames of an action for each frame of the scene, by the scene's Time Stretching."""
+    """An action advances this many frames for each frame of the scene, by Time Stretching."""
     loop: bool
     resets: tuple[int, ...]
     teleport_distance: float
     teleport_sizes: float
     velocity: tuple[float, ...] = (0, 0, 0)
-    """Springs swing as if everything moved so, in meters a second."""
+    """Springs swing as if everything moved at this velocity, in meters a second."""
     whole_periods: bool = False
-    """Its length was chosen for the idle motion to close."""
+    """The length was chosen so that the idle motion ends as it starts."""
 
     @property
     def length(self) -> float:
-        """In seconds."""
+        """Return the length in seconds."""
         return self.seconds(self.end)
 
     @property
     def closes(self) -> bool:
-        """Whether idle motion ends as it starts."""
+        """Tell whether idle motion must end as it starts."""
         return self.loops or self.whole_periods
 
     @property
     def loops(self) -> bool:
+        """Tell whether the springs are simulated as a loop, which a single frame never is."""
         return self.loop and self.end - self.start > SAME_FRAME
 
     @property
     def spacing(self) -> float:
-        """Frames between the solver's samples. A loop has a whole number of them."""
+        """Return the frames between two of the solver's samples. A loop has a whole number."""
         length = self.end - self.start
         return length / max(round(length), 1) if self.loops else 1.0
 
-    def seconds(self, frames: Any) -> Any:
+    def sample_frames(self, first: int, stop: int) -> Floats:
+        """Return the frames of the solver's samples with the indices from `first` up to `stop`."""
+        return self.start + np.arange(first, stop) * self.spacing
+
+    def seconds(self, frames: _Frames) -> _Frames:
         return (frames - self.start) / self.fps
 
-    def refuse_too_long(self, rate: float | None = None, what: str = "The clip") -> None:
-        """The solver's work grows with the seconds and the frames, whatever the `rate`."""
+    def frames(self, rate: float | None = None, what: str = "The clip") -> Floats:
+        """Return frames from the start to the very end: `rate` in a second, or else every frame.
+
+        A timeline that is too long is refused under the name `what`. The solver's work grows with
+        the seconds and the scene's frames, whatever the `rate`.
+        """
         size_limits.FRAMES.check(self.end - self.start, what, "shorten it")
         size_limits.SECONDS.check(self.length, what, "shorten it")
         if rate:
             size_limits.FRAMES.check(
                 self.length * rate, f"{what} at {rate:g} fps", "lower the rate"
             )
-
-    def frames(self, rate: float | None = None, what: str = "The clip") -> Floats:
-        """From the start to the very end, `rate` times a second or else once a frame."""
-        self.refuse_too_long(rate, what)
         gap = self.fps / rate if rate else 1.0
         count = floor((self.end - self.start - SAME_FRAME) / gap) + 1
         return np.append(self.start + np.arange(count) * gap, self.end)
 
 
-def timeline_of(scene: Any) -> Timeline:
+def timeline_of(scene: Scene) -> Timeline:
+    """Return the timeline that the preview plays: the scene's, or that of Preview Clip."""
     values = stored.scene_settings(scene)
-    start, end = scene.frame_start, scene.frame_end
+    start: float = scene.frame_start
+    end: float = scene.frame_end
     if played := stored.played_clip(scene):
         clip, start, end = played
         values |= {"velocity": clip["velocity"], "resetFrames": ()}
@@ -93,8 +103,8 @@ def timeline_of(scene: Any) -> Timeline:
 
 
 def merged(frames: Floats, more: Floats) -> Floats:
-    """`frames`, and those of `more` that are not already among them."""
-    both = np.concatenate([[-np.inf], frames, [np.inf]])
-    after = np.searchsorted(both, more)
-    extra = np.sort(more[np.minimum(both[after] - more, more - both[after - 1]) > SAME_FRAME])
+    """Return sorted `frames`, joined by those of `more` that are not already among them."""
+    padded = np.concatenate([[-np.inf], frames, [np.inf]])
+    after = np.searchsorted(padded, more)
+    extra = np.sort(more[np.minimum(padded[after] - more, more - padded[after - 1]) > SAME_FRAME])
     return np.union1d(frames, extra[np.diff(extra, prepend=-np.inf) > SAME_FRAME])

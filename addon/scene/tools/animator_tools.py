@@ -12,14 +12,14 @@ from ...properties.callbacks import items_of
 from ...properties.override_lists import add_item
 from ..animators import drivers
 from ..animators.collect import bone_faults
-from ..blender import actions, data_paths, rna
+from ..blender import actions, data_paths, scenes
 from ..stored import animator_settings, bake_record
 from ..stored import settings as stored
 from ..stored.timeline import timeline_of
 
 
 def _now(scene: Any) -> float:
-    return timeline_of(scene).seconds(rna.current_frame(scene))
+    return timeline_of(scene).seconds(scenes.current_frame(scene))
 
 
 def _target(obj: Any, path: str) -> data_paths.ResolvedProperty:
@@ -34,7 +34,7 @@ def add_animator(obj: Any, path: str = "") -> None:
     target = _target(obj, path) if path else None
     owner = target.owner if target else obj
     take = actions.action_in(owner.animation_data)
-    take = bake_record.source_of(owner, take) if take and take.action.swaykit_record else take
+    take = bake_record.unbaked_action(owner, take)
     used = {
         animator_settings.action_of(item)
         for item in items_of(obj, animator_settings.LIST)

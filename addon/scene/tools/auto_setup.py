@@ -7,13 +7,13 @@ import numpy as np
 
 from ...formats.preset_library import SPRINGS, Library
 from ...motion.chain_detection import Bone, Part, find_parts
-from ..blender.user_constraints import Constraints
+from ..blender.user_constraints import UserConstraints
 from ..springs.collect import locks_of
 from . import chains
 
 
 def parts_of(rig: Any) -> list[Part]:
-    under_ik, world = Constraints().bones_under_ik(rig), rig.matrix_world
+    under_ik, world = UserConstraints().bones_under_ik(rig), rig.matrix_world
     return find_parts(
         [
             Bone(

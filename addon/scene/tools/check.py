@@ -1,63 +1,67 @@
-"""Finds every problem that a bake or an export would meet."""
+"""This module finds every problem that a bake or an export would meet, without solving anything."""
 
-from contextlib import nullcontext
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-import numpy as np
+from bpy.types import Scene
 
 from ...errors import BadAnimation, Problem
+from ...progress import finish
 from ..animators.mixer import Mixer
 from ..animators.model import PropertyBlend
-from ..blender import rna
-from ..clips import clip_library
-from ..clips.clip_jobs import Job, Options
+from ..blender import restore
+from ..clips import playback
+from ..clips.clip_jobs import ClipJob, Options
 from ..clips.idle_clips import plan_export
 from ..pipeline import map_props
+from ..pipeline.motion_settings import MotionSettings
 from ..pipeline.scene_motion import SceneMotion
-from ..preview import controller
-from ..sampling.sampler import sampling
+from ..preview.controller import CONTROLLER
+from ..sampling.sampler import sample, sampling
+from ..sampling.scene_samples import SceneSamples
 from ..springs.model import RigBatch
-from ..springs.read_colliders import ColliderReader, refuse_non_numbers
+from ..springs.read_colliders import ColliderReader
 from ..springs.read_poses import PoseReader
 
 
-def check(scene: Any, options: Options) -> list[Problem]:
+def check(scene: Scene, options: Options) -> list[Problem]:
     problems = map_props.find(scene)[1]
-    with controller.suspended(), rna.posable(scene):
-        for job in plan_export(scene, options):
-            with clip_library.playing(scene, job.clip) if job.clip else nullcontext():
-                found = job.survey(scene)
-                problems += found.problems
-                problems += _sampled_problems(scene, found, job)
+    with CONTROLLER.suspended(), restore.posable(scene):
+        settings = MotionSettings(scene)
+        for job in plan_export(settings, options):
+            with playback.playing(scene, job.clip):
+                motion = job.motion_to_export(settings)
+                problems += motion.problems
+                _check_animation(scene, motion, job, problems)
     return list(dict.fromkeys(problems))
 
 
-def _sampled_problems(scene: Any, found: SceneMotion, job: Job) -> list[Problem]:
-    problems = []
+@contextmanager
+def _noting(problems: list[Problem]) -> Iterator[None]:
+    try:
+        yield
+    except BadAnimation as error:
+        problems.append(error.problem)
+
+
+def _check_animation(
+    scene: Scene, motion: SceneMotion, job: ClipJob, problems: list[Problem]
+) -> None:
+    """Sample each blend, rig and idler by itself, so that one fault does not hide the others."""
     mixer, seconds = Mixer(scene, job.timeline), job.timeline.seconds(job.frames)
-    for one in found.animated.blends:
-        try:
-            mixer.values(one, seconds) if isinstance(one, PropertyBlend) else mixer.poses(
-                one, seconds
+    for blend in motion.animators.blends:
+        with _noting(problems):
+            mixer.values(blend, seconds) if isinstance(blend, PropertyBlend) else mixer.poses(
+                blend, seconds
             )
-        except BadAnimation as error:
-            problems.append(error.problem)
-    for rig in found.rigs:
-        try:
-            cast = RigBatch([rig])
-            reader = PoseReader(
-                cast, ColliderReader(scene, cast, job.timeline.start), detailed=False
-            )
+    for rig in motion.rigs:
+        with _noting(problems):
+            batch = RigBatch([rig])
+            reader = PoseReader(batch, ColliderReader(scene, batch, job.timeline.start), False)
             with sampling(scene, rig.inputs, rig.whole_inputs) as sampler:
                 reader.read(sampler, job.frames)
-        except BadAnimation as error:
-            problems.append(error.problem)
-    if objects := found.idles.movers:
-        with sampling(scene, objects) as sampler:
-            worlds = np.array([rna.worlds_of(objects, sampler(one)) for one in job.frames])
-        for column, obj in enumerate(objects):
-            try:
-                refuse_non_numbers([obj], worlds[:, [column]], job.frames)
-            except BadAnimation as error:
-                problems.append(error.problem)
-    return problems
+    if objects := motion.idle.movers:
+        samples = finish(sample(scene, SceneSamples(job.frames, objects)))
+        for obj in objects:
+            with _noting(problems):
+                samples.checked_worlds([obj])

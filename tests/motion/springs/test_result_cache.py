@@ -8,24 +8,11 @@ from hypothesis import strategies as st
 
 from swaykit.addon.motion import rotations
 from swaykit.addon.motion.arrays import inverse, pick, unit
-from swaykit.addon.motion.frame_cache import Reel
 from swaykit.addon.motion.springs.cholesky import Solver
 from swaykit.addon.motion.springs.result_cache import ResultCache
 
 SEEDS = st.integers(0, 2**32 - 1).map(np.random.default_rng)
 RIG = frozenset("a")
-
-
-@given(st.lists(st.integers(1, 150), min_size=1, max_size=12), st.integers(220, 600))
-def test_a_reel_holds_the_latest_frames_and_no_more_than_it_may(counts, most):
-    reel = Reel()
-    for count in counts:
-        reel.add(np.arange(reel.stop, reel.stop + count), count, most)
-        assert count <= reel.stop - reel.first <= most
-    kept = list(range(reel.first, sum(counts)))
-    assert [reel.at(frame) for frame in kept] == kept
-    assert reel.between(reel.first, reel.stop).tolist() == kept
-    assert reel.first - 1 not in reel and reel.stop not in reel
 
 
 @given(SEEDS, st.integers(1, 40), st.integers(1, 5))
@@ -61,16 +48,16 @@ def test_half_turns_about_any_axis_come_back_from_their_matrices():
 def test_a_trace_gives_the_simulations_swings_and_knows_any_other_input():
     chain, times = Chain(3, path=dash(0.4), gravity=3), np.arange(30) / 24
     track, traces = chain.track(np.arange(40) / 24), ResultCache()
-    trace = traces.trace(RIG, chain.springs, 1 / 24)
+    trace = traces.run_for(RIG, chain.springs, 1 / 24)
     assert trace.agrees_with(pick(track, slice(20)), 0)
     trace.swings(0, 12)
     assert trace.agrees_with(pick(track, slice(10, None)), 10)
     assert trace.swings(5, 30).turns == pytest.approx(chain.swings(times[5:], 24).turns, abs=1e-12)
 
-    assert traces.trace(RIG, chain.springs, 1 / 24) is trace
+    assert traces.run_for(RIG, chain.springs, 1 / 24) is trace
     track.heads[25, 1, 2] += 1e-12
     assert trace.agrees_with(pick(track, slice(25)), 0) and not trace.agrees_with(track, 0)
-    assert traces.trace(RIG, Chain(3, gravity=3.0001).springs, 1 / 24) is not trace
+    assert traces.run_for(RIG, Chain(3, gravity=3.0001).springs, 1 / 24) is not trace
 
 
 def test_many_chains_move_as_one_does():

@@ -10,11 +10,15 @@ from clips import action, bone_action, ramp, turn_about_z, two_bones
 from outside import ROOT
 
 from swaykit.addon.scene.blender import actions
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.panels.animators import share_text
 
 FRAMES = np.array([30, 1, 7.25, 13, 49, 18.5, 60])
 SECONDS = (FRAMES - 1) / 24
+
+
+def weights(scene, rig):
+    return CONTROLLER.current(scene).stack.animators.weight_ranges(rig)
 
 
 def head(bone):
@@ -40,7 +44,7 @@ def test_sixty_thirty_ten(scene):
     rig = two_bones()
     three_holds(rig)
     assert gap(play(rig, FRAMES, head("a")), (0.6, 0.3, 0.1)) < 1e-6
-    assert [share_text(*one) for one in controller.shares(scene, rig).values()] == [
+    assert [share_text(*one) for one in weights(scene, rig).values()] == [
         "60%",
         "30%",
         "10%",
@@ -71,7 +75,7 @@ def test_clips_layer_bone_by_bone_over_the_artists_animation(scene):
     assert gap(play(rig, FRAMES, head("b")), [(t % 2 / 4, 0, 0.75) for t in SECONDS]) < 1e-5
     assert gap(play(rig, FRAMES, head("c")), own) == 0
     assert build.shown(rig).pose.bones["b"].matrix.to_scale().x == pytest.approx(2)
-    assert share_text(*controller.shares(scene, rig)[0]) == "25-100%"
+    assert share_text(*weights(scene, rig)[0]) == "25-100%"
     assert_bakes_as_previewed(rig)
 
 
@@ -214,7 +218,7 @@ def test_the_artists_data_is_as_it_was_when_off_saved_or_cleared(scene, tmp_path
     assert b"swaykit" not in (tmp_path / "clean.blend").read_bytes().lower()
 
 
-@pytest.mark.skipif(not actions.SLOTTED, reason="Blender has slots from 4.4")
+@pytest.mark.skipif(not actions.HAS_SLOTS, reason="Blender has slots from 4.4")
 def test_each_rig_takes_its_own_slot(scene):
     rigs = two_bones("One"), two_bones("Two")
     shared = bone_action(rigs[0], "Both", {("a", "location"): {1: (1, 0, 0)}}).action

@@ -12,12 +12,11 @@ from clips import action, bone_action, ramp, turn_about_z, two_bones
 from glb import Glb
 from outside import ROOT, validator_errors
 
-from swaykit.addon.scene.blender import data_paths
+from swaykit.addon.scene.blender import data_paths, rna
 from swaykit.addon.scene.clips.clip_jobs import Options
-from swaykit.addon.scene.export import export
 from swaykit.addon.scene.load import open_file
 from swaykit.addon.scene.pipeline import map_props
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.panels.animators import clicked_property
 
 FRAMES = np.array([30, 1, 7.25, 13, 40, 18.5, 60])
@@ -39,7 +38,7 @@ def reader(path):
     def read(obj):
         target = data_paths.resolve(obj, path)
         shown = target.owner.evaluated_get(bpy.context.evaluated_depsgraph_get())
-        return np.take(data_paths.numbers_at(shown, target.path), target.indices)
+        return np.take(rna.numbers_at(shown, target.path), target.indices)
 
     return read
 
@@ -69,7 +68,7 @@ def test_a_lone_animator_is_scaled_to_the_whole_and_leaves_the_value_alone(scene
     with bpy.data.libraries.load(str(tmp_path / "a.blend")) as (_, wanted):
         wanted.objects = ["Thing"]
     saved = data_paths.resolve(wanted.objects[0], path)
-    assert gap(np.take(data_paths.numbers_at(saved.owner, saved.path), saved.indices), own) == 0
+    assert gap(np.take(rna.numbers_at(saved.owner, saved.path), saved.indices), own) == 0
     assert saved.owner.animation_data is None
 
 
@@ -217,7 +216,7 @@ def test_properties_go_out_as_channels_weights_and_pointers(
     load({"Thing": {"animators": [ramped(thing(path), path, clock={"loop": False})]}})
     if baked:
         bpy.ops.swaykit.bake()
-    assert export.export(scene, tmp_path / "a.glb", Options()).warnings == []
+    assert build.export(scene, tmp_path / "a.glb", Options()).warnings == []
     glb = Glb(tmp_path / "a.glb")
     assert list(glb.clips["Scene"]) == [channel]
     assert glb.value("Scene", *channel, 2) == pytest.approx(end, rel=1e-3)
@@ -230,7 +229,7 @@ def test_properties_go_out_as_channels_weights_and_pointers(
 
 def test_a_property_that_gltf_cannot_carry_is_named(scene, tmp_path):
     load({thing().name: {"tweens": [{"property": PATHS[2], "to": 1}]}})
-    (warning,) = export.export(scene, tmp_path / "a.glb", Options()).warnings
+    (warning,) = build.export(scene, tmp_path / "a.glb", Options()).warnings
     assert str(warning) == f'Object "Thing": glTF cannot carry "{PATHS[2]}"'
 
 
@@ -374,5 +373,5 @@ def test_what_another_scene_shows_is_not_taken_for_the_artists_value(scene):
         bpy.context.window.scene = shown
         shown.frame_set(frame)
         bpy.context.view_layer.update()
-    with controller.suspended():
+    with CONTROLLER.suspended():
         assert obj.location.y == 0.25

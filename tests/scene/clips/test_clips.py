@@ -12,7 +12,6 @@ from outside import swaykit
 
 from swaykit.addon.scene.blender import actions
 from swaykit.addon.scene.clips.clip_jobs import Options
-from swaykit.addon.scene.export import export
 from swaykit.addon.scene.load import open_file
 
 
@@ -25,9 +24,7 @@ def cycle(frames=48, travel=0, first=1):
 
 
 def exported(folder, **options):
-    report = export.export(
-        bpy.context.scene, folder / "a.glb", Options(all_actions=True, **options)
-    )
+    report = build.export(bpy.context.scene, folder / "a.glb", Options(all_actions=True, **options))
     return Glb(folder / "a.glb"), {clip.name: clip for clip in report.clips}, report.warnings
 
 

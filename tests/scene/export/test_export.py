@@ -8,13 +8,12 @@ from outside import validator_errors
 
 from swaykit.addon.scene.blender import actions
 from swaykit.addon.scene.clips.clip_jobs import Options
-from swaykit.addon.scene.export import export
 
 
 @pytest.fixture
 def exported(tmp_path):
     def run(**options):
-        export.export(bpy.context.scene, tmp_path / "out.glb", Options(**options))
+        build.export(bpy.context.scene, tmp_path / "out.glb", Options(**options))
         return Glb(tmp_path / "out.glb")
 
     return run
@@ -205,7 +204,7 @@ def test_a_hidden_rig_keeps_its_skin_and_a_modifier_gives_way_to_shape_keys(scen
     face.shape_key_add()
     face.shape_key_add(name="Smile").data[0].co.x += 1
     build.cube("Unseen", hide_render=True)
-    report = export.export(scene, tmp_path / "out.glb", Options())
+    report = build.export(scene, tmp_path / "out.glb", Options())
     glb = Glb(tmp_path / "out.glb")
     node = glb.nodes[glb.numbers["Face"]]
     assert "skin" in node

@@ -12,7 +12,6 @@ from swaykit.addon.formats.gltf.document import Document
 from swaykit.addon.scene.blender import actions
 from swaykit.addon.scene.clips import clip_library
 from swaykit.addon.scene.clips.clip_jobs import Options
-from swaykit.addon.scene.export import export
 from swaykit.addon.scene.load import open_file, setup_files
 from swaykit.addon.scene.pipeline import map_props
 from swaykit.addon.scene.stored import settings as stored
@@ -21,7 +20,7 @@ EXTENSION = "VRMC_springBone"
 
 
 def live(folder, **options):
-    report = export.export(
+    report = build.export(
         bpy.context.scene, folder / "a.glb", Options(live_springs=True, **options)
     )
     return Glb(folder / "a.glb"), str(report.warnings)
@@ -65,7 +64,7 @@ def test_the_foxs_live_springs_against_the_preview(scene, rigs, tmp_path, clip, 
     """docs/clips.md has these figures. `plain` takes out the angle limits and the springs' keys."""
     scene = open_file.open_input(rigs / "fox-animations.glb")
     setup_files.load(scene, rigs / "fox.setup.json")
-    rig, (take,) = scene.objects["Armature"], clip_library.library(scene)[clip].takes.values()
+    rig, (take,) = scene.objects["Armature"], clip_library.all_clips(scene)[clip].actions.values()
     for bone in stored.spring_bones(rig) if plain else ():
         take.remove([one for one in take.curves if actions.bone_in(one.data_path) == bone.name])
         bone.swaykit_max_angle_degrees, bone.rotation_quaternion = 180, (1, 0, 0, 0)

@@ -14,7 +14,6 @@ from outside import ROOT, swaykit, validator_errors
 
 from swaykit.addon.formats.gltf.document import Document
 from swaykit.addon.scene.clips.clip_jobs import Options
-from swaykit.addon.scene.export import export as exporting
 from swaykit.addon.scene.load import open_file
 from swaykit.addon.scene.pipeline import map_props
 from swaykit.addon.scene.stored import settings as stored
@@ -379,6 +378,6 @@ def test_what_the_map_leaves_out_is_named(scene, tmp_path):
     load({"Boat": {"prop": {}, "idleMotion": FLOAT}})
     box.swaykit_base = boat
     boat.hide_set(True)
-    told = str(exporting.export(scene, tmp_path / "a.glb", Options()).warnings)
+    told = str(build.export(scene, tmp_path / "a.glb", Options()).warnings)
     assert "its children are not in the map" in told
     assert 'its base "Boat" is hidden' in told

@@ -12,7 +12,6 @@ from maps import cloud_gap, contents, placed, shown_vertices
 from outside import validator_errors
 
 from swaykit.addon.scene.clips.clip_jobs import Options
-from swaykit.addon.scene.export import export
 from swaykit.addon.scene.pipeline import map_props
 from swaykit.addon.scene.stored import settings as stored
 
@@ -29,7 +28,7 @@ def game(scene, tmp_path):
 
 def write(game, name="bay"):
     path = game.parent / f"out/{name}.glb"
-    written = export.export(bpy.context.scene, path, Options(spawnite=game)).game
+    written = build.export(bpy.context.scene, path, Options(spawnite=game)).game
     return json.loads((game / f"src/maps/{name}.json").read_bytes()), written
 
 

@@ -7,7 +7,7 @@ from glb import Glb
 from maps import TO_GLTF, shown_vertices
 from mathutils import Matrix
 
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 PERIOD = np.arange(1, 49)
 
@@ -187,7 +187,7 @@ def test_a_loop_fits_the_period_and_says_so(scene):
     scene.frame_end, scene.swaykit.loop = 49, True
     poses = play(obj, [1, 25, 49, 7], world)
     assert gap(poses[:3], poses[0]) < 1e-6 < gap(poses[3], poses[0])
-    assert "1.1 plays as 1," in str(controller.problems(scene)[0])
+    assert "1.1 plays as 1," in str(CONTROLLER.problems(scene)[0])
 
 
 def exported_seconds(folder, **options):

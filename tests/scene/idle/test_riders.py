@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from swaykit.addon.properties.callbacks import may_be_base
 from swaykit.addon.scene.load import open_file
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 ROUGH = {"periodSeconds": 2, "height": 0.3, "rollRadians": 0.4, "pitchRadians": 0.3}
 FRAMES = [1, 30, 7.25, 12, 44, 19]
@@ -122,10 +122,10 @@ def test_a_bad_base_is_an_error_that_lists_what_floats(scene, tmp_path):
     assert not list(tmp_path.iterdir())
     bpy.data.objects.remove(pier)
     scene.frame_set(2)
-    assert '"Pier" is not in this scene' in str(controller.problems(scene)[0])
+    assert '"Pier" is not in this scene' in str(CONTROLLER.problems(scene)[0])
     sailor.swaykit_base, boat.parent = boat, sailor
     scene.frame_set(3)
-    assert "carried by its own rider" in str(controller.problems(scene)[0])
+    assert "carried by its own rider" in str(CONTROLLER.problems(scene)[0])
 
 
 def test_a_rider_that_comes_after_the_bake_stands_in_the_same_place(scene):

@@ -12,7 +12,7 @@ from outside import validator_errors
 from swaykit.addon.formats import presets
 from swaykit.addon.motion.settings import SEAS
 from swaykit.addon.scene.load import setup_files
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.panels.overlays import lines as overlays
 
 WAVE = {"amplitude": 0.3, "wavelength": 12, "periodSeconds": 2, "direction": [3, 4]}
@@ -46,7 +46,7 @@ def swell(obj):
 
 def reason(obj):
     build.shown(obj)
-    return controller.idling(bpy.context.scene).verdicts[obj].reason
+    return CONTROLLER.current(bpy.context.scene).stack.idle.evaluator.assignments[obj].reason
 
 
 @pytest.mark.parametrize("scale", [(1, 1, 1), (1, 3, 2), (-1, 1, 1)])
@@ -158,7 +158,7 @@ def test_the_mesh_shows_the_function_live_and_baked_and_is_saved_untouched(scene
 def test_a_sea_with_no_mesh_is_drawn_in_lines(scene):
     sea(location=(1, 2, 3))
     scene.frame_set(11)
-    (lines,) = overlays.sea_lines(scene)
+    (lines,) = overlays.sea_lines(CONTROLLER.current(scene))
     assert_drawn(lines.reshape(-1, 3), 11, 3)
 
 

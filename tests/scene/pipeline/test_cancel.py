@@ -10,11 +10,10 @@ from maps import contents
 from snapshot import changes, snapshot
 
 from swaykit.addon.progress import finish
-from swaykit.addon.scene.bake import bake_clips
+from swaykit.addon.scene.bake.bake import bake as baking
 from swaykit.addon.scene.blender import actions
 from swaykit.addon.scene.clips import clip_jobs
 from swaykit.addon.scene.export import export
-from swaykit.addon.scene.preview import controller
 
 
 def harbor(scene):
@@ -50,15 +49,13 @@ def harbor(scene):
     return rig
 
 
-def bake(scene, folder, tolerance=0, **options):
+def bake(scene, folder, **options):
     """As the button does it."""
-    with controller.suspended():
-        planned = list(clip_jobs.plan(scene, clip_jobs.Options(as_previewed=True, **options)))
-        yield from bake_clips.bake_all(scene, planned, tolerance)
+    return baking(scene, clip_jobs.Options(as_previewed=True, **options))
 
 
 def write(scene, folder, **options):
-    return export.exporting(scene, folder / "harbor.glb", clip_jobs.Options(**options))
+    return export.export(scene, folder / "harbor.glb", clip_jobs.Options(**options))
 
 
 def nothing(scene, rig):

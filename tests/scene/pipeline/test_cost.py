@@ -9,15 +9,16 @@ import numpy as np
 import pytest
 from build import gap, play, tail
 
+from swaykit.addon.formats import size_limits
 from swaykit.addon.motion import frame_cache
 from swaykit.addon.motion.arrays import join, leaves
 from swaykit.addon.motion.springs.simulation import Simulation
 from swaykit.addon.motion.springs.stepper import Stepper
 from swaykit.addon.scene.blender.rna import read_all
-from swaykit.addon.scene.pipeline.motion_stack import MotionStack
-from swaykit.addon.scene.preview import controller, scene_preview, usage_watch
+from swaykit.addon.scene.preview import scene_preview, spring_cache, usage_watch
+from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.addon.scene.sampling.forward_kinematics import ForwardKinematics, is_plain
-from swaykit.addon.scene.springs.simulate import RESULT_CACHE
+from swaykit.addon.scene.springs.spring_run import RESULT_CACHE
 
 
 def calls_of(monkeypatch, owner, name):
@@ -27,7 +28,7 @@ def calls_of(monkeypatch, owner, name):
 
 
 def forget():
-    with controller.suspended():
+    with CONTROLLER.suspended():
         RESULT_CACHE.clear()
 
 
@@ -139,7 +140,7 @@ def test_a_frame_has_its_pose_after_it_has_left_a_full_cache(scene, monkeypatch)
     forget()
     assert gap(play(rig, frames), shown) == 0
     scene.frame_set(300)
-    kept = controller.current(scene)._cached[0].frames
+    kept = CONTROLLER.current(scene).springs.caches[0].frames
     assert 0 < kept.stop - kept.first <= 150
 
 
@@ -148,7 +149,7 @@ def test_a_loop_that_the_cache_cannot_hold_says_so_and_still_bakes(scene, monkey
     scene.frame_end, scene.swaykit.loop = 200, True
     rig = tail(count=2, gravity=5)
     assert abs(play(rig, [1])[0, -1, 2]) < 1e-6
-    assert "its loop has 199 frames, and the most is 148" in str(controller.problems(scene)[0])
+    assert "its loop has 199 frames, and the most is 148" in str(CONTROLLER.problems(scene)[0])
     bpy.ops.swaykit.bake()
     assert play(rig, [1])[0, -1, 2] < -0.01
 
@@ -170,12 +171,10 @@ def test_the_cache_grows_by_under_100_bytes_a_bone_and_frame(scene):
 
 
 def test_too_many_springs_in_one_piece_are_refused_by_name(scene, monkeypatch):
-    monkeypatch.setattr(
-        scene_preview.size_limits, "JOINED", scene_preview.size_limits.Limit(4, "springs joined")
-    )
+    monkeypatch.setattr(size_limits, "JOINED", size_limits.Limit(4, "springs joined"))
     small, large = tail("Small", count=4, gravity=5), tail("Large", count=5)
     assert play(small, [1])[0, -1, 2] < -0.01
-    assert [str(one) for one in controller.problems(scene)] == [
+    assert [str(one) for one in CONTROLLER.problems(scene)] == [
         'Object "Large": has 5 springs joined, and the most is 4'
     ]
     with pytest.raises(RuntimeError, match=large.name):
@@ -189,7 +188,7 @@ def test_a_scene_without_swaykit_is_not_surveyed_and_its_objects_are_seen_once(
     build.instances(build.collection("Kit", things[0]), [(0, 0, 0)])
     bpy.context.view_layer.update()
     surveys, looks = (
-        calls_of(monkeypatch, scene_preview, "survey"),
+        calls_of(monkeypatch, scene_preview, "MotionSettings"),
         calls_of(monkeypatch, usage_watch, "uses_swaykit"),
     )
     things[1].location.x = 1
@@ -222,13 +221,13 @@ def test_the_first_setting_starts_the_preview_however_it_comes(scene, way):
 
 
 def test_rigs_that_an_edit_has_parted_each_go_on_from_where_they_were(scene, monkeypatch):
-    monkeypatch.setattr(scene_preview, "_AHEAD", 10)
+    monkeypatch.setattr(spring_cache, "AHEAD", 10)
     scene.frame_end = 120
     edited, other = tail(name="Edited"), tail(name="Other")
     play(other, range(1, 5))
     edited.pose.bones[1].swaykit_stiffness = 70
     play(other, range(5, 30))
-    started = calls_of(monkeypatch, MotionStack, "swinging")
+    started = calls_of(monkeypatch, spring_cache, "start_run")
     for stiffness in (50, 60, 80, 90):
         edited.pose.bones[1].swaykit_stiffness = stiffness
         build.shown(edited)

@@ -6,7 +6,7 @@ import pytest
 from build import gap, play, tail
 from clips import bone_action, turn_about_z
 
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 
 def select(*objects):
@@ -42,7 +42,7 @@ def test_a_bone_that_is_duplicated_in_edit_mode_keeps_its_settings(scene):
     bpy.ops.object.mode_set(mode="EDIT")
     bpy.ops.armature.select_all(action="SELECT")
     bpy.ops.armature.duplicate()
-    with controller.suspended():
+    with CONTROLLER.suspended():
         assert len(rig.pose.bones) > len(rig.data.bones)
     assert gap(play(other, [14]), swung) < 1e-5
     bpy.ops.object.mode_set(mode="OBJECT")
@@ -80,8 +80,8 @@ def test_a_live_scene_that_another_renders_is_told_to_bake(scene, way):
         other.use_nodes = True
         other.node_tree.nodes["Render Layers"].scene = scene
     scene.frame_set(2)
-    (problem,) = controller.problems(scene)
+    (problem,) = CONTROLLER.problems(scene)
     assert '"Film" renders it' in str(problem)
     bpy.ops.swaykit.bake()
     scene.frame_set(3)
-    assert not controller.problems(scene)
+    assert not CONTROLLER.problems(scene)

@@ -7,13 +7,13 @@ from chains import Chain, dash
 
 import swaykit
 from swaykit.addon.motion.springs.simulation import Simulation
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 SAME = 1e-5
 
 
 def afresh(rig, frames):
-    with controller.suspended():
+    with CONTROLLER.suspended():
         pass
     return play(rig, frames)
 
@@ -350,7 +350,7 @@ def test_a_bad_value_is_reported_and_spares_the_other_rigs(scene):
     bad_setting.pose.bones["b1"].swaykit_mass = float("nan")
     build.curves(bad_key)[0].keyframe_points[1].co.y = float("nan")
     assert gap(afresh(good, range(1, 61)), before) < SAME
-    told = [str(problem) for problem in controller.problems(scene)]
+    told = [str(problem) for problem in CONTROLLER.problems(scene)]
     assert told[0].startswith('Object "Setting", bone "b1": mass must be')
     assert told[1].startswith('Object "Key", bone "b0": its animated pose is not a number')
 
@@ -383,10 +383,10 @@ def test_a_problem_goes_when_its_object_loses_its_settings(scene):
     build.load({"Hat": {"attachment": {"parent": "Rig", "bone": "b1"}}})
     bpy.data.objects.remove(rig)
     scene.frame_set(2)
-    assert controller.problems(scene)
+    assert CONTROLLER.problems(scene)
     hat.swaykit_attach = False
     scene.frame_set(3)
-    assert not controller.problems(scene)
+    assert not CONTROLLER.problems(scene)
 
 
 def test_a_parent_from_another_scene_keeps_none_of_that_scenes_motion(scene):

@@ -12,7 +12,7 @@ import pytest
 from artist import ALL_HABITS, HABITS, LAST_FRAME, Artist
 
 import swaykit
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 FRAMES = (2, 5, LAST_FRAME)
 POINTS = np.column_stack([0.05 * np.eye(4, 3), np.ones(4)])
@@ -37,7 +37,7 @@ def moved_since(before, by):
 
 def assert_the_cache_is_fresh():
     cached = shown()
-    with controller.suspended():
+    with CONTROLLER.suspended():
         pass
     assert not (moved := moved_since(cached, 1e-5)), moved
 
@@ -55,7 +55,7 @@ def assert_it_bakes_as_previewed(artist):
 def assert_all_is_there(artist):
     artist.switch_scene()
     artist.clear()
-    with controller.suspended():
+    with CONTROLLER.suspended():
         artist.ledger.check()
 
 

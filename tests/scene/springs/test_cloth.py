@@ -10,7 +10,7 @@ from swaykit.addon.formats import presets
 from swaykit.addon.motion.settings import FABRICS
 from swaykit.addon.properties import SPRINGS
 from swaykit.addon.scene.load import setup_files
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 
 def cape(name="Rig", **more):
@@ -38,13 +38,13 @@ def cape(name="Rig", **more):
 
 def told(scene):
     scene.frame_set(scene.frame_current)
-    return [str(problem) for problem in controller.problems(scene)]
+    return [str(problem) for problem in CONTROLLER.problems(scene)]
 
 
 def test_a_cape_has_one_pose_scrubbed_baked_and_exported(scene, tmp_path):
     rig = cape()
     jumped = play(rig, [50])
-    with controller.suspended():
+    with CONTROLLER.suspended():
         pass
     preview = play(rig)
     assert gap(jumped[0], preview[49]) < 1e-6

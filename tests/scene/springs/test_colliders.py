@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from build import assert_bakes_as_previewed, gap, link, play, tail
 
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 LIMP = {"stiffness": 0, "gravity": 9.8, "damping": 4, "maxAngleDegrees": 180}
 
@@ -72,7 +72,7 @@ def test_a_mesh_with_no_faces_is_reported(scene):
     rig = tail(collideWorld=True)
     collider(link("Bare", bpy.data.meshes.new("Bare")), shape="mesh", group="world")
     play(rig, [5])
-    assert [str(one) for one in controller.problems(scene)] == [
+    assert [str(one) for one in CONTROLLER.problems(scene)] == [
         'Object "Bare": its mesh collider has no faces'
     ]
 

@@ -18,9 +18,13 @@ from glb import Glb, to_blender
 from mathutils import Matrix
 
 from swaykit.addon.motion.springs.stepper import Stepper
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 FREE = {"stiffness": 0, "gravity": 9.8, "damping": 1.5, "maxAngleDegrees": 180}
+
+
+def frozen(scene):
+    return CONTROLLER.preview_of(scene).springs.culling.frozen_names()
 
 
 def lengths(rig):
@@ -174,11 +178,11 @@ def test_a_far_rig_freezes_in_the_viewport_alone(scene, monkeypatch):
     monkeypatch.setattr(Stepper, "advance", lambda *all_: advanced.append(1) or advance(*all_))
     assert gap(play(rig), plain(rig)) < 1e-6
     assert gap(play(rig, [12]), swinging[11]) > 0.1
-    assert controller.frozen(scene) == ["Rig"]
+    assert frozen(scene) == ["Rig"]
     assert advanced == []
     scene.camera.location.y = 5
     assert gap(play(rig, [12]), swinging[11]) < 1e-5
-    assert controller.frozen(scene) == []
+    assert frozen(scene) == []
     scene.camera.location.y = 50
     bpy.ops.swaykit.bake()
     assert gap(play(rig), swinging) < 1e-5
@@ -190,7 +194,7 @@ def test_a_keyed_simulation_distance_is_followed(scene):
     for frame, distance in ((10, 0), (11, 5)):
         bone.swaykit_simulation_distance = distance
         bone.keyframe_insert("swaykit_simulation_distance", frame=frame)
-    assert play(scene, [5, 15, 6], lambda scene: len(controller.frozen(scene))).tolist() == [
+    assert play(scene, [5, 15, 6], lambda scene: len(frozen(scene))).tolist() == [
         0,
         1,
         0,

@@ -6,7 +6,7 @@ from build import ROOT, armature, assert_bakes_as_previewed, chain_bones, gap, p
 from build import bone_matrices as matrices
 from mathutils import Euler
 
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 SCALES = [(0.01,) * 3, (20,) * 3, (1, 1, 2), (-1, 1, 1), (2, -1, 0.5)]
 BONES = [f"b{number}" for number in range(5)]
@@ -157,7 +157,7 @@ def test_a_spring_that_cannot_show_is_reported(scene):
     rig.pose.bones["b3"].rotation_mode = "XYZ"
     rig.pose.bones["b3"].lock_rotation = (True,) * 3
     scene.frame_set(2)
-    assert [(one.bone, one.is_error) for one in controller.problems(scene)] == [
+    assert [(one.bone, one.is_error) for one in CONTROLLER.problems(scene)] == [
         ("b1", False),
         ("b3", False),
     ]
@@ -253,7 +253,7 @@ def test_a_linked_rig_is_told_to_be_overridden(scene, tmp_path):
     tail()
     rig = build.link_from(tmp_path / "library.blend")
     bpy.ops.swaykit.bake()
-    assert "library override" in str(controller.problems(bpy.context.scene)[0])
+    assert "library override" in str(CONTROLLER.problems(bpy.context.scene)[0])
     assert not any(bone.constraints for bone in rig.pose.bones)
 
 

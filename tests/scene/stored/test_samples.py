@@ -9,7 +9,7 @@ from build import gap, plain, play
 from outside import ROOT
 
 import swaykit
-from swaykit.addon.scene.preview import controller
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 SAMPLES = ROOT / "tests/samples"
 SETTINGS = json.loads((SAMPLES / "every-setting-v1.json").read_bytes())
@@ -32,7 +32,7 @@ def test_it_opens_with_all_its_settings_and_its_bake(scene, sample, tmp_path):
     assert settings(tmp_path) == SETTINGS
     scene = build.reopen(tmp_path / "again.blend")
     assert (settings(tmp_path), scene.swaykit.spawnite_folder) == (SETTINGS, "game")
-    assert [one for one in controller.problems(scene) if one.is_error] == []
+    assert [one for one in CONTROLLER.problems(scene) if one.is_error] == []
     lamp, rig, baked = (scene.objects[name] for name in ("Lamp", "Live", "Baked"))
     assert build.shown(lamp).data.energy == pytest.approx(48 * 0.5 * (0.5 + 0.25))
     assert gap(play(rig, [13]), plain(rig, [13])) > 0.01

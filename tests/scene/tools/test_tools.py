@@ -11,13 +11,15 @@ from outside import swaykit
 
 from swaykit import operators
 from swaykit.addon.formats.preset_library import IDLE, SPRINGS, Library
-from swaykit.addon.scene.bake import bake_clips
+from swaykit.addon.scene.bake.bake import bake
 from swaykit.addon.scene.clips import clip_jobs
 from swaykit.addon.scene.export import export
 from swaykit.addon.scene.load import open_file, setup_files
-from swaykit.addon.scene.preview import controller, spring_cache
+from swaykit.addon.scene.preview import spring_cache
+from swaykit.addon.scene.preview.controller import CONTROLLER
+from swaykit.addon.scene.preview.scene_preview import PreviewState
 from swaykit.addon.scene.preview.shake import ShakeHandle
-from swaykit.addon.scene.springs.simulate import RESULT_CACHE
+from swaykit.addon.scene.springs.spring_run import RESULT_CACHE
 from swaykit.addon.scene.stored import settings as stored
 from swaykit.operators import presets
 from swaykit.panels.overlays import lines
@@ -175,7 +177,7 @@ def test_a_capsule_is_fitted_to_the_skin(scene):
         bpy.ops.swaykit.fit_colliders()
     (name,) = springs_of(rig)["b0"]["colliders"]
     build.shown(rig)
-    points = np.concatenate(list(lines.colliders(controller.current(scene)))).reshape(-1, 3)
+    points = np.concatenate(list(lines.colliders(CONTROLLER.current(scene)))).reshape(-1, 3)
     assert name == "Collider leg"
     assert (*points.min(0), *points.max(0)) == pytest.approx(
         (0.95, -0.1, 0.1, 1.15, 0.1, 0.9), abs=1e-3
@@ -197,7 +199,7 @@ def test_a_mesh_gets_chains_that_hold_one_end(scene, kind, held):
     away = np.abs(rest[0][:, held[0]] - held[1])
     assert moves[away < 1e-4].max() < 1e-5
     assert moves[away > 0.7].min() > 0.02
-    assert not controller.problems(scene)
+    assert not CONTROLLER.problems(scene)
 
 
 def test_every_preset_applies_and_the_artists_own_are_kept(scene, tmp_path, monkeypatch):
@@ -249,9 +251,9 @@ def test_each_fix_mends_its_problem(scene):
     used = set()
     for _ in range(9):
         build.shown(boat)
-        used |= {problem.fix for problem in controller.problems(scene)[:1]}
+        used |= {problem.fix for problem in CONTROLLER.problems(scene)[:1]}
         bpy.ops.swaykit.fix(index=0)
-    assert (controller.problems(scene), len(used)) == ([], 7)
+    assert (CONTROLLER.problems(scene), len(used)) == ([], 7)
 
 
 @pytest.mark.parametrize("loop", [False, True])
@@ -261,8 +263,8 @@ def test_a_bake_or_export_that_is_stopped_at_any_point_leaves_nothing(scene, tmp
     load({"Boat": {"idleMotion": {"kind": "float"}, "tweens": [{"property": "scale[0]", "to": 2}]}})
     poses, options = play(rig, [9]), clip_jobs.Options(as_previewed=True)
     starts = (
-        lambda: bake_clips.bake_all(scene, list(clip_jobs.plan(scene, options)), 0),
-        lambda: export.exporting(scene, tmp_path / "a.glb", options),
+        lambda: bake(scene, options),
+        lambda: export.export(scene, tmp_path / "a.glb", options),
     )
     for start in starts:
         for share in (0, 0.3, 0.85, 0.95):
@@ -276,15 +278,15 @@ def test_a_bake_or_export_that_is_stopped_at_any_point_leaves_nothing(scene, tmp
 
 @pytest.mark.parametrize("loop", [False, True])
 def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop, monkeypatch):
-    monkeypatch.setattr(spring_cache, "_PIECE", 64)
+    monkeypatch.setattr(spring_cache, "_SLICE", 64)
     rig = build.tail()
     scene.swaykit.loop = loop
-    pose, preview, slices = play(rig, [50]), controller.current(scene), 0
+    pose, preview, slices = play(rig, [50]), CONTROLLER.current(scene), 0
     preview.drop_cache()
     RESULT_CACHE.clear()
-    with controller._pause():
-        while not slices or preview.is_behind:
-            preview.show(50, playing=False, deadline=0)
+    with CONTROLLER.ignoring_handlers():
+        while not slices or preview.state == PreviewState.CATCHING_UP:
+            preview.show(playing=False, deadline=0)
             slices += 1
         assert gap(build.tips(rig), pose[0]) < 1e-6
     assert slices > 2
@@ -293,7 +295,7 @@ def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop, monkeyp
 def test_shaking_swings_the_springs_and_changes_nothing(scene):
     rig = build.tail(moving=False)
     rest, before, grip = play(rig, [5])[0], build.channels(rig), ShakeHandle(rig)
-    controller.set_grip(scene, grip)
+    CONTROLLER.set_shake_handle(scene, grip)
     build.shown(rig)
     grip.move[0], lags = 0.3, []
     for _ in range(30):
@@ -302,7 +304,7 @@ def test_shaking_swings_the_springs_and_changes_nothing(scene):
         lags.append(np.ptp(build.tips(rig)[:, 0]))
     assert build.tips(rig)[0, 0] == pytest.approx(0.3)
     assert max(lags) > 0.1
-    controller.set_grip(scene, None)
+    CONTROLLER.set_shake_handle(scene, None)
     assert gap(build.tips(rig), rest) < 1e-6
     assert (build.channels(rig), rig.location.x, len(rig.constraints)) == (before, 0, 0)
 
@@ -315,7 +317,7 @@ def test_the_overlays_are_where_the_springs_are_and_scale_with_the_rig(scene):
     rig.scale = (0.2,) * 3
     rig.pose.bones["b0"].swaykit_links.add().bone = "b1"
     select(rig, ["b0"])
-    tips, preview = play(rig, [14])[0], controller.current(scene)
+    tips, preview = play(rig, [14])[0], CONTROLLER.current(scene)
     for ball, tip in zip(lines.weights(preview), tips[1:], strict=True):
         assert np.linalg.norm(ball - tip, axis=-1) == pytest.approx(0.02, abs=1e-6)
     assert gap(next(lines.links(preview))[0], tips[1:]) < 1e-6

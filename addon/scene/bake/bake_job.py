@@ -1,0 +1,176 @@
+"""This module bakes one clip or the timeline: the animators, then the bones, then the objects."""
+
+from contextlib import ExitStack
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from bpy.types import ID, Object
+
+from ...errors import Problem, raise_errors
+from ...motion.local_offsets import NO_OFFSET
+from ...progress import Work, part
+from ..animators.model import AnimatorSetup
+from ..blender.actions import SlottedAction
+from ..clips.clip_jobs import ClipJob
+from ..idle import sea_modifier
+from ..pipeline.motion_settings import MotionSettings
+from ..pipeline.motion_stack import MotionStack, temporary_stack
+from ..pipeline.scene_motion import SceneMotion, find_animators, scene_motion
+from ..stored import bake_record
+from ..stored import settings as stored
+from ..stored.targets import Filter, Kind, Target, both
+from ..stored.timeline import merged
+from . import passes
+from .animators import bake_animators
+from .baked_action import BakedAction, refuse_tweak_mode
+from .bones import ObjectSwings, bake_bones
+from .key_reduction import reduce_baked_keys
+from .key_writer import KeyWriter
+from .objects import bake_objects
+
+# The solver looks at most this many frames past the last one.
+_LOOKAHEAD = 5
+# The bones are about this fraction of the work.
+_BONES = 0.8
+
+
+@dataclass
+class BakeResult:
+    job: ClipJob
+    warnings: list[Problem]
+    bones: int
+    new: list[BakedAction] = field(default_factory=list)
+    kept: list[str] = field(default_factory=list)
+    """These earlier baked actions stay in the file, because the artist has edited them."""
+    playing: dict[ID, SlottedAction] = field(default_factory=dict)
+    """To show a baked clip, assign these: its new actions, and its own where it has none."""
+    seas: int = 0
+    key_fraction: float = 1
+    seam_degrees: float = 0
+
+    @property
+    def actions(self) -> dict[str, str]:
+        """Return the name of each data-block's new action, by the data-block's name."""
+        return {new.owner.name: new.baked.action.name for new in self.new}
+
+
+def bake_job(
+    settings: MotionSettings, job: ClipJob, chosen: Filter, tolerance: float | None
+) -> Work[BakeResult]:
+    """Bake a job whose clip is playing. Earlier bakes stay in the file until `replace_earlier`."""
+    scene, chosen = settings.scene, both(job.include, chosen)
+    # A bake that the artist has pushed down into the NLA is their animation now.
+    include = both(chosen, bake_record.not_baked(in_strips_only=True))
+    motion = scene_motion(settings, job.timeline, include)
+    raise_errors(motion.problems)
+    plan = passes.plan_passes(scene, motion, chosen)
+    for owner in plan:
+        refuse_tweak_mode(owner)
+    result = BakeResult(job, motion.problems, len(motion.springs))
+    with temporary_stack(scene) as stack, ExitStack() as undo:
+        baker = _Baker(settings, stack, result, plan)
+        for owner, keys in plan.items():
+            bake_record.follow_action_change(owner)
+            new = BakedAction(
+                owner, passes.to_redo(owner, set(keys), chosen), job.name if job.clip else ""
+            )
+            undo.callback(new.abandon)
+            baker.add(new)
+        yield from baker.run(motion, include, tolerance)
+        undo.pop_all()
+
+        seas = [sea for sea in motion.idle.seas if chosen(Target.of(sea.obj))]
+        if stack.idle.evaluator and not job.clip:
+            sea_modifier.bake(seas, stack.idle.evaluator.starts, job.timeline)
+        for new in result.new:
+            new.finish()
+    result.seas = sum(bool(sea_modifier.baked_modifiers(sea.obj)) for sea in seas)
+    result.warnings += job.seam_warnings(result.seam_degrees)
+    bakes: dict[ID, SlottedAction] = {
+        o: baked for o in scene.objects if (baked := bake_record.active_bake(o))
+    }
+    result.playing = job.clip.actions | bakes if job.clip else {}
+    return result
+
+
+class _Baker:
+    """This class fills the new actions with keys."""
+
+    def __init__(
+        self, settings: MotionSettings, stack: MotionStack, result: BakeResult, plan: passes.Passes
+    ) -> None:
+        self._settings, self._stack, self._result, self._plan = settings, stack, result, plan
+        self._timeline, self._frames = timeline, frames = result.job.timeline, result.job.frames
+        # The springs look at every frame, and past the end.
+        self._spring_frames = merged(frames, np.arange(timeline.start, timeline.end + _LOOKAHEAD))
+        self._writers: dict[ID, KeyWriter] = {}
+
+    def add(self, new: BakedAction) -> None:
+        owner, record = new.owner, new.record
+        self._result.new.append(new)
+        record.rounds |= self._plan[owner]
+        if isinstance(owner, Object):
+            left_live = {bone.name for bone in stored.spring_bones(owner)} - record.rounds.keys()
+            record.company = sorted({*record.company, *left_live})
+        new.flatten_nla(self._stack.scene, self._spring_frames, self._timeline.remap)
+
+    def _mute_baked_inputs(self) -> None:
+        for new in self._result.new:
+            bake_record.mute_baked_inputs(new.owner, new.record)
+
+    def _stays_live(self, target: Target) -> bool:
+        """Tell whether an object's motion or its animators stay unbaked. A clip plays alone."""
+        if self._result.job.clip or target.kind is Kind.BONE:
+            return False
+        writer = self._writers.get(target.owner)
+        return (
+            target.key not in writer.record.rounds if writer else not bake_record.is_baked(target)
+        )
+
+    def run(self, motion: SceneMotion, include: Filter, tolerance: float | None) -> Work[None]:
+        settings, stack, timeline, result = (
+            self._settings,
+            self._stack,
+            self._timeline,
+            self._result,
+        )
+        writers = self._writers = {new.owner: KeyWriter(new, timeline.remap) for new in result.new}
+        # With the earlier bake's keys gone, the animators can read the artist's own values.
+        animators = (
+            find_animators(settings, include, []) if motion.animators.objects else AnimatorSetup()
+        )
+        if animators.blends:
+            frames = self._spring_frames if motion.rigs else self._frames
+            bake_animators(stack.scene, animators, timeline, frames, writers)
+            self._mute_baked_inputs()
+
+        # What is left live still moves what is baked.
+        live = scene_motion(settings, timeline, self._stays_live)
+        live.animators.attachments[:0] = animators.attachments
+        idlers, riders = (
+            motion.idle.idlers + live.idle.idlers,
+            motion.idle.riders + live.idle.riders,
+        )
+        stack.attach(live.animators, replace(motion.idle, idlers=idlers, riders=riders), timeline)
+        for obj in motion.idle.movers:
+            assert stack.idle.evaluator
+            writers[obj].record.start = stack.idle.evaluator.starts[obj].tolist()
+
+        numbers = sorted({number for keys in self._plan.values() for number in keys.values()})
+        records = {new.owner: new.record for new in result.new}
+        rigs_are_same = not motion.animators.objects and all(new.is_simple for new in result.new)
+        swings = ObjectSwings([], np.empty((len(self._frames), 0, len(NO_OFFSET))))
+        for step, number in enumerate(numbers):
+            in_pass = passes.in_pass(self._plan, records, number, self._stays_live)
+            rigs = motion.rigs if rigs_are_same else scene_motion(settings, timeline, in_pass).rigs
+            work = bake_bones(stack, rigs, result.job, passes.keyed_in(self._plan, number), writers)
+            swings, seam = yield from part(
+                work, _BONES * step / len(numbers), _BONES * (step + 1) / len(numbers)
+            )
+            result.seam_degrees = max(result.seam_degrees, seam)
+            self._mute_baked_inputs()
+        yield from part(bake_objects(stack, motion, swings, self._frames, writers), _BONES, 1)
+        if tolerance != 0:
+            stack.remove()
+            self._mute_baked_inputs()
+            result.key_fraction = reduce_baked_keys(stack.scene, writers, self._frames, tolerance)

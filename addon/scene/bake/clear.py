@@ -1,0 +1,37 @@
+"""This module clears a bake, which brings back the artist's own actions and the live motion."""
+
+from bpy.types import ID, Scene
+
+from ..blender import actions
+from ..idle import sea_modifier
+from ..stored import bake_record
+from .baked_action import discard, is_edited, refuse_tweak_mode
+
+
+def has_bake(scene: Scene) -> bool:
+    return bool(bake_record.baked_owners(scene)) or any(
+        map(sea_modifier.baked_modifiers, scene.objects)
+    )
+
+
+def clear_bake(scene: Scene) -> list[str]:
+    """Clear every bake in a scene. Return the names of the baked actions kept for their edits."""
+    owners = bake_record.baked_owners(scene)
+    for owner in owners:
+        refuse_tweak_mode(owner)
+    for obj in scene.objects:
+        if not obj.library:
+            sea_modifier.release(obj, baked=True)
+    return list(dict.fromkeys(name for owner in owners for name in _clear(owner)))
+
+
+def _clear(owner: ID) -> list[str]:
+    if (baked := bake_record.active_bake(owner)) is None:
+        return []
+    record = bake_record.read(owner, baked.action)
+    data = actions.assign(owner, bake_record.source_of(owner, baked.action))
+    bake_record.restore_artists_values(owner, record)
+    bake_record.remove_from_owner(owner)
+    if not (record.had_animation_data or data.drivers or data.nla_tracks):
+        owner.animation_data_clear()
+    return discard(baked.action, is_edited(baked, record))

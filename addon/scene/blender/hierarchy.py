@@ -1,0 +1,79 @@
+"""This module walks the parents and children of objects and bones."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+from typing import NamedTuple, TypeVar
+
+from bpy.types import Bone, Object, PoseBone, Scene
+
+from .rna import armature_data
+
+_Item = TypeVar("_Item")
+
+
+class ObjectOrBone(NamedTuple):
+    """This names one bone of an armature object, or with an empty `bone` the object itself."""
+
+    obj: Object
+    bone: str = ""
+
+    @property
+    def owner(self) -> Object | PoseBone:
+        """Return the pose bone or the object, which has the channels and the constraints."""
+        return self.obj.pose.bones[self.bone] if self.bone else self.obj
+
+    @property
+    def rest_bone(self) -> Bone:
+        """Return the armature's own bone. A new duplicate's pose bone does not point to it yet."""
+        return armature_data(self.obj).bones[self.bone]
+
+    def parent(self) -> "ObjectOrBone | None":
+        """Return the bone or object that this is parented to. A root bone's is its armature."""
+        obj = self.obj
+        if self.bone:
+            parent = obj.pose.bones[self.bone].parent
+            return ObjectOrBone(obj, parent.name if parent else "")
+        if obj.parent is None:  # A deleted parent leaves a type that cannot be read.
+            return None
+        return bone_or_object(obj.parent, obj.parent_bone if obj.parent_type == "BONE" else "")
+
+
+def bone_or_object(obj: Object, bone: str) -> ObjectOrBone:
+    """Return an object's bone, or the object itself if it has no bone of that name."""
+    return ObjectOrBone(obj, bone if obj.pose and bone in obj.pose.bones else "")
+
+
+def object_and_bones(obj: Object) -> list[ObjectOrBone]:
+    """Return an object and then its bones, parents before their children."""
+    return [ObjectOrBone(obj, name) for name in ("", *(obj.pose.bones.keys() if obj.pose else ()))]
+
+
+def walk_up(start: _Item, *links: Callable[[_Item], _Item | None]) -> Iterator[_Item]:
+    """Yield `start` and then all that the `links` lead to from it, each once and nearest first."""
+    queue, seen = [start], {start}
+    for item in queue:
+        yield item
+        for link in links:
+            if (above := link(item)) is not None and above not in seen:
+                seen.add(above)
+                queue.append(above)
+
+
+def lineage(obj: Object, *other_links: Callable[[Object], Object | None]) -> list[Object]:
+    """Return an object and its ancestors, nearest first.
+
+    `other_links` are further kinds of parent to follow, such as the base of a rider.
+    """
+    return list(walk_up(obj, attrgetter("parent"), *other_links))
+
+
+def children_by_parent(scene: Scene) -> dict[Object | None, list[Object]]:
+    """Return the children of each object in a scene, sorted by name. None has the top objects.
+
+    Blender's own `children` goes through every object in the file for each call.
+    """
+    children = defaultdict(list)
+    for obj in sorted(scene.objects, key=lambda obj: obj.name_full):
+        children[obj.parent].append(obj)
+    return children

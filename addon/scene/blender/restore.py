@@ -1,0 +1,93 @@
+"""These context managers change the artist's state for the length of a block, and put it back."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+import bpy
+from bpy.types import ID, Object, Scene, bpy_struct
+
+from . import actions, data_paths, rna, scenes
+
+
+@contextmanager
+def changed(owner: bpy_struct, name: str, value: object) -> Iterator[None]:
+    """Give one property another value for the length of a block."""
+    before = getattr(owner, name)
+    if before != value:
+        setattr(owner, name, value)
+    try:
+        yield
+    finally:
+        if getattr(owner, name) != before:
+            setattr(owner, name, before)
+
+
+def values_kept(owners: Iterable[ID], also: Mapping[ID, set[str]] | None = None) -> ExitStack:
+    """Save every value that the actions of these data-blocks could overwrite, to put back on exit.
+
+    That protects the changes which the artist has not keyed yet. `also` has further data paths.
+    """
+    keyed = ((owner, action) for owner in owners for action in actions.actions_of(owner))
+    paths = {(owner, curve.data_path) for owner, action in keyed for curve in action.curves}
+    paths |= {(owner, path) for owner, more_paths in (also or {}).items() for path in more_paths}
+    saved = ExitStack()
+    for owner, path in paths:
+        saved.callback(rna.set_value, owner, path, rna.get_value(owner, path))
+    return saved
+
+
+def frame_kept(scene: Scene) -> ExitStack:
+    """Save the current frame and the un-keyed changes made on it, to come back to on exit.
+
+    Once an action has been assigned, Blender's next evaluation overwrites un-keyed changes. So the
+    frame is evaluated first, and the values are put back after that.
+    """
+    saved = values_kept(data_paths.animated_blocks())
+    saved.callback(scenes.set_frame, scene, scenes.current_frame(scene))
+    return saved
+
+
+@contextmanager
+def selection_kept(scene: Scene) -> Iterator[None]:
+    view_layer = scenes.view_layer(scene)
+    active, selected = view_layer.objects.active, set(view_layer.objects.selected)
+    try:
+        yield
+    finally:
+        for obj in filter(None, {*view_layer.objects.selected, *selected}):
+            obj.select_set(obj in selected, view_layer=view_layer)
+        view_layer.objects.active = active
+
+
+def _enter_mode(
+    scene: Scene, active: Object, mode: Any, objects: list[Object], dyntopo: bool
+) -> None:
+    """Put objects back in a mode. Blender takes the selected ones, which stay when deselected."""
+    view_layer = scenes.view_layer(scene)
+    with selection_kept(scene):
+        for obj in {*view_layer.objects.selected, *objects}:
+            obj.select_set(obj in objects, view_layer=view_layer)
+        bpy.ops.object.mode_set(mode=mode)
+    if dyntopo and not active.use_dynamic_topology_sculpting:
+        bpy.ops.sculpt.dynamic_topology_toggle()
+
+
+@contextmanager
+def posable(scene: Scene) -> Iterator[None]:
+    """Switch to Object Mode, and every armature to Pose Position, for the length of a block.
+
+    Blender evaluates no pose in Edit Mode or in Rest Position.
+    """
+    objects = scenes.view_layer(scene).objects
+    with ExitStack() as stack:
+        if (active := objects.active) and (mode := active.mode) != "OBJECT":
+            stack.enter_context(changed(active, "hide_viewport", False))
+            in_mode = [obj for obj in objects if obj.mode != "OBJECT"]
+            dyntopo = active.use_dynamic_topology_sculpting
+            bpy.ops.object.mode_set(mode="OBJECT")
+            stack.callback(_enter_mode, scene, active, mode, in_mode, dyntopo)
+        for obj in scene.objects:
+            if obj.type == "ARMATURE":
+                stack.enter_context(changed(rna.armature_data(obj), "pose_position", "POSE"))
+        yield

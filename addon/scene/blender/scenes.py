@@ -1,0 +1,43 @@
+"""This module gives access to a scene's view layer and its current frame."""
+
+from math import ceil, floor
+
+import bpy
+from bpy.types import Object, Scene, ViewLayer
+
+
+def view_layer(scene: Scene) -> ViewLayer:
+    """Return the view layer that the artist sees a scene in, or else the scene's first."""
+    return bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
+
+
+def excluded_objects(scene: Scene) -> set[Object]:
+    """Return the objects that are only in collections which the view layer excludes."""
+    # Blender 5 builds the tree of a new or changed layer only when its active collection is read.
+    _ = view_layer(scene).active_layer_collection
+    tree = [view_layer(scene).layer_collection]
+    for branch in tree:
+        tree.extend(branch.children)
+    excluded = {obj for branch in tree if branch.exclude for obj in branch.collection.objects}
+    included = (branch.collection for branch in tree if not branch.exclude)
+    return excluded and excluded - {obj for collection in included for obj in collection.objects}
+
+
+def current_frame(scene: Scene) -> float:
+    return scene.frame_current + scene.frame_subframe
+
+
+def set_frame(scene: Scene, frame: float) -> None:
+    whole = floor(frame + 1e-6)
+    scene.frame_set(whole, subframe=max(frame - whole, 0))
+
+
+def whole_range(start: float, end: float) -> tuple[int, int]:
+    """Return the smallest frame range of a scene that covers a range of fractional frames."""
+    return max(floor(start + 1e-3), 0), max(ceil(end - 1e-3), 0)
+
+
+def set_range(scene: Scene, start: float, end: float) -> None:
+    """Give a scene the frame range that covers `start` to `end`, and go to its first frame."""
+    scene.frame_start, scene.frame_end = whole_range(start, end)
+    scene.frame_current = scene.frame_start

@@ -1,0 +1,57 @@
+"""This module fills the scene's list of clips, and sets the scene up to preview one of them."""
+
+from bpy.types import ID, Scene
+
+from ...motion.settings import CLIP, defaults
+from ..blender import actions, scenes
+from ..blender.actions import SlottedAction
+from ..stored import bake_record
+from ..stored import settings as stored
+from ..stored.targets import Kind
+from ..stored.timeline import timeline_of
+from . import clip_library, playback
+from .clip_jobs import ClipJob, Options, clip_job
+
+
+def refresh(scene: Scene) -> int:
+    """List every clip, and return how many there are. A lost clip stays while it has settings."""
+    clips, settings = clip_library.all_clips(scene), stored.clip_settings(scene)
+    scene.swaykit.clips.clear()
+    for name in sorted(clips.keys() | settings.keys()):
+        if name in clips or settings[name] != defaults(CLIP):
+            stored.set_clip(scene, name, settings.get(name, {}))
+    return len(clips)
+
+
+def play(scene: Scene, name: str) -> None:
+    """Assign a clip's actions, and give the preview its range, loop and travel."""
+    (clip,) = clip_library.find(scene, [name])
+    stored.set_clip(scene, name, {})
+    job = clip_job(clip, stored.clip_settings(scene)[name], timeline_of(scene), Options())
+    leave_playing(scene, job, clip.actions)
+
+
+def leave_playing(scene: Scene, job: ClipJob, assigned: dict[ID, SlottedAction]) -> None:
+    """Have these actions play alone, as in a bake or an export. Other actions stay in the file."""
+    for owner, slotted in assigned.items():
+        before = actions.action_in(owner.animation_data)
+        data = actions.assign(owner, slotted)
+        if before and not before.action.users:
+            before.action.use_fake_user = True
+        bake_record.follow_action_change(owner)
+        playback.reset_to_rest(owner, job.clip.posed.get(owner, set()) if job.clip else set())
+        if slotted.action.swaykit_record:
+            record = bake_record.read(owner, slotted.action)
+            record.rounds[Kind.ANIMATORS.value] = 0  # The animators must not play over the clip.
+            record.stopped_nla = bool(actions.strips_of(owner, playing=True))
+            bake_record.write(owner, slotted, record)
+            bake_record.mute_baked_inputs(owner, record)
+        elif actions.strips_of(owner, playing=True):
+            data.use_nla = False
+    scene.swaykit.loop = job.timeline.loop
+    if job.clip:
+        scenes.set_range(scene, job.timeline.start, job.timeline.end)
+        stored.set_clip(scene, job.name, {})
+        scene.swaykit.playing = job.name
+        scene.swaykit.playing_action = next(iter(job.clip.actions.values())).action.name
+        scene.swaykit.playing_range = job.timeline.start, job.timeline.end

@@ -1,0 +1,126 @@
+"""This module samples a clip with all its motion, into a form that belongs to no file format."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...motion.arrays import Floats, Floats32
+from ...progress import Work, part
+from ..blender import actions, data_paths
+from ..idle.collect import Sea
+from ..idle.layer import static_idlers
+from ..pipeline.motion_stack import temporary_stack
+from ..pipeline.scene_motion import SceneMotion
+from ..pipeline.simulate import simulate, start_run
+from ..sampling.dependencies import dependencies_of
+from ..sampling.sampler import sample
+from ..sampling.scene_samples import PropertyPath, SceneSamples
+from .clip_jobs import ClipJob
+
+# Solving the springs is about this fraction of the work.
+_SOLVING = 0.7
+
+
+@dataclass(frozen=True)
+class Subjects:
+    """`Subjects` are what a writer wants sampled of a scene."""
+
+    parents: Mapping[Object, Object | None]
+    """This maps each object that is written to the object above it in the written hierarchy."""
+    armatures: Collection[Object]
+    properties: Collection[PropertyPath] = ()
+
+
+@dataclass(frozen=True)
+class SampledClip:
+    """A `SampledClip` is the finished motion of one clip, in Blender's axes, ready for any writer.
+
+    It no longer depends on the state of the scene, so many clips can be sampled and then written.
+    """
+
+    name: str
+    seconds: Floats
+    samples: SceneSamples
+    """This has the poses and properties, and the world matrices of the movers and their parents."""
+    movers: list[Object]
+    """These objects can move relative to the object above them. All others stay where they are."""
+    shape_keys: dict[Object, Floats]
+    """This has the values (frames, shapes) of each mesh's `morph_paths`, if any is animated."""
+    seas: list[Sea] = field(default_factory=list)
+    seam_degrees: float = 0
+
+
+def morph_paths(obj: Object) -> list[str]:
+    """Return the data paths of the values of a mesh's shape keys that can change its shape."""
+    keys = data_paths.shape_keys_of(obj)
+    shapes = keys.key_blocks[1:] if keys and obj.type == "MESH" else []
+    return [key.path_from_id("value") for key in shapes if not key.mute and key != key.relative_key]
+
+
+def _moves_without_swaykit(obj: Object, parent: Object | None) -> bool:
+    """Tell whether an object can move relative to the object that is written as its parent."""
+    on_geometry = obj.parent and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE")
+    is_animated = obj.animation_data or obj.constraints or obj.rigid_body
+    return bool(obj.parent != parent or is_animated or on_geometry)
+
+
+def _free_idlers(
+    motion: SceneMotion, objects: list[Object], morphing: list[Object]
+) -> list[Object]:
+    """Return the idlers that nothing else moves or depends on. They are computed, not sampled."""
+    static, riders = static_idlers(motion.idle), {rider.obj for rider in motion.idle.riders}
+    free = {obj: None for obj in objects if obj in static and not (obj.parent or obj in riders)}
+    others = [obj for obj in objects if obj not in free or obj.pose] + morphing
+    needed = dependencies_of(others + [obj for rig in motion.rigs for obj in rig.inputs]).blocks
+    return [obj for obj in free if obj.session_uid not in needed]
+
+
+def sample_clip(
+    scene: Scene, job: ClipJob, motion: SceneMotion, subjects: Subjects
+) -> Work[SampledClip]:
+    """Solve the springs of a clip that is playing, and then sample the scene with all its motion."""
+    frames, timeline, blended = job.frames, job.timeline, motion.animators.paths()
+    moved = {*motion.idle.movers, *motion.animators.objects}
+    moved |= {spring.obj for spring in motion.springs if not spring.bone}
+    pairs = subjects.parents.items()
+    movers = {
+        obj: above for obj, above in pairs if obj in moved or _moves_without_swaykit(obj, above)
+    }
+    morphs = {
+        obj: (keys, paths)
+        for obj in subjects.parents
+        if (keys := data_paths.shape_keys_of(obj)) and (paths := morph_paths(obj))
+        if keys in blended or actions.animated_paths(keys)
+    }
+    objects = list(dict.fromkeys([*movers, *filter(None, movers.values()), *subjects.armatures]))
+    free = dict.fromkeys(_free_idlers(motion, objects, list(morphs)))
+    properties = [
+        *subjects.properties,
+        *((k, path) for k, paths in morphs.values() for path in paths),
+    ]
+
+    with temporary_stack(scene) as stack:
+        stack.attach(motion.animators, motion.idle, timeline, unshown=free)
+        seam_degrees, solving = 0.0, _SOLVING if motion.rigs else 0
+        if motion.rigs:
+            run, values = start_run(stack, motion.rigs, timeline, frames), list[Floats32]()
+            for fraction, chunk in simulate(stack, run, frames):
+                values += [run.batch.helper_values(chunk.samples, chunk.offsets)] if chunk else []
+                yield solving * fraction
+            stack.springs.load(motion.springs, frames, np.concatenate(values))
+            seam_degrees = run.seam_degrees
+        stack.prepare(frames)
+        sampled = (obj for obj in objects if obj not in free)
+        samples = SceneSamples(frames, sampled, subjects.armatures, properties, whole=morphs)
+        layers = [*stack.layers_for([*samples.blocks, *morphs]), stack.springs]
+        yield from part(sample(scene, samples, layers), solving, 1)
+        if free and stack.idle.evaluator:
+            worlds = stack.idle.evaluator.worlds(list(free), frames)
+            samples.worlds |= zip(free, worlds.swapaxes(0, 1), strict=True)
+    shape_keys = {obj: samples.values(keys, *paths) for obj, (keys, paths) in morphs.items()}
+    seas = motion.idle.seas if job.has_sea else []
+    return SampledClip(
+        job.name, timeline.seconds(frames), samples, list(movers), shape_keys, seas, seam_degrees
+    )

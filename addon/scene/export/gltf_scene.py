@@ -1,0 +1,137 @@
+"""This module prepares the glTF document of an export, and fits each sampled clip to it."""
+
+from contextlib import ExitStack
+
+import numpy as np
+
+from ...errors import Problem, raise_errors
+from ...formats.gltf import wave_morphs
+from ...formats.gltf.document import Animation, Channel
+from ...formats.gltf.key_reduction import Thinning, thinned
+from ...motion.idle.waves import Waves
+from ..animators.model import AnimatorSetup
+from ..blender import restore, rna
+from ..clips import playback
+from ..clips.clip_jobs import ClipJob, Options
+from ..clips.sampled_clip import SampledClip
+from ..idle import sea_modifier
+from ..idle.collect import IdleSetup
+from ..idle.evaluate import IdleEvaluator
+from ..pipeline import map_props
+from ..pipeline.motion_settings import MotionSettings
+from ..pipeline.motion_stack import temporary_stack
+from ..pipeline.scene_motion import SceneMotion, scene_motion
+from ..stored.bake_record import not_baked
+from ..stored.targets import Kind, Target
+from ..stored.timeline import timeline_of
+from .animation_pointer import Pointer, add_pointers, has_moving_light
+from .gltf_channels import ChannelWriter
+from .live_springs import LiveSprings
+from .map_animators import AnimatorExport
+from .map_entries import Layout
+from .static_scene import at_rest, put_on_joints
+
+
+class GltfScene:
+    """A `GltfScene` is the scene as the artist laid it out, as a glTF document without clips.
+
+    It is made from the unbaked scene, because the map needs the motion that a bake has replaced.
+    """
+
+    def __init__(self, settings: MotionSettings, options: Options, warnings: list[Problem]) -> None:
+        self._scene = scene = settings.scene
+        self._warnings, self._timeline = warnings, timeline_of(scene)
+        is_live = not_baked()
+        targets = (
+            Target.of(obj, bone) for obj in settings.springs for bone in settings.springs[obj]
+        )
+        baked_bones = {item for item in targets if item.kind is Kind.BONE and not is_live(item)}
+        props, problems = map_props.find(scene)
+        with playback.unbaked(scene):
+            motion = scene_motion(
+                settings, self._timeline, lambda t: t not in baked_bones, full_motion=True
+            )
+            raise_errors(motion.problems + problems)
+            if settings.reduced_motion:
+                text = (
+                    "Reduced Motion is on: the GLB has only baked idle motion. The map keeps it all"
+                )
+                warnings.append(Problem(scene.name, None, text, False, "Scene"))
+            idle = self._write_at_rest(motion)
+            self._pointers = add_pointers(
+                scene, self.document, self.nodes, motion.animators.paths()
+            )
+            self.animators = AnimatorExport(
+                scene, motion.animators, self._timeline, self.nodes, self._pointers
+            )
+            warnings += self.animators.lost()
+            self.layout = Layout(scene, props, motion, idle, self._timeline) if props else None
+            springs = LiveSprings(self.document, self.nodes)
+            if options.live_springs:
+                springs.add(scene, motion.rigs, self._timeline)
+                warnings += springs.warnings
+        self.live_springs = springs.joints
+        """This maps each node that the runtime simulates to its armature and bone."""
+        lengths = {
+            node: rna.armature_data(armature).bones[bone].length
+            for armature, joints in self.nodes.bones.items()
+            for bone, node in joints.items()
+        }
+        self.thinning = Thinning(options.tolerance, options.shared_keys, lengths)
+
+    def _write_at_rest(self, motion: SceneMotion) -> IdleEvaluator:
+        """Make the document, with each sea subdivided but flat and its waves as morph targets."""
+        scene, timeline = self._scene, self._timeline
+        with temporary_stack(scene) as stack:
+            stack.attach(
+                motion.animators if motion.idle.inputs else AnimatorSetup(), IdleSetup(), timeline
+            )
+            idle = IdleEvaluator(scene, motion.idle, timeline, [stack.animators])
+        seas = [sea for sea in motion.idle.seas if sea.waves and sea_modifier.can_show(sea.obj)]
+        with ExitStack() as changes:
+            for sea in seas:
+                for modifier in sea_modifier.baked_modifiers(sea.obj):
+                    changes.enter_context(restore.changed(modifier, "show_viewport", False))
+                changes.callback(sea_modifier.release, sea.obj)
+                sea_modifier.show(sea, idle.starts[sea.obj], timeline, flat=True)
+            lights = has_moving_light(scene, motion.animators.paths())
+            self.document, self.nodes = at_rest(scene, self._warnings, lights=lights)
+        put_on_joints(self.document, self.nodes, motion.animators.attachments)
+        self._sea_nodes = {
+            sea.obj: node
+            for sea in seas
+            if (node := self.nodes.objects.get(sea.obj)) is not None
+            and wave_morphs.add_targets(self.document, node, idle.starts[sea.obj], Waves(sea.waves))
+        }
+        return idle
+
+    def pointers_for(self, job: ClipJob) -> list[Pointer]:
+        """Return the material and light properties that a job animates. Only the timeline does."""
+        return [] if job.clip else self._pointers
+
+    def animation(self, clip: SampledClip, job: ClipJob) -> Animation | None:
+        """Return a sampled clip as glTF with reduced keys, or None for a motionless timeline."""
+        channels = []
+        for channel in ChannelWriter(clip, self.document.json, self.nodes).channels(
+            self.pointers_for(job)
+        ):
+            if channel.path == "rotation" and (live := self.live_springs.get(channel.node)):
+                text = "live springs replace the keyed rotation of their bones"
+                self._warnings.append(Problem(live[0].name, None, text, is_error=False))
+            else:
+                channels.append(channel)
+        for sea in clip.seas:
+            if sea.waves and sea.obj in self._sea_nodes:
+                weights = Waves(sea.waves).weights(clip.seconds)
+                channels.append(Channel(self._sea_nodes[sea.obj], "weights", weights))
+        if not channels:
+            # glTF has no empty clips, so an action that moves nothing holds one node in place.
+            joints = [node for joints in self.nodes.bones.values() for node in joints.values()]
+            stand_ins = joints or list(self.nodes.objects.values())
+            if not (job.clip and job.clip.actions and stand_ins):
+                return None
+            location = self.document.json["nodes"][stand_ins[0]].get("translation", (0, 0, 0))
+            channels = [Channel(stand_ins[0], "translation", np.array([location]))]
+        return thinned(
+            self.document.json, Animation(clip.name, clip.seconds, channels), self.thinning
+        )

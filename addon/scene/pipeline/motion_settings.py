@@ -1,0 +1,81 @@
+"""This module reads and checks all of a scene's settings, once for a whole bake or export."""
+
+from collections import defaultdict
+
+from bpy.types import Object, Scene
+
+from ... import properties
+from ...errors import Problem
+from ...formats.validation import faults_in
+from ...motion.settings import COLLIDER, SCENE, SPRING, Values, defaults
+from ...properties import SPRINGS
+from ...properties.references import relink_duplicates
+from ..blender import scenes
+from ..idle.collect import IdleSettings
+from ..springs.collect import Surroundings
+from ..stored import bake_record, colliders
+from ..stored import settings as stored
+from ..stored.targets import Filter, Target, everything
+
+
+class MotionSettings:
+    """This class holds the settings of everything that Swaykit can move in a scene.
+
+    They do not depend on the timeline or on the clip that plays. `scene_motion` adds those.
+    """
+
+    def __init__(self, scene: Scene, include: Filter = everything) -> None:
+        """Read the scene. Springs that the filter leaves out are not read, which saves time."""
+        self.scene, values = scene, stored.scene_settings(scene)
+        self.reduced_motion: bool = values["reducedMotion"]
+        faults = faults_in(
+            {key: value for key, value in values.items() if value is not None}, SCENE
+        )
+        self.scene_problems = [Problem(scene.name, None, text) for text in faults]
+        objects = (
+            obj for obj in scene.objects if stored.has_settings(obj) or stored.instanced_by(obj)
+        )
+        self.objects = sorted(objects, key=lambda obj: obj.name_full)
+        self.excluded = scenes.excluded_objects(scene)
+        self.idle = IdleSettings(scene, self.objects)
+        self.springs: dict[Object, dict[str, Values]] = {}
+        """This has each object's enabled springs by bone name. The object's own is under ""."""
+        self.spring_faults: dict[Target, list[Problem]] = {}
+        self.colliders: dict[Object, Values] = {}
+        self.object_faults: dict[Object, list[Problem]] = defaultdict(list)
+        for obj in self.objects:
+            self._read_object(obj)
+            self.springs[obj] = self._read_springs(obj, include)
+        self.surroundings = Surroundings(scene) if any(self.springs.values()) else None
+
+    def _read_object(self, obj: Object) -> None:
+        faults = ["its settings are from a newer Swaykit"] * (
+            obj.swaykit_version > properties.VERSION
+        )
+        if collider := stored.collider_settings(obj):
+            self.colliders[obj] = collider
+            faults += faults_in(collider, COLLIDER)
+            if collider["shape"] == "mesh" and not colliders.has_faces(obj):
+                faults.append("a mesh collider needs an object with faces")
+        problems = [Problem(obj.name, None, text) for text in faults]
+        self.object_faults[obj] = problems + self.idle.sea_faults[obj]
+
+    def _read_springs(self, obj: Object, include: Filter) -> dict[str, Values]:
+        owners = [("", obj)] * obj.swaykit_spring + [(b.name, b) for b in stored.spring_bones(obj)]
+        owners = [
+            (name, o) for name, o in owners if o.swaykit_enabled and include(Target.of(obj, name))
+        ]
+        if not owners:
+            return {}
+        if obj.pose:
+            relink_duplicates(obj)
+        springs, usual, overwritten = {}, defaults(SPRING), bake_record.active_record(obj).values
+        for name, owner in owners:
+            springs[name] = values = SPRINGS.read(owner)
+            # A bake of a tweened setting has keyed it, and the artist's value is in its record.
+            for key in values if name in overwritten else ():
+                values[key] = overwritten[name].get(SPRINGS.name(key), values[key])
+            faults = faults_in({key: v for key, v in values.items() if v != usual[key]}, SPRING)
+            problems = [Problem(obj.name, name or None, text, fix="values") for text in faults]
+            self.spring_faults[Target.of(obj, name)] = problems
+        return springs

@@ -1,0 +1,65 @@
+"""This module samples and solves springs. The preview, the bake and the export all go through it."""
+
+from collections.abc import Generator, Sequence
+from contextlib import AbstractContextManager
+
+from ...motion.arrays import Floats
+from ..sampling.forward_kinematics import is_plain
+from ..sampling.sampler import Sampler, sampling
+from ..springs.model import Rig
+from ..springs.spring_run import Chunk, SpringRun
+from ..stored.timeline import Timeline
+from .motion_stack import MotionStack
+
+# A chunk has about this many springs times frames, which bounds the memory in use.
+_CHUNK = 30_000
+# It has no more frames than this, so that progress can be shown.
+MOST_FRAMES = 64
+# Running the laps is about this fraction of the work for a loop.
+_LAPS = 0.9
+
+
+def spring_sampler(stack: MotionStack, rigs: Sequence[Rig]) -> AbstractContextManager[Sampler]:
+    """Put the springs at rest, and provide a sampler of these rigs' input with the layers below."""
+    objects = list(dict.fromkeys(obj for rig in rigs for obj in rig.inputs))
+    whole = [obj for rig in rigs for obj in rig.whole_inputs]
+    posed = {spring.obj for rig in rigs for spring in rig.springs if spring.constrained}
+    unposed = {obj for obj in objects if obj.pose and obj not in posed and is_plain(obj)}
+    stack.springs.rest()
+    return sampling(stack.scene, objects, whole, stack.layers_for(objects), unposed)
+
+
+def start_run(
+    stack: MotionStack,
+    rigs: Sequence[Rig],
+    timeline: Timeline,
+    frames: Floats,
+    with_channels: bool = False,
+) -> SpringRun:
+    """Start a simulation of these rigs, whose mesh colliders take their shape on the first frame."""
+    stack.prepare([timeline.start])
+    stack.show(timeline.start)
+    return SpringRun(stack.scene, rigs, timeline, frames, with_channels)
+
+
+def simulate(
+    stack: MotionStack, run: SpringRun, frames: Floats, most_frames: int = MOST_FRAMES
+) -> Generator[tuple[float, Chunk | None], None, None]:
+    """Yield the progress from 0 to 1, with each chunk of the result at `frames` as it is solved.
+
+    The caller may stop at any yield, and go on later with the frames that it has not received.
+    """
+    size = min(max(_CHUNK // len(run.batch.members), 16), MOST_FRAMES, most_frames)
+    laps = _LAPS if run.timeline.loops else 0
+    stack.prepare(run.frames_to_sample(frames))
+    with spring_sampler(stack, run.batch.rigs) as sampler:
+        for fraction in run.solve_loop(sampler) if laps else ():
+            yield laps * fraction, None
+        done = 0
+        while done < len(frames):
+            chunk = run.advance(sampler, frames[done : done + size])
+            if not run.input.count:  # The run has started over.
+                stack.prepare(run.frames_to_sample(frames))
+            yield laps + (1 - laps) * done / len(frames), chunk
+            done += size if chunk else 0
+    run.input.trim()

@@ -1,0 +1,63 @@
+"""This module has the functions in `bpy.app.handlers`. Each passes its event to the controller."""
+
+import sys
+from collections.abc import Callable
+
+import bpy
+from bpy.types import Depsgraph, Scene
+
+from .controller import CONTROLLER
+
+
+def _is_called_by_blender() -> bool:
+    """Tell whether a window's event loop called the handler that calls this, and no script did.
+
+    A script waits for the finished pose, while a window must stay responsive.
+    """
+    return not bpy.app.background and sys._getframe(1).f_back is None
+
+
+def _before_frame(scene: Scene, *_: object) -> None:
+    CONTROLLER.before_frame(scene, may_lag=_is_called_by_blender())
+
+
+def _before_update(scene: Scene, *_: object) -> None:
+    CONTROLLER.update(scene, may_lag=_is_called_by_blender())
+
+
+def _after_evaluation(scene: Scene, depsgraph: Depsgraph) -> None:
+    CONTROLLER.after_evaluation(scene, depsgraph)
+
+
+# Blender can keep only plain functions across files, and passes up to two arguments.
+_HANDLERS: dict[str, Callable[..., None]] = {
+    "frame_change_pre": _before_frame,
+    "depsgraph_update_pre": _before_update,
+    "frame_change_post": _after_evaluation,
+    "depsgraph_update_post": _after_evaluation,
+    "load_pre": lambda *_: CONTROLLER.before_load(),
+    "load_post": lambda *_: CONTROLLER.after_load(),
+    "load_post_fail": lambda *_: CONTROLLER.put_back(),
+    # An undo may free a helper rig, yet keep as it is an object whose constraints point to that.
+    "undo_pre": lambda *_: CONTROLLER.take_off(),
+    "redo_pre": lambda *_: CONTROLLER.take_off(),
+    "undo_post": lambda *_: CONTROLLER.put_back(),
+    "redo_post": lambda *_: CONTROLLER.put_back(),
+    "save_pre": lambda *_: CONTROLLER.before_save(),
+    "save_post": lambda *_: CONTROLLER.put_back(),
+    "save_post_fail": lambda *_: CONTROLLER.put_back(),
+    "render_init": lambda scene, *_: CONTROLLER.before_render(scene),
+    "render_complete": lambda *_: CONTROLLER.after_render(),
+    "render_cancel": lambda *_: CONTROLLER.after_render(),
+}
+
+
+def register() -> None:
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).append(bpy.app.handlers.persistent(handler))
+
+
+def unregister() -> None:
+    for name, handler in _HANDLERS.items():
+        getattr(bpy.app.handlers, name).remove(handler)
+    CONTROLLER.shut_down()

@@ -1,0 +1,113 @@
+"""This module decides whether edits have made a scene's preview stale, and which parts of it."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import bpy
+from bpy.types import ID, Depsgraph, Object, Scene
+
+from ...errors import Problem
+from ...motion.settings import Values
+from ..blender import rna, scenes, temp_data
+from ..blender.change_tracking import BlockName, EditWatcher
+from ..idle.collect import is_hidden
+from ..sampling.dependencies import dependencies_of
+from ..springs.collect import is_wind, winds_in
+from ..stored import animator_settings
+from ..stored import settings as stored
+from ..stored.timeline import Timeline, timeline_of
+from . import render_lock
+from .usage_watch import uses_swaykit
+
+
+@dataclass(frozen=True)
+class SceneSignature:
+    """This holds all that a preview depends on in the scene itself and in its collections.
+
+    Blender reports any edit to those alike, so they are compared to see if one mattered.
+    """
+
+    timeline: Timeline
+    preview_is_on: bool
+    reduced_motion: bool
+    shared_settings: tuple[dict[str, Values], ...]
+    collections: list[tuple[bytes, list[str]]]
+    instance_offsets: list[tuple[float, ...]]
+    hidden_bases: list[bool]
+    winds_and_excluded: list[set[int]]
+    render_problems: list[Problem]
+
+
+def _signature(scene: Scene, bases: Iterable[Object]) -> SceneSignature:
+    hidden_bases = []
+    for base in bases:
+        with suppress(ReferenceError):
+            hidden_bases += [is_hidden(base, scene)] if base.users_collection else []
+    collections = scene.collection.children_recursive
+    members = [
+        (rna.session_uids(item.objects).tobytes(), item.children.keys()) for item in collections
+    ]
+    special = winds_in(scene), scenes.excluded_objects(scene)
+    return SceneSignature(
+        timeline=timeline_of(scene),
+        preview_is_on=stored.previews(scene),
+        reduced_motion=stored.scene_settings(scene)["reducedMotion"],
+        shared_settings=(stored.shared_motions(scene), animator_settings.shared_clocks(scene)),
+        collections=[(rna.session_uids(scene.objects).tobytes(), []), *members],
+        instance_offsets=[collection.instance_offset[:] for collection in bpy.data.collections],
+        hidden_bases=hidden_bases,
+        winds_and_excluded=[{obj.session_uid for obj in objects} for objects in special],
+        render_problems=render_lock.problems(scene),
+    )
+
+
+def _may_need_preview(name: str) -> bool:
+    """Tell whether an edited object has, or may just have been given, a part in the motion."""
+    obj = bpy.data.objects.get(name)
+    if obj is None or temp_data.is_temporary(obj):
+        return obj is None
+    return uses_swaykit(obj) or is_wind(obj) or stored.instanced_by(obj) is not None
+
+
+class InputWatch:
+    """An `InputWatch` collects the edits to the data-blocks that a preview's motion depends on."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._scene, self._watcher = scene, EditWatcher()
+        self._watched: dict[BlockName, set[int]] = {}
+        self._edited: set[int] = set()
+        self._bases: set[Object] = set()
+        self.signature: SceneSignature | None = None
+
+    def watch(self, blocks: Iterable[ID]) -> frozenset[int]:
+        """Look out for edits to all that these data-blocks depend on, and return its session_uids."""
+        inputs = dependencies_of(blocks).blocks
+        for uid, name in inputs.items():
+            self._watched.setdefault(name, set()).add(uid)
+        return frozenset(inputs)
+
+    def assume_all_edited(self) -> None:
+        self._edited.update(*self._watched.values())
+
+    def sees_edits(self, depsgraph: Depsgraph, problems: list[Problem]) -> bool:
+        """Take in the edits that a graph has not evaluated yet, and tell whether any matters."""
+        edits = self._watcher.pending(depsgraph, self._watched)
+        self._edited |= edits.blocks
+        if edits.unknown:
+            self.assume_all_edited()
+        return bool(
+            edits.unknown
+            or self._edited
+            or any(map(_may_need_preview, edits.objects))
+            or (edits.objects and any(problem.object in edits.objects for problem in problems))
+            or (edits.structure and self.signature != _signature(self._scene, self._bases))
+        )
+
+    def restart(self) -> tuple[SceneSignature, set[int]]:
+        """Watch nothing until `watch` is called again. Return the signature, and what was edited."""
+        self._bases = set(filter(None, map(stored.base_of, self._scene.objects)))
+        self.signature = _signature(self._scene, self._bases)
+        self._watcher.remember_drivers(self._scene.objects)
+        edited, self._edited, self._watched = self._edited, set(), {}
+        return self.signature, edited

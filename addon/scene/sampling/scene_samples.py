@@ -1,0 +1,88 @@
+"""This module holds sampled animation as plain arrays, in Blender's own axes and units."""
+
+from collections.abc import Iterable
+from itertools import chain
+
+import numpy as np
+from bpy.types import ID, Depsgraph, Object
+
+from ...errors import BadAnimation
+from ...motion.arrays import Floats, Floats32, by_component, transposed
+from ..blender import rna
+
+PropertyPath = tuple[ID, str]
+"""This is a data-block and a data path in it."""
+
+
+class SceneSamples:
+    """This class holds world matrices, poses and property values at a list of frames.
+
+    It is made empty, and a `Sampler` fills it. After that it does not depend on the scene's state.
+    """
+
+    def __init__(
+        self,
+        frames: Floats,
+        objects: Iterable[Object] = (),
+        armatures: Iterable[Object] = (),
+        properties: Iterable[PropertyPath] = (),
+        whole: Iterable[Object] = (),
+    ) -> None:
+        """`whole` are objects that need more than their transform evaluated, as for shape keys."""
+        self.frames, self._objects = frames, list(dict.fromkeys(objects))
+        self._matrices = np.empty((len(frames), len(self._objects), 4, 4), np.float32)
+        self.worlds: dict[Object, Floats32] = dict(
+            zip(self._objects, self._matrices.swapaxes(0, 1), strict=True)
+        )
+        """This maps each object to its world matrices (frames, 4, 4)."""
+        self.poses = {
+            obj: np.empty((len(frames), len(obj.pose.bones) * 16), np.float32) for obj in armatures
+        }
+        self._values: dict[ID, dict[str, Floats]] = {}
+        for owner, path in properties:
+            shape = len(frames), *np.shape(rna.numbers_at(owner, path))
+            self._values.setdefault(owner, {})[path] = np.empty(shape)
+        self.blocks = list(dict.fromkeys([*self._objects, *self.poses, *self._values]))
+        self.whole = list(whole)
+
+    def read(self, depsgraph: Depsgraph, row: int) -> None:
+        # numpy reads slices far faster than a Matrix.
+        matrices = (obj.evaluated_get(depsgraph).matrix_world for obj in self._objects)
+        numbers = chain.from_iterable([line[:] for matrix in matrices for line in matrix[:]])
+        self._matrices[row] = np.fromiter(numbers, np.float32).reshape(-1, 4, 4)
+        for obj, poses in self.poses.items():
+            obj.evaluated_get(depsgraph).pose.bones.foreach_get("matrix", poses[row])
+        for owner, arrays in self._values.items():
+            evaluated = owner.evaluated_get(depsgraph)
+            for path, values in arrays.items():
+                values[row] = rna.numbers_at(evaluated, path)
+
+    def world(self, obj: Object) -> Floats:
+        """Return an object's world matrices (frames, 4, 4)."""
+        return self.worlds[obj].astype(float)
+
+    def pose(self, armature: Object) -> Floats:
+        """Return the matrices (frames, bones, 4, 4) of the pose bones, in the armature's space."""
+        matrices = self.poses[armature].reshape(len(self.frames), -1, 4, 4)
+        return transposed(by_component(matrices)).astype(float)
+
+    def values(self, owner: ID, *paths: str) -> Floats:
+        """Return the numbers (frames, numbers) of some properties of a data-block, side by side."""
+        return np.hstack(
+            [self._values[owner][path].reshape(len(self.frames), -1) for path in paths]
+        )
+
+    def checked_worlds(self, objects: list[Object]) -> Floats:
+        """Return world matrices (frames, objects, 4, 4), and refuse any that is not a number."""
+        worlds = np.empty((len(self.frames), len(objects), 4, 4))
+        for column, obj in enumerate(objects):
+            worlds[:, column] = self.worlds[obj]
+        refuse_non_numbers(objects, worlds, self.frames)
+        return worlds
+
+
+def refuse_non_numbers(objects: list[Object], values: Floats, frames: Floats) -> None:
+    """Raise an error that names the object and frame, if values (frames, objects, ...) hold NaN."""
+    if not np.isfinite(values).all():
+        row, column = np.argwhere(~np.isfinite(values))[0, :2]
+        raise BadAnimation.not_a_number(objects[column].name, None, "its animation", frames[row])

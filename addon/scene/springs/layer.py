@@ -1,0 +1,63 @@
+"""This module shows the springs' offsets on their bones and objects, through a helper rig."""
+
+from collections.abc import Sequence
+
+from ...motion.arrays import Floats
+from ...motion.frame_cache import FrameCache
+from ..blender.helper_rig import ConstraintSpec, HelperRig, Purpose, rotation_constraint
+from ..sampling.sampler import Layer
+from .model import Spring
+
+
+def _constraint_for(spring: Spring) -> ConstraintSpec:
+    if not spring.bone:
+        return rotation_constraint(spring.obj)
+    return ConstraintSpec("REPLACE" if spring.replaces_pose else "AFTER_SPLIT", "LOCAL")
+
+
+class SpringLayer(Layer):
+    """The `SpringLayer` is the top of the motion stack. It shows offsets that were solved before."""
+
+    def __init__(self) -> None:
+        self.helper = HelperRig(Purpose.SPRING)
+        self.attach([])
+
+    def attach(self, springs: Sequence[Spring]) -> None:
+        """Constrain these springs to the helper rig. Offsets are then given in this order."""
+        self.helper.attach([(spring.owner, [_constraint_for(spring)]) for spring in springs])
+        self._buffer = self.helper.identity_offsets()
+        self._loaded: FrameCache[Floats] = FrameCache()
+        # Blender evaluates the pose of these, where even an offset of nothing would round it. So
+        # their constraints are switched off while they rest.
+        self._switched = [spring for spring in springs if spring.constrained or not spring.bone]
+        self._is_on = True
+
+    def load(self, springs: Sequence[Spring], frames: Floats, values: Floats) -> None:
+        """Attach springs with their helper values (frames, springs, 10), for `show` to play."""
+        self.attach(springs)
+        self._loaded.add(frames, values)
+
+    def show(self, frame: float) -> None:
+        if self._loaded:
+            self.write(self._loaded.at(frame))
+
+    def write(self, values: Floats, only_rotations: bool = False) -> None:
+        """Show the helper values (springs, 10) of one frame."""
+        self._switch(True)
+        self._buffer[: len(values)] = values
+        self.helper.write(self._buffer, only_rotations)
+
+    def rest(self) -> None:
+        """Show the springs without any swing, as they must be while their input is sampled."""
+        self._switch(False)
+        self.helper.write(self.helper.identity_offsets(), only_rotations=True)
+
+    def _switch(self, is_on: bool) -> None:
+        if is_on != self._is_on:
+            self._is_on = is_on
+            for spring in self._switched:
+                # A render goes on while the artist deletes bones.
+                if not spring.bone or spring.bone in spring.obj.pose.bones:
+                    self.helper.set_influence(spring.owner, is_on)
+            for obj in {spring.obj for spring in self._switched}:
+                obj.update_tag(refresh={"OBJECT", "DATA"} if obj.pose else {"OBJECT"})

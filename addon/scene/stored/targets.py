@@ -1,0 +1,54 @@
+"""This module names the things that Swaykit moves, so that a bake or a clip can take only some."""
+
+from collections.abc import Callable
+from enum import Enum
+from typing import NamedTuple
+
+from bpy.types import ID
+
+
+class Kind(Enum):
+    """These are the kinds of `Target`. A bake record stores the last two under these values."""
+
+    BONE = None
+    OBJECT = ""
+    """This is an object's own transform, which idle motion, a spring or an attachment moves."""
+    ANIMATORS = "\n"
+    """This is all that animators and tweens do to a data-block. No bone can have this name."""
+
+
+class Target(NamedTuple):
+    """A `Target` is one spring bone, one object's transform, or one data-block's animators."""
+
+    owner: ID
+    kind: Kind
+    bone: str = ""
+
+    @staticmethod
+    def of(owner: ID, key: str = "") -> "Target":
+        """Return the target for a bone's name or a bake record's key, or by default the object."""
+        kind = _KINDS_BY_KEY.get(key)
+        return Target(owner, kind) if kind else Target(owner, Kind.BONE, key)
+
+    @property
+    def key(self) -> str:
+        """Return the key under which a bake record stores this target."""
+        return self.bone if self.kind.value is None else self.kind.value
+
+
+_KINDS_BY_KEY = {kind.value: kind for kind in (Kind.OBJECT, Kind.ANIMATORS)}
+
+Filter = Callable[[Target], bool]
+"""A `Filter` tells whether to include the motion of a target."""
+
+
+def everything(_target: Target) -> bool:
+    return True
+
+
+def no_animators(target: Target) -> bool:
+    return target.kind is not Kind.ANIMATORS
+
+
+def both(first: Filter, second: Filter) -> Filter:
+    return lambda target: first(target) and second(target)
