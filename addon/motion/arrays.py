@@ -64,7 +64,7 @@ def by_component(values: Floats) -> Floats:
     return np.moveaxis(np.ascontiguousarray(np.moveaxis(values, 1, -1)), -1, 1)
 
 
-def columns(values: Floats, items: Ints) -> Floats:
+def columns(values: np.ndarray, items: Ints) -> np.ndarray:
     """As `values[:, items]`, stored `by_component`."""
     return np.moveaxis(np.moveaxis(values, 1, -1).take(items, -1), -1, 1)
 

@@ -12,7 +12,7 @@ def shares_of(weights: Floats, priorities: Floats, keyed: Bools) -> Floats:
 
     `weights` (times, animators) are out of 100, and `keyed` (animators, targets) is what each keys.
     """
-    asked = weights[..., None] / 100 * keyed
+    asked = np.multiply(weights[..., None] / 100, keyed)
     shares, left = np.zeros_like(asked), np.ones((len(weights), 1, keyed.shape[1]))
     for priority in np.unique(priorities)[::-1]:
         level = priorities == priority

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Floats
+from .arrays import Bools, Floats
 
 Signal = Callable[[Floats], Floats]
 """A value (times, ...) for each time."""
@@ -67,7 +67,7 @@ class Change:
     easing: str
     to: tuple[float, ...]
 
-    def has_begun(self, seconds: Floats) -> Floats:
+    def has_begun(self, seconds: Floats) -> Bools:
         return seconds >= self.start - _SAME
 
     def progress(self, seconds: Floats) -> Floats:
@@ -84,7 +84,7 @@ def changed(
     changes: Sequence[Change],
     seconds: Floats,
     mix: Mix = lerp,
-    overruling: Callable[[Floats], tuple[Floats, Floats]] | None = None,
+    overruling: Callable[[Floats], tuple[Floats, Bools]] | None = None,
 ) -> Floats:
     """Values (times, width). Each change starts from the value then showing, and leaves its end.
 

@@ -16,6 +16,7 @@ from .arrays import (
     Bools,
     Floats,
     Ints,
+    Strings,
     apply,
     cross,
     dot,
@@ -50,7 +51,7 @@ class Bones:
     parents: Ints
     inherits_rotation: Bools
     inherits_scale: Bools
-    modes: Ints
+    modes: Strings
     """Blender's rotation modes, as strings."""
     locks: Bools
     """(springs, 3): the Euler angles that must keep their values."""
@@ -101,7 +102,7 @@ def offsets_for(bones: Bones, samples: Samples, swings: Swings, weights: Floats)
     if swings.spins.any():
         along = np.broadcast_to((0, 1, 0), (*turns.shape[:-1], 3))
         turns = rotations.multiply(turns, rotations.from_axis_angle(along, swings.spins * weights))
-    extents = 1 + (swings.extents - 1) * weights
+    extents = 1.0 + (swings.extents - 1.0) * weights
     bone_axes = unit(transposed(samples.linear))  # As rows.
     handedness = np.sign(dot(cross(*np.moveaxis(bone_axes, -2, 0)[:2]), bone_axes[..., 2, :]))
 

@@ -36,7 +36,7 @@ def _moved(name: str, values: Floats, matrix: Floats, *, is_change: bool) -> Flo
     """A vertex attribute under a matrix, or with `is_change` a morph target's."""
     linear = matrix[:3, :3]
     if name == "POSITION":
-        return values @ linear.T + (0 if is_change else matrix[:3, 3])
+        return values @ linear.T + (0.0 if is_change else matrix[:3, 3])
     across = inverse(linear).T if name == "NORMAL" else linear
     turned = values[:, :3] @ across.T / np.cbrt(abs(np.linalg.det(across)) or 1)
     if is_change:

@@ -64,7 +64,7 @@ class Batch:
             self.rounds.append(reach)
             reach = reach[reach]
 
-    def gather(self, values: Floats, spare: Floats | float) -> Floats:
+    def gather(self, values: np.ndarray, spare: Floats | float) -> np.ndarray:
         """Values (times, springs, ...) by slot."""
         by_slot = columns(values, self._sources)
         by_slot[:, ~self.used] = spare
@@ -84,7 +84,7 @@ class Batch:
         np.matmul(rows.reshape(shape).swapaxes(0, 1), members, sums.swapaxes(0, 1))
         return sums.reshape(rows.shape)
 
-    def blocked(self, values: Floats) -> Floats:
+    def blocked(self, values: np.ndarray) -> np.ndarray:
         """Values (slots, ...) as (blocks, size, width)."""
         return values.reshape(self.count, self.size, -1)
 

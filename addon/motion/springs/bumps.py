@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import Floats, Ints, dot, norm, unit
+from ..arrays import Bools, Floats, Ints, dot, norm, unit
 from .blocks import Batch
 from .forces import Forces
 from .touches import Touches
@@ -12,7 +12,7 @@ from .walls import Rows
 _EASE = 4.0
 
 
-def bumping_pairs(batch: Batch, bumps: Floats) -> Ints:
+def bumping_pairs(batch: Batch, bumps: Bools) -> Ints:
     """(pairs, 2) of slots, from the switch (springs,). A spring never bumps its own parent."""
     on = batch.blocked(batch.gather(bumps[None], False)[0])
     blocks, first, second = np.nonzero(np.triu(on & on.swapaxes(1, 2), 1))
@@ -29,9 +29,8 @@ def bumps(
     arms, before = (one[pairs[:, 0]] - one[pairs[:, 1]] for one in (tips, tips_before))
     moves = arms - before
     near = np.flatnonzero(norm(arms) < 2 * radii + spacing + norm(moves))
-    pairs, radii, spacing, arms, before, moves = (
-        one[near] for one in (pairs, radii, spacing, arms, before, moves)
-    )
+    pairs, radii, spacing = pairs[near], radii[near], spacing[near]
+    arms, before, moves = arms[near], before[near], moves[near]
 
     # Weights that would meet during the step are parted along the line on which they meet.
     speed, closing = dot(moves, moves) + 1e-30, -dot(before, moves)

@@ -220,7 +220,7 @@ class Collisions:
         return pick(Marks(ends, weights, colliders, owners, parts, points, normals, gaps), kept)
 
 
-def _taken(values: Floats, index: Ints) -> Floats:
+def _taken(values: np.ndarray, index: Ints) -> np.ndarray:
     """As `values[index]`, stored with the pairs side by side, which numpy is faster along."""
     return values.T.take(index.T, -1).T
 

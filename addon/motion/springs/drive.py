@@ -145,7 +145,7 @@ class Animation:
         turns, lengths = rotations.from_matrices(axes), track.lengths[..., None]
         return _Samples(turns, places, lengths, tips, keyed, track.breeze)
 
-    def epochs(self, steps: Floats) -> Ints:
+    def epochs(self, steps: Floats | Ints) -> Ints:
         """How often each spring has been reset by these times, which count in steps."""
         assert self._springs
         return self._springs.epochs(steps * self._stride)

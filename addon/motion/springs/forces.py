@@ -141,7 +141,7 @@ class Sharing:
 
     def _blown(self, drive: Drive, settings: dict[str, Floats]) -> tuple[Any, Any]:
         """The push of the wind and of the flutter. Either may be 0."""
-        wind = 0 if drive.breeze is None else drive.breeze
+        wind = 0.0 if drive.breeze is None else drive.breeze
         if self._air is None:
             return wind, 0
         gusts = self._air.wind(drive.seconds, settings["windDirection"])

@@ -1,6 +1,7 @@
 """Constraints on distances between points of the springs: links, contacts and friction."""
 
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
@@ -60,7 +61,7 @@ class Walls:
         self._stiffness: Floats | float = 0.0
         self._matrix: Floats | None = None
 
-    def spread(self, values: Floats) -> Floats:
+    def spread(self, values: np.ndarray) -> np.ndarray:
         """Values (rows, ...) as (blocks, rows, ...), padded with zeros."""
         if self._batch.count == 1:
             return values[None]
@@ -85,6 +86,7 @@ class Walls:
                 self._matrix += pushes @ slopes
         if not np.count_nonzero(stiffness):
             return False
+        assert self._matrix is not None
         system.matrix[:] += self._matrix
         system.torques[:] -= transposed(self.slopes) @ (stiffness * self._gaps)
         return True
@@ -99,4 +101,5 @@ class Walls:
     def bracing(self, forces: Floats) -> Floats:
         """(slots,): the sideways stiffness that these forces give each tip, as tension does."""
         shares = np.abs(self.rows.weights * (forces * self.rows.curvature)[:, None])
-        return np.bincount(self._slots.ravel(), shares.ravel(), self._batch.slots)
+        sums = np.bincount(self._slots.ravel(), shares.ravel(), self._batch.slots)
+        return cast(Floats, sums)  # The stubs overlook that weights make the sums floats.
