@@ -1,1 +1,1 @@
-"""The mathematics of the motion, in numpy alone."""
+"""This package holds the settings and the mathematics of the motion, in numpy alone."""

@@ -1,4 +1,8 @@
-"""Array types, and the few vector operations that numpy lacks."""
+"""This module defines the array types and the few array operations that numpy lacks.
+
+A record is an array, None, or a dataclass or dictionary of records. `combine`, `leaves`, `join`
+and `pick` work on all the arrays of a record at once.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import fields, is_dataclass, replace
@@ -15,31 +19,33 @@ Floats32 = NDArray[np.float32]
 """Single precision is what Blender stores, and so what `foreach_get` copies fastest."""
 
 TINY = 1e-30
+"""This number is added to a divisor that may be 0."""
 
 Record = TypeVar("Record")
 
 
 def dot(a: Floats, b: Floats) -> Floats:
-    """Dot products along the last axis."""
+    """Return the dot products of two arrays of vectors along their last axis."""
     return np.einsum("...i,...i->...", a, b)
 
 
 def norm(vectors: Floats) -> Floats:
+    """Return the lengths of vectors that lie along the last axis."""
     return np.sqrt(dot(vectors, vectors))
 
 
 def unit(vectors: Floats) -> Floats:
-    """Vectors of length 1. A zero vector stays zero."""
+    """Return the vectors scaled to length 1. A zero vector stays zero."""
     return vectors / (norm(vectors) + TINY)[..., None]
 
 
 def apply(matrices: Floats, vectors: Floats) -> Floats:
-    """Matrices (..., m, n) times vectors (..., n)."""
+    """Multiply each matrix (..., m, n) by its vector (..., n)."""
     return np.einsum("...ij,...j->...i", matrices, vectors)
 
 
 def cross(a: Floats, b: Floats) -> Floats:
-    """As `np.cross`, at a third of its cost."""
+    """Return the cross products of vectors (..., 3), at a third of the cost of `np.cross`."""
     crossed = np.empty_like(a, float, shape=np.broadcast(a, b).shape)
     x, y, z, u, v, w = a[..., 0], a[..., 1], a[..., 2], b[..., 0], b[..., 1], b[..., 2]
     crossed[..., 0], crossed[..., 1], crossed[..., 2] = y * w - z * v, z * u - x * w, x * v - y * u
@@ -51,74 +57,76 @@ def transposed(matrices: Floats) -> Floats:
 
 
 def compose(a: Floats, b: Floats) -> Floats:
-    """As `a @ b`, which is slower for small matrices that are stored `by_component`."""
+    """Return `a @ b`, faster than `@` does for small matrices that are stored `by_component`."""
     return np.einsum("...ij,...jk->...ik", a, b)
 
 
 def by_component(values: Floats) -> Floats:
-    """The same values (times, items, ...), stored so that the items lie side by side.
+    """Return the same values (times, items, ...), laid out with the items adjacent in memory.
 
-    numpy is several times faster along a long axis than along one of three, and its results keep
-    the order in which their operands are stored. The order changes no result.
+    numpy is several times faster along a long axis than along an axis of three, and its results
+    keep the memory layout of their operands. The layout changes no result.
     """
     return np.moveaxis(np.ascontiguousarray(np.moveaxis(values, 1, -1)), -1, 1)
 
 
 def columns(values: np.ndarray, items: Ints) -> np.ndarray:
-    """As `values[:, items]`, stored `by_component`."""
+    """Return `values[:, items]` in the memory layout of `by_component`."""
     return np.moveaxis(np.moveaxis(values, 1, -1).take(items, -1), -1, 1)
 
 
 def filled(times: int, items: int, value: Floats) -> Floats:
-    """One value for each time and item, stored `by_component`."""
+    """Return an array (times, items, ...) that repeats `value`, in the layout of `by_component`."""
     return np.moveaxis(np.tile(value[..., None], (times, *[1] * value.ndim, items)), -1, 1)
 
 
-def stacked(parts: Sequence[Floats]) -> Floats:
-    """As `np.stack(parts, -1)`, stored with each part in one piece."""
-    return np.moveaxis(np.stack(parts), 0, -1)
+def stacked(*components: Floats) -> Floats:
+    """Stack arrays along a new last axis, and keep each of them contiguous in memory."""
+    return np.moveaxis(np.stack(components), 0, -1)
 
 
 def inverse(matrices: Floats) -> Floats:
-    """Inverses of 3 x 3 matrices or 4 x 4 transforms. One that is flat gets the identity."""
+    """Invert 3 x 3 matrices or 4 x 4 affine transforms. A singular matrix gives the identity."""
     matrices = np.asarray(matrices, float)
     x, y, z = np.moveaxis(matrices[..., :3, :3], -1, 0)
-    found = np.zeros_like(matrices)
-    found[..., 0, :3], found[..., 1, :3], found[..., 2, :3] = cross(y, z), cross(z, x), cross(x, y)
-    volumes = dot(found[..., 0, :3], x)
-    flat = np.abs(volumes) < TINY
-    found /= np.where(flat, 1, volumes)[..., None, None]
+    inverses = np.zeros_like(matrices)
+    linear = inverses[..., :3, :3]
+    linear[..., 0, :], linear[..., 1, :], linear[..., 2, :] = cross(y, z), cross(z, x), cross(x, y)
+    determinants = dot(linear[..., 0, :], x)
+    singular = np.abs(determinants) < TINY
+    inverses /= np.where(singular, 1, determinants)[..., None, None]
     if matrices.shape[-1] == 4:
-        found[..., :3, 3], found[..., 3, 3] = -apply(found[..., :3, :3], matrices[..., :3, 3]), 1
-    found[flat] = np.eye(matrices.shape[-1])
-    return found
+        inverses[..., :3, 3], inverses[..., 3, 3] = -apply(linear, matrices[..., :3, 3]), 1
+    inverses[singular] = np.eye(matrices.shape[-1])
+    return inverses
 
 
 def perpendicular(directions: Floats) -> Floats:
-    """Some unit vector at right angles to each direction (..., 3)."""
+    """Return some unit vector at right angles to each direction (..., 3)."""
     return unit(cross(directions, np.eye(3)[np.abs(directions).argmin(axis=-1)]))
 
 
-def combine(records: Sequence[Record], how: Callable[[list[Any]], Any]) -> Record:
-    """One record from several alike, by `how` on each set of matching arrays.
+def combine(records: Sequence[Record], merge: Callable[[list[np.ndarray]], Any]) -> Record:
+    """Merge records of the same structure into one, by calling `merge` on their matching arrays.
 
-    A record is an array, None, or a dataclass or dictionary of records.
+    A record is an array, None, or a dataclass or dictionary of records. Whatever is not an array
+    is taken from the first record.
     """
     first: Any = records[0]
-    alike: Sequence[Any] = records
+    items: Sequence[Any] = records
     if isinstance(first, np.ndarray):
-        return how(list(records))
+        return merge(list(items))
     if is_dataclass(first) and not isinstance(first, type):
         names = [field.name for field in fields(first)]
-        parts = {name: combine([getattr(one, name) for one in alike], how) for name in names}
+        parts = {name: combine([getattr(item, name) for item in items], merge) for name in names}
         first = replace(first, **parts)
     elif isinstance(first, dict):
-        first = {key: combine([one[key] for one in alike], how) for key in first}
+        first = {key: combine([item[key] for item in items], merge) for key in first}
     return first
 
 
-def leaves(record: Any) -> list[Floats]:
-    """A record's arrays, in an order that does not depend on how it was built."""
+def leaves(record: object) -> list[Floats]:
+    """Return all arrays in nested dataclasses and dictionaries, in the order of their names."""
     if is_dataclass(record):
         record = {field.name: getattr(record, field.name) for field in fields(record)}
     if isinstance(record, dict):
@@ -127,12 +135,12 @@ def leaves(record: Any) -> list[Floats]:
 
 
 def join(records: Sequence[Record], axis: int = 0) -> Record:
-    """Records end to end along an axis."""
+    """Concatenate the matching arrays of several records, such as dataclasses, along an axis."""
     if len(records) == 1:
         return records[0]
     return combine(records, lambda arrays: np.concatenate(arrays, axis))
 
 
 def pick(record: Record, index: Any) -> Record:
-    """A record with the same index applied to each of its arrays."""
+    """Return a record, such as a dataclass, with the same numpy index applied to all its arrays."""
     return combine([record], lambda arrays: arrays[0][index])

@@ -1,4 +1,4 @@
-"""Blends clips by priority and weight."""
+"""This module blends what several animators play, by their priorities and weights."""
 
 import numpy as np
 
@@ -8,42 +8,49 @@ from .local_offsets import NO_OFFSET, ROTATION
 
 
 def shares_of(weights: Floats, priorities: Floats, keyed: Bools) -> Floats:
-    """Each animator's share (times, animators, targets) of each target, from 0 to 1.
+    """Return each animator's influence (times, animators, targets) on each target, from 0 to 1.
 
-    `weights` (times, animators) are out of 100, and `keyed` (animators, targets) is what each keys.
+    `weights` (times, animators) are out of 100, and `keyed` (animators, targets) marks the bones or
+    properties that each animator keys. Higher priorities get their weight first. Animators of one
+    priority divide what remains in proportion to their weights.
     """
-    asked = np.multiply(weights[..., None] / 100, keyed)
-    shares, left = np.zeros_like(asked), np.ones((len(weights), 1, keyed.shape[1]))
+    requested = np.multiply(weights[..., None] / 100, keyed)
+    influences, remaining = np.zeros_like(requested), np.ones((len(weights), 1, keyed.shape[1]))
     for priority in np.unique(priorities)[::-1]:
         level = priorities == priority
-        total = asked[:, level].sum(axis=1, keepdims=True)
-        shares[:, level] = asked[:, level] * np.minimum(left / (total + TINY), 1)
-        left = np.maximum(left - total, 0)
-    return shares
+        total = requested[:, level].sum(axis=1, keepdims=True)
+        influences[:, level] = requested[:, level] * np.minimum(remaining / (total + TINY), 1)
+        remaining = np.maximum(remaining - total, 0)
+    return influences
 
 
-def scaled_to_whole(shares: Floats) -> Floats:
-    return shares / (shares.sum(axis=1, keepdims=True) + TINY)
+def scaled_to_whole(influences: Floats) -> Floats:
+    """Scale influences (times, animators, ...) to add up to 1, except where all of them are 0."""
+    return influences / (influences.sum(axis=1, keepdims=True) + TINY)
 
 
-def blend_rotations(turns: Floats, shares: Floats) -> Floats:
-    """Turns (times, animators, ..., 4) by shares (times, animators, ...) that add up to 1.
+def blend_rotations(quaternions: Floats, influences: Floats) -> Floats:
+    """Blend quaternions (times, animators, ..., 4) by influences (times, animators, ...).
 
-    Each in turn is mixed into those before it, so turns about one axis get their mean angle.
+    The influences add up to 1. Each rotation is slerped into the blend of the rotations before it,
+    so rotations about one axis get their mean angle.
     """
-    blend, so_far = turns[:, 0], shares[:, 0]
-    for number in range(1, turns.shape[1]):
-        so_far = so_far + shares[:, number]
-        part = shares[:, number] / (so_far + TINY)
-        blend = rotations.slerp(blend, turns[:, number], part[..., None])
+    blend, total = quaternions[:, 0], influences[:, 0]
+    for index in range(1, quaternions.shape[1]):
+        total = total + influences[:, index]
+        factor = influences[:, index] / (total + TINY)
+        blend = rotations.slerp(blend, quaternions[:, index], factor[..., None])
     return blend
 
 
-def blend_poses(poses: Floats, shares: Floats) -> Floats:
-    """Packed local transforms (times, animators, bones, 10). What is left goes to the rest pose."""
-    left = np.maximum(1 - shares.sum(axis=1, keepdims=True), 0)
-    shares = np.concatenate([shares, left], axis=1)
+def blend_poses(poses: Floats, influences: Floats) -> Floats:
+    """Blend packed local transforms (times, animators, bones, 10) into one pose for each time.
+
+    Where the influences (times, animators, bones) add up to less than 1, the rest pose fills in.
+    """
+    remaining = np.maximum(1 - influences.sum(axis=1, keepdims=True), 0)
+    influences = np.concatenate([influences, remaining], axis=1)
     poses = np.concatenate([poses, np.broadcast_to(NO_OFFSET, poses[:, :1].shape)], axis=1)
-    blend = np.einsum("tab,tabi->tbi", shares, poses)
-    blend[..., ROTATION] = blend_rotations(poses[..., ROTATION], shares)
+    blend = np.einsum("tab,tabi->tbi", influences, poses)
+    blend[..., ROTATION] = blend_rotations(poses[..., ROTATION], influences)
     return blend

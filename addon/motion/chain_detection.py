@@ -1,9 +1,9 @@
-"""Finds the parts of a skeleton that should swing, by their names and by their shapes."""
+"""This module finds the parts of a skeleton that should swing, by name and by shape."""
 
 import re
 from collections import defaultdict
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import compress, pairwise
 
 import numpy as np
 
@@ -37,129 +37,123 @@ _CONTROL = (
 _MARKERS = ("tip", "end", "nub", "leaf")
 _SHEETS = ("cape", "skirt", "flag")
 
-# A chain with no telling name has at least this many bones, this even and this straight.
-_FEWEST, _UNEVEN, _KINK_COSINE = 4, 2.5, 0.7
+# A chain that is found by its shape has at least this many bones, this even and this straight.
+_MIN_BONES, _MAX_LENGTH_RATIO, _MIN_BEND_COSINE = 4, 2.5, 0.7
+
+Chain = tuple[str, ...]
+"""A `Chain` lists the names of its bones, from the root to the tip."""
 
 
 @dataclass(frozen=True)
 class Bone:
+    """A `Bone` holds what the search for swinging parts needs to know about one bone."""
+
     name: str
     parent: str | None
     head: Floats
-    """In the world, at rest."""
+    """This is the world position (3,) of the bone's head in the rest pose."""
     is_free: bool
-    """It deforms, and IK does not move it."""
+    """A bone is free to swing if it deforms and IK does not move it."""
 
 
 @dataclass(frozen=True)
 class Part:
+    """A `Part` is a piece of a skeleton that should swing, such as a tail or a skirt."""
+
     kind: str
-    chains: tuple[tuple[str, ...], ...]
-    """One, or for cloth all of those that hang side by side."""
+    """This is the name of the spring preset that suits the part."""
+    chains: tuple[Chain, ...]
+    """Most parts have one chain. A cloth has all the chains that hang side by side."""
 
 
-def words(name: str) -> set[str]:
-    """Of a name such as "mixamorig:LeftEar_01" or "J_Sec_SkirtBack0", with no plural s."""
-    found = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.rpartition(":")[2])
-    lower = [word.lower() for word in found]
+def _words(name: str) -> set[str]:
+    """Return the lowercase words in a bone name such as "mixamorig:LeftEar_01".
+
+    The result also has each two neighboring words joined, and every word without a plural s.
+    """
+    pieces = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name.rpartition(":")[2])
+    lower = [word.lower() for word in pieces]
     joined = [a + b for a, b in pairwise(lower)]
     return {form for word in lower + joined for form in (word, word.removesuffix("s"))}
 
 
-def _named_kind(name: str) -> str | None:
-    own = words(name)
-    if own.intersection(_CONTROL):
+def _kind_by_name(name: str) -> str | None:
+    """Return the kind of swinging part, such as "hair", that a bone's name suggests, if any."""
+    words = _words(name)
+    if words.intersection(_CONTROL):
         return None
-    named = (
-        kind
-        for kind, keys in _PARTS.items()
-        for key in keys
-        if key in (own if key.isascii() else name)
-    )
-    return next(named, None)
+    for kind, keywords in _PARTS.items():
+        if any(keyword in (words if keyword.isascii() else name) for keyword in keywords):
+            return kind
+    return None
 
 
 class _Skeleton:
+    """A `_Skeleton` looks up bones and their children by name, and judges chains by their shape."""
+
     def __init__(self, bones: list[Bone]) -> None:
         self.bones = {bone.name: bone for bone in bones}
         self.children: dict[str | None, list[str]] = defaultdict(list)
         for bone in bones:
             self.children[bone.parent].append(bone.name)
 
-    def chains(self, members: dict[str, str]) -> list[tuple[str, ...]]:
-        """Runs of bones of one kind. At a fork, each branch is a chain of its own."""
-        below = {
-            name: [c for c in self.children[name] if members.get(c) == kind]
-            for name, kind in members.items()
-        }
-        found = []
-        for name in members:
-            if below.get(self.bones[name].parent or "") != [name]:
-                chain = [name]
-                while len(below[chain[-1]]) == 1:
-                    chain += below[chain[-1]]
-                found.append(tuple(chain))
-        return found
+    def chains(self, kinds: dict[str, str]) -> list[Chain]:
+        """Link the bones that `kinds` names into chains, each of one kind of part.
 
-    def joints(self, chain: tuple[str, ...]) -> Floats:
+        At a fork, each branch starts a chain of its own.
+        """
+        below = {
+            name: [child for child in self.children[name] if kinds.get(child) == kind]
+            for name, kind in kinds.items()
+        }
+        chains = [[name] for name in kinds if below.get(self.bones[name].parent or "") != [name]]
+        for chain in chains:
+            while len(below[chain[-1]]) == 1:
+                chain += below[chain[-1]]
+        return list(map(tuple, chains))
+
+    def heads(self, chain: Chain) -> Floats:
         return np.array([self.bones[name].head for name in chain])
 
-    def is_marker(self, name: str) -> bool:
-        """It only shows where the bone above it ends."""
-        return not self.children[name] and bool(words(name).intersection(_MARKERS))
+    def is_end_marker(self, name: str) -> bool:
+        """Return whether a bone, such as "Tail_end", only shows where its parent ends."""
+        return not self.children[name] and bool(_words(name).intersection(_MARKERS))
 
-    def above(self, name: str) -> set[str]:
-        """The words in the names of its ancestors."""
+    def ancestor_words(self, name: str) -> set[str]:
+        """Return the words in the names of all of a bone's ancestors."""
         parent = self.bones[name].parent
-        return words(parent) | self.above(parent) if parent else set()
+        return _words(parent) | self.ancestor_words(parent) if parent else set()
 
-    def looks_loose(self, chain: tuple[str, ...]) -> bool:
-        """Whether it runs to an end of the skeleton, as evenly and straight as no limb does."""
-        links = np.diff(self.joints(chain), axis=0)
-        if (
-            self.children[chain[-1]]
-            or len(chain) < 3
-            or self.above(chain[0]) & {"hand", "arm", "wing"}
-        ):
+    def looks_loose(self, chain: Chain) -> bool:
+        """Return whether a chain ends in a leaf bone, and is too even and straight to be a limb."""
+        if self.children[chain[-1]] or len(chain) < 3:
             return False
-        lengths, ways = norm(links), unit(links)
-        return bool(
-            lengths.max() <= _UNEVEN * lengths.min()
-            and dot(ways[1:], ways[:-1]).min() > _KINK_COSINE
-        )
+        if self.ancestor_words(chain[0]) & {"hand", "arm", "wing"}:
+            return False
+        segments = np.diff(self.heads(chain), axis=0)
+        lengths, directions = norm(segments), unit(segments)
+        is_even = lengths.max() <= _MAX_LENGTH_RATIO * lengths.min()
+        return bool(is_even and dot(directions[1:], directions[:-1]).min() > _MIN_BEND_COSINE)
 
-    def by_shape(self, chains: list[tuple[str, ...]]) -> list[tuple[str, tuple[str, ...]]]:
-        """For loose chains under one bone."""
-        ways = unit(np.array([self.joints(one)[-1] - self.joints(one)[0] for one in chains]))
-        shortest = min(map(len, chains))
-        if "head" in self.above(chains[0][0]):
-            return [
-                ("antenna" if way[2] > 0.5 else "hair", one)
-                for one, way in zip(chains, ways, strict=True)
-                if len(one) >= 3
-            ]
-        if (ways[:, 2] < -0.5).all() and len(chains) >= (3 if shortest >= _FEWEST else 5):
-            return [
-                (
-                    "skirt"
-                    if order_of(np.array([self.joints(c)[-1] for c in chains]))[1]
-                    else "cape",
-                    one,
-                )
-                for one in chains
-            ]
-        # Pairs are limbs, and what rises is a neck.
-        spans = np.array([norm(np.ptp(self.joints(one), axis=0)) for one in chains])
-        alone = np.isclose(spans[:, None], spans, rtol=0.02).sum(axis=1) == 1
-        return [
-            ("tail", one)
-            for one, way, is_alone in zip(chains, ways, alone, strict=True)
-            if is_alone and len(one) >= _FEWEST and way[2] < 0.5
-        ]
+    def kinds_by_shape(self, chains: list[Chain]) -> dict[Chain, str]:
+        """Guess the kind of part of each loose chain under one bone, and omit any doubtful ones."""
+        heads = {chain: self.heads(chain) for chain in chains}
+        rises = {chain: unit(points[-1] - points[0])[2] for chain, points in heads.items()}
+        if "head" in self.ancestor_words(chains[0][0]):
+            return {chain: "antenna" if rises[chain] > 0.5 else "hair" for chain in chains}
+        min_chains = 3 if min(map(len, chains)) >= _MIN_BONES else 5
+        if len(chains) >= min_chains and all(rise < -0.5 for rise in rises.values()):
+            _, is_ring = order_of(np.array([points[-1] for points in heads.values()]))
+            return dict.fromkeys(chains, "skirt" if is_ring else "cape")
+        # Chains of equal size are pairs of limbs, and a chain that rises is a neck.
+        sizes = np.array([norm(np.ptp(points, axis=0)) for points in heads.values()])
+        unpaired = compress(chains, np.isclose(sizes[:, None], sizes, rtol=0.02).sum(axis=1) == 1)
+        tails = [chain for chain in unpaired if len(chain) >= _MIN_BONES and rises[chain] < 0.5]
+        return dict.fromkeys(tails, "tail")
 
 
 def order_of(points: Floats) -> tuple[list[int], bool]:
-    """The order of points (points, 3) across a cloth, and whether it closes into a ring."""
+    """Return the order of points (points, 3) across a cloth, and whether they form a ring."""
     centered = points - points.mean(axis=0)
     _, spread, axes = np.linalg.svd(centered)
     flat = centered @ axes[:2].T
@@ -172,31 +166,31 @@ def order_of(points: Floats) -> tuple[list[int], bool]:
 
 
 def find_parts(bones: list[Bone]) -> list[Part]:
+    """Return the parts of a skeleton that should swing, found first by name and then by shape."""
     skeleton = _Skeleton(bones)
     free = [bone.name for bone in bones if bone.is_free]
-    named = {name: kind for name in free if (kind := _named_kind(name))}
-    kinds = {
+    named = {name: kind for name in free if (kind := _kind_by_name(name))}
+    bone_kinds = {
         name: kind
         for name, kind in named.items()
-        if not (skeleton.is_marker(name) and skeleton.bones[name].parent in named)
+        if not (skeleton.is_end_marker(name) and skeleton.bones[name].parent in named)
     }
-    found = [(kinds[chain[0]], chain) for chain in skeleton.chains(kinds)]
+    chain_kinds = {chain: bone_kinds[chain[0]] for chain in skeleton.chains(bone_kinds)}
 
-    unnamed = {
-        name: "" for name in free if name not in named and not words(name) & {*_BODY, *_CONTROL}
-    }
+    others = [name for name in free if name not in named and not _words(name) & {*_BODY, *_CONTROL}]
     siblings = defaultdict(list)
-    for chain in skeleton.chains(unnamed):
-        # With nothing above it, its first bone is what it hangs from.
+    for chain in skeleton.chains(dict.fromkeys(others, "")):
+        # A chain that has no parent hangs from its own first bone.
         loose = chain if skeleton.bones[chain[0]].parent else chain[1:]
         if loose and skeleton.looks_loose(loose):
             siblings[skeleton.bones[loose[0]].parent].append(loose)
-    found += [one for chains in siblings.values() for one in skeleton.by_shape(chains)]
+    for chains in siblings.values():
+        chain_kinds |= skeleton.kinds_by_shape(chains)
 
     grouped = defaultdict(list)
-    for kind, chain in found:
+    for chain, kind in chain_kinds.items():
         # A skirt's chains may hang from both thighs. Scarves and ribbons are no part of a cape.
-        word = min(words(chain[0]).intersection(_PARTS[kind]), default="")
+        word = min(_words(chain[0]).intersection(_PARTS[kind]), default="")
         is_sheet = kind in _SHEETS and word not in ("scarf", "ribbon", "sash")
         grouped[kind, word if is_sheet else chain].append(chain)
     return [Part(kind, tuple(chains)) for (kind, _), chains in grouped.items()]

@@ -1,4 +1,4 @@
-"""Clocks, fades and tweens, as functions of time. Times are arrays (times,) of seconds."""
+"""This module evaluates clocks, fades and tweens at times, which are arrays (times,) of seconds."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -8,13 +8,13 @@ import numpy as np
 from .arrays import Bools, Floats
 
 Signal = Callable[[Floats], Floats]
-"""A value (times, ...) for each time."""
+"""A `Signal` is a function that returns a value (times, ...) for each time."""
 
 Mix = Callable[[Floats, Floats, Floats], Floats]
-"""From one value at a share of 0 to another at 1."""
+"""A `Mix` is a function `(a, b, factor)` that interpolates from `a` at 0 to `b` at 1."""
 
 # Times closer than this are one time, so rounding cannot put a frame on the wrong side of a step.
-_SAME = 1e-6
+_EPSILON = 1e-6
 
 EASINGS: dict[str, Signal] = {
     "step": np.floor,
@@ -24,59 +24,61 @@ EASINGS: dict[str, Signal] = {
     "in-out": lambda t: np.where(t < 0.5, 2 * t * t, 1 - 2 * (1 - t) ** 2),
 }
 
-_NODES, _WEIGHTS = np.polynomial.legendre.leggauss(3)
+_GAUSS_POINTS, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(3)
 
 
 def elapsed(speed: Signal, start: float, seconds: Floats, breaks: Floats) -> Floats:
-    """The integral of a speed from `start`, which is smooth between the sorted times `breaks`.
+    """Integrate a clock's speed from `start` to each of the times in `seconds`.
 
-    It is summed outward from the start, so the result at a time is the same whatever else is asked.
+    The speed must be smooth between the sorted times `breaks`. The integral is summed outward from
+    the start, so the result at one time does not depend on which other times are asked for.
     """
 
-    def between(early: Floats, late: Floats) -> Floats:
-        halves = (late - early) / 2
-        times = (early + halves)[:, None] + halves[:, None] * _NODES
-        return speed(times.ravel()).reshape(times.shape) @ _WEIGHTS * halves
+    def integral(lower: Floats, upper: Floats) -> Floats:
+        halves = (upper - lower) / 2
+        times = (lower + halves)[:, None] + halves[:, None] * _GAUSS_POINTS
+        return speed(times.ravel()).reshape(times.shape) @ _GAUSS_WEIGHTS * halves
 
-    found = np.zeros(len(seconds))
+    totals = np.zeros(len(seconds))
     for sign in (1, -1):
         side = sign * seconds > sign * start
         if side.any():
             inner = np.sort(sign * breaks)
             inner = inner[(inner > sign * start) & (inner < (sign * seconds[side]).max())]
-            marks = np.append(start, sign * inner)
-            sums = np.append(0, np.cumsum(between(marks[:-1], marks[1:])))
+            edges = np.append(start, sign * inner)
+            sums = np.append(0, np.cumsum(integral(edges[:-1], edges[1:])))
             last = np.searchsorted(inner, sign * seconds[side])
-            found[side] = sums[last] + between(marks[last], seconds[side])
-    return found
+            totals[side] = sums[last] + integral(edges[last], seconds[side])
+    return totals
 
 
 def clip_time(played: Floats, length: float, *, loop: bool) -> Floats:
-    """Where in a clip a clock is that has run for these seconds."""
+    """Return the time within a clip of `length` seconds after it has run for `played` seconds.
+
+    A clip that does not loop holds its ends.
+    """
     if loop and length > 0:
-        played = (played + _SAME) % length - _SAME
+        played = (played + _EPSILON) % length - _EPSILON
     return np.clip(played, 0, length)
 
 
 @dataclass(frozen=True)
 class Change:
-    """A fade or a tween."""
+    """A `Change` is a fade or a tween, which eases a value to the goal `to` over some seconds."""
 
     start: float
     duration: float
     easing: str
     to: tuple[float, ...]
 
-    def has_begun(self, seconds: Floats) -> Bools:
-        return seconds >= self.start - _SAME
-
     def progress(self, seconds: Floats) -> Floats:
-        shares = np.clip((seconds - self.start) / max(self.duration, _SAME), 0, 1)
-        return np.where(seconds >= self.start + self.duration - _SAME, 1, shares)
+        """Return the fraction of the duration that has passed at each time, before easing."""
+        fractions = np.clip((seconds - self.start) / max(self.duration, _EPSILON), 0, 1)
+        return np.where(seconds >= self.start + self.duration - _EPSILON, 1, fractions)
 
 
-def lerp(a: Floats, b: Floats, shares: Floats) -> Floats:
-    return a + (b - a) * shares
+def lerp(a: Floats, b: Floats, factors: Floats) -> Floats:
+    return a + (b - a) * factors
 
 
 def changed(
@@ -86,20 +88,21 @@ def changed(
     mix: Mix = lerp,
     overruling: Callable[[Floats], tuple[Floats, Bools]] | None = None,
 ) -> Floats:
-    """Values (times, width). Each change starts from the value then showing, and leaves its end.
+    """Return the values (times, width) of the signal `base` with fades or tweens applied to it.
 
-    `overruling` gives values, and the times at which they count. Only a running change beats them.
+    Each change starts from the value that shows at its start, and holds its goal afterward.
+    `overruling` returns other values and a mask of the times at which they apply. Those values
+    replace the base and any finished change, but not a change that is running.
     """
     changes = sorted(changes, key=lambda change: change.start)
     times = np.concatenate([[change.start for change in changes], seconds])
     values = base(times)
-    others, count = overruling(times) if overruling else (values, np.zeros(len(times), bool))
-    values = np.where(count[:, None], others, values)
-    for number, change in enumerate(changes):
-        start, progress = values[number], change.progress(times)
-        moved = mix(start, np.array(change.to), EASINGS[change.easing](progress)[:, None])
-        moved = np.where(
-            (count & (times > change.start + change.duration + _SAME))[:, None], others, moved
-        )
-        values = np.where(change.has_begun(times)[:, None], moved, values)
+    overrides, applies = overruling(times) if overruling else (values, np.zeros(len(times), bool))
+    values = np.where(applies[:, None], overrides, values)
+    for index, change in enumerate(changes):
+        factors = EASINGS[change.easing](change.progress(times))
+        eased = mix(values[index], np.array(change.to), factors[:, None])
+        has_ended = times > change.start + change.duration + _EPSILON
+        eased = np.where((applies & has_ended)[:, None], overrides, eased)
+        values = np.where((times >= change.start - _EPSILON)[:, None], eased, values)
     return values[len(changes) :]

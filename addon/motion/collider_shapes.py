@@ -1,7 +1,8 @@
-"""The shapes of colliders. Points are (points, 3) in a collider's own rigid frame, in meters.
+"""This module measures distances to the shapes of colliders.
 
-Each point comes with its collider's `size` (points, 4): three half extents, and for a capsule half
-the distance between the centers of its ends.
+Points are (points, 3) in meters, in the collider's frame without its scale. Each point comes with
+its collider's size (points, 4): three half extents, and for a capsule half the distance between the
+centers of its ends.
 """
 
 from collections.abc import Callable
@@ -12,51 +13,52 @@ import numpy as np
 
 from .arrays import TINY, Floats, dot, norm, unit
 
+_SEARCH_STEPS = np.linspace(0.5, -0.5, 9), np.array([1, 0, -1]) / 16, np.array([1, 0, -1]) / 32
+
 
 class Shape(Protocol):
+    """A `Shape` answers the distance queries that the solver makes of one kind of collider."""
+
     @property
     def stops_bones(self) -> bool:
-        """Whether a bone can be in it while both its ends are out."""
+        """Return whether the middle of a bone can be in the collider while both ends are out."""
+        return True
 
     def surface(self, points: Floats, sizes: Floats, anchors: Floats) -> tuple[Floats, Floats]:
-        """Each point's distance from the surface, negative when in, and the direction out.
+        """Return each point's signed distance from the surface, and the direction that leads out.
 
-        `anchors` are where each point's chain hangs from.
+        The distance is negative in the collider. `anchors` are the roots of the points' chains.
         """
 
     def deepest(self, starts: Floats, ends: Floats, sizes: Floats, anchors: Floats) -> Floats:
-        """The share of the way along each segment at which it is nearest, or farthest in."""
+        """Return the fraction of the way along each segment at which its signed distance is least.
+
+        By default, the search takes the best of nine points and then refines that point twice.
+        """
+        fractions = np.zeros(len(starts))
+        segments = np.flatnonzero((starts != ends).any(axis=1))
+        starts, vectors = starts[segments, None], (ends - starts)[segments, None]
+        best, rows = np.full(len(segments), 0.5), np.arange(len(segments))
+        for steps in _SEARCH_STEPS:
+            candidates = np.clip(best[:, None] + steps, 0, 1)
+            points = (starts + vectors * candidates[..., None]).reshape(-1, 3)
+            repeated = segments.repeat(len(steps))
+            distances, _ = self.surface(points, sizes[repeated], anchors[repeated])
+            # A tie goes to the first candidate, which is the segment's end and is tested anyway.
+            best = candidates[rows, distances.reshape(candidates.shape).round(7).argmin(axis=1)]
+        fractions[segments] = best
+        return fractions
 
     def reach(self, sizes: Floats) -> Floats:
-        """The radius about the origin beyond which nothing is touched."""
-
-
-def _searched(shape: Shape, starts: Floats, ends: Floats, sizes: Floats, anchors: Floats) -> Floats:
-    """`deepest` for any shape: the best of nine places, then of those about it, twice over."""
-    shares = np.zeros(len(starts))
-    rods = np.flatnonzero((starts != ends).any(axis=1))
-    starts, arms, rows = starts[rods, None], (ends - starts)[rods, None], np.arange(len(rods))
-    best = np.full(len(rods), 0.5)
-    for offsets in (
-        np.linspace(0.5, -0.5, 9),
-        np.array([1, 0, -1]) / 16,
-        np.array([1, 0, -1]) / 32,
-    ):
-        tries = np.clip(best[:, None] + offsets, 0, 1)
-        points = (starts + arms * tries[..., None]).reshape(-1, 3)
-        each = rods.repeat(len(offsets))
-        distances, _ = shape.surface(points, sizes[each], anchors[each])
-        # Of places that are as near as each other, the first is the end, which is tested anyway.
-        best = tries[rows, distances.reshape(tries.shape).round(7).argmin(axis=1)]
-    shares[rods] = best
-    return shares
+        """Return the radius about the collider's origin beyond which it touches nothing."""
 
 
 @dataclass(frozen=True)
-class Round:
-    """A sphere or a capsule along Z, perhaps squashed by its scale."""
+class Round(Shape):
+    """A `Round` is a sphere, or a capsule along Z, which its scale may squash."""
 
     inside: bool = False
+    """If this is true, the shape keeps springs inside it instead of outside."""
 
     @property
     def stops_bones(self) -> bool:
@@ -64,47 +66,44 @@ class Round:
 
     def surface(self, points: Floats, sizes: Floats, anchors: Floats) -> tuple[Floats, Floats]:
         radii, half = sizes[:, :3], sizes[:, 3]
-        arms = points.copy("K")
-        arms[:, 2] -= np.minimum(np.maximum(points[:, 2], -half), half)
-        arms /= radii
-        arms[:, 0] += 1e-12  # A point on the very axis leaves by X.
-        spans = norm(arms)
-        slopes = arms / (radii * spans[:, None])
-        steepness = norm(slopes) * (-1 if self.inside else 1)
-        return (spans - 1) / steepness, slopes / steepness[:, None]
+        from_axis = points.copy("K")
+        from_axis[:, 2] -= np.minimum(np.maximum(points[:, 2], -half), half)
+        from_axis /= radii
+        from_axis[:, 0] += 1e-12  # A point exactly on the axis leaves along X.
+        lengths = norm(from_axis)
+        gradients = from_axis / (radii * lengths[:, None])
+        steepness = norm(gradients) * (-1 if self.inside else 1)
+        return (lengths - 1) / steepness, gradients / steepness[:, None]
 
     def deepest(self, starts: Floats, ends: Floats, sizes: Floats, anchors: Floats) -> Floats:
-        starts, arms = starts / sizes[:, :3], (ends - starts) / sizes[:, :3]
-        half = sizes[:, 3] / sizes[:, 2]
-        level = -dot(starts[:, :2], arms[:, :2]) / (dot(arms[:, :2], arms[:, :2]) + TINY)
-        height = starts[:, 2] + arms[:, 2] * np.minimum(np.maximum(level, 0), 1)
+        starts, vectors = starts / sizes[:, :3], (ends - starts) / sizes[:, :3]
+        half, vectors_xy = sizes[:, 3] / sizes[:, 2], vectors[:, :2]
+        nearest_axis = -dot(starts[:, :2], vectors_xy) / (dot(vectors_xy, vectors_xy) + TINY)
+        height = starts[:, 2] + vectors[:, 2] * np.minimum(np.maximum(nearest_axis, 0), 1)
         starts[:, 2] -= np.minimum(np.maximum(height, -half), half)
-        return np.minimum(np.maximum(-dot(starts, arms) / (dot(arms, arms) + TINY), 0), 1)
+        return np.minimum(np.maximum(-dot(starts, vectors) / (dot(vectors, vectors) + TINY), 0), 1)
 
     def reach(self, sizes: Floats) -> Floats:
         return sizes[..., :3].max(axis=-1) + sizes[..., 3] + (np.inf if self.inside else 0)
 
 
 @dataclass(frozen=True)
-class Box:
-    stops_bones = True
+class Box(Shape):
+    """A `Box` is a collider shape that is centered on its origin and aligned with its axes."""
 
     def surface(self, points: Floats, sizes: Floats, anchors: Floats) -> tuple[Floats, Floats]:
-        past = np.abs(points) - sizes[:, :3]
-        outside, nearest_face = np.maximum(past, 0), past.max(axis=1)
-        ways = np.where(nearest_face[:, None] > 0, unit(outside), np.eye(3)[past.argmax(axis=1)])
-        return norm(outside) + np.minimum(nearest_face, 0), np.where(points < 0, -ways, ways)
-
-    def deepest(self, starts: Floats, ends: Floats, sizes: Floats, anchors: Floats) -> Floats:
-        return _searched(self, starts, ends, sizes, anchors)
+        beyond = np.abs(points) - sizes[:, :3]
+        outside, to_face = np.maximum(beyond, 0), beyond.max(axis=1)
+        normals = np.where(to_face[:, None] > 0, unit(outside), np.eye(3)[beyond.argmax(axis=1)])
+        return norm(outside) + np.minimum(to_face, 0), np.where(points < 0, -normals, normals)
 
     def reach(self, sizes: Floats) -> Floats:
         return norm(sizes[..., :3])
 
 
 @dataclass(frozen=True)
-class Plane:
-    """All that lies below Z = 0."""
+class Plane(Shape):
+    """A `Plane` is a collider shape that fills all the space below its Z = 0."""
 
     stops_bones = False
 
@@ -119,31 +118,30 @@ class Plane:
 
 
 @dataclass(frozen=True, eq=False)
-class Mesh:
-    """Triangles behind an index. Its size is its scale, relative to the scale it was indexed at."""
+class Mesh(Shape):
+    """A `Mesh` is a collider shape of triangles, which are searched through a BVH tree.
+
+    The size of a mesh is its scale, relative to the scale at which the tree was built.
+    """
 
     nearest: Callable[[Floats], tuple[Floats, Floats]]
-    """For each point, the nearest one on the mesh and the normal of its face."""
+    """This function returns the nearest point on the mesh to each point, and its face's normal."""
     radius: float
     closed: bool
-    stops_bones = True
 
     def surface(self, points: Floats, sizes: Floats, anchors: Floats) -> tuple[Floats, Floats]:
         scales = sizes[:, :3]
-        found, normals = self.nearest(points / scales)
-        found, normals = found * scales, unit(normals / scales)
-        arms = points - found
-        distances = norm(arms)
-        # An open mesh has an inside only for a chain that hangs on its front.
-        solid = self.closed | (dot(anchors - found, normals) > 0)
-        signs = np.where(solid & (dot(arms, normals) < -0.5 * distances), -1, 1)
-        ways = unit(arms) * signs[:, None]
-        # Over a face, its own normal is more exact than the index's single-precision points.
-        on_face = (dot(ways, normals) > 0.999) | (distances < 1e-6)
-        return distances * signs, np.where(on_face[:, None], normals, ways)
-
-    def deepest(self, starts: Floats, ends: Floats, sizes: Floats, anchors: Floats) -> Floats:
-        return _searched(self, starts, ends, sizes, anchors)
+        nearest, normals = self.nearest(points / scales)
+        nearest, normals = nearest * scales, unit(normals / scales)
+        vectors = points - nearest
+        distances = norm(vectors)
+        # An open mesh has an inside only for a chain that hangs in front of it.
+        has_inside = self.closed | (dot(anchors - nearest, normals) > 0)
+        signs = np.where(has_inside & (dot(vectors, normals) < -0.5 * distances), -1, 1)
+        directions = unit(vectors) * signs[:, None]
+        # Over a face, the face's normal is more exact than the tree's single-precision points.
+        on_face = (dot(directions, normals) > 0.999) | (distances < 1e-6)
+        return distances * signs, np.where(on_face[:, None], normals, directions)
 
     def reach(self, sizes: Floats) -> Floats:
         return self.radius * sizes[..., :3].max(axis=-1)

@@ -1,4 +1,4 @@
-"""Sorts things into the groups that pairs of them join."""
+"""This module finds the connected components of a graph, by union-find."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -8,17 +8,20 @@ Item = TypeVar("Item", bound=Hashable)
 
 
 def groups(items: Iterable[Item], pairs: Iterable[tuple[Item, Item]]) -> list[list[Item]]:
-    """The groups, and the items in each, keep the order of `items`."""
-    leaders = {item: item for item in items}
+    """Return the connected components of the graph whose edges are `pairs`.
 
-    def leader(item: Item) -> Item:
-        while leaders[item] != item:
-            leaders[item] = item = leaders[leaders[item]]
+    The components, and the items in each component, keep the order of `items`.
+    """
+    parents = {item: item for item in items}
+
+    def root_of(item: Item) -> Item:
+        while parents[item] != item:
+            parents[item] = item = parents[parents[item]]
         return item
 
-    for one, other in pairs:
-        leaders[leader(one)] = leader(other)
-    found = defaultdict(list)
-    for item in leaders:
-        found[leader(item)].append(item)
-    return list(found.values())
+    for a, b in pairs:
+        parents[root_of(a)] = root_of(b)
+    components = defaultdict(list)
+    for item in parents:
+        components[root_of(item)].append(item)
+    return list(components.values())

@@ -1,4 +1,7 @@
-"""Drops keys while every tip of a hierarchy stays near its place in the world."""
+"""This module drops keys while every tip of a hierarchy stays near its world position.
+
+A node here is a bone, an object or a glTF node: anything with a parent and a local transform.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -12,45 +15,52 @@ from .clocks import Mix, lerp
 from .local_offsets import LOCATION, ROTATION, SCALE
 from .springs.blocks import depths_of
 
-# The default tolerance: this many meters, or this share of a smaller model's size.
-_UNSEEN, _UNSEEN_SHARE = 1e-4, 2e-4
+# The default tolerance is this many meters, or this fraction of a model's size if that is less.
+_DEFAULT_METERS, _DEFAULT_FRACTION = 1e-4, 2e-4
 
-# A node is measured at least this share of its model's size away, so that no twist goes unnoticed.
-_LEAST_REACH = 0.05
+# A node is measured at least this fraction of its model's size away, so that any twist shows.
+_MIN_REACH = 0.05
 
-# Left for single precision, and for the times between samples.
+# The rest of the tolerance is left for single precision and for the times between samples.
 _MARGIN = 0.97
 
-# Where a tip is too far off, each round halves what its channels may miss by. Then keys are kept.
-_ROUNDS = 8
+# Where a tip is too far off, its channels' tolerances are halved this often. Then keys are kept.
+_MAX_HALVINGS = 8
 
 
 @dataclass(frozen=True)
 class Curves:
-    """One part of the local transforms of some nodes, in the numbers that are keyed."""
+    """A `Curves` holds the keyed values of the location, rotation or scale of some nodes."""
 
     nodes: Ints
     part: slice
+    """This is the slice of a packed transform that the curves animate, such as `ROTATION`."""
     values: Floats
-    """(frames, nodes, width)"""
+    """These are the values (frames, nodes, width) as they are keyed, such as Euler angles."""
     interpolate: Mix = lerp
     decode: Callable[[Floats], Floats] = np.asarray
-    """To a packed transform's numbers."""
+    """This function converts keyed values to a packed transform's, such as quaternions."""
 
 
 @dataclass(frozen=True)
 class Hierarchy:
+    """A `Hierarchy` holds trees of animated nodes, on which the error of fewer keys is measured."""
+
     parents: Ints
-    """(nodes,) with -1 for none, and parents first."""
+    """This is the index (nodes,) of each node's parent, or -1. Parents come before children."""
     reaches: Floats
-    """(nodes,): how far from its origin, in its own units, each is measured. A bone's length."""
+    """This is how far (nodes,) from its origin each node is measured, such as a bone's length.
+
+    The distance is in the node's local units.
+    """
     local: Floats
-    """(frames, nodes, 10): packed transforms."""
+    """These are the nodes' packed local transforms (frames, nodes, 10)."""
     before: Floats | None = None
-    """(frames, nodes, 4, 4): what comes between each node's parent and its local transform."""
+    """These matrices (frames, nodes, 4, 4) lie between each parent and the local transform."""
 
 
 def matrices_of(local: Floats) -> Floats:
+    """Convert packed transforms (..., 10) to matrices (..., 4, 4)."""
     matrices = np.zeros((*local.shape[:-1], 4, 4))
     matrices[..., :3, :3] = rotations.to_matrices(local[..., ROTATION]) * local[..., None, SCALE]
     matrices[..., :3, 3], matrices[..., 3, 3] = local[..., LOCATION], 1
@@ -58,49 +68,52 @@ def matrices_of(local: Floats) -> Floats:
 
 
 class _Gaps:
-    """The frames that have no key, numbered curve after curve, and the keys on either side."""
+    """A `_Gaps` lists the frames that have no key, each with the keys before and after it.
+
+    The indices run through all frames of one curve and then the next, as `_flat` lays them out.
+    """
 
     def __init__(self, kept: Bools) -> None:
-        flat, numbers = kept.T.ravel(), np.arange(kept.size)
-        self.places = np.flatnonzero(~flat)
-        self.early = np.maximum.accumulate(numbers * flat)[self.places]
-        self.late = _least_ahead(np.where(flat, numbers, kept.size))[self.places]
+        is_key, indices = kept.T.ravel(), np.arange(kept.size)
+        self.indices = np.flatnonzero(~is_key)
+        self.before = np.maximum.accumulate(indices * is_key)[self.indices]
+        self.after = _suffix_minimum(np.where(is_key, indices, kept.size))[self.indices]
 
-    def played(self, times: Floats, values: Floats, interpolate: Mix) -> Floats:
-        """Values (gaps, width) from the keys alone, for `values` that are `_flat`."""
-        now, early, late = (times[one % len(times)] for one in (self.places, self.early, self.late))
-        shares = (now - early) / (late - early + TINY)
-        return interpolate(
-            values.take(self.early, 1).T, values.take(self.late, 1).T, shares[:, None]
-        )
+    def interpolated(self, times: Floats, values: Floats, interpolate: Mix) -> Floats:
+        """Interpolate the values (gaps, width) in the gaps from the keys among `_flat` values."""
+        now, start, end = (times[at % len(times)] for at in (self.indices, self.before, self.after))
+        factors = ((now - start) / (end - start + TINY))[:, None]
+        return interpolate(values.take(self.before, 1).T, values.take(self.after, 1).T, factors)
 
-    def split(self, new: Bools, still: Bools) -> None:
-        """Put keys in some gaps, and keep only some of the others."""
-        self.early = np.maximum.accumulate(np.where(new, self.places, self.early))[still]
-        self.late = _least_ahead(np.where(new, self.places, self.late))[still]
-        self.places = self.places[still]
+    def split(self, added: Bools, remaining: Bools) -> None:
+        """Put keys in the gaps that `added` marks, and keep only the `remaining` gaps."""
+        self.before = np.maximum.accumulate(np.where(added, self.indices, self.before))[remaining]
+        self.after = _suffix_minimum(np.where(added, self.indices, self.after))[remaining]
+        self.indices = self.indices[remaining]
 
 
-def _least_ahead(numbers: Ints) -> Ints:
-    return np.minimum.accumulate(numbers[::-1])[::-1]
+def _suffix_minimum(indices: Ints) -> Ints:
+    """Return, for each entry of an array, the minimum of that entry and all entries after it."""
+    return np.minimum.accumulate(indices[::-1])[::-1]
 
 
 def _flat(values: Floats) -> Floats:
-    """Values (frames, curves, width) as (width, curves x frames)."""
+    """Reshape values (frames, curves, width) to (width, curves x frames)."""
     return values.T.reshape(values.shape[2], -1)
 
 
-def _played(times: Floats, curves: Curves, kept: Bools) -> Floats:
-    """A packed transform's numbers (frames, curves, width) from only the kept keys."""
+def _played_back(times: Floats, curves: Curves, kept: Bools) -> Floats:
+    """Return the decoded values (frames, curves, width) that the kept keys alone would play."""
     gaps, values = _Gaps(kept), _flat(curves.values).copy()
-    values[:, gaps.places] = gaps.played(times, values, curves.interpolate).T
+    values[:, gaps.indices] = gaps.interpolated(times, values, curves.interpolate).T
     return curves.decode(values.reshape(curves.values.shape[::-1]).T)
 
 
 def keys_within(times: Floats, curves: Curves, allowed: Floats, kept: Bools | None = None) -> Bools:
-    """Which keys (frames, curves) to keep, for no value to miss by more than it is allowed.
+    """Return the keys (frames, curves) to keep so that no value's error is more than `allowed`.
 
-    Each stretch that misses is split at its worst frame, until none does.
+    The search starts from the keys in `kept`, or else from the first and last. Each span with too
+    large an error is split at its worst frame until none is left, as in Douglas-Peucker.
     """
     if kept is None:
         kept = np.zeros(curves.values.shape[:2], bool)
@@ -108,44 +121,44 @@ def keys_within(times: Floats, curves: Curves, allowed: Floats, kept: Bools | No
     values, goals = _flat(curves.values), _flat(curves.decode(curves.values))
     allowed, keys = np.broadcast_to(allowed, kept.shape).T.ravel(), kept.T.flatten()
     gaps = _Gaps(kept)
-    while len(gaps.places):
-        played = curves.decode(gaps.played(times, values, curves.interpolate))
-        goal = goals.take(gaps.places, 1).T
-        misses = norm(played - goal)
-        starts = np.flatnonzero(np.diff(gaps.early, prepend=-1))
-        lengths = np.diff(starts, append=len(misses))
+    while len(gaps.indices):
+        played = curves.decode(gaps.interpolated(times, values, curves.interpolate))
+        goal = goals.take(gaps.indices, 1).T
+        errors = norm(played - goal)
+        starts = np.flatnonzero(np.diff(gaps.before, prepend=-1))
+        lengths = np.diff(starts, append=len(errors))
         if curves.part == ROTATION:
-            misses = 2 * np.minimum(misses, norm(played + goal))
-            # Keys a half turn apart would be played the other way round.
-            ends = (goals.take(one[starts], 1).T for one in (gaps.early, gaps.late))
-            misses += (dot(*ends) < 0.1).repeat(lengths)
-        excess = misses / (allowed[gaps.places] + TINY)
+            errors = 2 * np.minimum(errors, norm(played + goal))
+            # Keys half a revolution apart would be played the other way round.
+            ends = (goals.take(side[starts], 1).T for side in (gaps.before, gaps.after))
+            errors += (dot(*ends) < 0.1).repeat(lengths)
+        excess = errors / (allowed[gaps.indices] + TINY)
         worst = np.maximum.reduceat(excess, starts).repeat(lengths)
-        new = (excess > 1) & (excess == worst)
-        keys[gaps.places[new]] = True
-        gaps.split(new, (worst > 1) & ~new)
+        new_keys = (excess > 1) & (excess == worst)
+        keys[gaps.indices[new_keys]] = True
+        gaps.split(new_keys, (worst > 1) & ~new_keys)
     return keys.reshape(kept.shape[::-1]).T
 
 
-class _Reducer:
+class _ErrorMeter:
+    """An `_ErrorMeter` measures how far errors in local transforms move tips in the world."""
+
     def __init__(self, hierarchy: Hierarchy) -> None:
-        self._tree, parents = hierarchy, hierarchy.parents
+        self._tree, parents, reaches = hierarchy, hierarchy.parents, hierarchy.reaches
         depths = depths_of(parents)
         self._levels = [np.flatnonzero(depths == depth) for depth in range(depths.max() + 1)]
-        self._worlds = self._in_world(hierarchy.local)
+        self._worlds = self._world_matrices(hierarchy.local)
         self._scales = norm(transposed(self._worlds[..., :3, :3])).max(axis=(0, 2))
-        places = self._worlds[..., :3, 3]
-        self._gaps = norm(places - places[:, parents]).max(axis=0)
+        positions = self._worlds[..., :3, 3]
+        self._to_parent = norm(positions - positions[:, parents]).max(axis=0)
         roots = np.arange(len(parents))
         for level in self._levels[1:]:
             roots[level] = roots[parents[level]]
-        self.sizes = self._levers(hierarchy.reaches * self._scales)[roots]
-        """Of the model that each node is in."""
-        self._reaches = np.maximum(
-            hierarchy.reaches, _LEAST_REACH * self.sizes / (self._scales + TINY)
-        )
+        self.sizes = self._levers(reaches * self._scales)[roots]
+        """This is the size (nodes,) in meters of the whole tree that each node is in."""
+        self._reaches = np.maximum(reaches, _MIN_REACH * self.sizes / (self._scales + TINY))
 
-    def _in_world(self, local: Floats) -> Floats:
+    def _world_matrices(self, local: Floats) -> Floats:
         worlds = matrices_of(local)
         if self._tree.before is not None:
             worlds = self._tree.before @ worlds
@@ -154,54 +167,54 @@ class _Reducer:
         return worlds
 
     def _levers(self, reaches: Floats) -> Floats:
-        """The farthest, in the world, that anything is from each node that carries it."""
+        """Return the distance (nodes,) in meters from each node to the farthest tip below it."""
         levers = reaches.copy()
         for level in self._levels[:0:-1]:
-            np.maximum.at(levers, self._tree.parents[level], levers[level] + self._gaps[level])
+            np.maximum.at(levers, self._tree.parents[level], levers[level] + self._to_parent[level])
         return levers
 
     def gains(self, curves: Curves) -> Floats:
-        """Meters that a tip may move for each unit by which a curve misses."""
-        nodes = curves.nodes
-        own = np.abs(self._tree.local[:, nodes, SCALE]).max(axis=(0, 2)) + TINY
+        """Return the most meters (curves,) that a tip can move per unit of error in each curve."""
+        local_scales = np.abs(self._tree.local[:, curves.nodes, SCALE]).max(axis=(0, 2)) + TINY
         if curves.part == LOCATION:
-            return self._scales[nodes] / own
-        levers = self._levers(self._reaches * self._scales)[nodes]
-        return levers if curves.part == ROTATION else levers / own
+            return self._scales[curves.nodes] / local_scales
+        levers = self._levers(self._reaches * self._scales)[curves.nodes]
+        return levers if curves.part == ROTATION else levers / local_scales
 
     def too_far(self, local: Floats, tolerances: Floats) -> Bools:
-        """(frames, nodes): it, or something that it carries, is off by more than its tolerance."""
-        moves = transposed((self._in_world(local) - self._worlds)[..., :3, :])
-        tips = moves[..., :3, :] * self._reaches[:, None, None] + moves[..., 3:, :]
-        far = np.maximum(norm(tips).max(axis=-1), norm(moves[..., 3, :])) > tolerances
+        """Return where (frames, nodes) `local` puts a node or its descendant out of tolerance."""
+        errors = transposed((self._world_matrices(local) - self._worlds)[..., :3, :])
+        tips = errors[..., :3, :] * self._reaches[:, None, None] + errors[..., 3:, :]
+        far = np.maximum(norm(tips).max(axis=-1), norm(errors[..., 3, :])) > tolerances
         for level in self._levels[:0:-1]:
             np.logical_or.at(far.T, self._tree.parents[level], far.T[level])
         return far
 
 
 def reduce_keys(
-    times: Floats, hierarchy: Hierarchy, curves: Sequence[Curves], tolerance: float | None
+    times: Floats, hierarchy: Hierarchy, groups: Sequence[Curves], tolerance: float | None
 ) -> list[Bools]:
-    """For each set of curves, the keys (frames, nodes) to keep. None asks for the default."""
-    reducer = _Reducer(hierarchy)
-    unseen = np.minimum(reducer.sizes * _UNSEEN_SHARE, _UNSEEN)
-    tolerances = _MARGIN * (unseen if tolerance is None else np.full(len(unseen), tolerance))
-    allowed = [
-        np.tile(tolerances[one.nodes] / (reducer.gains(one) + TINY), (len(times), 1))
-        for one in curves
-    ]
-    kept = [keys_within(times, *pair) for pair in zip(curves, allowed, strict=True)]
-    for done in count():
+    """Return the keys (frames, nodes) to keep of each group of curves.
+
+    No tip of the hierarchy moves by more than `tolerance` meters. A tolerance of None stands for
+    the default, which is too small to see.
+    """
+    meter = _ErrorMeter(hierarchy)
+    default = np.minimum(meter.sizes * _DEFAULT_FRACTION, _DEFAULT_METERS)
+    tolerances = _MARGIN * (default if tolerance is None else np.full(len(default), tolerance))
+    per_curve = [tolerances[curves.nodes] / (meter.gains(curves) + TINY) for curves in groups]
+    allowed = [np.tile(errors, (len(times), 1)) for errors in per_curve]
+    kept = [keys_within(times, *pair) for pair in zip(groups, allowed, strict=True)]
+    for halvings in count():
         local = hierarchy.local.copy()
-        for one, keys in zip(curves, kept, strict=True):
-            local[:, one.nodes, one.part] = _played(times, one, keys)
-        far = reducer.too_far(local, tolerances)
-        if not any(
-            (far[:, one.nodes] & ~keys).any() for one, keys in zip(curves, kept, strict=True)
-        ):
+        for curves, keys in zip(groups, kept, strict=True):
+            local[:, curves.nodes, curves.part] = _played_back(times, curves, keys)
+        too_far = meter.too_far(local, tolerances)
+        failing = [too_far[:, curves.nodes] for curves in groups]
+        if not any((far & ~keys).any() for far, keys in zip(failing, kept, strict=True)):
             break
-        for number, one in enumerate(curves):
-            allowed[number][far[:, one.nodes]] *= 0.5
-            kept[number] |= far[:, one.nodes] & (done >= _ROUNDS)
-            kept[number] = keys_within(times, one, allowed[number], kept[number])
+        for index, curves in enumerate(groups):
+            allowed[index][failing[index]] *= 0.5
+            kept[index] |= failing[index] & (halvings >= _MAX_HALVINGS)
+            kept[index] = keys_within(times, curves, allowed[index], kept[index])
     return kept

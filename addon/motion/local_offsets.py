@@ -1,8 +1,8 @@
-"""From swings in the world to the local offsets that make bones show them.
+"""This module converts the solver's swings to the local offsets that make bones show them.
 
-Local transforms are packed as (..., 10): location, quaternion, scale. An offset adds its location
-to a bone's, turns it after its own rotation and multiplies its scale, as Blender's Copy Transforms
-does with "After Original (Split Channels)".
+A local transform is packed as (..., 10): location, quaternion, scale. An offset is such a transform
+that is added to a bone's pose. It adds its location, rotates after the bone's own rotation and
+multiplies the scale, as Blender's Copy Transforms does with "After Original (Split Channels)".
 """
 
 from dataclasses import dataclass
@@ -10,34 +10,20 @@ from enum import IntEnum
 
 import numpy as np
 
-from . import rotations
-from .arrays import (
-    TINY,
-    Bools,
-    Floats,
-    Ints,
-    Strings,
-    apply,
-    cross,
-    dot,
-    filled,
-    inverse,
-    norm,
-    transposed,
-    unit,
-)
+from . import arrays, rotations
+from .arrays import TINY, Bools, Floats, Ints, Strings, apply, cross, dot, norm, transposed, unit
 from .springs.blocks import depths_of
 from .springs.model import Swings, Track
 
 LOCATION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)
 NO_OFFSET = np.array([0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1])
 
-# Scale that differs between axes by less than this share is rounding.
-_EVEN = 1e-5
+# A scale whose axes differ by less than this fraction counts as uniform.
+_UNIFORM_TOLERANCE = 1e-5
 
 
 class Slack(IntEnum):
-    """How a spring shows that it is shorter than the animation has it."""
+    """A `Slack` says how a bone shows that its spring is shorter than the animated length."""
 
     SHORTENS = 0
     MOVES_CHILDREN = 1
@@ -46,167 +32,163 @@ class Slack(IntEnum):
 
 @dataclass(frozen=True)
 class Bones:
-    """How the springs' bones are built. Every array is (springs, ...)."""
+    """A `Bones` holds the fixed properties of the springs' bones, as arrays (springs, ...)."""
 
     parents: Ints
     inherits_rotation: Bools
     inherits_scale: Bools
     modes: Strings
-    """Blender's rotation modes, as strings."""
+    """These are the bones' rotation modes, such as "XYZ" or "QUATERNION"."""
     locks: Bools
-    """(springs, 3): the Euler angles that must keep their values."""
+    """This mask (springs, 3) marks the Euler angles that must keep their animated values."""
     slack: Ints
+    """This is each bone's `Slack`, which says how it shows a rope that is not taut."""
     is_object: Bools
-    """An object's offset moves it along its own turned and scaled axes."""
+    """This mask marks objects, whose offsets move them along their rotated and scaled axes."""
     tip_axes: Ints
-    """Its own axis that points most nearly at the tip."""
+    """This is the index of each bone's local axis that points most nearly at its tip."""
 
 
 @dataclass(frozen=True)
 class Samples:
-    """The plain animation of the springs' bones. Every array is (frames, springs, ...)."""
+    """A `Samples` holds the bones' animation without springs, as arrays (frames, springs, ...)."""
 
     track: Track
     linear: Floats
-    """The 3 x 3 part of each bone's world matrix."""
+    """This is the 3 x 3 part of each bone's world matrix."""
     local: Floats
-    """Local transforms, with the artist's constraints taken in."""
+    """These are the bones' packed local transforms, including the artist's constraints."""
     eulers: Floats
-    """The artist's Euler angles, which say how many turns a rotation has made."""
+    """These are the artist's Euler angles, which tell how many revolutions a bone has made."""
 
 
-def _mirrored(turns: Floats, scales: Floats) -> Floats:
-    """The same turns, seen from the other side of a scale's negative axes."""
+def _mirrored(quaternions: Floats, scales: Floats) -> Floats:
+    """Return the rotations as they appear in axes that a negative scale has mirrored."""
     if not (scales < 0).any():
-        return turns
+        return quaternions
     signs = np.where(scales < 0, -1.0, 1.0)
-    return np.concatenate(
-        [turns[..., :1], turns[..., 1:] * signs * signs.prod(axis=-1, keepdims=True)], axis=-1
-    )
+    axes = quaternions[..., 1:] * signs * signs.prod(axis=-1, keepdims=True)
+    return np.concatenate([quaternions[..., :1], axes], axis=-1)
 
 
 def with_offsets(local: Floats, offsets: Floats) -> Floats:
-    """The local transforms that give the same pose with no offsets."""
-    turns = _mirrored(offsets[..., ROTATION], local[..., SCALE])
-    both = local + offsets
-    both[..., ROTATION] = rotations.multiply(local[..., ROTATION], turns)
-    both[..., SCALE] = local[..., SCALE] * offsets[..., SCALE]
-    return both
+    """Return packed local transforms (..., 10) with the offsets (..., 10) folded into them."""
+    quaternions = _mirrored(offsets[..., ROTATION], local[..., SCALE])
+    combined = local + offsets
+    combined[..., ROTATION] = rotations.multiply(local[..., ROTATION], quaternions)
+    combined[..., SCALE] = local[..., SCALE] * offsets[..., SCALE]
+    return combined
 
 
 def offsets_for(bones: Bones, samples: Samples, swings: Swings, weights: Floats) -> Floats:
-    """Offsets (frames, springs, 10). `weights` broadcasts to (frames, springs)."""
-    turns = swings.turns
+    """Return the local offsets (frames, springs, 10) that make the bones show the swings.
+
+    `weights` broadcasts to (frames, springs). It runs from 0 for no swing to 1 for the full swing.
+    """
+    quaternions = swings.turns
     if (weights != 1).any():
-        turns = rotations.scaled(turns, np.broadcast_to(weights, turns.shape[:-1]))
+        quaternions = rotations.scaled(quaternions, np.broadcast_to(weights, swings.spins.shape))
     if swings.spins.any():
-        along = np.broadcast_to((0, 1, 0), (*turns.shape[:-1], 3))
-        turns = rotations.multiply(turns, rotations.from_axis_angle(along, swings.spins * weights))
-    extents = 1.0 + (swings.extents - 1.0) * weights
-    bone_axes = unit(transposed(samples.linear))  # As rows.
+        y_axes = np.broadcast_to((0, 1, 0), (*swings.spins.shape, 3))
+        twists = rotations.from_axis_angle(y_axes, swings.spins * weights)
+        quaternions = rotations.multiply(quaternions, twists)
+    stretch = 1.0 + (swings.extents - 1.0) * weights
+    bone_axes = unit(transposed(samples.linear))  # Each row is an axis.
     handedness = np.sign(dot(cross(*np.moveaxis(bone_axes, -2, 0)[:2]), bone_axes[..., 2, :]))
 
-    offsets = filled(len(turns), len(bones.parents), NO_OFFSET)
-    own = offsets[..., ROTATION]
-    own[..., 0] = turns[..., 0] + TINY
-    own[..., 1:] = (
-        apply(bone_axes, apply(samples.track.axes, turns[..., 1:])) * handedness[..., None]
-    )
-    own /= norm(own)[..., None]
+    offsets = arrays.filled(len(quaternions), len(bones.parents), NO_OFFSET)
+    rotation, world_axes = offsets[..., ROTATION], apply(samples.track.axes, quaternions[..., 1:])
+    rotation[..., 0] = quaternions[..., 0] + TINY
+    rotation[..., 1:] = apply(bone_axes, world_axes) * handedness[..., None]
+    rotation /= norm(rotation)[..., None]
 
-    # Each bone's world matrix before its own scale: the space in which its offset acts.
+    # An offset acts in the space of its bone's world matrix, before the bone's own scale.
     spaces = samples.linear / (np.abs(samples.local[..., None, SCALE]) + TINY)
     spaces[:, ~bones.inherits_scale] = transposed(bone_axes)[:, ~bones.inherits_scale]
-    if not bones.inherits_rotation.all() or (extents != 1).any() or _is_uneven(spaces):
-        _aim_down_the_chains(bones, samples, spaces, turns, extents, offsets)
+    if not bones.inherits_rotation.all() or (stretch != 1).any() or _is_nonuniform(spaces):
+        _aim_at_tips(bones, samples, spaces, quaternions, stretch, offsets)
     if bones.locks.any():
         _keep_locks(bones, samples, offsets)
     return offsets
 
 
-def _is_uneven(spaces: Floats) -> bool:
+def _is_nonuniform(spaces: Floats) -> bool:
+    """Return whether any of the 3 x 3 matrices has shear or a non-uniform scale."""
     x, y, z = np.moveaxis(spaces, -1, 0)
     size = dot(x, x)
     errors = (dot(x, y), dot(x, z), dot(y, z), dot(y, y) - size, dot(z, z) - size)
-    return any((np.abs(error) > _EVEN * size).any() for error in errors)
+    return any((np.abs(error) > _UNIFORM_TOLERANCE * size).any() for error in errors)
 
 
-def _aim_down_the_chains(
-    bones: Bones, samples: Samples, spaces: Floats, turns: Floats, extents: Floats, offsets: Floats
+def _aim_at_tips(
+    bones: Bones, samples: Samples, spaces: Floats, swings: Floats, stretch: Floats, offsets: Floats
 ) -> None:
-    """Correct each offset for how its parent really carries it, so that its tip lands in place.
+    """Correct `offsets` in place, from the roots down, so that each tip lands where it was solved.
 
-    A parent's stretch or uneven scale is handed down, and the child's own scale takes it out again.
+    A child inherits its parent's stretch or non-uniform scale, so the child's offset cancels it.
+    `swings` are the weighted quaternions, and `stretch` the weighted length scales.
     """
-    frames, springs = turns.shape[:2]
+    frames, springs = swings.shape[:2]
     track = samples.track
-    shown = np.where(bones.slack == Slack.SHORTENS, extents, np.maximum(extents, 1))
-    # The spare last entry is what a root's parent, -1, finds.
-    swung, carried = np.tile(np.eye(3), (2, frames, springs + 1, 1, 1))
-    left_to_children = np.zeros((frames, springs + 1, 3))
+    shown = np.where(bones.slack == Slack.SHORTENS, stretch, np.maximum(stretch, 1))
+    # These are each bone's solved and actual changes in the world. A root reads the spare last row.
+    solved, actual = np.tile(np.eye(3), (2, frames, springs + 1, 1, 1))
+    child_slack = np.zeros((frames, springs + 1, 3))
     depths = depths_of(bones.parents)
     for level in (np.flatnonzero(depths == depth) for depth in range(depths.max() + 1)):
         parents, axes, space = bones.parents[level], track.axes[:, level], spaces[:, level]
-        swing = swung[:, parents] @ axes @ rotations.to_matrices(turns[:, level]) @ transposed(axes)
-        carry = np.where(
-            bones.inherits_scale[level, None, None], carried[:, parents], swung[:, parents]
-        )
-        carry = np.where(bones.inherits_rotation[level, None, None], carry, np.eye(3))
-        into_space, into_carried = inverse(space), inverse(carry @ space)
+        unscaled = solved[:, parents]
+        swing = unscaled @ axes @ rotations.to_matrices(swings[:, level]) @ transposed(axes)
+        inherited = np.where(bones.inherits_scale[level, None, None], actual[:, parents], unscaled)
+        inherited = np.where(bones.inherits_rotation[level, None, None], inherited, np.eye(3))
+        into_space, into_inherited = arrays.inverse(space), arrays.inverse(inherited @ space)
 
-        wanted = into_carried @ swing @ space
+        wanted = into_inherited @ swing @ space
         scale = norm(transposed(wanted))
-        turn = rotations.from_matrices(wanted / (scale[..., None, :] + TINY))
-        along = np.eye(3)[bones.tip_axes[level]]
-        scale *= 1 + along * (shown[:, level, None] - 1)
+        rotation = rotations.from_matrices(wanted / (scale[..., None, :] + TINY))
+        scale *= 1 + np.eye(3)[bones.tip_axes[level]] * (shown[:, level, None] - 1)
         tip = apply(into_space, axes[..., 1]) * scale
-        goal = apply(into_carried @ swing, axes[..., 1]) * shown[:, level, None]
-        turn = rotations.multiply(
-            rotations.between(apply(rotations.to_matrices(turn), tip), goal), turn
-        )
+        goal = apply(into_inherited @ swing, axes[..., 1]) * shown[:, level, None]
+        correction = rotations.between(apply(rotations.to_matrices(rotation), tip), goal)
+        rotation = rotations.multiply(correction, rotation)
         scale *= (norm(goal) / (norm(tip) + TINY))[..., None]
-        offsets[:, level, ROTATION], offsets[:, level, SCALE] = turn, scale
-        swung[:, level] = swing
-        carried[:, level] = (
-            carry @ space @ (rotations.to_matrices(turn) * scale[..., None, :]) @ into_space
-        )
+        offsets[:, level, ROTATION], offsets[:, level, SCALE] = rotation, scale
+        linear = rotations.to_matrices(rotation) * scale[..., None, :]
+        solved[:, level], actual[:, level] = swing, inherited @ space @ linear @ into_space
 
-        slack = apply(swing, axes[..., 1]) * ((extents - shown) * track.lengths)[:, level, None]
-        own = (bones.slack[level] == Slack.MOVES_ITSELF)[:, None]
-        left_to_children[:, level] = slack * ~own
-        moves = apply(into_carried, left_to_children[:, parents] + slack * own)
+        slack = apply(swing, axes[..., 1]) * ((stretch - shown) * track.lengths)[:, level, None]
+        moves_itself = (bones.slack[level] == Slack.MOVES_ITSELF)[:, None]
+        child_slack[:, level] = slack * ~moves_itself
+        moves = apply(into_inherited, child_slack[:, parents] + slack * moves_itself)
         if moves.any():
-            local = samples.local[:, level]
-            of_bones = apply(
-                rotations.to_matrices(local[..., ROTATION]), moves * np.sign(local[..., SCALE])
-            )
-            of_objects = moves / (np.abs(local[..., SCALE]) + TINY)
-            offsets[:, level, LOCATION] = np.where(
-                bones.is_object[level, None], of_objects, of_bones
-            )
+            local, is_object = samples.local[:, level], bones.is_object[level, None]
+            local_axes = rotations.to_matrices(local[..., ROTATION])
+            bone_moves = apply(local_axes, moves * np.sign(local[..., SCALE]))
+            object_moves = moves / (np.abs(local[..., SCALE]) + TINY)
+            offsets[:, level, LOCATION] = np.where(is_object, object_moves, bone_moves)
 
 
 def _keep_locks(bones: Bones, samples: Samples, offsets: Floats) -> None:
+    """Change `offsets` in place so that locked Euler angles keep their animated values."""
     locked = bones.locks.any(axis=1)
     for order in set(bones.modes[locked]):
-        which = locked & (bones.modes == order)
-        local = samples.local[:, which]
-        plain = rotations.to_eulers(local[..., ROTATION], order, samples.eulers[:, which])
-        swung = with_offsets(local, offsets[:, which])[..., ROTATION]
-        kept = np.where(bones.locks[which], plain, rotations.to_eulers(swung, order, plain))
-        turns = rotations.multiply(
-            rotations.conjugate(local[..., ROTATION]), rotations.from_eulers(kept, order)
-        )
-        offsets[:, which, ROTATION] = _mirrored(turns, local[..., SCALE])
+        mask = locked & (bones.modes == order)
+        local = samples.local[:, mask]
+        animated = rotations.to_eulers(local[..., ROTATION], order, samples.eulers[:, mask])
+        swung = with_offsets(local, offsets[:, mask])[..., ROTATION]
+        eulers = np.where(bones.locks[mask], animated, rotations.to_eulers(swung, order, animated))
+        goal = rotations.from_eulers(eulers, order)
+        rotation = rotations.multiply(rotations.conjugate(local[..., ROTATION]), goal)
+        offsets[:, mask, ROTATION] = _mirrored(rotation, local[..., SCALE])
 
 
 def changed_parts(offsets: Floats) -> Bools:
-    """Which numbers (springs, 10) of offsets (frames, springs, 10) ever do anything."""
+    """Return which components (springs, 10) of offsets (frames, springs, 10) ever move a bone."""
     return (np.abs(offsets - NO_OFFSET) > 1e-6).any(axis=0)
 
 
-def mix(a: Floats, b: Floats, share: float) -> Floats:
-    """Packed transforms from a at 0 to b at 1, as linear keys would play them."""
-    mixed = a + (b - a) * share
-    mixed[..., ROTATION] = rotations.mix(a[..., ROTATION], b[..., ROTATION], share)
+def mix(a: Floats, b: Floats, factor: float) -> Floats:
+    """Interpolate packed transforms from `a` at 0 to `b` at 1, as linear keys would play them."""
+    mixed = a + (b - a) * factor
+    mixed[..., ROTATION] = rotations.nlerp(a[..., ROTATION], b[..., ROTATION], factor)
     return mixed

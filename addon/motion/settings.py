@@ -1,4 +1,4 @@
-"""Every setting, declared once.
+"""This module declares every setting once.
 
 Blender properties, the keys and schema of the setup file and the reference in the docs are all
 made from these declarations.
@@ -9,21 +9,27 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Literal
 
-# Stands for "any number": far past real use, and safe to square in the solver.
+# This limit stands for "any number". It is far past real use, and safe to square in the solver.
 LARGEST = 1e9
 
 Values = dict[str, Any]
-"""Settings by their key in the setup file."""
+"""A `Values` maps the key of each setting, as the setup file spells it, to its value."""
 
 Kind = Literal[
     "number", "switch", "vector", "direction", "choice", "text", "color", "names", "targets"
 ]
-"""A vector has as many numbers as its default. A direction is one that is not all 0."""
+"""A `Kind` names the type of a setting's value.
+
+A vector has as many numbers as its default. A direction is a vector that is not all 0.
+"""
 
 
 @dataclass(frozen=True)
 class Setting:
-    """One setting. A default of None means that Swaykit works the value out."""
+    """A `Setting` declares one setting's key, label, default, tooltip, unit and range.
+
+    A default of None means that Swaykit works the value out.
+    """
 
     key: str
     label: str
@@ -33,17 +39,18 @@ class Setting:
     unit: str = ""
     limits: tuple[float, float] = (-LARGEST, LARGEST)
     slider: tuple[float, float] | None = None
+    """These are the soft limits of the slider in a panel."""
     choices: tuple[str, ...] = ()
     only_for: tuple[str, ...] = ()
-    """The kinds of idle motion, or shapes of collider, that have it. Empty for all."""
+    """These kinds of idle motion or shapes of collider have the setting. Empty means all do."""
     unset: str = "Automatic"
-    """What a panel calls a default of None."""
+    """A panel shows this word for a default of None."""
     takes_null: bool = False
-    """In a file, null stands for the default."""
+    """If this is true, a file may give null to ask for the default."""
 
     @cached_property
     def name(self) -> str:
-        """The key in snake_case, as Blender has it."""
+        """Return the setting's key in snake_case, as its Blender property spells it."""
         return re.sub("[A-Z]", lambda capital: "_" + capital[0].lower(), self.key)
 
 
@@ -56,9 +63,9 @@ def defaults(settings: dict[str, Setting]) -> Values:
 
 
 _POSITIVE = (0.0, LARGEST)
-_SHARE = (0.0, 1.0)
+_FRACTION = (0.0, 1.0)
 
-# A .blend stores a choice by its place in the list, so new ones go at the end.
+# A .blend stores a choice by its index in the list, so new ones go at the end.
 FABRICS = ("silk", "linen", "cotton", "wool", "canvas", "leather", "rags", "leaves", "cord")
 
 # fmt: off
@@ -80,11 +87,11 @@ SPRING = by_key(
             "A pull to the animated shape that never overshoots and that mass does not weaken",
             unit="/s²", limits=_POSITIVE, slider=(0, 100)),
     Setting("follow", "Follow", 0.0,
-            "At 0 the tip trails behind a moving body. At 1 it keeps up", limits=_SHARE),
+            "At 0 the tip trails behind a moving body. At 1 it keeps up", limits=_FRACTION),
     Setting("maxAngleDegrees", "Max Angle", 70.0,
             "Farthest swing from the animated place, in degrees", unit="°", limits=(0, 180)),
     Setting("weight", "Weight", 1.0, "Mix from the plain animation at 0 to the full swing at 1",
-            limits=_SHARE),
+            limits=_FRACTION),
     Setting("length", "Length", None,
             "Distance from the head to the swinging weight, in the world. By default it ends at "
             "the first child, or else at the tail",
@@ -115,7 +122,7 @@ SPRING = by_key(
             "Threads to other springs of the rig, which keep the distance that the animation gives "
             "their tips", "names", takes_null=True),
     Setting("linkStiffness", "Link Stiffness", 0.6,
-            "How much a link resists being pushed together. It never stretches", limits=_SHARE),
+            "How much a link resists being pushed together. It never stretches", limits=_FRACTION),
     Setting("colliders", "Colliders", (), "Objects that this spring is kept out of",
             "targets", takes_null=True),
     Setting("collideWorld", "World", False, "Also collide with every collider in the world group",
@@ -127,9 +134,9 @@ SPRING = by_key(
             "Size of the weight and thickness of the bone. It scales with the object",
             unit="m", limits=_POSITIVE, slider=(0, 0.5)),
     Setting("bounce", "Bounce", 0.3, "Share of its speed with which it leaves a hit",
-            limits=_SHARE),
+            limits=_FRACTION),
     Setting("friction", "Friction", 0.4, "How fast it stops sliding along what it touches",
-            limits=_SHARE),
+            limits=_FRACTION),
     Setting("bump", "Bump", False, "Keep its weight apart from the rig's other bumping springs",
             "switch"),
     Setting("spacing", "Spacing", 0.0, "Extra room within which bumping springs are eased apart",
@@ -208,6 +215,8 @@ WAVE = by_key(
 )
 
 SEAS = ("calm", "gentle", "choppy", "rough")
+SEA_PRESET = Setting("preset", "Preset", "gentle", "Its waves, unless they are given", "choice",
+                     choices=SEAS)
 
 PROP = by_key(
     Setting("id", "ID", "", "Its key in the map. Left empty, it is made from the object's name",
@@ -219,12 +228,12 @@ PROP = by_key(
             "text"),
 )
 
-_PLAYS = Setting("enabled", "Enabled", True, "Play. Off keeps the settings", "switch")
+_ENABLED = Setting("enabled", "Enabled", True, "Play. Off keeps the settings", "switch")
 
 ANIMATOR = by_key(
     Setting("label", "Label", "", "What the list and the map call it. By default its action's name",
             "text"),
-    _PLAYS,
+    _ENABLED,
     Setting("slot", "Slot", "",
             "Of an action that has several. Left empty, it is the one named for the object, or "
             "else the one that fits it best", "text"),
@@ -253,7 +262,7 @@ CLOCK = by_key(
 )
 
 FADE = by_key(
-    _PLAYS,
+    _ENABLED,
     _START,
     _DURATION,
     Setting("weight", "Weight", 0.0, "The weight that it goes to", unit="%", limits=(0, 100)),
@@ -261,7 +270,7 @@ FADE = by_key(
 )
 
 TWEEN = by_key(
-    _PLAYS,
+    _ENABLED,
     Setting("property", "Property", "", "What it changes, as a data path from the object", "text"),
     _START,
     _DURATION,
@@ -300,15 +309,16 @@ SCENE = by_key(
 # fmt: on
 
 
-def _defaults_for(settings: dict[str, Setting], kind: str) -> Values:
-    return {key: one.default for key, one in settings.items() if kind in (one.only_for or [kind])}
+def _defaults_for(kind: str, *settings: Setting) -> Values:
+    """Return the defaults of the settings that apply to a kind of motion or a collider shape."""
+    return {item.key: item.default for item in settings if kind in (item.only_for or [kind])}
 
 
 def idle_defaults(kind: str) -> Values:
-    """The settings that one kind of idle motion has, at their defaults."""
-    return _defaults_for(IDLE, kind) | {"kind": kind, "periodSeconds": IDLE_PERIODS[kind]}
+    """Return the default values of the settings that one kind of idle motion has."""
+    return _defaults_for(kind, *IDLE.values()) | {"kind": kind, "periodSeconds": IDLE_PERIODS[kind]}
 
 
 def collider_defaults(shape: str) -> Values:
-    """The settings that one shape of collider has, at their defaults."""
-    return _defaults_for(COLLIDER, shape) | {"shape": shape}
+    """Return the default values of the settings that one shape of collider has."""
+    return _defaults_for(shape, *COLLIDER.values()) | {"shape": shape}

@@ -17,7 +17,7 @@ def add_targets(document: Document, node: int, world: Floats, waves: Waves) -> b
     linear, up = to_world[:3, :3], inverse(to_world)[:3, 2]
     for part in mesh["primitives"]:
         points = document.values(part["attributes"]["POSITION"]) @ linear.T + to_world[:3, 3]
-        heights, slopes = waves.shapes(points)
+        heights, slopes = waves.standing_shapes(points)
         changes = {"POSITION": heights.T[..., None] * up}
         if "NORMAL" in part["attributes"]:
             # A normal n of a surface that is lifted by h(x, y) becomes n - n.z grad h.

@@ -1,4 +1,8 @@
-"""Where floating bases carry their riders. Matrices are (..., 4, 4) in the world."""
+"""This module computes how floating objects carry the objects that ride on them.
+
+A base is a floating object, such as a boat. A rider goes along with its base without being its
+child, and stays upright. Matrices are (..., 4, 4) in world space.
+"""
 
 from dataclasses import dataclass
 
@@ -10,67 +14,70 @@ from ..arrays import Floats, Ints, apply, inverse, norm, transposed, unit
 
 @dataclass(frozen=True)
 class Fleet:
-    """Riders, their bases and the parents of both. Every array is (objects, ...), with -1 for none.
+    """A `Fleet` links riders, the floating bases that they ride, and the parents of both.
 
-    A rider that shares a parent with its base already goes along with that parent.
+    Every array is (objects, ...), and an index of -1 stands for no object.
     """
 
     parents: Ints
     bases: Ints
     shared: Ints
-    """The nearest parent of a rider that is its base, or a parent of its base."""
+    """This is each rider's nearest ancestor that is also its base or an ancestor of its base.
+
+    The rider already goes along with that ancestor, whose motion must not be added twice.
+    """
     levels: Ints
-    """Higher than that of its parent and of its base."""
+    """This is the order of evaluation: an object's level is above its parent's and its base's."""
     pivots: Floats
+    """These are the centers (objects, 3) of the idle rotations, in local coordinates."""
     starts: Floats
-    """The plain matrices on the first frame."""
+    """These are the world matrices on the first frame, without idle motion."""
     parent_inverses: Floats
 
 
-def turned(matrices: Floats, turns: Floats, pivots: Floats) -> Floats:
-    """Objects turned in their own axes about their own pivots, with no shear from their scale."""
+def turned(matrices: Floats, quaternions: Floats, pivots: Floats) -> Floats:
+    """Rotate matrices (objects, 4, 4) in their local axes about their local pivots.
+
+    A non-uniform scale adds no shear.
+    """
     linear = matrices[:, :3, :3]
     axes, scales = transposed(unit(transposed(linear))), norm(transposed(linear))
     result = matrices.copy()
-    result[:, :3, :3] = axes @ rotations.to_matrices(turns) * scales[:, None]
+    result[:, :3, :3] = axes @ rotations.to_matrices(quaternions) * scales[:, None]
     result[:, :3, 3] += apply(linear - result[:, :3, :3], pivots)
     return result
 
 
-def _turn_from(start: Floats, end: Floats) -> Floats:
-    start, end = (unit(transposed(one[:, :3, :3])) for one in (start, end))
+def _rotation_between(start: Floats, end: Floats) -> Floats:
+    """Return the world rotations (objects, 4) that take the axes of `start` to those of `end`."""
+    start, end = (unit(transposed(matrices[:, :3, :3])) for matrices in (start, end))
     return rotations.from_matrices(transposed(end) @ start)
 
 
-def _with_world(matrices: Floats) -> Floats:
-    """The spare last entry is what -1 finds."""
-    return np.concatenate([matrices, np.eye(4)[None]])
+def rides(fleet: Fleet, plain: Floats, rises: Floats, tilts: Floats) -> tuple[Floats, Floats]:
+    """Return the world translations (objects, 3) and rotations (objects, 4) that riders get.
 
-
-def rides(fleet: Fleet, plain: Floats, rises: Floats, turns: Floats) -> tuple[Floats, Floats]:
-    """The move (objects, 3) and the turn about its origin (objects, 4) of each, in the world.
-
-    `rises` and `turns` are every object's idle motion.
+    `plain` are the world matrices without idle motion. `rises` (objects,) and the local quaternions
+    `tilts` (objects, 4) are every object's idle motion. A rider rotates about its own origin.
     """
-    plain, starts = _with_world(plain), _with_world(fleet.starts)
+    # The index -1 reads the identity that is appended here.
+    plain, starts = (np.concatenate([worlds, [np.eye(4)]]) for worlds in (plain, fleet.starts))
     shown = plain.copy()
-    moves, swings = np.zeros((len(turns), 3)), np.tile(rotations.IDENTITY, (len(turns), 1))
+    moves, yaws = np.zeros((len(tilts), 3)), np.tile(rotations.IDENTITY, (len(tilts), 1))
     for level in range(fleet.levels.max() + 1):
-        own = np.flatnonzero(fleet.levels == level)
-        parents, offsets = fleet.parents[own], fleet.parent_inverses[own]
-        local = inverse(plain[parents] @ offsets) @ plain[own]
-        shown[own] = shown[parents] @ offsets @ turned(local, turns[own], fleet.pivots[own])
-        shown[own, 2, 3] += rises[own]
-        riders = own[fleet.bases[own] >= 0]
+        rows = np.flatnonzero(fleet.levels == level)
+        parents, inverses = fleet.parents[rows], fleet.parent_inverses[rows]
+        local = inverse(plain[parents] @ inverses) @ plain[rows]
+        shown[rows] = shown[parents] @ inverses @ turned(local, tilts[rows], fleet.pivots[rows])
+        shown[rows, 2, 3] += rises[rows]
+        riders = rows[fleet.bases[rows] >= 0]
         if not len(riders):
             continue
         bases, shared = fleet.bases[riders], fleet.shared[riders]
         carry = shown[bases] @ inverse(starts[bases]) @ starts[shared] @ inverse(shown[shared])
         moves[riders] = (apply(carry, shown[riders, :, 3]) - shown[riders, :, 3])[:, :3]
-        swings[riders] = rotations.multiply(
-            rotations.about_z(_turn_from(starts[bases], shown[bases])),
-            _turn_from(shown[shared], starts[shared]),
-        )
-        shown[riders, :3, :3] = rotations.to_matrices(swings[riders]) @ shown[riders, :3, :3]
+        yaw = rotations.about_z(_rotation_between(starts[bases], shown[bases]))
+        yaws[riders] = rotations.multiply(yaw, _rotation_between(shown[shared], starts[shared]))
+        shown[riders, :3, :3] = rotations.to_matrices(yaws[riders]) @ shown[riders, :3, :3]
         shown[riders, :3, 3] += moves[riders]
-    return moves, swings
+    return moves, yaws

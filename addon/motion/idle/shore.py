@@ -1,4 +1,4 @@
-"""Whether a collider reaches above the water at a place."""
+"""This module tests whether a collider reaches above the water at given points."""
 
 import numpy as np
 
@@ -7,9 +7,9 @@ from ..collider_shapes import Box, Plane, Round, Shape
 
 
 def reaches_above(shape: Shape, size: Floats, starts: Floats, up: Floats) -> Bools:
-    """Whether each line from a start (lines, 3) along `up` meets a shape other than a mesh.
+    """Return whether each ray from `starts` (rays, 3) along `up` hits a primitive shape.
 
-    All is in the collider's own rigid frame, as `shapes` describes.
+    A mesh is never hit. Points and the size are in the collider's frame, as in `collider_shapes`.
     """
     if isinstance(shape, Plane):
         return starts[:, 2] <= 0
@@ -19,6 +19,6 @@ def reaches_above(shape: Shape, size: Floats, starts: Floats, up: Floats) -> Boo
         return np.maximum(ends[0].max(axis=1), 0) <= ends[1].min(axis=1)
     if not isinstance(shape, Round) or shape.inside or not size[:3].all():
         return np.zeros(len(starts), bool)
-    sizes, arms = np.tile(size, (len(starts), 1)), up * (norm(starts) + shape.reach(size))[:, None]
-    nearest = starts + arms * shape.deepest(starts, starts + arms, sizes, starts)[:, None]
+    sizes, rays = np.tile(size, (len(starts), 1)), up * (norm(starts) + shape.reach(size))[:, None]
+    nearest = starts + rays * shape.deepest(starts, starts + rays, sizes, starts)[:, None]
     return shape.surface(nearest, sizes, starts)[0] <= 0

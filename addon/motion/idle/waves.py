@@ -1,4 +1,4 @@
-"""The sea's surface: a sum of traveling sine waves."""
+"""This module computes the sea's surface as a sum of traveling sine waves."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,10 @@ from ..settings import Values
 
 
 class Waves:
-    """The height above the level is the sum of `amplitude sin(number . xy + phase - rate t)`."""
+    """A `Waves` gives the height of a sea above its still level, in meters.
+
+    The height is the sum over the waves of `amplitude sin(number . xy + phase - rate t)`.
+    """
 
     def __init__(self, waves: Sequence[Values]) -> None:
         def column(key: str) -> Floats:
@@ -19,43 +22,46 @@ class Waves:
         self.amplitudes = column("amplitude")
         self.phases = column("phaseRadians")
         self.rates = 2 * np.pi / column("periodSeconds")
-        """Radians a second."""
+        """These are the waves' angular frequencies (waves,), in radians per second."""
         directions = unit(column("direction").reshape(-1, 2))
         self.numbers = directions * (2 * np.pi / column("wavelength"))[:, None]
-        """(waves, 2): radians a meter along the world's X and Y."""
+        """These are the wave numbers (waves, 2), in radians per meter along world X and Y."""
 
-    def shapes(self, places: Floats) -> tuple[Floats, Floats]:
-        """Heights (places, 2 waves) and slopes (places, 2, 2 waves), which `weights` add up.
+    def standing_shapes(self, positions: Floats) -> tuple[Floats, Floats]:
+        """Return the heights and slopes of the two standing shapes that make up each wave.
 
-        `places` (places, 2 or 3) are in the world.
+        `positions` (points, 2 or 3) are in the world. The heights are (points, 2 x waves) and the
+        slopes (points, 2, 2 x waves). Their sum by `weights` is the surface at a given time.
         """
-        angles = places[:, :2] @ self.numbers.T + self.phases
+        angles = positions[:, :2] @ self.numbers.T + self.phases
         sines, cosines = self.amplitudes * np.sin(angles), self.amplitudes * np.cos(angles)
         slopes = np.hstack([cosines, sines])[:, None] * np.tile(self.numbers.T, 2)
         return np.hstack([sines, -cosines]), slopes
 
     def weights(self, seconds: Floats | float) -> Floats:
-        """(..., 2 waves)"""
+        """Return the weights (..., 2 x waves) of the `standing_shapes` at the given times."""
         angles = np.multiply.outer(seconds, self.rates)
         return np.concatenate([np.cos(angles), np.sin(angles)], axis=-1)
 
-    def heights(self, places: Floats, seconds: float) -> Floats:
-        return self.shapes(places)[0] @ self.weights(seconds)
+    def heights(self, positions: Floats, seconds: float) -> Floats:
+        """Return the sea's height (points,) above its level at world positions at one time."""
+        return self.standing_shapes(positions)[0] @ self.weights(seconds)
 
 
 class Moorings:
-    """What the waves do to floats that rest at these world matrices (floats, 4, 4)."""
+    """A `Moorings` computes how waves lift and tilt floating objects that stay in one position."""
 
     def __init__(self, waves: Waves, worlds: Floats) -> None:
+        """Sample the waves under objects that rest at the world matrices (objects, 4, 4)."""
         self._waves = waves
-        self._heights, self._slopes = waves.shapes(worlds[:, :3, 3])
+        self._heights, self._slopes = waves.standing_shapes(worlds[:, :3, 3])
         axes = unit(transposed(worlds[:, :3, :3]))
-        self._into_own = axes * np.sign(np.linalg.det(axes))[:, None, None]
+        self._to_local = axes * np.sign(np.linalg.det(axes))[:, None, None]
 
     def at(self, seconds: float) -> tuple[Floats, Floats]:
-        """Heights (floats,), and the turns (floats, 4) in their own axes to the normal."""
+        """Return each object's rise (objects,) and its local tilt (objects, 4) to the surface."""
         weights = self._waves.weights(seconds)
         slopes = apply(self._slopes, weights)
         tilts = rotations.from_up(unit(np.column_stack([-slopes, np.ones(len(slopes))])))
-        tilts[:, 1:] = apply(self._into_own, tilts[:, 1:])
+        tilts[:, 1:] = apply(self._to_local, tilts[:, 1:])
         return self._heights @ weights, unit(tilts)

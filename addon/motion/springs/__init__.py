@@ -1,1 +1,1 @@
-"""The spring solver. `docs/solver.md` describes its model."""
+"""This package is the spring solver, whose model `docs/solver.md` describes."""

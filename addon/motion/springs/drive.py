@@ -22,7 +22,7 @@ from ..arrays import (
     transposed,
     unit,
 )
-from ..interpolation import SLACK, Curve, sample_before
+from ..interpolation import TIME_TOLERANCE, Curve, sample_before
 from .model import ColliderTrack, Track
 
 # A bone that is scaled to nothing still needs a direction to swing about.
@@ -101,7 +101,7 @@ class _Window(Generic[Record]):
         self._epochs = np.concatenate([self._epochs, self._epochs[-1] + cuts.cumsum(axis=0)])
 
     def epochs(self, positions: Floats) -> Ints:
-        return self._epochs[np.floor(positions + SLACK).astype(int) - self._first]
+        return self._epochs[np.floor(positions + TIME_TOLERANCE).astype(int) - self._first]
 
     def between(self, low: int, high: int) -> tuple[Record, Callable[[Floats], Curve]]:
         """Forgets the samples before `low`, and gives those up to `high` and their curves."""
@@ -126,7 +126,7 @@ class Animation:
 
     def samples_for(self, step: int) -> int:
         """How many samples must have been fed before this step is taken."""
-        return max(int((step + 0.5) * self._stride + SLACK) + 3, 4)
+        return max(int((step + 0.5) * self._stride + TIME_TOLERANCE) + 3, 4)
 
     def feed(self, track: Track) -> None:
         self._springs = _fed(self._springs, self._relative(track), track.resets)

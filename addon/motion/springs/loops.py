@@ -1,4 +1,4 @@
-"""The swing that repeats with a looping animation."""
+"""This module finds the swings that repeat with a looping animation. A lap is one pass of it."""
 
 from dataclasses import replace
 from math import ceil
@@ -8,104 +8,111 @@ import numpy as np
 from ...progress import Work
 from .. import rotations
 from ..arrays import Floats, Ints, apply, dot, join, norm, pick, transposed
-from .model import ColliderTrack, Springs, Swings, Track
+from .model import Springs, Swings, Track
 from .simulation import Simulation
 
-# Two laps are the same when no quaternion differs by more than this.
-_SAME = 1e-5
-_SAME_PLACE = 0.01
-_LONGEST_SECONDS = 12
+# Two laps are the same when no spring's swing differs by more than this.
+_LAP_TOLERANCE = 1e-5
+_JUMP_METERS = 0.01
+_MAX_SETTLING_SECONDS = 12
 
-# Times that are worked out between two reports of progress.
-_PIECE = 24
+# Progress is reported each time that the swings at this many times are done.
+_TIMES_PER_REPORT = 24
 
 
 def _lap_motion(springs: Springs, cycle: Track) -> tuple[Floats, Floats]:
-    """The turn about Z (springs, 3, 3) and the move (springs, 3) of each rig over one lap."""
+    """Return how each spring's rig travels in the world over one lap of the loop.
+
+    The result is a rotation about Z (springs, 3, 3) and then a translation (springs, 3).
+    """
     _, firsts, rig_of = np.unique(springs.rigs, return_index=True, return_inverse=True)
-    leader = firsts[rig_of]
-    turn = cycle.axes[-1, leader] @ transposed(cycle.axes[0, leader])
-    yaw = np.arctan2(turn[:, 1, 0] - turn[:, 0, 1], turn[:, 0, 0] + turn[:, 1, 1])
-    turn = rotations.to_matrices(rotations.from_axis_angle(np.tile((0, 0, 1), (len(yaw), 1)), yaw))
-    return turn, cycle.heads[-1, leader] - apply(turn, cycle.heads[0, leader])
+    roots = firsts[rig_of]
+    change = cycle.axes[-1, roots] @ transposed(cycle.axes[0, roots])
+    angles = np.arctan2(change[:, 1, 0] - change[:, 0, 1], change[:, 0, 0] + change[:, 1, 1])
+    z_axes = np.tile((0, 0, 1), (len(angles), 1))
+    yaw = rotations.to_matrices(rotations.from_axis_angle(z_axes, angles))
+    return yaw, cycle.heads[-1, roots] - apply(yaw, cycle.heads[0, roots])
 
 
-def _moved(lap: Track, turn: Floats, move: Floats, followed: Ints) -> Track:
-    """The next lap. Each collider goes with one of the springs, as `followed` says."""
-    colliders: ColliderTrack | None = lap.colliders
-    if colliders:
-        places = apply(turn[followed], colliders.places) + move[followed]
-        colliders = replace(colliders, places=places, axes=turn[followed] @ colliders.axes)
-    heads = apply(turn, lap.heads) + move
-    return replace(lap, heads=heads, axes=turn @ lap.axes, colliders=colliders)
+def _next_lap(lap: Track, yaw: Floats, translation: Floats, followed: Ints) -> Track:
+    """Return a lap's animation moved on by the distance that its rigs travel in one lap.
+
+    `followed` (colliders,) is the index of the spring that each collider travels with.
+    """
+    if colliders := lap.colliders:
+        positions = apply(yaw[followed], colliders.places) + translation[followed]
+        colliders = replace(colliders, places=positions, axes=yaw[followed] @ colliders.axes)
+    heads = apply(yaw, lap.heads) + translation
+    return replace(lap, heads=heads, axes=yaw @ lap.axes, colliders=colliders)
 
 
-def _differences(one: Swings, other: Swings) -> Floats:
-    """The most that each spring differs at any time."""
-    lengths, spins = np.abs(one.extents - other.extents), np.abs(one.spins - other.spins)
-    return (norm(one.turns - other.turns) + lengths + spins).max(axis=0)
+def _differences(a: Swings, b: Swings) -> Floats:
+    """Return each spring's largest difference (springs,) between two sets of swings."""
+    lengths, twists = np.abs(a.extents - b.extents), np.abs(a.spins - b.spins)
+    return (norm(a.turns - b.turns) + lengths + twists).max(axis=0)
 
 
 def looped_swings(
     springs: Springs, cycle: Track, period: float, seconds: Floats
 ) -> Work[tuple[Swings, Floats]]:
-    """The swings at rising times from 0 to `period`, equal at both ends, and the radians (springs,)
-    by which each had to be corrected for that.
+    """Return swings that are equal at both ends of a loop, and the correction that this took.
 
-    The last sample of `cycle` repeats its first, perhaps in another place. Laps are run until one
-    repeats the one before. The result fades from the last lap to the one before it, which ends as
-    the last begins, so even a swing that never settles closes smoothly.
+    `seconds` are rising times from 0 to `period`. The correction (springs,) is in radians.
+
+    The last sample of `cycle` repeats its first, perhaps in another position. Laps are run until a
+    lap repeats the lap before it. The result fades from the last lap to the previous lap, which
+    ends as the last lap begins, so even a swing that never settles closes smoothly.
     """
     spans = len(cycle) - 1
     simulation = Simulation(springs, period / spans, period)
-    turn, move = _lap_motion(springs, cycle)
+    yaw, translation = _lap_motion(springs, cycle)
     followed = np.array([collider.springs[0] for collider in springs.colliders], int)
     lap = pick(cycle, slice(None, -1))
-    if ends := cycle.colliders:
-        # What does not come along with a traveling rig is put back in its way for each lap.
-        arrivals = apply(turn[followed], ends.places[0]) + move[followed]
-        jumps = ends.jumps[:-1].copy()
-        jumps[0] = norm(arrivals - ends.places[-1]) > _SAME_PLACE
-        lap = replace(lap, colliders=replace(pick(ends, slice(None, -1)), jumps=jumps))
+    if colliders := cycle.colliders:
+        # A collider that does not travel with its rig jumps back into the rig's path for each lap.
+        arrivals = apply(yaw[followed], colliders.places[0]) + translation[followed]
+        jumps = colliders.jumps[:-1].copy()
+        jumps[0] = norm(arrivals - colliders.places[-1]) > _JUMP_METERS
+        lap = replace(lap, colliders=replace(pick(colliders, slice(None, -1)), jumps=jumps))
     # Laps are compared at every sample, so that the times asked for do not change the result.
-    checks = np.linspace(0, period, spans + 1)
-    times, asked = np.unique(np.concatenate([seconds, checks]), return_inverse=True)
-    asked, checked = asked[: len(seconds)], asked[len(seconds) :]
-    fed = 0
+    sample_times = np.linspace(0, period, spans + 1)
+    times, rows = np.unique(np.concatenate([seconds, sample_times]), return_inverse=True)
+    asked, checked = rows[: len(seconds)], rows[len(seconds) :]
+    samples_fed = 0
 
-    def run(number: int) -> Work[Swings]:
-        nonlocal lap, fed
-        while fed < simulation.samples_for((number + 1) * period):
-            # The first piece must be long enough to tell how the motion starts.
-            pieces: list[Track] = []
-            while len(pieces) * spans < 4:
-                pieces.append(lap)
-                lap = _moved(lap, turn, move, followed)
-            simulation.feed(join(pieces))
-            fed += len(pieces) * spans
-        found = []
-        for start in range(0, len(times), _PIECE):
-            found.append(simulation.swings(number * period + times[start : start + _PIECE]))
-            yield (number + start / len(times)) / laps
-        return join(found)
+    def run_lap(index: int) -> Work[Swings]:
+        nonlocal lap, samples_fed
+        while samples_fed < simulation.samples_for((index + 1) * period):
+            # The solver needs four samples at once to tell how the motion starts.
+            laps: list[Track] = []
+            while len(laps) * spans < 4:
+                laps.append(lap)
+                lap = _next_lap(lap, yaw, translation, followed)
+            simulation.feed(join(laps))
+            samples_fed += len(laps) * spans
+        pieces = []
+        for start in range(0, len(times), _TIMES_PER_REPORT):
+            pieces.append(simulation.swings(index * period + times[start:][:_TIMES_PER_REPORT]))
+            yield (index + start / len(times)) / max_laps
+        return join(pieces)
 
-    # The start from rest shows for much of the first lap, unless that is a long one.
-    laps = max(ceil(_LONGEST_SECONDS / period), 3 if period < _LONGEST_SECONDS else 2)
-    before = yield from run(0)
-    last = yield from run(1)
-    for number in range(2, laps):
-        differs = _differences(pick(last, checked), pick(before, checked)) > _SAME
+    # The start from rest shows for much of the first lap, unless the lap is long.
+    max_laps = max(ceil(_MAX_SETTLING_SECONDS / period), 3 if period < _MAX_SETTLING_SECONDS else 2)
+    previous = yield from run_lap(0)
+    last = yield from run_lap(1)
+    for index in range(2, max_laps):
+        differs = _differences(pick(last, checked), pick(previous, checked)) > _LAP_TOLERANCE
         unsettled = np.isin(springs.rigs, springs.rigs[differs])
         if not unsettled.any():
             break
-        fresh = yield from run(number)
+        newest = yield from run_lap(index)
         columns = np.s_[:, unsettled]
-        before.put(columns, pick(last, columns))
-        last.put(columns, pick(fresh, columns))
+        previous.put(columns, pick(last, columns))
+        last.put(columns, pick(newest, columns))
 
-    share = (times / period)[:, None]
-    fade = share**3 * (10 - 15 * share + 6 * share**2)
-    # The lap before may be the first. Its start from rest is no correction: the fade leaves it out.
-    cosines = np.abs(dot(last.turns[checked], before.turns[checked]))
+    fraction = (times / period)[:, None]
+    fade = fraction**3 * (10 - 15 * fraction + 6 * fraction**2)
+    # The previous lap may be the first, whose start from rest is faded out and is no correction.
+    cosines = np.abs(dot(last.turns[checked], previous.turns[checked]))
     corrections = 2 * np.arccos(np.minimum(cosines, 1)) * fade[checked]
-    return pick(last.mixed(before, fade), asked), corrections.max(axis=0)
+    return pick(last.mixed(previous, fade), asked), corrections.max(axis=0)

@@ -1,7 +1,6 @@
-"""What goes into the solver and what comes out."""
+"""This module defines what goes into the spring solver and what comes out of it."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 
@@ -9,69 +8,75 @@ from .. import rotations
 from ..arrays import Bools, Floats, Ints, filled
 from ..collider_shapes import Shape
 
-# The solver's step in seconds, whatever the frame rate.
+# The solver steps by this many seconds, whatever the frame rate.
 STEP = 1 / 60
 
 
 @dataclass(frozen=True)
 class Collider:
+    """A `Collider` holds a collider's shape and the springs of one rig that it stops."""
+
     shape: Shape
     springs: Ints
-    """The springs that it stops, which are all of one rig."""
+    """These are the indices of the springs that the collider stops, which are all of one rig."""
     carrier: int = -1
-    """The spring whose swing moves it, or -1."""
+    """This is the index of the spring whose swing moves the collider, or -1 if none does."""
 
 
 @dataclass(frozen=True)
 class Springs:
-    """What does not change over time. Arrays are (springs, ...), parents before children."""
+    """A `Springs` holds all that the solver knows of its springs that is constant over time.
+
+    Arrays are (springs, ...), with parents before their children.
+    """
 
     parents: Ints
-    """The spring that carries each one, or -1."""
+    """This is the index of the spring that each spring hangs from, or -1 for a root."""
     rigs: Ints
-    """The rig that each is part of. A rig moves the same whatever is simulated beside it."""
+    """This is the index of each spring's rig. No rig affects the motion of another."""
     settings: dict[str, Floats]
-    """The spring settings that are numbers, switches or vectors, by key."""
+    """`settings` maps the key of each number, switch or vector setting to the springs' values."""
     keyed: dict[str, Bools] = field(default_factory=dict)
-    """For each setting that changes over time, the springs on which it may."""
+    """`keyed` maps each animated setting to a mask of the springs on which it may change."""
     links: Ints = field(default_factory=lambda: np.empty((0, 2), int))
-    """(links, 2): each pair once."""
+    """These are the pairs (links, 2) of springs that a link joins. Each pair is listed once."""
     colliders: tuple[Collider, ...] = ()
 
     def use(self, key: str) -> Bools:
-        """The springs on which a setting is, or may come to be, other than 0."""
+        """Return a mask of the springs on which a setting is not 0 or is animated."""
         return (self.settings[key] != 0) | self.keyed.get(key, False)
 
 
 @dataclass(frozen=True)
 class ColliderTrack:
-    """Every array is (times, colliders, ...)."""
+    """A `ColliderTrack` holds the colliders' animation, as arrays (times, colliders, ...)."""
 
     places: Floats
+    """These are the colliders' world positions (times, colliders, 3), in meters."""
     axes: Floats
-    """3 x 3 rotations."""
+    """These are the colliders' world rotation matrices (times, colliders, 3, 3)."""
     sizes: Floats
-    """Four numbers, as `shapes` describes."""
+    """These are the colliders' sizes (times, colliders, 4), as `collider_shapes` defines them."""
     jumps: Bools
-    """It got here without passing through the space between."""
+    """This mask marks where a collider has teleported, without sweeping the space between."""
 
 
 @dataclass(frozen=True)
 class Track:
-    """The plain animation at evenly spaced times, in the world."""
+    """A `Track` holds the animation without springs, at evenly spaced times, in world space."""
 
     heads: Floats
-    """(samples, springs, 3) in meters."""
+    """These are the world positions (samples, springs, 3) of the springs' heads, in meters."""
     axes: Floats
-    """(samples, springs, 3, 3): a right-handed frame whose Y points from the head to the tip."""
+    """These are right-handed frames (samples, springs, 3, 3) whose Y points from head to tip."""
     lengths: Floats
-    """(samples, springs) in meters."""
+    """These are the distances (samples, springs) from head to tip, in meters."""
     resets: Bools
-    """(samples, springs): the spring restarts at this sample."""
+    """This mask (samples, springs) marks where a spring restarts from the animated pose."""
     keyed: dict[str, Floats]
-    """(samples, springs) for each setting that changes over time."""
+    """`keyed` maps the key of each animated setting to its values (samples, springs)."""
     breeze: Floats | None = None
-    """(samples, springs, 3): the push of the scene's wind fields."""
+    """This is the world acceleration (samples, springs, 3) from the scene's wind fields."""
     colliders: ColliderTrack | None = None
 
     def __len__(self) -> int:
@@ -79,34 +84,39 @@ class Track:
 
     @property
     def tips(self) -> Floats:
+        """Return the animated world positions (samples, springs, 3) of the springs' tips."""
         return self.heads + self.axes[..., 1] * self.lengths[..., None]
 
 
 @dataclass(frozen=True)
 class Swings:
-    """The simulated motion, before `weight`. Every array is (times, springs, ...)."""
+    """A `Swings` holds the simulated motion of springs, before the `weight` setting applies."""
 
     turns: Floats
-    """Each spring's turn in its own frame, as its parent carries that."""
+    """These quaternions (times, springs, 4) rotate each spring from its animated direction.
+
+    Each quaternion is in the spring's `Track.axes` frame, after the parent's swing has moved that.
+    """
     extents: Floats
-    """Its length, as a share of the animated one."""
+    """These are the springs' lengths (times, springs) divided by their animated lengths."""
     spins: Floats
-    """Radians about its own length, after the turn."""
+    """These are the radians (times, springs) by which each spring then spins about its length."""
 
     @staticmethod
     def none(times: int, springs: int) -> "Swings":
-        turns = filled(times, springs, rotations.IDENTITY)
-        return Swings(turns, np.ones((times, springs)), np.zeros((times, springs)))
+        """Return swings that leave every spring in its animated pose."""
+        identity = filled(times, springs, rotations.IDENTITY)
+        return Swings(identity, np.ones((times, springs)), np.zeros((times, springs)))
 
-    def mixed(self, other: "Swings", shares: Floats) -> "Swings":
-        """From these at 0 to the others at 1. `shares` broadcasts to (times, springs)."""
+    def mixed(self, other: "Swings", factors: Floats) -> "Swings":
+        """Interpolate from these swings at 0 to `other` at 1, by factors (times, springs or 1)."""
         return Swings(
-            rotations.mix(self.turns, other.turns, shares[..., None]),
-            self.extents + (other.extents - self.extents) * shares,
-            self.spins + (other.spins - self.spins) * shares,
+            rotations.nlerp(self.turns, other.turns, factors[..., None]),
+            self.extents + (other.extents - self.extents) * factors,
+            self.spins + (other.spins - self.spins) * factors,
         )
 
-    def put(self, index: Any, other: "Swings") -> None:
-        """Overwrite some of these."""
-        for name in ("turns", "extents", "spins"):
-            getattr(self, name)[index] = getattr(other, name)
+    def put(self, index: object, other: "Swings") -> None:
+        """Overwrite the swings at a numpy index with the swings in `other`."""
+        for name, values in vars(other).items():
+            getattr(self, name)[index] = values

@@ -1,4 +1,4 @@
-"""Runs springs through an animation that arrives in pieces."""
+"""This module runs springs through an animation that arrives in pieces."""
 
 from dataclasses import replace
 from math import ceil
@@ -6,7 +6,7 @@ from math import ceil
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, columns, combine, join, pick
-from ..interpolation import SLACK
+from ..interpolation import TIME_TOLERANCE
 from ..rotations import IDENTITY
 from ..settings import SPRING
 from .balance import within_limits
@@ -89,13 +89,13 @@ class _BatchRun:
 
 
 class Simulation:
-    """Feed it samples, and ask for the swings at rising times.
+    """A `Simulation` is fed samples of an animation, and returns the swings at rising times.
 
     The result at a time depends on neither how the samples were split nor what was asked before.
     """
 
     def __init__(self, springs: Springs, interval: float, period: float | None = None) -> None:
-        """`interval` is the time between samples, in seconds. Time 0 is the first sample.
+        """Prepare for samples that are `interval` seconds apart, with the first at time 0.
 
         For a loop, the steps and the wind are fitted to repeat after `period` seconds.
         """
@@ -103,36 +103,41 @@ class Simulation:
         self._step = step = period / max(round(period / STEP), 1) if period else STEP
         self._animation = Animation(springs.parents, interval, step)
         self._runs: list[_BatchRun] = []
-        self._taken = -1
+        self._last_step = -1
         self._recent = Swings.none(0, len(springs.parents))
 
     def samples_for(self, seconds: float) -> int:
-        """How many samples must have been fed for the swings at this time."""
-        return self._animation.samples_for(ceil(seconds / self._step - SLACK))
+        """Return how many samples must be fed before the swings at a time can be computed."""
+        return self._animation.samples_for(ceil(seconds / self._step - TIME_TOLERANCE))
 
     def feed(self, track: Track) -> None:
+        """Append the next samples of the animation. The first call must bring at least four."""
         self._animation.feed(track)
 
     def swings(self, seconds: Floats) -> Swings:
-        """The swings at rising times, none before the last one asked for."""
+        """Simulate up to the rising times in `seconds`, and return the swings at those times.
+
+        No time may be earlier than the last time that was asked for.
+        """
         positions = seconds / self._step
-        later = np.ceil(positions - SLACK).astype(int)
+        later = np.ceil(positions - TIME_TOLERANCE).astype(int)
         earlier = np.maximum(later - 1, 0)
-        pieces = []
-        done = 0
+        pieces, done = [], 0
         while done < len(seconds):
             self._advance_toward(later[-1])
-            ready = slice(done, int(np.searchsorted(later, self._taken, side="right")))
+            ready = slice(done, int(np.searchsorted(later, self._last_step, side="right")))
             pieces.append(self._between(positions[ready], earlier[ready], later[ready]))
             done = ready.stop
         return join(pieces)
 
     def _run(self, drive: Drive, *, advance: bool) -> Swings:
-        by_slot = join([run.run(drive, advance=advance) for run in self._runs], axis=1)
-        return combine([by_slot], lambda arrays: columns(arrays[0], self._slots))
+        """Run every batch through a drive, and return the swings in the order of the springs."""
+        padded = join([run.run(drive, advance=advance) for run in self._runs], axis=1)
+        return combine([padded], lambda arrays: columns(arrays[0], self._columns))
 
-    def _advance_toward(self, last: int) -> None:
-        if self._taken < 0:
+    def _advance_toward(self, target_step: int) -> None:
+        """Take one chunk of steps toward a step. The first call also sets up the batches."""
+        if self._last_step < 0:
             start = self._animation.drive(np.array([0]))
             batches = make_batches(self._springs)
             self._runs = [
@@ -140,24 +145,24 @@ class Simulation:
                 for batch in batches
             ]
             starts = np.cumsum([0, *(batch.slots for batch in batches)])
-            self._slots = np.empty(len(self._springs.parents), int)
+            self._columns = np.empty(len(self._springs.parents), int)
             for batch, first in zip(batches, starts, strict=False):
-                self._slots[batch.springs] = first + np.flatnonzero(batch.used)
-            self._taken, self._recent = 0, self._run(start, advance=False)
-        count = min(last - self._taken, max(_CHUNK // len(self._springs.parents), 16))
+                self._columns[batch.springs] = first + np.flatnonzero(batch.used)
+            self._last_step, self._recent = 0, self._run(start, advance=False)
+        count = min(target_step - self._last_step, max(_CHUNK // len(self._springs.parents), 16))
         if count > 0:
-            drive = self._animation.drive(self._taken + 1 + np.arange(count))
-            fresh = self._run(drive, advance=True)
-            self._recent = join([pick(self._recent, slice(-2, None)), fresh])
-            self._taken += count
+            drive = self._animation.drive(self._last_step + 1 + np.arange(count))
+            self._recent = join([pick(self._recent, np.s_[-2:]), self._run(drive, advance=True)])
+            self._last_step += count
 
     def _between(self, positions: Floats, earlier: Ints, later: Ints) -> Swings:
-        """The swings between pairs of steps. A reset between them is not blended across."""
+        """Interpolate the swings at `positions`, counted in steps, between pairs of recent steps.
+
+        Where a spring was reset between the two steps, the step on the same side is used alone.
+        """
         epochs = self._animation.epochs
         after_reset = epochs(positions) != epochs(earlier)
-        shares = np.where(
-            epochs(earlier) != epochs(later), after_reset, (positions - earlier)[:, None]
-        )
-        first = self._taken + 1 - len(self._recent.turns)
-        a, b = pick(self._recent, earlier - first), pick(self._recent, later - first)
-        return a.mixed(b, shares)
+        has_reset = epochs(earlier) != epochs(later)
+        factors = np.where(has_reset, after_reset, (positions - earlier)[:, None])
+        first = self._last_step + 1 - len(self._recent.turns)
+        return pick(self._recent, earlier - first).mixed(pick(self._recent, later - first), factors)
