@@ -1,1 +1,1 @@
-"""The files that Swaykit reads and writes, without bpy."""
+"""This package reads and writes Swaykit's files, without bpy."""

@@ -1,17 +1,20 @@
-"""Tells a compressed .blend that is whole from one that is cut off."""
+"""This module checks that a compressed .blend file was written to its end."""
 
 import os
 import struct
 from pathlib import Path
 
-# It ends in Zstandard's seek table: a header, two sizes for each frame, and this footer.
+# The file ends in Zstandard's seek table: a header, two sizes for each frame, and this footer.
 _FOOTER = struct.Struct("<IBI")
 _MAGIC = 0x8F92EAB1
 _HEADER_BYTES = _ENTRY_BYTES = 8
 
 
 def is_whole(path: Path) -> bool:
-    """Blender reports no error when the disk fills during the last part of such a file."""
+    """Return whether a compressed .blend file ends in a seek table that matches its size.
+
+    Blender reports no error when the disk fills during the last part of such a file.
+    """
     with path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)
         if size < _FOOTER.size:

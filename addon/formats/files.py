@@ -1,4 +1,7 @@
-"""Reading input, and writing output whole or not at all."""
+"""This module reads input files, and writes output files whole or not at all.
+
+Output first goes to a draft, a hidden file beside its destination, which is then renamed.
+"""
 
 import json
 import os
@@ -7,13 +10,16 @@ import secrets
 import shutil
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from ..errors import SwaykitError
-from . import size_limits
+from .size_limits import JSON_BYTES, JSON_VALUES, MODEL_BYTES, NESTING, Limit
+
+Json = dict[str, Any]
+"""A `Json` is a JSON object, such as a glTF node or a schema."""
 
 # A draft has the time in its name. Blender adds an @ to the name of a file that it is writing.
 _DRAFT = re.compile(r"\.swaykit-([0-9]+)-[0-9a-f]{8}\.(tmp|blend@?)")
@@ -24,23 +30,25 @@ _ABANDONED_SECONDS = 3600
 
 @contextmanager
 def refusing(path: Path | str, action: str) -> Iterator[None]:
-    """Tells an error of the system's as one that names the file."""
+    """Turn an `OSError` into a user's error that says the file cannot be, say, "written"."""
     try:
         yield
     except OSError as error:
         raise SwaykitError(f"{path}: cannot be {action}: {error.strerror}") from error
 
 
-def read_bytes(path: Path, limit: size_limits.Limit = size_limits.MODEL_BYTES) -> bytes:
+def read_bytes(path: Path, limit: Limit = MODEL_BYTES) -> bytes:
+    """Return a file's contents, or raise a user's error if it is unreadable or too large."""
     with refusing(path, "read"), path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         limit.check(size, path)
-        data = file.read(size or limit.most + 1)  # A pipe tells no size.
+        data = file.read(size or limit.most + 1)  # A pipe reports a size of 0.
     limit.check(len(data), path)
     return data
 
 
-def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def _without_repeats(pairs: list[tuple[str, object]]) -> Json:
+    """Build a JSON object from its pairs, and raise `ValueError` if a key is given twice."""
     table = dict(pairs)
     if len(table) < len(pairs):
         ((key, _),) = Counter(key for key, _ in pairs).most_common(1)
@@ -48,17 +56,19 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return table
 
 
-def _is_too_deep(data: Any) -> bool:
-    level = [data]
-    for _ in range(size_limits.NESTING.most):
-        inner = (one.values() if type(one) is dict else one for one in level)
-        level = [one for values in inner for one in values if type(one) in (dict, list)]
+def _is_too_deep(data: Json | list[object]) -> bool:
+    """Return whether JSON objects and lists are nested more deeply than the limit."""
+    level: list[Iterable[object]] = [data]
+    for _ in range(NESTING.most):
+        contents = (item.values() if isinstance(item, dict) else item for item in level)
+        level = [item for items in contents for item in items if isinstance(item, (dict, list))]
     return bool(level)
 
 
 def parse_json(data: bytes, path: Path) -> Any:
-    # Each value follows one of these. A value takes far more memory than its text.
-    size_limits.JSON_VALUES.check(sum(map(data.count, (b",", b"[", b"{"))), path)
+    """Parse JSON that was read from `path`, and refuse too many values or too much nesting."""
+    # A value takes far more memory than its text, and each follows one of these characters.
+    JSON_VALUES.check(sum(map(data.count, (b",", b"[", b"{"))), path)
     with suppress(RecursionError):
         try:
             parsed = json.loads(data, object_pairs_hook=_without_repeats)
@@ -66,115 +76,119 @@ def parse_json(data: bytes, path: Path) -> Any:
             raise SwaykitError(f"{path}: not valid JSON: {error}") from error
         if not (isinstance(parsed, dict | list) and _is_too_deep(parsed)):
             return parsed
-    raise SwaykitError(
-        f"{path}: has more than {size_limits.NESTING.most} {size_limits.NESTING.unit}"
-    )
+    raise SwaykitError(f"{path}: has more than {NESTING.most} {NESTING.unit}")
 
 
-def read_json(path: Path) -> Any:
-    return parse_json(read_bytes(path, size_limits.JSON_BYTES), path)
+def read_json(path: Path) -> object:
+    return parse_json(read_bytes(path, JSON_BYTES), path)
 
 
-def json_text(data: Any, indent: int) -> bytes:
-    """JSON as people lay it out: a list of numbers stays on one line."""
+def json_text(data: object, indent: int) -> bytes:
+    """Encode data as indented JSON in which each list of numbers stays on one line."""
     text = json.dumps(data, indent=indent, ensure_ascii=False, allow_nan=False)
     # No string holds a line end, so this matches only real lists.
     numbers = re.compile(r"\[\n[-+.,\d\seE]+\]")
-    text = numbers.sub(lambda found: f"[{' '.join(found[0][1:-1].split())}]", text)
+    text = numbers.sub(lambda match: f"[{' '.join(match[0][1:-1].split())}]", text)
     return f"{text}\n".encode(errors="backslashreplace")
 
 
-def _quietly(action: Any, *arguments: Any) -> None:
-    """Tidying up must not hide the error that called for it."""
+def _quietly(action: Callable[..., object], *arguments: Path) -> None:
+    """Run a cleanup step and ignore its `OSError`, which would hide the error that led to it."""
     with suppress(OSError):
         action(*arguments)
 
 
 class _Drafts(ExitStack):
-    """Files beside those that they will replace. Closing removes what is left of them."""
+    """A `_Drafts` tracks temporary files that will replace outputs, and deletes any left over."""
 
     def __init__(self) -> None:
         super().__init__()
         self._folders: set[Path] = set()
         self._drafts: dict[Path, Path] = {}
 
-    def _beside(self, path: Path, suffix: str = ".tmp") -> Path:
+    def _temporary_path(self, path: Path, suffix: str = ".tmp") -> Path:
+        """Return an unused path in the same folder as `path`, whose file is deleted on exit."""
         spare = path.with_name(f".swaykit-{time.time():.0f}-{secrets.token_hex(4)}{suffix}")
         self.callback(_quietly, spare.unlink)
         return spare
 
     def _prepare(self, folder: Path) -> None:
-        for new in reversed([one for one in (folder, *folder.parents) if not one.exists()]):
-            new.mkdir(exist_ok=True)
-            self.callback(_quietly, new.rmdir)  # It stays if it has files by then.
-        for one in folder.glob(".swaykit-*"):
-            draft = _DRAFT.fullmatch(one.name)
+        """Create an output folder if it is missing, and delete abandoned drafts in it."""
+        for missing in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
+            missing.mkdir(exist_ok=True)
+            self.callback(_quietly, missing.rmdir)  # The folder stays if it has files by then.
+        for path in folder.glob(".swaykit-*"):
+            draft = _DRAFT.fullmatch(path.name)
             if draft and time.time() - int(draft[1]) > _ABANDONED_SECONDS:
-                _quietly(one.unlink)
+                _quietly(path.unlink)
 
     @contextmanager
     def draft(self, path: Path, suffix: str = ".tmp") -> Iterator[Path]:
+        """Yield a temporary path to write the new contents of `path` to, and then sync it."""
         with refusing(path, "written"):
             if path.is_dir():
                 raise SwaykitError(f"{path}: cannot be written: it is a folder")
             if path.parent not in self._folders:
                 self._prepare(path.parent)
                 self._folders.add(path.parent)
-            draft = self._drafts[path] = self._beside(path, suffix)
+            draft = self._drafts[path] = self._temporary_path(path, suffix)
             self.callback(_quietly, Path(f"{draft}@").unlink)
             yield draft
-            # Some file systems tell only now that they are full.
+            # Some file systems report that they are full only at the sync.
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
 
-    def _kept(self, path: Path) -> Path | None:
-        """A second name for a file, or a copy where the file system has none."""
+    def _backup(self, path: Path) -> Path | None:
+        """Back up a file that exists, as a hard link or else as a copy, and return the backup."""
         if not path.exists():
             return None
         try:
-            os.link(path, kept := self._beside(path))
+            os.link(path, backup := self._temporary_path(path))
         except OSError:
-            shutil.copy2(path, kept)
-        return kept
+            shutil.copy2(path, backup)
+        return backup
 
-    def put_in_place(self) -> None:
-        """The first goes last. If one cannot, those before it are put back."""
-        earlier = {}
+    def commit(self) -> None:
+        """Rename the drafts over their outputs, last to first, and undo it all if one fails."""
+        backups = {}
         for path in list(self._drafts)[1:]:
             with refusing(path, "written"):
-                earlier[path] = self._kept(path)
+                backups[path] = self._backup(path)
         with ExitStack() as undo:
             for path, draft in reversed(self._drafts.items()):
                 with refusing(path, "written"):
                     draft.replace(path)
-                if kept := earlier.get(path):
-                    undo.callback(_quietly, kept.replace, path)
-                elif path in earlier:
+                if backup := backups.get(path):
+                    undo.callback(_quietly, backup.replace, path)
+                elif path in backups:
                     undo.callback(_quietly, path.unlink)
             undo.pop_all()
 
 
 @contextmanager
 def replacing(path: Path, suffix: str = ".tmp") -> Iterator[Path]:
-    """A file to write beside `path`, which takes its place if the block ends without an error."""
+    """Yield a temporary path whose file replaces `path` if the `with` body raises no error."""
     with _Drafts() as drafts:
         with drafts.draft(path, suffix) as draft:
             yield draft
-        drafts.put_in_place()
+        drafts.commit()
 
 
 def write_all(contents: dict[Path, bytes]) -> None:
-    """All or none. The first goes last, so list a file before those that it names."""
+    """Write all of the files or none of them.
+
+    The first file is replaced last, so list a file before the files that it refers to.
+    """
     with _Drafts() as drafts:
         for path, data in contents.items():
             with drafts.draft(path) as draft:
                 draft.write_bytes(data)
-        drafts.put_in_place()
+        drafts.commit()
 
 
 def refuse_overwriting(inputs: Collection[Path], outputs: Iterable[Path]) -> None:
+    """Raise an error if any output path is the same file as one of the inputs."""
     for output in filter(Path.exists, outputs if inputs else ()):
         if any(path.exists() and output.samefile(path) for path in inputs):
-            raise SwaykitError(
-                f"{output}: is an input, and is never changed; choose another output"
-            )
+            fault = "is an input, and is never changed; choose another output"
+            raise SwaykitError(f"{output}: {fault}")

@@ -1,9 +1,8 @@
-"""Presets of springs and of idle motion: those that ship with Swaykit, and the artist's own."""
+"""This module loads and saves presets of springs and idle motion, built in or the artist's own."""
 
 from dataclasses import dataclass, field
 from math import sqrt
 from pathlib import Path
-from typing import Any
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -12,118 +11,125 @@ from ..errors import SwaykitError, nearest
 from ..motion.settings import LARGEST, SPRING, Setting, Values, by_key
 from . import files, presets
 from .setup_file import spring_defaults
-from .shared_settings import IDLES, changed
+from .shared_settings import IDLE_MOTIONS, without_defaults
 from .validation import Checker, Where, is_line
 
 SPRINGS, IDLE = "springs", "idle"
-_KEYS = {SPRINGS: "spring", IDLE: "idleMotion"}
+_JSON_KEYS = {SPRINGS: "spring", IDLE: "idleMotion"}
 
-# They name bones and objects, and so belong to one rig.
+# These settings name bones and objects, so they belong to one rig and no preset holds them.
 NAMING = ("links", "colliders")
-_PORTABLE = {key: one for key, one in SPRING.items() if key not in NAMING}
-_NUMBERS = {
-    key: one for key, one in SPRING.items() if one.kind == "number" and one.default is not None
-}
+_PORTABLE = {key: setting for key, setting in SPRING.items() if key not in NAMING}
+_NUMBERS = {key: SPRING[key] for key in SPRING if SPRING[key].kind == "number" and key != "length"}
 
-_FIT = by_key(
-    Setting("length", "", None, "Of the chain that it was tuned on", limits=(1e-5, LARGEST)),
-    Setting(
-        "bones", "", None, "In that chain. More bones each get less of its angle", limits=(1, 1e4)
-    ),
+_TUNED_ON = by_key(
+    Setting("length", "", None, "", limits=(1e-5, LARGEST)),
+    Setting("bones", "", None, "", limits=(1, 1e4)),
 )
 
 _LONGEST_NAME = 200
 
 # A chain this many times longer or shorter than a preset's is taken to be in other units.
-_SAME_UNITS = 3
+_MAX_SIZE_RATIO = 3
 
 
 @dataclass(frozen=True)
 class SpringPreset:
+    """A `SpringPreset` holds spring settings that can be fitted to a chain of any size."""
+
     settings: Values
     tip: Values = field(default_factory=dict)
-    """Numbers at the end of a chain, which those at its root blend into."""
+    """These numbers apply at the tip of a chain, and `settings` blend into them from the root."""
     length: float | None = None
+    """This is the length in meters of the chain that the preset was tuned on."""
     bones: float | None = None
+    """This is the number of bones in the chain that the preset was tuned on."""
 
-    def fitted(self, share: float, length: float, bones: int, scale: float) -> Values:
-        """For the bone a share of the way down a chain, in an object of this scale."""
+    def fitted(self, fraction: float, length: float, bones: int, scale: float) -> Values:
+        """Return the preset's settings for the bone that is `fraction` of the way down a chain.
+
+        The chain is `length` meters long and has `bones` bones, and its armature has this `scale`.
+        """
         values = spring_defaults(self.settings.get("fabric", "none")) | self.settings
-        values |= {key: values[key] + (end - values[key]) * share for key, end in self.tip.items()}
+        for key, end in self.tip.items():
+            values[key] += (end - values[key]) * fraction
         if self.length and length > 0:
             ratio = length / self.length
-            unit = ratio / float(np.clip(ratio, 1 / _SAME_UNITS, _SAME_UNITS))
+            unit = ratio / float(np.clip(ratio, 1 / _MAX_SIZE_RATIO, _MAX_SIZE_RATIO))
             values |= {key: values[key] * unit for key in ("gravity", "buoyancy", "wind")}
             values["airDrag"] /= unit
             values["collisionRadius"] *= unit / (scale or 1)
         if self.bones and bones > self.bones:
-            # Each bone then adds less to the bend of the whole, and to how far its end trails.
+            # Each bone then adds less to the bend of the chain, and to how far its tip trails.
             values["maxAngleDegrees"] *= sqrt(self.bones / bones)
             values["follow"] = 1 - (1 - values["follow"]) * self.bones / bones
-        return {
-            key: float(f"{np.clip(one, *SPRING[key].limits):.4g}") if key in _NUMBERS else one
-            for key, one in values.items()
-            if key not in NAMING
-        }
+        for key, setting in _NUMBERS.items():
+            values[key] = float(f"{np.clip(values[key], *setting.limits):.4g}")
+        return {key: values[key] for key in _PORTABLE}
 
 
-def _parse_spring(data: Any, where: Where, checker: Checker) -> SpringPreset:
-    entries = checker.table(data, where, ("settings", "tip", *_FIT))
-    return SpringPreset(
-        checker.settings(entries.get("settings"), (*where, "settings"), _PORTABLE),
-        checker.settings(entries.get("tip", {}), (*where, "tip"), _NUMBERS),
-        **checker.part(entries, where, _FIT),
-    )
+def _parse_spring(data: object, where: Where, checker: Checker) -> SpringPreset:
+    entries = checker.table(data, where, ("settings", "tip", *_TUNED_ON))
+    settings = checker.settings(entries.get("settings"), (*where, "settings"), _PORTABLE)
+    tip = checker.settings(entries.get("tip", {}), (*where, "tip"), _NUMBERS)
+    return SpringPreset(settings, tip, **checker.subset(entries, where, _TUNED_ON))
 
 
 @dataclass(frozen=True)
 class Library:
+    """A `Library` lists, loads and saves the presets of one kind, `SPRINGS` or `IDLE`."""
+
     kind: str
     user_folder: Path | None = None
 
-    def _in(self, folder: Path | None) -> dict[str, Path]:
+    def _paths_in(self, folder: Path | None) -> dict[str, Path]:
+        """Return the files of this kind of preset under a folder, by the presets' names."""
         paths = sorted((folder / self.kind).glob("*.json")) if folder else []
         return {unquote(path.stem): path for path in paths}
 
     def built_in(self) -> list[str]:
-        return list(self._in(presets.FOLDER))
+        """Return the names of the presets that ship with Swaykit."""
+        return list(self._paths_in(presets.FOLDER))
 
     def own(self) -> list[str]:
-        return list(self._in(self.user_folder))
+        """Return the names of the presets that the artist has saved."""
+        return list(self._paths_in(self.user_folder))
 
     def _path(self, name: str) -> Path:
-        """The artist's own goes before one of the same name."""
-        paths = self._in(presets.FOLDER) | self._in(self.user_folder)
+        """Return a preset's file. The artist's preset hides a built-in preset of the same name."""
+        paths = self._paths_in(presets.FOLDER) | self._paths_in(self.user_folder)
         if name not in paths:
             raise SwaykitError(f'no preset is named "{name}"' + nearest(name, paths))
         return paths[name]
 
     def spring(self, name: str) -> SpringPreset:
-        return presets.read(self._path(name), _KEYS[SPRINGS], _parse_spring)
+        """Load the spring preset of this name."""
+        return presets.read(self._path(name), _JSON_KEYS[SPRINGS], _parse_spring)
 
     def idle(self, name: str) -> Values:
-        return presets.read(self._path(name), _KEYS[IDLE], IDLES.parse) or {}
+        """Load the settings of the idle motion preset of this name."""
+        return presets.read(self._path(name), _JSON_KEYS[IDLE], IDLE_MOTIONS.parse) or {}
 
     def save(self, name: str, values: Values) -> None:
-        """Any name can be a file's, as all but letters and digits is written in percent codes."""
+        """Save settings as a preset in the artist's folder.
+
+        The file's name is percent-encoded, so any short name is safe.
+        """
         assert self.user_folder
         if not (is_line(name) and name.strip()) or len(quote(name)) > _LONGEST_NAME:
             raise SwaykitError("A preset needs a short name")
         if self.kind == SPRINGS:
-            portable = {key: values[key] for key in _PORTABLE}
-            data = {
-                "settings": changed(
-                    portable, spring_defaults(values["fabric"]) | {"fabric": "none"}
-                )
-            }
+            defaults = spring_defaults(values["fabric"]) | {"fabric": "none"}
+            data = {"settings": without_defaults({key: values[key] for key in _PORTABLE}, defaults)}
         else:
-            data = {k: v for k, v in IDLES.to_json(values).items() if k not in ("pivot", "seed")}
+            motion = IDLE_MOTIONS.to_json(values)
+            data = {key: value for key, value in motion.items() if key not in ("pivot", "seed")}
         path = self.user_folder / self.kind / f"{quote(name, safe=' ').replace('.', '%2E')}.json"
-        files.write_all(
-            {path: files.json_text({"version": presets.VERSION, _KEYS[self.kind]: data}, 2)}
-        )
+        text = files.json_text({"version": presets.VERSION, _JSON_KEYS[self.kind]: data}, 2)
+        files.write_all({path: text})
 
     def remove(self, name: str) -> None:
-        if path := self._in(self.user_folder).get(name):
+        """Delete the artist's preset of this name, if there is one."""
+        if path := self._paths_in(self.user_folder).get(name):
             with files.refusing(path, "deleted"):
                 path.unlink()

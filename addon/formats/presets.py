@@ -1,22 +1,19 @@
-"""Preset files, and the fabrics and seas. Do not change what these functions return."""
+"""This module reads preset files, including the built-in fabrics and seas."""
 
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
 
 from ..motion.settings import SPRING, Values
 from . import files
 from .shared_settings import parse_waves
-from .validation import Checker, Where
+from .validation import Checker, Parsed, Parser
 
 VERSION = 1
 FOLDER = Path(__file__).parents[2] / "presets"
 
-_Parsed = TypeVar("_Parsed")
 
-
-def read(path: Path, key: str, parse: Callable[[Any, Where, Checker], _Parsed]) -> _Parsed:
+def read(path: Path, key: str, parse: Parser[Parsed]) -> Parsed:
+    """Parse the value under `key` in a preset file. Raise an error that lists any faults."""
     data, checker = files.read_json(path), Checker(f"{path}: ")
     if not checker.has_version(data, VERSION):
         checker.raise_faults()
@@ -25,18 +22,16 @@ def read(path: Path, key: str, parse: Callable[[Any, Where, Checker], _Parsed]) 
     return parsed
 
 
-def _spring_settings(data: Any, where: Where, checker: Checker) -> Values:
-    return checker.settings(data, where, SPRING)
-
-
 @cache
 def fabric(name: str) -> Values:
-    """The spring settings that a fabric sets."""
+    """Return the spring settings that a fabric sets. The result is cached, so do not change it."""
     if name == "none":
         return {}
-    return read(FOLDER / "fabrics" / f"{name}.json", "settings", _spring_settings)
+    path = FOLDER / "fabrics" / f"{name}.json"
+    return read(path, "settings", lambda data, at, checker: checker.settings(data, at, SPRING))
 
 
 @cache
 def sea(name: str) -> tuple[Values, ...]:
+    """Return the waves of a built-in sea. The result is cached, so do not change it."""
     return read(FOLDER / "seas" / f"{name}.json", "waves", parse_waves)

@@ -1,115 +1,97 @@
-"""Animators, clocks, tweens and attachments, as a setup file has them."""
-
-from typing import Any
+"""This module reads and writes the animators, clocks, tweens and attachments of a setup file."""
 
 from ..motion.settings import ANIMATOR, CLOCK, FADE, PLACEMENT, TWEEN, Setting, Values, defaults
-from .shared_settings import changed
+from . import schemas
+from .files import Json
+from .shared_settings import without_defaults
 from .size_limits import LISTED
-from .validation import (
-    NAME_SCHEMA,
-    Checker,
-    Where,
-    fault_in,
-    list_schema,
-    settings_schema,
-    with_keys,
-)
+from .validation import Checker, Where, fault_in
 
 # A color has the most numbers of any property that can be tweened.
 WIDEST = 4
 
 _NUMBER = Setting("to", "To", 0.0, "")
+_PARENT_KEYS = ("parent", "bone")
+
+CLOCK_SCHEMA = schemas.table(CLOCK)
+FADES_SCHEMA = schemas.array(schemas.table(FADE), LISTED)
+GOAL_SCHEMA = {"type": "array", "items": schemas.number(_NUMBER), "minItems": 1, "maxItems": WIDEST}
 
 
-def parse_clock(data: Any, where: Where, checker: Checker) -> Values:
-    return defaults(CLOCK) | checker.settings(data, where, CLOCK)
+def parse_clock(data: object, where: Where, checker: Checker) -> Values:
+    return checker.complete(data, where, CLOCK)
 
 
-def parse_fades(data: Any, where: Where, checker: Checker) -> tuple[Values, ...]:
+def parse_fades(data: object, where: Where, checker: Checker) -> tuple[Values, ...]:
     entries = checker.items(data, where, LISTED)
-    return tuple(defaults(FADE) | checker.settings(one, at, FADE) for at, one in entries)
+    return tuple(checker.complete(entry, at, FADE) for at, entry in entries)
 
 
-def _animator(data: Any, where: Where, checker: Checker) -> Values:
+def parse_animator(data: object, where: Where, checker: Checker) -> Values:
+    """Parse one animator, whose clock is either settings or the name of a shared clock."""
     entries = checker.table(data, where, (*ANIMATOR, "action", "clock", "fades"))
     clock, at = entries.get("clock", {}), (*where, "clock")
-    return checker.part(entries, where, ANIMATOR) | {
-        "action": checker.name(entries.get("action"), (*where, "action")),
-        "clock": checker.name(clock, at)
-        if isinstance(clock, str)
-        else parse_clock(clock, at, checker),
+    is_shared = isinstance(clock, str)
+    return checker.subset(entries, where, ANIMATOR) | {
+        "action": checker.name_at(entries, "action", where),
+        "clock": checker.name(clock, at) if is_shared else parse_clock(clock, at, checker),
         "fades": parse_fades(entries.get("fades", []), (*where, "fades"), checker),
     }
 
 
-def parse_animators(data: Any, where: Where, checker: Checker) -> tuple[Values, ...]:
-    return tuple(_animator(entry, at, checker) for at, entry in checker.items(data, where, LISTED))
-
-
-def parse_goal(data: Any, where: Where, checker: Checker) -> tuple[float, ...]:
-    """The value that a tween goes to."""
+def parse_goal(data: object, where: Where, checker: Checker) -> tuple[float, ...]:
+    """Parse the value that a tween goes to, which is a number or a short list of numbers."""
     numbers = tuple(data) if isinstance(data, list | tuple) else (data,)
-    if not 0 < len(numbers) <= WIDEST or any(fault_in(_NUMBER, one) for one in numbers):
+    if not 0 < len(numbers) <= WIDEST or any(fault_in(_NUMBER, number) for number in numbers):
         checker.refuse(where, f"must be a number, or a list of up to {WIDEST}")
     return numbers
 
 
-def parse_tweens(data: Any, where: Where, checker: Checker) -> tuple[Values, ...]:
-    tweens = []
-    for at, entry in checker.items(data, where, LISTED):
-        entries = checker.table(entry, at, (*TWEEN, "to"))
-        goal = parse_goal(entries.get("to"), (*at, "to"), checker)
-        tweens.append(checker.part(entries, at, TWEEN) | {"to": goal})
-    return tuple(tweens)
+def parse_tween(data: object, where: Where, checker: Checker) -> Values:
+    entries = checker.table(data, where, (*TWEEN, "to"))
+    goal = parse_goal(entries.get("to"), (*where, "to"), checker)
+    return checker.subset(entries, where, TWEEN) | {"to": goal}
 
 
-def parse_attachment(data: Any, where: Where, checker: Checker) -> Values:
-    entries = checker.table(data, where, ("parent", "bone", *PLACEMENT))
-    names = {key: checker.name(entries.get(key), (*where, key)) for key in ("parent", "bone")}
-    return names | checker.part(entries, where, PLACEMENT)
+def parse_attachment(data: object, where: Where, checker: Checker) -> Values:
+    entries = checker.table(data, where, (*_PARENT_KEYS, *PLACEMENT))
+    names = {key: checker.name_at(entries, key, where) for key in _PARENT_KEYS}
+    return names | checker.subset(entries, where, PLACEMENT)
 
 
-def _changed(values: Values, declared: dict[str, Setting]) -> Values:
-    return changed({key: values[key] for key in declared}, defaults(declared))
+def _settings_to_json(values: Values, declared: dict[str, Setting]) -> Json:
+    """Return those of the declared settings that are not at their defaults."""
+    return without_defaults({key: values[key] for key in declared}, defaults(declared))
 
 
-def clock_to_json(clock: Values) -> Values:
-    return _changed(clock, CLOCK)
+def clock_to_json(clock: Values) -> Json:
+    return _settings_to_json(clock, CLOCK)
 
 
-def animator_to_json(values: Values) -> Values:
+def animator_to_json(values: Values) -> Json:
     clock = values["clock"] if isinstance(values["clock"], str) else clock_to_json(values["clock"])
-    parts = {"clock": clock, "fades": [_changed(fade, FADE) for fade in values["fades"]]}
-    own = {"action": values["action"]} | _changed(values, ANIMATOR)
-    return own | {key: part for key, part in parts.items() if part}
+    parts = {"clock": clock, "fades": [_settings_to_json(fade, FADE) for fade in values["fades"]]}
+    data = {"action": values["action"]} | _settings_to_json(values, ANIMATOR)
+    return data | {key: part for key, part in parts.items() if part}
 
 
-def tween_to_json(values: Values) -> Values:
+def tween_to_json(values: Values) -> Json:
     goal = values["to"]
-    return _changed(values, TWEEN) | {"to": goal if goal[1:] else goal[0]}
+    return _settings_to_json(values, TWEEN) | {"to": goal if goal[1:] else goal[0]}
 
 
-def attachment_to_json(values: Values) -> Values:
-    return {key: values[key] for key in ("parent", "bone")} | _changed(values, PLACEMENT)
+def attachment_to_json(values: Values) -> Json:
+    return {key: values[key] for key in _PARENT_KEYS} | _settings_to_json(values, PLACEMENT)
 
 
-def goal_schema() -> dict[str, Any]:
-    number = {"type": "number", "minimum": _NUMBER.limits[0], "maximum": _NUMBER.limits[1]}
+def object_schemas() -> dict[str, Json]:
+    """Return the schemas of the keys "animators", "tweens" and "attachment" of an object."""
+    clock = {"anyOf": [CLOCK_SCHEMA, schemas.NAME]}
+    animator: Json = ANIMATOR | {"action": schemas.NAME, "clock": clock, "fades": FADES_SCHEMA}
+    tween = TWEEN | {"to": {"anyOf": [schemas.number(_NUMBER), GOAL_SCHEMA]}}
+    attachment = PLACEMENT | dict.fromkeys(_PARENT_KEYS, schemas.NAME)
     return {
-        "anyOf": [number, {"type": "array", "items": number, "minItems": 1, "maxItems": WIDEST}]
-    }
-
-
-def schemas() -> dict[str, Any]:
-    """For an object's keys."""
-    clock = {"anyOf": [settings_schema(CLOCK), NAME_SCHEMA]}
-    fades = list_schema(settings_schema(FADE), LISTED)
-    animator = with_keys(ANIMATOR, ["action"], action=NAME_SCHEMA, clock=clock, fades=fades)
-    tween = with_keys(TWEEN, ["property", "to"], to=goal_schema())
-    return {
-        "animators": list_schema(animator, LISTED),
-        "tweens": list_schema(tween, LISTED),
-        "attachment": with_keys(
-            PLACEMENT, ["parent", "bone"], parent=NAME_SCHEMA, bone=NAME_SCHEMA
-        ),
+        "animators": schemas.array(schemas.table(animator, required=["action"]), LISTED),
+        "tweens": schemas.array(schemas.table(tween, required=["property", "to"]), LISTED),
+        "attachment": schemas.table(attachment, required=list(_PARENT_KEYS)),
     }

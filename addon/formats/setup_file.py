@@ -1,49 +1,23 @@
-"""The setup file: everything that the panels set, as JSON."""
+"""This module reads and writes the setup file, which holds all that the panels set, as JSON."""
 
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
-from typing import Any
 
-from ..motion.settings import (
-    CLIP,
-    CLOCK,
-    COLLIDER,
-    PLACEMENT,
-    PROP,
-    SCENE,
-    SEAS,
-    SPRING,
-    Setting,
-    Values,
-    defaults,
-)
-from . import files, presets, size_limits
+from ..motion.settings import CLIP, PLACEMENT, PROP, SCENE, SEA_PRESET, SPRING, Values, defaults
+from . import files, presets, schemas, size_limits
 from . import setup_animators as animators
-from .shared_settings import COLLIDERS, IDLES, changed, parse_waves, waves_schema
-from .size_limits import LAST_FRAME
-from .validation import (
-    NAME_SCHEMA,
-    Checker,
-    Where,
-    closed_schema,
-    named_schema,
-    schema_of,
-    settings_schema,
-)
+from .files import Json
+from .shared_settings import COLLIDERS, IDLE_MOTIONS, WAVES_SCHEMA, parse_waves, without_defaults
+from .size_limits import LAST_FRAME, SHARED
+from .validation import Checker, Parsed, Parser, Where, is_whole_number
 
 VERSION = 1
 
-# The names of what a created collider is parented to.
-_HOLDERS = ("parent", "bone")
+# These keys name the object and the bone that a newly created collider is parented to.
+_PARENT_KEYS = ("parent", "bone")
 
-
-_SEA = {
-    "preset": Setting(
-        "preset", "Preset", "gentle", "Its waves, unless they are given", "choice", choices=SEAS
-    )
-}
-
+_TOP_KEYS = ("$schema", "version", "scene", "motions", "clocks", "clips", "objects")
 _OBJECT_KEYS = (
     *("springs", "spring", "idleMotion", "collider", "sea", "base", "prop"),
     *("animators", "tweens", "attachment"),
@@ -52,19 +26,21 @@ _OBJECT_KEYS = (
 
 @dataclass(frozen=True)
 class ObjectSetup:
-    """One object's settings. Each set of values is complete, defaults included."""
+    """An `ObjectSetup` holds one object's settings. Each group of values includes its defaults."""
 
     springs: dict[str, Values] = field(default_factory=dict)
+    """`springs` maps the name of each bone that has a spring to that spring's settings."""
     idle_motion: Values | str | None = None
-    """Its own settings, or the name of a shared motion."""
+    """This is the object's own idle motion settings, or the name of a shared motion."""
     spring: Values | None = None
-    """The spring of the object itself."""
+    """These are the settings of the spring on the object itself, as opposed to on its bones."""
     collider: Values | None = None
     placement: Values | None = None
-    """Where to create the collider, if no object has its name."""
+    """This says where to create the collider's object, if the scene has no object of its name."""
     waves: tuple[Values, ...] | None = None
-    """Those of the sea that it is."""
+    """These are the object's waves if it is a sea, and None if it is not."""
     base: str | None = None
+    """This is the name of the floating object that this object rides on."""
     prop: Values | None = None
     animators: tuple[Values, ...] = ()
     tweens: tuple[Values, ...] = ()
@@ -73,94 +49,101 @@ class ObjectSetup:
 
 @dataclass(frozen=True)
 class Setup:
+    """A `Setup` holds the contents of a setup file, with objects and shared items by name."""
+
     objects: dict[str, ObjectSetup] = field(default_factory=dict)
     scene: Values | None = None
-    """The scene's settings and its `resetFrames`, or None to leave the scene alone."""
+    """These are the scene's settings and its `resetFrames`. None leaves the scene as it is."""
     motions: dict[str, Values] = field(default_factory=dict)
     clocks: dict[str, Values] = field(default_factory=dict)
     clips: dict[str, Values] = field(default_factory=dict)
 
 
 def scene_defaults() -> Values:
-    """Until `loop` is given, the command line may find out for itself that the scene loops."""
+    """Return the values that a setup file's "scene" has for the keys that it leaves out.
+
+    `loop` is None, so that the command line may find out for itself whether the scene loops.
+    """
     return defaults(SCENE) | {"resetFrames": (), "loop": None}
 
 
+@cache
+def spring_defaults(fabric: str) -> Values:
+    """Return the default settings of a spring of this fabric. Do not change the cached result."""
+    return defaults(SPRING) | presets.fabric(fabric)
+
+
 def read(path: Path) -> Setup:
-    """Refuses a file with any fault, and lists them all."""
+    """Read a setup file. If it has any faults, raise an error that lists them all."""
     checker = Checker(f"{path}: ")
     setup = parse(files.read_json(path), checker)
     checker.raise_faults()
     return setup
 
 
-def checked(setup: Setup, start: str) -> Setup:
-    """Refuses one that could not be read from a file. Each message has this start."""
-    checker = Checker(start)
+def checked(setup: Setup, prefix: str) -> Setup:
+    """Return a setup that was built in code, or raise the faults that a file of it would have.
+
+    Each message begins with `prefix`.
+    """
+    checker = Checker(prefix)
     parse(to_json(setup), checker)
     checker.raise_faults()
     return setup
 
 
-def parse(data: Any, checker: Checker) -> Setup:
+def parse(data: object, checker: Checker) -> Setup:
+    """Convert a setup file's JSON to a `Setup`, which is usable if the checker has no faults."""
     if not checker.has_version(data, VERSION):
         return Setup()
-    top = checker.table(
-        data, (), ("$schema", "version", "scene", "motions", "clocks", "clips", "objects")
-    )
-    parsers = {"motions": IDLES.parse, "clocks": animators.parse_clock, "clips": _parse_clip}
-    motions, clocks, clips = (
-        {
-            checker.name(name, (key, name)): parse_one(entry, (key, name), checker) or {}
-            for name, entry in checker.named(top.get(key, {}), (key,), size_limits.SHARED).items()
+    top = checker.table(data, (), _TOP_KEYS)
+
+    def shared(key: str, parse_entry: Parser[Values | None]) -> dict[str, Values]:
+        return {
+            checker.name(name, (key, name)): parse_entry(entry, (key, name), checker) or {}
+            for name, entry in checker.named(top, key, SHARED).items()
         }
-        for key, parse_one in parsers.items()
-    )
-    entries = checker.named(top.get("objects", {}), ("objects",), size_limits.OBJECTS)
-    if not checker.within(
-        size_limits.SPRINGS, sum(map(_spring_count, entries.values())), ("objects",)
-    ):
+
+    motions, clocks = shared("motions", IDLE_MOTIONS.parse), shared("clocks", animators.parse_clock)
+    clips = shared("clips", _parse_clip)
+    entries = checker.named(top, "objects", size_limits.OBJECTS)
+    spring_count = sum(map(_spring_count, entries.values()))
+    if not checker.within(size_limits.SPRINGS, spring_count, ("objects",)):
         entries = {}
-    objects = {
-        name: _parse_object(one, ("objects", name), checker) for name, one in entries.items()
-    }
+    objects = {name: _parse_object(entries[name], ("objects", name), checker) for name in entries}
     scene = _parse_scene(top["scene"], checker) if "scene" in top else None
     return Setup(objects, scene, motions, clocks, clips)
 
 
-def _spring_count(data: Any) -> int:
+def _spring_count(data: object) -> int:
+    """Count the bone springs in an object's JSON, which has not been checked yet."""
     springs = data.get("springs") if isinstance(data, dict) else None
     return len(springs) if isinstance(springs, dict) else 0
 
 
-def _parse_clip(data: Any, where: Where, checker: Checker) -> Values:
-    """Its loop may be true or false, as the scene's is."""
+def _parse_clip(data: object, where: Where, checker: Checker) -> Values:
+    """Parse a clip's settings. Its "loop" may also be true or false, as the scene's is."""
     if isinstance(data, dict) and isinstance(data.get("loop"), bool):
         data = data | {"loop": "on" if data["loop"] else "off"}
-    return defaults(CLIP) | checker.settings(data, where, CLIP)
+    return checker.complete(data, where, CLIP)
 
 
-def _parse_scene(data: Any, checker: Checker) -> Values:
-    entries = checker.table(data, ("scene",), scene_defaults())
-    where = "scene", "resetFrames"
-    frames = [
-        one for _, one in checker.items(entries.pop("resetFrames", []), where, size_limits.SHARED)
-    ]
-    if not all(
-        type(frame) in (int, float) and abs(frame) <= LAST_FRAME and frame == int(frame)
-        for frame in frames
-    ):
+def _parse_scene(data: object, checker: Checker) -> Values:
+    entries, where = checker.table(data, ("scene",), scene_defaults()), ("scene", "resetFrames")
+    items = checker.items(entries.pop("resetFrames", []), where, SHARED)
+    frames = [int(item) for _, item in items if is_whole_number(item, -LAST_FRAME, LAST_FRAME)]
+    if len(frames) < len(items):
         checker.refuse(where, "must be a list of whole frame numbers")
         frames = []
     values = checker.settings(entries, ("scene",), SCENE)
-    return scene_defaults() | values | {"resetFrames": tuple(sorted(set(map(int, frames))))}
+    return scene_defaults() | values | {"resetFrames": tuple(sorted(set(frames)))}
 
 
-def _parse_object(data: Any, where: Where, checker: Checker) -> ObjectSetup:
+def _parse_object(data: object, where: Where, checker: Checker) -> ObjectSetup:
     entries = checker.table(data, where, _OBJECT_KEYS)
 
-    def optional(key: str, parse: Any) -> Any:
-        return parse(entries[key], (*where, key), checker) if key in entries else None
+    def optional(key: str, parse_entry: Parser[Parsed]) -> Parsed | None:
+        return parse_entry(entries[key], (*where, key), checker) if key in entries else None
 
     springs = {
         bone: _parse_spring(entry, (*where, "springs", bone), checker)
@@ -174,98 +157,89 @@ def _parse_object(data: Any, where: Where, checker: Checker) -> ObjectSetup:
         collider=collider,
         placement=placement,
         waves=optional("sea", _parse_sea),
-        base=checker.name(entries["base"], (*where, "base")) if "base" in entries else None,
-        prop=optional("prop", _parse_prop),
-        animators=optional("animators", animators.parse_animators) or (),
-        tweens=optional("tweens", animators.parse_tweens) or (),
+        base=checker.name_at(entries, "base", where) if "base" in entries else None,
+        prop=optional("prop", lambda entry, at, _: checker.complete(entry, at, PROP)),
+        animators=tuple(checker.parse_list(entries, "animators", where, animators.parse_animator)),
+        tweens=tuple(checker.parse_list(entries, "tweens", where, animators.parse_tween)),
         attachment=optional("attachment", animators.parse_attachment),
     )
 
 
-def _parse_collider(
-    data: Any, where: Where, checker: Checker
-) -> tuple[Values | None, Values | None]:
-    values = checker.table(data, where, [*COLLIDER, *PLACEMENT, *_HOLDERS])
-    placement = _parse_placement(values, where, checker)
-    own = {key: value for key, value in values.items() if key in COLLIDER}
-    return COLLIDERS.parse(own, where, checker) if isinstance(data, dict) else None, placement
+def _parse_collider(data: object, where: Where, checker: Checker) -> tuple[Values | None, ...]:
+    """Parse a collider into its settings and the placement of a new object for it, if given."""
+    entries = checker.table(data, where, [*COLLIDERS.settings, *PLACEMENT, *_PARENT_KEYS])
+    shape = {key: value for key, value in entries.items() if key in COLLIDERS.settings}
+    placement = _parse_placement(entries, where, checker) if len(shape) < len(entries) else None
+    return COLLIDERS.parse(shape, where, checker) if isinstance(data, dict) else None, placement
 
 
-@cache
-def spring_defaults(fabric: str) -> Values:
-    """Do not change what it returns."""
-    return defaults(SPRING) | presets.fabric(fabric)
+def _parse_placement(entries: Json, where: Where, checker: Checker) -> Values:
+    """Parse the parent and the transform among a collider's entries."""
+    names = {key: entries.get(key) for key in _PARENT_KEYS}
+    for key, name in names.items():
+        if not isinstance(name, str | None):
+            checker.refuse((*where, key), "must be a name")
+    return names | checker.subset(entries, where, PLACEMENT)
 
 
-def _parse_spring(data: Any, where: Where, checker: Checker) -> Values:
+def _parse_spring(data: object, where: Where, checker: Checker) -> Values:
     values = checker.settings(data, where, SPRING)
     return spring_defaults(values.get("fabric", "none")) | values
 
 
-def _parse_idle(data: Any, where: Where, checker: Checker) -> Values | str | None:
-    return checker.name(data, where) if isinstance(data, str) else IDLES.parse(data, where, checker)
+def _parse_idle(data: object, where: Where, checker: Checker) -> Values | str | None:
+    """Parse an object's idle motion, which is either settings or the name of a shared motion."""
+    if isinstance(data, str):
+        return checker.name(data, where)
+    return IDLE_MOTIONS.parse(data, where, checker)
 
 
-def _parse_sea(data: Any, where: Where, checker: Checker) -> tuple[Values, ...]:
-    entries = checker.table(data, where, ("waves", *_SEA))
-    waves = entries.pop("waves", None)
-    preset = (defaults(_SEA) | checker.settings(entries, where, _SEA))["preset"]
+def _parse_sea(data: object, where: Where, checker: Checker) -> tuple[Values, ...]:
+    """Parse a sea into its waves, which come from its preset unless the sea lists them."""
+    entries = checker.table(data, where, ("waves", "preset"))
+    preset = checker.subset(entries, where, {"preset": SEA_PRESET})["preset"]
+    waves = entries.get("waves")
     return presets.sea(preset) if waves is None else parse_waves(waves, (*where, "waves"), checker)
 
 
-def _parse_prop(data: Any, where: Where, checker: Checker) -> Values:
-    return defaults(PROP) | checker.settings(data, where, PROP)
-
-
-def _parse_placement(values: Values, where: Where, checker: Checker) -> Values | None:
-    given = {key: value for key, value in values.items() if key not in COLLIDER}
-    if not given:
-        return None
-    holders = {key: given.pop(key, None) for key in _HOLDERS}
-    for key, name in holders.items():
-        if not isinstance(name, str | None):
-            checker.refuse((*where, key), "must be a name")
-    return holders | defaults(PLACEMENT) | checker.settings(given, where, PLACEMENT)
-
-
-def to_json(setup: Setup) -> dict[str, Any]:
-    """Leaves out what has its default."""
-    data: dict[str, Any] = {"version": VERSION}
+def to_json(setup: Setup) -> Json:
+    """Convert a setup to the JSON of its file, leaving out every setting that is at its default."""
+    data: Json = {"version": VERSION}
     if setup.scene is not None:
-        data["scene"] = changed(setup.scene, scene_defaults())
-    if setup.motions:
-        data["motions"] = {name: IDLES.to_json(one) for name, one in setup.motions.items()}
-    if setup.clocks:
-        data["clocks"] = {name: animators.clock_to_json(one) for name, one in setup.clocks.items()}
-    if clips := {name: changed(one, defaults(CLIP)) for name, one in setup.clips.items()}:
-        data["clips"] = clips
-    data["objects"] = {name: _object_to_json(one) for name, one in setup.objects.items()}
+        data["scene"] = without_defaults(setup.scene, scene_defaults())
+    motions = {name: IDLE_MOTIONS.to_json(motion) for name, motion in setup.motions.items()}
+    clocks = {name: animators.clock_to_json(clock) for name, clock in setup.clocks.items()}
+    clips = {name: without_defaults(clip, defaults(CLIP)) for name, clip in setup.clips.items()}
+    shared = {"motions": motions, "clocks": clocks, "clips": clips}
+    data |= {key: entries for key, entries in shared.items() if entries}
+    data["objects"] = {name: _object_to_json(entry) for name, entry in setup.objects.items()}
     return data
 
 
-def _spring_to_json(values: Values) -> Values:
-    return changed(values, spring_defaults(values["fabric"]))
+def _spring_to_json(values: Values) -> Json:
+    return without_defaults(values, spring_defaults(values["fabric"]))
 
 
-def _object_to_json(setup: ObjectSetup) -> dict[str, Any]:
-    data: dict[str, Any] = {}
+def _object_to_json(setup: ObjectSetup) -> Json:
+    data: Json = {}
     if setup.springs:
-        data["springs"] = {bone: _spring_to_json(one) for bone, one in setup.springs.items()}
+        data["springs"] = {bone: _spring_to_json(values) for bone, values in setup.springs.items()}
     if setup.spring:
         data["spring"] = _spring_to_json(setup.spring)
     if motion := setup.idle_motion:
-        data["idleMotion"] = motion if isinstance(motion, str) else IDLES.to_json(motion)
+        data["idleMotion"] = motion if isinstance(motion, str) else IDLE_MOTIONS.to_json(motion)
     if setup.collider:
         data["collider"] = COLLIDERS.to_json(setup.collider)
         if setup.placement:
-            usual = dict.fromkeys(_HOLDERS) | defaults(PLACEMENT) | {"offset": None}
-            data["collider"] |= changed(setup.placement, usual)
+            # The offset is always written, so that a placement at its defaults is still read back.
+            omitted = dict.fromkeys(_PARENT_KEYS) | defaults(PLACEMENT) | {"offset": None}
+            data["collider"] |= without_defaults(setup.placement, omitted)
     if setup.waves is not None:
         data["sea"] = {"waves": setup.waves}
     if setup.base:
         data["base"] = setup.base
     if setup.prop:
-        data["prop"] = changed(setup.prop, defaults(PROP))
+        data["prop"] = without_defaults(setup.prop, defaults(PROP))
     if setup.animators:
         data["animators"] = list(map(animators.animator_to_json, setup.animators))
     if setup.tweens:
@@ -279,43 +253,33 @@ def write(path: Path, setup: Setup) -> None:
     files.write_all({path: files.json_text(to_json(setup), 2)})
 
 
-def schema() -> dict[str, Any]:
-    """The JSON Schema of a setup file."""
-    placement = settings_schema(PLACEMENT)["properties"]
-    placement |= {key: {"type": ["string", "null"]} for key in _HOLDERS}
+def schema() -> Json:
+    """Return the JSON Schema of a setup file."""
+    parents = {key: {"type": ["string", "null"]} for key in _PARENT_KEYS}
     spring, idle = {"$ref": "#/$defs/spring"}, {"$ref": "#/$defs/idleMotion"}
-    scene, clip = settings_schema(SCENE), settings_schema(CLIP)
+    clip = schemas.table(CLIP)
     clip["properties"]["loop"]["enum"] += [True, False]
-    scene["properties"]["resetFrames"] = {
-        "description": "Frames at which every spring restarts from the animated pose",
-        "type": "array",
-        "items": {"type": "integer", "minimum": -LAST_FRAME, "maximum": LAST_FRAME},
-        "maxItems": size_limits.SHARED.most,
+    frame = {"type": "integer", "minimum": -LAST_FRAME, "maximum": LAST_FRAME}
+    resets: Json = {"description": "Frames at which every spring restarts from the animated pose"}
+    object_keys = {
+        "springs": schemas.named(spring, size_limits.SPRINGS),
+        "spring": spring,
+        "idleMotion": {"anyOf": [idle, schemas.NAME]},
+        "collider": COLLIDERS.schema(**PLACEMENT, **parents),
+        "sea": schemas.table({"waves": WAVES_SCHEMA, "preset": SEA_PRESET}),
+        "base": schemas.NAME,
+        "prop": schemas.table(PROP),
+        **animators.object_schemas(),
     }
-    one_object = closed_schema(
-        {
-            "springs": named_schema(spring, size_limits.SPRINGS),
-            "spring": spring,
-            "idleMotion": {"anyOf": [idle, NAME_SCHEMA]},
-            "collider": COLLIDERS.schema(**placement),
-            "sea": closed_schema({"waves": waves_schema(), "preset": schema_of(_SEA["preset"])}),
-            "base": NAME_SCHEMA,
-            "prop": settings_schema(PROP),
-        }
-        | animators.schemas()
-    )
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "Swaykit setup file",
-        "$defs": {"spring": settings_schema(SPRING), "idleMotion": IDLES.schema()},
-    } | closed_schema(
-        {
-            "$schema": {"type": "string"},
-            "version": {"const": VERSION},
-            "scene": scene,
-            "motions": named_schema(idle, size_limits.SHARED),
-            "clocks": named_schema(settings_schema(CLOCK), size_limits.SHARED),
-            "clips": named_schema(clip, size_limits.SHARED),
-            "objects": named_schema(one_object, size_limits.OBJECTS),
-        }
-    )
+    top_keys: Json = {
+        "$schema": schemas.STRING,
+        "version": {"const": VERSION},
+        "scene": schemas.table(SCENE | {"resetFrames": resets | schemas.array(frame, SHARED)}),
+        "motions": schemas.named(idle, SHARED),
+        "clocks": schemas.named(animators.CLOCK_SCHEMA, SHARED),
+        "clips": schemas.named(clip, SHARED),
+        "objects": schemas.named(schemas.table(object_keys), size_limits.OBJECTS),
+    }
+    definitions = {"spring": schemas.table(SPRING), "idleMotion": IDLE_MOTIONS.schema()}
+    header = {**schemas.DIALECT, "title": "Swaykit setup file", "$defs": definitions}
+    return header | schemas.table(top_keys)

@@ -1,74 +1,71 @@
-"""Groups of settings that the setup file and the map both hold."""
+"""This module reads and writes the groups of settings that both the setup file and the map hold."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
-from ..motion.settings import (
-    COLLIDER,
-    IDLE,
-    WAVE,
-    Setting,
-    Values,
-    collider_defaults,
-    defaults,
-    idle_defaults,
-)
-from . import size_limits
-from .validation import Checker, Where, list_schema, settings_schema, wanted
+from ..motion import settings
+from ..motion.settings import WAVE, Setting, Values
+from . import schemas, size_limits
+from .files import Json
+from .validation import Checker, Where, wanted
 
 MOST_WAVES = size_limits.WAVES.most
+WAVES_SCHEMA = schemas.array(schemas.table(WAVE), size_limits.WAVES)
 
 
-def changed(values: Values, usual: Values) -> Values:
-    return {key: value for key, value in values.items() if value != usual[key]}
+def without_defaults(values: Values, defaults: Values) -> Values:
+    """Return the settings whose values differ from their defaults."""
+    return {key: value for key, value in values.items() if value != defaults[key]}
 
 
 @dataclass(frozen=True)
-class Kinds:
-    """Settings of which one says which of the others there are."""
+class TaggedSettings:
+    """A `TaggedSettings` is a group in which one setting, the tag, decides which others exist.
+
+    For example, a collider's shape decides whether it has a radius or a size.
+    """
 
     settings: dict[str, Setting]
-    key: str
+    tag: str
     defaults: Callable[[str], Values]
+    """This function returns the settings that go with a value of the tag, at their defaults."""
 
-    def parse(self, data: Any, where: Where, checker: Checker) -> Values | None:
-        faults = len(checker.faults)
+    def parse(self, data: object, where: Where, checker: Checker) -> Values | None:
+        """Return the group's settings with defaults filled in, or None if its tag is not valid."""
+        fault_count = len(checker.faults)
         values = checker.settings(data, where, self.settings)
-        if self.key not in values:
-            if len(checker.faults) == faults:
-                text = f"is missing; it is {wanted(self.settings[self.key])}"
-                checker.refuse((*where, self.key), text)
+        if self.tag not in values:
+            if len(checker.faults) == fault_count:
+                fault = f"is missing; it is {wanted(self.settings[self.tag])}"
+                checker.refuse((*where, self.tag), fault)
             return None
-        complete = self.defaults(values[self.key])
+        defaults = self.defaults(values[self.tag])
         for key in values:
-            if key not in complete:
-                owners = " and ".join(self.settings[key].only_for)
-                text = f"is a setting of {owners}, and this is a {values[self.key]}"
-                checker.refuse((*where, key), text)
-        return complete | values
+            if key not in defaults:
+                kinds = " and ".join(self.settings[key].only_for)
+                fault = f"is a setting of {kinds}, and this is a {values[self.tag]}"
+                checker.refuse((*where, key), fault)
+        return defaults | values
 
-    def to_json(self, values: Values) -> Values:
-        """Leaves out what has its default."""
-        return {self.key: values[self.key]} | changed(values, self.defaults(values[self.key]))
+    def to_json(self, values: Values) -> Json:
+        """Return the group's tag and those of its settings that are not at their defaults."""
+        kind = values[self.tag]
+        return {self.tag: kind} | without_defaults(values, self.defaults(kind))
 
-    def schema(self, **more: Any) -> dict[str, Any]:
-        choices = []
-        for kind in self.settings[self.key].choices:
-            own = {key: self.settings[key] for key in self.defaults(kind)}
-            choices.append(settings_schema(own, required=[self.key]))
-            choices[-1]["properties"] |= {self.key: {"const": kind}} | more
-        return {"oneOf": choices}
-
-
-IDLES = Kinds(IDLE, "kind", idle_defaults)
-COLLIDERS = Kinds(COLLIDER, "shape", collider_defaults)
+    def schema(self, **extra: Setting | Json) -> Json:
+        """Return a schema with one alternative for each value of the tag, plus `extra` keys."""
+        alternatives = []
+        for kind in self.settings[self.tag].choices:
+            declared = {key: self.settings[key] for key in self.defaults(kind)}
+            entries = declared | {self.tag: {"const": kind}, **extra}
+            alternatives.append(schemas.table(entries, required=[self.tag]))
+        return {"oneOf": alternatives}
 
 
-def parse_waves(data: Any, where: Where, checker: Checker) -> tuple[Values, ...]:
+IDLE_MOTIONS = TaggedSettings(settings.IDLE, "kind", settings.idle_defaults)
+COLLIDERS = TaggedSettings(settings.COLLIDER, "shape", settings.collider_defaults)
+
+
+def parse_waves(data: object, where: Where, checker: Checker) -> tuple[Values, ...]:
     entries = checker.items(data, where, size_limits.WAVES)
-    return tuple(defaults(WAVE) | checker.settings(entry, at, WAVE) for at, entry in entries)
-
-
-def waves_schema() -> dict[str, Any]:
-    return list_schema(settings_schema(WAVE), size_limits.WAVES)
+    return tuple(checker.complete(entry, at, WAVE) for at, entry in entries)

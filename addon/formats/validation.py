@@ -1,29 +1,33 @@
-"""Settings as JSON values: checking them against their declarations, and their schema."""
+"""This module checks JSON values against the declarations of settings, and words their faults."""
 
 import json
 import re
-from collections.abc import Collection
-from typing import Any
+from collections.abc import Callable, Collection
+from typing import TypeGuard, TypeVar
 
 import numpy as np
 
 from ..errors import SwaykitError, nearest
 from ..motion.settings import COLLIDER, LARGEST, Setting, Values, defaults
-from . import size_limits
-from .size_limits import Limit
+from .files import Json
+from .size_limits import ENTRIES, LISTED, MOST_FAULTS, Limit
 
 Where = tuple[str | int, ...]
-"""The keys that lead to a value."""
+"""A `Where` is the path of keys and indices that leads from the top of a JSON file to a value."""
 
-INDEX_SCHEMA = {"type": "integer", "minimum": 0}
-NAME_SCHEMA = {"type": "string", "minLength": 1}
+Item = tuple[Where, object]
+"""An `Item` is an entry of a JSON list, preceded by its path."""
 
-_COLOR = "^#[0-9a-fA-F]{6}$"
+Parsed = TypeVar("Parsed")
+Parser = Callable[[object, Where, "Checker"], Parsed]
+"""A `Parser` is a function that converts the JSON value at a path, and reports its faults."""
+
+COLOR_PATTERN = "^#[0-9a-fA-F]{6}$"
 _COUNTS = {2: "two", 3: "three", 4: "four", 16: "sixteen"}
 
 
-def show(where: Where) -> str:
-    """A path such as `objects.Fox.springs["Tail.001"].mass`."""
+def _path_text(where: Where) -> str:
+    """Spell a JSON path for a message, such as `objects.Fox.springs["Tail.001"].mass`."""
     steps = (
         f".{key}" if str(key).isidentifier() else f"[{json.dumps(key, ensure_ascii=False)}]"
         for key in where
@@ -31,31 +35,36 @@ def show(where: Where) -> str:
     return "".join(steps).removeprefix(".") or "the file"
 
 
-def _brief(value: Any) -> str:
+def _brief(value: object) -> str:
+    """Return a value as JSON text for a message, cut to 40 characters."""
     text = json.dumps(value, ensure_ascii=False)
     return text if len(text) <= 40 else text[:37] + "..."
 
 
-def _is_number(value: Any, low: float, high: float) -> bool:
+def _is_number(value: object, low: float, high: float) -> TypeGuard[float]:
     return isinstance(value, int | float) and not isinstance(value, bool) and low <= value <= high
 
 
-def is_line(value: Any) -> bool:
-    """Whether it is text with no control characters, which Blender can store."""
+def is_whole_number(value: object, low: float, high: float) -> TypeGuard[float]:
+    """Return whether a value is a whole number within limits. JSON does not tell 1.0 from 1."""
+    return _is_number(value, low, high) and value == int(value)
+
+
+def is_line(value: object) -> TypeGuard[str]:
+    """Return whether a value is text that Blender can store, with no control characters."""
     return isinstance(value, str) and not re.search("[\x00-\x1f\ud800-\udfff]", value)
 
 
-def _is_ball(value: Any) -> bool:
-    return (
-        isinstance(value, dict)
-        and value.keys() == {"name", "radius"}
-        and isinstance(value["name"], str)
-        and _is_number(value["radius"], *COLLIDER["radius"].limits)
-    )
+def _is_ball(value: object) -> bool:
+    """Return whether a value names an object to collide with as a ball of a given radius."""
+    if not isinstance(value, dict) or value.keys() != {"name", "radius"}:
+        return False
+    limits = COLLIDER["radius"].limits
+    return isinstance(value["name"], str) and _is_number(value["radius"], *limits)
 
 
 def wanted(setting: Setting) -> str:
-    """What a setting accepts, in words."""
+    """Describe the values that a setting accepts, such as "a number, 0 to 1"."""
     low, high = setting.limits
     if setting.kind == "number":
         if low == -LARGEST:
@@ -74,8 +83,8 @@ def wanted(setting: Setting) -> str:
     }[setting.kind]
 
 
-def fault_in(setting: Setting, value: Any) -> str | None:
-    """Why a setting cannot have this value, if it cannot."""
+def fault_in(setting: Setting, value: object) -> str | None:
+    """Return a text that says why a setting cannot have a value, or None if the value is valid."""
     if value is None and (setting.default is None or setting.takes_null):
         return None
     if setting.kind == "number":
@@ -87,18 +96,18 @@ def fault_in(setting: Setting, value: Any) -> str | None:
     elif setting.kind == "text":
         valid = is_line(value)
     elif setting.kind == "color":
-        valid = isinstance(value, str) and bool(re.fullmatch(_COLOR, value))
+        valid = isinstance(value, str) and bool(re.fullmatch(COLOR_PATTERN, value))
+    elif not isinstance(value, list | tuple):
+        valid = False
     elif setting.kind in ("names", "targets"):
-        if isinstance(value, list | tuple) and (fault := size_limits.LISTED.fault(len(value))):
+        if fault := LISTED.fault(len(value)):
             return fault
-        valid = isinstance(value, list | tuple) and all(
-            isinstance(one, str) or (setting.kind == "targets" and _is_ball(one)) for one in value
-        )
+        takes_balls = setting.kind == "targets"
+        valid = all(isinstance(item, str) or (takes_balls and _is_ball(item)) for item in value)
     else:
         valid = (
-            isinstance(value, list | tuple)
-            and len(value) == len(setting.default)
-            and all(_is_number(part, *setting.limits) for part in value)
+            len(value) == len(setting.default)
+            and all(_is_number(item, *setting.limits) for item in value)
             and (setting.kind == "vector" or bool(np.array(value, np.float32).any()))
         )
     if valid:
@@ -112,33 +121,44 @@ def fault_in(setting: Setting, value: Any) -> str | None:
 
 
 def faults_in(values: Values, declared: dict[str, Setting]) -> list[str]:
+    """Return a text, starting with its key, for each declared setting that has an invalid value."""
     faults = ((key, fault_in(declared[key], values[key])) for key in values if key in declared)
     return [f"{key} {fault}" for key, fault in faults if fault]
 
 
 class Checker:
-    """Reads parsed JSON, and collects every fault with its path."""
+    """A `Checker` reads values out of parsed JSON, and collects every fault with its path.
 
-    def __init__(self, start: str = "") -> None:
-        """Each message has this start, which names the file."""
+    A method that meets a fault records it and returns a harmless value, so that reading goes on.
+    Call `raise_faults` before using what was read.
+    """
+
+    def __init__(self, prefix: str = "") -> None:
+        """Start with no faults. Each message will begin with `prefix`, which names the file."""
         self.faults: list[str] = []
-        self._start = start
+        self._prefix = prefix
 
     def refuse(self, where: Where, text: str) -> None:
-        """Raises once there are too many faults to go on."""
-        if len(self.faults) < size_limits.MOST_FAULTS:
-            self.faults.append(f"{show(where)}: {text}")
+        """Record a fault at a path. Raise all the faults once there are too many to go on."""
+        if len(self.faults) < MOST_FAULTS:
+            self.faults.append(f"{_path_text(where)}: {text}")
             return
-        self.faults[size_limits.MOST_FAULTS :] = ["there are more faults, which are not listed"]
+        self.faults[MOST_FAULTS:] = ["there are more faults, which are not listed"]
         self.raise_faults()
 
+    def raise_faults(self) -> None:
+        """Raise a `SwaykitError` that lists the recorded faults, if there are any."""
+        if self.faults:
+            raise SwaykitError(*(self._prefix + fault for fault in self.faults))
+
     def within(self, limit: Limit, count: float, where: Where) -> bool:
+        """Return whether a count is within a size limit, and record a fault if it is not."""
         if fault := limit.fault(count):
             self.refuse(where, fault)
         return not fault
 
-    def table(self, value: Any, where: Where, keys: Collection[str] | None = None) -> Values:
-        """A JSON object, less any keys that are not among `keys`."""
+    def table(self, value: object, where: Where, keys: Collection[str] | None = None) -> Json:
+        """Read a JSON object. If `keys` is given, refuse and leave out every other key."""
         if not isinstance(value, dict):
             self.refuse(where, f"must be an object in braces, not {_brief(value)}")
             return {}
@@ -149,64 +169,74 @@ class Checker:
                 self.refuse((*where, key), "unknown key" + nearest(key, keys))
         return {key: entry for key, entry in value.items() if key in keys}
 
-    def named(self, value: Any, where: Where, limit: Limit) -> Values:
-        """A JSON object whose keys are names."""
-        entries = self.table(value, where)
-        return entries if self.within(limit, len(entries), where) else {}
+    def named(self, top: Json, key: str, limit: Limit) -> Json:
+        """Read the optional JSON object under a top-level key, whose own keys may be any names."""
+        entries = self.table(top.get(key, {}), (key,))
+        return entries if self.within(limit, len(entries), (key,)) else {}
 
-    def items(
-        self, value: Any, where: Where, limit: Limit = size_limits.ENTRIES
-    ) -> list[tuple[Where, Any]]:
-        """The entries of a JSON list, each with its path."""
+    def items(self, value: object, where: Where, limit: Limit = ENTRIES) -> list[Item]:
+        """Read a JSON list, and return each of its entries with that entry's path."""
         if not isinstance(value, list | tuple):
             self.refuse(where, f"must be a list in square brackets, not {_brief(value)}")
             return []
         if not self.within(limit, len(value), where):
             return []
-        return [((*where, number), entry) for number, entry in enumerate(value)]
+        return [((*where, index), entry) for index, entry in enumerate(value)]
+
+    def parse_list(
+        self, parent: Json, key: str, where: Where, parse: Parser[Parsed], limit: Limit = LISTED
+    ) -> list[Parsed]:
+        """Read the optional list `parent[key]`, and convert each of its entries with `parse`."""
+        items = self.items(parent.get(key, []), (*where, key), limit)
+        return [parse(item, at, self) for at, item in items]
 
     def tables(
-        self, holder: Values, key: str, where: Where, limit: Limit = size_limits.ENTRIES
-    ) -> list[tuple[Where, Values]]:
-        """The JSON objects in a list that may be left out, each with its path."""
-        items = self.items(holder.get(key, []), (*where, key), limit)
+        self, parent: Json, key: str, where: Where, limit: Limit = ENTRIES
+    ) -> list[tuple[Where, Json]]:
+        """Read the optional list of JSON objects `parent[key]`, and return each with its path."""
+        items = self.items(parent.get(key, []), (*where, key), limit)
         return [(at, self.table(item, at)) for at, item in items]
 
     def indices(
-        self, holder: Values, key: str, where: Where, count: int, limit: Limit = size_limits.ENTRIES
+        self, parent: Json, key: str, where: Where, count: int, limit: Limit = ENTRIES
     ) -> list[int]:
-        """Those in a list that may be left out."""
-        items = self.items(holder.get(key, []), (*where, key), limit)
+        """Read the optional list `parent[key]` of indices, each of which must be below `count`."""
+        items = self.items(parent.get(key, []), (*where, key), limit)
         return [self.index(item, at, count) for at, item in items]
 
-    def name(self, value: Any, where: Where) -> str:
-        if not (is_line(value) and value):
-            self.refuse(where, f"must be a name, not {_brief(value)}")
-            return ""
-        return value
+    def name(self, value: object, where: Where) -> str:
+        """Read a name, which is one line of text that is not empty."""
+        if is_line(value) and value:
+            return value
+        self.refuse(where, f"must be a name, not {_brief(value)}")
+        return ""
 
-    def index(self, value: Any, where: Where, count: int | None = None) -> int:
-        """Into a list of `count` entries. JSON does not tell 1.0 from 1."""
-        if _is_number(value, 0, 2**53 if count is None else count - 1) and value == int(value):
+    def name_at(self, parent: Json, key: str, where: Where) -> str:
+        """Read the required name `parent[key]`, where `where` is the path of `parent`."""
+        return self.name(parent.get(key), (*where, key))
+
+    def index(self, value: object, where: Where, count: int | None = None) -> int:
+        """Read an index into a list of `count` entries, or into any list if `count` is None."""
+        if is_whole_number(value, 0, 2**53 if count is None else count - 1):
             return int(value)
         below = "" if count is None else f" below {count}"
         self.refuse(where, f"must be an index{below}, not {_brief(value)}")
         return 0
 
-    def has_version(self, data: Any, version: int) -> bool:
-        """A file that gives none is taken to be of this one."""
+    def index_at(self, parent: Json, key: str, where: Where, count: int | None = None) -> int:
+        """Read the required index `parent[key]`, where `where` is the path of `parent`."""
+        return self.index(parent.get(key), (*where, key), count)
+
+    def has_version(self, data: object, version: int) -> bool:
+        """Return whether a file has this version or gives none, and record a fault otherwise."""
         given = data.get("version", version) if isinstance(data, dict) else version
         if isinstance(given, bool) or given != version:
             self.refuse(("version",), f"this Swaykit reads version {version}, not {given!r:.40}")
             return False
         return True
 
-    def raise_faults(self, start: str = "") -> None:
-        if self.faults:
-            raise SwaykitError(*((start or self._start) + fault for fault in self.faults))
-
-    def settings(self, value: Any, where: Where, declared: dict[str, Setting]) -> Values:
-        """The valid settings in a JSON object."""
+    def settings(self, value: object, where: Where, declared: dict[str, Setting]) -> Values:
+        """Read a JSON object of declared settings, and return the valid settings that it gives."""
         values = {}
         for key, entry in self.table(value, where, declared).items():
             if fault := fault_in(declared[key], entry):
@@ -217,56 +247,11 @@ class Checker:
                 values[key] = tuple(entry) if isinstance(entry, list) else entry
         return values
 
-    def part(self, entries: Values, where: Where, declared: dict[str, Setting]) -> Values:
-        """Those of an object's entries that are these settings, with their defaults."""
-        own = {key: value for key, value in entries.items() if key in declared}
-        return defaults(declared) | self.settings(own, where, declared)
+    def complete(self, value: object, where: Where, declared: dict[str, Setting]) -> Values:
+        """Read a JSON object of declared settings, and fill in the defaults of any left out."""
+        return defaults(declared) | self.settings(value, where, declared)
 
-
-def schema_of(setting: Setting) -> dict[str, Any]:
-    number = {"type": "number", "minimum": setting.limits[0], "maximum": setting.limits[1]}
-    size = len(setting.default) if isinstance(setting.default, tuple) else 0
-    vector = {"type": "array", "items": number, "minItems": size, "maxItems": size}
-    shapes: dict[str, dict[str, Any]] = {
-        "number": number,
-        "switch": {"type": "boolean"},
-        "vector": vector,
-        "direction": vector | {"not": {"const": [0] * size}},
-        "text": {"type": "string"},
-        "color": {"type": "string", "pattern": _COLOR},
-        "choice": {"enum": list(setting.choices)},
-        "names": {"type": "array", "items": {"type": "string"}},
-    }
-    if setting.kind == "targets":
-        parts = {"name": {"type": "string"}, "radius": schema_of(COLLIDER["radius"])}
-        ball = closed_schema(parts, required=list(parts))
-        shapes["targets"] = {"type": "array", "items": {"anyOf": [{"type": "string"}, ball]}}
-    schema = shapes[setting.kind]
-    if setting.kind in ("names", "targets"):
-        schema |= {"maxItems": size_limits.LISTED.most}
-    if setting.default is None or setting.takes_null:
-        schema = {"anyOf": [schema, {"type": "null"}]}
-    return {"description": setting.tooltip} | schema
-
-
-def list_schema(item: dict[str, Any], limit: Limit = size_limits.ENTRIES) -> dict[str, Any]:
-    return {"type": "array", "items": item, "maxItems": limit.most}
-
-
-def named_schema(item: dict[str, Any], limit: Limit) -> dict[str, Any]:
-    return {"type": "object", "additionalProperties": item, "maxProperties": limit.most}
-
-
-def closed_schema(properties: dict[str, Any], **more: Any) -> dict[str, Any]:
-    return {"type": "object", "properties": properties, "additionalProperties": False} | more
-
-
-def settings_schema(declared: dict[str, Setting], **more: Any) -> dict[str, Any]:
-    return closed_schema({key: schema_of(setting) for key, setting in declared.items()}, **more)
-
-
-def with_keys(declared: dict[str, Setting], required: list[str], **more: Any) -> dict[str, Any]:
-    """The schema of some settings and some other keys."""
-    schema = settings_schema(declared, required=required)
-    schema["properties"] |= more
-    return schema
+    def subset(self, entries: Json, where: Where, declared: dict[str, Setting]) -> Values:
+        """Read the declared settings, with defaults, from a JSON object that has other keys too."""
+        given = {key: value for key, value in entries.items() if key in declared}
+        return self.complete(given, where, declared)

@@ -1,73 +1,80 @@
-"""glTF files: reading and writing them, and their clips."""
+"""This module reads and writes glTF files, and adds clips to them."""
 
 import json
 import struct
 from copy import deepcopy
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from ...errors import SwaykitError
 from ...motion.arrays import Bools, Floats
 from .. import files
+from ..files import Json
 
 _MAGIC = b"glTF"
-_FLOAT = 5126
+_FLOAT, _ARRAY_BUFFER = 5126, 34962
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
-_NUMBERS = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
+_DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", _FLOAT: "<f4"}
 
 ELEMENT_BYTES = {
-    (kind, str(number)): width * np.dtype(code).itemsize
+    (kind, str(component)): width * np.dtype(dtype).itemsize
     for kind, width in _WIDTHS.items()
-    for number, code in _NUMBERS.items()
+    for component, dtype in _DTYPES.items()
 }
-"""By an accessor's type and component type, as text."""
+"""`ELEMENT_BYTES` maps an accessor's type and component type, as text, to one element's size."""
 
 NO_NODE = -1
 _POINTER = "KHR_animation_pointer"
 
 AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
-# Keys sparser than this a second are poses to interpolate, and say nothing of a frame rate.
+# Fewer keys a second than this are poses to interpolate, and say nothing of a frame rate.
 _SLOWEST_RATE = 10
 _FASTEST_RATE = 240
 
 
 @dataclass(frozen=True)
 class Channel:
+    """A `Channel` holds the sampled values of one animated property of a glTF file."""
+
     node: int
     path: str
-    """With `NO_NODE`, a JSON pointer to any property."""
+    """This is a node's property, such as "rotation", or with `NO_NODE` any JSON pointer."""
     values: Floats
-    """(keys, width) in glTF's axes and order. One row stands for a value that holds."""
+    """These are the values (keys, width) in glTF's axes and order. A constant has only one row."""
     kept: Bools | None = None
-    """The keys to write. By default all, or for a value that holds the first and last."""
+    """This mask marks the keys to write. None means all, or the first and last of a constant."""
 
     def keys(self, count: int) -> Bools:
+        """Return the mask (count,) of the keys to write, in a clip that has `count` samples."""
         if self.kept is not None:
             return self.kept
         return np.isin(np.arange(count), (0, count - 1)) | (len(self.values) > 1)
 
     @property
     def pointer(self) -> str:
+        """Return the JSON pointer of the animated property, which identifies the channel."""
         return self.path if self.node == NO_NODE else f"/nodes/{self.node}/{self.path}"
 
 
 @dataclass(frozen=True)
 class Animation:
+    """An `Animation` is a clip for a glTF file, whose channels share the key times `seconds`."""
+
     name: str
     seconds: Floats
     channels: list[Channel]
 
 
-def rest_of(node: dict[str, Any]) -> dict[str, Any]:
-    return {path: node.get(path, usual) for path, usual in AT_REST.items()}
+def rest_of(node: Json) -> Json:
+    """Return a node's translation, rotation and scale, with glTF's defaults filled in."""
+    return {path: node.get(path, default) for path, default in AT_REST.items()}
 
 
-def _whole_rate(times: dict[str, Any]) -> float | None:
-    """The rate of an accessor's key times, if it is a whole number or one like 29.97."""
+def _whole_rate(times: Json) -> float | None:
+    """Return the rate of an accessor's key times, if it is a whole number or a rate like 29.97."""
     length = times.get("max", [0])[0] - times.get("min", [0])[0]
     rate = (times["count"] - 1) / length if length > 0 else 0
     for whole in (round(rate), round(rate * 1.001) / 1.001):
@@ -77,12 +84,12 @@ def _whole_rate(times: dict[str, Any]) -> float | None:
 
 
 class Document:
-    """A glTF file's JSON, and for a GLB its binary chunk."""
+    """A `Document` holds a glTF file's JSON and, for a GLB, its binary chunk."""
 
     def __init__(self, path: Path | None = None) -> None:
-        """With no path, an empty one."""
+        """Read a .gltf, .glb or .vrm file, or start an empty document if there is no path."""
         self.binary, self._path = bytearray(), path
-        self.json: dict[str, Any] = {"asset": {"version": "2.0", "generator": "Swaykit"}}
+        self.json: Json = {"asset": {"version": "2.0", "generator": "Swaykit"}}
         if path is None:
             return
         data = files.read_bytes(path)
@@ -97,16 +104,17 @@ class Document:
         self.json = files.parse_json(data, path)
 
     def node_name(self, index: int) -> str:
+        """Return a node's name, or an empty string if it has no name or does not exist."""
         nodes = self.json.get("nodes", [])
         return nodes[index].get("name", "") if index < len(nodes) else ""
 
     def copy(self) -> "Document":
-        twin = Document()
-        twin.json, twin.binary = deepcopy(self.json), self.binary.copy()
-        return twin
+        duplicate = Document()
+        duplicate.json, duplicate.binary = deepcopy(self.json), self.binary.copy()
+        return duplicate
 
     def key_rate(self) -> float | None:
-        """The highest frame rate at which some channel is evenly keyed."""
+        """Return the highest frame rate at which some channel is evenly keyed, if there is one."""
         try:
             rates = [
                 _whole_rate(self.json["accessors"][sampler["input"]])
@@ -114,68 +122,84 @@ class Document:
                 for sampler in animation["samplers"]
             ]
         except (LookupError, TypeError, AttributeError, ValueError, OverflowError) as error:
-            raise SwaykitError(
-                f"{self._path}: not valid glTF: its animations are broken"
-            ) from error
+            message = f"{self._path}: not valid glTF: its animations are broken"
+            raise SwaykitError(message) from error
         return max(filter(None, rates), default=None)
 
-    def add(self, kind: str, item: dict[str, Any]) -> int:
-        """Append to one of the top-level lists."""
+    def add(self, kind: str, item: Json) -> int:
+        """Append an item to a top-level list such as "nodes", and return the item's index."""
         self.json.setdefault(kind, []).append(item)
         return len(self.json[kind]) - 1
 
     def view(self, index: int) -> bytes:
+        """Return the bytes of a buffer view."""
         view = self.json["bufferViews"][index]
         start = view.get("byteOffset", 0)
         return bytes(self.binary[start : start + view["byteLength"]])
 
-    def add_view(self, data: bytes, **more: Any) -> int:
+    def add_view(self, data: bytes, **keys: object) -> int:
+        """Append data as a buffer view that also has these JSON keys, and return its index."""
         self.binary += bytes(-len(self.binary) % 4)
         view = {"buffer": 0, "byteOffset": len(self.binary), "byteLength": len(data)}
         self.binary += data
-        return self.add("bufferViews", more | view)
+        return self.add("bufferViews", keys | view)
 
     def values(self, index: int) -> Floats:
-        """An accessor's (count, width), in a GLB that Blender wrote, which interleaves none."""
+        """Return an accessor's values (count, width), in the accessor's own component type.
+
+        The data must not be interleaved, which it never is in a GLB that Blender wrote.
+        """
         accessor = self.json["accessors"][index]
-        width, kind = _WIDTHS[accessor["type"]], _NUMBERS[accessor["componentType"]]
+        width, dtype = _WIDTHS[accessor["type"]], _DTYPES[accessor["componentType"]]
 
-        def read(part: dict[str, Any], kind: str, count: int) -> Floats:
+        def read(part: Json, dtype: str, count: int) -> np.ndarray:
             data = self.view(part["bufferView"])
-            return np.frombuffer(data, kind, count, part.get("byteOffset", 0))
+            return np.frombuffer(data, dtype, count, part.get("byteOffset", 0))
 
-        values = np.zeros((accessor["count"], width), kind)
+        values = np.zeros((accessor["count"], width), dtype)
         if "bufferView" in accessor:
-            values[:] = read(accessor, kind, values.size).reshape(values.shape)
+            values[:] = read(accessor, dtype, values.size).reshape(values.shape)
         if sparse := accessor.get("sparse"):
             count, indices = sparse["count"], sparse["indices"]
-            rows = read(indices, _NUMBERS[indices["componentType"]], count)
-            values[rows] = read(sparse["values"], kind, count * width).reshape(count, width)
+            rows = read(indices, _DTYPES[indices["componentType"]], count)
+            values[rows] = read(sparse["values"], dtype, count * width).reshape(count, width)
         return values
 
     def add_accessor(
-        self, values: Floats, kind: str, *, bounded: bool = False, number: int = _FLOAT, **view: Any
+        self, values: Floats, kind: str, component: int = _FLOAT, bounded: bool = False, **keys: int
     ) -> int:
-        """`number` is the component type, and `view` has more keys for its buffer view."""
-        values = values.astype(_NUMBERS[number])
-        accessor = {"bufferView": self.add_view(values.tobytes(), **view), "componentType": number}
-        ends = {"min": values.min(0).tolist(), "max": values.max(0).tolist()} if bounded else {}
-        count = values.size // _WIDTHS[kind]
-        return self.add("accessors", accessor | {"count": count, "type": kind} | ends)
+        """Append values as an accessor of a `kind` such as "VEC3", and return its index.
+
+        `component` is glTF's component type. `bounded` adds the minimum and maximum, and `keys` go
+        in the buffer view.
+        """
+        values = values.astype(_DTYPES[component])
+        view, count = self.add_view(values.tobytes(), **keys), values.size // _WIDTHS[kind]
+        accessor = {"bufferView": view, "componentType": component, "count": count, "type": kind}
+        bounds = {"min": values.min(0).tolist(), "max": values.max(0).tolist()} if bounded else {}
+        return self.add("accessors", accessor | bounds)
+
+    def add_attribute(self, name: str, values: Floats) -> int:
+        """Append a vertex attribute such as "POSITION" as an accessor, and return its index."""
+        kind = f"VEC{values.shape[1]}"
+        return self.add_accessor(values, kind, bounded=name == "POSITION", target=_ARRAY_BUFFER)
 
     def use(self, extension: str) -> None:
+        """List an extension under "extensionsUsed", unless it is already there."""
         if extension not in self.json.setdefault("extensionsUsed", []):
             self.json["extensionsUsed"].append(extension)
 
-    def _target(self, channel: Channel) -> dict[str, Any]:
+    def _target(self, channel: Channel) -> Json:
+        """Return a channel's glTF target, and declare KHR_animation_pointer if it is needed."""
         if channel.node != NO_NODE:
             return {"node": channel.node, "path": channel.path}
         self.use(_POINTER)
         return {"path": "pointer", "extensions": {_POINTER: {"pointer": channel.path}}}
 
     def add_clip(self, clip: Animation) -> None:
-        channels, inputs, samplers = clip.channels, dict[bytes, int](), []
-        for channel in channels:
+        """Append a clip as an animation. Channels with the same key times share one accessor."""
+        inputs, samplers, targets = dict[bytes, int](), [], []
+        for index, channel in enumerate(clip.channels):
             keys = channel.keys(len(clip.seconds))
             values = np.broadcast_to(channel.values, (len(keys), channel.values.shape[1]))[keys]
             if keys.tobytes() not in inputs:
@@ -184,10 +208,7 @@ class Document:
             is_scalar = channel.path == "weights" or values.shape[1] == 1
             output = self.add_accessor(values, "SCALAR" if is_scalar else f"VEC{values.shape[1]}")
             samplers.append({"input": inputs[keys.tobytes()], "output": output})
-        targets = [
-            {"sampler": number, "target": self._target(channel)}
-            for number, channel in enumerate(channels)
-        ]
+            targets.append({"sampler": index, "target": self._target(channel)})
         self.add("animations", {"name": clip.name, "channels": targets, "samplers": samplers})
 
     def to_glb(self) -> bytes:

@@ -1,121 +1,123 @@
-"""Drops the keys of a glTF clip that a tolerance allows."""
+"""This module drops as many keys of a glTF clip as a tolerance allows."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from ...motion import rotations
 from ...motion.arrays import Bools, Floats, norm, unit
+from ...motion.clocks import lerp
 from ...motion.key_reduction import Curves, Hierarchy, keys_within, reduce_keys
 from ...motion.local_offsets import LOCATION, ROTATION, SCALE
+from ..files import Json
 from .document import Animation, Channel, rest_of
 from .subset import subtree
 
 _PARTS = {"translation": LOCATION, "rotation": ROTATION, "scale": SCALE}
 
-# Morph weights, colors and the like may miss by this share of their largest value.
-_OTHERS = 1e-3
+# Morph weights, colors and the like may be off by this fraction of their largest value.
+_RELATIVE_TOLERANCE = 1e-3
 
-# Node-frames that are worked on at once.
-_CHUNK = 200_000
+# A batch is closed once its nodes, times the clip's frames, exceed this number.
+_BATCH_SIZE = 200_000
 
 
 @dataclass(frozen=True)
 class Thinning:
+    """A `Thinning` holds the options for reducing the keys of exported clips."""
+
     tolerance: float | None = 0
-    """In meters. None is the default, which cannot be seen, and 0 keeps every key."""
+    """A tip may move by this many meters. 0 keeps every key, and None is too little to see."""
     shared: bool = False
-    """All channels have their keys at the same times."""
+    """If this is true, all channels of a clip get their keys at the same times."""
     reaches: dict[int, float] = field(default_factory=dict)
-    """The length of each joint's bone."""
+    """`reaches` maps the node index of each joint to the length of its bone."""
 
 
-def _packed(path: str, values: Any) -> Floats:
-    values = np.asarray(values, float)
-    return unit(values[..., [3, 0, 1, 2]]) if path == "rotation" else values
+def _packed(path: str, values: ArrayLike) -> Floats:
+    """Convert a glTF translation, rotation or scale to its part of a packed transform."""
+    array = np.asarray(values, float)
+    return unit(array[..., [3, 0, 1, 2]]) if path == "rotation" else array
 
 
-def _mesh_reach(gltf: Any, node: Any) -> float:
-    parts = (
-        gltf["meshes"][node["mesh"]]["primitives"] if "mesh" in node and "skin" not in node else ()
-    )
-    bounds = [gltf["accessors"][part["attributes"]["POSITION"]] for part in parts]
-    return max((float(norm(np.abs([one["min"], one["max"]]).max(0))) for one in bounds), default=0)
+def _mesh_reach(gltf: Json, index: int) -> float:
+    """Return how far a node's mesh extends from its origin, or 0 if it is skinned or missing."""
+    node = gltf["nodes"][index]
+    if "mesh" not in node or "skin" in node:
+        return 0
+    primitives = gltf["meshes"][node["mesh"]]["primitives"]
+    boxes = [gltf["accessors"][primitive["attributes"]["POSITION"]] for primitive in primitives]
+    return max((float(norm(np.abs([box["min"], box["max"]]).max(0))) for box in boxes), default=0)
 
 
-def _batches(gltf: Any, moving: set[int], frames: int) -> Iterator[list[int]]:
-    """Whole trees of nodes in which something moves."""
+def _batches(gltf: Json, animated: set[int], frames: int) -> Iterator[list[int]]:
+    """Yield the nodes of every tree that has an animated node, in batches of whole trees."""
     batch: list[int] = []
     for tree in (subtree(gltf, root) for root in gltf["scenes"][0].get("nodes", ())):
-        batch += tree if moving.intersection(tree) else []
-        if len(batch) * frames > _CHUNK:
+        batch += tree if animated.intersection(tree) else []
+        if len(batch) * frames > _BATCH_SIZE:
             yield batch
             batch = []
     yield from [batch] if batch else []
 
 
-def _of_transforms(gltf: Any, clip: Animation, thinning: Thinning) -> dict[str, Bools]:
-    channels: dict[int, list[Channel]] = {}
+def _rest_hierarchy(gltf: Json, rows: dict[int, int], frames: int, options: Thinning) -> Hierarchy:
+    """Return whole trees of nodes at rest on every frame. `rows` maps each node to its row."""
+    nodes, parents = [gltf["nodes"][index] for index in rows], np.full(len(rows), -1)
+    for row, node in enumerate(nodes):
+        parents[[rows[child] for child in node.get("children", ())]] = row
+    rests = [np.concatenate([_packed(*pair) for pair in rest_of(node).items()]) for node in nodes]
+    reaches = [options.reaches.get(index) or _mesh_reach(gltf, index) for index in rows]
+    return Hierarchy(parents, np.array(reaches, float), np.tile(rests, (frames, 1, 1)))
+
+
+def _transform_keys(gltf: Json, clip: Animation, options: Thinning) -> dict[str, Bools]:
+    """Return the keys to keep of each node transform that changes, by its channel's pointer."""
+    by_node: dict[int, list[Channel]] = defaultdict(list)
     for channel in clip.channels:
         if channel.path in _PARTS:
-            channels.setdefault(channel.node, []).append(channel)
+            by_node[channel.node].append(channel)
     kept: dict[str, Bools] = {}
-    for indices in _batches(gltf, set(channels), len(clip.seconds)):
-        nodes, rows = (
-            [gltf["nodes"][one] for one in indices],
-            {one: n for n, one in enumerate(indices)},
-        )
-        parents = np.full(len(nodes), -1)
-        for row, node in enumerate(nodes):
-            parents[[rows[child] for child in node.get("children", ())]] = row
-        rests = [
-            np.concatenate([_packed(*pair) for pair in rest_of(node).items()]) for node in nodes
-        ]
-        local = np.tile(rests, (len(clip.seconds), 1, 1))
-        own = [channel for index in indices for channel in channels.get(index, ())]
-        for channel in own:
-            local[:, rows[channel.node], _PARTS[channel.path]] = _packed(
-                channel.path, channel.values
-            )
-        groups = [[c for c in own if c.path == path and len(c.values) > 1] for path in _PARTS]
-        groups, curves = list(filter(None, groups)), []
-        for group in groups:
-            part, numbers = _PARTS[group[0].path], np.array([rows[one.node] for one in group])
-            more: Any = {"interpolate": rotations.slerp} if part == ROTATION else {}
-            curves.append(Curves(numbers, part, local[:, numbers, part], **more))
-        reaches = [
-            thinning.reaches.get(one) or _mesh_reach(gltf, gltf["nodes"][one]) for one in indices
-        ]
-        hierarchy = Hierarchy(parents, np.array(reaches, float), local)
-        for group, keys in zip(
-            groups, reduce_keys(clip.seconds, hierarchy, curves, thinning.tolerance), strict=True
-        ):
-            kept |= {channel.pointer: column for channel, column in zip(group, keys.T, strict=True)}
+    for indices in _batches(gltf, set(by_node), len(clip.seconds)):
+        rows = {index: row for row, index in enumerate(indices)}
+        hierarchy = _rest_hierarchy(gltf, rows, len(clip.seconds), options)
+        channels = [channel for index in indices for channel in by_node[index]]
+        curves, pointers = [], []
+        for path, part in _PARTS.items():
+            group = [channel for channel in channels if channel.path == path]
+            for channel in group:
+                hierarchy.local[:, rows[channel.node], part] = _packed(path, channel.values)
+            if changing := [channel for channel in group if len(channel.values) > 1]:
+                nodes = np.array([rows[channel.node] for channel in changing])
+                interpolate = rotations.slerp if part == ROTATION else lerp
+                curves.append(Curves(nodes, part, hierarchy.local[:, nodes, part], interpolate))
+                pointers += [channel.pointer for channel in changing]
+        masks = reduce_keys(clip.seconds, hierarchy, curves, options.tolerance)
+        kept.update(zip(pointers, (keys for mask in masks for keys in mask.T), strict=True))
     return kept
 
 
-def thinned(gltf: Any, clip: Animation, thinning: Thinning) -> Animation:
-    """The channels keep all their values, and say which to write."""
-    if thinning.tolerance != 0 and len(clip.seconds) > 2:
-        kept = _of_transforms(gltf, clip, thinning)
-        for one in clip.channels:
-            if len(one.values) > 1 and one.pointer not in kept:
-                curves = Curves(np.zeros(1, int), slice(None), one.values[:, None])
-                kept[one.pointer] = keys_within(
-                    clip.seconds, curves, _OTHERS * np.abs(one.values).max()
-                )[:, 0]
-        clip = replace(
-            clip, channels=[replace(one, kept=kept.get(one.pointer)) for one in clip.channels]
-        )
-    if not thinning.shared:
-        return clip
-    shared = np.any([one.keys(len(clip.seconds)) for one in clip.channels], axis=0)
-    return replace(clip, channels=[replace(one, kept=shared) for one in clip.channels])
+def thinned(gltf: Json, clip: Animation, options: Thinning) -> Animation:
+    """Return a clip whose channels mark the keys to write. The channels keep all their values."""
+    channels = clip.channels
+    if options.tolerance != 0 and len(clip.seconds) > 2:
+        kept = _transform_keys(gltf, clip, options)
+        for channel in channels:
+            if len(channel.values) > 1 and channel.pointer not in kept:
+                curves = Curves(np.zeros(1, int), slice(None), channel.values[:, None])
+                allowed = _RELATIVE_TOLERANCE * np.abs(channel.values).max()
+                kept[channel.pointer] = keys_within(clip.seconds, curves, allowed)[:, 0]
+        channels = [replace(channel, kept=kept.get(channel.pointer)) for channel in channels]
+    if options.shared:
+        shared = np.any([channel.keys(len(clip.seconds)) for channel in channels], axis=0)
+        channels = [replace(channel, kept=shared) for channel in channels]
+    return replace(clip, channels=channels)
 
 
 def kept_share(clip: Animation) -> float:
-    """Of the keys of the channels that change."""
-    keys = [one.keys(len(clip.seconds)) for one in clip.channels if len(one.values) > 1]
+    """Return the fraction of keys that will be written, among the channels that change."""
+    keys = [channel.keys(len(clip.seconds)) for channel in clip.channels if len(channel.values) > 1]
     return float(np.mean(keys)) if keys else 1.0

@@ -1,60 +1,65 @@
-"""Copies nodes out of a GLB that Blender wrote, with all that they use and no more."""
+"""This module copies nodes out of a GLB that Blender wrote, with all that they use and no more."""
 
 import json
 import re
 from collections.abc import Callable, Container
 from copy import deepcopy
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ...motion.arrays import Floats, inverse, transposed, unit
+from ..files import Json
 from .axes import compose
 from .document import AT_REST, NO_NODE, Channel, Document, rest_of
 
-VERTICES, _INDICES = 34962, 34963
+_ELEMENT_ARRAY_BUFFER = 34963
 _TRIANGLES = 4
 LIGHTS = "KHR_lights_punctual"
 
-Item = dict[str, Any]
 
-
-def matrix_of(node: Item) -> Floats:
+def matrix_of(node: Json) -> Floats:
+    """Return a glTF node's local matrix (4, 4), from its translation, rotation and scale."""
     return compose(**rest_of(node))
 
 
-def subtree(gltf: Item, root: int, but: Container[int] = ()) -> list[int]:
-    """A node and those below it, parents first. The nodes in `but` are cut off."""
-    found = [root]
-    for index in found:
-        found += [child for child in gltf["nodes"][index].get("children", ()) if child not in but]
-    return found
+def subtree(gltf: Json, root: int, but: Container[int] = ()) -> list[int]:
+    """Return a node and its descendants, parents first, without the branches that `but` lists."""
+    indices = [root]
+    for index in indices:
+        indices += [child for child in gltf["nodes"][index].get("children", ()) if child not in but]
+    return indices
 
 
-def _moved(name: str, values: Floats, matrix: Floats, *, is_change: bool) -> Floats:
-    """A vertex attribute under a matrix, or with `is_change` a morph target's."""
+def _transformed(name: str, values: Floats, matrix: Floats, *, is_morph: bool) -> Floats:
+    """Apply a matrix to a POSITION, NORMAL or TANGENT attribute, or to a morph target's deltas."""
     linear = matrix[:3, :3]
     if name == "POSITION":
-        return values @ linear.T + (0.0 if is_change else matrix[:3, 3])
-    across = inverse(linear).T if name == "NORMAL" else linear
-    turned = values[:, :3] @ across.T / np.cbrt(abs(np.linalg.det(across)) or 1)
-    if is_change:
-        return turned
-    turned = np.where(turned.any(axis=1)[:, None], unit(turned), values[:, :3])
-    return np.hstack([turned, values[:, 3:] * (-1 if np.linalg.det(linear) < 0 else 1)])
+        return values @ linear.T + (0.0 if is_morph else matrix[:3, 3])
+    transform = inverse(linear).T if name == "NORMAL" else linear
+    vectors = values[:, :3] @ transform.T / np.cbrt(abs(np.linalg.det(transform)) or 1)
+    if is_morph:
+        return vectors
+    vectors = np.where(vectors.any(axis=1)[:, None], unit(vectors), values[:, :3])
+    return np.hstack([vectors, values[:, 3:] * (-1 if np.linalg.det(linear) < 0 else 1)])
 
 
 class Copier:
+    """A `Copier` builds a new glTF document, `into`, from some of the nodes of another document."""
+
     def __init__(self, source: Document) -> None:
         self._source, self.into = source, Document()
         self._copied: dict[tuple[str, int, bytes], int] = {}
         self.nodes: dict[int, int] = {}
-        """The number of each node's copy."""
+        """`nodes` maps the index of each node that `tree` has copied to the index of its copy."""
 
     def _copy(
-        self, kind: str, index: int, edit: Callable[[Item], None], matrix: Floats | None = None
+        self, kind: str, index: int, edit: Callable[[Json], None], matrix: Floats | None = None
     ) -> int:
+        """Copy and `edit` an entry of a top-level list such as "meshes", and return its new index.
+
+        An entry is copied only once for each `matrix` that is applied to it.
+        """
         key = kind, index, b"" if matrix is None else matrix.tobytes()
         if key not in self._copied:
             item = deepcopy(self._source.json[kind][index])
@@ -62,59 +67,67 @@ class Copier:
             self._copied[key] = self.into.add(kind, item)
         return self._copied[key]
 
-    def _follow(self, item: Any) -> None:
-        """Copy all that a material, texture, image or accessor refers to, at any depth."""
-        for key, value in item.items() if isinstance(item, dict) else ():
+    def _copy_references(self, item: object) -> None:
+        """Copy all that a material, texture, image or accessor refers to, and renumber it all."""
+        if not isinstance(item, dict):
+            return
+        for key, value in item.items():
             if key == "bufferView":
                 view = self._source.json["bufferViews"][value]
                 item[key] = self.into.add_view(self._source.view(value), **view)
             elif key in ("source", "sampler"):
-                item[key] = self._part("images" if key == "source" else "samplers", value)
+                item[key] = self._resource("images" if key == "source" else "samplers", value)
             elif key.endswith("Texture"):
-                value["index"] = self._part("textures", value["index"])
+                value["index"] = self._resource("textures", value["index"])
             else:
-                self._follow(value)
+                self._copy_references(value)
 
-    def _part(self, kind: str, index: int) -> int:
-        return self._copy(kind, index, self._follow)
+    def _resource(self, kind: str, index: int) -> int:
+        """Copy a material, texture, image, sampler or accessor, and return its new index."""
+        return self._copy(kind, index, self._copy_references)
 
-    def _attributes(self, indices: Item, matrix: Floats | None, *, is_change: bool) -> None:
-        for name, index in indices.items():
+    def _attributes(self, attributes: Json, matrix: Floats | None, *, is_morph: bool) -> None:
+        """Copy the accessors of vertex attributes, and point `attributes` at the copies."""
+        for name, index in attributes.items():
             if matrix is None or name not in ("POSITION", "NORMAL", "TANGENT"):
-                indices[name] = self._part("accessors", index)
-                continue
-            values = _moved(name, self._source.values(index), matrix, is_change=is_change)
-            indices[name] = self.into.add_accessor(
-                values, f"VEC{values.shape[1]}", bounded=name == "POSITION", target=VERTICES
-            )
+                attributes[name] = self._resource("accessors", index)
+            else:
+                values = _transformed(name, self._source.values(index), matrix, is_morph=is_morph)
+                attributes[name] = self.into.add_attribute(name, values)
 
     def _indices(self, index: int, *, flipped: bool) -> int:
+        """Copy an accessor of vertex indices. `flipped` reverses the winding of its triangles."""
         if not flipped:
-            return self._part("accessors", index)
-        number = self._source.json["accessors"][index]["componentType"]
+            return self._resource("accessors", index)
+        component = self._source.json["accessors"][index]["componentType"]
         corners = self._source.values(index).reshape(-1, 3)[:, ::-1]
-        return self.into.add_accessor(corners, "SCALAR", number=number, target=_INDICES)
+        return self.into.add_accessor(corners, "SCALAR", component, target=_ELEMENT_ARRAY_BUFFER)
 
-    def mesh(self, index: int, matrix: Floats | None = None, *, rewind: bool = False) -> int:
-        """With a matrix applied to its vertices. `rewind` keeps mirrored faces facing out."""
+    def _mesh(self, index: int, matrix: Floats | None, *, rewind: bool = False) -> int:
+        """Copy a mesh with any matrix applied to its vertices, and return its new index.
+
+        `rewind` keeps the faces pointing outward if the matrix mirrors them.
+        """
         mirrors = rewind and matrix is not None and bool(np.linalg.det(matrix) < 0)
 
-        def edit(mesh: Item) -> None:
-            for part in mesh["primitives"]:
-                part.pop("extensions", None)
-                self._attributes(part["attributes"], matrix, is_change=False)
-                for target in part.get("targets", ()):
-                    self._attributes(target, matrix, is_change=True)
-                if "indices" in part:
-                    flipped = mirrors and part.get("mode", _TRIANGLES) == _TRIANGLES
-                    part["indices"] = self._indices(part["indices"], flipped=flipped)
-                if "material" in part:
-                    part["material"] = self._part("materials", part["material"])
+        def edit(mesh: Json) -> None:
+            for primitive in mesh["primitives"]:
+                primitive.pop("extensions", None)
+                self._attributes(primitive["attributes"], matrix, is_morph=False)
+                for target in primitive.get("targets", ()):
+                    self._attributes(target, matrix, is_morph=True)
+                if "indices" in primitive:
+                    flipped = mirrors and primitive.get("mode", _TRIANGLES) == _TRIANGLES
+                    primitive["indices"] = self._indices(primitive["indices"], flipped=flipped)
+                if "material" in primitive:
+                    primitive["material"] = self._resource("materials", primitive["material"])
 
         return self._copy("meshes", index, edit, matrix)
 
     def _skin(self, index: int, origin: Floats | None) -> int:
-        def edit(skin: Item) -> None:
+        """Copy a skin, and rebind it for vertices that are relative to the matrix `origin`."""
+
+        def edit(skin: Json) -> None:
             skin["joints"] = [self.nodes[joint] for joint in skin["joints"]]
             skin.pop("skeleton", None)
             binds = transposed(self._source.values(skin["inverseBindMatrices"]).reshape(-1, 4, 4))
@@ -123,8 +136,8 @@ class Copier:
 
         return self._copy("skins", index, edit)
 
-    def _light(self, node: Item) -> Item:
-        """The extensions of a node's copy."""
+    def _light(self, node: Json) -> Json:
+        """Copy a node's light if it has one, and return the keys that the node's copy needs."""
         if LIGHTS not in node.get("extensions", ()):
             return {}
         index = node["extensions"][LIGHTS]["light"]
@@ -133,48 +146,53 @@ class Copier:
             lights.append(self._source.json["extensions"][LIGHTS]["lights"][index])
         return {"extensions": {LIGHTS: {"light": self._copied["lights", index, b""]}}}
 
-    def channel(self, channel: Channel) -> Channel | None:
-        """For the copy of its target, if that was copied."""
+    def retarget(self, channel: Channel) -> Channel | None:
+        """Return a channel that animates the copy of its target, or None if there is no copy."""
         if channel.node != NO_NODE:
             node = self.nodes.get(channel.node)
             return None if node is None else replace(channel, node=node)
         start, kind, index, rest = re.split("(materials|lights)/([0-9]+)", channel.path, maxsplit=1)
-        number = self._copied.get((kind, int(index), b""))
-        return None if number is None else replace(channel, path=f"{start}{kind}/{number}{rest}")
+        copy = self._copied.get((kind, int(index), b""))
+        return None if copy is None else replace(channel, path=f"{start}{kind}/{copy}{rest}")
 
     def tree(self, indices: list[int], origin: Floats | None = None) -> None:
-        """Copy nodes. `origin` is the world matrix that their skinned meshes are to be about."""
+        """Copy nodes with their meshes, skins and lights, in the order given.
+
+        Skinned vertices, which are in world space, become relative to the world matrix `origin`.
+        """
         first = len(self.into.json.get("nodes", ()))
-        self.nodes |= {index: first + number for number, index in enumerate(indices)}
+        self.nodes |= {index: copy for copy, index in enumerate(indices, start=first)}
         for index in indices:
             node = self._source.json["nodes"][index]
             node = node | self._light(node)
-            children = [self.nodes[one] for one in node.pop("children", ()) if one in self.nodes]
+            children = [self.nodes[old] for old in node.pop("children", ()) if old in self.nodes]
             if "mesh" in node:
-                back = inverse(origin) if "skin" in node and origin is not None else None
-                node["mesh"] = self.mesh(node["mesh"], back)
+                to_origin = inverse(origin) if "skin" in node and origin is not None else None
+                node["mesh"] = self._mesh(node["mesh"], to_origin)
             if "skin" in node:
                 node["skin"] = self._skin(node["skin"], origin)
             self.into.add("nodes", node | ({"children": children} if children else {}))
 
-    def flat_tree(self, index: int, above: Floats) -> int:
-        """Copy a node that has no skin below it, less its lights, with every transform applied."""
+    def flat_tree(self, index: int, parent_matrix: Floats) -> int:
+        """Copy a node and its descendants with every transform applied to the vertices.
+
+        The tree must have no skin, and its lights are left out. Return the new index of its root.
+        """
         source = self._source.json["nodes"][index]
-        node = {key: one for key, one in source.items() if key not in (*AT_REST, "extensions")}
-        matrix = above @ matrix_of(source)
+        node = {key: value for key, value in source.items() if key not in (*AT_REST, "extensions")}
+        matrix = parent_matrix @ matrix_of(source)
         if "mesh" in node:
-            node["mesh"] = self.mesh(node["mesh"], matrix, rewind=True)
+            node["mesh"] = self._mesh(node["mesh"], matrix, rewind=True)
         if "children" in node:
             node["children"] = [self.flat_tree(child, matrix) for child in node["children"]]
         return self.into.add("nodes", node)
 
     def finish(self, name: str, roots: list[int]) -> Document:
-        gltf = self.into.json
-        gltf["scene"] = self.into.add(
-            "scenes", {"name": name} | ({"nodes": roots} if roots else {})
-        )
+        """Return the new document, with one scene of these root nodes and the extensions in use."""
+        gltf, scene = self.into.json, {"name": name, "nodes": roots} if roots else {"name": name}
+        gltf["scene"] = self.into.add("scenes", scene)
         text = json.dumps([gltf.get("materials"), gltf.get("textures"), gltf.get("extensions")])
         for key in ("extensionsUsed", "extensionsRequired"):
-            if used := [one for one in self._source.json.get(key, ()) if f'"{one}"' in text]:
+            if used := [item for item in self._source.json.get(key, ()) if f'"{item}"' in text]:
                 gltf[key] = used
         return self.into

@@ -1,19 +1,18 @@
-"""Refuses a glTF file that would hang Blender's importer, exhaust its memory or mislead it."""
+"""This module refuses glTF that would hang Blender's importer, exhaust its memory or mislead it."""
 
+import re
 from math import hypot
 from pathlib import Path
-from typing import Any
 
-from ...motion.settings import Setting, Values, by_key
+from ...motion.settings import Setting, by_key
 from .. import size_limits
+from ..files import Json
 from ..validation import Checker, Where
 from .document import ELEMENT_BYTES, Document
 
-_INSTANCING = "EXT_mesh_gpu_instancing"
+_NODE_REFERENCES = {"mesh": "meshes", "skin": "skins", "camera": "cameras"}
 
-_PARTS = {"mesh": "meshes", "skin": "skins", "camera": "cameras"}
-
-_PLACE = by_key(
+_TRANSFORM = by_key(
     Setting("translation", "", (0, 0, 0), "", "vector"),
     Setting("rotation", "", (0, 0, 0, 1), "", "direction"),
     Setting("scale", "", (1, 1, 1), "", "vector"),
@@ -22,88 +21,84 @@ _PLACE = by_key(
 
 
 def read(path: Path) -> Document:
-    """A file from elsewhere. What is not checked here, the importer refuses by itself."""
+    """Read a glTF file from any source, and raise an error if it is unsafe to import.
+
+    Blender's importer refuses by itself what is not checked here.
+    """
     document, checker = Document(path), Checker(f"{path}: cannot be opened: ")
     gltf = checker.table(document.json, ())
     _check_extensions(gltf, (), checker)
-    counts = _accessor_counts(gltf, checker)
-    _check_nodes(gltf, counts, checker)
+    _check_nodes(gltf, _accessor_counts(gltf, checker), checker)
     checker.raise_faults()
     return document
 
 
-def _check_extensions(holder: Values, where: Where, checker: Checker) -> None:
+def _check_extensions(parent: Json, where: Where, checker: Checker) -> None:
+    """Check that the "extensions" of a JSON object, and each extension in it, are objects."""
     where = (*where, "extensions")
-    for name, one in checker.table(holder.get("extensions", {}), where).items():
-        checker.table(one, (*where, name))
+    for name, extension in checker.table(parent.get("extensions", {}), where).items():
+        checker.table(extension, (*where, name))
 
 
-def _accessor_counts(gltf: Values, checker: Checker) -> list[int]:
-    views = [
-        checker.index(view.get("byteLength"), (*at, "byteLength"))
-        for at, view in checker.tables(gltf, "bufferViews", ())
-    ]
+def _accessor_counts(gltf: Json, checker: Checker) -> list[int]:
+    """Return each accessor's count of elements, and refuse a count that its data cannot hold."""
+    views = checker.tables(gltf, "bufferViews", ())
+    lengths = [checker.index_at(view, "byteLength", at) for at, view in views]
     counts, unstored = [], 0
     for at, accessor in checker.tables(gltf, "accessors", ()):
-        counts.append(count := checker.index(accessor.get("count"), (*at, "count")))
+        counts.append(count := checker.index_at(accessor, "count", at))
         size = ELEMENT_BYTES.get((str(accessor.get("type")), str(accessor.get("componentType"))), 1)
         if accessor.get("bufferView") is None:
             unstored += count
             continue
-        faults = len(checker.faults)
-        view = checker.index(accessor["bufferView"], (*at, "bufferView"), len(views))
-        if len(checker.faults) == faults and count * size > views[view]:
-            checker.refuse(
-                (*at, "count"), f"is {count:,}, and its data holds {views[view] // size:,}"
-            )
+        fault_count = len(checker.faults)
+        view = checker.index_at(accessor, "bufferView", at, len(views))
+        if len(checker.faults) == fault_count and count > (capacity := lengths[view] // size):
+            checker.refuse((*at, "count"), f"is {count:,}, and its data holds {capacity:,}")
     checker.within(size_limits.UNSTORED, unstored, ("accessors",))
     return counts
 
 
-def _instances(node: Values, where: Where, counts: list[int], checker: Checker) -> int:
-    """The importer makes an object of each."""
-    for key in ("extensions", _INSTANCING, "attributes"):
+def _instance_count(node: Json, where: Where, counts: list[int], checker: Checker) -> int:
+    """Return how many GPU instances a node has. Blender's importer makes an object of each."""
+    for key in ("extensions", "EXT_mesh_gpu_instancing", "attributes"):
         where = (*where, key)
         node = inner if isinstance(inner := node.get(key), dict) else {}
-    used = [checker.index(one, (*where, key), len(counts)) for key, one in node.items()]
-    return max((counts[one] for one in used if counts), default=0)
+    accessors = [checker.index_at(node, key, where, len(counts)) for key in node]
+    return max((counts[index] for index in accessors if counts), default=0)
 
 
-def _check_nodes(gltf: Values, counts: list[int], checker: Checker) -> None:
+def _check_nodes(gltf: Json, counts: list[int], checker: Checker) -> None:
+    """Check the nodes' transforms, names and references, and that the nodes form shallow trees.
+
+    `counts` are the accessors' counts of elements.
+    """
     nodes = checker.tables(gltf, "nodes", (), size_limits.NODES)
     parents: dict[int, list[int]] = {}
-    total = len(nodes)
-    sizes = {key: len(checker.tables(gltf, kind, ())) for key, kind in _PARTS.items()}
-    for number, (at, node) in enumerate(nodes):
-        # The importer makes bones with no axes of one that is far off.
-        if not 0.5 < hypot(*checker.part(node, at, _PLACE)["rotation"]) < 2:
+    object_count = len(nodes)
+    sizes = {key: len(checker.tables(gltf, kind, ())) for key, kind in _NODE_REFERENCES.items()}
+    for index, (at, node) in enumerate(nodes):
+        # A quaternion that is far from length 1 makes the importer build bones with no axes.
+        if not 0.5 < hypot(*checker.subset(node, at, _TRANSFORM)["rotation"]) < 2:
             checker.refuse((*at, "rotation"), "must be a quaternion of length 1")
         _check_extensions(node, at, checker)
         for key in filter(node.__contains__, sizes):
-            checker.index(node[key], (*at, key), sizes[key])
-        total += _instances(node, at, counts, checker)
-        if not _is_text(node.get("name", "")):
+            checker.index_at(node, key, at, sizes[key])
+        object_count += _instance_count(node, at, counts, checker)
+        # Blender cannot store a null character or a lone surrogate.
+        name = node.get("name", "")
+        if not isinstance(name, str) or re.search("[\0\ud800-\udfff]", name):
             checker.refuse((*at, "name"), "must be text")
         for child in checker.indices(node, "children", at, len(nodes)):
-            parents.setdefault(child, []).append(number)
+            parents.setdefault(child, []).append(index)
     for at, skin in checker.tables(gltf, "skins", ()):
         checker.indices(skin, "joints", at, len(nodes))
-    if checker.faults or not checker.within(size_limits.NODES, total, ("nodes",)):
+    if checker.faults or not checker.within(size_limits.NODES, object_count, ("nodes",)):
         return
-    for child, above in parents.items():
-        if above[1:]:
-            checker.refuse(
-                ("nodes", child), f"is a child of both node {above[0]} and node {above[1]}"
-            )
-    depths, ring = size_limits.depths(parents)
-    if ring:
-        checker.refuse(("nodes", min(ring)), "is among its own children")
+    for child, (first, *rest) in parents.items():
+        if rest:
+            checker.refuse(("nodes", child), f"is a child of both node {first} and node {rest[0]}")
+    depths, cycle = size_limits.depths_or_cycle(parents)
+    if cycle:
+        checker.refuse(("nodes", min(cycle)), "is among its own children")
     checker.within(size_limits.DEPTH, max(depths.values(), default=0), ("nodes",))
-
-
-def _is_text(name: Any) -> bool:
-    return (
-        isinstance(name, str)
-        and "\0" not in name
-        and name == name.encode(errors="replace").decode()
-    )

@@ -1,21 +1,21 @@
-"""VRMC_springBone 1.0: springs for a runtime to simulate."""
+"""This module reads and writes VRMC_springBone 1.0, whose springs a runtime simulates."""
 
 from dataclasses import dataclass
 from math import sqrt
-from typing import Any
 
 from ...motion.settings import LARGEST, Setting, Values, by_key
 from .. import size_limits
+from ..files import Json
 from ..validation import Checker, Where
 from .document import Document
 
 EXTENSION = "VRMC_springBone"
 EXTENDED = "VRMC_springBone_extended_collider"
 
-# Its numbers mean something else at every rate. These are for 60 steps a second.
+# The extension's numbers mean something else at every rate. Swaykit's are for 60 steps a second.
 STEP = 1 / 60
 
-# Stands in for a plane where the extended colliders are not read.
+# A sphere of this radius stands in for a plane in runtimes that lack the extended colliders.
 _HUGE_RADIUS = 1000.0
 
 _POSITIVE = (0.0, LARGEST)
@@ -35,73 +35,83 @@ _SHAPE = by_key(
     Setting("radius", "", 0.0, "", limits=_POSITIVE),
     Setting("inside", "", False, "", "switch"),
 )
+_SHAPE_KEYS = {
+    "sphere": ("offset", "radius"),
+    "capsule": ("offset", "radius", "tail"),
+    "plane": ("offset", "normal"),
+}
 
 
 @dataclass(frozen=True)
 class Collider:
+    """A `Collider` is a VRM spring bone collider, which is a shape that follows a glTF node."""
+
     node: int
     kind: str
-    """A sphere, a capsule or a plane."""
+    """This is "sphere", "capsule" or "plane"."""
     shape: Values
-    """In the node's own coordinates, but for its radius, which is in the world."""
+    """These are the shape's values in the node's coordinates. The radius is in world units."""
 
 
 @dataclass(frozen=True)
 class Chain:
+    """A `Chain` is what VRM calls a spring: a line of joints and the colliders that stop them."""
+
     name: str
     joints: list[Values]
-    """Each has its `node`. The last is only a tip."""
+    """These are each joint's `node` and settings. The last joint only marks the tip."""
     colliders: list[int]
 
 
 def joint_of(spring: Values, length: float, radius: float) -> Values:
-    """From a spring's settings, and its length and radius in the world."""
+    """Convert a spring's settings, and its length and radius in the world, to a VRM joint's."""
     pull = spring["stiffness"] / spring["mass"] + spring["bend"]
-    left = 1 / (1 + (spring["damping"] / spring["mass"] + 2 * sqrt(spring["bend"])) * STEP)
+    retained = 1 / (1 + (spring["damping"] / spring["mass"] + 2 * sqrt(spring["bend"])) * STEP)
     lift = spring["buoyancy"] if spring["buoyancy"] > 0 else -spring["gravity"]
     return {
         "hitRadius": radius,
-        "stiffness": pull * length * STEP * left,
-        "gravityPower": abs(lift) * STEP * left,
+        "stiffness": pull * length * STEP * retained,
+        "gravityPower": abs(lift) * STEP * retained,
         "gravityDir": [0, 1 if lift > 0 else -1, 0],
-        "dragForce": 1 - left,
+        "dragForce": 1 - retained,
     }
 
 
 def spring_of(joint: Values, length: float) -> Values:
-    """The other way, less the radius. A pull that is not up or down becomes a steady wind."""
-    left = max(1 - joint["dragForce"], 0.01)
-    x, y, z = (joint["gravityPower"] / (STEP * left) * part for part in joint["gravityDir"])
+    """Convert a VRM joint's settings, apart from its radius, to those of a spring of this length.
+
+    The horizontal part of the joint's gravity becomes a steady wind.
+    """
+    retained = max(1 - joint["dragForce"], 0.01)
+    x, y, z = (joint["gravityPower"] / (STEP * retained) * part for part in joint["gravityDir"])
     values = {
-        "stiffness": joint["stiffness"] / (length * STEP * left),
-        "damping": (1 / left - 1) / STEP,
+        "stiffness": joint["stiffness"] / (length * STEP * retained),
+        "damping": (1 / retained - 1) / STEP,
         "gravity": max(-y, 0),
         "buoyancy": max(y, 0),
         "wind": sqrt(x * x + z * z),
     }
-    values = {key: min(float(f"{one:.6g}"), LARGEST) for key, one in values.items()}
-    return values | (
-        {"windDirection": (x / values["wind"], -z / values["wind"], 0)} if values["wind"] else {}
-    )
+    values = {key: min(float(f"{value:.6g}"), LARGEST) for key, value in values.items()}
+    wind = values["wind"]
+    return values | ({"windDirection": (x / wind, -z / wind, 0)} if wind else {})
 
 
-def _collider_json(collider: Collider) -> Values:
+def _collider_json(collider: Collider) -> Json:
+    """Return a collider's JSON, with the extended collider for a plane or an inside shape."""
     kind, shape = collider.kind, collider.shape
     if kind != "plane" and not shape.get("inside"):
         return {"node": collider.node, "shape": {kind: shape}}
-    # The plain shape is a ball under a plane, and one that touches nothing for an inside.
-    away = [
-        at - _HUGE_RADIUS * up
-        for at, up in zip(shape["offset"], shape.get("normal", (0, 1, 0)), strict=True)
-    ]
-    plain = {"sphere": {"offset": away, "radius": _HUGE_RADIUS * (kind == "plane")}}
+    # The fallback is a huge sphere under a plane, or for an inside shape a point that is far away.
+    normal = shape.get("normal", (0, 1, 0))
+    center = [at - _HUGE_RADIUS * up for at, up in zip(shape["offset"], normal, strict=True)]
+    fallback = {"sphere": {"offset": center, "radius": _HUGE_RADIUS * (kind == "plane")}}
     extended = {EXTENDED: {"specVersion": "1.0", "shape": {kind: shape}}}
-    return {"node": collider.node, "shape": plain, "extensions": extended}
+    return {"node": collider.node, "shape": fallback, "extensions": extended}
 
 
 def write(document: Document, colliders: list[Collider], chains: list[Chain]) -> None:
-    """Only the colliders that a chain uses are written."""
-    used = sorted({number for chain in chains for number in chain.colliders})
+    """Add spring chains to a document, with only those colliders that some chain uses."""
+    used = sorted({index for chain in chains for index in chain.colliders})
     groups = list(dict.fromkeys(tuple(chain.colliders) for chain in chains if chain.colliders))
     springs = [
         {"name": chain.name, "joints": chain.joints}
@@ -109,54 +119,45 @@ def write(document: Document, colliders: list[Collider], chains: list[Chain]) ->
         for chain in chains
     ]
     lists = {
-        "colliders": [_collider_json(colliders[number]) for number in used],
+        "colliders": [_collider_json(colliders[index]) for index in used],
         "colliderGroups": [{"colliders": list(map(used.index, group))} for group in groups],
         "springs": springs,
     }
     if chains:
-        whole = {"specVersion": "1.0"} | {key: one for key, one in lists.items() if one}
-        document.json.setdefault("extensions", {})[EXTENSION] = whole
+        extension = {"specVersion": "1.0"} | {key: items for key, items in lists.items() if items}
+        document.json.setdefault("extensions", {})[EXTENSION] = extension
         document.use(EXTENSION)
-    if any("extensions" in one for one in lists["colliders"]):
+    if any("extensions" in collider for collider in lists["colliders"]):
         document.use(EXTENDED)
 
 
-class _Reader:
-    """Keys that it does not know are other programs', and are passed over."""
-
-    def __init__(self, gltf: Any, checker: Checker) -> None:
-        self._checker = checker
-        self._nodes = len(checker.items(gltf.get("nodes", []), ("nodes",)))
-
-    def node(self, holder: Values, where: Where) -> int:
-        return self._checker.index(holder.get("node"), (*where, "node"), self._nodes)
-
-    def collider(self, item: Values, where: Where) -> Collider:
-        table = self._checker.table
-        extended = table(item.get("extensions", {}), (*where, "extensions")).get(EXTENDED, item)
-        shapes = table(table(extended, where).get("shape"), (*where, "shape"))
-        kind = next((one for one in ("sphere", "capsule", "plane") if one in shapes), "sphere")
-        at = (*where, "shape", kind)
-        return Collider(
-            self.node(item, where),
-            kind,
-            self._checker.part(table(shapes.get(kind), at), at, _SHAPE),
-        )
-
-    def joint(self, item: Values, where: Where) -> Values:
-        return {"node": self.node(item, where)} | self._checker.part(item, where, _JOINT)
+def _parse_collider(item: Json, where: Where, checker: Checker, node_count: int) -> Collider:
+    """Parse a collider, and prefer its extended shape if it has one."""
+    extended = checker.table(item.get("extensions", {}), (*where, "extensions")).get(EXTENDED, item)
+    shapes = checker.table(checker.table(extended, where).get("shape"), (*where, "shape"))
+    kind = next((kind for kind in _SHAPE_KEYS if kind in shapes), "sphere")
+    node, at = checker.index_at(item, "node", where, node_count), (*where, "shape", kind)
+    return Collider(node, kind, checker.subset(checker.table(shapes.get(kind), at), at, _SHAPE))
 
 
-def read(gltf: Any, checker: Checker) -> tuple[list[Collider], list[Chain]]:
-    """With every default filled in. Do not use the result if the checker has faults."""
-    where: Where = ("extensions", EXTENSION)
-    gltf = checker.table(gltf, ())
-    top = checker.table(
-        checker.table(gltf.get("extensions", {}), where[:1]).get(EXTENSION, {}), where
-    )
-    reader = _Reader(gltf, checker)
+def _parse_joint(data: object, where: Where, checker: Checker, node_count: int) -> Values:
+    item = checker.table(data, where)
+    node = checker.index_at(item, "node", where, node_count)
+    return {"node": node} | checker.subset(item, where, _JOINT)
+
+
+def read(data: object, checker: Checker) -> tuple[list[Collider], list[Chain]]:
+    """Return the colliders and spring chains in a glTF file's JSON, with every default filled in.
+
+    Unknown keys belong to other programs and are ignored. Do not use the result if the checker has
+    faults.
+    """
+    gltf, where = checker.table(data, ()), ("extensions", EXTENSION)
+    extensions = checker.table(gltf.get("extensions", {}), ("extensions",))
+    top = checker.table(extensions.get(EXTENSION, {}), where)
+    node_count = len(checker.items(gltf.get("nodes", []), ("nodes",)))
     listed = checker.tables(top, "colliders", where, size_limits.OBJECTS)
-    colliders = [reader.collider(item, at) for at, item in listed]
+    colliders = [_parse_collider(item, at, checker, node_count) for at, item in listed]
     groups = [
         checker.indices(item, "colliders", at, len(colliders), size_limits.LISTED)
         for at, item in checker.tables(top, "colliderGroups", where, size_limits.OBJECTS)
@@ -164,48 +165,39 @@ def read(gltf: Any, checker: Checker) -> tuple[list[Collider], list[Chain]]:
     chains, springs, references = [], 0, 0
     for at, item in checker.tables(top, "springs", where, size_limits.SPRINGS):
         joints = checker.items(item.get("joints", []), (*at, "joints"))
-        used = checker.indices(item, "colliderGroups", at, len(groups), size_limits.LISTED)
+        indices = checker.indices(item, "colliderGroups", at, len(groups), size_limits.LISTED)
         # Groups multiply what a small file asks for, so the sums are checked as they grow.
-        own = [groups[group] for group in set(used) if groups]
+        used_groups = [groups[index] for index in set(indices) if groups]
         springs += len(joints[1:])
-        references += max(len(joints[1:]), 1) * sum(map(len, own))
+        references += max(len(joints[1:]), 1) * sum(map(len, used_groups))
         if not (
             checker.within(size_limits.SPRINGS, springs, (*where, "springs"))
             and checker.within(size_limits.REFERENCES, references, (*where, "springs"))
         ):
             break
-        members = sorted({number for group in own for number in group})
+        members = sorted({index for group in used_groups for index in group})
         checker.within(size_limits.LISTED, len(members), (*at, "colliderGroups"))
-        values = [reader.joint(checker.table(one, place), place) for place, one in joints]
+        values = [_parse_joint(joint, path, checker, node_count) for path, joint in joints]
         chains.append(Chain(str(item.get("name", "")), values, members))
     return colliders, chains
 
 
 def copy_springs(source: Document, target: Document, nodes: dict[int, int]) -> None:
-    """Those of which all nodes were copied, as `nodes` tells."""
+    """Copy the spring chains whose joints have all been copied from one document to another.
+
+    `nodes` maps each copied node's index in `source` to its index in `target`.
+    """
     if EXTENSION not in source.json.get("extensions", ()):
         return
     colliders, chains = read(source.json, Checker())
-    keys = {
-        "sphere": ("offset", "radius"),
-        "capsule": ("offset", "radius", "tail"),
-        "plane": ("offset", "normal"),
-    }
-    moved = [
-        Collider(
-            nodes.get(one.node, -1),
-            one.kind,
-            {key: one.shape[key] for key in (*keys[one.kind], *["inside"] * one.shape["inside"])},
-        )
-        for one in colliders
-    ]
-    own = [
-        Chain(
-            chain.name,
-            [joint | {"node": nodes[joint["node"]]} for joint in chain.joints],
-            [number for number in chain.colliders if moved[number].node >= 0],
-        )
-        for chain in chains
-        if all(joint["node"] in nodes for joint in chain.joints)
-    ]
-    write(target, moved, own)
+    new_colliders, new_chains = [], []
+    for collider in colliders:
+        keys = _SHAPE_KEYS[collider.kind] + (("inside",) if collider.shape["inside"] else ())
+        shape = {key: collider.shape[key] for key in keys}
+        new_colliders.append(Collider(nodes.get(collider.node, -1), collider.kind, shape))
+    for chain in chains:
+        if all(joint["node"] in nodes for joint in chain.joints):
+            joints = [joint | {"node": nodes[joint["node"]]} for joint in chain.joints]
+            copied = [index for index in chain.colliders if colliders[index].node in nodes]
+            new_chains.append(Chain(chain.name, joints, copied))
+    write(target, new_colliders, new_chains)

@@ -1,36 +1,33 @@
-"""A sea's waves as morph targets: two for each wave, which their weights add up exactly."""
+"""This module writes a sea's waves as morph targets. Two targets reproduce each wave exactly."""
 
 from ...motion.arrays import Floats, inverse
 from ...motion.idle.waves import Waves
 from .axes import TO_GLTF
 from .document import Document
-from .subset import VERTICES
 
 
 def add_targets(document: Document, node: int, world: Floats, waves: Waves) -> bool:
-    """`world` is the object's matrix in Blender. False if the node has no mesh for them."""
+    """Add the waves' morph targets to a node's mesh, whose world matrix in Blender is `world`.
+
+    Return False, and add nothing, if the node has no mesh or its mesh already has morph targets.
+    """
     index = document.json["nodes"][node].get("mesh")
     mesh = None if index is None else document.json["meshes"][index]
-    if mesh is None or any("targets" in part for part in mesh["primitives"]):
+    if mesh is None or any("targets" in primitive for primitive in mesh["primitives"]):
         return False
     to_world = world @ TO_GLTF.T
     linear, up = to_world[:3, :3], inverse(to_world)[:3, 2]
-    for part in mesh["primitives"]:
-        points = document.values(part["attributes"]["POSITION"]) @ linear.T + to_world[:3, 3]
+    for primitive in mesh["primitives"]:
+        points = document.values(primitive["attributes"]["POSITION"]) @ linear.T + to_world[:3, 3]
         heights, slopes = waves.standing_shapes(points)
-        changes = {"POSITION": heights.T[..., None] * up}
-        if "NORMAL" in part["attributes"]:
+        deltas = {"POSITION": heights.T[..., None] * up}
+        if "NORMAL" in primitive["attributes"]:
             # A normal n of a surface that is lifted by h(x, y) becomes n - n.z grad h.
-            rising = document.values(part["attributes"]["NORMAL"]) @ up
-            changes["NORMAL"] = -slopes.transpose(2, 0, 1) @ linear[:2] * rising[:, None]
-        part["targets"] = [
-            {
-                name: document.add_accessor(
-                    values[number], "VEC3", bounded=name == "POSITION", target=VERTICES
-                )
-                for name, values in changes.items()
-            }
-            for number in range(heights.shape[1])
+            normal_z = document.values(primitive["attributes"]["NORMAL"]) @ up
+            deltas["NORMAL"] = -slopes.transpose(2, 0, 1) @ linear[:2] * normal_z[:, None]
+        primitive["targets"] = [
+            {name: document.add_attribute(name, values[target]) for name, values in deltas.items()}
+            for target in range(heights.shape[1])
         ]
     mesh["weights"] = [0] * (2 * len(waves.rates))
     return True

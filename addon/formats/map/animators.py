@@ -1,95 +1,81 @@
-"""The animators, tweens and attachment of a prop in a map."""
+"""This module reads the animators, tweens and attachment of a prop in a map."""
 
-from typing import Any
-
-from ...motion.settings import ANIMATOR, CLOCK, FADE, TWEEN, Setting, Values
-from ..setup_animators import goal_schema, parse_fades, parse_goal
-from ..size_limits import LISTED
-from ..validation import (
-    INDEX_SCHEMA,
-    NAME_SCHEMA,
-    Checker,
-    Where,
-    fault_in,
-    list_schema,
-    schema_of,
-    settings_schema,
-    with_keys,
-)
+from ...motion.settings import ANIMATOR, CLOCK, TWEEN, Setting, Values
+from .. import schemas
+from ..files import Json
+from ..setup_animators import FADES_SCHEMA, GOAL_SCHEMA, parse_fades, parse_goal
+from ..size_limits import ENTRIES, LISTED
+from ..validation import Checker, Where, fault_in
 
 _ANIMATOR = {key: ANIMATOR[key] for key in ("priority", "weight")}
 _CLOCK = CLOCK | {"name": Setting("name", "Name", "", "Clocks of one name are one clock", "text")}
-_TWEEN = {key: one for key, one in TWEEN.items() if key not in ("enabled", "property")}
+_TWEEN = {key: setting for key, setting in TWEEN.items() if key not in ("enabled", "property")}
 _POINT = Setting("point", "Point", (0.0, 0.0), "A time, and the value then", "vector")
 
 
-def _points(entries: Values, key: str, where: Where, checker: Checker) -> Values:
-    points = checker.items(entries.get(key, []), (*where, key))
-    for at, point in points:
-        if fault := fault_in(_POINT, point):
-            checker.refuse(at, fault)
-    return {key: [point for _, point in points]}
+def _parse_point(data: object, where: Where, checker: Checker) -> object:
+    """Check one key of an animated weight or speed, which is a pair of a time and a value."""
+    if fault := fault_in(_POINT, data):
+        checker.refuse(where, fault)
+    return data
 
 
-def _animator(data: Any, where: Where, checker: Checker) -> Values:
+def _parse_animator(data: object, where: Where, checker: Checker) -> Values:
     keys = (*_ANIMATOR, "clip", "weightKeys", "clock", "fades", "morphTargets")
     entries, at = checker.table(data, where, keys), (*where, "clock")
     clock = checker.table(entries.get("clock", {}), at, (*_CLOCK, "speedKeys"))
     morphs = checker.items(entries.get("morphTargets", []), (*where, "morphTargets"))
-    return (
-        checker.part(entries, where, _ANIMATOR)
-        | _points(entries, "weightKeys", where, checker)
-        | {
-            "clip": checker.name(entries.get("clip"), (*where, "clip")),
-            "clock": checker.part(clock, at, _CLOCK) | _points(clock, "speedKeys", at, checker),
-            "fades": parse_fades(entries.get("fades", []), (*where, "fades"), checker),
-            "morphTargets": [checker.index(one, place) for place, one in morphs],
-        }
-    )
+    return checker.subset(entries, where, _ANIMATOR) | {
+        "weightKeys": checker.parse_list(entries, "weightKeys", where, _parse_point, ENTRIES),
+        "clip": checker.name_at(entries, "clip", where),
+        "clock": checker.subset(clock, at, _CLOCK)
+        | {"speedKeys": checker.parse_list(clock, "speedKeys", at, _parse_point, ENTRIES)},
+        "fades": parse_fades(entries.get("fades", []), (*where, "fades"), checker),
+        "morphTargets": [checker.index(item, item_path) for item_path, item in morphs],
+    }
 
 
-def _tween(data: Any, where: Where, checker: Checker) -> Values:
+def _parse_tween(data: object, where: Where, checker: Checker) -> Values:
     entries = checker.table(data, where, (*_TWEEN, "pointer", "to"))
-    return checker.part(entries, where, _TWEEN) | {
-        "pointer": checker.name(entries.get("pointer"), (*where, "pointer")),
+    return checker.subset(entries, where, _TWEEN) | {
+        "pointer": checker.name_at(entries, "pointer", where),
         "to": parse_goal(entries.get("to"), (*where, "to"), checker),
     }
 
 
-def parse(entries: Values, where: Where, checker: Checker, place: dict[str, Setting]) -> Values:
-    """From a prop's entries. `place` are the settings that place an attachment."""
-    found: Values = {
-        key: [
-            one(item, at, checker)
-            for at, item in checker.items(entries[key], (*where, key), LISTED)
-        ]
-        for key, one in (("animators", _animator), ("tweens", _tween))
-        if key in entries
-    }
+def parse(entries: Json, where: Where, checker: Checker, transform: dict[str, Setting]) -> Values:
+    """Parse whichever of "animators", "tweens" and "attachment" a prop's entries have.
+
+    `transform` declares the settings that position an attachment on its node.
+    """
+    values: Values = {}
+    for key, parse_entry in (("animators", _parse_animator), ("tweens", _parse_tween)):
+        if key in entries:
+            values[key] = checker.parse_list(entries, key, where, parse_entry)
     if "attachment" in entries:
         at = (*where, "attachment")
-        held = checker.table(entries["attachment"], at, ("prop", "node", *place))
-        found["attachment"] = checker.part(held, at, place) | {
-            "prop": checker.name(held.get("prop"), (*at, "prop")),
-            "node": checker.index(held.get("node"), (*at, "node")),
+        attachment = checker.table(entries["attachment"], at, ("prop", "node", *transform))
+        values["attachment"] = checker.subset(attachment, at, transform) | {
+            "prop": checker.name_at(attachment, "prop", at),
+            "node": checker.index_at(attachment, "node", at),
         }
-    return found
+    return values
 
 
-def schemas(place: dict[str, Setting]) -> dict[str, Any]:
-    points = list_schema(schema_of(_POINT))
-    animator = with_keys(
-        _ANIMATOR,
-        ["clip"],
-        clip=NAME_SCHEMA,
-        weightKeys=points,
-        clock=with_keys(_CLOCK, [], speedKeys=points),
-        fades=list_schema(settings_schema(FADE), LISTED),
-        morphTargets=list_schema(INDEX_SCHEMA),
-    )
-    tween = with_keys(_TWEEN, ["pointer", "to"], pointer=NAME_SCHEMA, to=goal_schema()["anyOf"][1])
+def prop_schemas(transform: dict[str, Setting]) -> dict[str, Json]:
+    """Return the schemas of the keys "animators", "tweens" and "attachment" of a prop."""
+    points = schemas.array(schemas.of_setting(_POINT))
+    animator = _ANIMATOR | {
+        "clip": schemas.NAME,
+        "weightKeys": points,
+        "clock": schemas.table(_CLOCK | {"speedKeys": points}, required=[]),
+        "fades": FADES_SCHEMA,
+        "morphTargets": schemas.array(schemas.INDEX),
+    }
+    tween = _TWEEN | {"pointer": schemas.NAME, "to": GOAL_SCHEMA}
+    attachment = transform | {"prop": schemas.NAME, "node": schemas.INDEX}
     return {
-        "animators": list_schema(animator, LISTED),
-        "tweens": list_schema(tween, LISTED),
-        "attachment": with_keys(place, ["prop", "node"], prop=NAME_SCHEMA, node=INDEX_SCHEMA),
+        "animators": schemas.array(schemas.table(animator, required=["clip"]), LISTED),
+        "tweens": schemas.array(schemas.table(tween, required=["pointer", "to"]), LISTED),
+        "attachment": schemas.table(attachment, required=["prop", "node"]),
     }

@@ -1,4 +1,4 @@
-"""The map: props and seas, in glTF's axes."""
+"""This module reads and writes the map, a JSON file that lists props and seas in glTF's axes."""
 
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
@@ -7,28 +7,21 @@ from typing import Any
 import numpy as np
 
 from ...errors import SwaykitError, nearest
-from ...motion.settings import LARGEST, Setting, Values, by_key, defaults
-from .. import files, size_limits
-from ..shared_settings import COLLIDERS, IDLES, parse_waves, waves_schema
-from ..validation import (
-    INDEX_SCHEMA,
-    Checker,
-    Where,
-    closed_schema,
-    list_schema,
-    named_schema,
-    settings_schema,
-)
+from ...motion.settings import LARGEST, Setting, Values, by_key
+from .. import files, schemas, size_limits
+from ..files import Json
+from ..shared_settings import COLLIDERS, IDLE_MOTIONS, WAVES_SCHEMA, parse_waves
+from ..validation import Checker, Where
 from . import animators
 
 VERSION = 1
 SUFFIX = ".map.json"
 ASSETS = "assets"
 
-_SIZES = (0.0, LARGEST)
+_POSITIVE = (0.0, LARGEST)
 
 # fmt: off
-_TURN_AND_SCALE = (
+_ROTATION_AND_SCALE = (
     Setting("rotation", "Rotation", (0.0, 0.0, 0.0, 1.0), "A quaternion, with w last", "direction"),
     Setting("scale", "Scale", (1.0, 1.0, 1.0), "Along its own axes", "vector"),
 )
@@ -39,13 +32,13 @@ _COLOR = Setting("color", "Color", "#cccccc", "In sRGB", "color")
 PLACE = by_key(
     Setting("position", "Position", (0.0, 0.0), "x and z in the world", "vector"),
     Setting("elevation", "Elevation", 0.0, "y in the world"),
-    *_TURN_AND_SCALE,
+    *_ROTATION_AND_SCALE,
 )
-LOCAL_PLACE = by_key(_OFFSET, *_TURN_AND_SCALE)
+LOCAL_PLACE = by_key(_OFFSET, *_ROTATION_AND_SCALE)
 SHAPE = by_key(
     Setting("kind", "Kind", "box", "A cylinder stands along its own Y", "choice",
             choices=("box", "sphere", "cylinder")),
-    Setting("size", "Size", (1.0, 1.0, 1.0), "Of the box around it", "vector", limits=_SIZES),
+    Setting("size", "Size", (1.0, 1.0, 1.0), "Of the box around it", "vector", limits=_POSITIVE),
     _OFFSET,
     _COLOR,
 )
@@ -53,13 +46,13 @@ SEA = by_key(
     Setting("level", "Level", 0.0, "y of the still water"),
     Setting("center", "Center", (0.0, 0.0), "x and z of the middle of what is drawn", "vector"),
     Setting("size", "Size", (50.0, 50.0), "Of what is drawn, along x and z. The waves have no end",
-            "vector", limits=_SIZES),
+            "vector", limits=_POSITIVE),
     _COLOR,
 )
 # fmt: on
 
-PLAYERS = ("animators", "tweens", "attachment")
-_LINKS = {
+_PARTS = ("shape", "idleMotion", "sea", "collider", "animators", "tweens", "attachment")
+_REFERENCES = {
     "model": "A GLB, relative to the map",
     "base": "The id of the floating prop that it rides",
     "parent": "The id of the prop whose motion carries it whole",
@@ -67,7 +60,10 @@ _LINKS = {
 
 
 def rounded(value: Any) -> Any:
-    """Numbers as Blender can keep them, so that a map which is imported is written the same."""
+    """Round every float in a JSON value to the single precision that Blender stores.
+
+    A map that is imported and exported again then has the same numbers.
+    """
     if isinstance(value, dict):
         return {key: rounded(entry) for key, entry in value.items()}
     if isinstance(value, list | tuple):
@@ -78,134 +74,117 @@ def rounded(value: Any) -> Any:
     return int(number) if number.is_integer() else number
 
 
-def to_bytes(layout: Values) -> bytes:
+def to_bytes(layout: Json) -> bytes:
+    """Encode a map's JSON as the contents of its file."""
     return files.json_text(layout, 2)
 
 
-def read(path: Path) -> Values:
-    """A map with every default filled in. Refuses one with any fault, and lists them all."""
-    data, checker = files.read_json(path), Checker(f"{path}: ")
-    top = {}
+def read(path: Path) -> Json:
+    """Read a map and fill in every default. If it has faults, raise an error that lists them."""
+    data, checker, top = files.read_json(path), Checker(f"{path}: "), {}
     if checker.has_version(data, VERSION):
         top = checker.table(data, (), ("$schema", "version", "seas", "props"))
-    listed = checker.items(top.get("seas", []), ("seas",), size_limits.SEAS)
-    seas = [_sea(one, at, checker) for at, one in listed]
+    seas = checker.parse_list(top, "seas", (), _parse_sea, size_limits.SEAS)
     props = {
-        checker.name(name, ("props", name)): _prop(entry, ("props", name), checker)
-        for name, entry in checker.named(
-            top.get("props", {}), ("props",), size_limits.PROPS
-        ).items()
+        checker.name(name, ("props", name)): _parse_prop(entry, ("props", name), checker)
+        for name, entry in checker.named(top, "props", size_limits.PROPS).items()
     }
     if not checker.faults:
-        _check_links(props, len(seas), checker)
+        _check_references(props, len(seas), checker)
     checker.raise_faults()
     return {"version": VERSION, "seas": seas, "props": props}
 
 
-def _sea(data: Any, where: Where, checker: Checker) -> Values:
+def _parse_sea(data: object, where: Where, checker: Checker) -> Values:
     entries = checker.table(data, where, (*SEA, "waves"))
     waves = parse_waves(entries.get("waves", []), (*where, "waves"), checker)
-    return checker.part(entries, where, SEA) | {"waves": waves}
+    return checker.subset(entries, where, SEA) | {"waves": waves}
 
 
-def _collider(data: Any, where: Where, checker: Checker) -> Values:
+def _parse_collider(data: object, where: Where, checker: Checker) -> Values:
     entries = checker.table(data, where, (*COLLIDERS.settings, *LOCAL_PLACE, "node"))
-    node = (
-        {"node": checker.index(entries.pop("node"), (*where, "node"))} if "node" in entries else {}
-    )
-    own = {key: value for key, value in entries.items() if key not in LOCAL_PLACE}
-    shape = COLLIDERS.parse(own, where, checker) or {}
-    return shape | node | checker.part(entries, where, LOCAL_PLACE)
+    node = {"node": checker.index_at(entries, "node", where)} if "node" in entries else {}
+    given = {key: value for key, value in entries.items() if key in COLLIDERS.settings}
+    shape = COLLIDERS.parse(given, where, checker) or {}
+    return shape | node | checker.subset(entries, where, LOCAL_PLACE)
 
 
-def _prop(data: Any, where: Where, checker: Checker) -> Values:
-    entries = checker.table(
-        data, where, (*PLACE, *_LINKS, "shape", "idleMotion", "sea", "collider", *PLAYERS)
-    )
-    prop = entries | checker.part(entries, where, PLACE)
-    prop |= {key: checker.name(entries[key], (*where, key)) for key in _LINKS if key in entries}
+def _parse_prop(data: object, where: Where, checker: Checker) -> Values:
+    entries = checker.table(data, where, (*PLACE, *_REFERENCES, *_PARTS))
+    prop = entries | checker.subset(entries, where, PLACE)
+    prop |= {key: checker.name_at(entries, key, where) for key in _REFERENCES if key in entries}
     if isinstance(data, dict) and ("model" in entries) == ("shape" in entries):
         checker.refuse(where, "needs either a model or a shape")
     if "sea" in entries:
-        prop["sea"] = checker.index(entries["sea"], (*where, "sea"))
+        prop["sea"] = checker.index_at(entries, "sea", where)
     if "shape" in entries:
-        shape = checker.settings(entries["shape"], (*where, "shape"), SHAPE)
-        prop["shape"] = defaults(SHAPE) | shape
-    if "idleMotion" in entries:
-        prop["idleMotion"] = IDLES.parse(entries["idleMotion"], (*where, "idleMotion"), checker)
-    if "collider" in entries:
-        prop["collider"] = _collider(entries["collider"], (*where, "collider"), checker)
+        prop["shape"] = checker.complete(entries["shape"], (*where, "shape"), SHAPE)
+    for key, parse in (("idleMotion", IDLE_MOTIONS.parse), ("collider", _parse_collider)):
+        if key in entries:
+            prop[key] = parse(entries[key], (*where, key), checker)
     return prop | animators.parse(entries, where, checker, LOCAL_PLACE)
 
 
-def _check_links(props: dict[str, Values], seas: int, checker: Checker) -> None:
-    floats = {
-        n: one for n, one in props.items() if one.get("idleMotion", {}).get("kind") == "float"
-    }
+def is_floating(prop: Values) -> bool:
+    """Return whether a prop's idle motion is of the kind "float"."""
+    return prop.get("idleMotion", {}).get("kind") == "float"
+
+
+def _check_references(props: dict[str, Values], sea_count: int, checker: Checker) -> None:
+    """Check the model paths, seas and other props that props refer to, and refuse any cycle."""
+    floats = {name: prop for name, prop in props.items() if is_floating(prop)}
+    carriers = {}
     for name, prop in props.items():
         where, model = ("props", name), PurePosixPath(prop.get("model", "a.glb"))
-        leaves = model.is_absolute() or ".." in model.parts or set(str(model)) & set(":\\")
-        if leaves or model.suffix.lower() != ".glb":
-            checker.refuse(
-                (*where, "model"), "must be a .glb file in the map's folder, or below it"
-            )
-        if "sea" in prop and prop["sea"] >= seas:
-            checker.refuse((*where, "sea"), f"must be the index of one of the {seas} seas")
+        is_outside = model.is_absolute() or ".." in model.parts or set(str(model)) & set(":\\")
+        if is_outside or model.suffix.lower() != ".glb":
+            fault = "must be a .glb file in the map's folder, or below it"
+            checker.refuse((*where, "model"), fault)
+        if "sea" in prop and prop["sea"] >= sea_count:
+            checker.refuse((*where, "sea"), f"must be the index of one of the {sea_count} seas")
         for key, known, what in (("base", floats, "floating prop"), ("parent", props, "prop")):
             if key in prop and prop[key] not in known:
-                text = f'no {what} has the id "{prop[key]}"' + nearest(prop[key], known)
-                checker.refuse((*where, key), text)
+                fault = f'no {what} has the id "{prop[key]}"' + nearest(prop[key], known)
+                checker.refuse((*where, key), fault)
         holder = prop.get("attachment", {}).get("prop")
         if holder and "model" not in props.get(holder, ()):
             checker.refuse((*where, "attachment", "prop"), f'no model prop has the id "{holder}"')
-    depths, ring = size_limits.depths({name: _carriers(prop) for name, prop in props.items()})
-    for name in sorted(ring):
+        # A prop is carried by its base, by its parent and by the prop that it is attached to.
+        carriers[name] = list(filter(None, (prop.get("base"), prop.get("parent"), holder)))
+    depths, cycle = size_limits.depths_or_cycle(carriers)
+    for name in sorted(cycle):
         checker.refuse(("props", name), "is carried by itself, through bases or parents")
     if deepest := max(depths, key=depths.__getitem__, default=None):
-        checker.within(size_limits.CARRIERS, depths[deepest], ("props", deepest))
+        checker.within(size_limits.PROP_DEPTH, depths[deepest], ("props", deepest))
 
 
-def _carriers(prop: Values) -> list[str]:
-    holders = [prop["attachment"]["prop"]] if "attachment" in prop else []
-    return [prop[key] for key in ("base", "parent") if key in prop] + holders
-
-
-def schema() -> dict[str, Any]:
-    """The JSON Schema of a map."""
-    prop = settings_schema(PLACE, oneOf=[{"required": ["model"]}, {"required": ["shape"]}])
-    prop["properties"] |= {
-        key: {"description": text, "type": "string", "minLength": 1} for key, text in _LINKS.items()
+def schema() -> Json:
+    """Return the JSON Schema of a map."""
+    prop_keys = PLACE | {
+        **{key: {"description": text, **schemas.NAME} for key, text in _REFERENCES.items()},
+        "shape": schemas.table(SHAPE),
+        "idleMotion": IDLE_MOTIONS.schema(),
+        "sea": {"description": "The index of the sea it is on", **schemas.INDEX},
+        "collider": COLLIDERS.schema(**LOCAL_PLACE, node=schemas.INDEX),
+        **animators.prop_schemas(LOCAL_PLACE),
     }
-    prop["properties"] |= {
-        "shape": settings_schema(SHAPE),
-        "idleMotion": IDLES.schema(),
-        "sea": {"description": "The index of the sea it is on", "type": "integer", "minimum": 0},
-        "collider": COLLIDERS.schema(
-            **settings_schema(LOCAL_PLACE)["properties"], node=INDEX_SCHEMA
-        ),
+    prop = schemas.table(prop_keys, oneOf=[{"required": ["model"]}, {"required": ["shape"]}])
+    top_keys: Json = {
+        "$schema": schemas.STRING,
+        "version": {"const": VERSION},
+        "seas": schemas.array(schemas.table(SEA | {"waves": WAVES_SCHEMA}), size_limits.SEAS),
+        "props": schemas.named(prop, size_limits.PROPS),
     }
-    prop["properties"] |= animators.schemas(LOCAL_PLACE)
-    sea = settings_schema(SEA)
-    sea["properties"]["waves"] = waves_schema()
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": "Swaykit map",
-        "description": "In glTF's axes: where a description says Z for up, a map has Y",
-    } | closed_schema(
-        {
-            "$schema": {"type": "string"},
-            "version": {"const": VERSION},
-            "seas": list_schema(sea, size_limits.SEAS),
-            "props": named_schema(prop, size_limits.PROPS),
-        }
-    )
+    description = "In glTF's axes: where a description says Z for up, a map has Y"
+    header = {**schemas.DIALECT, "title": "Swaykit map", "description": description}
+    return header | schemas.table(top_keys)
 
 
 def models_of_others(path: Path) -> set[str]:
-    """The model files that the other maps in a map's folder use."""
-    found: set[str] = set()
+    """Return the model files that are used by the other valid maps in the same folder as `path`."""
+    models: set[str] = set()
     for other in path.parent.glob(f"*{SUFFIX}"):
         with suppress(SwaykitError):
             props = read(other)["props"].values() if other.name != path.name else ()
-            found.update(prop["model"] for prop in props if "model" in prop)
-    return found
+            models.update(prop["model"] for prop in props if "model" in prop)
+    return models

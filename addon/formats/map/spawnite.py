@@ -1,13 +1,18 @@
-"""Writes a map into a Spawnite game, with only the keys that its public examples show."""
+"""This module writes a map into a Spawnite game, with only the keys that its public examples show.
+
+A prop in a Spawnite map has only a position on the ground. Its elevation, rotation and scale are
+therefore applied to a variant of its model. Each model file records in its extras which map and
+props it was written for, so that a later export replaces only what Swaykit wrote.
+"""
 
 import hashlib
 import json
 import re
-from collections import Counter
+from collections import Counter, defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from math import ceil
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +20,7 @@ from ...errors import SwaykitError
 from ...motion.arrays import Floats, transposed, unit
 from ...motion.settings import Values
 from .. import files, safe_names, size_limits
+from ..files import Json
 from ..gltf.axes import compose, decompose
 from ..gltf.document import Document
 from ..gltf.subset import Copier
@@ -24,23 +30,26 @@ from .models import Model
 
 _SCATTER = ("treeRound", "treeTall", "bushRound", "rockBoulder", "rockFlat", "grassTuft")
 
-# Meters of ground around the outermost props of a new map, whose size is a multiple of the step.
+# A new map has this many meters of ground around its props, and its size is a multiple of the step.
 _MARGIN, _SIZE_STEP = 16, 32
 
 
 @dataclass
 class Written:
+    """A `Written` holds the files to write into a game, and what is left for the user to do."""
+
     files: dict[Path, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
-    """What the game must still be told."""
+    """These notes tell the user what the files cannot express, and what to add in the game."""
     lines: list[str] = field(default_factory=list)
-    """Code to paste into the game's scene."""
+    """These lines of code are for the user to paste into the game's scene."""
 
 
-def _flat_map(reach: float) -> Values:
+def _flat_map(extent: float) -> Json:
+    """Return an empty, flat Spawnite map with room for props `extent` meters from its center."""
     return {
         "seed": 1,
-        "size": _SIZE_STEP * ceil(2 * (reach + _MARGIN) / _SIZE_STEP),
+        "size": _SIZE_STEP * ceil(2 * (extent + _MARGIN) / _SIZE_STEP),
         "cell": 1,
         "hills": {"amplitude": 0, "wavelength": 40, "detail": 0},
         "scatter": dict.fromkeys((*_SCATTER, "seedOffset"), 0),
@@ -52,204 +61,204 @@ def _flat_map(reach: float) -> Values:
     }
 
 
-def _variant(model: Model, fold: Floats) -> Model:
-    """With the matrix applied to its vertices, or where it has a skin or clips, on a node above."""
-    gltf = model.document.json
-    (root,) = gltf["scenes"][0]["nodes"]
-    if not (model.named_clips or "skins" in gltf):
+def _variant(model: Model, matrix: Floats) -> Model:
+    """Return a copy of a model with a matrix applied to its vertices.
+
+    A model that has a skin or clips gets the matrix on a new root node instead.
+    """
+    (root,) = model.document.json["scenes"][0]["nodes"]
+    if not (model.named_clips or "skins" in model.document.json):
         copier = Copier(model.document)
-        return replace(model, document=copier.finish("Model", [copier.flat_tree(root, fold)]))
+        return replace(model, document=copier.finish("Model", [copier.flat_tree(root, matrix)]))
     document = model.document.copy()
-    if not np.array_equal(fold, np.eye(4)):
-        node = {path: values[0].tolist() for path, values in decompose(fold[None]).items()}
+    if not np.array_equal(matrix, np.eye(4)):
+        node = {path: values[0].tolist() for path, values in decompose(matrix[None]).items()}
         document.json["scenes"][0]["nodes"] = [document.add("nodes", node | {"children": [root]})]
     return replace(model, document=document)
 
 
-def _folded_motion(motion: Values, fold: Floats) -> Values:
-    moved = {"pivot": (fold @ (*motion["pivot"], 1))[:3]}
+def _variant_motion(motion: Values, matrix: Floats) -> Values:
+    """Return idle motion whose pivot and axis suit a model that has had `matrix` applied."""
+    vectors = {"pivot": (matrix @ (*motion["pivot"], 1))[:3]}
     if "axis" in motion:
-        axes = transposed(unit(transposed(fold[:3, :3])))
-        moved["axis"] = unit(axes @ motion["axis"]) * np.sign(np.linalg.det(axes))
-    return motion | map_file.rounded({key: one.round(6).tolist() for key, one in moved.items()})
+        axes = transposed(unit(transposed(matrix[:3, :3])))
+        vectors["axis"] = unit(axes @ motion["axis"]) * np.sign(np.linalg.det(axes))
+    return motion | map_file.rounded({key: vectors[key].round(6).tolist() for key in vectors})
 
 
-def _attribute(name: str, text: str) -> str:
+def _jsx_attribute(name: str, text: str) -> str:
     is_plain = re.fullmatch("[A-Za-z0-9_ ./-]+", text)
     return f'{name}="{text}"' if is_plain else f"{name}={{{json.dumps(text)}}}"
 
 
-def _listed(ids: list[str]) -> str:
+def _short_list(ids: list[str]) -> str:
     return ", ".join(ids[:8]) + (f" and {len(ids) - 8} more" if ids[8:] else "")
 
 
 class Game:
+    """A `Game` merges Swaykit's props into one map of a Spawnite game, and keeps the game's own."""
+
     def __init__(self, folder: Path, name: str) -> None:
-        """Refuses a map that it cannot merge into."""
+        """Read the game's map of this name if it exists, and refuse one that cannot be merged."""
         self._name, self._public = name, folder / "public"
         self.path = folder / "src/maps" / f"{name}.json"
-        self._before: Values | None = None
-        self._owned: dict[str, list[str] | None] = {}
+        self._existing: Json | None = None
+        self._ids_by_model: dict[str, list[str] | None] = {}
         self._digest = ""
         if self.path.exists():
             data = files.read_bytes(self.path, size_limits.JSON_BYTES)
             self._digest = hashlib.sha256(data).hexdigest()
             checker = Checker(f"{self.path}: ")
-            self._before = checker.table(files.parse_json(data, self.path), ())
-            checker.table(self._before.get("props", {}), ("props",))
+            self._existing = checker.table(files.parse_json(data, self.path), ())
+            checker.table(self._existing.get("props", {}), ("props",))
             checker.raise_faults()
 
-    def _written_for(self, model: Any) -> list[str] | None:
-        """The ids that a model file was written for, if that was for this map."""
+    def _written_for(self, model: object) -> list[str] | None:
+        """Return the ids of the props that Swaykit wrote a model file for.
+
+        The result is None unless Swaykit wrote the file, and did so for this map.
+        """
         if not (isinstance(model, str) and re.fullmatch(r"assets/[a-z0-9-]+\.glb", model)):
             return None
-        if model not in self._owned:
-            try:
+        if model not in self._ids_by_model:
+            self._ids_by_model[model] = None
+            with suppress(SwaykitError, LookupError, TypeError, AttributeError):
                 mark = Document(self._public / model).json["asset"]["extras"]["swaykit"]
                 # An export that was killed may have written the model, and not yet the map.
                 former = mark["former"].get(self._digest, []) if "former" in mark else []
-                self._owned[model] = (
-                    [*mark["props"], *former] if mark["map"] == self._name else None
-                )
-            except (SwaykitError, LookupError, TypeError, AttributeError):
-                self._owned[model] = None
-        return self._owned[model]
+                if mark["map"] == self._name:
+                    self._ids_by_model[model] = [*mark["props"], *former]
+        return self._ids_by_model[model]
 
-    def _is_ours(self, key: str, prop: Any) -> bool:
+    def _is_ours(self, key: str, prop: object) -> bool:
+        """Return whether an earlier export, and not the game, put this prop in the game's map."""
         return isinstance(prop, dict) and key in (self._written_for(prop.get("model")) or ())
 
     def _free_file(self, wanted: str, unique: safe_names.Unique) -> str:
-        """A model of the game's own, or of another map, is never overwritten."""
+        """Return a path for a model that overwrites no model of the game's or of another map."""
         while True:
             model = f"assets/{unique(wanted)}.glb"
             if not (self._public / model).exists() or self._written_for(model) is not None:
                 return model
 
-    def merge(self, layout: Values, models: dict[str, Model]) -> Written:
-        """`models` has one for every prop, shapes too."""
+    def merge(self, layout: Json, models: dict[str, Model]) -> Written:
+        """Return the files that put a Swaykit map's props in the game. Nothing is written yet.
+
+        `layout` is the map's JSON. `models` has a model for every prop's id, including shapes.
+        """
         written, props = Written(), layout["props"]
         ids = {key: safe_names.slug(key) for key in props}
-        if repeats := [one for one, count in Counter(ids.values()).items() if count > 1]:
+        if repeats := [slug for slug, count in Counter(ids.values()).items() if count > 1]:
             same = " and ".join(f'"{key}"' for key in ids if ids[key] == repeats[0])
             raise SwaykitError(f'the props {same} would all have the id "{repeats[0]}" in Spawnite')
-        in_code = {
-            key
-            for key, prop in props.items()
-            if "base" in prop or (models[key].named_clips and "idleMotion" not in prop)
-        }
-        folds = {
-            key: compose((0, 0 if key in in_code else p["elevation"], 0), p["rotation"], p["scale"])
-            for key, p in props.items()
-        }
-        paths = self._add_variants(written, {ids[key]: (models[key], folds[key]) for key in props})
+        # Only code can place a rider or play a clip. Code gives the elevation too.
+        in_code, matrices = set(), {}
+        for key, prop in props.items():
+            if "base" in prop or (models[key].named_clips and "idleMotion" not in prop):
+                in_code.add(key)
+            elevation = 0 if key in in_code else prop["elevation"]
+            matrices[key] = compose((0, elevation, 0), prop["rotation"], prop["scale"])
+        paths = self._add_models(written, {ids[key]: (models[key], matrices[key]) for key in props})
         entries = {}
         for key, prop in props.items():
-            if key not in in_code:
-                entries[ids[key]] = {"model": paths[ids[key]], "position": prop["position"]}
-                if "idleMotion" in prop:
-                    entries[ids[key]]["idleMotion"] = _folded_motion(prop["idleMotion"], folds[key])
+            if key in in_code:
+                written.lines.append(_jsx_element(prop, paths[ids[key]], models[key], ids))
             else:
-                written.lines.append(_line(prop, paths[ids[key]], models[key], ids))
-        reach = max(abs(number) for prop in props.values() for number in prop["position"])
-        merged = self._merged(entries, reach)
-        if merged != self._before:
+                entry = entries[ids[key]] = {"model": paths[ids[key]], "position": prop["position"]}
+                if "idleMotion" in prop:
+                    entry["idleMotion"] = _variant_motion(prop["idleMotion"], matrices[key])
+        extent = max(abs(number) for prop in props.values() for number in prop["position"])
+        merged = self._merged(entries, extent)
+        if merged != self._existing:
             try:
                 written.files = {self.path: files.json_text(merged, 4)} | written.files
             except ValueError as error:
                 raise SwaykitError(f"{self.path}: not valid JSON: {error}") from error
-        written.notes = _notes(layout, models, ids, in_code) + _ground_notes(merged, reach)
+        written.notes = _notes(layout, models, ids, in_code) + _ground_notes(merged, extent)
         return written
 
-    def _add_variants(
-        self, written: Written, props: dict[str, tuple[Model, Floats]]
-    ) -> dict[str, str]:
-        """Returns each prop's model file."""
-        variants: dict[tuple[Model, bytes], list[str]] = {}
-        for key, (model, fold) in props.items():
-            variants.setdefault((model, (fold.round(5) + 0.0).tobytes()), []).append(key)
+    def _add_models(self, out: Written, props: dict[str, tuple[Model, Floats]]) -> dict[str, str]:
+        """Add a file for each distinct pair of a model and a matrix, and return paths by id."""
+        variants = defaultdict(list)
+        for key, (model, matrix) in props.items():
+            variants[model, (matrix.round(5) + 0.0).tobytes()].append(key)
         counts, unique = Counter(model for model, _ in variants), safe_names.Unique()
         paths: dict[str, str] = {}
-        placed: dict[str, set[str]] = {}
-        for key, prop in (self._before or {}).get("props", {}).items():
+        earlier_ids = defaultdict(set)
+        for key, prop in (self._existing or {}).get("props", {}).items():
             if self._is_ours(key, prop):
-                placed.setdefault(prop["model"], set()).add(key)
+                earlier_ids[prop["model"]].add(key)
         for (model, _), keys in variants.items():
             path = self._free_file(model.name if counts[model] == 1 else keys[0], unique)
             variant = _variant(model, props[keys[0]][1])
-            mark: Values = {"map": self._name, "props": keys}
-            if former := sorted(placed.get(path, set()) - set(keys)):
+            mark: Json = {"map": self._name, "props": keys}
+            if former := sorted(earlier_ids[path] - set(keys)):
                 mark["former"] = {self._digest: former}
             variant.document.json["asset"]["extras"] = {"swaykit": mark}
-            written.files[self._public / path] = variant.to_glb()
+            out.files[self._public / path] = variant.to_glb()
             paths |= dict.fromkeys(keys, path)
         return paths
 
-    def _merged(self, entries: dict[str, Values], reach: float) -> Values:
-        """Of the props that were written before, the keys that the game added stay."""
-        game = _flat_map(reach) if self._before is None else self._before
+    def _merged(self, entries: dict[str, Json], extent: float) -> Json:
+        """Return the game's map with `entries` in place of the props that Swaykit wrote earlier.
+
+        Keys that the game has added to such a prop stay.
+        """
+        game = _flat_map(extent) if self._existing is None else self._existing
         props = {}
         for key, prop in game.get("props", {}).items():
-            same_model = isinstance(prop, dict) and prop.get("model") == entries.get(key, {}).get(
-                "model", 0
-            )
-            if key in entries and (same_model or self._is_ours(key, prop)):
-                kept = {
-                    one: prop[one] for one in prop if one != "idleMotion" or one in entries[key]
-                }
-                props[key] = kept | entries[key]
-            elif key in entries:
-                text = f'the game has its own prop "{key}"; give yours another id'
-                raise SwaykitError(f"{self.path}: {text}")
+            if key in entries:
+                same_model = isinstance(prop, dict) and prop.get("model") == entries[key]["model"]
+                if not (same_model or self._is_ours(key, prop)):
+                    fault = f'the game has its own prop "{key}"; give yours another id'
+                    raise SwaykitError(f"{self.path}: {fault}")
+                props[key] = prop | entries[key]
+                if "idleMotion" not in entries[key]:
+                    props[key].pop("idleMotion", None)
             elif not self._is_ours(key, prop):
                 props[key] = prop
         return game | {"props": props | {key: entries[key] for key in entries if key not in props}}
 
 
-def _line(prop: Values, path: str, model: Model, ids: dict[str, str]) -> str:
+def _jsx_element(prop: Values, path: str, model: Model, ids: dict[str, str]) -> str:
+    """Return the line of JSX that places a rider, or a model with clips, in the game's scene."""
     (x, z), clips = prop["position"], model.named_clips[len(model.clips) :] or model.clips
-    parts = ["Npc" if "base" in prop else "Entity", _attribute("model", path)]
-    parts += [_attribute("base", ids[prop["base"]])] if "base" in prop else []
-    parts += [_attribute("animation", clips[0].name)] if clips else []
+    parts = ["Npc" if "base" in prop else "Entity", _jsx_attribute("model", path)]
+    parts += [_jsx_attribute("base", ids[prop["base"]])] if "base" in prop else []
+    parts += [_jsx_attribute("animation", clips[0].name)] if clips else []
     return f"<{' '.join(parts)} position={{{json.dumps([x, prop['elevation'], z])}}} />"
 
 
 def _notes(
-    layout: Values, models: dict[str, Model], ids: dict[str, str], in_code: set[str]
+    layout: Json, models: dict[str, Model], ids: dict[str, str], in_code: set[str]
 ) -> list[str]:
-    def turned(prop: Values) -> bool:
-        floats = prop.get("idleMotion", {}).get("kind") == "float"
-        return floats and np.abs(prop["rotation"][:3]).max() > 1e-3
-
-    cases = {
-        "riders, and models with clips, are placed in code, by the lines below": lambda key, _: (
-            key in in_code
-        ),
-        "a map prop plays no clip, so these have only their idle motion": lambda key, _: (
-            key not in in_code and models[key].named_clips
-        ),
-        "a rider's own idle motion is not written": lambda _, p: {"base", "idleMotion"} <= p.keys(),
-        "animators, tweens and attachments are not written": lambda _, prop: (
-            prop.keys() & {"animators", "tweens", "attachment"}
-        ),
-        "colliders are not written; add them in the game": lambda _, prop: "collider" in prop,
-        "a prop does not follow its parent's motion there": lambda _, prop: "parent" in prop,
-        "turned floats roll and pitch about the map's axes there": lambda _, prop: turned(prop),
-        "ids became lowercase words joined by dashes": lambda key, _: ids[key] != key,
-    }
-    notes = [
-        f"{text}: {_listed(found)}"
-        for text, applies in cases.items()
-        if (found := [ids[key] for key, prop in layout["props"].items() if applies(key, prop)])
-    ]
-    levels = [f"{sea['level']:g}" for sea in layout.get("seas", ())]
-    return notes + [f"the sea is not written; add water at height {one}" for one in levels]
+    """Return a note for each feature that a Spawnite map lacks, with the props that it affects."""
+    affected: dict[str, list[str]] = defaultdict(list)
+    for key, prop in layout["props"].items():
+        loses_clips = key not in in_code and models[key].named_clips
+        has_animators = prop.keys() & {"animators", "tweens", "attachment"}
+        is_rotated_float = map_file.is_floating(prop) and np.abs(prop["rotation"][:3]).max() > 1e-3
+        for text, applies in {
+            "riders, and models with clips, are placed in code, by the lines below": key in in_code,
+            "a map prop plays no clip, so these have only their idle motion": loses_clips,
+            "a rider's own idle motion is not written": "base" in prop and "idleMotion" in prop,
+            "animators, tweens and attachments are not written": has_animators,
+            "colliders are not written; add them in the game": "collider" in prop,
+            "a prop does not follow its parent's motion there": "parent" in prop,
+            "turned floats roll and pitch about the map's axes there": is_rotated_float,
+            "ids became lowercase words joined by dashes": ids[key] != key,
+        }.items():
+            affected[text] += [ids[key]] if applies else []
+    notes = [f"{text}: {_short_list(props)}" for text, props in affected.items() if props]
+    levels = [sea["level"] for sea in layout.get("seas", ())]
+    return notes + [f"the sea is not written; add water at height {level:g}" for level in levels]
 
 
-def _ground_notes(game: Values, reach: float) -> list[str]:
-    size, hills = game.get("size"), game.get("hills")
-    notes = []
-    if isinstance(size, int | float) and size < 2 * reach:
-        notes.append(f"some props are past the map's edge; its size needs to be {ceil(2 * reach)}")
+def _ground_notes(game: Json, extent: float) -> list[str]:
+    """Return notes if the game's ground is too small for the props, or is not flat."""
+    size, hills, notes = game.get("size"), game.get("hills"), []
+    if isinstance(size, int | float) and size < 2 * extent:
+        notes.append(f"some props are past the map's edge; its size needs to be {ceil(2 * extent)}")
     if isinstance(hills, dict) and hills.get("amplitude"):
         notes.append("the map has hills, and each prop's height is added to the ground under it")
     return notes
