@@ -85,14 +85,14 @@ def offsets_for(bones: Bones, samples: Samples, swings: Swings, weights: Floats)
 
     `weights` broadcasts to (frames, springs). It runs from 0 for no swing to 1 for the full swing.
     """
-    quaternions = swings.turns
+    quaternions = swings.rotations
     if (weights != 1).any():
-        quaternions = rotations.scaled(quaternions, np.broadcast_to(weights, swings.spins.shape))
-    if swings.spins.any():
-        y_axes = np.broadcast_to((0, 1, 0), (*swings.spins.shape, 3))
-        twists = rotations.from_axis_angle(y_axes, swings.spins * weights)
+        quaternions = rotations.scaled(quaternions, np.broadcast_to(weights, swings.twists.shape))
+    if swings.twists.any():
+        y_axes = np.broadcast_to((0, 1, 0), (*swings.twists.shape, 3))
+        twists = rotations.from_axis_angle(y_axes, swings.twists * weights)
         quaternions = rotations.multiply(quaternions, twists)
-    stretch = 1.0 + (swings.extents - 1.0) * weights
+    stretch = 1.0 + (swings.length_scales - 1.0) * weights
     bone_axes = unit(transposed(samples.linear))  # Each row is an axis.
     handedness = np.sign(dot(cross(*np.moveaxis(bone_axes, -2, 0)[:2]), bone_axes[..., 2, :]))
 

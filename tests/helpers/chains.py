@@ -114,12 +114,14 @@ class Chain:
         carries = []
         for bone, parent in enumerate(self.springs.parents):
             carry = carries[parent] if parent >= 0 else np.eye(3)
-            spin = rotations.from_axis_angle(np.tile(LEVEL, (len(times), 1)), swings.spins[:, bone])
-            turn = rotations.multiply(swings.turns[:, bone], spin)
+            twist_axes = np.tile(LEVEL, (len(times), 1))
+            spin = rotations.from_axis_angle(twist_axes, swings.twists[:, bone])
+            turn = rotations.multiply(swings.rotations[:, bone], spin)
             axes = carry @ self.axes[bone] @ rotations.to_matrices(turn)
             carries.append(axes @ self.axes[bone].T)
             head = tips[:, parent] if parent >= 0 else self.path(times) + self.heads[bone]
-            tips[:, bone] = head + axes[..., 1] * self.lengths[bone] * swings.extents[:, bone, None]
+            length_scales = swings.length_scales[:, bone, None]
+            tips[:, bone] = head + axes[..., 1] * self.lengths[bone] * length_scales
         return tips
 
     def tips(self, seconds, fps=60, rate=60, resets=()):
@@ -151,7 +153,7 @@ def sheet(columns=6, rows=6, step=0.12, **more):
 
 def swing_degrees(swings):
     return np.degrees(
-        2 * np.arcsin(np.hypot(swings.turns[..., 1], swings.turns[..., 3]).clip(0, 1))
+        2 * np.arcsin(np.hypot(swings.rotations[..., 1], swings.rotations[..., 3]).clip(0, 1))
     )
 
 

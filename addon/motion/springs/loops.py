@@ -48,8 +48,8 @@ def _next_lap(lap: Track, yaw: Floats, translation: Floats, followed: Ints) -> T
 
 def _differences(a: Swings, b: Swings) -> Floats:
     """Return each spring's largest difference (springs,) between two sets of swings."""
-    lengths, twists = np.abs(a.extents - b.extents), np.abs(a.spins - b.spins)
-    return (norm(a.turns - b.turns) + lengths + twists).max(axis=0)
+    lengths, twists = np.abs(a.length_scales - b.length_scales), np.abs(a.twists - b.twists)
+    return (norm(a.rotations - b.rotations) + lengths + twists).max(axis=0)
 
 
 def looped_swings(
@@ -113,6 +113,6 @@ def looped_swings(
     fraction = (times / period)[:, None]
     fade = fraction**3 * (10 - 15 * fraction + 6 * fraction**2)
     # The previous lap may be the first, whose start from rest is faded out and is no correction.
-    cosines = np.abs(dot(last.turns[checked], previous.turns[checked]))
+    cosines = np.abs(dot(last.rotations[checked], previous.rotations[checked]))
     corrections = 2 * np.arccos(np.minimum(cosines, 1)) * fade[checked]
     return pick(last.mixed(previous, fade), asked), corrections.max(axis=0)

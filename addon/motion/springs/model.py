@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .. import rotations
 from ..arrays import Bools, Floats, Ints, filled
 from ..collider_shapes import Shape
+from ..rotations import IDENTITY, nlerp
 
 # The solver steps by this many seconds, whatever the frame rate.
 STEP = 1 / 60
@@ -92,28 +92,28 @@ class Track:
 class Swings:
     """A `Swings` holds the simulated motion of springs, before the `weight` setting applies."""
 
-    turns: Floats
+    rotations: Floats
     """These quaternions (times, springs, 4) rotate each spring from its animated direction.
 
     Each quaternion is in the spring's `Track.axes` frame, after the parent's swing has moved that.
     """
-    extents: Floats
+    length_scales: Floats
     """These are the springs' lengths (times, springs) divided by their animated lengths."""
-    spins: Floats
-    """These are the radians (times, springs) by which each spring then spins about its length."""
+    twists: Floats
+    """These are the radians (times, springs) by which each spring then twists about its length."""
 
     @staticmethod
     def none(times: int, springs: int) -> "Swings":
         """Return swings that leave every spring in its animated pose."""
-        identity = filled(times, springs, rotations.IDENTITY)
+        identity = filled(times, springs, IDENTITY)
         return Swings(identity, np.ones((times, springs)), np.zeros((times, springs)))
 
     def mixed(self, other: "Swings", factors: Floats) -> "Swings":
         """Interpolate from these swings at 0 to `other` at 1, by factors (times, springs or 1)."""
         return Swings(
-            rotations.nlerp(self.turns, other.turns, factors[..., None]),
-            self.extents + (other.extents - self.extents) * factors,
-            self.spins + (other.spins - self.spins) * factors,
+            nlerp(self.rotations, other.rotations, factors[..., None]),
+            self.length_scales + (other.length_scales - self.length_scales) * factors,
+            self.twists + (other.twists - self.twists) * factors,
         )
 
     def put(self, index: object, other: "Swings") -> None:

@@ -149,6 +149,6 @@ class ResultCache:
         kept = self._kept.get(labels)
         if not (isinstance(kept, _Loop) and kept.identity == identity):
             result = yield from looped_swings(springs, cycle, period, seconds)
-            kept = _Loop(identity, result, result[0].extents.size)
+            kept = _Loop(identity, result, result[0].length_scales.size)
             self._keep(labels, kept)
         return kept.result

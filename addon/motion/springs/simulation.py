@@ -82,10 +82,11 @@ class _BatchRun:
             if advance:
                 stepper.advance(index, undisturbed[index] if may_sleep else None)
             now = stepper.now
-            steps.turns[index], steps.extents[index] = now.joints.turns, now.joints.extents
-            steps.spins[index] = now.spins
-        exact = within_limits(Joints(steps.turns, steps.extents), forces.limit, forces.elastic, 0)
-        return Swings(exact.turns, exact.extents, steps.spins)
+            steps.rotations[index], steps.twists[index] = now.joints.turns, now.spins
+            steps.length_scales[index] = now.joints.extents
+        joints = Joints(steps.rotations, steps.length_scales)
+        exact = within_limits(joints, forces.limit, forces.elastic, 0)
+        return Swings(exact.turns, exact.extents, steps.twists)
 
 
 class Simulation:
@@ -164,5 +165,5 @@ class Simulation:
         after_reset = epochs(positions) != epochs(earlier)
         has_reset = epochs(earlier) != epochs(later)
         factors = np.where(has_reset, after_reset, (positions - earlier)[:, None])
-        first = self._last_step + 1 - len(self._recent.turns)
+        first = self._last_step + 1 - len(self._recent.rotations)
         return pick(self._recent, earlier - first).mixed(pick(self._recent, later - first), factors)

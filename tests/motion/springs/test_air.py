@@ -97,4 +97,4 @@ def test_a_lift_at_constant_speed_is_like_standing_still():
     times = np.arange(120) / 60
     still = sheet(3, 4, **settings).swings(times)
     rising = sheet(3, 4, path=lambda t: t[:, None] * (0, 0, 3), **settings).swings(times)
-    assert rising.turns == pytest.approx(still.turns, abs=1e-6)
+    assert rising.rotations == pytest.approx(still.rotations, abs=1e-6)

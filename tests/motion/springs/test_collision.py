@@ -260,7 +260,7 @@ def test_pieces_give_the_same_cloth_to_the_last_bit():
         simulation.feed(pick(track, slice(fed, needed)))
         parts.append(simulation.swings(piece))
         fed = needed
-    assert np.array_equal(join(parts).turns, chain.swings(times, 24).turns)
+    assert np.array_equal(join(parts).rotations, chain.swings(times, 24).rotations)
 
 
 @settings(max_examples=12)

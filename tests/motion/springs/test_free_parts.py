@@ -11,11 +11,11 @@ TIMES = np.arange(240) / 60
 @pytest.mark.parametrize(("gravity", "extent"), [(9.8, 1.1), (100, 1.2), (-4.9, 0.95), (0, 1)])
 def test_one_g_takes_up_half_the_stretch(gravity, extent):
     chain = Chain(1, DOWN, stiffness=0, gravity=gravity, stretch=0.2, maxAngleDegrees=0)
-    assert chain.swings(TIMES[:20]).extents == pytest.approx(extent, abs=1e-4)
+    assert chain.swings(TIMES[:20]).length_scales == pytest.approx(extent, abs=1e-4)
 
 
 def test_a_jerk_stretches_it_within_its_range():
-    extents = Chain(3, path=dash(2, 0.2, axis=(0, 1, 0)), stretch=0.1).swings(TIMES).extents
+    extents = Chain(3, path=dash(2, 0.2, axis=(0, 1, 0)), stretch=0.1).swings(TIMES).length_scales
     assert (extents.min(), extents.max()) == pytest.approx((0.9, 1.1))
     assert extents[-1] == pytest.approx(1, abs=1e-3)
 
@@ -56,7 +56,7 @@ def test_a_pull_is_in_proportion_to_mass(mass, height):
 
 def test_twist_spins_with_sideways_motion_and_dies():
     def spins(twist, axis):
-        return Chain(1, UP, path=dash(1, axis=axis), twist=twist).swings(np.arange(600) / 60).spins
+        return Chain(1, UP, path=dash(1, axis=axis), twist=twist).swings(np.arange(600) / 60).twists
 
     sideways = spins(0.6, (1, 0, 0))
     assert sideways.max() > 0.5

@@ -52,7 +52,9 @@ def test_a_trace_gives_the_simulations_swings_and_knows_any_other_input():
     assert trace.agrees_with(pick(track, slice(20)), 0)
     trace.swings(0, 12)
     assert trace.agrees_with(pick(track, slice(10, None)), 10)
-    assert trace.swings(5, 30).turns == pytest.approx(chain.swings(times[5:], 24).turns, abs=1e-12)
+    assert trace.swings(5, 30).rotations == pytest.approx(
+        chain.swings(times[5:], 24).rotations, abs=1e-12
+    )
 
     assert traces.run_for(RIG, chain.springs, 1 / 24) is trace
     track.heads[25, 1, 2] += 1e-12
@@ -71,7 +73,7 @@ def test_many_chains_move_as_one_does():
         path=dash(0.3),
         gravity=np.arange(count) // 3 % 2,
     )
-    turns = many.swings(times).turns.reshape(len(times), -1, 2, 3, 4)
+    turns = many.swings(times).rotations.reshape(len(times), -1, 2, 3, 4)
     for gravity in (0, 1):
-        one = Chain(3, size=0.6, path=dash(0.3), gravity=gravity).swings(times).turns
+        one = Chain(3, size=0.6, path=dash(0.3), gravity=gravity).swings(times).rotations
         assert np.abs(turns[:, :, gravity] - one[:, None]).max() < 1e-9

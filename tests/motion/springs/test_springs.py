@@ -149,7 +149,7 @@ def test_the_result_does_not_depend_on_how_it_is_asked_for(pieces, fps):
             simulation.feed(pick(track, slice(fed, needed)))
         parts.append(simulation.swings(times[done : done + piece]))
         fed, done = needed, done + piece
-    assert np.array_equal(join(parts).turns, chain.swings(times, fps, resets=[17]).turns)
+    assert np.array_equal(join(parts).rotations, chain.swings(times, fps, resets=[17]).rotations)
 
 
 def test_a_rig_moves_the_same_beside_another():
@@ -164,7 +164,7 @@ def test_a_rig_moves_the_same_beside_another():
     simulation = Simulation(springs, 1 / 60)
     simulation.feed(join([one.track(times), other.track(times)], axis=1))
     alone = join([one.swings(times[:90]), other.swings(times[:90])], axis=1)
-    assert simulation.swings(times[:90]).turns == pytest.approx(alone.turns, abs=1e-12)
+    assert simulation.swings(times[:90]).rotations == pytest.approx(alone.rotations, abs=1e-12)
 
 
 def wide(low, high):
@@ -198,7 +198,7 @@ def any_tree(draw):
 @given(any_tree())
 def test_every_value_in_range_stays_finite_and_inside_its_limit(chain):
     swings = chain.swings(np.arange(90) / 60)
-    assert norm(swings.turns) == pytest.approx(1)
+    assert norm(swings.rotations) == pytest.approx(1)
     assert (swing_degrees(swings) <= chain.springs.settings["maxAngleDegrees"] + 1e-3).all()
 
 
