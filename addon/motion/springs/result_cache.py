@@ -63,7 +63,7 @@ class CachedRun:
         return self._is_whole and index >= self._swings.first
 
     def agrees_with(self, track: Track, first: int) -> bool:
-        """Tell whether the samples from index `first` on match the earlier input, and feed new ones."""
+        """Tell whether the samples from index `first` on match the earlier input. Feed new ones."""
         digests, at = _digests(track), first * _DIGEST_BYTES
         known = self._digests[at : at + len(digests)]
         if not (self._is_whole and digests.startswith(known)):
@@ -76,7 +76,7 @@ class CachedRun:
         return True
 
     def swings(self, start: int, stop: int) -> Swings:
-        """Return the swings at the samples `start` to `stop`, once `agrees_with` has their input."""
+        """Return the swings at samples `start` to `stop`, once `agrees_with` has their input."""
         swings = self._swings
         pieces = (
             [swings.gather(np.arange(start, min(stop, swings.stop)))] if start < swings.stop else []

@@ -88,7 +88,7 @@ class BakedAction:
         return not (self._old or self.record.company)
 
     def _copy_from(self, old: SlottedAction, redo: set[str]) -> None:
-        """Copy the earlier bake's F-curves that are not redone, and the artist's edits to others."""
+        """Copy the earlier bake's F-curves that are not redone, and the artist's other edits."""
 
         def baked_for(curve: FCurve) -> str | None:
             bone, path = actions.split_path(curve.data_path)
@@ -124,7 +124,7 @@ class BakedAction:
         self.record.stopped_nla, data.use_nla = True, False
 
     def finish(self) -> None:
-        """Store the record on the action. Earlier bakes stay in the file until `replace_earlier`."""
+        """Store the record on the action. Earlier bakes stay until `replace_earlier`."""
         action = self.baked.action
         self.record.fingerprint = "" if self._edited else self.baked.fingerprint()
         action.swaykit_source = self._source.action if self._source else None
@@ -133,7 +133,7 @@ class BakedAction:
         action.use_fake_user = True  # It keeps the source alive, whatever is assigned later.
 
     def replace_earlier(self, fresh: Container[Action]) -> list[str]:
-        """Remove the bakes that this replaces, but no `fresh` one. Return the names of edited ones."""
+        """Remove the bakes that this replaces, except `fresh` ones. Return the edited by name."""
         kept = []
         if self._old:
             with suppress(ReferenceError):  # A linked duplicate had the same bake, and removed it.

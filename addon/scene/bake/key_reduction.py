@@ -65,7 +65,7 @@ def _quaternion_curves(mode: str, values: Floats) -> Floats:
 def reduce_baked_keys(
     scene: Scene, writers: Mapping[ID, KeyWriter], frames: Floats, tolerance: float | None
 ) -> float:
-    """Rewrite the baked transform channels with fewer keys, and return the fraction that is left."""
+    """Rewrite the baked transform channels with fewer keys, and return the fraction left."""
     exact = _constraint_inputs(scene)
     written = {
         key: c for w in writers.values() for key, c in w.written.items() if key[0] not in exact

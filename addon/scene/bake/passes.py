@@ -81,7 +81,10 @@ def keyed_in(plan: Passes, number: int) -> set[Target]:
 
 
 def in_pass(plan: Passes, records: dict[ID, Record], number: int, stays_live: Filter) -> Filter:
-    """Return a filter for what a pass simulates: its own targets, and those live when it was new."""
+    """Return a filter for what a pass simulates.
+
+    That is its own targets, and the springs that were live beside them when they were first baked.
+    """
     keyed = keyed_in(plan, number)
 
     def include(target: Target) -> bool:

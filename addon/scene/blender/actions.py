@@ -194,7 +194,7 @@ def action_in(user: AnimData | NlaStrip | None) -> SlottedAction | None:
 
 
 def find_slot(action: Action, name: str) -> SlottedAction:
-    """Return the slot that `slot_name` named, or else the first, as in an action from before 4.4."""
+    """Return the slot that `slot_name` named, or else the first, as for an action made in 4.2."""
     if not HAS_SLOTS:
         return SlottedAction(action)
     return SlottedAction(action, action.slots.get(name) or next(iter(action.slots), None))

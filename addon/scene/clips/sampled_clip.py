@@ -80,7 +80,7 @@ def _free_idlers(
 def sample_clip(
     scene: Scene, job: ClipJob, motion: SceneMotion, subjects: Subjects
 ) -> Work[SampledClip]:
-    """Solve the springs of a clip that is playing, and then sample the scene with all its motion."""
+    """Solve the springs of a clip that is playing, and then sample the scene with all motion."""
     frames, timeline, blended = job.frames, job.timeline, motion.animators.paths()
     moved = {*motion.idle.movers, *motion.animators.objects}
     moved |= {spring.obj for spring in motion.springs if not spring.bone}

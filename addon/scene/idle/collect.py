@@ -74,7 +74,7 @@ class IdleSetup:
 
 
 def instanced_root(obj: Object) -> Object | None:
-    """Return the only top object of the collection that an instance shows, if it has idle motion."""
+    """Return the only top object of the collection that an instance shows, if that idles."""
     collection = stored.instanced_by(obj)
     members = set(collection.all_objects) if collection else set()
     roots = [member for member in members if member.parent not in members]

@@ -44,12 +44,12 @@ def _indices(objects: Iterable[Object | None], among: Sequence[Object]) -> Ints:
 
 
 class IdleEvaluator:
-    """An `IdleEvaluator` gives the idle motion of a setup at the frames that `rests` has prepared."""
+    """An `IdleEvaluator` gives the idle motion of a setup, at frames that `rests` has prepared."""
 
     def __init__(
         self, scene: Scene, setup: IdleSetup, timeline: Timeline, below: Sequence[Layer]
     ) -> None:
-        """Sample the first frame with the layers `below` shown, and decide which floats ride a sea."""
+        """Sample the first frame with the layers `below` shown, and assign floats to seas."""
         self.setup, self.timeline, start = setup, timeline, timeline.start
         self._idlers = idlers = [idler.obj for idler in setup.idlers]
         carriers = (obj for rider in setup.riders for obj in lineage(rider.obj, stored.base_of))

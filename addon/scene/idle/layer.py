@@ -85,7 +85,7 @@ class IdleLayer(Layer):
         self._scales = norm(transposed(bases[:, :3, :3]))
 
     def start(self, timeline: Timeline, below: Sequence[Layer]) -> None:
-        """Sample the first frame and show the seas. Call it after `attach`, with springs at rest."""
+        """Sample the first frame and show the seas. Call it after `attach`, with no swing."""
         self.rest()
         self.evaluator = IdleEvaluator(self._scene, self.setup, timeline, below)
         for sea in self.setup.seas:

@@ -65,7 +65,7 @@ class MotionStack:
         springs: Sequence[Spring] = (),
         unshown: Container[Object] = (),
     ) -> None:
-        """Put this motion on the scene in place of any other. `unshown` idlers are only computed."""
+        """Replace the scene's motion by this. The `unshown` idlers are only computed."""
         self.animators.attach(animators, timeline)
         self.idle.attach(idle, unshown)
         # This also drops the last springs' constraints, which the artist may have deleted.

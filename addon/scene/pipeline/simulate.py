@@ -1,4 +1,4 @@
-"""This module samples and solves springs. The preview, the bake and the export all go through it."""
+"""This module samples and solves springs, for the preview, the bake and the export alike."""
 
 from collections.abc import Generator, Sequence
 from contextlib import AbstractContextManager
@@ -36,7 +36,7 @@ def start_run(
     frames: Floats,
     with_channels: bool = False,
 ) -> SpringRun:
-    """Start a simulation of these rigs, whose mesh colliders take their shape on the first frame."""
+    """Start a simulation of these rigs. Mesh colliders take their shape on the first frame."""
     stack.prepare([timeline.start])
     stack.show(timeline.start)
     return SpringRun(stack.scene, rigs, timeline, frames, with_channels)

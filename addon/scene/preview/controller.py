@@ -69,7 +69,7 @@ class PreviewController:
 
     @contextmanager
     def ignoring_handlers(self) -> Iterator[None]:
-        """Be in the state SUSPENDED for the length of a block, with the previews left as they are."""
+        """Be in the state SUSPENDED for the length of a block, without removing the previews."""
         self._enter(State.SUSPENDED)
         try:
             yield

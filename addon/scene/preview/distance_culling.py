@@ -12,7 +12,7 @@ _KEY = "simulationDistance"
 
 
 class DistanceCulling:
-    """This class applies the Freeze Past setting of each spring, whose key is `simulationDistance`."""
+    """This class applies each spring's Freeze Past setting, whose key is `simulationDistance`."""
 
     def __init__(self, rigs: Sequence[Rig]) -> None:
         self._rigs = rigs

@@ -115,7 +115,7 @@ class ScenePreview:
     def _attach(
         self, motion: SceneMotion, blended: list[ID], edited: set[int], force: bool
     ) -> None:
-        """Put the motion on the stack. The lower two layers keep their frames if nothing changed."""
+        """Put the motion on the stack. The lower two layers keep their frames if unchanged."""
         stack, last_inputs = self.stack, self._lower_inputs
         inputs = self._lower_inputs = self._inputs.watch(
             [*motion.idle.inputs, *motion.animators.objects, *blended]

@@ -1,4 +1,4 @@
-"""This module swings a rig's springs in real time while the Shake tool moves it. It keeps nothing."""
+"""This module swings a rig's springs in real time, while the Shake tool moves the rig."""
 
 from contextlib import suppress
 from dataclasses import dataclass, field, replace

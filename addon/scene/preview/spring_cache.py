@@ -75,7 +75,7 @@ class RigCache:
 
 
 class SpringCache:
-    """The `SpringCache` holds a `RigCache` for each rig of a preview, and the runs that fill them."""
+    """A `SpringCache` holds a `RigCache` for each rig of a preview, and runs that fill them."""
 
     def __init__(self, stack: MotionStack) -> None:
         self._stack = stack
@@ -134,7 +134,7 @@ class SpringCache:
         return all(cache.has(needed) for cache in live)
 
     def show(self) -> None:
-        """Show the frame that `fill` was last asked for, blending between two samples if need be."""
+        """Show the frame that `fill` was last asked for. Between two samples, blend those."""
         before, after = floor(self._position), ceil(self._position)
         for cache, far in zip(self.caches, self._far, strict=True):
             is_frozen = far is not None and far.all()

@@ -81,7 +81,7 @@ class InputWatch:
         self.signature: SceneSignature | None = None
 
     def watch(self, blocks: Iterable[ID]) -> frozenset[int]:
-        """Look out for edits to all that these data-blocks depend on, and return its session_uids."""
+        """Watch all that these data-blocks depend on for edits, and return the session_uids."""
         inputs = dependencies_of(blocks).blocks
         for uid, name in inputs.items():
             self._watched.setdefault(name, set()).add(uid)
@@ -105,7 +105,7 @@ class InputWatch:
         )
 
     def restart(self) -> tuple[SceneSignature, set[int]]:
-        """Watch nothing until `watch` is called again. Return the signature, and what was edited."""
+        """Forget what is watched. Return the scene's signature, and the edited session_uids."""
         self._bases = set(filter(None, map(stored.base_of, self._scene.objects)))
         self.signature = _signature(self._scene, self._bases)
         self._watcher.remember_drivers(self._scene.objects)

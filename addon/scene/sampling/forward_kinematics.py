@@ -56,7 +56,7 @@ def _matrices(values: Floats32, bones: Ints) -> Floats:
 
 
 class ForwardKinematics:
-    """This class computes the world matrices of some named bones of an armature, for many frames."""
+    """This class computes the world matrices of some bones of an armature, for many frames."""
 
     def __init__(self, armature: Object, names: Sequence[str]) -> None:
         evaluated, bones = _evaluated_bones(armature), rna.armature_data(armature).bones
@@ -94,7 +94,7 @@ class ForwardKinematics:
     def in_world(self, values: dict[str, Floats32], worlds: Floats) -> Floats:
         """Return the bones' world matrices (frames, bones, 3, 4).
 
-        `values` has the properties in `widths`, and `worlds` the armature's matrices (frames, 4, 4).
+        `values` has the properties in `widths`. `worlds` (frames, 4, 4) places the armature.
         """
         bones, count = self._pose_indices, self._evaluated_count
         # The spare last entry is what a root's parent, -1, finds.

@@ -135,7 +135,7 @@ class RigBuilder:
         self.problems.append(Problem(item.obj.name, item.bone or None, text, fix=fix))
 
     def _member_above(self, item: ObjectOrBone) -> tuple[ObjectOrBone | None, bool]:
-        """Return the nearest member above an item, and whether its rotation is handed down to it."""
+        """Return the nearest member above an item, and whether the item inherits its rotation."""
         inherits = True
         for above in islice(walk_up(item, _parent), 1, None):
             inherits &= not item.bone or item.rest_bone.use_inherit_rotation

@@ -44,7 +44,7 @@ class InputStream:
         self._recent.trim(_OVERLAP)
 
     def read_until(self, sampler: Sampler, count: int) -> Track | None:
-        """Read on until `count` samples have been read. Return the new ones as the solver's input."""
+        """Read on until there have been `count` samples. Return the new ones, for the solver."""
         first, timeline = self.count, self._timeline
         if count <= first:
             return None

@@ -16,7 +16,7 @@ def _constraint_for(spring: Spring) -> ConstraintSpec:
 
 
 class SpringLayer(Layer):
-    """The `SpringLayer` is the top of the motion stack. It shows offsets that were solved before."""
+    """The `SpringLayer` is the top of the motion stack. It shows offsets that are solved."""
 
     def __init__(self) -> None:
         self.helper = HelperRig(Purpose.SPRING)

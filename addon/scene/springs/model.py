@@ -26,7 +26,7 @@ class Spring:
     parent: int
     """This is the index in the rig of the nearest spring above this one, or -1."""
     tip_child: ObjectOrBone | None
-    """The tip is at this child's head. With None it is at the bone's tail or the object's center."""
+    """The tip is at this child's head, or else at the bone's tail or the object's center."""
     rest_tip: tuple[float, ...]
     """This is the direction of the tip at rest, in the spring's own axes."""
     slack: Slack

@@ -24,7 +24,7 @@ _FIELD_PATHS = [f"field.{name}" for name in (*_FIELD, "use_min_distance", "use_m
 
 
 class ColliderReader:
-    """A `ColliderReader` gives the solver the shapes and motion of a batch's colliders and winds."""
+    """A `ColliderReader` gives the solver the shapes and motion of colliders, and the winds."""
 
     def __init__(self, scene: Scene, batch: RigBatch, first_frame: float) -> None:
         """Sample the mesh colliders, which keep the shape that they have on the first frame."""
@@ -73,7 +73,7 @@ class ColliderReader:
         return np.sum(pushes, axis=0) if pushes else None
 
     def track(self, samples: SceneSamples) -> ColliderTrack | None:
-        """Return the motion of the colliders, with no teleports marked, or None for no colliders."""
+        """Return the motion of the colliders with no teleports marked, or None if none exist."""
         if not self._objects:
             return None
         matrices = samples.checked_worlds(self._objects)
