@@ -114,8 +114,8 @@ def _results(arguments: argparse.Namespace, out: TextIO) -> Iterator[Result]:
 
     def wait_to_write() -> None:
         if worker_index is not None:
-            print(cli_workers.TURN, end="", file=out, flush=True)
-            if sys.stdin.read() != cli_workers.GO:
+            print(cli_workers.WRITE_REQUEST, end="", file=out, flush=True)
+            if sys.stdin.read() != cli_workers.WRITE_PERMISSION:
                 raise SwaykitError("the export that started this one was stopped")
 
     arguments.wait = wait_to_write

@@ -10,9 +10,9 @@ from subprocess import DEVNULL, PIPE, Popen
 
 from .formats.report import Result
 
-TURN = "May I write?\n"
+WRITE_REQUEST = "May I write?\n"
 """A worker prints this line to ask its parent process whether it may write its files."""
-GO = "Yes\n"
+WRITE_PERMISSION = "Yes\n"
 """The parent process answers with this line once the workers for all earlier inputs are done."""
 
 _MAIN = "from swaykit.addon.cli import main; main()"
@@ -32,10 +32,10 @@ def _run_worker(command: list[str], path: Path, earlier: list[Future[Result]]) -
     with Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True) as worker:
         assert worker.stdin and worker.stdout
         for line in worker.stdout:
-            if line == TURN:
+            if line == WRITE_REQUEST:
                 wait(earlier)
                 with suppress(BrokenPipeError):
-                    worker.stdin.write(GO)
+                    worker.stdin.write(WRITE_PERMISSION)
                     worker.stdin.close()
             elif line.startswith('{"version"'):
                 return Result(**json.loads(line)["results"][0] | {"input": path})

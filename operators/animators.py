@@ -25,7 +25,7 @@ class _OnProperty(Operator):
     object_name: StringProperty(options=_HIDDEN)
     data_path: StringProperty(options=_HIDDEN)
 
-    def target_object(self, context: Context) -> Object:
+    def collider_object(self, context: Context) -> Object:
         """Return the object that `object_name` names, or by default the active object."""
         obj = context.scene.objects.get(self.object_name) if self.object_name else context.object
         if obj is None or obj.library:
@@ -39,7 +39,7 @@ class SWAYKIT_OT_add_animator(_OnProperty):
     bl_description = "Play an action on this, blended with others by priority and weight"
 
     def run(self, context: Context) -> None:
-        animator_tools.add_animator(self.target_object(context), self.data_path)
+        animator_tools.add_animator(self.collider_object(context), self.data_path)
 
 
 class SWAYKIT_OT_add_tween(_OnProperty):
@@ -48,12 +48,12 @@ class SWAYKIT_OT_add_tween(_OnProperty):
     bl_description = "Take this property to a new value, starting at the current frame"
 
     def run(self, context: Context) -> None:
-        animator_tools.add_tween(context.scene, self.target_object(context), self.data_path)
+        animator_tools.add_tween(context.scene, self.collider_object(context), self.data_path)
 
 
 class _OnAnimator(Operator):
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         is_editable = has_active_animator(context) and not context.object.library
         return None if is_editable else "Select an editable animator"
 
@@ -112,9 +112,9 @@ class SWAYKIT_OT_crossfade(_OnAnimator):
     )
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         has_two = context.object and len(items_of(context.object, animator_settings.LIST)) > 1
-        return super().refusal(context) if has_two else "The active object needs two animators"
+        return super().poll_failure(context) if has_two else "The active object needs two animators"
 
     def invoke(self, context: Context, event: Event) -> Status:
         index, count = context.object.swaykit_animator_index, len(context.object.swaykit_animators)
@@ -175,7 +175,7 @@ class SWAYKIT_OT_attach(Operator):
     bl_description = "Glue the selected objects, where they are, to the armature's active bone"
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         armature, _ = _active_bone(context)
         has_others = any(obj != armature for obj in editable_objects(context))
         is_ready = armature and armature.mode != "EDIT" and has_others

@@ -33,7 +33,7 @@ TOLERANCE = {
 
 
 class Operator(bpy.types.Operator):
-    """An `Operator` implements `refusal` in place of `poll`, and `run` in place of `execute`.
+    """An `Operator` implements `poll_failure` in place of `poll`, and `run` in place of `execute`.
 
     A `SwaykitError` from `run` is reported to the artist, and cancels the operator.
     """
@@ -41,7 +41,7 @@ class Operator(bpy.types.Operator):
     bl_options = {"REGISTER", "UNDO"}
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         """Return the reason why the operator's button is grayed out, or None if it can run."""
         return None
 
@@ -51,7 +51,7 @@ class Operator(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Context) -> bool:
-        if reason := cls.refusal(context):
+        if reason := cls.poll_failure(context):
             cls.poll_message_set(reason)
         return reason is None
 
@@ -167,7 +167,7 @@ class OnObjects(Operator):
     """This is the reason that the grayed-out button gives when no selected object has `marker`."""
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         if not (objects := editable_objects(context)):
             return "Select an object that is not linked from a library"
         is_marked = not cls.marker or any(getattr(obj, cls.marker) for obj in objects)
@@ -178,7 +178,7 @@ class OnBones(Operator):
     """This base class is for operators that work on the selected bones in Pose Mode."""
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         has_bones = context.mode == "POSE" and editable_bones(context)
         return None if has_bones else "Select editable bones in Pose Mode"
 
@@ -187,7 +187,7 @@ class OnSprings(Operator):
     """This base class is for operators that need a selected bone or object that has a spring."""
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         return None if selected_springs(context) else "Nothing selected has a spring"
 
 
@@ -195,7 +195,7 @@ class InObjectMode(Operator):
     """This base class is for operators that add an object, and so need Object Mode."""
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         return None if context.mode == "OBJECT" else "Go to Object Mode first"
 
 

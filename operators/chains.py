@@ -20,8 +20,10 @@ _clipboard: Values = {}
 
 class _OnSpringBones(OnSprings):
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
-        return super().refusal(context) if context.mode == "POSE" else "Select bones in Pose Mode"
+    def poll_failure(cls, context: Context) -> str | None:
+        return (
+            super().poll_failure(context) if context.mode == "POSE" else "Select bones in Pose Mode"
+        )
 
 
 class SWAYKIT_OT_select_chain(_OnSpringBones):
@@ -66,7 +68,7 @@ class SWAYKIT_OT_copy_spring(Operator):
     bl_options = set()
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         return None if active_spring(context) else "The active bone or object has no spring"
 
     def run(self, context: Context) -> str:
@@ -80,7 +82,7 @@ class SWAYKIT_OT_paste_spring(Operator):
     bl_description = "Give the selected bones or objects the spring that was copied"
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         if not _clipboard:
             return "Copy a spring first"
         return None if spring_owners(context) else "Select editable bones or objects"

@@ -177,7 +177,7 @@ class SWAYKIT_OT_copy_lines(Operator):
     bl_options = set()
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         return None if _spawnite_lines else "No export has left lines to paste"
 
     def run(self, context: Context) -> str:

@@ -5,7 +5,7 @@ from bpy.types import Context
 
 from ..addon.errors import SwaykitError
 from ..addon.formats import presets
-from ..addon.formats.shared_settings import MOST_WAVES
+from ..addon.formats.shared_settings import MAX_WAVES
 from ..addon.motion.settings import IDLE, IDLE_PERIODS, SEAS, WAVE, defaults, idle_defaults
 from ..addon.properties.from_settings import enum_items
 from ..addon.scene.stored import settings as stored
@@ -50,7 +50,7 @@ class SWAYKIT_OT_share_motion(Operator):
     )
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         obj = context.object
         has_motion = obj and obj.swaykit_idle and not obj.library
         return None if has_motion else "The active object has no idle motion of its own"
@@ -125,8 +125,8 @@ class SWAYKIT_OT_add_wave(_OnSea):
 
     def run(self, context: Context) -> None:
         waves = stored.waves_of(object_to_edit(context)) or ()
-        if len(waves) >= MOST_WAVES:
-            raise SwaykitError(f"A sea has at most {MOST_WAVES} waves")
+        if len(waves) >= MAX_WAVES:
+            raise SwaykitError(f"A sea has at most {MAX_WAVES} waves")
         stored.set_sea(object_to_edit(context), [*waves, defaults(WAVE)])
 
 

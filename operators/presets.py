@@ -9,7 +9,7 @@ from bpy.types import Context, Event
 from ..addon.errors import SwaykitError
 from ..addon.formats.preset_library import IDLE, SPRINGS, Library
 from ..addon.properties import SPRINGS as SPRING_PROPERTIES
-from ..addon.properties.callbacks import motion_holder
+from ..addon.properties.callbacks import idle_settings_owner
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools import chains
 from .base import Operator, Status
@@ -41,7 +41,7 @@ class SWAYKIT_OT_apply_preset(_OnPreset):
     bl_options = {"UNDO"}
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         return None if editable_objects(context) else "Select editable bones or objects"
 
     def run(self, context: Context) -> None:
@@ -69,7 +69,7 @@ class SWAYKIT_OT_save_preset(_OnPreset):
         if self.kind == SPRINGS:
             if owner := active_spring(context):
                 values = SPRING_PROPERTIES.read(owner)
-        elif obj and obj.swaykit_idle and (motion := motion_holder(obj, context.scene)):
+        elif obj and obj.swaykit_idle and (motion := idle_settings_owner(obj, context.scene)):
             values = stored.motion_in(motion)
         if not values:
             raise SwaykitError("The active bone or object has no such settings to save")

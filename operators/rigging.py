@@ -32,7 +32,7 @@ class SWAYKIT_OT_auto_setup(Operator):
     )
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         if context.mode == "EDIT_ARMATURE":
             return "Leave Edit Mode first"
         return None if _armatures(context) else "The scene has no armature that can be edited"
@@ -126,7 +126,7 @@ class SWAYKIT_OT_add_chain_to_mesh(Operator):
     rows: IntProperty(name="Bones", description="In each chain", default=5, min=1, max=32)
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         obj = context.object
         if context.mode != "OBJECT" or not (obj and isinstance(obj.data, Mesh)):
             return "Select a mesh in Object Mode"

@@ -25,7 +25,7 @@ class SWAYKIT_OT_add_springs(Operator):
     bl_description = "Make the selected bones, or objects, lag, overshoot and return"
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         return None if spring_owners(context) else "Select editable bones or objects"
 
     def run(self, context: Context) -> None:
@@ -71,7 +71,7 @@ class _OnSpringList(Operator):
     key: EnumProperty(items=_LISTS)
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         owner = active_spring(context)
         return None if owner and not owner.id_data.library else "Select an editable spring"
 

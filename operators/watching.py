@@ -87,7 +87,7 @@ class SWAYKIT_OT_shake(ModalOperator):
     bl_options = set()
 
     @classmethod
-    def refusal(cls, context: Context) -> str | None:
+    def poll_failure(cls, context: Context) -> str | None:
         preview, obj = CONTROLLER.current(context.scene), context.object
         if CONTROLLER.shake_handle(context.scene):
             return None

@@ -16,7 +16,7 @@ from ..operators.selection import active_animator, has_active_animator
 from .base import BAKED_NOTE, Panel, UIList, draw_note, draw_settings, draw_title
 
 
-def share_text(least: float, most: float) -> str:
+def influence_text(least: float, most: float) -> str:
     """Return an animator's influence as "60%", or as "25-100%" if it differs between channels.
 
     `least` and `most` are the lowest and the highest influence, from 0 to 1.
@@ -37,7 +37,7 @@ class SWAYKIT_UL_animators(UIList):
         if preview and (
             influence := preview.stack.animators.weight_ranges(item.id_data).get(index)
         ):
-            split.progress(factor=influence[1], text=share_text(*influence))
+            split.progress(factor=influence[1], text=influence_text(*influence))
 
 
 class _ObjectPanel(Panel):

@@ -4,7 +4,7 @@ from bpy.types import Context, Object, UILayout
 
 from ..addon.motion.settings import WAVE, idle_defaults
 from ..addon.properties import IDLES, WAVES, SwaykitMotion
-from ..addon.properties.callbacks import motion_holder
+from ..addon.properties.callbacks import idle_settings_owner
 from ..addon.scene.idle import sea_modifier
 from ..addon.scene.idle.collect import instanced_root
 from ..addon.scene.preview.controller import CONTROLLER
@@ -17,7 +17,7 @@ from .base import BAKED_NOTE, Panel, draw_note, draw_settings, draw_title
 def _active_motion(context: Context) -> Object | SwaykitMotion | None:
     """Return the owner of the active object's idle settings, or None if it has no idle motion."""
     obj = context.object
-    return motion_holder(obj, context.scene) if obj and obj.swaykit_idle else None
+    return idle_settings_owner(obj, context.scene) if obj and obj.swaykit_idle else None
 
 
 class SWAYKIT_PT_idle(Panel):

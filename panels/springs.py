@@ -133,7 +133,7 @@ class SWAYKIT_PT_spring_collision(_SpringSubpanel):
 
     def draw_list(self, layout: UILayout, owner: Object | PoseBone) -> None:
         for index, item in enumerate(owner.swaykit_colliders):
-            obj = references.target_object(item)
+            obj = references.collider_object(item)
             row = _entry_row(layout, bool(item.last_name) and obj is None)
             row.prop(item, "object", text="")
             if obj and (item.radius or not obj.swaykit_collider):

@@ -171,7 +171,7 @@ def test_a_bake_that_is_killed_while_blender_saves_spares_the_earlier_one(bay):
 def test_a_worker_writes_nothing_once_the_export_that_started_it_is_gone(bay):
     call, earlier = command("export", bay), contents(bay)
     done = run_python(MAIN, *call, "--worker=0", stdin=subprocess.DEVNULL)
-    assert (done.returncode, done.stdout, contents(bay)) == (1, cli_workers.TURN, earlier)
+    assert (done.returncode, done.stdout, contents(bay)) == (1, cli_workers.WRITE_REQUEST, earlier)
 
 
 @contextmanager

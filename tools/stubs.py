@@ -26,6 +26,9 @@ _CORRECTIONS = {
     "Context": ["object: Object | typing.Any", "active_pose_bone: PoseBone | typing.Any"],
     "ID": ["animation_data: AnimData | None"],
     "Object": ["id_data: Object"],
+    "bpy_prop_collection": [
+        "def get(self, key: str | tuple[str, None]) -> _GenericType1 | None: ..."
+    ],
     "Constraint": ["id_data: Object"],
     "PoseBone": ["id_data: Object", "select: bool"],  # Only Blender 5 has `select`.
     "PropertyGroup": ["id_data: typing.Any"],  # An object or a scene, by the kind of group.

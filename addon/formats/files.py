@@ -29,7 +29,7 @@ _ABANDONED_SECONDS = 3600
 
 
 @contextmanager
-def refusing(path: Path | str, action: str) -> Iterator[None]:
+def reporting_os_errors(path: Path | str, action: str) -> Iterator[None]:
     """Turn an `OSError` into a user's error that says the file cannot be, say, "written"."""
     try:
         yield
@@ -39,7 +39,7 @@ def refusing(path: Path | str, action: str) -> Iterator[None]:
 
 def read_bytes(path: Path, limit: Limit = MODEL_BYTES) -> bytes:
     """Return a file's contents, or raise a user's error if it is unreadable or too large."""
-    with refusing(path, "read"), path.open("rb") as file:
+    with reporting_os_errors(path, "read"), path.open("rb") as file:
         size = os.fstat(file.fileno()).st_size
         limit.check(size, path)
         data = file.read(size or limit.most + 1)  # A pipe reports a size of 0.
@@ -125,7 +125,7 @@ class _Drafts(ExitStack):
     @contextmanager
     def draft(self, path: Path, suffix: str = ".tmp") -> Iterator[Path]:
         """Yield a temporary path to write the new contents of `path` to, and then sync it."""
-        with refusing(path, "written"):
+        with reporting_os_errors(path, "written"):
             if path.is_dir():
                 raise SwaykitError(f"{path}: cannot be written: it is a folder")
             if path.parent not in self._folders:
@@ -152,11 +152,11 @@ class _Drafts(ExitStack):
         """Rename the drafts over their outputs, last to first, and undo it all if one fails."""
         backups = {}
         for path in list(self._drafts)[1:]:
-            with refusing(path, "written"):
+            with reporting_os_errors(path, "written"):
                 backups[path] = self._backup(path)
         with ExitStack() as undo:
             for path, draft in reversed(self._drafts.items()):
-                with refusing(path, "written"):
+                with reporting_os_errors(path, "written"):
                     draft.replace(path)
                 if backup := backups.get(path):
                     undo.callback(_quietly, backup.replace, path)

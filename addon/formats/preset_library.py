@@ -12,14 +12,14 @@ from ..motion.settings import LARGEST, SPRING, Setting, Values, by_key
 from . import files, presets
 from .setup_file import spring_defaults
 from .shared_settings import IDLE_MOTIONS, without_defaults
-from .validation import Checker, Where, is_line
+from .validation import Checker, JsonPath, is_line
 
 SPRINGS, IDLE = "springs", "idle"
 _JSON_KEYS = {SPRINGS: "spring", IDLE: "idleMotion"}
 
 # These settings name bones and objects, so they belong to one rig and no preset holds them.
-NAMING = ("links", "colliders")
-_PORTABLE = {key: setting for key, setting in SPRING.items() if key not in NAMING}
+RIG_SPECIFIC = ("links", "colliders")
+_PORTABLE = {key: setting for key, setting in SPRING.items() if key not in RIG_SPECIFIC}
 _NUMBERS = {key: SPRING[key] for key in SPRING if SPRING[key].kind == "number" and key != "length"}
 
 _TUNED_ON = by_key(
@@ -68,7 +68,7 @@ class SpringPreset:
         return {key: values[key] for key in _PORTABLE}
 
 
-def _parse_spring(data: object, where: Where, checker: Checker) -> SpringPreset:
+def _parse_spring(data: object, where: JsonPath, checker: Checker) -> SpringPreset:
     entries = checker.table(data, where, ("settings", "tip", *_TUNED_ON))
     settings = checker.settings(entries.get("settings"), (*where, "settings"), _PORTABLE)
     tip = checker.settings(entries.get("tip", {}), (*where, "tip"), _NUMBERS)
@@ -131,5 +131,5 @@ class Library:
     def remove(self, name: str) -> None:
         """Delete the artist's preset of this name, if there is one."""
         if path := self._paths_in(self.user_folder).get(name):
-            with files.refusing(path, "deleted"):
+            with files.reporting_os_errors(path, "deleted"):
                 path.unlink()

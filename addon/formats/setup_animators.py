@@ -5,29 +5,34 @@ from . import schemas
 from .files import Json
 from .shared_settings import without_defaults
 from .size_limits import LISTED
-from .validation import Checker, Where, fault_in
+from .validation import Checker, JsonPath, fault_in
 
 # A color has the most numbers of any property that can be tweened.
-WIDEST = 4
+MAX_TWEEN_WIDTH = 4
 
 _NUMBER = Setting("to", "To", 0.0, "")
 _PARENT_KEYS = ("parent", "bone")
 
 CLOCK_SCHEMA = schemas.table(CLOCK)
 FADES_SCHEMA = schemas.array(schemas.table(FADE), LISTED)
-GOAL_SCHEMA = {"type": "array", "items": schemas.number(_NUMBER), "minItems": 1, "maxItems": WIDEST}
+GOAL_SCHEMA = {
+    "type": "array",
+    "items": schemas.number(_NUMBER),
+    "minItems": 1,
+    "maxItems": MAX_TWEEN_WIDTH,
+}
 
 
-def parse_clock(data: object, where: Where, checker: Checker) -> Values:
+def parse_clock(data: object, where: JsonPath, checker: Checker) -> Values:
     return checker.complete(data, where, CLOCK)
 
 
-def parse_fades(data: object, where: Where, checker: Checker) -> tuple[Values, ...]:
+def parse_fades(data: object, where: JsonPath, checker: Checker) -> tuple[Values, ...]:
     entries = checker.items(data, where, LISTED)
     return tuple(checker.complete(entry, at, FADE) for at, entry in entries)
 
 
-def parse_animator(data: object, where: Where, checker: Checker) -> Values:
+def parse_animator(data: object, where: JsonPath, checker: Checker) -> Values:
     """Parse one animator, whose clock is either settings or the name of a shared clock."""
     entries = checker.table(data, where, (*ANIMATOR, "action", "clock", "fades"))
     clock, at = entries.get("clock", {}), (*where, "clock")
@@ -39,21 +44,23 @@ def parse_animator(data: object, where: Where, checker: Checker) -> Values:
     }
 
 
-def parse_goal(data: object, where: Where, checker: Checker) -> tuple[float, ...]:
+def parse_goal(data: object, where: JsonPath, checker: Checker) -> tuple[float, ...]:
     """Parse the value that a tween goes to, which is a number or a short list of numbers."""
     numbers = tuple(data) if isinstance(data, list | tuple) else (data,)
-    if not 0 < len(numbers) <= WIDEST or any(fault_in(_NUMBER, number) for number in numbers):
-        checker.refuse(where, f"must be a number, or a list of up to {WIDEST}")
+    if not 0 < len(numbers) <= MAX_TWEEN_WIDTH or any(
+        fault_in(_NUMBER, number) for number in numbers
+    ):
+        checker.refuse(where, f"must be a number, or a list of up to {MAX_TWEEN_WIDTH}")
     return numbers
 
 
-def parse_tween(data: object, where: Where, checker: Checker) -> Values:
+def parse_tween(data: object, where: JsonPath, checker: Checker) -> Values:
     entries = checker.table(data, where, (*TWEEN, "to"))
     goal = parse_goal(entries.get("to"), (*where, "to"), checker)
     return checker.subset(entries, where, TWEEN) | {"to": goal}
 
 
-def parse_attachment(data: object, where: Where, checker: Checker) -> Values:
+def parse_attachment(data: object, where: JsonPath, checker: Checker) -> Values:
     entries = checker.table(data, where, (*_PARENT_KEYS, *PLACEMENT))
     names = {key: checker.name_at(entries, key, where) for key in _PARENT_KEYS}
     return names | checker.subset(entries, where, PLACEMENT)

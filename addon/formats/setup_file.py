@@ -10,7 +10,7 @@ from . import setup_animators as animators
 from .files import Json
 from .shared_settings import COLLIDERS, IDLE_MOTIONS, WAVES_SCHEMA, parse_waves, without_defaults
 from .size_limits import LAST_FRAME, SHARED
-from .validation import Checker, Parsed, Parser, Where, is_whole_number
+from .validation import Checker, JsonPath, Parsed, Parser, is_whole_number
 
 VERSION = 1
 
@@ -121,7 +121,7 @@ def _spring_count(data: object) -> int:
     return len(springs) if isinstance(springs, dict) else 0
 
 
-def _parse_clip(data: object, where: Where, checker: Checker) -> Values:
+def _parse_clip(data: object, where: JsonPath, checker: Checker) -> Values:
     """Parse a clip's settings. Its "loop" may also be true or false, as the scene's is."""
     if isinstance(data, dict) and isinstance(data.get("loop"), bool):
         data = data | {"loop": "on" if data["loop"] else "off"}
@@ -139,7 +139,7 @@ def _parse_scene(data: object, checker: Checker) -> Values:
     return scene_defaults() | values | {"resetFrames": tuple(sorted(set(frames)))}
 
 
-def _parse_object(data: object, where: Where, checker: Checker) -> ObjectSetup:
+def _parse_object(data: object, where: JsonPath, checker: Checker) -> ObjectSetup:
     entries = checker.table(data, where, _OBJECT_KEYS)
 
     def optional(key: str, parse_entry: Parser[Parsed]) -> Parsed | None:
@@ -165,7 +165,7 @@ def _parse_object(data: object, where: Where, checker: Checker) -> ObjectSetup:
     )
 
 
-def _parse_collider(data: object, where: Where, checker: Checker) -> tuple[Values | None, ...]:
+def _parse_collider(data: object, where: JsonPath, checker: Checker) -> tuple[Values | None, ...]:
     """Parse a collider into its settings and the placement of a new object for it, if given."""
     entries = checker.table(data, where, [*COLLIDERS.settings, *PLACEMENT, *_PARENT_KEYS])
     shape = {key: value for key, value in entries.items() if key in COLLIDERS.settings}
@@ -173,7 +173,7 @@ def _parse_collider(data: object, where: Where, checker: Checker) -> tuple[Value
     return COLLIDERS.parse(shape, where, checker) if isinstance(data, dict) else None, placement
 
 
-def _parse_placement(entries: Json, where: Where, checker: Checker) -> Values:
+def _parse_placement(entries: Json, where: JsonPath, checker: Checker) -> Values:
     """Parse the parent and the transform among a collider's entries."""
     names = {key: entries.get(key) for key in _PARENT_KEYS}
     for key, name in names.items():
@@ -182,19 +182,19 @@ def _parse_placement(entries: Json, where: Where, checker: Checker) -> Values:
     return names | checker.subset(entries, where, PLACEMENT)
 
 
-def _parse_spring(data: object, where: Where, checker: Checker) -> Values:
+def _parse_spring(data: object, where: JsonPath, checker: Checker) -> Values:
     values = checker.settings(data, where, SPRING)
     return spring_defaults(values.get("fabric", "none")) | values
 
 
-def _parse_idle(data: object, where: Where, checker: Checker) -> Values | str | None:
+def _parse_idle(data: object, where: JsonPath, checker: Checker) -> Values | str | None:
     """Parse an object's idle motion, which is either settings or the name of a shared motion."""
     if isinstance(data, str):
         return checker.name(data, where)
     return IDLE_MOTIONS.parse(data, where, checker)
 
 
-def _parse_sea(data: object, where: Where, checker: Checker) -> tuple[Values, ...]:
+def _parse_sea(data: object, where: JsonPath, checker: Checker) -> tuple[Values, ...]:
     """Parse a sea into its waves, which come from its preset unless the sea lists them."""
     entries = checker.table(data, where, ("waves", "preset"))
     preset = checker.subset(entries, where, {"preset": SEA_PRESET})["preset"]

@@ -7,9 +7,9 @@ from ..motion import settings
 from ..motion.settings import WAVE, Setting, Values
 from . import schemas, size_limits
 from .files import Json
-from .validation import Checker, Where, wanted
+from .validation import Checker, JsonPath, wanted
 
-MOST_WAVES = size_limits.WAVES.most
+MAX_WAVES = size_limits.WAVES.most
 WAVES_SCHEMA = schemas.array(schemas.table(WAVE), size_limits.WAVES)
 
 
@@ -30,7 +30,7 @@ class TaggedSettings:
     defaults: Callable[[str], Values]
     """This function returns the settings that go with a value of the tag, at their defaults."""
 
-    def parse(self, data: object, where: Where, checker: Checker) -> Values | None:
+    def parse(self, data: object, where: JsonPath, checker: Checker) -> Values | None:
         """Return the group's settings with defaults filled in, or None if its tag is not valid."""
         fault_count = len(checker.faults)
         values = checker.settings(data, where, self.settings)
@@ -66,6 +66,6 @@ IDLE_MOTIONS = TaggedSettings(settings.IDLE, "kind", settings.idle_defaults)
 COLLIDERS = TaggedSettings(settings.COLLIDER, "shape", settings.collider_defaults)
 
 
-def parse_waves(data: object, where: Where, checker: Checker) -> tuple[Values, ...]:
+def parse_waves(data: object, where: JsonPath, checker: Checker) -> tuple[Values, ...]:
     entries = checker.items(data, where, size_limits.WAVES)
     return tuple(checker.complete(entry, at, WAVE) for at, entry in entries)

@@ -38,7 +38,7 @@ ENTRIES = Limit(1_000_000, "entries")
 
 SPRINGS = Limit(100_000, "springs")
 # Joined springs are solved as one system, whose memory grows with the square of their number.
-JOINED = Limit(2_000, "springs joined by parents, links or bumps")
+ISLAND_SPRINGS = Limit(2_000, "springs joined by parents, links or bumps")
 OBJECTS = Limit(100_000, "objects")
 PROPS = Limit(100_000, "props")
 SEAS = Limit(1_000, "seas")
@@ -63,7 +63,7 @@ POSES = Limit(50_000_000, "poses (bones and objects, times frames)")
 LAST_FRAME = 1_048_574
 
 # Reading stops after this many faults.
-MOST_FAULTS = 100
+MAX_FAULTS = 100
 
 _Key = TypeVar("_Key")
 

@@ -10,23 +10,23 @@ import numpy as np
 from ..errors import SwaykitError, nearest
 from ..motion.settings import COLLIDER, LARGEST, Setting, Values, defaults
 from .files import Json
-from .size_limits import ENTRIES, LISTED, MOST_FAULTS, Limit
+from .size_limits import ENTRIES, LISTED, MAX_FAULTS, Limit
 
-Where = tuple[str | int, ...]
-"""A `Where` is the path of keys and indices that leads from the top of a JSON file to a value."""
+JsonPath = tuple[str | int, ...]
+"""A `JsonPath` has the keys and indices that lead from the top of a JSON file to a value."""
 
-Item = tuple[Where, object]
+Item = tuple[JsonPath, object]
 """An `Item` is an entry of a JSON list, preceded by its path."""
 
 Parsed = TypeVar("Parsed")
-Parser = Callable[[object, Where, "Checker"], Parsed]
+Parser = Callable[[object, JsonPath, "Checker"], Parsed]
 """A `Parser` is a function that converts the JSON value at a path, and reports its faults."""
 
 COLOR_PATTERN = "^#[0-9a-fA-F]{6}$"
 _COUNTS = {2: "two", 3: "three", 4: "four", 16: "sixteen"}
 
 
-def _path_text(where: Where) -> str:
+def _path_text(where: JsonPath) -> str:
     """Spell a JSON path for a message, such as `objects.Fox.springs["Tail.001"].mass`."""
     steps = (
         f".{key}" if str(key).isidentifier() else f"[{json.dumps(key, ensure_ascii=False)}]"
@@ -138,12 +138,12 @@ class Checker:
         self.faults: list[str] = []
         self._prefix = prefix
 
-    def refuse(self, where: Where, text: str) -> None:
+    def refuse(self, where: JsonPath, text: str) -> None:
         """Record a fault at a path. Raise all the faults once there are too many to go on."""
-        if len(self.faults) < MOST_FAULTS:
+        if len(self.faults) < MAX_FAULTS:
             self.faults.append(f"{_path_text(where)}: {text}")
             return
-        self.faults[MOST_FAULTS:] = ["there are more faults, which are not listed"]
+        self.faults[MAX_FAULTS:] = ["there are more faults, which are not listed"]
         self.raise_faults()
 
     def raise_faults(self) -> None:
@@ -151,13 +151,13 @@ class Checker:
         if self.faults:
             raise SwaykitError(*(self._prefix + fault for fault in self.faults))
 
-    def within(self, limit: Limit, count: float, where: Where) -> bool:
+    def within(self, limit: Limit, count: float, where: JsonPath) -> bool:
         """Return whether a count is within a size limit, and record a fault if it is not."""
         if fault := limit.fault(count):
             self.refuse(where, fault)
         return not fault
 
-    def table(self, value: object, where: Where, keys: Collection[str] | None = None) -> Json:
+    def table(self, value: object, where: JsonPath, keys: Collection[str] | None = None) -> Json:
         """Read a JSON object. If `keys` is given, refuse and leave out every other key."""
         if not isinstance(value, dict):
             self.refuse(where, f"must be an object in braces, not {_brief(value)}")
@@ -174,7 +174,7 @@ class Checker:
         entries = self.table(top.get(key, {}), (key,))
         return entries if self.within(limit, len(entries), (key,)) else {}
 
-    def items(self, value: object, where: Where, limit: Limit = ENTRIES) -> list[Item]:
+    def items(self, value: object, where: JsonPath, limit: Limit = ENTRIES) -> list[Item]:
         """Read a JSON list, and return each of its entries with that entry's path."""
         if not isinstance(value, list | tuple):
             self.refuse(where, f"must be a list in square brackets, not {_brief(value)}")
@@ -184,38 +184,38 @@ class Checker:
         return [((*where, index), entry) for index, entry in enumerate(value)]
 
     def parse_list(
-        self, parent: Json, key: str, where: Where, parse: Parser[Parsed], limit: Limit = LISTED
+        self, parent: Json, key: str, where: JsonPath, parse: Parser[Parsed], limit: Limit = LISTED
     ) -> list[Parsed]:
         """Read the optional list `parent[key]`, and convert each of its entries with `parse`."""
         items = self.items(parent.get(key, []), (*where, key), limit)
         return [parse(item, at, self) for at, item in items]
 
     def tables(
-        self, parent: Json, key: str, where: Where, limit: Limit = ENTRIES
-    ) -> list[tuple[Where, Json]]:
+        self, parent: Json, key: str, where: JsonPath, limit: Limit = ENTRIES
+    ) -> list[tuple[JsonPath, Json]]:
         """Read the optional list of JSON objects `parent[key]`, and return each with its path."""
         items = self.items(parent.get(key, []), (*where, key), limit)
         return [(at, self.table(item, at)) for at, item in items]
 
     def indices(
-        self, parent: Json, key: str, where: Where, count: int, limit: Limit = ENTRIES
+        self, parent: Json, key: str, where: JsonPath, count: int, limit: Limit = ENTRIES
     ) -> list[int]:
         """Read the optional list `parent[key]` of indices, each of which must be below `count`."""
         items = self.items(parent.get(key, []), (*where, key), limit)
         return [self.index(item, at, count) for at, item in items]
 
-    def name(self, value: object, where: Where) -> str:
+    def name(self, value: object, where: JsonPath) -> str:
         """Read a name, which is one line of text that is not empty."""
         if is_line(value) and value:
             return value
         self.refuse(where, f"must be a name, not {_brief(value)}")
         return ""
 
-    def name_at(self, parent: Json, key: str, where: Where) -> str:
+    def name_at(self, parent: Json, key: str, where: JsonPath) -> str:
         """Read the required name `parent[key]`, where `where` is the path of `parent`."""
         return self.name(parent.get(key), (*where, key))
 
-    def index(self, value: object, where: Where, count: int | None = None) -> int:
+    def index(self, value: object, where: JsonPath, count: int | None = None) -> int:
         """Read an index into a list of `count` entries, or into any list if `count` is None."""
         if is_whole_number(value, 0, 2**53 if count is None else count - 1):
             return int(value)
@@ -223,7 +223,7 @@ class Checker:
         self.refuse(where, f"must be an index{below}, not {_brief(value)}")
         return 0
 
-    def index_at(self, parent: Json, key: str, where: Where, count: int | None = None) -> int:
+    def index_at(self, parent: Json, key: str, where: JsonPath, count: int | None = None) -> int:
         """Read the required index `parent[key]`, where `where` is the path of `parent`."""
         return self.index(parent.get(key), (*where, key), count)
 
@@ -235,7 +235,7 @@ class Checker:
             return False
         return True
 
-    def settings(self, value: object, where: Where, declared: dict[str, Setting]) -> Values:
+    def settings(self, value: object, where: JsonPath, declared: dict[str, Setting]) -> Values:
         """Read a JSON object of declared settings, and return the valid settings that it gives."""
         values = {}
         for key, entry in self.table(value, where, declared).items():
@@ -247,11 +247,11 @@ class Checker:
                 values[key] = tuple(entry) if isinstance(entry, list) else entry
         return values
 
-    def complete(self, value: object, where: Where, declared: dict[str, Setting]) -> Values:
+    def complete(self, value: object, where: JsonPath, declared: dict[str, Setting]) -> Values:
         """Read a JSON object of declared settings, and fill in the defaults of any left out."""
         return defaults(declared) | self.settings(value, where, declared)
 
-    def subset(self, entries: Json, where: Where, declared: dict[str, Setting]) -> Values:
+    def subset(self, entries: Json, where: JsonPath, declared: dict[str, Setting]) -> Values:
         """Read the declared settings, with defaults, from a JSON object that has other keys too."""
         given = {key: value for key, value in entries.items() if key in declared}
         return self.complete(given, where, declared)

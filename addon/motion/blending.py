@@ -7,7 +7,7 @@ from .arrays import TINY, Bools, Floats
 from .local_offsets import NO_OFFSET, ROTATION
 
 
-def shares_of(weights: Floats, priorities: Floats, keyed: Bools) -> Floats:
+def influences_of(weights: Floats, priorities: Floats, keyed: Bools) -> Floats:
     """Return each animator's influence (times, animators, targets) on each target, from 0 to 1.
 
     `weights` (times, animators) are out of 100, and `keyed` (animators, targets) marks the bones or
@@ -24,7 +24,7 @@ def shares_of(weights: Floats, priorities: Floats, keyed: Bools) -> Floats:
     return influences
 
 
-def scaled_to_whole(influences: Floats) -> Floats:
+def normalize_influences(influences: Floats) -> Floats:
     """Scale influences (times, animators, ...) to add up to 1, except where all of them are 0."""
     return influences / (influences.sum(axis=1, keepdims=True) + TINY)
 

@@ -143,7 +143,7 @@ class _Skeleton:
             return {chain: "antenna" if rises[chain] > 0.5 else "hair" for chain in chains}
         min_chains = 3 if min(map(len, chains)) >= _MIN_BONES else 5
         if len(chains) >= min_chains and all(rise < -0.5 for rise in rises.values()):
-            _, is_ring = order_of(np.array([points[-1] for points in heads.values()]))
+            _, is_ring = order_across_cloth(np.array([points[-1] for points in heads.values()]))
             return dict.fromkeys(chains, "skirt" if is_ring else "cape")
         # Chains of equal size are pairs of limbs, and a chain that rises is a neck.
         sizes = np.array([norm(np.ptp(points, axis=0)) for points in heads.values()])
@@ -152,7 +152,7 @@ class _Skeleton:
         return dict.fromkeys(tails, "tail")
 
 
-def order_of(points: Floats) -> tuple[list[int], bool]:
+def order_across_cloth(points: Floats) -> tuple[list[int], bool]:
     """Return the order of points (points, 3) across a cloth, and whether they form a ring."""
     centered = points - points.mean(axis=0)
     _, spread, axes = np.linalg.svd(centered)

@@ -27,7 +27,7 @@ EASINGS: dict[str, Signal] = {
 _GAUSS_POINTS, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(3)
 
 
-def elapsed(speed: Signal, start: float, seconds: Floats, breaks: Floats) -> Floats:
+def integrate_speed(speed: Signal, start: float, seconds: Floats, breaks: Floats) -> Floats:
     """Integrate a clock's speed from `start` to each of the times in `seconds`.
 
     The speed must be smooth between the sorted times `breaks`. The integral is summed outward from
@@ -63,8 +63,8 @@ def clip_time(played: Floats, length: float, *, loop: bool) -> Floats:
 
 
 @dataclass(frozen=True)
-class Change:
-    """A `Change` is a fade or a tween, which eases a value to the goal `to` over some seconds."""
+class Transition:
+    """A `Transition` is a fade or a tween, which eases a value to the goal `to` over time."""
 
     start: float
     duration: float
@@ -81,9 +81,9 @@ def lerp(a: Floats, b: Floats, factors: Floats) -> Floats:
     return a + (b - a) * factors
 
 
-def changed(
+def apply_transitions(
     base: Signal,
-    changes: Sequence[Change],
+    changes: Sequence[Transition],
     seconds: Floats,
     mix: Mix = lerp,
     overruling: Callable[[Floats], tuple[Floats, Bools]] | None = None,

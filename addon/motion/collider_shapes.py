@@ -54,8 +54,8 @@ class Shape(Protocol):
 
 
 @dataclass(frozen=True)
-class Round(Shape):
-    """A `Round` is a sphere, or a capsule along Z, which its scale may squash."""
+class Capsule(Shape):
+    """A `Capsule` is a sphere, or a capsule along Z, which its scale may squash."""
 
     inside: bool = False
     """If this is true, the shape keeps springs inside it instead of outside."""

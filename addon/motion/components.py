@@ -7,7 +7,9 @@ from typing import TypeVar
 Item = TypeVar("Item", bound=Hashable)
 
 
-def groups(items: Iterable[Item], pairs: Iterable[tuple[Item, Item]]) -> list[list[Item]]:
+def connected_components(
+    items: Iterable[Item], pairs: Iterable[tuple[Item, Item]]
+) -> list[list[Item]]:
     """Return the connected components of the graph whose edges are `pairs`.
 
     The components, and the items in each component, keep the order of `items`.

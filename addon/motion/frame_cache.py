@@ -9,7 +9,7 @@ import numpy as np
 
 from .arrays import Floats, Ints, Record, combine, join, pick
 
-MOST_KEPT = 5_000_000
+MAX_KEPT = 5_000_000
 """A cache of springs holds this many springs times frames, which is under 500 MB."""
 
 # Chunks that are shorter than this are joined, as each costs some bytes of its own.
@@ -20,7 +20,7 @@ _TOLERANCE = 5e-5
 
 def frames_kept(springs: int) -> int:
     """Return the number of frames that a cache holds for so many springs."""
-    return max(MOST_KEPT // max(springs, 1), 2 * _SHORT_CHUNK)
+    return max(MAX_KEPT // max(springs, 1), 2 * _SHORT_CHUNK)
 
 
 class FrameCache(Generic[Record]):

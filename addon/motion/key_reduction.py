@@ -29,8 +29,8 @@ _MAX_HALVINGS = 8
 
 
 @dataclass(frozen=True)
-class Curves:
-    """A `Curves` holds the keyed values of the location, rotation or scale of some nodes."""
+class CurveGroup:
+    """A `CurveGroup` holds the keyed values of the location, rotation or scale of some nodes."""
 
     nodes: Ints
     part: slice
@@ -102,14 +102,16 @@ def _flat(values: Floats) -> Floats:
     return values.T.reshape(values.shape[2], -1)
 
 
-def _played_back(times: Floats, curves: Curves, kept: Bools) -> Floats:
+def _played_back(times: Floats, curves: CurveGroup, kept: Bools) -> Floats:
     """Return the decoded values (frames, curves, width) that the kept keys alone would play."""
     gaps, values = _Gaps(kept), _flat(curves.values).copy()
     values[:, gaps.indices] = gaps.interpolated(times, values, curves.interpolate).T
     return curves.decode(values.reshape(curves.values.shape[::-1]).T)
 
 
-def keys_within(times: Floats, curves: Curves, allowed: Floats, kept: Bools | None = None) -> Bools:
+def keys_within(
+    times: Floats, curves: CurveGroup, allowed: Floats, kept: Bools | None = None
+) -> Bools:
     """Return the keys (frames, curves) to keep so that no value's error is more than `allowed`.
 
     The search starts from the keys in `kept`, or else from the first and last. Each span with too
@@ -173,7 +175,7 @@ class _ErrorMeter:
             np.maximum.at(levers, self._tree.parents[level], levers[level] + self._to_parent[level])
         return levers
 
-    def gains(self, curves: Curves) -> Floats:
+    def gains(self, curves: CurveGroup) -> Floats:
         """Return the most meters (curves,) that a tip can move per unit of error in each curve."""
         local_scales = np.abs(self._tree.local[:, curves.nodes, SCALE]).max(axis=(0, 2)) + TINY
         if curves.part == LOCATION:
@@ -192,7 +194,7 @@ class _ErrorMeter:
 
 
 def reduce_keys(
-    times: Floats, hierarchy: Hierarchy, groups: Sequence[Curves], tolerance: float | None
+    times: Floats, hierarchy: Hierarchy, groups: Sequence[CurveGroup], tolerance: float | None
 ) -> list[Bools]:
     """Return the keys (frames, nodes) to keep of each group of curves.
 

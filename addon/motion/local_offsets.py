@@ -22,8 +22,8 @@ NO_OFFSET = np.array([0.0, 0, 0, 1, 0, 0, 0, 1, 1, 1])
 _UNIFORM_TOLERANCE = 1e-5
 
 
-class Slack(IntEnum):
-    """A `Slack` says how a bone shows that its spring is shorter than the animated length."""
+class SlackMode(IntEnum):
+    """A `SlackMode` says how a bone shows that its spring is shorter than the animated length."""
 
     SHORTENS = 0
     MOVES_CHILDREN = 1
@@ -31,8 +31,8 @@ class Slack(IntEnum):
 
 
 @dataclass(frozen=True)
-class Bones:
-    """A `Bones` holds the fixed properties of the springs' bones, as arrays (springs, ...)."""
+class BoneProperties:
+    """This class holds the fixed properties of the springs' bones, as arrays (springs, ...)."""
 
     parents: Ints
     inherits_rotation: Bools
@@ -42,7 +42,7 @@ class Bones:
     locks: Bools
     """This mask (springs, 3) marks the Euler angles that must keep their animated values."""
     slack: Ints
-    """This is each bone's `Slack`, which says how it shows a rope that is not taut."""
+    """This is each bone's `SlackMode`, which says how it shows a rope that is not taut."""
     is_object: Bools
     """This mask marks objects, whose offsets move them along their rotated and scaled axes."""
     tip_axes: Ints
@@ -50,8 +50,8 @@ class Bones:
 
 
 @dataclass(frozen=True)
-class Samples:
-    """A `Samples` holds the bones' animation without springs, as arrays (frames, springs, ...)."""
+class BoneSamples:
+    """This class holds the bones' animation without springs, as arrays (frames, springs, ...)."""
 
     track: Track
     linear: Floats
@@ -80,7 +80,9 @@ def with_offsets(local: Floats, offsets: Floats) -> Floats:
     return combined
 
 
-def offsets_for(bones: Bones, samples: Samples, swings: Swings, weights: Floats) -> Floats:
+def offsets_for(
+    bones: BoneProperties, samples: BoneSamples, swings: Swings, weights: Floats
+) -> Floats:
     """Return the local offsets (frames, springs, 10) that make the bones show the swings.
 
     `weights` broadcasts to (frames, springs). It runs from 0 for no swing to 1 for the full swing.
@@ -121,7 +123,12 @@ def _is_nonuniform(spaces: Floats) -> bool:
 
 
 def _aim_at_tips(
-    bones: Bones, samples: Samples, spaces: Floats, swings: Floats, stretch: Floats, offsets: Floats
+    bones: BoneProperties,
+    samples: BoneSamples,
+    spaces: Floats,
+    swings: Floats,
+    stretch: Floats,
+    offsets: Floats,
 ) -> None:
     """Correct `offsets` in place, from the roots down, so that each tip lands where it was solved.
 
@@ -130,7 +137,7 @@ def _aim_at_tips(
     """
     frames, springs = swings.shape[:2]
     track = samples.track
-    shown = np.where(bones.slack == Slack.SHORTENS, stretch, np.maximum(stretch, 1))
+    shown = np.where(bones.slack == SlackMode.SHORTENS, stretch, np.maximum(stretch, 1))
     # These are each bone's solved and actual changes in the world. A root reads the spare last row.
     solved, actual = np.tile(np.eye(3), (2, frames, springs + 1, 1, 1))
     child_slack = np.zeros((frames, springs + 1, 3))
@@ -157,7 +164,7 @@ def _aim_at_tips(
         solved[:, level], actual[:, level] = swing, inherited @ space @ linear @ into_space
 
         slack = apply(swing, axes[..., 1]) * ((stretch - shown) * track.lengths)[:, level, None]
-        moves_itself = (bones.slack[level] == Slack.MOVES_ITSELF)[:, None]
+        moves_itself = (bones.slack[level] == SlackMode.MOVES_ITSELF)[:, None]
         child_slack[:, level] = slack * ~moves_itself
         moves = apply(into_inherited, child_slack[:, parents] + slack * moves_itself)
         if moves.any():
@@ -168,7 +175,7 @@ def _aim_at_tips(
             offsets[:, level, LOCATION] = np.where(is_object, object_moves, bone_moves)
 
 
-def _keep_locks(bones: Bones, samples: Samples, offsets: Floats) -> None:
+def _keep_locks(bones: BoneProperties, samples: BoneSamples, offsets: Floats) -> None:
     """Change `offsets` in place so that locked Euler angles keep their animated values."""
     locked = bones.locks.any(axis=1)
     for order in set(bones.modes[locked]):
@@ -182,7 +189,7 @@ def _keep_locks(bones: Bones, samples: Samples, offsets: Floats) -> None:
         offsets[:, mask, ROTATION] = _mirrored(rotation, local[..., SCALE])
 
 
-def changed_parts(offsets: Floats) -> Bools:
+def changed_components(offsets: Floats) -> Bools:
     """Return which components (springs, 10) of offsets (frames, springs, 10) ever move a bone."""
     return (np.abs(offsets - NO_OFFSET) > 1e-6).any(axis=0)
 

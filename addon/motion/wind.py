@@ -69,7 +69,9 @@ class Air:
         return across * (4 * norm(airflow))[..., None]
 
 
-def field_push(positions: Floats, matrices: Floats, values: Floats, is_flat: bool) -> Floats:
+def field_acceleration(
+    positions: Floats, matrices: Floats, values: Floats, is_flat: bool
+) -> Floats:
     """Return the push of a Blender wind field at world positions, both (frames, springs, 3).
 
     `matrices` (frames, 4, 4) are the field's world matrices. `values` (frames, 4) are its strength,

@@ -142,7 +142,7 @@ def _properties_by_type() -> dict[type, dict[str, object]]:
             "swaykit_base": props.PointerProperty(
                 **editable("Rides On", base_tooltip, callbacks.on_base),
                 type=Object,
-                poll=callbacks.may_be_base,
+                poll=callbacks.can_ride_on,
             ),
             # The name is kept so that a deleted base can still be reported.
             "swaykit_base_name": props.StringProperty(**hidden),

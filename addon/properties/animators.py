@@ -3,7 +3,7 @@
 from bpy import props
 from bpy.types import Action, Object, PropertyGroup
 
-from ..formats.setup_animators import WIDEST
+from ..formats.setup_animators import MAX_TWEEN_WIDTH
 from ..motion.settings import ANIMATOR, CLOCK, FADE, LARGEST, PLACEMENT, TWEEN
 from . import callbacks
 from .from_settings import SettingGroup
@@ -60,7 +60,7 @@ class SwaykitTween(PropertyGroup):
     __annotations__ = TWEENS.properties() | {
         "to": props.FloatVectorProperty(
             **editable("To", "The value that it ends on. Angles are in radians"),
-            size=WIDEST,
+            size=MAX_TWEEN_WIDTH,
             min=-LARGEST,
             max=LARGEST,
             precision=3,

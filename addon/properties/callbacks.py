@@ -149,7 +149,7 @@ def on_action(animator: SwaykitAnimator, _context: Context) -> None:
     animator.last_action = animator.action.name if animator.action else ""
 
 
-def motion_holder(obj: Object, scene: Scene | None) -> Object | SwaykitMotion | None:
+def idle_settings_owner(obj: Object, scene: Scene | None) -> Object | SwaykitMotion | None:
     """Return the owner of an object's idle settings: the object itself, or its shared motion.
 
     The result is None if the object names a shared motion that the scene does not have.
@@ -161,11 +161,11 @@ def motion_holder(obj: Object, scene: Scene | None) -> Object | SwaykitMotion | 
     return scene.swaykit.motions.get(obj.swaykit_idle_shared)
 
 
-def may_be_base(rider: Object, obj: Object) -> bool:
+def can_ride_on(rider: Object, obj: Object) -> bool:
     """Return whether `rider` can ride on `obj`, which takes another object that floats."""
     if obj == rider or not obj.swaykit_idle or not obj.users_scene:
         return False
-    owner = motion_holder(obj, obj.users_scene[0])
+    owner = idle_settings_owner(obj, obj.users_scene[0])
     return owner is not None and owner.swaykit_idle_kind == "float"
 
 

@@ -47,14 +47,14 @@ def _shortest_decimal(number: float) -> float:
     return float(str(np.float32(number)))
 
 
-def as_typed(value: Any) -> Any:
+def shortest_value(value: Any) -> Any:
     """Return a property's value as the artist typed it: 0.1 where Blender stores 0.10000000149.
 
     A float becomes the shortest decimal with the same float32 value. An array becomes a tuple.
     """
     if isinstance(value, float):
         return value if value.is_integer() else _shortest_decimal(value)
-    return value if isinstance(value, bool | str) else tuple(map(as_typed, value))
+    return value if isinstance(value, bool | str) else tuple(map(shortest_value, value))
 
 
 def _read_list(items: Sequence[Any], kind: str) -> tuple[str | Values, ...]:
@@ -63,7 +63,7 @@ def _read_list(items: Sequence[Any], kind: str) -> tuple[str | Values, ...]:
         return ()
     if kind == "names":
         return tuple(filter(None, (item.bone for item in items)))
-    pairs = ((references.target_name(item), as_typed(item.radius)) for item in items)
+    pairs = ((references.collider_name(item), shortest_value(item.radius)) for item in items)
     return tuple({"name": name, "radius": size} if size else name for name, size in pairs if name)
 
 
@@ -159,10 +159,10 @@ class SettingGroup:
         if setting.kind in references.ITEM_TYPES:
             return lambda owner: _read_list(items_of(owner, name), setting.kind)
         if setting.default is None:
-            return lambda owner: as_typed(get(owner)) if getattr(owner, switch_name) else None
+            return lambda owner: shortest_value(get(owner)) if getattr(owner, switch_name) else None
         if setting.kind in ("switch", "choice", "text"):
             return get
-        return lambda owner: as_typed(get(owner))
+        return lambda owner: shortest_value(get(owner))
 
     def read(self, owner: bpy_struct, keys: Iterable[str] = ()) -> Values:
         """Return an owner's values for the settings with these keys, or by default for all."""

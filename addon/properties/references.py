@@ -56,14 +56,14 @@ ITEM_TYPES = {"names": SwaykitLink, "targets": SwaykitTarget}
 """`ITEM_TYPES` maps each `Setting.kind` that is a list to the class of the list's items."""
 
 
-def target_object(item: SwaykitTarget) -> Object | None:
+def collider_object(item: SwaykitTarget) -> Object | None:
     """Return the object of a collider entry, without storing an unset pointer by reading it."""
     return item.object if item.is_property_set("object") else None
 
 
-def target_name(item: SwaykitTarget) -> str:
+def collider_name(item: SwaykitTarget) -> str:
     """Return the name of a collider entry's object, or its last name if it has been deleted."""
-    return obj.name if (obj := target_object(item)) else item.last_name
+    return obj.name if (obj := collider_object(item)) else item.last_name
 
 
 def relink_duplicates(rig: Object) -> None:

@@ -18,7 +18,7 @@ from swaykit.addon.formats import setup_file
 from swaykit.addon.formats.gltf import vrm_springs
 from swaykit.addon.formats.gltf.document import Document
 from swaykit.addon.formats.map import map_file
-from swaykit.addon.formats.preset_library import NAMING, SPRINGS, Library
+from swaykit.addon.formats.preset_library import RIG_SPECIFIC, SPRINGS, Library
 from swaykit.addon.formats.validation import Checker
 from swaykit.addon.motion.settings import COLLIDER, IDLE, SPRING, WAVE
 from swaykit.addon.scene.load import open_file, setup_files
@@ -61,7 +61,7 @@ def some(declared, **fixed):
     optional = {
         key: value_of(one)
         for key, one in declared.items()
-        if key not in (*NAMING, *fixed) and kind in (one.only_for or [kind])
+        if key not in (*RIG_SPECIFIC, *fixed) and kind in (one.only_for or [kind])
     }
     return st.fixed_dictionaries(
         {key: st.just(one) for key, one in fixed.items()}, optional=optional
@@ -108,7 +108,7 @@ def test_a_preset_of_any_name_gives_back_its_settings(tmp_path_factory, name, va
 
 
 @examples
-@given(name=names, place=some(map_file.PLACE), shape=some(map_file.SHAPE), idle=idles, way=ways)
+@given(name=names, place=some(map_file.TRANSFORM), shape=some(map_file.SHAPE), idle=idles, way=ways)
 def test_a_prop_is_imported_where_its_map_says(scene, tmp_path, name, place, shape, idle, way):
     scene = open_file.start_empty()
     scene.swaykit.preview = False

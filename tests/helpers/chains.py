@@ -4,7 +4,7 @@ import numpy as np
 
 from swaykit.addon.formats import presets
 from swaykit.addon.motion import rotations
-from swaykit.addon.motion.collider_shapes import Plane, Round
+from swaykit.addon.motion.collider_shapes import Capsule, Plane
 from swaykit.addon.motion.settings import SPRING
 from swaykit.addon.motion.springs.model import Collider, ColliderTrack, Springs, Track
 from swaykit.addon.motion.springs.simulation import Simulation
@@ -31,7 +31,7 @@ def still(t):
 
 def ball(radius, path, inside=False, length=0, **more):
     return {
-        "shape": Round(inside),
+        "shape": Capsule(inside),
         "size": (radius, radius, radius, length / 2),
         "path": path,
     } | more

@@ -12,7 +12,7 @@ PLAYERS = st.lists(st.tuples(st.integers(0, 3), st.floats(0, 100)), min_size=1, 
 def test_shares_are_handed_out_from_the_top(players):
     priorities, weights = np.transpose(players)
     shares = (
-        100 * blending.shares_of(weights[None], priorities, np.ones((len(players), 1)))[0, :, 0]
+        100 * blending.influences_of(weights[None], priorities, np.ones((len(players), 1)))[0, :, 0]
     )
     assert shares.sum() == pytest.approx(min(weights.sum(), 100))
     for priority, weight, share in zip(priorities, weights, shares, strict=True):
@@ -23,7 +23,7 @@ def test_shares_are_handed_out_from_the_top(players):
 
 @given(st.floats(-3, 3), st.lists(st.floats(-5, 5), min_size=1, max_size=5))
 def test_elapsed_time_is_the_integral_of_the_speed(start, times):
-    found = clocks.elapsed(np.cos, start, np.array(times), np.arange(-20, 20) / 4)
+    found = clocks.integrate_speed(np.cos, start, np.array(times), np.arange(-20, 20) / 4)
     assert found == pytest.approx(np.sin(times) - np.sin(start), abs=1e-8)
 
 
@@ -32,6 +32,8 @@ def test_elapsed_time_is_the_integral_of_the_speed(start, times):
     [("step", (0, 0)), ("linear", (4, 12)), ("in", (1, 9)), ("out", (7, 15)), ("in-out", (2, 14))],
 )
 def test_easings(easing, quarters):
-    change = clocks.Change(1, 2, easing, (16,))
-    values = clocks.changed(lambda t: 0 * t[:, None], [change], np.array([0, 1, 1.5, 2.5, 3, 9]))
+    change = clocks.Transition(1, 2, easing, (16,))
+    values = clocks.apply_transitions(
+        lambda t: 0 * t[:, None], [change], np.array([0, 1, 1.5, 2.5, 3, 9])
+    )
     assert values[:, 0] == pytest.approx((0, 0, *quarters, 16, 16))

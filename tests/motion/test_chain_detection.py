@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from swaykit.addon.motion.chain_detection import Bone, find_parts, order_of
+from swaykit.addon.motion.chain_detection import Bone, find_parts, order_across_cloth
 
 
 def chain(names, parent, start=(0, 0, 0), step=(0, 0.1, -0.02)):
@@ -73,6 +73,8 @@ def test_unnamed_cloth_is_found_by_shape(turn, kind):
 def test_chains_are_put_in_order_across_the_cloth(count, arc, random):
     angles = np.linspace(0, arc or 2 * np.pi, count, endpoint=bool(arc))
     mixed = random.sample(range(count), count)
-    order, is_ring = order_of(np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])[mixed])
+    order, is_ring = order_across_cloth(
+        np.column_stack([np.cos(angles), np.sin(angles), 0 * angles])[mixed]
+    )
     assert is_ring == (arc is None)
     assert set(np.abs(np.diff(np.take(mixed, order)))) <= ({1, count - 1} if is_ring else {1})

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swaykit.addon.motion import rotations
-from swaykit.addon.motion.key_reduction import Curves, Hierarchy, keys_within, reduce_keys
+from swaykit.addon.motion.key_reduction import CurveGroup, Hierarchy, keys_within, reduce_keys
 from swaykit.addon.motion.local_offsets import LOCATION, NO_OFFSET, ROTATION
 
 TIMES = np.linspace(0, 2, 90)
@@ -23,8 +23,8 @@ def test_no_tip_of_a_chain_strays_past_the_tolerance(seed, bones, tolerance):
     local[:, 1:, 1], local[:, 0, 0] = 0.2, moves
     local[..., ROTATION] = rotations.from_axis_angle(np.tile((0, 0, 1), (*angles.shape, 1)), angles)
     curves = [
-        Curves(np.arange(1), LOCATION, local[:, :1, LOCATION]),
-        Curves(np.arange(bones), ROTATION, local[..., ROTATION], rotations.slerp),
+        CurveGroup(np.arange(1), LOCATION, local[:, :1, LOCATION]),
+        CurveGroup(np.arange(bones), ROTATION, local[..., ROTATION], rotations.slerp),
     ]
     tree = Hierarchy(np.arange(bones) - 1, np.full(bones, 0.2), local)
     keys = np.hstack(reduce_keys(TIMES, tree, curves, tolerance)).T
@@ -40,7 +40,7 @@ def test_no_tip_of_a_chain_strays_past_the_tolerance(seed, bones, tolerance):
 def test_a_steady_spin_keeps_keys_under_a_half_turn_apart():
     turns = rotations.from_axis_angle(np.tile((0, 0, 1), (len(TIMES), 1, 1)), 10 * TIMES[:, None])
     kept = keys_within(
-        TIMES, Curves(np.arange(1), ROTATION, turns, rotations.slerp), np.array(0.01)
+        TIMES, CurveGroup(np.arange(1), ROTATION, turns, rotations.slerp), np.array(0.01)
     )
     assert 10 * np.diff(TIMES[kept[:, 0]]).max() < np.pi
     assert kept.sum() < 20

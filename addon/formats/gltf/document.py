@@ -28,7 +28,7 @@ ELEMENT_BYTES = {
 NO_NODE = -1
 _POINTER = "KHR_animation_pointer"
 
-AT_REST = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
+DEFAULT_TRANSFORM = {"translation": (0, 0, 0), "rotation": (0, 0, 0, 1), "scale": (1, 1, 1)}
 
 # Fewer keys a second than this are poses to interpolate, and say nothing of a frame rate.
 _SLOWEST_RATE = 10
@@ -68,9 +68,9 @@ class Animation:
     channels: list[Channel]
 
 
-def rest_of(node: Json) -> Json:
+def transform_of(node: Json) -> Json:
     """Return a node's translation, rotation and scale, with glTF's defaults filled in."""
-    return {path: node.get(path, default) for path, default in AT_REST.items()}
+    return {path: node.get(path, default) for path, default in DEFAULT_TRANSFORM.items()}
 
 
 def _whole_rate(times: Json) -> float | None:

@@ -10,10 +10,10 @@ from numpy.typing import ArrayLike
 from ...motion import rotations
 from ...motion.arrays import Bools, Floats, norm, unit
 from ...motion.clocks import lerp
-from ...motion.key_reduction import Curves, Hierarchy, keys_within, reduce_keys
+from ...motion.key_reduction import CurveGroup, Hierarchy, keys_within, reduce_keys
 from ...motion.local_offsets import LOCATION, ROTATION, SCALE
 from ..files import Json
-from .document import Animation, Channel, rest_of
+from .document import Animation, Channel, transform_of
 from .subset import subtree
 
 _PARTS = {"translation": LOCATION, "rotation": ROTATION, "scale": SCALE}
@@ -26,8 +26,8 @@ _BATCH_SIZE = 200_000
 
 
 @dataclass(frozen=True)
-class Thinning:
-    """A `Thinning` holds the options for reducing the keys of exported clips."""
+class KeyReduction:
+    """A `KeyReduction` holds the options for reducing the keys of exported clips."""
 
     tolerance: float | None = 0
     """A tip may move by this many meters. 0 keeps every key, and None is too little to see."""
@@ -64,17 +64,21 @@ def _batches(gltf: Json, animated: set[int], frames: int) -> Iterator[list[int]]
     yield from [batch] if batch else []
 
 
-def _rest_hierarchy(gltf: Json, rows: dict[int, int], frames: int, options: Thinning) -> Hierarchy:
+def _rest_hierarchy(
+    gltf: Json, rows: dict[int, int], frames: int, options: KeyReduction
+) -> Hierarchy:
     """Return whole trees of nodes at rest on every frame. `rows` maps each node to its row."""
     nodes, parents = [gltf["nodes"][index] for index in rows], np.full(len(rows), -1)
     for row, node in enumerate(nodes):
         parents[[rows[child] for child in node.get("children", ())]] = row
-    rests = [np.concatenate([_packed(*pair) for pair in rest_of(node).items()]) for node in nodes]
+    rests = [
+        np.concatenate([_packed(*pair) for pair in transform_of(node).items()]) for node in nodes
+    ]
     reaches = [options.reaches.get(index) or _mesh_reach(gltf, index) for index in rows]
     return Hierarchy(parents, np.array(reaches, float), np.tile(rests, (frames, 1, 1)))
 
 
-def _transform_keys(gltf: Json, clip: Animation, options: Thinning) -> dict[str, Bools]:
+def _transform_keys(gltf: Json, clip: Animation, options: KeyReduction) -> dict[str, Bools]:
     """Return the keys to keep of each node transform that changes, by its channel's pointer."""
     by_node: dict[int, list[Channel]] = defaultdict(list)
     for channel in clip.channels:
@@ -93,21 +97,21 @@ def _transform_keys(gltf: Json, clip: Animation, options: Thinning) -> dict[str,
             if changing := [channel for channel in group if len(channel.values) > 1]:
                 nodes = np.array([rows[channel.node] for channel in changing])
                 interpolate = rotations.slerp if part == ROTATION else lerp
-                curves.append(Curves(nodes, part, hierarchy.local[:, nodes, part], interpolate))
+                curves.append(CurveGroup(nodes, part, hierarchy.local[:, nodes, part], interpolate))
                 pointers += [channel.pointer for channel in changing]
         masks = reduce_keys(clip.seconds, hierarchy, curves, options.tolerance)
         kept.update(zip(pointers, (keys for mask in masks for keys in mask.T), strict=True))
     return kept
 
 
-def thinned(gltf: Json, clip: Animation, options: Thinning) -> Animation:
+def reduce_clip(gltf: Json, clip: Animation, options: KeyReduction) -> Animation:
     """Return a clip whose channels mark the keys to write. The channels keep all their values."""
     channels = clip.channels
     if options.tolerance != 0 and len(clip.seconds) > 2:
         kept = _transform_keys(gltf, clip, options)
         for channel in channels:
             if len(channel.values) > 1 and channel.pointer not in kept:
-                curves = Curves(np.zeros(1, int), slice(None), channel.values[:, None])
+                curves = CurveGroup(np.zeros(1, int), slice(None), channel.values[:, None])
                 allowed = _RELATIVE_TOLERANCE * np.abs(channel.values).max()
                 kept[channel.pointer] = keys_within(clip.seconds, curves, allowed)[:, 0]
         channels = [replace(channel, kept=kept.get(channel.pointer)) for channel in channels]
@@ -117,7 +121,7 @@ def thinned(gltf: Json, clip: Animation, options: Thinning) -> Animation:
     return replace(clip, channels=channels)
 
 
-def kept_share(clip: Animation) -> float:
+def kept_fraction(clip: Animation) -> float:
     """Return the fraction of keys that will be written, among the channels that change."""
     keys = [channel.keys(len(clip.seconds)) for channel in clip.channels if len(channel.values) > 1]
     return float(np.mean(keys)) if keys else 1.0

@@ -11,7 +11,7 @@ import numpy as np
 from ...motion.arrays import Floats, inverse, transposed, unit
 from ..files import Json
 from .axes import compose
-from .document import AT_REST, NO_NODE, Channel, Document, rest_of
+from .document import DEFAULT_TRANSFORM, NO_NODE, Channel, Document, transform_of
 
 _ELEMENT_ARRAY_BUFFER = 34963
 _TRIANGLES = 4
@@ -20,7 +20,7 @@ LIGHTS = "KHR_lights_punctual"
 
 def matrix_of(node: Json) -> Floats:
     """Return a glTF node's local matrix (4, 4), from its translation, rotation and scale."""
-    return compose(**rest_of(node))
+    return compose(**transform_of(node))
 
 
 def subtree(gltf: Json, root: int, but: Container[int] = ()) -> list[int]:
@@ -179,7 +179,11 @@ class Copier:
         The tree must have no skin, and its lights are left out. Return the new index of its root.
         """
         source = self._source.json["nodes"][index]
-        node = {key: value for key, value in source.items() if key not in (*AT_REST, "extensions")}
+        node = {
+            key: value
+            for key, value in source.items()
+            if key not in (*DEFAULT_TRANSFORM, "extensions")
+        }
         matrix = parent_matrix @ matrix_of(source)
         if "mesh" in node:
             node["mesh"] = self._mesh(node["mesh"], matrix, rewind=True)

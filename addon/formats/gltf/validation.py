@@ -7,7 +7,7 @@ from pathlib import Path
 from ...motion.settings import Setting, by_key
 from .. import size_limits
 from ..files import Json
-from ..validation import Checker, Where
+from ..validation import Checker, JsonPath
 from .document import ELEMENT_BYTES, Document
 
 _NODE_REFERENCES = {"mesh": "meshes", "skin": "skins", "camera": "cameras"}
@@ -33,7 +33,7 @@ def read(path: Path) -> Document:
     return document
 
 
-def _check_extensions(parent: Json, where: Where, checker: Checker) -> None:
+def _check_extensions(parent: Json, where: JsonPath, checker: Checker) -> None:
     """Check that the "extensions" of a JSON object, and each extension in it, are objects."""
     where = (*where, "extensions")
     for name, extension in checker.table(parent.get("extensions", {}), where).items():
@@ -59,7 +59,7 @@ def _accessor_counts(gltf: Json, checker: Checker) -> list[int]:
     return counts
 
 
-def _instance_count(node: Json, where: Where, counts: list[int], checker: Checker) -> int:
+def _instance_count(node: Json, where: JsonPath, counts: list[int], checker: Checker) -> int:
     """Return how many GPU instances a node has. Blender's importer makes an object of each."""
     for key in ("extensions", "EXT_mesh_gpu_instancing", "attributes"):
         where = (*where, key)

@@ -6,7 +6,7 @@ from math import sqrt
 from ...motion.settings import LARGEST, Setting, Values, by_key
 from .. import size_limits
 from ..files import Json
-from ..validation import Checker, Where
+from ..validation import Checker, JsonPath
 from .document import Document
 
 EXTENSION = "VRMC_springBone"
@@ -131,7 +131,7 @@ def write(document: Document, colliders: list[Collider], chains: list[Chain]) ->
         document.use(EXTENDED)
 
 
-def _parse_collider(item: Json, where: Where, checker: Checker, node_count: int) -> Collider:
+def _parse_collider(item: Json, where: JsonPath, checker: Checker, node_count: int) -> Collider:
     """Parse a collider, and prefer its extended shape if it has one."""
     extended = checker.table(item.get("extensions", {}), (*where, "extensions")).get(EXTENDED, item)
     shapes = checker.table(checker.table(extended, where).get("shape"), (*where, "shape"))
@@ -140,7 +140,7 @@ def _parse_collider(item: Json, where: Where, checker: Checker, node_count: int)
     return Collider(node, kind, checker.subset(checker.table(shapes.get(kind), at), at, _SHAPE))
 
 
-def _parse_joint(data: object, where: Where, checker: Checker, node_count: int) -> Values:
+def _parse_joint(data: object, where: JsonPath, checker: Checker, node_count: int) -> Values:
     item = checker.table(data, where)
     node = checker.index_at(item, "node", where, node_count)
     return {"node": node} | checker.subset(item, where, _JOINT)

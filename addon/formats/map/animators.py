@@ -5,7 +5,7 @@ from .. import schemas
 from ..files import Json
 from ..setup_animators import FADES_SCHEMA, GOAL_SCHEMA, parse_fades, parse_goal
 from ..size_limits import ENTRIES, LISTED
-from ..validation import Checker, Where, fault_in
+from ..validation import Checker, JsonPath, fault_in
 
 _ANIMATOR = {key: ANIMATOR[key] for key in ("priority", "weight")}
 _CLOCK = CLOCK | {"name": Setting("name", "Name", "", "Clocks of one name are one clock", "text")}
@@ -13,14 +13,14 @@ _TWEEN = {key: setting for key, setting in TWEEN.items() if key not in ("enabled
 _POINT = Setting("point", "Point", (0.0, 0.0), "A time, and the value then", "vector")
 
 
-def _parse_point(data: object, where: Where, checker: Checker) -> object:
+def _parse_point(data: object, where: JsonPath, checker: Checker) -> object:
     """Check one key of an animated weight or speed, which is a pair of a time and a value."""
     if fault := fault_in(_POINT, data):
         checker.refuse(where, fault)
     return data
 
 
-def _parse_animator(data: object, where: Where, checker: Checker) -> Values:
+def _parse_animator(data: object, where: JsonPath, checker: Checker) -> Values:
     keys = (*_ANIMATOR, "clip", "weightKeys", "clock", "fades", "morphTargets")
     entries, at = checker.table(data, where, keys), (*where, "clock")
     clock = checker.table(entries.get("clock", {}), at, (*_CLOCK, "speedKeys"))
@@ -35,7 +35,7 @@ def _parse_animator(data: object, where: Where, checker: Checker) -> Values:
     }
 
 
-def _parse_tween(data: object, where: Where, checker: Checker) -> Values:
+def _parse_tween(data: object, where: JsonPath, checker: Checker) -> Values:
     entries = checker.table(data, where, (*_TWEEN, "pointer", "to"))
     return checker.subset(entries, where, _TWEEN) | {
         "pointer": checker.name_at(entries, "pointer", where),
@@ -43,7 +43,9 @@ def _parse_tween(data: object, where: Where, checker: Checker) -> Values:
     }
 
 
-def parse(entries: Json, where: Where, checker: Checker, transform: dict[str, Setting]) -> Values:
+def parse(
+    entries: Json, where: JsonPath, checker: Checker, transform: dict[str, Setting]
+) -> Values:
     """Parse whichever of "animators", "tweens" and "attachment" a prop's entries have.
 
     `transform` declares the settings that position an attachment on its node.

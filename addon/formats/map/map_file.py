@@ -11,7 +11,7 @@ from ...motion.settings import LARGEST, Setting, Values, by_key
 from .. import files, schemas, size_limits
 from ..files import Json
 from ..shared_settings import COLLIDERS, IDLE_MOTIONS, WAVES_SCHEMA, parse_waves
-from ..validation import Checker, Where
+from ..validation import Checker, JsonPath
 from . import animators
 
 VERSION = 1
@@ -29,12 +29,12 @@ _OFFSET = Setting("offset", "Offset", (0.0, 0.0, 0.0),
                   "Of its center, in the coordinates of what it is on", "vector")
 _COLOR = Setting("color", "Color", "#cccccc", "In sRGB", "color")
 
-PLACE = by_key(
+TRANSFORM = by_key(
     Setting("position", "Position", (0.0, 0.0), "x and z in the world", "vector"),
     Setting("elevation", "Elevation", 0.0, "y in the world"),
     *_ROTATION_AND_SCALE,
 )
-LOCAL_PLACE = by_key(_OFFSET, *_ROTATION_AND_SCALE)
+LOCAL_TRANSFORM = by_key(_OFFSET, *_ROTATION_AND_SCALE)
 SHAPE = by_key(
     Setting("kind", "Kind", "box", "A cylinder stands along its own Y", "choice",
             choices=("box", "sphere", "cylinder")),
@@ -95,23 +95,23 @@ def read(path: Path) -> Json:
     return {"version": VERSION, "seas": seas, "props": props}
 
 
-def _parse_sea(data: object, where: Where, checker: Checker) -> Values:
+def _parse_sea(data: object, where: JsonPath, checker: Checker) -> Values:
     entries = checker.table(data, where, (*SEA, "waves"))
     waves = parse_waves(entries.get("waves", []), (*where, "waves"), checker)
     return checker.subset(entries, where, SEA) | {"waves": waves}
 
 
-def _parse_collider(data: object, where: Where, checker: Checker) -> Values:
-    entries = checker.table(data, where, (*COLLIDERS.settings, *LOCAL_PLACE, "node"))
+def _parse_collider(data: object, where: JsonPath, checker: Checker) -> Values:
+    entries = checker.table(data, where, (*COLLIDERS.settings, *LOCAL_TRANSFORM, "node"))
     node = {"node": checker.index_at(entries, "node", where)} if "node" in entries else {}
     given = {key: value for key, value in entries.items() if key in COLLIDERS.settings}
     shape = COLLIDERS.parse(given, where, checker) or {}
-    return shape | node | checker.subset(entries, where, LOCAL_PLACE)
+    return shape | node | checker.subset(entries, where, LOCAL_TRANSFORM)
 
 
-def _parse_prop(data: object, where: Where, checker: Checker) -> Values:
-    entries = checker.table(data, where, (*PLACE, *_REFERENCES, *_PARTS))
-    prop = entries | checker.subset(entries, where, PLACE)
+def _parse_prop(data: object, where: JsonPath, checker: Checker) -> Values:
+    entries = checker.table(data, where, (*TRANSFORM, *_REFERENCES, *_PARTS))
+    prop = entries | checker.subset(entries, where, TRANSFORM)
     prop |= {key: checker.name_at(entries, key, where) for key in _REFERENCES if key in entries}
     if isinstance(data, dict) and ("model" in entries) == ("shape" in entries):
         checker.refuse(where, "needs either a model or a shape")
@@ -122,7 +122,7 @@ def _parse_prop(data: object, where: Where, checker: Checker) -> Values:
     for key, parse in (("idleMotion", IDLE_MOTIONS.parse), ("collider", _parse_collider)):
         if key in entries:
             prop[key] = parse(entries[key], (*where, key), checker)
-    return prop | animators.parse(entries, where, checker, LOCAL_PLACE)
+    return prop | animators.parse(entries, where, checker, LOCAL_TRANSFORM)
 
 
 def is_floating(prop: Values) -> bool:
@@ -160,13 +160,13 @@ def _check_references(props: dict[str, Values], sea_count: int, checker: Checker
 
 def schema() -> Json:
     """Return the JSON Schema of a map."""
-    prop_keys = PLACE | {
+    prop_keys = TRANSFORM | {
         **{key: {"description": text, **schemas.NAME} for key, text in _REFERENCES.items()},
         "shape": schemas.table(SHAPE),
         "idleMotion": IDLE_MOTIONS.schema(),
         "sea": {"description": "The index of the sea it is on", **schemas.INDEX},
-        "collider": COLLIDERS.schema(**LOCAL_PLACE, node=schemas.INDEX),
-        **animators.prop_schemas(LOCAL_PLACE),
+        "collider": COLLIDERS.schema(**LOCAL_TRANSFORM, node=schemas.INDEX),
+        **animators.prop_schemas(LOCAL_TRANSFORM),
     }
     prop = schemas.table(prop_keys, oneOf=[{"required": ["model"]}, {"required": ["shape"]}])
     top_keys: Json = {

@@ -12,20 +12,20 @@ from ...motion.arrays import Floats, inverse
 from ..files import Json
 from ..gltf import vrm_springs
 from ..gltf.axes import compose, decompose
-from ..gltf.document import AT_REST, NO_NODE, Animation, Channel, Document, rest_of
-from ..gltf.key_reduction import Thinning, thinned
+from ..gltf.document import DEFAULT_TRANSFORM, NO_NODE, Animation, Channel, Document, transform_of
+from ..gltf.key_reduction import KeyReduction, reduce_clip
 from ..gltf.subset import Copier, matrix_of, subtree
 
 # Blender derives a child's transform from single-precision world matrices, so copies differ a bit.
 _TOLERANCE, _TOLERANCE_PER_METER = 1e-4, 4e-7
 
-Sources = dict[Hashable, Animation]
-"""A `Sources` holds what a prop's animators and tweens play, by keys that its copies share."""
+AnimatorClips = dict[Hashable, Animation]
+"""This maps keys that a prop's copies share to what its animators and tweens play."""
 
 
 @dataclass(frozen=True)
-class Cut:
-    """A `Cut` describes one prop whose model is to be extracted from the scene's GLB."""
+class PropSource:
+    """A `PropSource` describes one prop whose model is to be extracted from the scene's GLB."""
 
     node: int
     world: Floats
@@ -34,7 +34,7 @@ class Cut:
     """If this is true, the map does not move the prop, so its node's channels go in the model."""
     label: str = ""
     """Props with different labels never share a model."""
-    sources: Callable[[], Sources] = dict
+    sources: Callable[[], AnimatorClips] = dict
     """This function samples the prop's animators and tweens, and runs only for a new model."""
 
 
@@ -46,14 +46,14 @@ class Model:
     document: Document
     clips: list[Animation]
     """These are the scene's clips that move the model. They are not yet in the document."""
-    sources: Sources
-    thinning: Thinning
+    sources: AnimatorClips
+    reduction: KeyReduction
 
     def to_glb(self) -> bytes:
         """Return the model's GLB file, with its named clips added and their keys reduced."""
         document = self.document.copy()
         for clip in self.named_clips:
-            document.add_clip(thinned(document.json, clip, self.thinning))
+            document.add_clip(reduce_clip(document.json, clip, self.reduction))
         return document.to_glb()
 
     @property
@@ -62,8 +62,8 @@ class Model:
         return self.clips + [clip for clip in self.sources.values() if clip.name and clip.channels]
 
 
-class Cutter:
-    """A `Cutter` extracts props from a scene's GLB, and gives identical props the same model."""
+class ModelExtractor:
+    """A `ModelExtractor` extracts props from a scene's GLB, and gives equal props one model."""
 
     def __init__(
         self,
@@ -71,7 +71,7 @@ class Cutter:
         clips: Sequence[Animation],
         props: Container[int],
         causes: dict[int, str],
-        thinning: Thinning,
+        reduction: KeyReduction,
     ) -> None:
         """Prepare to extract the props whose root nodes are `props`.
 
@@ -84,7 +84,7 @@ class Cutter:
         for index, clip in enumerate(clips):
             for channel in clip.channels:
                 self._channels[channel.node][index].append(channel)
-        self._thinning = thinning
+        self._reduction = reduction
         self._digests: dict[int, str] = {}
         self._models: dict[Hashable, list[tuple[Floats, Model]]] = defaultdict(list)
 
@@ -98,7 +98,7 @@ class Cutter:
 
     def moves(self, node: int) -> bool:
         """Return whether any clip animates a node's translation, rotation or scale."""
-        return not self._animated_paths(node).isdisjoint(AT_REST)
+        return not self._animated_paths(node).isdisjoint(DEFAULT_TRANSFORM)
 
     def has_loose_skin(self, node: int) -> bool:
         """Return whether a prop has a mesh that is skinned to joints outside the prop."""
@@ -124,24 +124,24 @@ class Cutter:
             self._digests[node["mesh"]] = digest.hexdigest()
         return self._digests[node["mesh"]]
 
-    def _signature(self, index: int, cut: Cut) -> Hashable:
+    def _signature(self, index: int, cut: PropSource) -> Hashable:
         """Return what must be equal between matching nodes of two props that share a model."""
         node, paths = self._scene.json["nodes"][index], self._animated_paths(index)
         child_count = sum(child not in self._props for child in node.get("children", ()))
         # The motion of the root is compared by its values, and all other motion by its cause.
-        is_animated = paths - AT_REST.keys() if index == cut.node else paths
+        is_animated = paths - DEFAULT_TRANSFORM.keys() if index == cut.node else paths
         cause = self._causes.get(index, "") if is_animated else ""
         return self._mesh_digest(node), child_count, cause
 
-    def _root_motion(self, cut: Cut, channels: list[Channel]) -> Floats | None:
+    def _root_motion(self, cut: PropSource, channels: list[Channel]) -> Floats | None:
         """Return a prop's matrices (keys, 4, 4) relative to its rest, if its model is to move."""
         node = self._scene.json["nodes"][cut.node]
         values = {channel.path: channel.values for channel in channels if _moves(channel, cut.node)}
         if not (cut.keeps_motion and values):
             return None
-        return inverse(matrix_of(node)) @ compose(**rest_of(node) | values).reshape(-1, 4, 4)
+        return inverse(matrix_of(node)) @ compose(**transform_of(node) | values).reshape(-1, 4, 4)
 
-    def model(self, cut: Cut) -> Model:
+    def model(self, cut: PropSource) -> Model:
         """Return the model of an identical earlier prop, or else a new model with no name yet."""
         indices = self.nodes_of(cut.node)
         matrices = [matrix_of(self._scene.json["nodes"][index]) for index in indices[1:]]
@@ -157,7 +157,7 @@ class Cutter:
         candidates.append((numbers, self._extract(cut, indices)))
         return candidates[-1][1]
 
-    def _retarget(self, cut: Cut, copier: Copier, clip: Animation) -> Animation:
+    def _retarget(self, cut: PropSource, copier: Copier, clip: Animation) -> Animation:
         """Return the part of a scene's clip that animates a prop, aimed at the model's nodes."""
         inner = (channel for channel in clip.channels if not _moves(channel, cut.node))
         channels = list(filter(None, map(copier.retarget, inner)))
@@ -167,11 +167,11 @@ class Cutter:
             channels += [Channel(0, path, parts[path]) for path in parts if path in paths]
         return replace(clip, channels=channels)
 
-    def _extract(self, cut: Cut, indices: list[int]) -> Model:
+    def _extract(self, cut: PropSource, indices: list[int]) -> Model:
         """Copy a prop's nodes, clips and live springs into a new model that rests at the origin."""
         copier, sources = Copier(self._scene), cut.sources()
         copier.tree(indices, origin=cut.world)
-        for path in AT_REST:
+        for path in DEFAULT_TRANSFORM:
             copier.into.json["nodes"][0].pop(path, None)
         played = {channel.pointer for source in sources.values() for channel in source.channels}
         by_node = [self._channels[node] for node in (*indices, NO_NODE) if node in self._channels]
@@ -183,12 +183,12 @@ class Cutter:
         sources = {key: self._retarget(cut, copier, source) for key, source in sources.items()}
         moves = any(_moves(c, 0) for clip in (*clips, *sources.values()) for c in clip.channels)
         root = copier.into.add("nodes", {"name": "Prop", "children": [0]}) if moves else 0
-        reaches = {new: self._thinning.reaches.get(old, 0) for old, new in copier.nodes.items()}
+        reaches = {new: self._reduction.reaches.get(old, 0) for old, new in copier.nodes.items()}
         document = copier.finish("Model", [root])
         vrm_springs.copy_springs(self._scene, document, copier.nodes)
-        return Model("", document, clips, sources, replace(self._thinning, reaches=reaches))
+        return Model("", document, clips, sources, replace(self._reduction, reaches=reaches))
 
 
 def _moves(channel: Channel, node: int) -> bool:
     """Return whether a channel animates the translation, rotation or scale of a node."""
-    return channel.node == node and channel.path in AT_REST
+    return channel.node == node and channel.path in DEFAULT_TRANSFORM

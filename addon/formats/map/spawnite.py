@@ -35,8 +35,8 @@ _MARGIN, _SIZE_STEP = 16, 32
 
 
 @dataclass
-class Written:
-    """A `Written` holds the files to write into a game, and what is left for the user to do."""
+class GameExport:
+    """A `GameExport` holds the files to write into a game, and what is left for the user to do."""
 
     files: dict[Path, bytes] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
@@ -141,12 +141,12 @@ class Game:
             if not (self._public / model).exists() or self._written_for(model) is not None:
                 return model
 
-    def merge(self, layout: Json, models: dict[str, Model]) -> Written:
+    def merge(self, layout: Json, models: dict[str, Model]) -> GameExport:
         """Return the files that put a Swaykit map's props in the game. Nothing is written yet.
 
         `layout` is the map's JSON. `models` has a model for every prop's id, including shapes.
         """
-        written, props = Written(), layout["props"]
+        written, props = GameExport(), layout["props"]
         ids = {key: safe_names.slug(key) for key in props}
         if repeats := [slug for slug, count in Counter(ids.values()).items() if count > 1]:
             same = " and ".join(f'"{key}"' for key in ids if ids[key] == repeats[0])
@@ -177,7 +177,9 @@ class Game:
         written.notes = _notes(layout, models, ids, in_code) + _ground_notes(merged, extent)
         return written
 
-    def _add_models(self, out: Written, props: dict[str, tuple[Model, Floats]]) -> dict[str, str]:
+    def _add_models(
+        self, out: GameExport, props: dict[str, tuple[Model, Floats]]
+    ) -> dict[str, str]:
         """Add a file for each distinct pair of a model and a matrix, and return paths by id."""
         variants = defaultdict(list)
         for key, (model, matrix) in props.items():

@@ -13,8 +13,8 @@ from ..arrays import Floats, Ints, apply, inverse, norm, transposed, unit
 
 
 @dataclass(frozen=True)
-class Fleet:
-    """A `Fleet` links riders, the floating bases that they ride, and the parents of both.
+class RiderHierarchy:
+    """A `RiderHierarchy` links riders, the floating bases that they ride, and the parents of both.
 
     Every array is (objects, ...), and an index of -1 stands for no object.
     """
@@ -35,7 +35,7 @@ class Fleet:
     parent_inverses: Floats
 
 
-def turned(matrices: Floats, quaternions: Floats, pivots: Floats) -> Floats:
+def rotated_about_pivots(matrices: Floats, quaternions: Floats, pivots: Floats) -> Floats:
     """Rotate matrices (objects, 4, 4) in their local axes about their local pivots.
 
     A non-uniform scale adds no shear.
@@ -54,26 +54,32 @@ def _rotation_between(start: Floats, end: Floats) -> Floats:
     return rotations.from_matrices(transposed(end) @ start)
 
 
-def rides(fleet: Fleet, plain: Floats, rises: Floats, tilts: Floats) -> tuple[Floats, Floats]:
+def rider_transforms(
+    hierarchy: RiderHierarchy, plain: Floats, rises: Floats, tilts: Floats
+) -> tuple[Floats, Floats]:
     """Return the world translations (objects, 3) and rotations (objects, 4) that riders get.
 
     `plain` are the world matrices without idle motion. `rises` (objects,) and the local quaternions
     `tilts` (objects, 4) are every object's idle motion. A rider rotates about its own origin.
     """
     # The index -1 reads the identity that is appended here.
-    plain, starts = (np.concatenate([worlds, [np.eye(4)]]) for worlds in (plain, fleet.starts))
+    plain, starts = (np.concatenate([worlds, [np.eye(4)]]) for worlds in (plain, hierarchy.starts))
     shown = plain.copy()
     moves, yaws = np.zeros((len(tilts), 3)), np.tile(rotations.IDENTITY, (len(tilts), 1))
-    for level in range(fleet.levels.max() + 1):
-        rows = np.flatnonzero(fleet.levels == level)
-        parents, inverses = fleet.parents[rows], fleet.parent_inverses[rows]
+    for level in range(hierarchy.levels.max() + 1):
+        rows = np.flatnonzero(hierarchy.levels == level)
+        parents, inverses = hierarchy.parents[rows], hierarchy.parent_inverses[rows]
         local = inverse(plain[parents] @ inverses) @ plain[rows]
-        shown[rows] = shown[parents] @ inverses @ turned(local, tilts[rows], fleet.pivots[rows])
+        shown[rows] = (
+            shown[parents]
+            @ inverses
+            @ rotated_about_pivots(local, tilts[rows], hierarchy.pivots[rows])
+        )
         shown[rows, 2, 3] += rises[rows]
-        riders = rows[fleet.bases[rows] >= 0]
+        riders = rows[hierarchy.bases[rows] >= 0]
         if not len(riders):
             continue
-        bases, shared = fleet.bases[riders], fleet.shared[riders]
+        bases, shared = hierarchy.bases[riders], hierarchy.shared[riders]
         carry = shown[bases] @ inverse(starts[bases]) @ starts[shared] @ inverse(shown[shared])
         moves[riders] = (apply(carry, shown[riders, :, 3]) - shown[riders, :, 3])[:, :3]
         yaw = rotations.about_z(_rotation_between(starts[bases], shown[bases]))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ..arrays import TINY, Bools, Floats, norm
-from ..collider_shapes import Box, Plane, Round, Shape
+from ..collider_shapes import Box, Capsule, Plane, Shape
 
 
 def reaches_above(shape: Shape, size: Floats, starts: Floats, up: Floats) -> Bools:
@@ -17,7 +17,7 @@ def reaches_above(shape: Shape, size: Floats, starts: Floats, up: Floats) -> Boo
         slope = np.where(up == 0, TINY, up)
         ends = np.sort([(-size[:3] - starts) / slope, (size[:3] - starts) / slope], axis=0)
         return np.maximum(ends[0].max(axis=1), 0) <= ends[1].min(axis=1)
-    if not isinstance(shape, Round) or shape.inside or not size[:3].all():
+    if not isinstance(shape, Capsule) or shape.inside or not size[:3].all():
         return np.zeros(len(starts), bool)
     sizes, rays = np.tile(size, (len(starts), 1)), up * (norm(starts) + shape.reach(size))[:, None]
     nearest = starts + rays * shape.deepest(starts, starts + rays, sizes, starts)[:, None]

@@ -48,8 +48,8 @@ class Waves:
         return self.standing_shapes(positions)[0] @ self.weights(seconds)
 
 
-class Moorings:
-    """A `Moorings` computes how waves lift and tilt floating objects that stay in one position."""
+class WaveResponse:
+    """A `WaveResponse` computes how waves lift and tilt floating objects that stay in place."""
 
     def __init__(self, waves: Waves, worlds: Floats) -> None:
         """Sample the waves under objects that rest at the world matrices (objects, 4, 4)."""

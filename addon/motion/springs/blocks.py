@@ -10,7 +10,7 @@ from itertools import pairwise
 import numpy as np
 
 from ..arrays import Bools, Floats, Ints, columns
-from ..components import groups
+from ..components import connected_components
 from .model import Springs
 
 # Up to this size, a rig's blocks are padded to share a batch: calls cost more than arithmetic.
@@ -105,7 +105,7 @@ def blocks_of(springs: Springs) -> list[list[int]]:
     for collider in springs.colliders:
         if collider.carrier >= 0:
             pairs += [(collider.carrier, spring) for spring in collider.springs]
-    return groups(range(len(springs.parents)), pairs)
+    return connected_components(range(len(springs.parents)), pairs)
 
 
 def make_batches(springs: Springs) -> list[Batch]:

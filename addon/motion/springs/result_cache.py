@@ -32,7 +32,7 @@ def _digests(track: Track) -> bytes:
     return b"".join(digest.digest()[:_DIGEST_BYTES] for digest in digests)
 
 
-def _identity(springs: Springs, *more: Hashable) -> tuple[object, ...]:
+def _identity(springs: Springs, *more: object) -> tuple[object, ...]:
     """Return a value that is equal only for equal springs and equal further arguments."""
     digest = sha256()
     for values in leaves(springs):
@@ -116,10 +116,10 @@ class ResultCache:
         self.trim()
 
     def trim(self) -> None:
-        """Drop the oldest simulations, until the rest fit within `frame_cache.MOST_KEPT`."""
+        """Drop the oldest simulations, until the rest fit within `frame_cache.MAX_KEPT`."""
         total = sum(kept.size for kept in self._kept.values())
         for labels in list(self._kept):
-            if total > frame_cache.MOST_KEPT:
+            if total > frame_cache.MAX_KEPT:
                 total -= self._kept.pop(labels).size
 
     def run_for(

@@ -11,7 +11,7 @@ import numpy as np
 from ...errors import Problem, SwaykitError, nearest
 from ...formats.validation import faults_in
 from ...motion import rotations
-from ...motion.clocks import Change
+from ...motion.clocks import Transition
 from ...motion.settings import ANIMATOR, CLOCK, FADE, PLACEMENT, TWEEN, Values
 from ...properties.animators import CLOCKS
 from ...properties.callbacks import items_of
@@ -67,8 +67,10 @@ def _best_take(action: Any, owner: Any) -> SlottedAction | None:
     return best if best and fits[best][1] else None
 
 
-def _change(values: Values, to: Iterable[float]) -> Change:
-    return Change(values["startSeconds"], values["durationSeconds"], values["easing"], tuple(to))
+def _change(values: Values, to: Iterable[float]) -> Transition:
+    return Transition(
+        values["startSeconds"], values["durationSeconds"], values["easing"], tuple(to)
+    )
 
 
 @dataclass

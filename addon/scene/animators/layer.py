@@ -22,7 +22,7 @@ from .model import Animator, AnimatorSetup, ScalarProperty
 _REPLACE = ConstraintSpec("REPLACE", "LOCAL")
 _OFFSET = ConstraintSpec("AFTER_FULL", "WORLD")
 # This many bones times frames are computed at once, and this many are kept.
-_CHUNK, _MOST_KEPT = 30_000, 2_000_000
+_CHUNK, _MAX_KEPT = 30_000, 2_000_000
 
 
 @dataclass(frozen=True)
@@ -97,7 +97,7 @@ class AnimatorLayer(Layer):
         owners = {number.owner for number in self._numbers}
         self.needs_second_evaluation = any(map(actions.drivers_of, owners))
         if self.is_playing:
-            missing = self._cache.make_room(frames, _MOST_KEPT // self._width)
+            missing = self._cache.make_room(frames, _MAX_KEPT // self._width)
             for start in range(0, len(missing), step := max(_CHUNK // self._width, 1)):
                 chunk = missing[start : start + step]
                 self._cache.add(chunk, self._blend(self._timeline.seconds(chunk)))

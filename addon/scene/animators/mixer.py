@@ -83,7 +83,10 @@ class Mixer:
     def weights(self, animators: Sequence[Animator], seconds: Floats) -> Floats:
         """(times, animators)"""
         return np.hstack(
-            [clocks.changed(partial(self.own_weight, one), one.fades, seconds) for one in animators]
+            [
+                clocks.apply_transitions(partial(self.own_weight, one), one.fades, seconds)
+                for one in animators
+            ]
         )
 
     def played(self, clock: Clock, seconds: Floats) -> Floats:
@@ -91,7 +94,7 @@ class Mixer:
         seconds = seconds if clock.stop is None else np.minimum(seconds, clock.stop)
         if clock.speed.constant is not None:
             return (seconds - clock.start) * clock.speed.constant
-        return clocks.elapsed(
+        return clocks.integrate_speed(
             lambda times: self._signals.values([clock.speed], times)[:, 0],
             clock.start,
             seconds,
@@ -107,7 +110,7 @@ class Mixer:
     def _shares(self, parts: Sequence[BlendInput], keyed: Bools, seconds: Floats) -> Floats:
         animators = [part.animator for part in parts]
         priorities = np.array([one.priority for one in animators])
-        return blending.shares_of(self.weights(animators, seconds), priorities, keyed)
+        return blending.influences_of(self.weights(animators, seconds), priorities, keyed)
 
     def _checked(self, values: Floats, obj: Any, what: str, seconds: Floats) -> Floats:
         if not np.isfinite(values).all():
@@ -145,7 +148,7 @@ class Mixer:
     def track_shares(self, track: PropertyBlend, seconds: Floats) -> Floats:
         """(times, parts). They add up to 1, or are all 0."""
         keyed = np.ones((len(track.parts), 1), bool)
-        return blending.scaled_to_whole(self._shares(track.parts, keyed, seconds))[..., 0]
+        return blending.normalize_influences(self._shares(track.parts, keyed, seconds))[..., 0]
 
     def _blend(self, track: PropertyBlend, seconds: Floats) -> tuple[Floats, Bools]:
         """What the animators give (times, numbers), and the times at which any has weight."""
@@ -186,7 +189,7 @@ class Mixer:
             )
             return _in_mode(track.mode, turns, np.where(shares < 1, a, b))
 
-        values = clocks.changed(
+        values = clocks.apply_transitions(
             partial(self._signals.values, track.own),
             [tween.change for tween in track.tweens],
             seconds,

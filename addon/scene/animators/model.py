@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...motion.clocks import Change
+from ...motion.clocks import Transition
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Animator:
     """The frames of the action's first and last keys."""
     priority: float
     weight: ScalarProperty
-    fades: tuple[Change, ...]
+    fades: tuple[Transition, ...]
     clock: Clock
 
 
@@ -68,7 +68,7 @@ class PoseBlend:
 class Tween:
     obj: Any
     number: int
-    change: Change
+    change: Transition
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from ...motion.local_offsets import (
     NO_OFFSET,
     ROTATION,
     SCALE,
-    changed_parts,
+    changed_components,
     with_offsets,
 )
 from ...progress import Work
@@ -54,7 +54,7 @@ def bake_bones(
             poses.append(with_offsets(chunk.samples.local, chunk.offsets))
             first_eulers.append(chunk.samples.eulers[0].copy())
             object_offsets.append(chunk.offsets[:, bones.is_object])
-            changes |= changed_parts(chunk.offsets)
+            changes |= changed_components(chunk.offsets)
         yield fraction
 
     local = np.concatenate(poses)

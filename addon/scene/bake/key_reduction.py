@@ -10,7 +10,7 @@ from bpy.types import ID, Scene
 
 from ...motion import rotations
 from ...motion.arrays import Floats, inverse, norm
-from ...motion.key_reduction import Curves, Hierarchy, matrices_of, reduce_keys
+from ...motion.key_reduction import CurveGroup, Hierarchy, matrices_of, reduce_keys
 from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
 from ...progress import finish
 from ..blender import actions, helper_rig, rna
@@ -85,7 +85,7 @@ def reduce_baked_keys(
     for (path, mode), group in groups.items():
         columns = np.array([indices[item] for item in group])
         part = ROTATION if mode else LOCATION if path == "location" else SCALE
-        curve = Curves(columns, part, np.stack(list(group.values()), axis=1))
+        curve = CurveGroup(columns, part, np.stack(list(group.values()), axis=1))
         curves.append(replace(curve, decode=partial(_quaternion_curves, mode)) if mode else curve)
         local[:, columns, part] = curves[-1].decode(curve.values)
     worlds = _worlds(scene, items, frames)

@@ -8,7 +8,7 @@ from bpy.types import ID, Object
 
 from ...motion import rotations
 from ...motion.arrays import Floats, inverse
-from ...motion.local_offsets import LOCATION, SCALE, changed_parts
+from ...motion.local_offsets import LOCATION, SCALE, changed_components
 from ...progress import Work
 from ..blender import rna, temp_data
 from ..pipeline.motion_stack import MotionStack
@@ -44,7 +44,7 @@ def bake_objects(
     moves |= {rider.obj: True for rider in motion.idle.riders}
     moves |= {attachment.obj: True for attachment in motion.animators.attachments}
     scaled = {attachment.obj for attachment in motion.animators.attachments}
-    for spring, changes in zip(swings.springs, changed_parts(swings.offsets), strict=True):
+    for spring, changes in zip(swings.springs, changed_components(swings.offsets), strict=True):
         moves[spring.obj] = moves.get(spring.obj, False) or any(changes[LOCATION])
         scaled |= {spring.obj} if any(changes[SCALE]) else set()
     if not (objects := list(moves)):

@@ -9,7 +9,7 @@ import bpy
 from bpy.types import ID, CollectionProperty, Key, Object, Scene
 
 from ...errors import SwaykitError
-from ...formats.setup_animators import WIDEST
+from ...formats.setup_animators import MAX_TWEEN_WIDTH
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def resolve(start: ID, path: str) -> ResolvedProperty:
     except (ValueError, RuntimeError) as error:
         raise SwaykitError(f'there is no property "{path}"') from error
     is_array = not isinstance(value, float | str) and hasattr(value, "__len__")
-    numbers = list(value) if is_array and len(value) <= WIDEST else [value]
+    numbers = list(value) if is_array and len(value) <= MAX_TWEEN_WIDTH else [value]
     if not numbers or not all(type(number) is float for number in numbers):
         raise SwaykitError(f'"{path}" is not a continuous number, or a vector or color')
     if index is not None and not (is_array and index < len(numbers)):

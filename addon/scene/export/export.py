@@ -13,7 +13,7 @@ from bpy.types import Scene
 from ...errors import Problem, SwaykitError, raise_errors
 from ...formats import files
 from ...formats.gltf.document import Animation
-from ...formats.gltf.key_reduction import kept_share
+from ...formats.gltf.key_reduction import kept_fraction
 from ...formats.map import map_file, spawnite
 from ...progress import Work, part
 from ..blender import restore, scenes
@@ -35,7 +35,7 @@ class ExportResult:
     warnings: list[Problem] = field(default_factory=list)
     outputs: list[Path] = field(default_factory=list)
     props: int = 0
-    game: spawnite.Written | None = None
+    game: spawnite.GameExport | None = None
 
 
 def export(
@@ -66,7 +66,7 @@ def export(
             clip = yield from part(work, index / len(jobs), (index + 1) / len(jobs))
             if animation := gltf.animation(clip, job):
                 animations.append(animation)
-                result.clips.append(job.summary(kept_share(animation), clip.seam_degrees))
+                result.clips.append(job.summary(kept_fraction(animation), clip.seam_degrees))
                 result.warnings += job.seam_warnings(clip.seam_degrees)
 
         if gltf.layout and wait:
@@ -109,7 +109,7 @@ def _map_files(
     if gltf.layout:
         with playback.unbaked(scene):
             map_export = MapExport(
-                gltf.layout, gltf.document, gltf.nodes, animations, gltf.animators, gltf.thinning
+                gltf.layout, gltf.document, gltf.nodes, animations, gltf.animators, gltf.reduction
             )
             layout, contents = map_export.files(path.with_name(path.stem + map_file.SUFFIX))
             result.warnings += map_export.warnings

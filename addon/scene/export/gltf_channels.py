@@ -9,7 +9,7 @@ from bpy.types import Object
 
 from ...errors import BadAnimation, SwaykitError
 from ...formats.gltf.axes import TO_GLTF, decompose
-from ...formats.gltf.document import AT_REST, NO_NODE, Channel
+from ...formats.gltf.document import DEFAULT_TRANSFORM, NO_NODE, Channel
 from ...motion.arrays import Floats, columns, compose, dot, inverse
 from ..clips.sampled_clip import SampledClip, Subjects
 from .animation_pointer import Pointer
@@ -96,7 +96,7 @@ class ChannelWriter:
         entries = [self.gltf["nodes"][node] for node in nodes.values()]
         rests = {
             path: np.array([e.get(path, usual) for e in entries], float)
-            for path, usual in AT_REST.items()
+            for path, usual in DEFAULT_TRANSFORM.items()
         }
         values = decompose(matrices, rests["scale"])
         values["rotation"] *= np.where(dot(values["rotation"][0], rests["rotation"]) < 0, -1, 1)[

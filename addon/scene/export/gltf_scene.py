@@ -7,7 +7,7 @@ import numpy as np
 from ...errors import Problem, raise_errors
 from ...formats.gltf import wave_morphs
 from ...formats.gltf.document import Animation, Channel
-from ...formats.gltf.key_reduction import Thinning, thinned
+from ...formats.gltf.key_reduction import KeyReduction, reduce_clip
 from ...motion.idle.waves import Waves
 from ..animators.model import AnimatorSetup
 from ..blender import restore, rna
@@ -77,7 +77,7 @@ class GltfScene:
             for armature, joints in self.nodes.bones.items()
             for bone, node in joints.items()
         }
-        self.thinning = Thinning(options.tolerance, options.shared_keys, lengths)
+        self.reduction = KeyReduction(options.tolerance, options.shared_keys, lengths)
 
     def _write_at_rest(self, motion: SceneMotion) -> IdleEvaluator:
         """Make the document, with each sea subdivided but flat and its waves as morph targets."""
@@ -132,6 +132,6 @@ class GltfScene:
                 return None
             location = self.document.json["nodes"][stand_ins[0]].get("translation", (0, 0, 0))
             channels = [Channel(stand_ins[0], "translation", np.array([location]))]
-        return thinned(
-            self.document.json, Animation(clip.name, clip.seconds, channels), self.thinning
+        return reduce_clip(
+            self.document.json, Animation(clip.name, clip.seconds, channels), self.reduction
         )

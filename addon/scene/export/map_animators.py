@@ -11,10 +11,10 @@ from ...errors import Problem
 from ...formats import safe_names
 from ...formats.gltf.document import Animation, Channel
 from ...formats.map import map_file
-from ...formats.map.models import Sources
+from ...formats.map.models import AnimatorClips
 from ...motion.arrays import Floats
-from ...motion.clocks import Change
-from ...motion.key_reduction import Curves, keys_within
+from ...motion.clocks import Transition
+from ...motion.key_reduction import CurveGroup, keys_within
 from ...motion.settings import Values
 from ...progress import finish
 from ..animators.collect import bone_channel
@@ -47,7 +47,7 @@ def _finer(times: Floats) -> Floats:
     return np.interp(places, np.arange(len(times)), times)
 
 
-def _timing(change: Change) -> Values:
+def _timing(change: Transition) -> Values:
     return {
         "startSeconds": change.start,
         "durationSeconds": change.duration,
@@ -191,7 +191,7 @@ class AnimatorExport:
         )
         return {(place, type(one), one.number): one for place, one in players}
 
-    def sources(self, objects: Sequence[Any], gltf: Any, taken: Sequence[str]) -> Sources:
+    def sources(self, objects: Sequence[Any], gltf: Any, taken: Sequence[str]) -> AnimatorClips:
         """For the objects of a prop. `taken` are the names of its other clips."""
         players, unique = self._keyed_players(objects), safe_names.Unique(taken)
         if not players:
@@ -212,7 +212,7 @@ class AnimatorExport:
         times = _finer(signals.breaks(number, np.array([0, timeline.length])))
         times = np.union1d(times, times[1:] - SAME_FRAME / 10)  # A step keeps its edge.
         values = signals.values([number], times)[:, 0]
-        curve = Curves(np.zeros(1, int), slice(0, 1), values[:, None, None])
+        curve = CurveGroup(np.zeros(1, int), slice(0, 1), values[:, None, None])
         bends = keys_within(times, curve, np.array(_UNSEEN))[:, 0]
         points = np.column_stack([times, values])[bends].round(6).tolist()
         return {key: points[0][1], f"{key}Keys": points}
@@ -241,7 +241,7 @@ class AnimatorExport:
             for one in source.channels
         ]
 
-    def entries(self, objects: Sequence[Any], sources: Sources) -> Values:
+    def entries(self, objects: Sequence[Any], sources: AnimatorClips) -> Values:
         """A prop's keys in the map. `sources` are as its model has them."""
         found: dict[str, list[Values]] = defaultdict(list)
         for key, player in self._keyed_players(objects).items():

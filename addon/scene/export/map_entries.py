@@ -143,7 +143,7 @@ class Layout:
     def _collider(self, obj: Any, collider: Any) -> Values:
         settings = axes.to_gltf(stored.collider_settings(collider) or {})
         if collider == obj or settings["shape"] == "mesh":
-            return settings | defaults(map_file.LOCAL_PLACE)
+            return settings | defaults(map_file.LOCAL_TRANSFORM)
         local = inverse(self.worlds[obj]) @ self.worlds[collider]
         if obj not in lineage(collider):  # It is in the collection that the prop shows.
             local = self.worlds[collider].copy()

@@ -12,9 +12,9 @@ from ...errors import Problem, raise_errors
 from ...formats import files, safe_names
 from ...formats.gltf import axes
 from ...formats.gltf.document import Animation, Document
-from ...formats.gltf.key_reduction import Thinning
+from ...formats.gltf.key_reduction import KeyReduction
 from ...formats.map import map_file
-from ...formats.map.models import Cut, Cutter, Model
+from ...formats.map.models import Model, ModelExtractor, PropSource
 from ...motion.key_reduction import matrices_of
 from ...motion.settings import Values
 from ...properties import SPRINGS
@@ -43,7 +43,7 @@ class MapExport:
         nodes: Nodes,
         clips: Sequence[Animation],
         animators: AnimatorExport,
-        thinning: Thinning,
+        reduction: KeyReduction,
     ) -> None:
         self._layout, self._gltf, self._nodes = layout, document.json, nodes
         self._animators, self._clip_names = animators, [clip.name for clip in clips]
@@ -57,7 +57,7 @@ class MapExport:
         for obj, bones in nodes.bones.items():
             causes |= dict.fromkeys(bones.values(), causes[nodes.objects[obj]])
         roots = {nodes.objects[prop.obj] for prop in self._props}
-        self._cutter = Cutter(document, clips, roots, causes, thinning)
+        self._cutter = ModelExtractor(document, clips, roots, causes, reduction)
         raise_errors([problem for prop in self._props for problem in self._faults(prop)])
         self._unique = safe_names.Unique()
         self.models = self._cut([prop for prop in self._props if prop.shape == "model"])
@@ -138,7 +138,7 @@ class MapExport:
         place = (one[0].round(6).tolist() for one in axes.decompose(matrix[None]).values())
         node = self._cutter.nodes_of(self._nodes.objects[holder]).index(joint)
         entry = {"prop": ids[holder], "node": node} | dict(
-            zip(map_file.LOCAL_PLACE, place, strict=True)
+            zip(map_file.LOCAL_TRANSFORM, place, strict=True)
         )
         return {"attachment": map_file.rounded(entry)}
 
@@ -150,7 +150,7 @@ class MapExport:
             objects = self._objects_of(prop)
             label = "".join([prop.model, *map(self._animators.cause, objects)])
             sources = partial(self._animators.sources, objects, self._gltf, self._clip_names)
-            models[prop.id] = self._cutter.model(Cut(node, world, own, label, sources))
+            models[prop.id] = self._cutter.model(PropSource(node, world, own, label, sources))
             users[models[prop.id]].append(prop)
         # Names that the artist gave are handed out first.
         for model, (first, *others) in sorted(users.items(), key=lambda one: not one[1][0].model):

@@ -55,7 +55,10 @@ def _skins_of(objects: Iterable[Any]) -> set[Any]:
 
 
 def _exported(only_rendered: bool, lights: bool) -> Document:
-    with files.refusing("The temporary folder", "written"), TemporaryDirectory() as folder:
+    with (
+        files.reporting_os_errors("The temporary folder", "written"),
+        TemporaryDirectory() as folder,
+    ):
         path = Path(folder, "scene.glb")
         try:
             bpy.ops.export_scene.gltf(

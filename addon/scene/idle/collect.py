@@ -8,11 +8,11 @@ from bpy.types import Object, Scene, bpy_struct
 from mathutils import Matrix, Vector
 
 from ...errors import Problem, nearest
-from ...formats.shared_settings import MOST_WAVES
+from ...formats.shared_settings import MAX_WAVES
 from ...formats.validation import faults_in
 from ...motion.idle import periods
 from ...motion.settings import IDLE, WAVE, Values
-from ...properties.callbacks import motion_holder
+from ...properties.callbacks import idle_settings_owner
 from ..blender import actions, scenes
 from ..blender.hierarchy import lineage
 from ..stored import settings as stored
@@ -135,7 +135,7 @@ class IdleSettings:
         source = obj if obj.swaykit_idle else collection and self._roots[collection]
         if source is None or (source == obj and obj in self.templates):
             return None
-        if (holder := motion_holder(source, self._scene)) is None:
+        if (holder := idle_settings_owner(source, self._scene)) is None:
             name, names = source.swaykit_idle_shared, stored.shared_motions(self._scene)
             faults = [f'idleMotion: no shared motion is named "{name}"' + nearest(name, names)]
         elif holder in self._checked:
@@ -179,8 +179,8 @@ class IdleSettings:
         waves = stored.waves_of(obj)
         numbered = enumerate(waves or (), 1)
         faults = [f"wave {n}: {fault}" for n, wave in numbered for fault in faults_in(wave, WAVE)]
-        if waves and len(waves) > MOST_WAVES:
-            faults.append(f"has {len(waves)} waves, and the most is {MOST_WAVES}")
+        if waves and len(waves) > MAX_WAVES:
+            faults.append(f"has {len(waves)} waves, and the most is {MAX_WAVES}")
         self.sea_faults[obj] += [Problem(obj.name, None, text) for text in faults]
         return None if faults else waves
 

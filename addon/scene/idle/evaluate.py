@@ -11,7 +11,7 @@ from ...motion import rotations
 from ...motion.arrays import Floats, Floats32, Ints
 from ...motion.idle import riders
 from ...motion.idle.oscillation import IdleMotions
-from ...motion.idle.waves import Moorings, Waves
+from ...motion.idle.waves import WaveResponse, Waves
 from ..blender.hierarchy import lineage
 from ..sampling.sampler import Layer
 from ..stored import bake_record
@@ -52,9 +52,9 @@ class IdleEvaluator:
         """Sample the first frame with the layers `below` shown, and assign floats to seas."""
         self.setup, self.timeline, start = setup, timeline, timeline.start
         self._idlers = idlers = [idler.obj for idler in setup.idlers]
-        carriers = (obj for rider in setup.riders for obj in lineage(rider.obj, stored.base_of))
-        fleet = list(dict.fromkeys(carriers))
-        placed = list(dict.fromkeys([*idlers, *(sea.obj for sea in setup.seas), *fleet]))
+        above = (obj for rider in setup.riders for obj in lineage(rider.obj, stored.base_of))
+        carriers = list(dict.fromkeys(above))
+        placed = list(dict.fromkeys([*idlers, *(sea.obj for sea in setup.seas), *carriers]))
         starts = RestTransforms(scene, placed, start, below).at(start)
         self.starts = dict(zip(placed, starts, strict=True))
         """These are the world matrices on the first frame, without idle motion."""
@@ -62,19 +62,19 @@ class IdleEvaluator:
         self.motions = IdleMotions([i.settings for i in setup.idlers], starts[: len(idlers), :3, 3])
 
         seas = {obj: a.sea.obj for obj, a in self.assignments.items() if a.sea and a.sea.waves}
-        followed = list(dict.fromkeys([*fleet, *seas]))
+        followed = list(dict.fromkeys([*carriers, *seas]))
         self.rests = RestTransforms(scene, followed, start, below)
         self._afloat = [
             (Waves(sea.waves), _indices(floats, idlers), _indices(floats, followed))
             for sea in setup.seas
             if (floats := [obj for obj in seas if seas[obj] == sea.obj])
         ]
-        self._moorings: tuple[Floats | None, list[Moorings]] = None, []
-        self._fleet = self._make_fleet(fleet) if fleet else None
-        self._fleet_idlers = _indices(fleet, idlers)
+        self._responses: tuple[Floats | None, list[WaveResponse]] = None, []
+        self._hierarchy = self._rider_hierarchy(carriers) if carriers else None
+        self._carrier_idlers = _indices(carriers, idlers)
         self._riders = _indices([rider.obj for rider in setup.riders], followed)
 
-    def _make_fleet(self, objects: list[Object]) -> riders.Fleet:
+    def _rider_hierarchy(self, objects: list[Object]) -> riders.RiderHierarchy:
         """Describe the riders, and all that carry them as parents or bases, in arrays."""
         bases = {rider.obj: rider.base for rider in self.setup.riders}
         pivots = {idler.obj: idler.settings["pivot"] for idler in self.setup.idlers}
@@ -97,7 +97,7 @@ class IdleEvaluator:
             )
 
         inverses = [obj.matrix_parent_inverse if obj.parent else np.eye(4) for obj in objects]
-        return riders.Fleet(
+        return riders.RiderHierarchy(
             parents=_indices([obj.parent for obj in objects], objects),
             bases=_indices(map(bases.get, objects), objects),
             shared=_indices(map(common_ancestor, objects), objects),
@@ -126,7 +126,7 @@ class IdleEvaluator:
         starts = np.array([self.starts[obj] for obj in objects])
         worlds = np.empty((len(frames), *starts.shape), np.float32)
         for row, pose in enumerate(map(self.at, frames)):
-            matrices = riders.turned(starts, pose.rotations[indices], pivots)
+            matrices = riders.rotated_about_pivots(starts, pose.rotations[indices], pivots)
             matrices[:, 2, 3] += pose.rises[indices]
             worlds[row] = matrices
         return worlds
@@ -134,15 +134,18 @@ class IdleEvaluator:
     def at(self, frame: float) -> IdlePose:
         seconds, worlds = self.timeline.seconds(frame), self.rests.at(frame)
         rises, quaternions = self.motions.at(seconds)
-        if self._moorings[0] is not worlds:  # They are the same array while nothing is keyed.
-            self._moorings = worlds, [Moorings(sea, worlds[rows]) for sea, _, rows in self._afloat]
-        for moorings, (_, floats, _) in zip(self._moorings[1], self._afloat, strict=True):
-            heights, tilts = moorings.at(seconds)
+        if self._responses[0] is not worlds:  # They are the same array while nothing is keyed.
+            self._responses = (
+                worlds,
+                [WaveResponse(sea, worlds[rows]) for sea, _, rows in self._afloat],
+            )
+        for response, (_, floats, _) in zip(self._responses[1], self._afloat, strict=True):
+            heights, tilts = response.at(seconds)
             rises[floats] += heights
             quaternions[floats] = rotations.multiply(tilts, quaternions[floats])
-        if self._fleet is None:
+        if self._hierarchy is None:
             return IdlePose(rises, quaternions, np.empty((0, 3)), np.empty((0, 4)))
-        idlers = self._fleet_idlers  # The spare last entries are what -1 finds.
+        idlers = self._carrier_idlers  # The spare last entries are what -1 finds.
         padded = np.append(rises, 0)[idlers], np.vstack([quaternions, rotations.IDENTITY])[idlers]
-        moves, yaws = riders.rides(self._fleet, worlds[: len(idlers)], *padded)
+        moves, yaws = riders.rider_transforms(self._hierarchy, worlds[: len(idlers)], *padded)
         return IdlePose(rises, quaternions, moves[self._riders], yaws[self._riders])

@@ -15,7 +15,7 @@ from ..sampling.scene_samples import SceneSamples, refuse_non_numbers
 from ..stored.animator_settings import has_animators
 
 # The cache holds this many objects times frames, at 128 bytes each.
-_MOST_KEPT = 1_000_000
+_MAX_KEPT = 1_000_000
 
 
 def static_matrix(obj: Object, known: dict[Object, Matrix | None]) -> Matrix | None:
@@ -64,9 +64,7 @@ class RestTransforms:
     def prepare(self, frames: Iterable[float]) -> None:
         """Sample the missing frames. Many at once cost far less than each by itself."""
         objects = list(self._moving.values())
-        missing = self._cache.make_room(
-            frames if objects else (), _MOST_KEPT // (len(objects) or 1)
-        )
+        missing = self._cache.make_room(frames if objects else (), _MAX_KEPT // (len(objects) or 1))
         if len(missing):
             samples = finish(sample(self._scene, SceneSamples(missing, objects), self._below))
             self._cache.add(missing, samples.checked_worlds(objects))

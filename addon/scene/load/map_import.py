@@ -53,7 +53,7 @@ def _duplicate(objects: list[Any]) -> list[Any]:
 
 def _set_transform(obj: Any, values: Values) -> None:
     """From an offset, rotation and scale in glTF's axes."""
-    values = axes.to_blender({key: values[key] for key in map_file.LOCAL_PLACE})
+    values = axes.to_blender({key: values[key] for key in map_file.LOCAL_TRANSFORM})
     obj.rotation_mode = "QUATERNION"
     obj.location, obj.rotation_quaternion = values["offset"], values["rotation"]
     obj.scale = values["scale"]
@@ -68,7 +68,7 @@ def _add_collider(objects: list[Any], collider: Values, nodes: list[str]) -> Non
         named = [obj for obj in objects if name and name in (obj.name, obj.name.rpartition(".")[0])]
         for obj in list(filter(colliders.has_faces, named + objects))[:1]:
             stored.set_collider(obj, settings)
-    elif all(collider[key] == usual for key, usual in defaults(map_file.LOCAL_PLACE).items()):
+    elif all(collider[key] == usual for key, usual in defaults(map_file.LOCAL_TRANSFORM).items()):
         stored.set_collider(objects[0], settings)
     else:
         _set_transform(colliders.add_child(objects[0], settings), collider)

@@ -8,14 +8,14 @@ import bpy
 
 from ...errors import SwaykitError, nearest
 from ...formats.setup_file import ObjectSetup
-from ...formats.validation import Checker, Where
+from ...formats.validation import Checker, JsonPath
 from ..animators.collect import attachment_faults, takes_for
 from ..blender import data_paths
 from ..stored import animator_settings
 
 
 @contextmanager
-def _at(where: Where, checker: Checker) -> Iterator[None]:
+def _at(where: JsonPath, checker: Checker) -> Iterator[None]:
     try:
         yield
     except SwaykitError as error:
@@ -27,7 +27,7 @@ def check_animators(
     obj: Any,
     entry: ObjectSetup,
     clocks: Collection[str],
-    where: Where,
+    where: JsonPath,
     checker: Checker,
 ) -> None:
     if obj is None:

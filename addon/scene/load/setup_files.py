@@ -7,7 +7,7 @@ from typing import Any
 from ...errors import nearest
 from ...formats import setup_file, size_limits
 from ...formats.setup_file import ObjectSetup, Setup
-from ...formats.validation import Checker, Where
+from ...formats.validation import Checker, JsonPath
 from ...motion.settings import Values
 from ...properties import SCENES, SPRINGS
 from ..clips import clip_library
@@ -176,7 +176,7 @@ class _Names:
         values = self._motions.get(motion) if isinstance(motion, str) else motion
         return values is not None and values.get("kind") == "float"
 
-    def _check_idle(self, name: str, entry: ObjectSetup, where: Where) -> None:
+    def _check_idle(self, name: str, entry: ObjectSetup, where: JsonPath) -> None:
         motion, base = entry.idle_motion, entry.base
         if isinstance(motion, str) and motion not in self._motions:
             text = f'no shared motion is named "{motion}"' + nearest(motion, self._motions)
@@ -187,12 +187,12 @@ class _Names:
             floats = [other for other in self.objects if other != name and self._floats(other)]
             self._checker.refuse((*where, "base"), f'"{base}" {why}; {list_floats(floats)}')
 
-    def _check_bone(self, bones: Collection[str], bone: str, where: Where) -> bool:
+    def _check_bone(self, bones: Collection[str], bone: str, where: JsonPath) -> bool:
         if bone not in bones:
             self._checker.refuse(where, "no such bone" + nearest(bone, bones))
         return bone in bones
 
-    def _check_new(self, name: str, entry: ObjectSetup, where: Where) -> None:
+    def _check_new(self, name: str, entry: ObjectSetup, where: JsonPath) -> None:
         assert entry.placement
         parent, bone = entry.placement["parent"], entry.placement["bone"]
         if not 0 < len(name.encode(errors="replace")) <= _LONGEST_NAME or not name.isprintable():
@@ -213,7 +213,7 @@ class _Names:
         return bool(entry.collider) if entry else self.objects[name].swaykit_collider
 
     def _check_spring(
-        self, values: Values, bone: str | None, entry: ObjectSetup, where: Where
+        self, values: Values, bone: str | None, entry: ObjectSetup, where: JsonPath
     ) -> None:
         for link in values["links"]:
             if not bone or link == bone or link not in entry.springs:

@@ -14,7 +14,7 @@ from .motion_stack import MotionStack
 # A chunk has about this many springs times frames, which bounds the memory in use.
 _CHUNK = 30_000
 # It has no more frames than this, so that progress can be shown.
-MOST_FRAMES = 64
+MAX_FRAMES = 64
 # Running the laps is about this fraction of the work for a loop.
 _LAPS = 0.9
 
@@ -43,13 +43,13 @@ def start_run(
 
 
 def simulate(
-    stack: MotionStack, run: SpringRun, frames: Floats, most_frames: int = MOST_FRAMES
+    stack: MotionStack, run: SpringRun, frames: Floats, most_frames: int = MAX_FRAMES
 ) -> Generator[tuple[float, Chunk | None], None, None]:
     """Yield the progress from 0 to 1, with each chunk of the result at `frames` as it is solved.
 
     The caller may stop at any yield, and go on later with the frames that it has not received.
     """
-    size = min(max(_CHUNK // len(run.batch.members), 16), MOST_FRAMES, most_frames)
+    size = min(max(_CHUNK // len(run.batch.members), 16), MAX_FRAMES, most_frames)
     laps = _LAPS if run.timeline.loops else 0
     stack.prepare(run.frames_to_sample(frames))
     with spring_sampler(stack, run.batch.rigs) as sampler:

@@ -25,7 +25,7 @@ from ..stored.timeline import Timeline
 from .spring_cache import SpringCache
 
 # One update takes at most this many steps. A slower machine shows slow motion, and does not stall.
-_MOST_STEPS = 6
+_MAX_STEPS = 6
 
 
 @dataclass(eq=False)
@@ -81,7 +81,7 @@ class _ShakenRigs:
         """Step up to the present. Return the helper values (springs, 10), and the move to show."""
         due = int((perf_counter() - self._clock) / STEP)
         self._clock += due * STEP
-        if steps := min(due, _MOST_STEPS):
+        if steps := min(due, _MAX_STEPS):
             self._feed(np.linspace(self._moves[-1], self.handle.move, steps + 1)[1:])
             self._steps += steps
             del self._moves[:steps]

@@ -14,7 +14,7 @@ from ...motion.arrays import Floats
 from ...motion.frame_cache import FrameCache, frames_kept
 from ...motion.local_offsets import LOCATION, NO_OFFSET, SCALE
 from ..pipeline.motion_stack import MotionStack
-from ..pipeline.simulate import MOST_FRAMES, simulate, start_run
+from ..pipeline.simulate import MAX_FRAMES, simulate, start_run
 from ..springs.model import Rig
 from ..springs.spring_run import SpringRun
 from ..stored.timeline import SAME_FRAME, Timeline
@@ -29,7 +29,7 @@ _SLICE = 4000
 # A spring of cloth takes about as long as this many plain springs.
 _CLOTH_COST = 10
 # This many runs can go on from where they were. Each holds its simulation in memory.
-_MOST_RUNS = 4
+_MAX_RUNS = 4
 
 
 def loop_fault(timeline: Timeline, springs: int) -> str | None:
@@ -164,7 +164,7 @@ class SpringCache:
         cost = sum(
             len(rig.springs) * (_CLOTH_COST if rig.links or rig.colliders else 1) for rig in rigs
         )
-        size = MOST_FRAMES if deadline == inf else max(_SLICE // cost, 4)
+        size = MAX_FRAMES if deadline == inf else max(_SLICE // cost, 4)
         try:
             run = run or start_run(self._stack, rigs, timeline, frames)
             with closing(simulate(self._stack, run, frames, size)) as steps:
@@ -183,7 +183,7 @@ class SpringCache:
             return
         # A loop that is done has no more to give, and its run holds all its samples.
         if not (timeline.loops and caches[0].has(wanted)):
-            self._runs = dict([*self._runs.items(), (tuple(caches), run)][-_MOST_RUNS:])
+            self._runs = dict([*self._runs.items(), (tuple(caches), run)][-_MAX_RUNS:])
 
     def _give_up_on(
         self, problem: Problem, caches: list[RigCache], timeline: Timeline, wanted: range

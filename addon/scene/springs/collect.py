@@ -8,8 +8,8 @@ from itertools import islice
 from bpy.types import Object, PoseBone, Scene
 
 from ...errors import Problem, nearest
-from ...motion.components import groups
-from ...motion.local_offsets import Slack
+from ...motion.components import connected_components
+from ...motion.local_offsets import SlackMode
 from ...motion.settings import SPRING, Values, collider_defaults, defaults
 from ...properties import SPRINGS, references
 from ..animators.collect import bone_faults
@@ -98,7 +98,7 @@ class RigBuilder:
         # Pose bones come parents first, so only the objects need sorting.
         objects = {member.obj for member in self._members}
         ordered = sorted(objects, key=lambda obj: (len(_objects_above(obj)), obj.name_full))
-        return [self._rig(group) for group in groups(ordered, pairs)]
+        return [self._rig(group) for group in connected_components(ordered, pairs)]
 
     def _rig(self, objects: list[Object]) -> Rig:
         members = [
@@ -166,7 +166,7 @@ class RigBuilder:
         """Return what a spring collides with: the entries of its list, and then its groups."""
         settings, uses = self.springs[item], []
         for entry in item.owner.swaykit_colliders if settings["colliders"] else ():
-            obj, name = references.target_object(entry), references.target_name(entry)
+            obj, name = references.collider_object(entry), references.collider_name(entry)
             if obj not in self.surroundings.objects and name:
                 self._report(item, f'colliders: "{name}" is not in this scene')
             elif obj and (entry.radius or obj in self.colliders):
@@ -186,20 +186,20 @@ class RigBuilder:
             use for use in dict.fromkeys(uses) if item not in walk_up(ObjectOrBone(use[0]), _parent)
         ]
 
-    def _slack(self, item: ObjectOrBone) -> Slack:
+    def _slack(self, item: ObjectOrBone) -> SlackMode:
         """Decide how a rope shows that it has gone slack."""
         if item not in self.springs or not self.springs[item]["rope"]:
-            return Slack.SHORTENS
+            return SlackMode.SHORTENS
         if not item.bone:
-            return Slack.MOVES_ITSELF
+            return SlackMode.MOVES_ITSELF
         bone = item.rest_bone
         if bone.children:
             is_connected = any(child.use_connect for child in bone.children)
-            return Slack.SHORTENS if is_connected else Slack.MOVES_CHILDREN
+            return SlackMode.SHORTENS if is_connected else SlackMode.MOVES_CHILDREN
         # To shorten the bone would squash an object that hangs from it.
         children = self.surroundings.children[item.obj]
         has_load = any(_parent(ObjectOrBone(child)) == item for child in children)
-        return Slack.MOVES_ITSELF if has_load and not bone.use_connect else Slack.SHORTENS
+        return SlackMode.MOVES_ITSELF if has_load and not bone.use_connect else SlackMode.SHORTENS
 
     def _tip(self, item: ObjectOrBone) -> tuple[ObjectOrBone | None, tuple[float, ...]]:
         """Return the first child that is not at the spring's head, and the tip's rest direction."""

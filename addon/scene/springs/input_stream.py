@@ -7,7 +7,7 @@ from bpy.types import Depsgraph
 
 from ...motion.arrays import Floats, norm, pick
 from ...motion.frame_cache import FrameCache
-from ...motion.local_offsets import Samples
+from ...motion.local_offsets import BoneSamples
 from ...motion.springs.model import Track
 from ..blender import rna
 from ..sampling.sampler import Sampler
@@ -32,7 +32,7 @@ class InputStream:
         self.rewind()
 
     def rewind(self) -> None:
-        self._recent: FrameCache[Samples] = FrameCache()
+        self._recent: FrameCache[BoneSamples] = FrameCache()
 
     @property
     def count(self) -> int:
@@ -61,7 +61,7 @@ class InputStream:
         seconds = np.arange(first, count) * timeline.spacing / timeline.fps
         return self._with_travel(self._batch.for_solver(samples.track), seconds)
 
-    def at(self, sampler: Sampler, frames: Floats) -> Samples:
+    def at(self, sampler: Sampler, frames: Floats) -> BoneSamples:
         """Return the animation at rising frames. Those just read are not sampled again."""
         positions = (frames - self._timeline.start) / self._timeline.spacing
         indices = np.round(positions)

@@ -7,7 +7,13 @@ import numpy as np
 from bpy.types import Object, PoseBone
 
 from ...motion.arrays import Floats, Floats32, pick, unit
-from ...motion.local_offsets import Bones, Samples, Slack, offsets_for, with_offsets
+from ...motion.local_offsets import (
+    BoneProperties,
+    BoneSamples,
+    SlackMode,
+    offsets_for,
+    with_offsets,
+)
 from ...motion.settings import SPRING, Values
 from ...motion.springs.model import Springs, Swings, Track
 from ..blender.hierarchy import ObjectOrBone
@@ -29,7 +35,7 @@ class Spring:
     """The tip is at this child's head, or else at the bone's tail or the object's center."""
     rest_tip: tuple[float, ...]
     """This is the direction of the tip at rest, in the spring's own axes."""
-    slack: Slack
+    slack: SlackMode
     constrained: bool
     """The artist's constraints or an animator pose this bone, and not its channels alone."""
     replaces_pose: bool
@@ -104,7 +110,7 @@ class RigBatch:
         parents = np.where(parents < 0, -1, parents + self.starts[self.rig_of])
         self._replaces_pose = np.array([spring.replaces_pose for spring in members])
         self.rest_tips = unit(np.array([spring.rest_tip for spring in members], float))
-        self.bones = Bones(
+        self.bones = BoneProperties(
             parents,
             inherits_rotation=np.array([spring.inherits_rotation for spring in members]),
             inherits_scale=np.array([spring.inherits_scale for spring in members]),
@@ -147,14 +153,14 @@ class RigBatch:
         simulated = pick(replace(track, colliders=None), np.s_[:, self._simulated])
         return replace(simulated, colliders=track.colliders)
 
-    def offsets(self, samples: Samples, swings: Swings) -> Floats:
+    def offsets(self, samples: BoneSamples, swings: Swings) -> Floats:
         """Turn the solver's swings into the local offsets (frames, members, 10) of all members."""
         if len(self._simulated) < len(self.members):
             simulated, swings = swings, Swings.none(len(samples.track), len(self.members))
             swings.put(np.s_[:, self._simulated], simulated)
         return offsets_for(self.bones, samples, swings, self.setting("weight", samples.track.keyed))
 
-    def helper_values(self, samples: Samples, offsets: Floats) -> Floats32:
+    def helper_values(self, samples: BoneSamples, offsets: Floats) -> Floats32:
         """Return what the helper rig holds: the offsets, or with `replaces_pose` the whole pose."""
         values, whole = offsets.astype(np.float32, "C"), self._replaces_pose
         values[:, whole] = with_offsets(samples.local[:, whole], offsets[:, whole])

@@ -13,7 +13,7 @@ from ...motion.matrices import rigid_axes
 from ...motion.settings import LARGEST
 from ...motion.springs.blocks import blocks_of
 from ...motion.springs.model import Collider, ColliderTrack
-from ...motion.wind import field_push
+from ...motion.wind import field_acceleration
 from ..sampling.sampler import sampling
 from ..sampling.scene_samples import SceneSamples, refuse_non_numbers
 from ..stored import colliders
@@ -50,8 +50,10 @@ class ColliderReader:
         self._sizes = np.array(sizes, float)
         self.springs = springs = replace(batch.springs, colliders=tuple(for_solver))
         """This is the solver's input for the batch, with its colliders."""
-        for island in blocks_of(springs) if len(springs.parents) > size_limits.JOINED.most else ():
-            if fault := size_limits.JOINED.fault(len(island)):
+        for island in (
+            blocks_of(springs) if len(springs.parents) > size_limits.ISLAND_SPRINGS.most else ()
+        ):
+            if fault := size_limits.ISLAND_SPRINGS.fault(len(island)):
                 raise BadAnimation(Problem(batch.rigs[springs.rigs[island[0]]].name, None, fault))
 
     def empty_samples(self, frames: Floats) -> SceneSamples:
@@ -69,7 +71,7 @@ class ColliderReader:
             )
             refuse_non_numbers([obj], field[:, None], samples.frames)
             worlds = samples.checked_worlds([obj])[:, 0]
-            pushes.append(field_push(tips, worlds, field, obj.field.shape == "PLANE"))
+            pushes.append(field_acceleration(tips, worlds, field, obj.field.shape == "PLANE"))
         return np.sum(pushes, axis=0) if pushes else None
 
     def track(self, samples: SceneSamples) -> ColliderTrack | None:

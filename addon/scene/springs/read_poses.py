@@ -22,7 +22,7 @@ from ...motion.arrays import (
     perpendicular,
     unit,
 )
-from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, Samples, Slack
+from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, BoneSamples, SlackMode
 from ...motion.matrices import uniform_scale
 from ...motion.springs.model import Track
 from ...progress import finish
@@ -66,7 +66,7 @@ class _ArmatureReader:
         )
         self._constrained = [index for index, spring in enumerate(springs) if spring.constrained]
         self._modes = np.array([spring.rotation_mode for spring in springs])
-        with_channels |= any(any(s.locks) or s.slack != Slack.SHORTENS for s in springs)
+        with_channels |= any(any(s.locks) or s.slack != SlackMode.SHORTENS for s in springs)
         channels = ["location", *map(rna.rotation_channel, set(self._modes))] * with_channels
         self._widths = self._kinematics.widths | {SPRINGS.name(key): 1 for key in keyed}
         self._widths |= {name: rna.CHANNEL_WIDTHS[name] for name in ("scale", *channels)}
@@ -179,7 +179,7 @@ class PoseReader:
         self._rest_sides = by_component(perpendicular(self._rest_tips))
         self._collides = any(rig.colliders for rig in batch.rigs) or batch.settings["bump"].any()
 
-    def read(self, sampler: Sampler, frames: Floats) -> Samples:
+    def read(self, sampler: Sampler, frames: Floats) -> BoneSamples:
         """Sample these frames. Resets and teleports are not marked in the result."""
         batch, colliders = self._batch, self._colliders.empty_samples(frames)
         finish(sampler.reading(frames, colliders, *(part.start(frames) for part in self._readers)))
@@ -197,7 +197,7 @@ class PoseReader:
         breeze = self._colliders.breeze(colliders, poses.tips)
         axes, resets = self._axes(poses.linear, arms), np.zeros(lengths.shape, bool)
         track = Track(poses.heads, axes, lengths, resets, keyed, breeze, moving)
-        return Samples(track, poses.linear, poses.local, poses.eulers)
+        return BoneSamples(track, poses.linear, poses.local, poses.eulers)
 
     def _axes(self, linear: Floats, arms: Floats) -> Floats:
         """Return a right-handed frame for each spring, whose Y points from its head to its tip."""

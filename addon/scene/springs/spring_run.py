@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Scene
 
 from ...motion.arrays import Floats, pick
-from ...motion.local_offsets import Samples
+from ...motion.local_offsets import BoneSamples
 from ...motion.springs.model import Swings, Track
 from ...motion.springs.result_cache import CachedRun, ResultCache
 from ...motion.springs.simulation import Simulation
@@ -25,7 +25,7 @@ RESULT_CACHE = ResultCache()
 class Chunk:
     """A `Chunk` is some consecutive frames of a run's result."""
 
-    samples: Samples
+    samples: BoneSamples
     """This is the animation of the batch's members without their swing."""
     offsets: Floats
     """These local offsets (frames, members, 10) add the swing."""

@@ -11,7 +11,7 @@ from ...errors import Problem, SwaykitError
 from ...motion.settings import ANIMATOR, CLOCK, PLACEMENT, TWEEN, Values
 from ...properties.animators import ANIMATORS, ATTACHMENTS, CLOCKS, FADES, TWEENS
 from ...properties.callbacks import items_of
-from ...properties.from_settings import as_typed, unset
+from ...properties.from_settings import shortest_value, unset
 from ...properties.override_lists import add_item
 from ..blender import actions, data_paths
 from . import bake_record
@@ -56,7 +56,7 @@ def width_of(obj: Any, path: str) -> int:
 
 def tweens_of(obj: Any) -> tuple[Values, ...]:
     return tuple(
-        TWEENS.read(item) | {"to": as_typed(item.to[: width_of(obj, item.property)])}
+        TWEENS.read(item) | {"to": shortest_value(item.to[: width_of(obj, item.property)])}
         for item in items_of(obj, "swaykit_tweens")
     )
 

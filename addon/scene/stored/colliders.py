@@ -10,7 +10,7 @@ from mathutils import Matrix
 from mathutils.bvhtree import BVHTree
 
 from ...motion.arrays import Bools, Floats, Ints, norm
-from ...motion.collider_shapes import Box, Mesh, Plane, Round, Shape
+from ...motion.collider_shapes import Box, Capsule, Mesh, Plane, Shape
 from ...motion.settings import PLACEMENT, Values, collider_defaults, defaults
 from ..blender.rna import read_all
 from . import settings as stored
@@ -98,7 +98,7 @@ def simple_shape(settings: Values) -> tuple[Shape, tuple[float, ...]]:
         return Box(), (*(side / 2 for side in settings["size"]), 0)
     if settings["shape"] == "plane":
         return Plane(), (1, 1, 1, 0)
-    return Round(settings["inside"]), (*[settings["radius"]] * 3, settings.get("length", 0) / 2)
+    return Capsule(settings["inside"]), (*[settings["radius"]] * 3, settings.get("length", 0) / 2)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from ...errors import SwaykitError
 from ...formats.preset_library import SpringPreset
-from ...motion.chain_detection import order_of
+from ...motion.chain_detection import order_across_cloth
 from ...motion.settings import SPRING, Values
 from ...properties import SPRINGS
 from ..stored import settings as stored
@@ -133,7 +133,7 @@ def weave(chains: Sequence[Chain], ring: bool | None = None) -> bool:
         raise SwaykitError("Cloth needs two or more chains of one armature")
     bones = [bone for chain in chains for bone in chain]
     middles = [np.mean([_world(bone, "head_local") for bone in chain], axis=0) for chain in chains]
-    order, closes = order_of(np.array(middles))
+    order, closes = order_across_cloth(np.array(middles))
     closes = len(chains) > 2 and (closes if ring is None else ring)
     names = {bone.name for bone in bones}
     links = {

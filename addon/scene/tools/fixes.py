@@ -6,7 +6,7 @@ from typing import Any
 from ...errors import Problem, SwaykitError
 from ...formats.validation import fault_in
 from ...properties import IDLES, SPRINGS, references
-from ...properties.callbacks import items_of, motion_holder
+from ...properties.callbacks import idle_settings_owner, items_of
 from ...properties.from_settings import SettingGroup
 from ..pipeline import map_props
 from ..stored import colliders
@@ -21,14 +21,14 @@ def _drop_entries(scene: Any, owner: Any) -> None:
     ]
     SPRINGS.write(owner, {"links": tuple(good)})
     for index, item in reversed(list(enumerate(items_of(owner, "swaykit_colliders")))):
-        obj = references.target_object(item)
+        obj = references.collider_object(item)
         if obj is None or obj.name not in scene.objects:
             stored.remove_entry(owner, "colliders", index)
 
 
 def _make_colliders(_scene: Any, owner: Any) -> None:
     for item in items_of(owner, "swaykit_colliders"):
-        obj = references.target_object(item)
+        obj = references.collider_object(item)
         if obj and not (item.radius or obj.swaykit_collider or obj.library):
             stored.set_collider(obj, colliders.fitted(obj))
 
@@ -43,9 +43,9 @@ def _reset_values(scene: Any, owner: Any) -> None:
     if owner.swaykit_spring:
         _reset(SPRINGS, owner)
     if owner == owner.id_data and owner.swaykit_idle:
-        if motion_holder(owner, scene) is None:
+        if idle_settings_owner(owner, scene) is None:
             owner.swaykit_idle_shared = ""
-        _reset(IDLES, motion_holder(owner, scene))
+        _reset(IDLES, idle_settings_owner(owner, scene))
 
 
 def _unlock(_scene: Any, bone: Any) -> None:

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from swaykit.addon.motion import rotations
 from swaykit.addon.motion.arrays import dot, join, norm, pick
-from swaykit.addon.motion.collider_shapes import Box, Round
+from swaykit.addon.motion.collider_shapes import Box, Capsule
 from swaykit.addon.motion.settings import FABRICS
 from swaykit.addon.motion.springs.simulation import Simulation
 
@@ -98,7 +98,7 @@ def test_a_small_thing_moves_the_middle_of_a_bone_and_lets_go(collider):
     )
     tips = chain.tips(4)[:, 0]
     assert tips[110, 0] > 0.12
-    if isinstance(collider["shape"], Round):
+    if isinstance(collider["shape"], Capsule):
         assert clearance(np.zeros(3), tips[110], (0.03, 0, -0.15)) == pytest.approx(0.05, abs=1e-3)
     assert tips[150:, 0].max() < 0.01
     assert tips[-1] == pytest.approx((0, 0, -0.3), abs=1e-3)

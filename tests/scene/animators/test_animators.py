@@ -11,7 +11,7 @@ from outside import ROOT
 
 from swaykit.addon.scene.blender import actions
 from swaykit.addon.scene.preview.controller import CONTROLLER
-from swaykit.panels.animators import share_text
+from swaykit.panels.animators import influence_text
 
 FRAMES = np.array([30, 1, 7.25, 13, 49, 18.5, 60])
 SECONDS = (FRAMES - 1) / 24
@@ -44,7 +44,7 @@ def test_sixty_thirty_ten(scene):
     rig = two_bones()
     three_holds(rig)
     assert gap(play(rig, FRAMES, head("a")), (0.6, 0.3, 0.1)) < 1e-6
-    assert [share_text(*one) for one in weights(scene, rig).values()] == [
+    assert [influence_text(*one) for one in weights(scene, rig).values()] == [
         "60%",
         "30%",
         "10%",
@@ -75,7 +75,7 @@ def test_clips_layer_bone_by_bone_over_the_artists_animation(scene):
     assert gap(play(rig, FRAMES, head("b")), [(t % 2 / 4, 0, 0.75) for t in SECONDS]) < 1e-5
     assert gap(play(rig, FRAMES, head("c")), own) == 0
     assert build.shown(rig).pose.bones["b"].matrix.to_scale().x == pytest.approx(2)
-    assert share_text(*weights(scene, rig)[0]) == "25-100%"
+    assert influence_text(*weights(scene, rig)[0]) == "25-100%"
     assert_bakes_as_previewed(rig)
 
 

@@ -6,7 +6,7 @@ from build import assert_bakes_as_previewed, gap, idle, link, load, plain, play,
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from swaykit.addon.properties.callbacks import may_be_base
+from swaykit.addon.properties.callbacks import can_ride_on
 from swaykit.addon.scene.load import open_file
 from swaykit.addon.scene.preview.controller import CONTROLLER
 
@@ -112,7 +112,7 @@ def test_a_bad_base_is_an_error_that_lists_what_floats(scene, tmp_path):
     boat, sailor = boat_and_sailor()
     pier, sign = link("Pier"), link("Sign")
     idle(sign, "sway")
-    assert [one for one in scene.objects if may_be_base(sailor, one)] == [boat]
+    assert [one for one in scene.objects if can_ride_on(sailor, one)] == [boat]
     for base, why in (("Pier", "does not float"), ("Sign", "does not"), ("Gone", "is not in")):
         with pytest.raises(RuntimeError, match=f'Sailor.base: "{base}" {why}.*float: "Boat"'):
             load({"Sailor": {"base": base}})

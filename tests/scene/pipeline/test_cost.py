@@ -136,7 +136,7 @@ def test_a_frame_has_its_pose_after_it_has_left_a_full_cache(scene, monkeypatch)
     scene.frame_end = 300
     rig, frames = tail(count=2, wind=2), [3, 299.5, 10, 300, 190, 191, 3]
     shown = play(rig, frames)
-    monkeypatch.setattr(frame_cache, "MOST_KEPT", 300)
+    monkeypatch.setattr(frame_cache, "MAX_KEPT", 300)
     forget()
     assert gap(play(rig, frames), shown) == 0
     scene.frame_set(300)
@@ -145,7 +145,7 @@ def test_a_frame_has_its_pose_after_it_has_left_a_full_cache(scene, monkeypatch)
 
 
 def test_a_loop_that_the_cache_cannot_hold_says_so_and_still_bakes(scene, monkeypatch):
-    monkeypatch.setattr(frame_cache, "MOST_KEPT", 300)
+    monkeypatch.setattr(frame_cache, "MAX_KEPT", 300)
     scene.frame_end, scene.swaykit.loop = 200, True
     rig = tail(count=2, gravity=5)
     assert abs(play(rig, [1])[0, -1, 2]) < 1e-6
@@ -171,7 +171,7 @@ def test_the_cache_grows_by_under_100_bytes_a_bone_and_frame(scene):
 
 
 def test_too_many_springs_in_one_piece_are_refused_by_name(scene, monkeypatch):
-    monkeypatch.setattr(size_limits, "JOINED", size_limits.Limit(4, "springs joined"))
+    monkeypatch.setattr(size_limits, "ISLAND_SPRINGS", size_limits.Limit(4, "springs joined"))
     small, large = tail("Small", count=4, gravity=5), tail("Large", count=5)
     assert play(small, [1])[0, -1, 2] < -0.01
     assert [str(one) for one in CONTROLLER.problems(scene)] == [

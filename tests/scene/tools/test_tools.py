@@ -329,7 +329,7 @@ def test_the_overlays_are_where_the_springs_are_and_scale_with_the_rig(scene):
 def test_every_setting_and_button_has_a_tooltip_and_every_gray_button_a_reason(scene):
     for operator in operators.CLASSES:
         assert operator.bl_description[-1] != "."
-        assert operator.poll(bpy.context) or operator.refusal(bpy.context)
+        assert operator.poll(bpy.context) or operator.poll_failure(bpy.context)
     holders = [bpy.types.PoseBone, bpy.types.Object, bpy.types.WindowManager]
     shown = [
         one
