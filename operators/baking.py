@@ -7,7 +7,7 @@ from ..addon.errors import SwaykitError
 from ..addon.progress import Work
 from ..addon.scene.bake.bake import bake
 from ..addon.scene.bake.clear import clear_bake, has_bake
-from ..addon.scene.blender.data_paths import blocks_of
+from ..addon.scene.blender.data_paths import all_blocks_of
 from ..addon.scene.clips.clip_jobs import Options
 from ..addon.scene.stored.targets import Filter, everything
 from .base import TOLERANCE, LongOperator, Operator, counted
@@ -23,7 +23,7 @@ def _selection_filter(context: Context) -> Filter:
     if context.mode == "POSE":
         bones = {(bone.id_data, bone.name) for bone in editable_bones(context)}
         return lambda target: (target.owner, target.bone) in bones
-    owners = set(blocks_of(editable_objects(context)))
+    owners = set(all_blocks_of(editable_objects(context)))
     return lambda target: target.owner in owners
 
 

@@ -1,6 +1,7 @@
 """This module finds the data-blocks that can be animated, and resolves data paths into them."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
@@ -75,6 +76,25 @@ def _paths_to_blocks(obj: Object) -> Iterator[tuple[str, ID]]:
 def blocks_of(objects: Iterable[Object]) -> list[ID]:
     """Return these objects with their data, shape keys, materials and node trees, each once."""
     return list(dict.fromkeys(block for obj in objects for _, block in _paths_to_blocks(obj)))
+
+
+def all_blocks_of(objects: Iterable[Object]) -> list[ID]:
+    """Return `blocks_of` these objects, and all else that they use and that can be animated.
+
+    A tween can reach a modifier's texture or node group too. Finding those searches the whole file.
+    """
+    used_by = defaultdict(list)
+    for block, users in bpy.data.user_map().items():
+        for user in (
+            users
+            if hasattr(block, "animation_data") and not isinstance(block, Object | Scene)
+            else ()
+        ):
+            used_by[user].append(block)
+    blocks = blocks_of(objects)
+    for block in blocks:
+        blocks += used_by.pop(block, ())
+    return list(dict.fromkeys(blocks))
 
 
 def path_from(obj: Object, owner: ID, path: str) -> str | None:

@@ -29,8 +29,11 @@ def _ours(obj: Any, *, baked: bool) -> list[Any]:
     named = [one for one in obj.modifiers if one.type == "NODES" and one.name.startswith(_NAME)]
     if baked:
         return [one for one in named if one.node_group and _BAKED in one.node_group]
+    # The preview's may have lost its node group. Unlike a new one, it is hidden in Edit Mode.
     return [
-        one for one in named if one.node_group is None or temp_data.is_temporary(one.node_group)
+        one
+        for one in named
+        if (temp_data.is_temporary(one.node_group) if one.node_group else not one.show_in_editmode)
     ]
 
 

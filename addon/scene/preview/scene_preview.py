@@ -88,7 +88,8 @@ class ScenePreview:
         self.state, self._shown_frame = PreviewState.CURRENT, None
 
         blended = data_paths.blocks_of(filter(animator_settings.has_animators, self.scene.objects))
-        for owner in dict.fromkeys([*self.scene.objects, *blended]):
+        others = (block for block in data_paths.animated_blocks() if not isinstance(block, Object))
+        for owner in dict.fromkeys([*self.scene.objects, *blended, *others]):
             bake_record.follow_action_change(owner)
         motion = self._read_motion(signature.preview_is_on)
         self._attach(motion, blended, edited, force=signature != last)

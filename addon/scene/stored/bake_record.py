@@ -141,7 +141,7 @@ def active_record(owner: ID) -> Record:
 
 def baked_owners(scene: Scene) -> list[ID]:
     """Return the data-blocks of a scene whose active action is a bake, except linked ones."""
-    owners = data_paths.blocks_of(scene.objects)
+    owners = data_paths.all_blocks_of(scene.objects)
     return [owner for owner in owners if active_bake(owner) and not owner.library]
 
 
