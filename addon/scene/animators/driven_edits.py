@@ -33,9 +33,8 @@ class DrivenEdits:
         edited = [index for index, value in enumerate(values) if value != self._evaluated[index]]
         for index in edited:
             number = self._numbers[index]
-            self._before_drag.setdefault(
-                index, drivers.own_value(number.owner, number.path, number.index)
-            )
+            before = drivers.own_value(number.owner, number.path, number.index)
+            self._before_drag.setdefault(index, before)
         drivers.keep([(self._numbers[index], values[index]) for index in edited])
         self._evaluated = []
         return bool(edited)
@@ -46,7 +45,5 @@ class DrivenEdits:
         Blender itself puts back only the driven value that was showing.
         """
         if canceled:
-            drivers.keep(
-                [(self._numbers[index], value) for index, value in self._before_drag.items()]
-            )
+            drivers.keep([(self._numbers[i], value) for i, value in self._before_drag.items()])
         self._before_drag = {}

@@ -17,7 +17,7 @@ from ..stored.timeline import Timeline
 from . import drivers
 from .driven_edits import DrivenEdits
 from .mixer import Mixer
-from .model import Animator, AnimatorSetup, ScalarProperty
+from .model import Animator, AnimatorSetup
 
 _REPLACE = ConstraintSpec("REPLACE", "LOCAL")
 _OFFSET = ConstraintSpec("AFTER_FULL", "WORLD")
@@ -40,17 +40,13 @@ class AnimatorLayer(Layer):
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
-        self.helpers = self._poses, self._attachments = (
-            HelperRig(Purpose.POSE),
-            HelperRig(Purpose.ATTACH),
-        )
+        self._poses, self._attachments = HelperRig(Purpose.POSE), HelperRig(Purpose.ATTACH)
+        self.helpers = self._poses, self._attachments
         self._reset(AnimatorSetup())
 
     def _reset(self, setup: AnimatorSetup) -> None:
         self.setup, self._animators = setup, setup.animators
-        self._numbers: list[ScalarProperty] = [
-            n for blend in setup.property_blends for n in blend.own
-        ]
+        self._numbers = [number for blend in setup.property_blends for number in blend.own]
         self.edits = DrivenEdits(self._numbers)
         self.is_playing = bool(setup.blends)
         self._shown: _Blended | None = None
@@ -75,9 +71,8 @@ class AnimatorLayer(Layer):
         pairs = zip(attached, follow, strict=True)
         self._attachments.attach([(item.obj, [spec, _OFFSET]) for item, spec in pairs])
         offsets = self._attachments.identity_offsets()
-        offsets[1 : 2 * len(attached) : 2] = np.reshape(
-            [item.offset for item in attached], (-1, 10)
-        )
+        for index, attachment in enumerate(attached):
+            offsets[2 * index + 1] = attachment.offset
         self._attachments.write(offsets)
 
     def remove(self) -> None:
@@ -119,9 +114,8 @@ class AnimatorLayer(Layer):
                 weights[part.animator].append(by_part[:, [index]])
         indices = np.arange(len(self._numbers))
         offsets[:, bone + indices // 3, LOCATION.start + indices % 3] = np.hstack(columns)
-        ranges = [
-            (w.min(1, initial=1), w.max(1, initial=0)) for w in map(np.hstack, weights.values())
-        ]
+        joined = map(np.hstack, weights.values())
+        ranges = [(each.min(1, initial=1), each.max(1, initial=0)) for each in joined]
         return _Blended(offsets, np.reshape(ranges, (-1, 2, len(seconds))).transpose(2, 0, 1))
 
     def show(self, frame: float) -> None:

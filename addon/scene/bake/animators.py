@@ -1,9 +1,7 @@
 """This module writes the result of animators and tweens as keys."""
 
-from collections.abc import Mapping
-
 import numpy as np
-from bpy.types import ID, Scene
+from bpy.types import Scene
 
 from ...motion.arrays import Bools, Floats
 from ...motion.local_offsets import LOCATION, ROTATION, SCALE
@@ -11,15 +9,11 @@ from ..animators.mixer import Mixer
 from ..animators.model import AnimatorSetup, PoseBlend
 from ..blender import actions, rna
 from ..stored.timeline import Timeline
-from .key_writer import KeyWriter, rotation_curves
+from .key_writer import KeyWriter, Writers, rotation_curves
 
 
 def bake_animators(
-    scene: Scene,
-    setup: AnimatorSetup,
-    timeline: Timeline,
-    frames: Floats,
-    writers: Mapping[ID, KeyWriter],
+    scene: Scene, setup: AnimatorSetup, timeline: Timeline, frames: Floats, writers: Writers
 ) -> None:
     """Key the blended poses and properties. The artist's constraints stay, as they act later."""
     mixer, seconds = Mixer(scene, timeline), timeline.seconds(frames)
@@ -30,9 +24,8 @@ def bake_animators(
         _key_bones(pose_blend, frames, pose, keyed.any(axis=0), writers[pose_blend.obj])
     for blend, columns in zip(setup.property_blends, values, strict=True):
         if blend.mode and (blend.tweens or [part.path for part in blend.parts] != [blend.path]):
-            columns = rotation_curves(
-                blend.mode, rna.to_quaternions(blend.mode, columns), columns[0]
-            )
+            quaternions = rna.to_quaternions(blend.mode, columns)
+            columns = rotation_curves(blend.mode, quaternions, columns[0])
         indices = [number.index for number in blend.own]
         whole = np.tile(rna.numbers_at(blend.owner, blend.path), (len(frames), 1))
         whole[:, indices] = columns

@@ -71,9 +71,8 @@ def bake_job(
         baker = _Baker(settings, stack, result, plan)
         for owner, keys in plan.items():
             bake_record.follow_action_change(owner)
-            new = BakedAction(
-                owner, passes.to_redo(owner, set(keys), chosen), job.name if job.clip else ""
-            )
+            redo = passes.to_redo(owner, set(keys), chosen)
+            new = BakedAction(owner, redo, job.name if job.clip else "")
             undo.callback(new.abandon)
             baker.add(new)
         yield from baker.run(motion, include, tolerance)
@@ -86,10 +85,9 @@ def bake_job(
             new.finish()
     result.seas = sum(bool(sea_modifier.baked_modifiers(sea.obj)) for sea in seas)
     result.warnings += job.seam_warnings(result.seam_degrees)
-    bakes: dict[ID, SlottedAction] = {
-        o: baked for o in scene.objects if (baked := bake_record.active_bake(o))
-    }
-    result.playing = job.clip.actions | bakes if job.clip else {}
+    if job.clip:
+        bakes = {obj: bake_record.active_bake(obj) for obj in scene.objects}
+        result.playing = job.clip.actions | {obj: baked for obj, baked in bakes.items() if baked}
     return result
 
 
@@ -122,23 +120,17 @@ class _Baker:
         """Tell whether an object's motion or its animators stay unbaked. A clip plays alone."""
         if self._result.job.clip or target.kind is Kind.BONE:
             return False
-        writer = self._writers.get(target.owner)
-        return (
-            target.key not in writer.record.rounds if writer else not bake_record.is_baked(target)
-        )
+        if writer := self._writers.get(target.owner):
+            return target.key not in writer.record.rounds
+        return not bake_record.is_baked(target)
 
     def run(self, motion: SceneMotion, include: Filter, tolerance: float | None) -> Work[None]:
-        settings, stack, timeline, result = (
-            self._settings,
-            self._stack,
-            self._timeline,
-            self._result,
-        )
+        settings, stack, result = self._settings, self._stack, self._result
+        timeline = result.job.timeline
         writers = self._writers = {new.owner: KeyWriter(new, timeline.remap) for new in result.new}
         # With the earlier bake's keys gone, the animators can read the artist's own values.
-        animators = (
-            find_animators(settings, include, []) if motion.animators.objects else AnimatorSetup()
-        )
+        has_any = motion.animators.objects
+        animators = find_animators(settings, include, []) if has_any else AnimatorSetup()
         if animators.blends:
             frames = self._spring_frames if motion.rigs else self._frames
             bake_animators(stack.scene, animators, timeline, frames, writers)
@@ -147,26 +139,24 @@ class _Baker:
         # What is left live still moves what is baked.
         live = scene_motion(settings, timeline, self._stays_live)
         live.animators.attachments[:0] = animators.attachments
-        idlers, riders = (
-            motion.idle.idlers + live.idle.idlers,
-            motion.idle.riders + live.idle.riders,
-        )
-        stack.attach(live.animators, replace(motion.idle, idlers=idlers, riders=riders), timeline)
+        idle = replace(motion.idle, idlers=motion.idle.idlers + live.idle.idlers)
+        idle.riders = motion.idle.riders + live.idle.riders
+        stack.attach(live.animators, idle, timeline)
         for obj in motion.idle.movers:
             assert stack.idle.evaluator
             writers[obj].record.start = stack.idle.evaluator.starts[obj].tolist()
 
         numbers = sorted({number for keys in self._plan.values() for number in keys.values()})
         records = {new.owner: new.record for new in result.new}
+        per_pass = _BONES / (len(numbers) or 1)
         rigs_are_same = not motion.animators.objects and all(new.is_simple for new in result.new)
         swings = ObjectSwings([], np.empty((len(self._frames), 0, len(NO_OFFSET))))
         for step, number in enumerate(numbers):
             in_pass = passes.in_pass(self._plan, records, number, self._stays_live)
             rigs = motion.rigs if rigs_are_same else scene_motion(settings, timeline, in_pass).rigs
-            work = bake_bones(stack, rigs, result.job, passes.keyed_in(self._plan, number), writers)
-            swings, seam = yield from part(
-                work, _BONES * step / len(numbers), _BONES * (step + 1) / len(numbers)
-            )
+            keyed = passes.keyed_in(self._plan, number)
+            work = bake_bones(stack, rigs, self._frames, keyed, writers)
+            swings, seam = yield from part(work, step * per_pass, (step + 1) * per_pass)
             result.seam_degrees = max(result.seam_degrees, seam)
             self._mute_baked_inputs()
         yield from part(bake_objects(stack, motion, swings, self._frames, writers), _BONES, 1)

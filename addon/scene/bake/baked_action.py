@@ -2,7 +2,7 @@
 
 from collections.abc import Container
 from contextlib import suppress
-from dataclasses import replace
+from copy import deepcopy
 from math import floor
 
 import bpy
@@ -51,24 +51,15 @@ class BakedAction:
         """Of an earlier bake, keep the keyframes of all targets but those with keys in `redo`."""
         self.owner, self._had_animation_data = owner, owner.animation_data is not None
         self._previous = actions.action_in(owner.animation_data)
-        self._old, self._old_record = (
-            bake_record.active_bake(owner),
-            bake_record.active_record(owner),
-        )
+        self._old = bake_record.active_bake(owner)
+        self._old_record = old = bake_record.active_record(owner)
         self._source = bake_record.unbaked_action(owner, self._previous)
         self._edited = bool(self._old and is_edited(self._old, self._old_record))
-        old = self._old_record
-        self.record = replace(
-            old,
-            rounds={key: number for key, number in old.rounds.items() if key not in redo},
-            values={key: values for key, values in old.values.items() if key not in redo},
-            muted_drivers={
-                key: paths for key, paths in old.muted_drivers.items() if key not in redo
-            },
-            stopped_nla=False,
-            owner=owner.name,
-            clip=clip or old.clip,
-        )
+        self.record = record = deepcopy(old)
+        record.stopped_nla, record.owner, record.clip = False, owner.name, clip or old.clip
+        for key in redo:
+            for table in (record.rounds, record.values, record.muted_drivers):
+                table.pop(key, None)
         if not self._old:
             self.record.source_slot = actions.slot_name(self._source)
             self.record.had_animation_data = self._had_animation_data
@@ -107,16 +98,14 @@ class BakedAction:
         if not (strips or (data.use_nla and is_mixed)):
             return
         ends = [end / remap for strip in strips for end in (strip.frame_start, strip.frame_end)]
-        frames = merged(
-            frames, np.arange(floor(min([*ends, frames[0]])), max([*ends, frames[-1]]) + 1)
-        )
+        ends += [frames[0], frames[-1]]
+        frames = merged(frames, np.arange(floor(min(ends)), max(ends) + 1))
         playing = actions.actions_of(owner, playing=True)
         channels = {(fc.data_path, fc.array_index) for item in playing for fc in item.curves}
         paths = sorted({path for path, _ in channels})
         paths = [path for path in paths if not isinstance(rna.get_value(owner, path), str | None)]
-        samples = finish(
-            sample(scene, SceneSamples(frames, properties=[(owner, p) for p in paths]))
-        )
+        samples = SceneSamples(frames, properties=[(owner, path) for path in paths])
+        finish(sample(scene, samples))
         for path in paths:
             for index, values in enumerate(samples.values(owner, path).T):
                 if (path, index) in channels:
@@ -147,15 +136,10 @@ class BakedAction:
     def _replace_unassigned(self, action: Action) -> list[str]:
         """Remove a bake that is not playing, if it is of the same source or clip as this one."""
         record, source = bake_record.read(self.owner, action), self._source and self._source.action
-        is_ours = record.owner == self.owner.name or (
-            source and record.owner not in bpy.data.objects
-        )
-        is_same = (
-            bake_record.source_action(action) == source
-            if source
-            else record.clip == self.record.clip != ""
-        )
-        if action.library or not (is_ours and is_same):
+        is_orphan = source and record.owner not in bpy.data.objects
+        is_same_clip = record.clip == self.record.clip != ""
+        is_same = bake_record.source_action(action) == source if source else is_same_clip
+        if action.library or not (is_same and (record.owner == self.owner.name or is_orphan)):
             return []
         edited = is_edited(actions.slots_of(action)[0], record)
         if self.record.clip and not edited:  # Its users get the new bake of the clip.

@@ -1,27 +1,23 @@
 """This module simulates rigs for a bake, and keys their bones."""
 
-from collections.abc import Container, Mapping
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
-from bpy.types import ID
 
 from ...motion.arrays import Floats
 from ...motion.local_offsets import (
-    LOCATION,
     NO_OFFSET,
     ROTATION,
-    SCALE,
     changed_components,
     with_offsets,
 )
 from ...progress import Work
-from ..clips.clip_jobs import ClipJob
 from ..pipeline.motion_stack import MotionStack
 from ..pipeline.simulate import simulate, start_run
 from ..springs.model import Rig, Spring
 from ..stored.targets import Target
-from .key_writer import KeyWriter, rotation_curves
+from .key_writer import Writers, rotation_curves
 
 
 class ObjectSwings(NamedTuple):
@@ -32,20 +28,15 @@ class ObjectSwings(NamedTuple):
 
 
 def bake_bones(
-    stack: MotionStack,
-    rigs: list[Rig],
-    job: ClipJob,
-    keyed: Container[Target],
-    writers: Mapping[ID, KeyWriter],
+    stack: MotionStack, rigs: list[Rig], frames: Floats, keyed: Container[Target], writers: Writers
 ) -> Work[tuple[ObjectSwings, float]]:
     """Simulate rigs and key those of their bones that are in `keyed`.
 
     Return the swing of the objects, which are keyed later, and the degrees that closed the loop.
     """
-    frames = job.frames
     if not rigs:
         return ObjectSwings([], np.empty((len(frames), 0, len(NO_OFFSET)))), 0
-    run = start_run(stack, rigs, job.timeline, frames, with_channels=True)
+    run = start_run(stack, rigs, frames, with_channels=True)
     members, bones = run.batch.members, run.batch.bones
     poses, first_eulers, object_offsets = [], [], []
     changes = np.zeros((len(members), len(NO_OFFSET)), bool)
@@ -63,12 +54,7 @@ def bake_bones(
         indices = np.flatnonzero((bones.modes == mode) & is_keyed)
         curves = rotation_curves(mode, local[:, indices, ROTATION], first_eulers[0][indices])
         for index, curve in zip(indices, curves.swapaxes(0, 1), strict=True):
-            spring, moves, scales = (
-                members[index],
-                *(any(changes[index, p]) for p in (LOCATION, SCALE)),
-            )
-            writers[spring.obj].transform(
-                spring.bone, frames, local[:, index], curve, moves, scales, spring.locks
-            )
+            obj, bone = members[index].obj, members[index].bone
+            writers[obj].transform(bone, frames, local[:, index], curve, changes[index])
     objects = [spring for spring in members if not spring.bone]
     return ObjectSwings(objects, np.concatenate(object_offsets)), run.seam_degrees

@@ -9,9 +9,8 @@ from .baked_action import discard, is_edited, refuse_tweak_mode
 
 
 def has_bake(scene: Scene) -> bool:
-    return bool(bake_record.baked_owners(scene)) or any(
-        map(sea_modifier.baked_modifiers, scene.objects)
-    )
+    has_baked_sea = any(map(sea_modifier.baked_modifiers, scene.objects))
+    return has_baked_sea or bool(bake_record.baked_owners(scene))
 
 
 def clear_bake(scene: Scene) -> list[str]:

@@ -1,12 +1,11 @@
 """This module drops the baked keys that a tolerance allows."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from bpy.types import ID, Scene
+from bpy.types import Scene
 
 from ...motion import rotations
 from ...motion.arrays import Floats, inverse, norm
@@ -18,7 +17,7 @@ from ..blender.hierarchy import ObjectOrBone, object_and_bones, walk_up
 from ..blender.user_constraints import UserConstraints
 from ..sampling.sampler import sample
 from ..sampling.scene_samples import SceneSamples
-from .key_writer import KeyWriter
+from .key_writer import Writers
 
 
 def _with_descendants(scene: Scene, moved: set[ObjectOrBone]) -> list[ObjectOrBone]:
@@ -63,13 +62,12 @@ def _quaternion_curves(mode: str, values: Floats) -> Floats:
 
 
 def reduce_baked_keys(
-    scene: Scene, writers: Mapping[ID, KeyWriter], frames: Floats, tolerance: float | None
+    scene: Scene, writers: Writers, frames: Floats, tolerance: float | None
 ) -> float:
     """Rewrite the baked transform channels with fewer keys, and return the fraction left."""
     exact = _constraint_inputs(scene)
-    written = {
-        key: c for w in writers.values() for key, c in w.written.items() if key[0] not in exact
-    }
+    channels = (pair for writer in writers.values() for pair in writer.written.items())
+    written = {(item, path): channel for (item, path), channel in channels if item not in exact}
     items = _with_descendants(scene, {item for item, _ in written})
     if not items or len(frames) < 3:
         return 1
@@ -99,8 +97,7 @@ def reduce_baked_keys(
     for ((path, _), group), masks in zip(groups.items(), kept, strict=True):
         for (item, values), mask in zip(group.items(), masks.T, strict=True):
             writer, full_path = writers[item.obj], actions.bone_path(item.bone) + path
+            kept_frames = frames[mask] * writer.remap
             for index in written[item, path].indices:
-                writer.baked.write(
-                    full_path, index, frames[mask] * writer.remap, values[mask, index]
-                )
+                writer.baked.write(full_path, index, kept_frames, values[mask, index])
     return float(np.hstack(kept).mean()) if kept else 1

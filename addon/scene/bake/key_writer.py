@@ -1,17 +1,18 @@
 """This module writes local transforms as keys on the channels of a bone or an object."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple, cast
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import ID, Object, PoseBone
 
 from ...motion import rotations
-from ...motion.arrays import Floats
+from ...motion.arrays import Bools, Floats
 from ...motion.local_offsets import LOCATION, SCALE
 from ..blender import actions, rna
 from ..blender.hierarchy import ObjectOrBone
 from ..blender.user_constraints import UserConstraints
+from ..springs.collect import locks_of
 from .baked_action import BakedAction
 
 
@@ -64,9 +65,8 @@ class KeyWriter:
         indices, full_path = list(indices), actions.bone_path(bone) + path
         self._record_value(bone, path, indices)
         if rna.CHANNEL_WIDTHS.get(path) == values.shape[1] and isinstance(self._owner, Object):
-            self.written[ObjectOrBone(self._owner, bone), path] = WrittenChannel(
-                frames, values, indices
-            )
+            item = ObjectOrBone(self._owner, bone)
+            self.written[item, path] = WrittenChannel(frames, values, indices)
         if full_path in self._paths:
             for index in indices:
                 self.baked.write(full_path, index, frames * self.remap, values[:, index])
@@ -78,19 +78,12 @@ class KeyWriter:
                 self.record.muted_drivers.setdefault(bone, []).append((path, index))
 
     def transform(
-        self,
-        bone: str,
-        frames: Floats,
-        local: Floats,
-        rotation: Floats,
-        moves: bool,
-        scales: bool,
-        locks: Iterable[bool] = (),
+        self, bone: str, frames: Floats, local: Floats, rotation: Floats, changes: Bools
     ) -> None:
         """Key packed transforms (frames, 10), whose `rotation` is already in the owner's mode.
 
-        Location and scale get keys only if the motion `moves` or `scales`. Where the keys take in
-        the artist's constraints, the action switches those off.
+        Location and scale get keys only if `changes` (10,) marks one of their numbers. Where the
+        keys take in the artist's constraints, the action switches those off.
         """
         owner = ObjectOrBone(cast(Object, self._owner), bone).owner
         constraints = self._constraints.active(owner)
@@ -102,10 +95,14 @@ class KeyWriter:
                     index = owner.constraints.find(constraint.name)
                     self.record.constraints.setdefault(bone, {})[path] = index
 
-        locked = {index for index, lock in enumerate(locks) if lock and not constraints}
+        locks = locks_of(owner) if isinstance(owner, PoseBone) and not constraints else ()
+        locked = {index for index, is_locked in enumerate(locks) if is_locked}
         free = [index for index in range(rotation.shape[1]) if index not in locked]
         self.write(bone, rna.rotation_channel(owner.rotation_mode), frames, rotation, free)
-        if moves or constraints:
+        if changes[LOCATION].any() or constraints:
             self.write(bone, "location", frames, local[:, LOCATION], range(3))
-        if scales or constraints:
+        if changes[SCALE].any() or constraints:
             self.write(bone, "scale", frames, local[:, SCALE], range(3))
+
+
+Writers = Mapping[ID, KeyWriter]

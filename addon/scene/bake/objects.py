@@ -1,14 +1,14 @@
 """This module bakes the transforms of objects, from where the motion stack shows them."""
 
-from collections.abc import Mapping
+from collections import defaultdict
 
 import bpy
 import numpy as np
-from bpy.types import ID, Object
+from bpy.types import Object
 
 from ...motion import rotations
-from ...motion.arrays import Floats, inverse
-from ...motion.local_offsets import LOCATION, SCALE, changed_components
+from ...motion.arrays import Bools, Floats, inverse
+from ...motion.local_offsets import LOCATION, NO_OFFSET, changed_components
 from ...progress import Work
 from ..blender import rna, temp_data
 from ..pipeline.motion_stack import MotionStack
@@ -16,10 +16,11 @@ from ..pipeline.scene_motion import SceneMotion
 from ..sampling.sampler import sample
 from ..sampling.scene_samples import SceneSamples
 from .bones import ObjectSwings
-from .key_writer import KeyWriter, rotation_curves
+from .key_writer import Writers, rotation_curves
 
 _PARENTING = ("parent", "parent_type", "parent_bone", "parent_vertices", "matrix_parent_inverse")
 _DELTAS = ("delta_location", "delta_rotation_quaternion", "delta_rotation_euler", "delta_scale")
+_PATHS = (*_DELTAS, "rotation_euler", "scale")
 
 
 def _parent_space(obj: Object) -> Object:
@@ -31,35 +32,29 @@ def _parent_space(obj: Object) -> Object:
 
 
 def bake_objects(
-    stack: MotionStack,
-    motion: SceneMotion,
-    swings: ObjectSwings,
-    frames: Floats,
-    writers: Mapping[ID, KeyWriter],
+    stack: MotionStack, motion: SceneMotion, swings: ObjectSwings, frames: Floats, writers: Writers
 ) -> Work[None]:
     """Key the objects that idle, ride, are attached or swing."""
-    moves = {
-        i.obj: i.settings["kind"] == "float" or any(i.settings["pivot"]) for i in motion.idle.idlers
-    }
-    moves |= {rider.obj: True for rider in motion.idle.riders}
-    moves |= {attachment.obj: True for attachment in motion.animators.attachments}
-    scaled = {attachment.obj for attachment in motion.animators.attachments}
-    for spring, changes in zip(swings.springs, changed_components(swings.offsets), strict=True):
-        moves[spring.obj] = moves.get(spring.obj, False) or any(changes[LOCATION])
-        scaled |= {spring.obj} if any(changes[SCALE]) else set()
-    if not (objects := list(moves)):
+    changes: dict[Object, Bools] = defaultdict(lambda: np.zeros(len(NO_OFFSET), bool))
+    for idler in motion.idle.idlers:
+        moves = idler.settings["kind"] == "float" or any(idler.settings["pivot"])
+        changes[idler.obj][LOCATION] = moves
+    for rider in motion.idle.riders:
+        changes[rider.obj][LOCATION] = True
+    for attachment in motion.animators.attachments:
+        changes[attachment.obj][:] = True
+    for spring, changed in zip(swings.springs, changed_components(swings.offsets), strict=True):
+        changes[spring.obj] |= changed
+    if not (objects := list(changes)):
         return
 
     stack.prepare(frames)
     stack.springs.load(swings.springs, frames, swings.offsets)
     spaces = {obj: _parent_space(obj) for obj in objects if obj.parent}
     try:
-        properties = [
-            (obj, path) for obj in objects for path in (*_DELTAS, "rotation_euler", "scale")
-        ]
-        samples = SceneSamples(
-            frames, [*objects, *spaces.values()], (), properties, spaces.values()
-        )
+        properties = [(obj, path) for obj in objects for path in _PATHS]
+        empties = list(spaces.values())
+        samples = SceneSamples(frames, objects + empties, properties=properties, whole=empties)
         yield from sample(stack.scene, samples, [*stack.layers_for(objects), stack.springs])
         parent_worlds = {obj: samples.world(space) for obj, space in spaces.items()}
     finally:
@@ -69,10 +64,9 @@ def bake_objects(
         matrices = inverse(parent_worlds.get(obj, np.eye(4))) @ worlds
         location, quaternions, scale = _without_deltas(obj, matrices, samples)
         local = np.concatenate([location, quaternions, scale], axis=-1)
-        curves = rotation_curves(
-            obj.rotation_mode, quaternions, samples.values(obj, "rotation_euler")[0]
-        )
-        writers[obj].transform("", frames, local, curves, moves[obj], obj in scaled)
+        first_euler = samples.values(obj, "rotation_euler")[0]
+        curves = rotation_curves(obj.rotation_mode, quaternions, first_euler)
+        writers[obj].transform("", frames, local, curves, changes[obj])
 
 
 def _without_deltas(
@@ -80,9 +74,8 @@ def _without_deltas(
 ) -> tuple[Floats, Floats, Floats]:
     """Split an object's local matrices into channels, less what its delta transforms add."""
     delta_scale = samples.values(obj, "delta_scale")
-    location, quaternions, scale = rotations.decompose(
-        matrices, samples.values(obj, "scale")[0] * delta_scale
-    )
+    signs = samples.values(obj, "scale")[0] * delta_scale
+    location, quaternions, scale = rotations.decompose(matrices, signs)
     if (mode := obj.rotation_mode) != "AXIS_ANGLE":
         delta = rna.to_quaternions(mode, samples.values(obj, f"delta_{rna.rotation_channel(mode)}"))
         quaternions = rotations.multiply(rotations.conjugate(delta), quaternions)

@@ -66,17 +66,15 @@ def _may_be_off(owner: ID, chosen: Filter) -> set[str]:
     keys = {_ANIMATORS}
     if isinstance(obj := owner, Object):
         keys |= {bone.name for bone in stored.spring_bones(obj) if not bone.swaykit_enabled}
-        moves = (
-            obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_base_name or obj.swaykit_attach
-        )
-        keys |= {_OBJECT} if moves or instanced_root(obj) else set()
+        moves = obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_base_name
+        keys |= {_OBJECT} if moves or obj.swaykit_attach or instanced_root(obj) else set()
     return {key for key in keys if chosen(Target.of(owner, key))}
 
 
 def keyed_in(plan: Passes, number: int) -> set[Target]:
     """Return the targets that get their keyframes in one pass."""
     return {
-        Target.of(owner, key) for owner in plan for key, n in plan[owner].items() if n == number
+        Target.of(owner, key) for owner in plan for key in plan[owner] if plan[owner][key] == number
     }
 
 

@@ -180,10 +180,8 @@ def _modifier_settings(modifier: FModifier) -> Iterator[tuple[str, object]]:
 
 def playing_curves(slotted: SlottedAction | None) -> dict[tuple[str, int], FCurve]:
     """Return the F-curves that have keys and are not muted, by data path and index."""
-    curves = slotted.curves if slotted else ()
-    return {
-        (fc.data_path, fc.array_index): fc for fc in curves if fc.keyframe_points and not fc.mute
-    }
+    curves = (curve for curve in slotted.curves if not curve.mute) if slotted else ()
+    return {(fc.data_path, fc.array_index): fc for fc in curves if fc.keyframe_points}
 
 
 def action_in(user: AnimData | NlaStrip | None) -> SlottedAction | None:
@@ -248,18 +246,13 @@ def strips_of(owner: ID, *, playing: bool = False) -> list[NlaStrip]:
 
 def actions_of(owner: ID, *, playing: bool = False) -> list[SlottedAction]:
     """Return a data-block's active action, and then the actions in its NLA strips."""
-    users: list[AnimData | NlaStrip | None] = [
-        owner.animation_data,
-        *strips_of(owner, playing=playing),
-    ]
-    return [slotted for user in users if (slotted := action_in(user))]
+    strips = map(action_in, strips_of(owner, playing=playing))
+    return list(filter(None, (action_in(owner.animation_data), *strips)))
 
 
 def is_our_driver(curve: FCurve) -> bool:
-    driver = curve.driver
-    return (
-        driver.variables.keys() == [OUR_VARIABLE] and driver.type == "SUM" and not driver.expression
-    )
+    has_our_variable = curve.driver.variables.keys() == [OUR_VARIABLE]
+    return has_our_variable and curve.driver.type == "SUM" and not curve.driver.expression
 
 
 def drivers_of(owner: ID) -> list[FCurve]:

@@ -85,12 +85,9 @@ def all_blocks_of(objects: Iterable[Object]) -> list[ID]:
     """
     used_by = defaultdict(list)
     for block, users in bpy.data.user_map().items():
-        for user in (
-            users
-            if hasattr(block, "animation_data") and not isinstance(block, Object | Scene)
-            else ()
-        ):
-            used_by[user].append(block)
+        if hasattr(block, "animation_data") and not isinstance(block, Object | Scene):
+            for user in users:
+                used_by[user].append(block)
     blocks = blocks_of(objects)
     for block in blocks:
         blocks += used_by.pop(block, ())

@@ -7,7 +7,6 @@ the motion exactly, in renders too, while the artist's channels are never writte
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from enum import Enum
-from functools import partial
 from typing import Any
 
 import bpy
@@ -70,21 +69,17 @@ def purpose_of(constraint: Constraint) -> Purpose | None:
     # helper rig, except for the first of an attachment's two.
     if purpose := _PURPOSES_BY_NAME.get(constraint.name.partition(".")[0]):
         for item in constraint.id_data.constraints if purpose is Purpose.ATTACH else [constraint]:
-            if (
-                item.name.startswith(purpose.value)
-                and not item.space_subtarget
-                and follows_helper(item)
-            ):
+            is_unmarked = item.name.startswith(purpose.value) and not item.space_subtarget
+            if is_unmarked and follows_helper(item):
                 return purpose
     return None
 
 
 def follows_helper(constraint: Constraint) -> bool:
     """Tell whether a constraint targets a helper rig, or a numbered bone of one that is gone."""
-    target = getattr(constraint, "target", None)
-    return (
-        temp_data.is_temporary(target) if target else getattr(constraint, "subtarget", "").isdigit()
-    )
+    if target := getattr(constraint, "target", None):
+        return temp_data.is_temporary(target)
+    return getattr(constraint, "subtarget", "").isdigit()
 
 
 def artists_constraints(owner: Constrainable) -> list[Constraint]:
@@ -113,18 +108,13 @@ def _new_armature(bone_count: int) -> Object:
         scene.collection.objects.link(obj)
         view_layer = scene.view_layers[0]
         view_layer.objects.active = obj
-        override = partial(
-            bpy.context.temp_override,
-            scene=scene,
-            view_layer=view_layer,
-            active_object=obj,
-            object=obj,
-        )
-        with override(edit_object=None):
+        context: Any = {"scene": scene, "view_layer": view_layer, "object": obj}
+        context["active_object"] = obj
+        with bpy.context.temp_override(**context, edit_object=None):
             bpy.ops.object.mode_set(mode="EDIT")
         for index in range(bone_count):
             data.edit_bones.new(str(index)).tail = (0, 1, 0)
-        with override(edit_object=obj):
+        with bpy.context.temp_override(**context, edit_object=obj):
             bpy.ops.object.mode_set(mode="OBJECT")
     return obj
 
@@ -176,10 +166,9 @@ class HelperRig:
     def _constrain(self, owner: Constrainable, specs: Sequence[ConstraintSpec]) -> None:
         """Reuse the owner's constraints if they are of the right types and in the right place."""
         purpose, is_first = self._purpose, self._purpose in _FIRST_IN_STACK
-        is_last = purpose is Purpose.SPRING
-        stack = [
-            item for item in owner.constraints if is_last or purpose_of(item) in (None, purpose)
-        ]
+        stack = list(owner.constraints)
+        if purpose is not Purpose.SPRING:  # Other helpers' constraints may come before or after.
+            stack = [item for item in stack if purpose_of(item) in (None, purpose)]
         ours = [item for item in stack if purpose_of(item) is purpose]
         in_place = stack[: len(ours)] if is_first else stack[len(stack) - len(ours) :]
         if ours != in_place or [item.type for item in ours] != [spec.type for spec in specs]:
@@ -205,10 +194,8 @@ class HelperRig:
 
         Unlike an assignment this tags nothing and notifies nobody, so a render's thread may do it.
         """
-        stack = owner.constraints
-        values = [
-            influence if purpose_of(item) is self._purpose else item.influence for item in stack
-        ]
+        stack, purpose = owner.constraints, self._purpose
+        values = [influence if purpose_of(item) is purpose else item.influence for item in stack]
         stack.foreach_set("influence", values)
 
     def identity_offsets(self) -> Floats32:

@@ -38,9 +38,8 @@ class UserConstraints:
     def animated_paths(self, owner: ID) -> set[str]:
         """Return the data paths that keys, drivers, animators or tweens change. It is cached."""
         if owner not in self._paths:
-            self._paths[owner] = actions.animated_paths(owner) | self._blended_paths.get(
-                owner, set()
-            )
+            blended = self._blended_paths.get(owner, set())
+            self._paths[owner] = actions.animated_paths(owner) | blended
         return self._paths[owner]
 
     def is_animated(self, constraint: Constraint, *names: str) -> bool:

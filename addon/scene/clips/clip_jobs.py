@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -122,18 +121,13 @@ def _moving_count(settings: MotionSettings) -> int:
     return sum(bones) + sum(map(_is_moved, settings.objects))
 
 
-def plan(
-    settings: MotionSettings, options: Options, *, plain_library: bool = False
-) -> list[ClipJob]:
+def plan(settings: MotionSettings, options: Options, plain_library: bool = False) -> list[ClipJob]:
     """Return a job for each clip that the options choose, or else one for the timeline.
 
     With `plain_library`, a file that has clips and no Swaykit settings gives all its clips.
     """
-    scene = settings.scene
-    timeline, clip_settings = (
-        timeline_of(scene),
-        defaultdict(partial(defaults, CLIP), stored.clip_settings(scene)),
-    )
+    scene, timeline = settings.scene, timeline_of(settings.scene)
+    clip_settings = defaultdict(lambda: defaults(CLIP), stored.clip_settings(scene))
     clips = clip_library.find(scene, options.actions) if options.actions else []
     is_plain = plain_library and not clips and not any(map(stored.has_settings, settings.objects))
     library = clip_library.all_clips(scene).values() if options.all_actions or is_plain else ()

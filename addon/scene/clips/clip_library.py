@@ -32,9 +32,8 @@ def _clip_name(owner: ID, slotted: SlottedAction) -> str:
     """Name a clip. Before slots, the glTF importer splits one into actions like "Jump_Armature"."""
     name, data = slotted.action.name, owner.animation_data
     for track in data.nla_tracks if data and not actions.HAS_SLOTS else ():
-        if name.startswith(track.name + "_") and any(
-            s.action == slotted.action for s in track.strips
-        ):
+        has_it = any(strip.action == slotted.action for strip in track.strips)
+        if has_it and name.startswith(track.name + "_"):
             return track.name
     return name
 
@@ -78,9 +77,7 @@ def all_clips(scene: Scene) -> dict[str, Clip]:
 def find(scene: Scene, names: Sequence[str]) -> list[Clip]:
     """Return the clips that have these names, or whose actions do. Refuse any other name."""
     clips = all_clips(scene)
-    by_action = {
-        item.action.name: clip for clip in clips.values() for item in clip.actions.values()
-    }
+    by_action = {s.action.name: clip for clip in clips.values() for s in clip.actions.values()}
     chosen, faults = [], []
     for name in dict.fromkeys(names):
         if clip := clips.get(name) or by_action.get(name):

@@ -79,9 +79,8 @@ def _with_idle_clip(
         return jobs
 
     def is_ambient(target: Target) -> bool:
-        return no_animators(target) and target.owner in (
-            ambient if target.kind is Kind.OBJECT else carried
-        )
+        owners = ambient if target.kind is Kind.OBJECT else carried
+        return no_animators(target) and target.owner in owners
 
     common = None if preview.loops else periods.common(idle.periods)
     timeline = _lasting(preview, common, loop=options.loop is not False) if common else preview

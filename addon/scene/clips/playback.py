@@ -51,9 +51,8 @@ def playing(scene: Scene, clip: Clip | None) -> Iterator[None]:
                 if (data := owner.animation_data) is None:
                     stack.callback(_remove_animation, owner)
                 elif data.use_tweak_mode:
-                    raise SwaykitError(
-                        f'"{owner.name}": leave the NLA\'s Tweak Mode to export clips'
-                    )
+                    text = "leave the NLA's Tweak Mode to export clips"
+                    raise SwaykitError(f'"{owner.name}": {text}')
                 else:
                     stack.callback(_switch_back, owner, actions.action_in(data), data.use_nla)
             for owner in dict.fromkeys([*animated, *clip.actions]):

@@ -59,8 +59,8 @@ def morph_paths(obj: Object) -> list[str]:
     return [key.path_from_id("value") for key in shapes if not key.mute and key != key.relative_key]
 
 
-def _moves_without_swaykit(obj: Object, parent: Object | None) -> bool:
-    """Tell whether an object can move relative to the object that is written as its parent."""
+def _can_move(obj: Object, parent: Object | None) -> bool:
+    """Tell whether an object can move without Swaykit, relative to its written parent."""
     on_geometry = obj.parent and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE")
     is_animated = obj.animation_data or obj.constraints or obj.rigid_body
     return bool(obj.parent != parent or is_animated or on_geometry)
@@ -84,10 +84,8 @@ def sample_clip(
     frames, timeline, blended = job.frames, job.timeline, motion.animators.paths()
     moved = {*motion.idle.movers, *motion.animators.objects}
     moved |= {spring.obj for spring in motion.springs if not spring.bone}
-    pairs = subjects.parents.items()
-    movers = {
-        obj: above for obj, above in pairs if obj in moved or _moves_without_swaykit(obj, above)
-    }
+    moved |= {obj for obj, above in subjects.parents.items() if _can_move(obj, above)}
+    movers = {obj: above for obj, above in subjects.parents.items() if obj in moved}
     morphs = {
         obj: (keys, paths)
         for obj in subjects.parents
@@ -96,16 +94,14 @@ def sample_clip(
     }
     objects = list(dict.fromkeys([*movers, *filter(None, movers.values()), *subjects.armatures]))
     free = dict.fromkeys(_free_idlers(motion, objects, list(morphs)))
-    properties = [
-        *subjects.properties,
-        *((k, path) for k, paths in morphs.values() for path in paths),
-    ]
+    shapes = [(keys, path) for keys, paths in morphs.values() for path in paths]
+    properties = [*subjects.properties, *shapes]
 
     with temporary_stack(scene) as stack:
         stack.attach(motion.animators, motion.idle, timeline, unshown=free)
         seam_degrees, solving = 0.0, _SOLVING if motion.rigs else 0
         if motion.rigs:
-            run, values = start_run(stack, motion.rigs, timeline, frames), list[Floats32]()
+            run, values = start_run(stack, motion.rigs, frames), list[Floats32]()
             for fraction, chunk in simulate(stack, run, frames):
                 values += [run.batch.helper_values(chunk.samples, chunk.offsets)] if chunk else []
                 yield solving * fraction
@@ -121,6 +117,5 @@ def sample_clip(
             samples.worlds |= zip(free, worlds.swapaxes(0, 1), strict=True)
     shape_keys = {obj: samples.values(keys, *paths) for obj, (keys, paths) in morphs.items()}
     seas = motion.idle.seas if job.has_sea else []
-    return SampledClip(
-        job.name, timeline.seconds(frames), samples, list(movers), shape_keys, seas, seam_degrees
-    )
+    seconds = timeline.seconds(frames)
+    return SampledClip(job.name, seconds, samples, list(movers), shape_keys, seas, seam_degrees)

@@ -114,10 +114,8 @@ class IdleSettings:
 
     def __init__(self, scene: Scene, objects: list[Object]) -> None:
         self._scene = scene
-        by_collection = {stored.instanced_by(obj): obj for obj in objects}
-        self._roots = {
-            source: instanced_root(obj) for source, obj in by_collection.items() if source
-        }
+        sources = {source: obj for obj in objects if (source := stored.instanced_by(obj))}
+        self._roots = {source: instanced_root(obj) for source, obj in sources.items()}
         self.templates = set(filter(None, self._roots.values()))
         self.instanced = {obj: source for source in self._roots for obj in source.all_objects}
         """This maps each object that is shown through instances to its collection."""
@@ -126,9 +124,9 @@ class IdleSettings:
         self._checked: dict[bpy_struct, tuple[Values, list[str]]] = {}
         self._motions = {obj: values for obj in objects if (values := self._read_motion(obj))}
         self._bases = {obj: base for obj in objects if (base := self._read_base(obj))}
-        self._waves = {
-            obj: waves for obj in objects if (waves := self._read_waves(obj)) is not None
-        }
+        self._waves: dict[Object, tuple[Values, ...]] = {}
+        for obj in objects:
+            self._read_waves(obj)
 
     def _read_motion(self, obj: Object) -> Values | None:
         collection = stored.instanced_by(obj)
@@ -144,9 +142,7 @@ class IdleSettings:
             values = stored.motion_in(holder)
             _, faults = self._checked[holder] = values, faults_in(values, IDLE)
         if faults:
-            self.motion_faults[obj] += [
-                Problem(obj.name, None, text, fix="values") for text in faults
-            ]
+            self.motion_faults[obj] += [Problem(obj.name, None, t, fix="values") for t in faults]
             return None
         if source == obj or collection is None:
             return values
@@ -160,29 +156,26 @@ class IdleSettings:
             return None
         if base is None or self._motions.get(base, {}).get("kind") != "float":
             is_in_scene = base and self._scene.objects.get(base.name) == base
-            others = (item for item in self._motions.items() if item[0] != obj)
-            floats = list_floats(
-                [other.name for other, values in others if values["kind"] == "float"]
-            )
-            fault = f"{'does not float' if is_in_scene else 'is not in this scene'}; {floats}"
+            floats = [o.name for o, values in self._motions.items() if values["kind"] == "float"]
+            listed = list_floats([other for other in floats if other != obj.name])
+            fault = f"{'does not float' if is_in_scene else 'is not in this scene'}; {listed}"
         elif obj in lineage(base, stored.base_of):
             fault = "is carried by its own rider"
         else:
             is_afloat = self._motions[base]["enabled"] and not is_hidden(base, self._scene)
             return base if is_afloat else None
-        self.motion_faults[obj].append(
-            Problem(obj.name, None, f'base: "{name}" {fault}', fix="base")
-        )
+        text = f'base: "{name}" {fault}'
+        self.motion_faults[obj].append(Problem(obj.name, None, text, fix="base"))
         return None
 
-    def _read_waves(self, obj: Object) -> tuple[Values, ...] | None:
+    def _read_waves(self, obj: Object) -> None:
         waves = stored.waves_of(obj)
         numbered = enumerate(waves or (), 1)
         faults = [f"wave {n}: {fault}" for n, wave in numbered for fault in faults_in(wave, WAVE)]
         if waves and len(waves) > MAX_WAVES:
             faults.append(f"has {len(waves)} waves, and the most is {MAX_WAVES}")
         self.sea_faults[obj] += [Problem(obj.name, None, text) for text in faults]
-        return None if faults else waves
+        self._waves |= {} if faults or waves is None else {obj: waves}
 
     def setup(
         self, timeline: Timeline, movers: Iterable[Object], seas: Iterable[Object], reduced: bool
@@ -206,16 +199,11 @@ class IdleSettings:
             for given, played in zip(self._waves[sea.obj], sea.waves, strict=False)
         ]
         pairs += [(idler.obj, self._motions[idler.obj], idler.settings) for idler in setup.idlers]
-        text = "periodSeconds {periodSeconds:g} plays as {0:.4g}, to close the {1:.4g} s loop"
+        text = f"periodSeconds {{:g}} plays as {{:.4g}}, to close the {timeline.length:.4g} s loop"
         return [
-            Problem(
-                obj.name,
-                None,
-                text.format(played["periodSeconds"], timeline.length, **given),
-                False,
-            )
-            for obj, given, played in pairs
-            if played != given
+            Problem(obj.name, None, text.format(old["periodSeconds"], new["periodSeconds"]), False)
+            for obj, old, new in pairs
+            if old != new
         ]
 
     def instance_warnings(self) -> list[Problem]:

@@ -13,7 +13,7 @@ from ...motion.idle import riders
 from ...motion.idle.oscillation import IdleMotions
 from ...motion.idle.waves import WaveResponse, Waves
 from ..blender.hierarchy import lineage
-from ..sampling.sampler import Layer
+from ..sampling.sampler import Layers
 from ..stored import bake_record
 from ..stored import settings as stored
 from ..stored.targets import Kind
@@ -46,9 +46,7 @@ def _indices(objects: Iterable[Object | None], among: Sequence[Object]) -> Ints:
 class IdleEvaluator:
     """An `IdleEvaluator` gives the idle motion of a setup, at frames that `rests` has prepared."""
 
-    def __init__(
-        self, scene: Scene, setup: IdleSetup, timeline: Timeline, below: Sequence[Layer]
-    ) -> None:
+    def __init__(self, scene: Scene, setup: IdleSetup, timeline: Timeline, below: Layers) -> None:
         """Sample the first frame with the layers `below` shown, and assign floats to seas."""
         self.setup, self.timeline, start = setup, timeline, timeline.start
         self._idlers = idlers = [idler.obj for idler in setup.idlers]
@@ -90,11 +88,8 @@ class IdleEvaluator:
         def start(obj: Object) -> Floats | list[list[float]]:
             """Return the first matrix. A baked float's keys hold its motion, so ask its record."""
             record = bake_record.active_record(obj)
-            return (
-                record.start
-                if Kind.OBJECT.value in record.rounds and record.start
-                else self.starts[obj]
-            )
+            is_baked = Kind.OBJECT.value in record.rounds and record.start
+            return record.start if is_baked else self.starts[obj]
 
         inverses = [obj.matrix_parent_inverse if obj.parent else np.eye(4) for obj in objects]
         return riders.RiderHierarchy(
@@ -114,9 +109,8 @@ class IdleEvaluator:
             causes[rider.obj.session_uid] = [rider.base.session_uid]
         for idler, seed in zip(self.setup.idlers, self.motions.seeds, strict=True):
             sea = self.assignments[idler.obj].sea if idler.obj in self.assignments else None
-            causes.setdefault(idler.obj.session_uid, []).append(
-                (idler.settings, seed, sea and sea.waves)
-            )
+            cause = idler.settings, seed, sea and sea.waves
+            causes.setdefault(idler.obj.session_uid, []).append(cause)
         return causes
 
     def worlds(self, objects: list[Object], frames: Floats) -> Floats32:
@@ -135,10 +129,8 @@ class IdleEvaluator:
         seconds, worlds = self.timeline.seconds(frame), self.rests.at(frame)
         rises, quaternions = self.motions.at(seconds)
         if self._responses[0] is not worlds:  # They are the same array while nothing is keyed.
-            self._responses = (
-                worlds,
-                [WaveResponse(sea, worlds[rows]) for sea, _, rows in self._afloat],
-            )
+            responses = [WaveResponse(sea, worlds[rows]) for sea, _, rows in self._afloat]
+            self._responses = worlds, responses
         for response, (_, floats, _) in zip(self._responses[1], self._afloat, strict=True):
             heights, tilts = response.at(seconds)
             rises[floats] += heights

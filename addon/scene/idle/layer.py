@@ -1,6 +1,6 @@
 """This module shows idle motion and rides on their objects, through a helper rig."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Container
 
 import numpy as np
 from bpy.types import Object, Scene
@@ -11,7 +11,7 @@ from ...motion.arrays import apply, inverse, norm, transposed
 from ...motion.local_offsets import LOCATION, ROTATION
 from ..blender.helper_rig import ConstraintSpec, HelperRig, Purpose, rotation_constraint
 from ..blender.hierarchy import lineage
-from ..sampling.sampler import Layer
+from ..sampling.sampler import Layer, Layers
 from ..stored.timeline import Timeline
 from . import sea_modifier
 from .collect import Idler, IdleSetup
@@ -68,9 +68,8 @@ class IdleLayer(Layer):
         objects = [idler.obj for idler in idlers]
         self._rotation_bones = np.array([ends[obj] - len(specs[obj]) for obj in objects], int)
         self._ride_bones = np.array([ends[rider.obj] - 1 for rider in setup.riders], int)
-        self._rise_bones = np.flatnonzero(
-            [spec == _RISE for stack in specs.values() for spec in stack]
-        )
+        by_bone = [spec for stack in specs.values() for spec in stack]
+        self._rise_bones = np.flatnonzero([spec == _RISE for spec in by_bone])
         self._rising = np.flatnonzero([_RISE in specs[obj] for obj in objects])
         self._is_static = np.array([obj in static for obj in objects], bool)
 
@@ -84,7 +83,7 @@ class IdleLayer(Layer):
         bases = np.array([obj.matrix_basis for obj in static]).reshape(-1, 4, 4)
         self._scales = norm(transposed(bases[:, :3, :3]))
 
-    def start(self, timeline: Timeline, below: Sequence[Layer]) -> None:
+    def start(self, timeline: Timeline, below: Layers) -> None:
         """Sample the first frame and show the seas. Call it after `attach`, with no swing."""
         self.rest()
         self.evaluator = IdleEvaluator(self._scene, self.setup, timeline, below)
@@ -100,10 +99,8 @@ class IdleLayer(Layer):
         offsets[self._rise_bones, 2] = rises[self._rising]
         moves = self._ups * rises[is_static, None]
         if self._pivots.any():
-            rotated = apply(
-                rotations.to_matrices(quaternions[is_static]), self._pivots * self._scales
-            )
-            moves += self._pivots - rotated / self._scales
+            matrices = rotations.to_matrices(quaternions[is_static])
+            moves += self._pivots - apply(matrices, self._pivots * self._scales) / self._scales
         offsets[self._rotation_bones[is_static], LOCATION] = moves
         offsets[self._ride_bones, LOCATION] = pose.rider_moves
         offsets[self._ride_bones, ROTATION] = pose.rider_rotations

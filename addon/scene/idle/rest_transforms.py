@@ -1,6 +1,6 @@
 """This module finds the world matrices that objects have without their idle motion."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 import numpy as np
 from bpy.types import Object, Scene
@@ -10,7 +10,7 @@ from ...motion.arrays import Floats
 from ...motion.frame_cache import FrameCache
 from ...progress import finish
 from ..blender import actions, helper_rig, rna
-from ..sampling.sampler import Layer, sample
+from ..sampling.sampler import Layers, sample
 from ..sampling.scene_samples import SceneSamples, refuse_non_numbers
 from ..stored.animator_settings import has_animators
 
@@ -43,7 +43,7 @@ class RestTransforms:
     """This class gives the world matrices of objects without idle motion, at prepared frames."""
 
     def __init__(
-        self, scene: Scene, objects: list[Object], first_frame: float, below: Sequence[Layer] = ()
+        self, scene: Scene, objects: list[Object], first_frame: float, below: Layers = ()
     ) -> None:
         """Prepare the first frame. Objects that move are sampled with the layers `below` shown."""
         self._scene, self._below = scene, below

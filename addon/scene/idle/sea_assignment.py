@@ -13,7 +13,7 @@ from ...motion.idle.shore import reaches_above
 from ...motion.matrices import rigid_axes
 from ...motion.settings import Values
 from ..blender.hierarchy import lineage
-from ..sampling.sampler import Layer, sampling
+from ..sampling.sampler import Layers, sampling
 from ..stored import colliders
 from ..stored import settings as stored
 from .collect import IdleSetup, Sea
@@ -59,22 +59,15 @@ def _is_dry(evaluated: Object, settings: Values, points: Floats) -> Bools:
         return colliders.rays_hit(evaluated, local, to_local[:3, 2])
     shape, size = colliders.simple_shape(settings)
     axes, scales = rigid_axes(world[:3, :3]), norm(world[:3, :3].T)
-    return reaches_above(
-        shape, scales[[0, 1, 2, 2]] * size, (points - world[:3, 3]) @ axes, axes[2]
-    )
+    local = (points - world[:3, 3]) @ axes
+    return reaches_above(shape, scales[[0, 1, 2, 2]] * size, local, axes[2])
 
 
 def assign_seas(
-    scene: Scene,
-    setup: IdleSetup,
-    starts: dict[Object, Floats],
-    frame: float,
-    below: Sequence[Layer],
+    scene: Scene, setup: IdleSetup, starts: dict[Object, Floats], frame: float, below: Layers
 ) -> dict[Object, SeaAssignment]:
     """Decide for each float, from the world matrices `starts` on the first `frame`."""
-    floats = {
-        idler.obj: idler.settings for idler in setup.idlers if idler.settings["kind"] == "float"
-    }
+    floats = {i.obj: i.settings for i in setup.idlers if i.settings["kind"] == "float"}
     reasons, at_level = {}, {}
     for obj, seas in zip(floats, _nearest_seas(scene, list(floats), setup.seas), strict=True):
         gap = starts[obj][2, 3] - starts[seas[0].obj][2, 3] if seas else 0
@@ -91,13 +84,11 @@ def assign_seas(
             at_level[obj] = seas[0]
 
     # What a float carries is no ground.
-    grounds = [
-        obj for obj in setup.grounds if at_level.keys().isdisjoint(lineage(obj, stored.base_of))
-    ]
+    afloat = set(at_level)
+    grounds = [obj for obj in setup.grounds if afloat.isdisjoint(lineage(obj, stored.base_of))]
     if at_level and grounds:
-        points = np.array(
-            [(*starts[obj][:2, 3], starts[sea.obj][2, 3]) for obj, sea in at_level.items()]
-        )
+        pairs = at_level.items()
+        points = np.array([(*starts[obj][:2, 3], starts[sea.obj][2, 3]) for obj, sea in pairs])
         meshes = [obj for obj in grounds if setup.grounds[obj]["shape"] == "mesh"]
         with sampling(scene, grounds, meshes, below) as sampler:
             depsgraph = sampler.evaluate(frame)
@@ -107,6 +98,5 @@ def assign_seas(
                     reasons.setdefault(obj, f'the ground "{ground.name}" is above the water here')
     text = 'Rides the waves of "{}", being at its level over water'
     riding = {obj: SeaAssignment(sea, text.format(sea.obj.name)) for obj, sea in at_level.items()}
-    return riding | {
-        obj: SeaAssignment(None, f"Not on waves: {why}") for obj, why in reasons.items()
-    }
+    dry = {obj: SeaAssignment(None, f"Not on waves: {why}") for obj, why in reasons.items()}
+    return riding | dry

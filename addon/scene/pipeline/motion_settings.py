@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from bpy.types import Object, Scene
+from bpy.types import Object, PoseBone, Scene
 
 from ... import properties
 from ...errors import Problem
@@ -28,13 +28,9 @@ class MotionSettings:
         """Read the scene. Springs that the filter leaves out are not read, which saves time."""
         self.scene, values = scene, stored.scene_settings(scene)
         self.reduced_motion: bool = values["reducedMotion"]
-        faults = faults_in(
-            {key: value for key, value in values.items() if value is not None}, SCENE
-        )
-        self.scene_problems = [Problem(scene.name, None, text) for text in faults]
-        objects = (
-            obj for obj in scene.objects if stored.has_settings(obj) or stored.instanced_by(obj)
-        )
+        given = {key: value for key, value in values.items() if value is not None}
+        self.scene_problems = [Problem(scene.name, None, text) for text in faults_in(given, SCENE)]
+        objects = (o for o in scene.objects if stored.has_settings(o) or stored.instanced_by(o))
         self.objects = sorted(objects, key=lambda obj: obj.name_full)
         self.excluded = scenes.excluded_objects(scene)
         self.idle = IdleSettings(scene, self.objects)
@@ -49,9 +45,8 @@ class MotionSettings:
         self.surroundings = Surroundings(scene) if any(self.springs.values()) else None
 
     def _read_object(self, obj: Object) -> None:
-        faults = ["its settings are from a newer Swaykit"] * (
-            obj.swaykit_version > properties.VERSION
-        )
+        is_newer = obj.swaykit_version > properties.VERSION
+        faults = ["its settings are from a newer Swaykit"] if is_newer else []
         if collider := stored.collider_settings(obj):
             self.colliders[obj] = collider
             faults += faults_in(collider, COLLIDER)
@@ -61,16 +56,16 @@ class MotionSettings:
         self.object_faults[obj] = problems + self.idle.sea_faults[obj]
 
     def _read_springs(self, obj: Object, include: Filter) -> dict[str, Values]:
-        owners = [("", obj)] * obj.swaykit_spring + [(b.name, b) for b in stored.spring_bones(obj)]
-        owners = [
-            (name, o) for name, o in owners if o.swaykit_enabled and include(Target.of(obj, name))
-        ]
+        owners: dict[str, Object | PoseBone] = {"": obj} if obj.swaykit_spring else {}
+        owners |= {bone.name: bone for bone in stored.spring_bones(obj)}
+        enabled = (name for name, owner in owners.items() if owner.swaykit_enabled)
+        owners = {name: owners[name] for name in enabled if include(Target.of(obj, name))}
         if not owners:
             return {}
         if obj.pose:
             relink_duplicates(obj)
         springs, usual, overwritten = {}, defaults(SPRING), bake_record.active_record(obj).values
-        for name, owner in owners:
+        for name, owner in owners.items():
             springs[name] = values = SPRINGS.read(owner)
             # A bake of a tweened setting has keyed it, and the artist's value is in its record.
             for key in values if name in overwritten else ():

@@ -17,7 +17,7 @@ from ..sampling.dependencies import dependencies_of
 from ..sampling.sampler import Layer
 from ..springs.layer import SpringLayer
 from ..springs.model import Spring
-from ..stored.timeline import Timeline
+from ..stored.timeline import Timeline, timeline_of
 
 
 def remove_from(objects: Iterable[Object], keep: "MotionStack | None" = None) -> None:
@@ -43,12 +43,9 @@ class MotionStack:
     """
 
     def __init__(self, scene: Scene) -> None:
-        self.scene = scene
-        self.animators, self.idle, self.springs = (
-            AnimatorLayer(scene),
-            IdleLayer(scene),
-            SpringLayer(),
-        )
+        self.scene, self.timeline = scene, timeline_of(scene)
+        self.animators, self.idle = AnimatorLayer(scene), IdleLayer(scene)
+        self.springs = SpringLayer()
 
     @property
     def helpers(self) -> list[HelperRig]:
@@ -66,6 +63,7 @@ class MotionStack:
         unshown: Container[Object] = (),
     ) -> None:
         """Replace the scene's motion by this. The `unshown` idlers are only computed."""
+        self.timeline = timeline
         self.animators.attach(animators, timeline)
         self.idle.attach(idle, unshown)
         # This also drops the last springs' constraints, which the artist may have deleted.

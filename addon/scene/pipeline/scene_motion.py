@@ -48,9 +48,8 @@ def find_animators(
     settings: MotionSettings, include: Filter, problems: list[Problem]
 ) -> AnimatorSetup:
     """Return the animators, tweens and attachments. What they blend depends on what is keyed."""
-    finder = AnimatorFinder(
-        settings.scene, lambda owner: include(Target(owner, Kind.ANIMATORS)), problems
-    )
+    scene, kind = settings.scene, Kind.ANIMATORS
+    finder = AnimatorFinder(scene, lambda owner: include(Target(owner, kind)), problems)
     for obj in settings.objects:
         if obj.library and (obj.swaykit_attach or has_animators(obj)):
             problems.append(Problem(obj.name, None, _LINKED, is_error=False))
@@ -70,18 +69,12 @@ def idle_motion(settings: MotionSettings, timeline: Timeline, include: Filter) -
 
 
 def _free_springs(
-    settings: MotionSettings,
-    obj: Object,
-    include: Filter,
-    constraints: UserConstraints,
-    problems: list[Problem],
+    obj: Object, springs: dict[str, Values], constraints: UserConstraints, problems: list[Problem]
 ) -> dict[ObjectOrBone, Values]:
-    """Return the included springs of an object that neither IK nor locks keep from swinging."""
-    names = [name for name in settings.springs[obj] if include(Target.of(obj, name))]
-    under_ik = constraints.bones_under_ik(obj) if names and obj.pose else set()
-    springs = {}
-    for name in names:
-        problems += settings.spring_faults[Target.of(obj, name)]
+    """Return those of an object's springs that neither IK nor locks keep from swinging."""
+    under_ik = constraints.bones_under_ik(obj) if springs and obj.pose else set()
+    free = {}
+    for name, values in springs.items():
         if name in under_ik:
             text = "IK overrules this spring. Put the spring on a bone that copies this one"
             problems.append(Problem(obj.name, name, text, is_error=False))
@@ -89,8 +82,8 @@ def _free_springs(
             text = "all three rotation axes are locked, so it cannot swing"
             problems.append(Problem(obj.name, name, text, is_error=False, fix="locks"))
         else:
-            springs[ObjectOrBone(obj, name)] = settings.springs[obj][name]
-    return springs
+            free[ObjectOrBone(obj, name)] = values
+    return free
 
 
 def scene_motion(
@@ -102,16 +95,17 @@ def scene_motion(
     """
     problems = list(settings.scene_problems)
     animators = find_animators(settings, include, problems)
-    constraints, reduced = (
-        UserConstraints(animators.paths()),
-        settings.reduced_motion and not full_motion,
-    )
+    constraints = UserConstraints(animators.paths())
+    reduced = settings.reduced_motion and not full_motion
     motion = SceneMotion([], IdleSetup(templates=settings.idle.templates), animators, problems)
     springs: dict[ObjectOrBone, Values] = {}
     colliders: dict[Object, Values] = {}
     for obj in settings.objects:
         faults, movers = list(settings.object_faults[obj]), [obj] * include(Target.of(obj))
-        free = _free_springs(settings, obj, include, constraints, faults)
+        targets = {name: Target.of(obj, name) for name in settings.springs[obj]}
+        included = {name: settings.springs[obj][name] for name in targets if include(targets[name])}
+        faults += [fault for name in included for fault in settings.spring_faults[targets[name]]]
+        free = _free_springs(obj, included, constraints, faults)
         idle = settings.idle.setup(timeline, movers, [obj], reduced)
         faults += settings.idle.motion_faults[obj] if movers else []
         faults += settings.idle.period_warnings(idle, timeline)
@@ -134,15 +128,10 @@ def scene_motion(
         motion.idle.grounds = {obj: c for obj, c in colliders.items() if c["group"] == "world"}
     problems += settings.idle.instance_warnings()
     for obj in sorted(settings.idle.instanced, key=lambda obj: obj.name):
-        if (
-            obj.swaykit_collider
-            and obj.swaykit_collider_group != "none"
-            and (springs or motion.idle.seas)
-        ):
+        is_met = obj.swaykit_collider and obj.swaykit_collider_group != "none"
+        if is_met and (springs or motion.idle.seas):
             problems.append(Problem(obj.name, None, _INSTANCED, is_error=False))
-    if springs and settings.surroundings:
+    if springs and (scene := settings.surroundings):
         blended = {ObjectOrBone(b.obj, bone) for b in animators.pose_blends for bone in b.bones}
-        motion.rigs = RigBuilder(
-            settings.surroundings, springs, colliders, constraints, blended, problems
-        ).rigs()
+        motion.rigs = RigBuilder(scene, springs, colliders, constraints, blended, problems).rigs()
     return motion

@@ -8,7 +8,6 @@ from ..sampling.forward_kinematics import is_plain
 from ..sampling.sampler import Sampler, sampling
 from ..springs.model import Rig
 from ..springs.spring_run import Chunk, SpringRun
-from ..stored.timeline import Timeline
 from .motion_stack import MotionStack
 
 # A chunk has about this many springs times frames, which bounds the memory in use.
@@ -30,16 +29,12 @@ def spring_sampler(stack: MotionStack, rigs: Sequence[Rig]) -> AbstractContextMa
 
 
 def start_run(
-    stack: MotionStack,
-    rigs: Sequence[Rig],
-    timeline: Timeline,
-    frames: Floats,
-    with_channels: bool = False,
+    stack: MotionStack, rigs: list[Rig], frames: Floats, with_channels: bool = False
 ) -> SpringRun:
     """Start a simulation of these rigs. Mesh colliders take their shape on the first frame."""
-    stack.prepare([timeline.start])
-    stack.show(timeline.start)
-    return SpringRun(stack.scene, rigs, timeline, frames, with_channels)
+    stack.prepare([stack.timeline.start])
+    stack.show(stack.timeline.start)
+    return SpringRun(stack.scene, rigs, stack.timeline, frames, with_channels)
 
 
 def simulate(

@@ -1,7 +1,7 @@
 """This module has the one object that starts, updates and removes the previews of all scenes."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from enum import IntEnum
 from math import inf
@@ -113,7 +113,7 @@ class PreviewController:
             preview.stack.animators.edits.adopt()
         self._previews.clear()
         if self._file_may_hold_previews:
-            render_lock.unlock()
+            render_lock.hold(False)
             motion_stack.remove_from(bpy.data.objects)
             temp_data.remove(temp_data.all_blocks())
 
@@ -153,12 +153,12 @@ class PreviewController:
         preview.notice_edits()
         if preview.state == PreviewState.STALE:
             if ui_state.is_dragging():
-                _update_when_idle()
+                _start_timer(_update_when_idle, _POLL_SECONDS)
                 return None
             refresh_among(preview, self._previews.values())
         if not bpy.app.background:  # There a render is on the main thread, and needs no lock.
             previews = map(self.preview_of, bpy.data.scenes)
-            render_lock.lock() if any(p and p.moved for p in previews) else render_lock.unlock()
+            render_lock.hold(any(other and other.moved for other in previews))
         return preview
 
     def update(self, scene: Scene, *, playing: bool = False, may_lag: bool = False) -> None:
@@ -166,9 +166,8 @@ class PreviewController:
 
         With `may_lag`, a long simulation goes on later, so that the window stays responsive.
         """
-        rendering = (
-            self.state == State.RENDERING and (State.RENDERING, get_ident()) in self._entered
-        )
+        is_render_thread = (State.RENDERING, get_ident()) in self._entered
+        rendering = is_render_thread and self.state == State.RENDERING
         if self.state != State.LIVE and not rendering:
             return
         # A render may be on another thread, where no armature can be built.
@@ -178,10 +177,8 @@ class PreviewController:
             if preview and (may_build or playing):
                 deadline = perf_counter() + _PATIENCE_SECONDS if may_lag and may_build else inf
                 preview.show(playing=playing, rendering=not may_build, deadline=deadline)
-                if preview.state == PreviewState.CATCHING_UP and not bpy.app.timers.is_registered(
-                    _catch_up
-                ):
-                    bpy.app.timers.register(_catch_up)
+                if preview.state == PreviewState.CATCHING_UP:
+                    _start_timer(_catch_up)
 
     def before_frame(self, scene: Scene, *, may_lag: bool) -> None:
         if preview := self.preview_of(scene):
@@ -193,9 +190,8 @@ class PreviewController:
     def after_evaluation(self, scene: Scene, depsgraph: Depsgraph) -> None:
         """React to what only an evaluation tells: the driven values, and where the camera is."""
         uid = scene.session_uid
-        if (
-            uid in self._previews or uid in self._awaiting_evaluation
-        ) and temp_data.on_main_thread():
+        is_known = uid in self._previews or uid in self._awaiting_evaluation
+        if is_known and temp_data.on_main_thread():
             for other in self._previews.values():  # A property in two scenes has the last's value.
                 other.stack.animators.edits.remember_values()
         if uid in self._awaiting_evaluation:
@@ -254,11 +250,11 @@ class PreviewController:
         self._leave(State.RENDERING)
         self._watches.clear()
         if not bpy.app.background:
-            _update_when_idle()
+            _start_timer(_update_when_idle, _POLL_SECONDS)
 
     def shut_down(self) -> None:
         progress.stop_all()
-        for timer in filter(bpy.app.timers.is_registered, (_poll_until_idle, _catch_up)):
+        for timer in filter(bpy.app.timers.is_registered, (_update_when_idle, _catch_up)):
             bpy.app.timers.unregister(timer)
         self._watches.clear()
         RESULT_CACHE.clear()
@@ -276,17 +272,17 @@ def _request_update() -> None:
         scene.update_tag()
 
 
-def _poll_until_idle() -> float | None:
+def _update_when_idle() -> float | None:
+    """Ask for an update once no drag and no render is going on. This is a timer."""
     if ui_state.is_dragging() or CONTROLLER.state == State.RENDERING:
         return _POLL_SECONDS
     _request_update()
     return None
 
 
-def _update_when_idle() -> None:
-    """Ask for an update once no drag and no render is going on."""
-    if not bpy.app.timers.is_registered(_poll_until_idle):
-        bpy.app.timers.register(_poll_until_idle, first_interval=_POLL_SECONDS)
+def _start_timer(function: Callable[[], float | None], delay: float = 0) -> None:
+    if not bpy.app.timers.is_registered(function):
+        bpy.app.timers.register(function, first_interval=delay)
 
 
 def _catch_up() -> None:

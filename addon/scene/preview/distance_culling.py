@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from bpy.types import Depsgraph, Scene
 
-from ...motion.arrays import Bools
+from ...motion.arrays import Bools, Floats
 from ..springs.model import Rig
 
 _KEY = "simulationDistance"
@@ -16,12 +16,10 @@ class DistanceCulling:
 
     def __init__(self, rigs: Sequence[Rig]) -> None:
         self._rigs = rigs
-        limits = (
-            np.array([spring.settings[_KEY] for spring in rig.springs], float) for rig in rigs
-        )
-        self._limits = {
-            i: values for i, values in enumerate(limits) if values.any() or _KEY in rigs[i].keyed
-        }
+        self._limits: dict[int, Floats] = {}
+        for index, rig in enumerate(rigs):
+            limits = np.array([spring.settings[_KEY] for spring in rig.springs], float)
+            self._limits |= {index: limits} if limits.any() or _KEY in rig.keyed else {}
         self.far: list[Bools | None] = [None] * len(rigs)
         """This marks the frozen springs of each rig. A rig that has none has None."""
 

@@ -14,17 +14,15 @@ from ..blender import temp_data
 _WAS_OFF = "swaykit_render_lock"
 
 
-def lock() -> None:
-    """Switch Lock Interface on in every scene, since one scene can render another."""
+def hold(is_locked: bool) -> None:
+    """Switch Lock Interface on, or put the artist's own choice back.
+
+    This is done in every scene, since one scene can render another.
+    """
     for scene in bpy.data.scenes:
-        if not (scene.render.use_lock_interface or temp_data.is_temporary(scene)):
+        if is_locked and not (scene.render.use_lock_interface or temp_data.is_temporary(scene)):
             scene[_WAS_OFF] = scene.render.use_lock_interface = True
-
-
-def unlock() -> None:
-    """Put the artist's own choice of Lock Interface back in every scene."""
-    for scene in bpy.data.scenes:
-        if _WAS_OFF in scene:
+        elif not is_locked and _WAS_OFF in scene:
             scene.render.use_lock_interface = False
             del scene[_WAS_OFF]
 

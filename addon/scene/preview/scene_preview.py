@@ -60,9 +60,8 @@ class ScenePreview:
     def notice_edits(self) -> None:
         """Become stale if any edit that Blender has not evaluated yet matters to the motion."""
         depsgraph = scenes.view_layer(self.scene).depsgraph
-        if depsgraph and (
-            self._inputs.sees_edits(depsgraph, self.problems) or not self.stack.is_intact()
-        ):
+        is_edited = depsgraph and self._inputs.sees_edits(depsgraph, self.problems)
+        if is_edited or (depsgraph and not self.stack.is_intact()):
             self.state = PreviewState.STALE
 
     def adopt_driven_edits(self, drag: Drag) -> None:
@@ -118,16 +117,11 @@ class ScenePreview:
     ) -> None:
         """Put the motion on the stack. The lower two layers keep their frames if unchanged."""
         stack, last_inputs = self.stack, self._lower_inputs
-        inputs = self._lower_inputs = self._inputs.watch(
-            [*motion.idle.inputs, *motion.animators.objects, *blended]
-        )
+        blocks = [*motion.idle.inputs, *motion.animators.objects, *blended]
+        inputs = self._lower_inputs = self._inputs.watch(blocks)
         is_same = (motion.idle, motion.animators) == (self.motion.idle, self.motion.animators)
-        if (
-            is_same
-            and inputs == last_inputs
-            and not (force or inputs & edited)
-            and stack.is_intact()
-        ):
+        is_same &= inputs == last_inputs and inputs.isdisjoint(edited)
+        if is_same and not force and stack.is_intact():
             stack.springs.attach(motion.springs)
             motion_stack.remove_from(self.scene.objects, keep=stack)
             return
@@ -142,13 +136,9 @@ class ScenePreview:
         evaluator, rigs = self.stack.idle.evaluator, self.motion.rigs
         idle = evaluator.causes_by_uid() if evaluator and rigs else {}
         blends = self.motion.animators.by_uid()
-        return [
-            RigCache(
-                rig,
-                {uid: (idle.get(uid), blends.get(uid)) for uid in self._inputs.watch(rig.inputs)},
-            )
-            for rig in rigs
-        ]
+        inputs = [self._inputs.watch(rig.inputs) for rig in rigs]
+        causes = [{uid: (idle.get(uid), blends.get(uid)) for uid in uids} for uids in inputs]
+        return list(map(RigCache, rigs, causes))
 
     def drop_cache(self) -> None:
         """Have everything sampled again, and leave the constraints as they are."""
@@ -176,15 +166,18 @@ class ScenePreview:
             self._shown_frame = None
         if self.moved and (playing or frame != self._shown_frame):
             # Either step may sample, which takes the motion off. So both come before any showing.
-            is_solved = self.springs.fill(self.timeline, frame, playing, rendering, deadline)
+            is_solved = self.springs.fill(frame, playing, rendering, deadline)
             self._prepare(frame, playing)
-            self.springs.show() if is_solved else self.stack.springs.rest()
+            if is_solved:
+                self.springs.show()
+            else:
+                self.stack.springs.rest()
             self.stack.show(frame)
             self._shown_frame = frame if is_solved else None
             if self.state != PreviewState.STALE:
                 self.state = PreviewState.CURRENT if is_solved else PreviewState.CATCHING_UP
         if not rendering and self.state == PreviewState.CURRENT:
-            self.shake.show(self.motion, self.timeline, frame, self.springs)
+            self.shake.show(self.motion, frame, self.springs)
 
     def _prepare(self, frame: float, playing: bool) -> None:
         if not self.stack.is_ready(frame):

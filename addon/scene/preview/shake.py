@@ -21,7 +21,6 @@ from ..pipeline.simulate import spring_sampler
 from ..springs.model import Rig, RigBatch
 from ..springs.read_colliders import ColliderReader
 from ..springs.read_poses import PoseReader
-from ..stored.timeline import Timeline
 from .spring_cache import SpringCache
 
 # One update takes at most this many steps. A slower machine shows slow motion, and does not stall.
@@ -52,16 +51,11 @@ class _ShakenRigs:
     """This class simulates rigs that hold one frame's pose, while a handle moves them about."""
 
     def __init__(
-        self,
-        stack: MotionStack,
-        motion: SceneMotion,
-        handle: ShakeHandle,
-        timeline: Timeline,
-        frame: float,
+        self, stack: MotionStack, motion: SceneMotion, handle: ShakeHandle, frame: float
     ) -> None:
         self.handle, rigs = handle, rigs_held_by(handle.obj, motion)
         self._batch = RigBatch(rigs)
-        colliders = ColliderReader(stack.scene, self._batch, timeline.start)
+        colliders = ColliderReader(stack.scene, self._batch, stack.timeline.start)
         with spring_sampler(stack, rigs) as sampler:
             self._pose = PoseReader(self._batch, colliders, False).read(sampler, np.array([frame]))
         self._simulation = Simulation(colliders.springs, STEP)
@@ -115,14 +109,12 @@ class Shake:
         """Put the object back in its place. Unlike `stop`, a render's thread may call this."""
         self._helper.write(self._helper.identity_offsets())
 
-    def show(
-        self, motion: SceneMotion, timeline: Timeline, frame: float, springs: SpringCache
-    ) -> None:
+    def show(self, motion: SceneMotion, frame: float, springs: SpringCache) -> None:
         if self.handle is None or not (self._rigs or rigs_held_by(self.handle.obj, motion)):
             return
         if self._rigs is None:
             try:
-                self._rigs = _ShakenRigs(self._stack, motion, self.handle, timeline, frame)
+                self._rigs = _ShakenRigs(self._stack, motion, self.handle, frame)
             except BadAnimation:
                 return
             self._helper.attach([(self.handle.obj, [ConstraintSpec("OFFSET", "WORLD")])])

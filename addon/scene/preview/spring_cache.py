@@ -1,5 +1,6 @@
 """This module keeps the preview's swing of each rig by frame, and simulates what is missing."""
 
+from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import dataclass, field
 from math import ceil, floor, inf
@@ -27,20 +28,19 @@ _PAST_END = 1000
 # Under a deadline, this many springs times frames are solved between two looks at the clock.
 _SLICE = 4000
 # A spring of cloth takes about as long as this many plain springs.
-_CLOTH_COST = 10
+_CLOTH = 10
 # This many runs can go on from where they were. Each holds its simulation in memory.
 _MAX_RUNS = 4
 
 
 def loop_fault(timeline: Timeline, springs: int) -> str | None:
     """Say why a loop cannot be previewed, if it is too long to be simulated and kept whole."""
+    if not timeline.loops:
+        return None
     frames = size_limits.Limit(min(frames_kept(springs) - 2, size_limits.FRAMES.most), "frames")
-    fault = frames.fault(timeline.end - timeline.start) or size_limits.SECONDS.fault(
-        timeline.length
-    )
-    return (
-        f"its springs are not previewed, as its loop {fault}" if fault and timeline.loops else None
-    )
+    fault = frames.fault(timeline.end - timeline.start)
+    fault = fault or size_limits.SECONDS.fault(timeline.length)
+    return f"its springs are not previewed, as its loop {fault}" if fault else None
 
 
 @dataclass(eq=False)
@@ -48,7 +48,7 @@ class RigCache:
     """A `RigCache` holds one rig's helper values (springs, 10), by the index of the sample."""
 
     rig: Rig
-    inputs: dict[int, object]
+    inputs: Mapping[int, object]
     """This maps the session_uid of each input to its idle motion and animators, to compare."""
     frames: FrameCache[Floats] = field(default_factory=FrameCache)
     only_rotations: bool = True
@@ -57,9 +57,7 @@ class RigCache:
     """The rig's animation has a fault, so it rests on every frame."""
 
     def has(self, indices: range) -> bool:
-        return self.is_broken or (
-            self.frames.first <= indices[0] and indices[-1] < self.frames.stop
-        )
+        return self.is_broken or (indices[0] in self.frames and indices[-1] in self.frames)
 
     def at(self, index: int) -> Floats:
         if self.is_broken or not self.frames:
@@ -69,9 +67,8 @@ class RigCache:
     def extend(self, values: Floats, capacity: int) -> None:
         self.frames.add(self.frames.stop + np.arange(len(values)), values.copy())
         self.frames.trim(capacity)
-        self.only_rotations &= all(
-            (values[..., p] == NO_OFFSET[p]).all() for p in (LOCATION, SCALE)
-        )
+        for part in (LOCATION, SCALE):
+            self.only_rotations &= bool((values[..., part] == NO_OFFSET[part]).all())
 
 
 class SpringCache:
@@ -93,10 +90,8 @@ class SpringCache:
             next((old for old in before if (old.inputs, old.rig) == (new.inputs, new.rig)), new)
             for new in caches
         ]
-        self._problems, self._capacity = (
-            problems,
-            frames_kept(sum(len(c.rig.springs) for c in caches)),
-        )
+        self._problems = problems
+        self._capacity = frames_kept(sum(len(cache.rig.springs) for cache in caches))
         self.culling = DistanceCulling([cache.rig for cache in caches])
         self.culling.measure(self._stack.scene, None)
 
@@ -106,31 +101,28 @@ class SpringCache:
     @property
     def values(self) -> Floats:
         """Return the helper values (springs, 10) that all the rigs showed last."""
-        return np.concatenate(
-            [cache.at(0) if cache.shown is None else cache.shown for cache in self.caches]
-        )
+        shown = (cache.at(0) if cache.shown is None else cache.shown for cache in self.caches)
+        return np.concatenate(list(shown))
 
-    def fill(
-        self, timeline: Timeline, frame: float, playing: bool, rendering: bool, deadline: float
-    ) -> bool:
+    def fill(self, frame: float, playing: bool, rendering: bool, deadline: float) -> bool:
         """Simulate what a frame needs, up to a `deadline`. Tell whether `show` can now show it."""
+        timeline = self._stack.timeline
         last = ceil((timeline.end - timeline.start) / timeline.spacing - SAME_FRAME)
         position = (frame - timeline.start) / timeline.spacing
-        self._position = position = min(
-            max(position % last if timeline.loops else position, 0), last + _PAST_END
-        )
+        position = position % last if timeline.loops else position
+        self._position = position = min(max(position, 0), last + _PAST_END)
         needed = range(floor(position), ceil(position) + 1)
         self._far = [None] * len(self.caches) if rendering else self.culling.far
         pairs = zip(self.caches, self._far, strict=True)
         live = [cache for cache, far in pairs if far is None or not far.all()]
         # A rig that is frozen from the start shows its first frame.
         if empty := [c for c in self.caches if not (c.frames or c.is_broken or c in live)]:
-            self._simulate(empty, timeline, range(last + 1 if timeline.loops else 1), inf)
+            self._simulate(empty, range(last + 1 if timeline.loops else 1), inf)
         if short := [cache for cache in live if not cache.has(needed)]:
             end = last + 1 if needed[-1] <= last + 1 else last + _PAST_END
             ahead = min(needed[-1] + min(AHEAD, self._capacity // 4), end)
             goal = last if timeline.loops else ahead if playing else needed[-1]
-            self._simulate(short, timeline, range(needed.start, goal + 1), deadline)
+            self._simulate(short, range(needed.start, goal + 1), deadline)
         return all(cache.has(needed) for cache in live)
 
     def show(self) -> None:
@@ -145,13 +137,10 @@ class SpringCache:
                 values = np.where(far[:, None], cache.shown, values)
             cache.shown = values
         if self.caches:
-            self._stack.springs.write(
-                self.values, all(cache.only_rotations for cache in self.caches)
-            )
+            only_rotations = all(cache.only_rotations for cache in self.caches)
+            self._stack.springs.write(self.values, only_rotations)
 
-    def _simulate(
-        self, caches: list[RigCache], timeline: Timeline, wanted: range, deadline: float
-    ) -> None:
+    def _simulate(self, caches: list[RigCache], wanted: range, deadline: float) -> None:
         """Fill caches up to the end of `wanted`. They go on from where they were, if they can."""
         rigs, run = [cache.rig for cache in caches], self._runs.get(tuple(caches))
         in_use = set(self.caches) - set(caches)
@@ -160,34 +149,30 @@ class SpringCache:
             run = None
             for cache in caches:
                 cache.frames = FrameCache()
+        timeline = self._stack.timeline
         frames = timeline.sample_frames(caches[0].frames.stop, wanted.stop)
-        cost = sum(
-            len(rig.springs) * (_CLOTH_COST if rig.links or rig.colliders else 1) for rig in rigs
-        )
-        size = MAX_FRAMES if deadline == inf else max(_SLICE // cost, 4)
+        costs = [len(rig.springs) * (_CLOTH if rig.links or rig.colliders else 1) for rig in rigs]
+        size = MAX_FRAMES if deadline == inf else max(_SLICE // sum(costs), 4)
         try:
-            run = run or start_run(self._stack, rigs, timeline, frames)
+            run = run or start_run(self._stack, rigs, frames)
             with closing(simulate(self._stack, run, frames, size)) as steps:
                 for fraction, chunk in steps:
                     if chunk:
                         values = run.batch.helper_values(chunk.samples, chunk.offsets)
                         for cache, columns in zip(caches, run.batch.slices, strict=True):
                             cache.extend(values[:, columns], self._capacity)
-                    self.progress = (
-                        fraction if timeline.loops else caches[0].frames.stop / wanted.stop
-                    )
+                    done = caches[0].frames.stop / wanted.stop
+                    self.progress = fraction if timeline.loops else done
                     if perf_counter() > deadline:
                         break
         except BadAnimation as error:
-            self._give_up_on(error.problem, caches, timeline, wanted)
+            self._give_up_on(error.problem, caches, wanted)
             return
         # A loop that is done has no more to give, and its run holds all its samples.
         if not (timeline.loops and caches[0].has(wanted)):
             self._runs = dict([*self._runs.items(), (tuple(caches), run)][-_MAX_RUNS:])
 
-    def _give_up_on(
-        self, problem: Problem, caches: list[RigCache], timeline: Timeline, wanted: range
-    ) -> None:
+    def _give_up_on(self, problem: Problem, caches: list[RigCache], wanted: range) -> None:
         """Leave the rig that has a problem at rest, and simulate the others."""
         if problem not in self._problems:
             self._problems.append(problem)
@@ -197,4 +182,4 @@ class SpringCache:
         if len(others) == len(caches):  # The fault is in idle motion or in an animator.
             self._stack.stop()
         if others:
-            self._simulate(others, timeline, wanted, inf)
+            self._simulate(others, wanted, inf)

@@ -45,9 +45,7 @@ def _signature(scene: Scene, bases: Iterable[Object]) -> SceneSignature:
         with suppress(ReferenceError):
             hidden_bases += [is_hidden(base, scene)] if base.users_collection else []
     collections = scene.collection.children_recursive
-    members = [
-        (rna.session_uids(item.objects).tobytes(), item.children.keys()) for item in collections
-    ]
+    members = [(rna.session_uids(c.objects).tobytes(), c.children.keys()) for c in collections]
     special = winds_in(scene), scenes.excluded_objects(scene)
     return SceneSignature(
         timeline=timeline_of(scene),

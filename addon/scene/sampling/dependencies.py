@@ -76,10 +76,8 @@ def dependencies_of(blocks: Iterable[ID]) -> Dependencies:
     reached = {block.session_uid: block for block in blocks}
     waiting = list(reached.values())
     while waiting:
-        for other in _inputs(waiting.pop()):
-            if isinstance(other, ID) and not (
-                other.session_uid in reached or temp_data.is_temporary(other)
-            ):
+        for other in (value for value in _inputs(waiting.pop()) if isinstance(value, ID)):
+            if other.session_uid not in reached and not temp_data.is_temporary(other):
                 reached[other.session_uid] = other
                 waiting.append(other)
     names = {uid: name_of(block) for uid, block in reached.items()}

@@ -11,16 +11,7 @@ from itertools import pairwise
 import numpy as np
 from bpy.types import Object
 
-from ...motion.arrays import (
-    Floats,
-    Floats32,
-    Ints,
-    by_component,
-    columns,
-    compose,
-    inverse,
-    transposed,
-)
+from ...motion.arrays import Floats, Ints, by_component, columns, compose, inverse, transposed
 from ...motion.springs.blocks import depths_of
 from ..blender import rna
 from ..blender.helper_rig import Purpose, purpose_of
@@ -29,13 +20,10 @@ from ..blender.user_constraints import ik_chain
 
 def _evaluated_bones(armature: Object) -> set[str]:
     """Return the bones that only Blender can pose, as more than channels and parent moves them."""
-    names = {
-        bone.name
-        for bone in rna.armature_data(armature).bones
-        if not (
-            bone.use_inherit_rotation and bone.use_local_location and bone.inherit_scale == "FULL"
-        )
-    }
+    names: set[str] = set()
+    for rest in rna.armature_data(armature).bones:
+        inherits_all = rest.use_inherit_rotation and rest.inherit_scale == "FULL"
+        names.update(() if inherits_all and rest.use_local_location else [rest.name])
     for bone in armature.pose.bones:
         for constraint in bone.constraints:
             if purpose_of(constraint) is not Purpose.SPRING:
@@ -49,7 +37,7 @@ def is_plain(armature: Object) -> bool:
     return not ((data and data.drivers) or _evaluated_bones(armature))
 
 
-def _matrices(values: Floats32, bones: Ints) -> Floats:
+def _matrices(values: Floats, bones: Ints) -> Floats:
     """Return some bones' matrices (frames, bones, 4, 4) from a buffer (frames, all bones x 16)."""
     chosen = by_component(values.reshape(len(values), -1, 16).take(bones, 1)).astype(float)
     return transposed(chosen.reshape(len(values), -1, 4, 4))
@@ -91,7 +79,7 @@ class ForwardKinematics:
         self.widths = {"matrix_basis": 16} | ({"matrix": 16} if self._evaluated_count else {})
         """These are the properties of pose bones that `in_world` needs, with their widths."""
 
-    def in_world(self, values: dict[str, Floats32], worlds: Floats) -> Floats:
+    def in_world(self, values: dict[str, Floats], worlds: Floats) -> Floats:
         """Return the bones' world matrices (frames, bones, 3, 4).
 
         `values` has the properties in `widths`. `worlds` (frames, 4, 4) places the armature.

@@ -6,17 +6,7 @@ from dataclasses import dataclass
 from typing import Protocol, cast
 
 import bpy
-from bpy.types import (
-    ID,
-    ArmatureModifier,
-    CopyLocationConstraint,
-    Depsgraph,
-    FCurve,
-    Object,
-    Scene,
-    ShrinkwrapModifier,
-    ViewLayer,
-)
+from bpy.types import ID, Depsgraph, FCurve, Object, Scene, ViewLayer
 
 from ...motion.arrays import Floats
 from ...progress import Work
@@ -24,8 +14,8 @@ from ..blender import restore, rna, scenes, temp_data
 from .dependencies import dependencies_of
 from .scene_samples import SceneSamples
 
-# Each new constraint costs as much as all those before it, so a probe has no more than this.
-_OBJECTS_PER_PROBE = 200
+# Each new constraint costs as much as all those before it, so a probe takes so many objects.
+_PER_PROBE = 200
 
 
 class Layer:
@@ -36,6 +26,9 @@ class Layer:
     def show(self, frame: float) -> None:
         """Write the motion of a frame to the helper rig. The frame has been prepared before."""
         raise NotImplementedError
+
+
+Layers = Sequence[Layer]
 
 
 class Reader(Protocol):
@@ -49,7 +42,7 @@ class Sampler:
 
     scene: Scene
     view_layer: ViewLayer
-    layers: Sequence[Layer]
+    layers: Layers
 
     def evaluate(self, frame: float) -> Depsgraph:
         """Go to a frame, and return the dependency graph to read the evaluated objects from."""
@@ -98,16 +91,17 @@ def _probe(blocks: Sequence[ID], whole: Sequence[Object], unposed: Container[ID]
             if not isinstance(block, Scene):
                 probe[str(index)] = _evaluated_with(block)
         elif block.type == "ARMATURE" and block not in unposed:
-            modifier = cast(ArmatureModifier, probe.modifiers.new(str(index), "ARMATURE"))
+            modifier = cast(bpy.types.ArmatureModifier, probe.modifiers.new(str(index), "ARMATURE"))
             modifier.object, modifier.use_bone_envelopes = block, True
         else:
-            constraint = cast(CopyLocationConstraint, probe.constraints.new("COPY_LOCATION"))
-            constraint.name, constraint.target = str(index), block
+            follow = cast(bpy.types.CopyLocationConstraint, probe.constraints.new("COPY_LOCATION"))
+            follow.name, follow.target = str(index), block
     if keyed := [block for block in blocks if block in unposed and block.animation_data]:
         _depend_on_keys(probe, keyed)
     for obj in whole:
         if obj.type == "MESH" and obj.hide_viewport:
-            cast(ShrinkwrapModifier, probe.modifiers.new("Faces", "SHRINKWRAP")).target = obj
+            wrap = cast(bpy.types.ShrinkwrapModifier, probe.modifiers.new("Faces", "SHRINKWRAP"))
+            wrap.target = obj
     return probe
 
 
@@ -116,7 +110,7 @@ def sampling(
     scene: Scene,
     blocks: Sequence[ID],
     whole: Sequence[Object] = (),
-    layers: Sequence[Layer] = (),
+    layers: Layers = (),
     unposed: Container[ID] = (),
 ) -> Iterator[Sampler]:
     """Provide a sampler for the transforms and poses of `blocks`, and for all about `whole`.
@@ -126,15 +120,11 @@ def sampling(
     writes nothing back to the artist's channels.
     """
     is_main_thread = temp_data.on_main_thread()
+    unposed = unposed if is_main_thread else ()
     with ExitStack() as stack:
-        probes = [
-            _probe(
-                blocks[at : at + _OBJECTS_PER_PROBE],
-                () if at else whole,
-                unposed if is_main_thread else (),
-            )
-            for at in range(0, max(len(blocks), 1), _OBJECTS_PER_PROBE)
-        ]
+        probes = [_probe(blocks[:_PER_PROBE], whole, unposed)]
+        for start in range(_PER_PROBE, len(blocks), _PER_PROBE):
+            probes.append(_probe(blocks[start : start + _PER_PROBE], (), unposed))
         stack.callback(temp_data.remove, [*probes, *map(rna.mesh_data, probes)])
         if dependencies_of([*blocks, *whole]).need_scene:
             stack.enter_context(restore.frame_kept(scene))
@@ -152,7 +142,7 @@ def sampling(
         yield sampler
 
 
-def sample(scene: Scene, samples: SceneSamples, layers: Sequence[Layer] = ()) -> Work[SceneSamples]:
+def sample(scene: Scene, samples: SceneSamples, layers: Layers = ()) -> Work[SceneSamples]:
     """Fill `samples` in from the scene with the `layers` shown on it, and return them."""
     with sampling(scene, samples.blocks, samples.whole, layers) as sampler:
         yield from sampler.reading(samples.frames, samples)

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import ID, Depsgraph, Object
 
 from ...errors import BadAnimation
-from ...motion.arrays import Floats, Floats32, by_component, transposed
+from ...motion.arrays import Floats, by_component, transposed
 from ..blender import rna
 
 PropertyPath = tuple[ID, str]
@@ -31,9 +31,7 @@ class SceneSamples:
         """`whole` are objects that need more than their transform evaluated, as for shape keys."""
         self.frames, self._objects = frames, list(dict.fromkeys(objects))
         self._matrices = np.empty((len(frames), len(self._objects), 4, 4), np.float32)
-        self.worlds: dict[Object, Floats32] = dict(
-            zip(self._objects, self._matrices.swapaxes(0, 1), strict=True)
-        )
+        self.worlds = dict(zip(self._objects, self._matrices.swapaxes(0, 1), strict=True))
         """This maps each object to its world matrices (frames, 4, 4)."""
         self.poses = {
             obj: np.empty((len(frames), len(obj.pose.bones) * 16), np.float32) for obj in armatures
@@ -68,9 +66,8 @@ class SceneSamples:
 
     def values(self, owner: ID, *paths: str) -> Floats:
         """Return the numbers (frames, numbers) of some properties of a data-block, side by side."""
-        return np.hstack(
-            [self._values[owner][path].reshape(len(self.frames), -1) for path in paths]
-        )
+        arrays = self._values[owner]
+        return np.hstack([arrays[path].reshape(len(self.frames), -1) for path in paths])
 
     def checked_worlds(self, objects: list[Object]) -> Floats:
         """Return world matrices (frames, objects, 4, 4), and refuse any that is not a number."""

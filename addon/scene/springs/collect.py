@@ -101,9 +101,8 @@ class RigBuilder:
         return [self._rig(group) for group in connected_components(ordered, pairs)]
 
     def _rig(self, objects: list[Object]) -> Rig:
-        members = [
-            item for obj in objects for item in object_and_bones(obj) if item in self._members
-        ]
+        items = (item for obj in objects for item in object_and_bones(obj))
+        members = [item for item in items if item in self._members]
         indices = {None: -1} | {member: index for index, member in enumerate(members)}
         users = defaultdict(list)
         for member in members:
@@ -154,9 +153,8 @@ class RigBuilder:
         bones = item.obj.pose.bones if item.bone else {}
         for name in self.springs[item]["links"] if item in self.springs else ():
             if name not in bones:
-                self._report(
-                    item, f'links: no bone is named "{name}"' + nearest(name, bones.keys())
-                )
+                hint = nearest(name, bones.keys())
+                self._report(item, f'links: no bone is named "{name}"{hint}')
             elif name == item.bone or not bones[name].swaykit_spring:
                 self._report(item, f'links: "{name}" is not another spring')
             elif (other := ObjectOrBone(item.obj, name)) in self.springs:
@@ -182,9 +180,8 @@ class RigBuilder:
                 elif collider["group"] == "world" and settings["collideWorld"]:
                     uses.append((obj, 0))
         # A spring cannot get away from a collider that it moves itself.
-        return [
-            use for use in dict.fromkeys(uses) if item not in walk_up(ObjectOrBone(use[0]), _parent)
-        ]
+        uses = [use for use in uses if item not in walk_up(ObjectOrBone(use[0]), _parent)]
+        return list(dict.fromkeys(uses))
 
     def _slack(self, item: ObjectOrBone) -> SlackMode:
         """Decide how a rope shows that it has gone slack."""

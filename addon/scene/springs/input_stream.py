@@ -74,17 +74,15 @@ class InputStream:
         if not any(self._timeline.velocity):
             return track
         moves = np.multiply.outer(seconds, self._timeline.velocity)[:, None]
-        colliders = track.colliders and replace(
-            track.colliders, places=track.colliders.places + moves
-        )
+        if colliders := track.colliders:
+            colliders = replace(colliders, places=colliders.places + moves)
         return replace(track, heads=track.heads + moves, colliders=colliders)
 
     def _mark_resets(self, track: Track, previous: Track, frames: Floats) -> None:
         """Mark the samples at which springs restart, and those at which colliders teleport."""
         batch, distances = self._batch, self._teleport_distances
-        moves = norm(np.diff(track.heads, axis=0, prepend=previous.heads)) * (
-            batch.bones.parents < 0
-        )
+        moves = norm(np.diff(track.heads, axis=0, prepend=previous.heads))
+        moves *= batch.bones.parents < 0
         resets = np.maximum.reduceat(moves, batch.starts, axis=1) > distances
         resets |= np.isin(np.round(frames), self._timeline.resets)[:, None]
         track.resets[:] = resets[:, batch.rig_of]
@@ -97,10 +95,8 @@ class InputStream:
         """Return the longest move of a rig between two frames that is not a teleport, in meters."""
         obj = rig.objects[0]
         if obj.pose:
-            bones = rna.armature_data(obj).bones
-            points = np.concatenate(
-                [rna.read_all(bones, f"{end}_local", 3) for end in ("head", "tail")]
-            )
+            bones, ends = rna.armature_data(obj).bones, ("head_local", "tail_local")
+            points = np.concatenate([rna.read_all(bones, end, 3) for end in ends])
         else:
             points = np.array(obj.bound_box)
         scales = norm(np.array(obj.evaluated_get(depsgraph).matrix_world)[:3, :3].T)

@@ -6,14 +6,9 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 from bpy.types import Object, PoseBone
 
+from ...motion import local_offsets
 from ...motion.arrays import Floats, Floats32, pick, unit
-from ...motion.local_offsets import (
-    BoneProperties,
-    BoneSamples,
-    SlackMode,
-    offsets_for,
-    with_offsets,
-)
+from ...motion.local_offsets import BoneProperties, BoneSamples, SlackMode, with_offsets
 from ...motion.settings import SPRING, Values
 from ...motion.springs.model import Springs, Swings, Track
 from ..blender.hierarchy import ObjectOrBone
@@ -158,7 +153,8 @@ class RigBatch:
         if len(self._simulated) < len(self.members):
             simulated, swings = swings, Swings.none(len(samples.track), len(self.members))
             swings.put(np.s_[:, self._simulated], simulated)
-        return offsets_for(self.bones, samples, swings, self.setting("weight", samples.track.keyed))
+        weights = self.setting("weight", samples.track.keyed)
+        return local_offsets.offsets_for(self.bones, samples, swings, weights)
 
     def helper_values(self, samples: BoneSamples, offsets: Floats) -> Floats32:
         """Return what the helper rig holds: the offsets, or with `replaces_pose` the whole pose."""

@@ -19,6 +19,7 @@ from ..sampling.scene_samples import SceneSamples, refuse_non_numbers
 from ..stored import colliders
 from .model import RigBatch
 
+_SizedShape = tuple[Shape, tuple[float, ...]]
 _FIELD = ("strength", "falloff_power", "distance_min", "distance_max")
 _FIELD_PATHS = [f"field.{name}" for name in (*_FIELD, "use_min_distance", "use_max_distance")]
 
@@ -38,22 +39,20 @@ class ColliderReader:
         mesh_shapes = _mesh_shapes(scene, list(meshes), first_frame) if meshes else {}
         for_solver, sizes = [], []
         for collider, start in placed:
-            is_mesh = collider.settings["shape"] == "mesh"
-            shape, size = (
-                mesh_shapes[collider.obj] if is_mesh else colliders.simple_shape(collider.settings)
-            )
+            if collider.settings["shape"] == "mesh":
+                shape, size = mesh_shapes[collider.obj]
+            else:
+                shape, size = colliders.simple_shape(collider.settings)
             parent = batch.solver_index[collider.parent + start] if collider.parent >= 0 else -1
-            for_solver.append(
-                Collider(shape, batch.solver_index[np.add(collider.springs, start)], parent)
-            )
+            stopped = batch.solver_index[np.add(collider.springs, start)]
+            for_solver.append(Collider(shape, stopped, parent))
             sizes.append(size)
         self._sizes = np.array(sizes, float)
         self.springs = springs = replace(batch.springs, colliders=tuple(for_solver))
         """This is the solver's input for the batch, with its colliders."""
-        for island in (
-            blocks_of(springs) if len(springs.parents) > size_limits.ISLAND_SPRINGS.most else ()
-        ):
-            if fault := size_limits.ISLAND_SPRINGS.fault(len(island)):
+        limit = size_limits.ISLAND_SPRINGS
+        for island in blocks_of(springs) if len(springs.parents) > limit.most else ():
+            if fault := limit.fault(len(island)):
                 raise BadAnimation(Problem(batch.rigs[springs.rigs[island[0]]].name, None, fault))
 
     def empty_samples(self, frames: Floats) -> SceneSamples:
@@ -66,9 +65,8 @@ class ColliderReader:
         pushes = []
         for obj in self._winds:
             strength, power, least, most, use_least, use_most = samples.values(obj, *_FIELD_PATHS).T
-            field = np.column_stack(
-                [strength, power, least * use_least, np.where(use_most, most, LARGEST)]
-            )
+            reach = least * use_least, np.where(use_most, most, LARGEST)
+            field = np.column_stack([strength, power, *reach])
             refuse_non_numbers([obj], field[:, None], samples.frames)
             worlds = samples.checked_worlds([obj])[:, 0]
             pushes.append(field_acceleration(tips, worlds, field, obj.field.shape == "PLANE"))
@@ -86,11 +84,9 @@ class ColliderReader:
         return ColliderTrack(matrices[..., :3, 3], rigid_axes(linear), sizes, jumps)
 
 
-def _mesh_shapes(
-    scene: Scene, objects: list[Object], frame: float
-) -> dict[Object, tuple[Shape, tuple[float, ...]]]:
+def _mesh_shapes(scene: Scene, objects: list[Object], frame: float) -> dict[Object, _SizedShape]:
     """Return each mesh's shape at its scale on a frame, and the size that undoes that scale."""
-    shapes: dict[Object, tuple[Shape, tuple[float, ...]]] = {}
+    shapes: dict[Object, _SizedShape] = {}
     with sampling(scene, objects, whole=objects) as sampler:
         depsgraph = sampler.evaluate(frame)
         for obj in objects:

@@ -7,21 +7,8 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...errors import BadAnimation
-from ...motion import rotations
-from ...motion.arrays import (
-    Floats,
-    Ints,
-    apply,
-    by_component,
-    columns,
-    cross,
-    dot,
-    filled,
-    join,
-    norm,
-    perpendicular,
-    unit,
-)
+from ...motion import arrays, rotations
+from ...motion.arrays import Floats, Ints, apply, by_component, cross, dot, filled, norm, unit
 from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, BoneSamples, SlackMode
 from ...motion.matrices import uniform_scale
 from ...motion.springs.model import Track
@@ -61,9 +48,8 @@ class _ArmatureReader:
         self._kinematics = ForwardKinematics(self._obj, names)
         columns_by_name = {name: column for column, name in enumerate(names)}
         self._tip_columns = np.array([columns_by_name[name] for name in tips])
-        self._past_tip_head = np.array(
-            [0 if s.tip_child else rests[s.bone].length for s in springs]
-        )
+        lengths = [0 if spring.tip_child else rests[spring.bone].length for spring in springs]
+        self._past_tip_head = np.array(lengths)
         self._constrained = [index for index, spring in enumerate(springs) if spring.constrained]
         self._modes = np.array([spring.rotation_mode for spring in springs])
         with_channels |= any(any(s.locks) or s.slack != SlackMode.SHORTENS for s in springs)
@@ -113,7 +99,8 @@ class _ArmatureReader:
         if self._constrained:
             parts = rotations.decompose(self._visuals, local[:, self._constrained, SCALE])
             local[:, self._constrained] = np.concatenate(parts, axis=-1)
-        tip_heads, tip_axes = (columns(matrices[..., axis], self._tip_columns) for axis in (3, 1))
+        tip_heads = arrays.columns(matrices[..., 3], self._tip_columns)
+        tip_axes = arrays.columns(matrices[..., 1], self._tip_columns)
         return _Poses(
             linear=matrices[:, : len(bones), :, :3],
             heads=matrices[:, : len(bones), :, 3],
@@ -151,9 +138,8 @@ class _ObjectReader:
         if self._child:
             tips = samples.world(self._child)[:, None, :3, 3]
         else:
-            pairs = zip(
-                worlds[:, 0], samples.values(obj, "bound_box").reshape(-1, 8, 3), strict=True
-            )
+            boxes = samples.values(obj, "bound_box").reshape(-1, 8, 3)
+            pairs = zip(worlds[:, 0], boxes, strict=True)
             tips = np.array([[m[:3, :3] @ hanging_point(box) + m[:3, 3]] for m, box in pairs])
         local = np.tile(NO_OFFSET, (len(worlds), 1, 1))
         local[:, 0, SCALE] = samples.values(obj, "scale") * samples.values(obj, "delta_scale")
@@ -176,7 +162,7 @@ class PoseReader:
             for (_, are_bones), springs in groupby(batch.members, lambda s: (s.obj, bool(s.bone)))
         ]
         self._rest_tips = by_component(batch.rest_tips[None])
-        self._rest_sides = by_component(perpendicular(self._rest_tips))
+        self._rest_sides = by_component(arrays.perpendicular(self._rest_tips))
         self._collides = any(rig.colliders for rig in batch.rigs) or batch.settings["bump"].any()
 
     def read(self, sampler: Sampler, frames: Floats) -> BoneSamples:
@@ -184,7 +170,7 @@ class PoseReader:
         batch, colliders = self._batch, self._colliders.empty_samples(frames)
         finish(sampler.reading(frames, colliders, *(part.start(frames) for part in self._readers)))
         with np.errstate(invalid="ignore"):
-            poses = join([reader.poses() for reader in self._readers], axis=1)
+            poses = arrays.join([reader.poses() for reader in self._readers], axis=1)
         self._refuse_non_numbers(poses, frames)
 
         arms, keyed = poses.tips - poses.heads, dict(poses.keyed)
@@ -206,7 +192,7 @@ class PoseReader:
         side = unit(apply(linear, self._rest_sides))
         side -= along * dot(side, along)[..., None]
         is_parallel = norm(side) < 1e-6
-        side[is_parallel] = perpendicular(along[is_parallel])
+        side[is_parallel] = arrays.perpendicular(along[is_parallel])
         side = unit(side)
         axes = np.empty_like(linear)
         axes[..., 0], axes[..., 1], axes[..., 2] = side, along, cross(side, along)
@@ -217,7 +203,5 @@ class PoseReader:
         for name, values in ({"its animated pose": sums} | poses.keyed).items():
             if not np.isfinite(values).all():
                 row, column = np.argwhere(~np.isfinite(values))[0]
-                spring = self._batch.members[column]
-                raise BadAnimation.not_a_number(
-                    spring.obj.name, spring.bone or None, name, frames[row]
-                )
+                obj, bone = self._batch.members[column].obj, self._batch.members[column].bone
+                raise BadAnimation.not_a_number(obj.name, bone or None, name, frames[row])

@@ -1,6 +1,5 @@
 """This module takes a batch of rigs through one simulation, a chunk of frames at a time."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,12 +38,7 @@ class SpringRun:
     """
 
     def __init__(
-        self,
-        scene: Scene,
-        rigs: Sequence[Rig],
-        timeline: Timeline,
-        frames: Floats,
-        with_channels: bool,
+        self, scene: Scene, rigs: list[Rig], timeline: Timeline, frames: Floats, with_channels: bool
     ) -> None:
         """`frames` are the first that will be asked for. For a loop they are all of them."""
         self.batch, self.timeline, self._loop_frames = RigBatch(rigs), timeline, frames
@@ -61,14 +55,12 @@ class SpringRun:
         self._solver: CachedRun | Simulation | None = None
         self._solved = 0
         indices = self._indices(frames)
-        if not timeline.loops:
-            # The cache holds swings only at the solver's own samples.
-            is_on_samples = (
-                np.abs(indices - round(indices[0]) - np.arange(len(frames))).max() < 1e-9
-            )
-            self._solver = (
-                self._cached_run() if is_on_samples else Simulation(self._springs, self._interval)
-            )
+        # The cache holds swings only at the solver's own samples.
+        is_on_samples = np.abs(indices - round(indices[0]) - np.arange(len(frames))).max() < 1e-9
+        if is_on_samples and not timeline.loops:
+            self._solver = self._cached_run()
+        elif not timeline.loops:
+            self._solver = Simulation(self._springs, self._interval)
 
     def _indices(self, frames: Floats) -> Floats:
         return (frames - self.timeline.start) / self.timeline.spacing

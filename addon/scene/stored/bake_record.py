@@ -51,11 +51,9 @@ class Record:
 
 def _bones(owner: ID) -> dict[str, Bone]:
     """Return an armature's bones by name. Other owners of a bake, such as lights, have none."""
-    return (
-        dict(rna.armature_data(owner).bones.items())
-        if isinstance(owner, Object) and owner.pose
-        else {}
-    )
+    if isinstance(owner, Object) and owner.pose:
+        return dict(rna.armature_data(owner).bones.items())
+    return {}
 
 
 def _rest_position(bone: Bone) -> list[float]:
@@ -166,9 +164,9 @@ def source_of(owner: ID, stored_on: ID) -> SlottedAction | None:
 
 def unbaked_action(owner: ID, slotted: SlottedAction | None) -> SlottedAction | None:
     """Return the source of a baked action, and any other action as it is."""
-    return (
-        source_of(owner, slotted.action) if slotted and slotted.action.swaykit_record else slotted
-    )
+    if slotted and slotted.action.swaykit_record:
+        return source_of(owner, slotted.action)
+    return slotted
 
 
 def not_baked(*, in_strips_only: bool = False) -> Filter:
@@ -180,9 +178,8 @@ def not_baked(*, in_strips_only: bool = False) -> Filter:
     @cache
     def baked_keys(owner: ID) -> set[str]:
         playing = actions.actions_of(owner, playing=True)
-        playing = (
-            playing[1:] if in_strips_only and actions.action_in(owner.animation_data) else playing
-        )
+        if in_strips_only and actions.action_in(owner.animation_data):
+            del playing[0]
         bakes = (slotted.action for slotted in playing if slotted.action.swaykit_record)
         return {key for action in bakes for key in read(owner, action).rounds}
 

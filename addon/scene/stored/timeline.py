@@ -72,9 +72,8 @@ class Timeline:
         size_limits.FRAMES.check(self.end - self.start, what, "shorten it")
         size_limits.SECONDS.check(self.length, what, "shorten it")
         if rate:
-            size_limits.FRAMES.check(
-                self.length * rate, f"{what} at {rate:g} fps", "lower the rate"
-            )
+            keys = self.length * rate
+            size_limits.FRAMES.check(keys, f"{what} at {rate:g} fps", "lower the rate")
         gap = self.fps / rate if rate else 1.0
         count = floor((self.end - self.start - SAME_FRAME) / gap) + 1
         return np.append(self.start + np.arange(count) * gap, self.end)

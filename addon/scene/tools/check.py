@@ -8,7 +8,6 @@ from bpy.types import Scene
 from ...errors import BadAnimation, Problem
 from ...progress import finish
 from ..animators.mixer import Mixer
-from ..animators.model import PropertyBlend
 from ..blender import restore
 from ..clips import playback
 from ..clips.clip_jobs import ClipJob, Options
@@ -49,11 +48,13 @@ def _check_animation(
 ) -> None:
     """Sample each blend, rig and idler by itself, so that one fault does not hide the others."""
     mixer, seconds = Mixer(scene, job.timeline), job.timeline.seconds(job.frames)
-    for blend in motion.animators.blends:
+    for blend in motion.animators.pose_blends:
         with _noting(problems):
-            mixer.values(blend, seconds) if isinstance(blend, PropertyBlend) else mixer.poses(
-                blend, seconds
-            )
+            mixer.poses(blend, seconds)
+
+    for property_blend in motion.animators.property_blends:
+        with _noting(problems):
+            mixer.values(property_blend, seconds)
     for rig in motion.rigs:
         with _noting(problems):
             batch = RigBatch([rig])
