@@ -77,6 +77,9 @@ class Operator(bpy.types.Operator):
 class ModalOperator(Operator):
     """A `ModalOperator` runs on a timer, and can show a line of text in the status bar."""
 
+    def run(self, context: Context) -> str | None:
+        raise SwaykitError(f"{self.bl_label} works from its button, in a window")
+
     def start_modal(self, context: Context, seconds: float = 0.01) -> None:
         """Have Blender call `modal` with each event, and with a timer event every `seconds`."""
         self._timer = context.window_manager.event_timer_add(seconds, window=context.window)

@@ -105,8 +105,11 @@ class SWAYKIT_OT_set_sea(OnObjects):
         stored.set_sea(object_to_edit(context), presets.sea(self.preset))
 
 
-class _OnSea(OnObjects):
-    marker, missing_message = "swaykit_sea", "No selected object is a sea"
+class _OnSea(Operator):
+    @classmethod
+    def poll_failure(cls, context: Context) -> str | None:
+        is_sea = editable_objects(context) and object_to_edit(context).swaykit_sea
+        return None if is_sea else "The active object is not a sea that can be edited"
 
 
 class SWAYKIT_OT_remove_sea(_OnSea):

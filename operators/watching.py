@@ -9,7 +9,6 @@ from bpy_extras.view3d_utils import region_2d_to_location_3d
 from mathutils import Vector
 
 from ..addon import progress
-from ..addon.errors import SwaykitError
 from ..addon.motion.arrays import Floats
 from ..addon.scene.blender.hierarchy import lineage
 from ..addon.scene.preview.controller import CONTROLLER
@@ -94,9 +93,6 @@ class SWAYKIT_OT_shake(ModalOperator):
         if preview and obj and rigs_held_by(lineage(obj)[-1], preview.motion):
             return None
         return "The active object has no springs that are live in the preview"
-
-    def run(self, context: Context) -> None:
-        raise SwaykitError("Shake works from its button, in a window")
 
     def invoke(self, context: Context, event: Event) -> Status:
         if CONTROLLER.shake_handle(context.scene):
