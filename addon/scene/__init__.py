@@ -1,1 +1,1 @@
-"""The only reader and writer of Blender data."""
+"""This package is the only one that reads and writes the data of a Blender scene."""

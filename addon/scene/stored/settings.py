@@ -1,129 +1,150 @@
-"""Reads and writes Swaykit's settings in a scene."""
+"""This module reads and writes the settings that Swaykit stores on scenes, objects and bones."""
 
-from collections.abc import Iterable, Sequence
-from itertools import zip_longest
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 
 import bpy
 import numpy as np
+from bpy.types import Collection, Object, PoseBone, PropertyGroup, Scene
 
-from ... import properties
 from ...errors import Problem, SwaykitError
 from ...formats import setup_file
 from ...motion.settings import SPRING, Values, collider_defaults, defaults, idle_defaults
-from ...properties import CLIPS, COLLIDERS, IDLES, PROPS, SCENES, SPRINGS, WAVES
+from ...properties import CLIPS, COLLIDERS, IDLES, PROPS, SCENES, SPRINGS, VERSION, WAVES
 from ...properties.from_settings import SettingGroup, unset
 from ...properties.override_lists import add_item, resized
 from ..blender import actions, data_paths, scenes
 from . import animator_settings, bake_record
 
+_SPRING_NAMES = frozenset(SPRINGS.names())
 
-def spring_bones(obj: Any) -> list[Any]:
-    """The pose bones that have spring settings, enabled or not."""
+
+def spring_bones(obj: Object) -> list[PoseBone]:
+    """Return an object's pose bones that have spring settings, whether enabled or not."""
     if obj.pose is None:
         return []
-    marks = np.empty(len(obj.pose.bones), bool)
-    obj.pose.bones.foreach_get(SPRINGS.marker, marks)
-    return [bone for bone, mark in zip(obj.pose.bones, marks, strict=True) if mark]
+    has_spring = np.empty(len(obj.pose.bones), bool)
+    obj.pose.bones.foreach_get(SPRINGS.marker, has_spring)
+    return list(compress(obj.pose.bones, has_spring))
 
 
-def has_springs(obj: Any) -> bool:
+def has_springs(obj: Object) -> bool:
+    """Tell whether an object, or any of its bones, has spring settings."""
     return obj.swaykit_spring or bool(spring_bones(obj))
 
 
-def has_settings(obj: Any) -> bool:
-    marks = obj.swaykit_idle or obj.swaykit_collider or obj.swaykit_sea or obj.swaykit_prop
-    marks = marks or obj.swaykit_attach or bool(obj.swaykit_base_name)
-    return marks or animator_settings.has_animators(obj) or has_springs(obj)
+def has_settings(obj: Object) -> bool:
+    """Tell whether an object, or any of its bones, has Swaykit settings of any kind."""
+    is_marked = obj.swaykit_idle or obj.swaykit_collider or obj.swaykit_sea or obj.swaykit_prop
+    is_carried = obj.swaykit_attach or bool(obj.swaykit_base_name)
+    return is_marked or is_carried or animator_settings.has_animators(obj) or has_springs(obj)
 
 
-def instanced_by(obj: Any) -> Any:
+def instanced_by(obj: Object) -> Collection | None:
+    """Return the collection that an object is an instance of, if any."""
     return obj.instance_collection if obj.instance_type == "COLLECTION" else None
 
 
-def objects_of(scene: Any) -> list[Any]:
-    """A scene's objects, and those that it shows through instances, by name."""
-    collections = {instanced_by(obj) for obj in scene.objects} - {None}
-    found = {*scene.objects, *(obj for one in collections for obj in one.all_objects)}
-    return sorted(found, key=lambda obj: obj.name_full)
+def objects_of(scene: Scene) -> list[Object]:
+    """Return a scene's objects and the objects of its collection instances, sorted by name."""
+    collections = set(filter(None, map(instanced_by, scene.objects)))
+    instanced = (obj for collection in collections for obj in collection.all_objects)
+    return sorted({*scene.objects, *instanced}, key=lambda obj: obj.name_full)
 
 
-def motion_in(holder: Any) -> Values:
-    """The idle settings of an object or of a shared motion."""
+def motion_in(holder: Object | PropertyGroup) -> Values:
+    """Return the idle settings that are stored on an object or on a shared motion.
+
+    The result has only the settings that its kind of idle motion, float or sway, uses.
+    """
     return IDLES.read(holder, idle_defaults(holder.swaykit_idle_kind))
 
 
-def idle_settings(obj: Any) -> Values | str | None:
-    """An object's own, or the name of its shared motion."""
+def idle_settings(obj: Object) -> Values | str | None:
+    """Return an object's idle settings, the name of its shared motion, or None for neither."""
     return obj.swaykit_idle_shared or motion_in(obj) if obj.swaykit_idle else None
 
 
-def shared_motions(scene: Any) -> dict[str, Values]:
-    return {} if is_untouched(scene) else {m.name: motion_in(m) for m in scene.swaykit.motions}
+def shared_motions(scene: Scene) -> dict[str, Values]:
+    """Return the settings of each idle motion that a scene's objects can share, by its name."""
+    motions = () if is_untouched(scene) else scene.swaykit.motions
+    return {motion.name: motion_in(motion) for motion in motions}
 
 
-def waves_of(obj: Any) -> tuple[Values, ...] | None:
+def waves_of(obj: Object) -> tuple[Values, ...] | None:
+    """Return the settings of each wave of a sea, or None if the object is not a sea."""
     return tuple(map(WAVES.read, obj.swaykit_waves)) if obj.swaykit_sea else None
 
 
-def base_of(obj: Any) -> Any:
+def base_of(obj: Object) -> Object | None:
+    """Return an object's base, which is the floating object that it rides on, if it has one."""
     return obj.swaykit_base if obj.swaykit_base_name else None
 
 
-def base_name(obj: Any) -> str | None:
+def base_name(obj: Object) -> str | None:
+    """Return the name of the object that `obj` rides on, even if that base has been deleted."""
     return base.name if (base := base_of(obj)) else obj.swaykit_base_name or None
 
 
-def prop_settings(obj: Any) -> Values | None:
+def prop_settings(obj: Object) -> Values | None:
+    """Return an object's settings as a map prop, or None if it is not a prop."""
     return PROPS.read(obj) if obj.swaykit_prop else None
 
 
-def collider_settings(obj: Any) -> Values | None:
+def collider_settings(obj: Object) -> Values | None:
+    """Return the settings that a collider's shape uses, or None if the object is no collider."""
     if not obj.swaykit_collider:
         return None
     return COLLIDERS.read(obj, collider_defaults(obj.swaykit_collider_shape))
 
 
-def is_untouched(scene: Any) -> bool:
-    """Ask first: merely reading `scene.swaykit` makes Blender store it in the scene."""
+def is_untouched(scene: Scene) -> bool:
+    """Tell whether a scene has no `swaykit` settings stored in it.
+
+    Call this before reading `scene.swaykit`, as merely reading it makes Blender store it.
+    """
     return not scene.is_property_set("swaykit", ghost=False)
 
 
-def previews(scene: Any) -> bool:
+def previews(scene: Scene) -> bool:
+    """Tell whether a scene has Live Preview switched on, as it is by default."""
     return is_untouched(scene) or scene.swaykit.preview
 
 
-def clip_settings(scene: Any) -> dict[str, Values]:
-    return {} if is_untouched(scene) else {c.name: CLIPS.read(c) for c in scene.swaykit.clips}
+def clip_settings(scene: Scene) -> dict[str, Values]:
+    """Return the settings that a scene stores for its clips, by the name of each clip."""
+    clips = () if is_untouched(scene) else scene.swaykit.clips
+    return {clip.name: CLIPS.read(clip) for clip in clips}
 
 
-def set_clip(scene: Any, name: str, values: Values) -> None:
-    item = scene.swaykit.clips.get(name) or scene.swaykit.clips.add()
-    item.name = name
-    CLIPS.write(item, values)
+def set_clip(scene: Scene, name: str, values: Values) -> None:
+    """Store the settings of the clip with this name, in a new entry if the scene has none."""
+    CLIPS.write(animator_settings.named_item(scene.swaykit.clips, name), values)
 
 
-def played_clip(scene: Any) -> tuple[Values, float, float] | None:
-    """The settings and exact range of the clip that is being previewed.
+def played_clip(scene: Scene) -> tuple[Values, float, float] | None:
+    """Return the settings and exact first and last frame of the clip being previewed, if any.
 
-    It is so from Play Clip until the artist changes the action or the frame range.
+    A clip counts as previewed from Preview Clip until the artist changes the action or frame range.
     """
-    item = None if is_untouched(scene) else scene.swaykit.clips.get(scene.swaykit.playing)
-    if item is None:
+    clip = None if is_untouched(scene) else scene.swaykit.clips.get(scene.swaykit.playing)
+    if clip is None:
         return None
     start, end = scene.swaykit.playing_range
-    is_same = scenes.whole_range(start, end) == (scene.frame_start, scene.frame_end)
-    takes = (actions.action_in(owner.animation_data) for owner in data_paths.clip_owners(scene))
-    played = (bake_record.source_action(one.action) or one.action for one in takes if one)
-    is_same = is_same and any(one.name == scene.swaykit.playing_action for one in played)
-    return (CLIPS.read(item), start, end) if is_same else None
+    same_range = scenes.whole_range(start, end) == (scene.frame_start, scene.frame_end)
+    active = (actions.action_in(owner.animation_data) for owner in data_paths.clip_owners(scene))
+    sources = (bake_record.source_action(item.action) or item.action for item in active if item)
+    is_same = same_range and any(item.name == scene.swaykit.playing_action for item in sources)
+    return (CLIPS.read(clip), start, end) if is_same else None
 
 
-def spawnite_folder(scene: Any) -> str:
+def spawnite_folder(scene: Scene) -> str:
+    """Return the folder of the Spawnite game that an export writes props into, or "" for none."""
     return "" if is_untouched(scene) else scene.swaykit.spawnite_folder
 
 
-def scene_settings(scene: Any) -> Values:
+def scene_settings(scene: Scene) -> Values:
+    """Return the settings of a whole scene. "loop" is None if the artist has never set it."""
     if is_untouched(scene):
         return setup_file.scene_defaults()
     frames = tuple(sorted({item.frame for item in scene.swaykit.reset_frames}))
@@ -131,54 +152,51 @@ def scene_settings(scene: Any) -> Values:
     return SCENES.read(scene.swaykit) | {"resetFrames": frames, "loop": loop}
 
 
-def tidy(scene: Any) -> None:
-    """Take out scene settings that hold nothing, such as drawing a panel leaves."""
-    if (
-        not scene.library
-        and previews(scene)
-        and not (
-            shared_motions(scene)
-            or clip_settings(scene)
-            or spawnite_folder(scene)
-            or animator_settings.clocks_in(scene)
-        )
-        and scene_settings(scene) == setup_file.scene_defaults()
-    ):
+def tidy(scene: Scene) -> None:
+    """Remove `scene.swaykit` if it holds only defaults, as it does after a panel has drawn it."""
+    readers = (shared_motions, clip_settings, spawnite_folder, animator_settings.clocks_in)
+    is_empty = not scene.library and previews(scene) and not any(read(scene) for read in readers)
+    if is_empty and scene_settings(scene) == setup_file.scene_defaults():
         unset(scene, "swaykit")
 
 
-def touched(obj: Any) -> None:
-    """Record the settings' version, and let the preview know."""
+def touched(obj: Object) -> None:
+    """Finish an edit of an object's settings: record their version, and notify the preview."""
     if has_settings(obj):
-        obj.swaykit_version = properties.VERSION
+        obj.swaykit_version = VERSION
     else:
         unset(obj, "swaykit_version")
     obj.update_tag(refresh={"OBJECT"})
 
 
-def add_springs(bones: Iterable[Any]) -> None:
-    """To pose bones or objects. One that has a spring keeps its settings."""
-    bones = [bone for bone in bones if not bone.swaykit_spring]
-    for bone in bones:
-        SPRINGS.write(bone, defaults(SPRING))
-    for obj in {bone.id_data for bone in bones}:
+def write_each(group: SettingGroup, settings: Mapping[Object | PoseBone, Values | None]) -> None:
+    """Write one group of settings to each object or pose bone. None removes the group from it."""
+    for owner, values in settings.items():
+        if values is None:
+            group.clear(owner)
+        else:
+            group.write(owner, values)
+    for obj in {owner.id_data for owner in settings}:
         touched(obj)
 
 
-def remove_springs(bones: Iterable[Any]) -> None:
-    bones = list(bones)
-    for bone in bones:
-        SPRINGS.clear(bone)
-    for obj in {bone.id_data for bone in bones}:
-        touched(obj)
+def add_springs(bones: Iterable[Object | PoseBone]) -> None:
+    """Give a spring with the default settings to each pose bone or object that has no spring."""
+    write_each(SPRINGS, {bone: defaults(SPRING) for bone in bones if not bone.swaykit_spring})
 
 
-def add_entry(owner: Any, key: str) -> None:
-    """To a spring's list of links or of colliders."""
+def remove_springs(bones: Iterable[Object | PoseBone]) -> None:
+    """Remove the spring settings of these pose bones or objects."""
+    write_each(SPRINGS, dict.fromkeys(bones))
+
+
+def add_entry(owner: Object | PoseBone, key: str) -> None:
+    """Add a blank entry to a spring's list of "links" or of "colliders", whichever `key` names."""
     add_item(getattr(owner, SPRINGS.name(key)))
 
 
-def remove_entry(owner: Any, key: str, index: int) -> None:
+def remove_entry(owner: Object | PoseBone, key: str, index: int) -> None:
+    """Remove an entry from a spring's list of "links" or of "colliders", whichever `key` names."""
     items = getattr(owner, SPRINGS.name(key))
     if index < len(items):
         try:
@@ -189,42 +207,38 @@ def remove_entry(owner: Any, key: str, index: int) -> None:
     touched(owner.id_data)
 
 
-def _set(family: SettingGroup, obj: Any, values: Values | None) -> None:
-    if values is None:
-        family.clear(obj)
-    else:
-        family.write(obj, values)
-    touched(obj)
-
-
-def set_idle(obj: Any, values: Values | str | None) -> None:
-    """Its own settings, or the name of a shared motion."""
+def set_idle(obj: Object, values: Values | str | None) -> None:
+    """Give an object idle settings, or the name of a shared motion. None removes its motion."""
     if isinstance(values, str):
         obj.swaykit_idle_shared, values = values, {}
     else:
         unset(obj, "swaykit_idle_shared")
-    _set(IDLES, obj, values)
+    write_each(IDLES, {obj: values})
 
 
-def set_shared_motion(scene: Any, name: str, values: Values) -> None:
-    motion = scene.swaykit.motions.get(name) or scene.swaykit.motions.add()
-    motion.name = name
-    IDLES.write(motion, values)
+def set_shared_motion(scene: Scene, name: str, values: Values) -> None:
+    """Write the settings of the shared idle motion with this name, and add it if it is new."""
+    IDLES.write(animator_settings.named_item(scene.swaykit.motions, name), values)
 
 
-def set_sea(obj: Any, waves: Sequence[Values] | None) -> None:
+def set_sea(obj: Object, waves: Sequence[Values] | None) -> None:
+    """Make an object a sea with these waves, or for None remove its sea settings.
+
+    A library override cannot remove the library's waves, so any extra ones get an amplitude of 0.
+    """
     if waves is None:
         unset(obj, "swaykit_sea")
         unset(obj, "swaykit_waves")
     elif tuple(waves) != waves_of(obj):
         obj.swaykit_sea = True
-        used, spare = resized(obj.swaykit_waves, len(waves))
-        for item, wave in zip_longest(used + spare, waves, fillvalue={"amplitude": 0}):
-            WAVES.write(item, wave)
+        resized(obj.swaykit_waves, len(waves))
+        for index, item in enumerate(obj.swaykit_waves):
+            WAVES.write(item, waves[index] if index < len(waves) else {"amplitude": 0})
     touched(obj)
 
 
-def set_base(obj: Any, base: Any) -> None:
+def set_base(obj: Object, base: Object | None) -> None:
+    """Make an object ride on the floating object `base`, or for None on nothing."""
     if base is None:
         unset(obj, "swaykit_base")
         unset(obj, "swaykit_base_name")
@@ -233,41 +247,45 @@ def set_base(obj: Any, base: Any) -> None:
     touched(obj)
 
 
-def set_prop(obj: Any, values: Values | None) -> None:
-    _set(PROPS, obj, values)
+def set_prop(obj: Object, values: Values | None) -> None:
+    """Make an object a map prop with these settings, or for None remove its prop settings."""
+    write_each(PROPS, {obj: values})
 
 
-def set_spring(obj: Any, values: Values | None) -> None:
-    _set(SPRINGS, obj, values)
+def set_spring(obj: Object, values: Values | None) -> None:
+    """Give an object itself a spring with these settings, or for None remove its spring."""
+    write_each(SPRINGS, {obj: values})
 
 
-def set_collider(obj: Any, values: Values | None) -> None:
-    _set(COLLIDERS, obj, values)
+def set_collider(obj: Object, values: Values | None) -> None:
+    """Make an object a collider with these settings, or for None remove its collider settings."""
+    write_each(COLLIDERS, {obj: values})
 
 
-def set_reset_frames(scene: Any, frames: Iterable[int]) -> None:
-    frames = sorted(set(frames))
+def set_reset_frames(scene: Scene, frames: Iterable[int]) -> None:
+    """Replace the list of frames at which all springs restart from the animated pose."""
     scene.swaykit.reset_frames.clear()
-    for frame in frames:
+    for frame in sorted(set(frames)):
         scene.swaykit.reset_frames.add().frame = frame
     scene.update_tag()
 
 
-def remove_all(scene: Any) -> None:
-    """Take out every setting, with the keys and drivers on them."""
+def remove_all(scene: Scene) -> None:
+    """Remove all Swaykit settings and bake records from a scene, and the settings' animation.
+
+    Linked data is left alone, and so are the actions that objects outside the scene use.
+    """
     objects = objects_of(scene)
-    others = set(bpy.data.objects) - set(objects)
-    foreign = {take.action for obj in others for take in actions.actions_of(obj)}
+    outside = set(bpy.data.objects) - set(objects)
+    used_outside = {slotted.action for obj in outside for slotted in actions.actions_of(obj)}
     for action in bpy.data.actions:
-        if action not in foreign and not action.library:
+        if action not in used_outside and not action.library:
             bake_record.remove_from_action(action)
-            for take in actions.slots_of(action):
-                take.remove([curve for curve in take.curves if is_setting(curve.data_path)])
-    for obj in objects:
-        if obj.library:
-            continue
+            for slotted in actions.slots_of(action):
+                slotted.remove([curve for curve in slotted.curves if is_setting(curve.data_path)])
+    for obj in (obj for obj in objects if not obj.library):
         for curve in actions.drivers_of(obj):
-            if is_setting(curve.data_path):
+            if obj.animation_data and is_setting(curve.data_path):
                 obj.animation_data.drivers.remove(curve)
         for bone in obj.pose.bones if obj.pose else ():
             SPRINGS.clear(bone)
@@ -275,8 +293,8 @@ def remove_all(scene: Any) -> None:
         animator_settings.set_animators(obj, ())
         animator_settings.set_tweens(obj, ())
         animator_settings.set_attachment(obj, None, None)
-        for remove in (set_spring, set_idle, set_collider, set_sea, set_base, set_prop):
-            remove(obj, None)
+        for setter in (set_spring, set_idle, set_collider, set_sea, set_base, set_prop):
+            setter(obj, None)
         for owner in data_paths.blocks_of([obj]):
             if not owner.library:
                 bake_record.remove_from_owner(owner)
@@ -287,9 +305,6 @@ def remove_all(scene: Any) -> None:
 
 
 def is_setting(data_path: str) -> bool:
-    return data_path.rpartition(".")[2] in _SPRING_NAMES or data_path.startswith(
-        animator_settings.LIST
-    )
-
-
-_SPRING_NAMES = frozenset(SPRINGS.names())
+    """Tell whether an object's data path leads to a setting of a spring or of an animator."""
+    is_spring_setting = data_path.rpartition(".")[2] in _SPRING_NAMES
+    return is_spring_setting or data_path.startswith(animator_settings.LIST)
