@@ -1,1 +1,1 @@
-"""Animators, tweens and attachments in a scene."""
+"""This package finds, blends and shows the animators, tweens and attachments of a scene."""

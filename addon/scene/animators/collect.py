@@ -1,12 +1,13 @@
-"""Finds a scene's animators, tweens and attachments, and what is wrong with them."""
+"""This module finds a scene's animators, tweens and attachments, and what is wrong with them."""
 
-from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from functools import cache
+from typing import cast
 
 import numpy as np
+from bpy.types import ID, Action, Object, PropertyGroup, Scene
 
 from ...errors import Problem, SwaykitError, nearest
 from ...formats.validation import faults_in
@@ -16,128 +17,134 @@ from ...motion.settings import ANIMATOR, CLOCK, FADE, PLACEMENT, TWEEN, Values
 from ...properties.animators import CLOCKS
 from ...properties.callbacks import items_of
 from ..blender import actions, data_paths, rna
-from ..blender.actions import SlottedAction
+from ..blender.actions import SlottedAction, playing_curves
 from ..blender.data_paths import ResolvedProperty
 from ..blender.hierarchy import lineage
-from ..blender.user_constraints import UserConstraints
 from ..stored import animator_settings
-from . import drivers
-from .model import (
-    Animator,
-    AnimatorSetup,
-    Attachment,
-    BlendInput,
-    Clock,
-    PoseBlend,
-    PropertyBlend,
-    ScalarProperty,
-    Tween,
-)
+from . import drivers, model
+from .model import Animator, AnimatorSetup, BlendInput, PoseBlend, PropertyBlend, ScalarProperty
 
-_TURNS = ("rotation_euler", "rotation_quaternion")
+_ROTATION_CHANNELS = ("rotation_euler", "rotation_quaternion")
+_PoseInputs = dict[BlendInput, set[tuple[str, str]]]
+"""This maps each input of a pose blend to the (bone, channel) pairs that it keys."""
 
 
 def bone_channel(path: str) -> tuple[str, str] | None:
-    """The bone and the transform channel that a data path is, if it is one."""
-    bone = actions.bone_in(path)
-    channel = path.removeprefix(actions.bone_path(bone))
+    """Split the data path of a bone's transform channel into the bone's name and the channel.
+
+    The result is None for every other data path.
+    """
+    bone, channel = actions.split_path(path)
     return (bone, channel) if bone and channel in rna.CHANNEL_WIDTHS else None
 
 
-def _playing(take: SlottedAction) -> list[Any]:
-    return [curve for curve in take.curves if curve.keyframe_points and not curve.mute]
-
-
-def _resolves(owner: Any, path: str) -> bool:
+def _resolves(owner: ID, path: str) -> bool:
+    """Tell whether a data-block has a property at this data path."""
     with suppress(ValueError):
         owner.path_resolve(path, False)
         return True
     return False
 
 
-def _best_take(action: Any, owner: Any) -> SlottedAction | None:
-    """Of an action's slots, the one named for a data-block, or else the one that fits it best."""
+def _best_slot(action: Action, owner: ID) -> SlottedAction | None:
+    """Return the slot of an action that suits a data-block best, or None if none keys it.
 
-    def fit(take: SlottedAction) -> tuple[bool, int]:
-        count = sum(_resolves(owner, curve.data_path) for curve in _playing(take))
-        return count > 0 and actions.slot_name(take)[2:] == owner.name, count
+    A slot that is named for the data-block wins, and then the slot that keys the most of it.
+    """
 
-    fits = {take: fit(take) for take in actions.slots_of(action)}
-    best = max(fits, key=fits.__getitem__, default=None)
-    return best if best and fits[best][1] else None
+    @cache
+    def score(slotted: SlottedAction) -> tuple[bool, int]:
+        count = sum(_resolves(owner, path) for path, _ in playing_curves(slotted))
+        return count > 0 and actions.slot_name(slotted)[2:] == owner.name, count
+
+    usable = [slotted for slotted in actions.slots_of(action) if score(slotted)[1]]
+    return max(usable, key=score, default=None)
 
 
-def _change(values: Values, to: Iterable[float]) -> Transition:
+def _transition(values: Values, goal: Iterable[float]) -> Transition:
+    """Return the transition to `goal` that the settings of a fade or a tween describe."""
     return Transition(
-        values["startSeconds"], values["durationSeconds"], values["easing"], tuple(to)
+        values["startSeconds"], values["durationSeconds"], values["easing"], tuple(goal)
     )
 
 
 @dataclass
-class _Uses:
-    """All that works on one property."""
+class _PropertyUses:
+    """A `_PropertyUses` gathers the animators and tweens of one property, to make its blends."""
 
     label: str
-    parts: list[tuple[Animator, str, str, dict[int, int]]] = field(default_factory=list)
-    """An animator, its slot and data path, and the curve for each number that it keys."""
-    tweens: list[tuple[Any, int, Values, ResolvedProperty]] = field(default_factory=list)
+    inputs: list[tuple[Animator, SlottedAction, str, dict[int, int]]] = field(default_factory=list)
+    """Each input is an animator, its slot, its F-curves' path, and their index for each float."""
+    tweens: list[tuple[Object, int, Values, dict[int, float]]] = field(default_factory=list)
+    """Each tween is its object, its list index, its settings, and its goal for each float."""
     is_whole: bool = True
+    """This is false if any animator or tween names one float of the property, as with `[2]`."""
 
 
 class AnimatorFinder:
-    def __init__(self, scene: Any, wanted: Callable[[Any], bool], problems: list[Problem]) -> None:
-        """`wanted` says whether to take in what plays on a data-block."""
+    """An `AnimatorFinder` checks the settings of objects, and builds an `AnimatorSetup` of them.
+
+    Call `add` and `attach` for each object, and then `finish`. An animator, tween or attachment
+    that has an error is left out, and reported in the list `problems`.
+    """
+
+    def __init__(self, scene: Scene, wanted: Callable[[ID], bool], problems: list[Problem]) -> None:
+        """Start an empty setup, which gets blends only for data-blocks that `wanted` accepts."""
         self._scene, self._wanted, self._problems = scene, wanted, problems
         self._clocks = {clock.name: clock for clock in animator_settings.clocks_in(scene)}
-        self._keyed = UserConstraints()
-        self._found = AnimatorSetup()
-        self._uses: dict[tuple[Any, str], _Uses] = {}
+        self._animated_paths = cache(actions.animated_paths)
+        self._setup = AnimatorSetup()
+        self._uses: dict[tuple[ID, str], _PropertyUses] = {}
 
-    def _report(self, obj: Any, text: str, *, is_error: bool = True) -> None:
+    def _report(self, obj: Object, text: str, *, is_error: bool = True) -> None:
         self._problems.append(Problem(obj.name, None, text, is_error))
 
-    def _number(self, owner: Any, path: str, index: int = 0) -> ScalarProperty:
-        is_keyed = path in self._keyed.animated_paths(owner)
-        return ScalarProperty(
-            owner, path, index, None if is_keyed else drivers.own_value(owner, path, index)
-        )
+    def _scalar(self, owner: ID, path: str, index: int = 0) -> ScalarProperty:
+        """Describe one float of a property, with the artist's value unless that is animated."""
+        is_animated = path in self._animated_paths(owner)
+        constant = None if is_animated else drivers.own_value(owner, path, index)
+        return ScalarProperty(owner, path, index, constant)
 
-    def add(self, obj: Any) -> None:
-        skeleton: dict[BlendInput, set[tuple[str, str]]] = {}
+    def add(self, obj: Object) -> None:
+        """Add an object's enabled animators and tweens to the setup."""
+        pose_inputs: _PoseInputs = {}
         items = items_of(obj, animator_settings.LIST)
-        for number, (item, values) in enumerate(
-            zip(items, animator_settings.animators_of(obj), strict=True)
-        ):
+        for index, values in enumerate(animator_settings.animators_of(obj)):
             try:
                 if values["enabled"]:
-                    self._add_animator(obj, number, item, values, skeleton)
+                    self._add_animator(obj, index, items[index], values, pose_inputs)
             except SwaykitError as error:
-                self._report(obj, f'animator "{animator_settings.label_of(item)}": {error}')
-        if skeleton and self._wanted(obj):
-            self._found.pose_blends.append(self._skeleton(obj, skeleton))
-        for number, values in enumerate(animator_settings.tweens_of(obj)):
-            if not values["enabled"]:
-                continue
+                self._report(obj, f'animator "{animator_settings.label_of(items[index])}": {error}')
+        if pose_inputs and self._wanted(obj):
+            self._setup.pose_blends.append(self._pose_blend(obj, pose_inputs))
+        for index, values in enumerate(animator_settings.tweens_of(obj)):
             try:
-                _refuse(faults_in(values, TWEEN))
-                target = data_paths.resolve(obj, values["property"])
-                self._use(obj, target).tweens.append((obj, number, values, target))
+                if values["enabled"]:
+                    _raise_faults(faults_in(values, TWEEN))
+                    target = data_paths.resolve(obj, values["property"])
+                    goals = dict(zip(target.indices, values["to"], strict=True))
+                    self._uses_of(obj, target).tweens.append((obj, index, values, goals))
             except SwaykitError as error:
-                self._report(obj, f"tween {number + 1}: {error}")
+                self._report(obj, f"tween {index + 1}: {error}")
 
-    def _clock(self, item: Any) -> Clock:
+    def _clock(self, item: PropertyGroup) -> model.Clock:
+        """Return an animator's clock, which is its own or a shared clock of the scene."""
         name = item.shared_clock
         if name and name not in self._clocks:
             raise SwaykitError(f'no shared clock is named "{name}"' + nearest(name, self._clocks))
-        holder = self._clocks[name] if name else item
-        values = CLOCKS.read(holder)
-        _refuse(faults_in(values, CLOCK))
-        speed = self._number(holder.id_data, holder.path_from_id("speed"))
-        return Clock(values["startSeconds"], speed, values["loop"], values["stopSeconds"], name)
+        owner = self._clocks[name] if name else item
+        clock = CLOCKS.read(owner)
+        _raise_faults(faults_in(clock, CLOCK))
+        speed = self._scalar(owner.id_data, owner.path_from_id("speed"))
+        return model.Clock(clock["startSeconds"], speed, clock["loop"], clock["stopSeconds"], name)
 
     def _add_animator(
-        self, obj: Any, number: int, item: Any, values: Values, skeleton: dict[BlendInput, Any]
+        self, obj: Object, index: int, item: PropertyGroup, values: Values, posed: _PoseInputs
     ) -> None:
+        """Check one animator, and add it to the uses of each property that it keys.
+
+        If the animator keys bones, it is also added to `posed`, the inputs of the pose blend.
+        """
         action, label = animator_settings.action_of(item), animator_settings.label_of(item)
         target = data_paths.resolve(obj, values["property"]) if values["property"] else None
         if action is None and values["action"]:
@@ -145,231 +152,246 @@ class AnimatorFinder:
         if action is None:
             self._report(obj, f'animator "{label}": choose its action', is_error=False)
             return
-        _refuse(
-            faults_in(values, ANIMATOR) + [t for f in values["fades"] for t in faults_in(f, FADE)]
-        )
-        takes = takes_for(obj, action, target, values["slot"])
-        frames = np.concatenate([take.key_frames() for take in takes.values()])
+        fade_faults = [fault for fade in values["fades"] for fault in faults_in(fade, FADE)]
+        _raise_faults(faults_in(values, ANIMATOR) + fade_faults)
+        slots = takes_for(obj, action, target, values["slot"])
+        frames = np.concatenate([slotted.key_frames() for slotted in slots.values()])
         animator = Animator(
             obj=obj,
-            number=number,
+            number=index,
             label=label,
             action=action,
             first=float(frames.min()),
             last=float(frames.max()),
             priority=values["priority"],
-            weight=self._number(obj, item.path_from_id("weight")),
+            weight=self._scalar(obj, item.path_from_id("weight")),
             fades=tuple(
-                _change(fade, [fade["weight"]]) for fade in values["fades"] if fade["enabled"]
+                _transition(fade, [fade["weight"]]) for fade in values["fades"] if fade["enabled"]
             ),
             clock=self._clock(item),
         )
         if target:
-            self._add_property(animator, takes[target.owner], target)
+            self._add_property(animator, slots[target.owner], target)
             return
-        for owner, take in takes.items():
-            paths = dict.fromkeys(curve.data_path for curve in _playing(take))
-            channels = {bone_channel(path) for path in paths if _resolves(owner, path)} - {None}
-            if channels:
-                skeleton[BlendInput(animator, actions.slot_name(take))] = channels
+        for owner, slotted in slots.items():
+            paths = dict.fromkeys(path for path, _ in playing_curves(slotted))
+            existing = (path for path in paths if _resolves(owner, path))
+            if channels := set(filter(None, map(bone_channel, existing))):
+                posed[BlendInput(animator, actions.slot_name(slotted))] = channels
             for path in paths:
                 if not bone_channel(path) and "swaykit_animators[" not in path:
-                    with suppress(
-                        SwaykitError
-                    ):  # A clip's switches and stale keys are passed over.
-                        self._add_curves(animator, take, owner, path, paths)
+                    # Keys on switches, and on properties that are gone, are passed over.
+                    with suppress(SwaykitError):
+                        self._add_path(animator, slotted, owner, path)
 
-    def _add_curves(
-        self, animator: Animator, take: SlottedAction, owner: Any, path: str, paths: Any
-    ) -> None:
-        """An object's rotation keys may be for another mode than its own."""
-        used = rna.rotation_channel(owner.rotation_mode) if path in _TURNS else path
-        if used == path or used not in _TURNS:
-            self._add_property(animator, take, data_paths.resolve(owner, path))
-        elif used not in paths:
+    def _add_path(self, animator: Animator, slotted: SlottedAction, owner: ID, path: str) -> None:
+        """Add one keyed data path of an animator that plays all of its action.
+
+        Rotation keys for another mode than the object's go to the channel that the object uses,
+        unless the action keys that channel too.
+        """
+        is_rotation = path in _ROTATION_CHANNELS
+        used = rna.rotation_channel(cast(Object, owner).rotation_mode) if is_rotation else path
+        if used == path or used not in _ROTATION_CHANNELS:
+            self._add_property(animator, slotted, data_paths.resolve(owner, path))
+        elif all(keyed_path != used for keyed_path, _ in playing_curves(slotted)):
             target = data_paths.resolve(owner, used)
             curves = {index: index for index in target.indices}
-            self._use(owner, target).parts.append((animator, actions.slot_name(take), path, curves))
+            self._uses_of(animator.obj, target).inputs.append((animator, slotted, path, curves))
 
     def _add_property(
-        self, animator: Animator, take: SlottedAction, target: ResolvedProperty
+        self, animator: Animator, slotted: SlottedAction, target: ResolvedProperty
     ) -> None:
-        path = _path_in(take, target) or ""
-        keyed = [curve.array_index for curve in _playing(take) if curve.data_path == path]
+        """Add an animator to the uses of a property, with the F-curve for each float.
+
+        A single F-curve can play on a single float, whatever their indices.
+        """
+        path = _source_path(slotted, target) or ""
+        keyed = [index for curve_path, index in playing_curves(slotted) if curve_path == path]
         curves = {index: index for index in target.indices if index in keyed}
         if not curves and len(keyed) == len(target.indices) == 1:
             curves = {target.indices[0]: keyed[0]}
         if not curves:
             raise SwaykitError(f'the action "{animator.action.name}" has no keys for that number')
-        self._use(animator.obj, target).parts.append(
-            (animator, actions.slot_name(take), path, curves)
-        )
+        self._uses_of(animator.obj, target).inputs.append((animator, slotted, path, curves))
 
-    def _use(self, obj: Any, target: ResolvedProperty) -> _Uses:
+    def _uses_of(self, obj: Object, target: ResolvedProperty) -> _PropertyUses:
+        """Return the uses of a property, for an animator or tween of `obj` to be added to."""
         label = data_paths.path_from(obj, target.owner, target.path) or target.path
-        uses = self._uses.setdefault((target.owner, target.path), _Uses(label))
+        uses = self._uses.setdefault((target.owner, target.path), _PropertyUses(label))
         uses.is_whole &= target.is_whole
         return uses
 
-    def _skeleton(self, obj: Any, parts: dict[BlendInput, set[tuple[str, str]]]) -> PoseBlend:
-        keyed = defaultdict(set)
-        for bone, channel in set().union(*parts.values()):
-            keyed[bone].add(channel.partition("_")[0])
-        bones = tuple(name for name in obj.pose.bones.keys() if name in keyed)  # noqa: SIM118
-        own = [
-            number
+    def _pose_blend(self, obj: Object, inputs: _PoseInputs) -> PoseBlend:
+        """Return the blend of all the animators that key an armature's bones."""
+        keyed: dict[str, set[str]] = {}
+        for name, channel in set().union(*inputs.values()):
+            keyed.setdefault(name, set()).add(channel.partition("_")[0])
+        bones = [bone for bone in obj.pose.bones if bone.name in keyed]
+        unkeyed = [
+            (self._scalar(obj, actions.bone_path(bone.name) + channel, index), rest)
             for bone in bones
-            for channel in (
-                "location",
-                rna.rotation_channel(obj.pose.bones[bone].rotation_mode),
-                "scale",
-            )
-            if channel.partition("_")[0] not in keyed[bone]
+            for channel in ("location", rna.rotation_channel(bone.rotation_mode), "scale")
+            if channel.partition("_")[0] not in keyed[bone.name]
             for index, rest in enumerate(rna.REST_VALUES[channel])
-            if (number := self._number(obj, actions.bone_path(bone) + channel, index)).constant
-            != rest
         ]
-        return PoseBlend(obj, tuple(parts), bones, tuple(own))
+        posed = tuple(scalar for scalar, rest in unkeyed if scalar.constant != rest)
+        return PoseBlend(obj, tuple(inputs), tuple(bone.name for bone in bones), posed)
 
-    def _refusal(self, owner: Any, path: str) -> str | None:
+    def _property_fault(self, owner: ID, path: str) -> str | None:
+        """Return why animators and tweens cannot change a property, or None if they can."""
         bone = (bone_channel(path) or [""])[0]
-        strips = map(actions.action_in, actions.strips_of(owner, playing=True))
+        strips = filter(None, map(actions.action_in, actions.strips_of(owner, playing=True)))
         if owner.library:
             return "is linked from a library"
         if any(curve.data_path == path for curve in actions.drivers_of(owner)):
             return "has a driver already"
-        if any(curve.data_path == path for take in strips if take for curve in take.curves):
+        if any(curve.data_path == path for slotted in strips for curve in slotted.curves):
             return "is played by the NLA; mute its track"
-        if any(one.obj == owner and bone in one.bones for one in self._found.pose_blends):
+        if any(blend.obj == owner and bone in blend.bones for blend in self._setup.pose_blends):
             return "is on a bone that an animator of the whole skeleton plays"
         return "is an animator's own setting" if path.startswith(animator_settings.LIST) else None
 
-    def _tracks(self, owner: Any, path: str, uses: _Uses) -> list[PropertyBlend]:
-        used = {index for *_, curves in uses.parts for index in curves}
-        used |= {index for *_, target in uses.tweens for index in target.indices}
-        holder, _, name = path.rpartition(".")
-        groups: list[tuple[int, ...]] = [(index,) for index in sorted(used)]
-        mode = ""
-        if name in _TURNS and uses.is_whole:
-            order = getattr(owner.path_resolve(holder) if holder else owner, "rotation_mode", "")
-            mode = "QUATERNION" if name == _TURNS[1] else order if len(order) == 3 else "XYZ"
-            groups = [tuple(range(rna.CHANNEL_WIDTHS[name]))]
-        return [
-            PropertyBlend(
-                own=tuple(self._number(owner, path, index) for index in group),
-                mode=mode,
-                parts=tuple(
-                    BlendInput(animator, slot, source, tuple(map(curves.get, group)))
-                    for animator, slot, source, curves in uses.parts
-                    if curves.keys() & group
-                ),
-                tweens=tuple(
-                    Tween(
-                        obj, n, _change(values, (values["to"][to.indices.index(i)] for i in group))
-                    )
-                    for obj, n, values, to in uses.tweens
-                    if group[0] in to.indices
-                ),
-                label=uses.label,
+    def _blends(self, owner: ID, path: str, uses: _PropertyUses) -> Iterator[PropertyBlend]:
+        """Yield a blend for each float of a property that is used, or one for a whole rotation."""
+        used = {index for *_, by_index in uses.inputs + uses.tweens for index in by_index}
+        mode, groups = "", [[index] for index in sorted(used)]
+        struct_path, _, name = path.rpartition(".")
+        if name in _ROTATION_CHANNELS and uses.is_whole:
+            struct = owner.path_resolve(struct_path) if struct_path else owner
+            order = getattr(struct, "rotation_mode", "")
+            mode = "QUATERNION" if name != "rotation_euler" else order if len(order) == 3 else "XYZ"
+            groups = [list(range(rna.CHANNEL_WIDTHS[name]))]
+        for group in groups:
+            scalars = tuple(self._scalar(owner, path, index) for index in group)
+            inputs = tuple(
+                BlendInput(animator, actions.slot_name(slot), source, tuple(map(curves.get, group)))
+                for animator, slot, source, curves in uses.inputs
+                if curves.keys() & group
             )
-            for group in groups
-        ]
+            tweens = tuple(
+                model.Tween(obj, list_index, _transition(values, (goals[index] for index in group)))
+                for obj, list_index, values, goals in uses.tweens
+                if group[0] in goals
+            )
+            yield PropertyBlend(scalars, mode, inputs, tweens, uses.label)
 
-    def attach(self, obj: Any) -> None:
-        values, rig = animator_settings.attachment_of(obj), animator_settings.holder_of(obj)
+    def attach(self, obj: Object) -> None:
+        """Add an object's attachment to the setup, if it has one. Call `add` for it first."""
+        values, parent = animator_settings.attachment_of(obj), animator_settings.holder_of(obj)
         if values is None:
             return
         if not (values["parent"] and values["bone"]):
             self._report(obj, "attachment: choose its armature and bone", is_error=False)
         elif faults := faults_in(values, PLACEMENT) or attachment_faults(
-            self._scene, obj, rig, values
+            self._scene, obj, parent, values
         ):
             self._report(obj, f"attachment: {faults[0]}")
-        else:
-            turn = rotations.from_eulers(np.array(values["rotationRadians"]), "XYZ").tolist()
-            own = [self._number(obj, "scale", index).constant for index in range(3)]
-            if None in own or (obj, "scale") in self._uses:
+        elif parent:
+            rotation = rotations.from_eulers(np.array(values["rotationRadians"]), "XYZ").tolist()
+            factors = [self._scalar(obj, "scale", index).constant for index in range(3)]
+            if None in factors or (obj, "scale") in self._uses:
                 self._report(
                     obj, "attachment: the animation of its scale is not shown", is_error=False
                 )
-            scale = np.multiply(values["scale"], [1 if one is None else one for one in own])
-            offset = (*values["offset"], *turn, *scale.tolist())
-            self._found.attachments.append(Attachment(obj, rig, values["bone"], offset))
+            scale = np.multiply(values["scale"], [1 if item is None else item for item in factors])
+            offset = (*values["offset"], *rotation, *scale.tolist())
+            self._setup.attachments.append(model.Attachment(obj, parent, values["bone"], offset))
 
     def finish(self) -> AnimatorSetup:
+        """Make the blends of all properties, and return the finished setup.
+
+        If the driver of a weight or speed reads a blend's result, the setup gets no blends at all.
+        """
         for (owner, path), uses in self._uses.items():
-            tracks = self._tracks(owner, path, uses) if self._wanted(owner) else []
-            if tracks and (refusal := self._refusal(owner, path)):
-                self._report(tracks[0].objects[0], f'"{uses.label}" {refusal}')
+            blends = list(self._blends(owner, path, uses)) if self._wanted(owner) else []
+            if blends and (fault := self._property_fault(owner, path)):
+                self._report(blends[0].objects[0], f'"{uses.label}" {fault}')
             else:
-                self._found.property_blends += tracks
-        for animator in self._found.animators:
-            if any(map(self._reads_animated, (animator.weight, animator.clock.speed))):
+                self._setup.property_blends += blends
+        for animator in self._setup.animators:
+            if any(map(self._is_driven_by_blend, (animator.weight, animator.clock.speed))):
                 text = "the driver of its weight or speed reads what animators or tweens change"
                 self._report(animator.obj, f'animator "{animator.label}": {text}')
-                return AnimatorSetup(attachments=self._found.attachments)
-        return self._found
+                return AnimatorSetup(attachments=self._setup.attachments)
+        return self._setup
 
-    def _reads_animated(self, number: ScalarProperty) -> bool:
-        """Such a driver would see the frame before."""
-        curves = [one for one in actions.drivers_of(number.owner) if one.data_path == number.path]
-        rigs, paths = {one.obj for one in self._found.pose_blends}, self._found.paths()
-        for variable in (one for curve in curves for one in curve.driver.variables):
+    def _is_driven_by_blend(self, scalar: ScalarProperty) -> bool:
+        """Tell whether a weight or speed has a driver that reads what animators or tweens change.
+
+        Such a driver would see the result of the frame before.
+        """
+        curves = [fc for fc in actions.drivers_of(scalar.owner) if fc.data_path == scalar.path]
+        posed, paths = {blend.obj for blend in self._setup.pose_blends}, self._setup.paths()
+        for variable in (item for curve in curves for item in curve.driver.variables):
             for target in variable.targets:
-                own = tuple(paths.get(target.id, ()))
+                blended = tuple(paths.get(target.id, ())) if target.id else ()
+                is_posed = target.id in posed and target.bone_target
                 if variable.type == "SINGLE_PROP":
-                    if target.data_path.startswith(own):
+                    if target.data_path.startswith(blended):
                         return True
-                elif (target.id in rigs and target.bone_target) or any(map(rna.is_transform, own)):
+                elif is_posed or any(map(rna.is_transform, blended)):
                     return True
         return False
 
 
-def _refuse(faults: list[str]) -> None:
+def _raise_faults(faults: list[str]) -> None:
     if faults:
         raise SwaykitError("; ".join(faults))
 
 
-def _path_in(take: SlottedAction, target: ResolvedProperty) -> str | None:
-    """The property's own data path, or else the only one that is keyed."""
-    paths = {curve.data_path for curve in _playing(take)}
+def _source_path(slotted: SlottedAction, target: ResolvedProperty) -> str | None:
+    """Return the data path of the F-curves in a slot that can play on a property, if any.
+
+    That is the property's own data path if the slot keys it, or else the only path that it keys.
+    """
+    paths = {path for path, _ in playing_curves(slotted)}
     return target.path if target.path in paths else paths.pop() if len(paths) == 1 else None
 
 
 def takes_for(
-    obj: Any, action: Any, target: ResolvedProperty | None, slot: str
-) -> dict[Any, SlottedAction]:
-    """What an action has for a property, or else for each data-block of an object."""
-    named = {actions.slot_name(take)[2:]: take for take in actions.slots_of(action)}
+    obj: Object, action: Action, target: ResolvedProperty | None, slot: str
+) -> dict[ID, SlottedAction]:
+    """Return the slot of an animator's action that plays on each data-block, or raise an error.
+
+    An animator of one property, `target`, plays on that property's owner. Any other animator plays
+    on the object, its data and its shape keys. `slot` is the name that the artist chose, or "".
+    """
+    named = {actions.slot_name(slotted)[2:]: slotted for slotted in actions.slots_of(action)}
     if slot and actions.HAS_SLOTS and slot not in named:
-        raise SwaykitError(
-            f'the action "{action.name}" has no slot "{slot}"' + nearest(slot, named)
-        )
+        raise SwaykitError(f'the action "{action.name}" has no slot "{slot}"{nearest(slot, named)}')
     chosen = named.get(slot) if slot else None
     if target is None:
-        owners = (obj, obj.data, getattr(obj.data, "shape_keys", None))
-        found = {one: take for one in owners if one and (take := _best_take(action, one))}
-        found |= {obj: chosen} if chosen and obj in found else {}
-        if not found:
+        owners: list[ID | None] = [obj, obj.data, data_paths.shape_keys_of(obj)]
+        slots = {owner: best for owner in owners if owner and (best := _best_slot(action, owner))}
+        if not slots:
             raise SwaykitError(f'the action "{action.name}" keys nothing of this object')
-        return found
-    takes = [chosen] if chosen else [_best_take(action, target.owner), *actions.slots_of(action)]
-    paths = {take: _path_in(take, target) for take in takes if take}
-    for take in sorted(paths, key=lambda take: paths[take] != target.path):
-        if paths[take]:
-            return {target.owner: take}
+        return slots | {obj: chosen} if chosen and obj in slots else slots
+    options = [chosen] if chosen else [_best_slot(action, target.owner), *actions.slots_of(action)]
+    paths = {slotted: _source_path(slotted, target) for slotted in options if slotted}
+    for slotted in sorted(paths, key=lambda slotted: paths[slotted] != target.path):
+        if paths[slotted]:
+            return {target.owner: slotted}
     raise SwaykitError(f'the action "{action.name}" has no keys for "{target.path}"')
 
 
-def attachment_faults(scene: Any, obj: Any, rig: Any, values: Values) -> list[str]:
+def attachment_faults(scene: Scene, obj: Object, rig: Object | None, values: Values) -> list[str]:
+    """Return why an object cannot be attached to the armature `rig` in a scene, if it cannot.
+
+    `values` has the names of the "parent" armature and of its "bone".
+    """
     name = values["parent"]
     if rig is None or rig.pose is None or scene.objects.get(rig.name) is None:
-        rigs = [one.name for one in scene.objects if one.pose]
-        return [f'no armature in this scene is named "{name}"' + nearest(name, rigs)]
+        armatures = [other.name for other in scene.objects if other.pose]
+        return [f'no armature in this scene is named "{name}"' + nearest(name, armatures)]
     return bone_faults(obj, rig, values)
 
 
-def bone_faults(obj: Any, rig: Any, values: Values) -> list[str]:
+def bone_faults(obj: Object, rig: Object, values: Values) -> list[str]:
+    """Return why an object cannot be attached to a bone of `rig`: a missing bone, or a cycle.
+
+    `values` has the names of the "parent" armature and of its "bone".
+    """
     name, bone = values["parent"], values["bone"]
     if rig.pose is None:
         return [f'"{name}" is no armature']

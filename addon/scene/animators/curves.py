@@ -1,12 +1,12 @@
-"""The artist's numbers and curves as functions of time, in seconds from the first frame.
+"""This module evaluates the artist's properties at any times, in seconds from the first frame.
 
-No curve is held between calls, since the artist may delete it.
+No F-curve is held between calls, since the artist may delete it.
 """
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
+from bpy.types import ID, FCurve, Object, Scene
 
 from ...motion.arrays import Floats
 from ...progress import finish
@@ -19,58 +19,71 @@ from . import drivers
 from .model import ScalarProperty
 
 
-def evaluate(curve: Any, frames: list[float]) -> Floats:
+def evaluate(curve: FCurve, frames: list[float]) -> Floats:
+    """Return an F-curve's values (frames,) at a list of frames."""
     return np.fromiter(map(curve.evaluate, frames), float, len(frames))
 
 
 class Signals:
-    def __init__(self, scene: Any, timeline: Timeline) -> None:
+    """This class evaluates the artist's values of properties over time, with keys and drivers.
+
+    The values are those from before animators and tweens change the properties.
+    """
+
+    def __init__(self, scene: Scene, timeline: Timeline) -> None:
         self._scene, self._timeline = scene, timeline
 
-    def _frames(self, seconds: Floats) -> Floats:
+    def frames(self, seconds: Floats) -> Floats:
+        """Convert times in seconds to frames of the scene."""
         return self._timeline.start + seconds * self._timeline.fps
 
-    def breaks(self, number: ScalarProperty, seconds: Floats) -> Floats:
-        """The frames and keys of a number, over the span of some times and near the timeline."""
+    def breaks(self, scalar: ScalarProperty, seconds: Floats) -> Floats:
+        """Return the sorted times, in seconds, between which a weight or a speed is smooth.
+
+        These are its keys, and the whole frames that `seconds` spans. The frames reach at most one
+        length of the timeline before its start, and ten lengths after its end.
+        """
         timeline, length = self._timeline, self._timeline.end - self._timeline.start
-        ends = np.clip(self._frames(seconds), timeline.start - length, timeline.end + 10 * length)
-        curve = playing_curves(actions.action_in(number.owner.animation_data)).get((number.path, 0))
+        span = np.clip(self.frames(seconds), timeline.start - length, timeline.end + 10 * length)
+        curve = playing_curves(actions.action_in(scalar.owner.animation_data)).get((scalar.path, 0))
         keys = actions.key_frames([curve] if curve else []) / timeline.remap
-        return timeline.seconds(np.union1d(np.arange(ends.min() // 1, ends.max() + 1), keys))
+        return timeline.seconds(np.union1d(np.arange(span.min() // 1, span.max() + 1), keys))
 
-    def values(self, numbers: Sequence[ScalarProperty], seconds: Floats) -> Floats:
-        """(times, numbers)"""
-        found = np.tile(np.array([one.constant for one in numbers], float), (len(seconds), 1))
-        frames = self._frames(seconds)
-        for owner in dict.fromkeys(one.owner for one in numbers if one.constant is None):
-            keyed = [
-                n for n, one in enumerate(numbers) if one.owner == owner and one.constant is None
-            ]
-            found[:, keyed] = self._keyed(owner, [numbers[n] for n in keyed], frames)
-        return found
+    def values(self, scalars: Sequence[ScalarProperty], seconds: Floats) -> Floats:
+        """Return the artist's values (times, scalars) of some floats, at times in seconds."""
+        values = np.tile(np.array([item.constant for item in scalars], float), (len(seconds), 1))
+        animated = {column: item for column, item in enumerate(scalars) if item.constant is None}
+        for owner in dict.fromkeys(item.owner for item in animated.values()):
+            owned = {column: item for column, item in animated.items() if item.owner == owner}
+            values[:, list(owned)] = self._animated(owner, [*owned.values()], self.frames(seconds))
+        return values
 
-    def _keyed(self, owner: Any, numbers: list[ScalarProperty], frames: Floats) -> Floats:
-        paths = {one.path for one in numbers}
-        strips = map(actions.action_in, actions.strips_of(owner, playing=True))
-        others = actions.drivers_of(owner) + [c for take in strips if take for c in take.curves]
-        if any(curve.data_path in paths for curve in others):
-            return self._sampled(owner, numbers, frames)
+    def _animated(self, owner: ID, scalars: list[ScalarProperty], frames: Floats) -> Floats:
+        """Return the values (frames, scalars) of animated floats that are all on one data-block."""
+        paths = {item.path for item in scalars}
+        strips = filter(None, map(actions.action_in, actions.strips_of(owner, playing=True)))
+        nla_curves = [curve for slotted in strips for curve in slotted.curves]
+        if any(curve.data_path in paths for curve in actions.drivers_of(owner) + nla_curves):
+            return self._sampled(owner, scalars, frames)
         curves = playing_curves(actions.action_in(owner.animation_data))
-        times = (frames * self._timeline.remap).tolist()
+        action_frames = (frames * self._timeline.remap).tolist()
         return np.column_stack(
             [
-                evaluate(curves[one.path, one.index], times)
-                if (one.path, one.index) in curves
-                else np.full(len(times), drivers.own_value(owner, one.path, one.index))
-                for one in numbers
+                evaluate(curves[item.path, item.index], action_frames)
+                if (item.path, item.index) in curves
+                else np.full(len(frames), drivers.own_value(owner, item.path, item.index))
+                for item in scalars
             ]
         )
 
-    def _sampled(self, owner: Any, numbers: list[ScalarProperty], frames: Floats) -> Floats:
-        """Only Blender can tell what drivers and the NLA make of a number."""
-        whole = [owner] if owner.id_type == "OBJECT" else []
+    def _sampled(self, owner: ID, scalars: list[ScalarProperty], frames: Floats) -> Floats:
+        """Return the values (frames, scalars) of floats by having Blender evaluate each frame.
+
+        Only Blender can tell what drivers and the NLA make of a property.
+        """
+        whole = [owner] if isinstance(owner, Object) else []
         samples = SceneSamples(
-            frames, properties=[(owner, one.path) for one in numbers], whole=whole
+            frames, properties=[(owner, item.path) for item in scalars], whole=whole
         )
         finish(sample(self._scene, samples))
-        return np.column_stack([samples.values(owner, one.path)[:, one.index] for one in numbers])
+        return np.stack([samples.values(owner, item.path)[:, item.index] for item in scalars], 1)

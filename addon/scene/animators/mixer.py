@@ -1,17 +1,19 @@
-"""Works out what animators and tweens give, at any times. All that shows them goes through here."""
+"""This module computes the poses and values that animators and tweens give at any times.
 
-from collections.abc import Sequence
+The preview, the bake and the export all get them from here.
+"""
+
+from collections.abc import Callable, Sequence
 from functools import partial
-from typing import Any
 
 import numpy as np
+from bpy.types import FCurve, Object, Scene
 
 from ...errors import BadAnimation
 from ...motion import blending, clocks, rotations
 from ...motion.arrays import Bools, Floats, dot
 from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
 from ..blender import actions, rna
-from ..blender.actions import playing_curves
 from ..stored.timeline import Timeline
 from .collect import bone_channel
 from .curves import Signals, evaluate
@@ -20,186 +22,190 @@ from .model import Animator, BlendInput, Clock, PoseBlend, PropertyBlend
 _EULER, _QUATERNION = "rotation_euler", "rotation_quaternion"
 
 
-def _curves(part: BlendInput) -> dict[tuple[str, int], Any]:
-    return playing_curves(actions.find_slot(part.animator.action, part.slot))
+def _curves_of(source: BlendInput) -> dict[tuple[str, int], FCurve]:
+    """Return the playing F-curves in the slot of a blend's input, by data path and index."""
+    return actions.playing_curves(actions.find_slot(source.animator.action, source.slot))
 
 
-class _Channels:
-    """The transform channels of some bones over time, at rest until they are given."""
+class _BoneChannels:
+    """This class holds the transform channels of a pose blend's bones, at a number of times.
 
-    def __init__(self, skeleton: PoseBlend, times: int) -> None:
-        self._columns = {bone: column for column, bone in enumerate(skeleton.bones)}
-        bones = skeleton.obj.pose.bones
-        self._modes = [bones[bone].rotation_mode for bone in skeleton.bones]
+    Each channel has its rest value until `fill` gives it others.
+    """
+
+    def __init__(self, blend: PoseBlend, times: int) -> None:
+        self._columns = {bone: column for column, bone in enumerate(blend.bones)}
+        self._modes = [blend.obj.pose.bones[bone].rotation_mode for bone in blend.bones]
         shape = (times, len(self._modes), 1)
         self._values = {name: np.tile(rest, shape) * 1.0 for name, rest in rna.REST_VALUES.items()}
-        self._given: list[set[str]] = [set() for _ in self._modes]
+        self._filled: list[set[str]] = [set() for _ in self._modes]
 
-    def give(self, path: str, index: int, values: Any) -> None:
-        """`values` is called only if the path is one of these channels."""
+    def fill(self, path: str, index: int, get_values: Callable[[], Floats]) -> None:
+        """Set one float of a channel to `get_values()`, which is not called for any other path."""
         bone, name = bone_channel(path) or ("", "")
         if bone in self._columns and index < rna.CHANNEL_WIDTHS[name]:
-            self._values[name][:, self._columns[bone], index] = values()
-            self._given[self._columns[bone]].add(name)
+            self._values[name][:, self._columns[bone], index] = get_values()
+            self._filled[self._columns[bone]].add(name)
 
-    @property
-    def parts(self) -> Bools:
-        """(bones, 10): the parts of each packed transform that were given."""
+    def mask(self) -> Bools:
+        """Return a mask (bones, 10) of the locations, rotations and scales that were filled."""
         kinds = ["location"] * 3 + ["rotation"] * 4 + ["scale"] * 3
-        given = [{name.partition("_")[0] for name in names} for names in self._given]
-        return np.array([[kind in own for kind in kinds] for own in given])
+        filled = [{name.partition("_")[0] for name in names} for names in self._filled]
+        return np.array([[kind in bone_kinds for kind in kinds] for bone_kinds in filled])
 
     def _mode(self, column: int) -> str:
-        """The bone's own, unless the keys are for another."""
-        mode, given = self._modes[column], self._given[column]
-        if rna.rotation_channel(mode) in given:
+        """Return a bone's rotation mode, or another mode if only that one's channel was filled."""
+        mode, names = self._modes[column], self._filled[column]
+        if rna.rotation_channel(mode) in names:
             return mode
-        return "XYZ" if _EULER in given else "QUATERNION" if _QUATERNION in given else "AXIS_ANGLE"
+        return "XYZ" if _EULER in names else "QUATERNION" if _QUATERNION in names else "AXIS_ANGLE"
 
     def packed(self) -> Floats:
+        """Return the channels as packed local transforms (times, bones, 10)."""
         poses = np.tile(NO_OFFSET, (*self._values["scale"].shape[:2], 1))
         poses[..., LOCATION], poses[..., SCALE] = self._values["location"], self._values["scale"]
         modes = np.array([self._mode(column) for column in range(len(self._modes))])
         for mode in set(modes):
-            which = modes == mode
-            poses[:, which, ROTATION] = rna.to_quaternions(
-                mode, self._values[rna.rotation_channel(mode)][:, which]
-            )
+            values = self._values[rna.rotation_channel(mode)][:, modes == mode]
+            poses[:, modes == mode, ROTATION] = rna.to_quaternions(mode, values)
         return poses
 
 
 class Mixer:
-    def __init__(self, scene: Any, timeline: Timeline) -> None:
+    """A `Mixer` computes the results of pose blends and property blends, without showing them.
+
+    Each `seconds` is an array (times,) of seconds from the timeline's first frame. An animator's
+    influence is the fraction of a result that it gets, from 0 to 1, by its priority and weight.
+    """
+
+    def __init__(self, scene: Scene, timeline: Timeline) -> None:
         self._timeline, self._signals = timeline, Signals(scene, timeline)
 
     def length(self, animator: Animator) -> float:
-        """Of its clip, in seconds."""
+        """Return the seconds from the first to the last key of an animator's action, at speed 1."""
         return (animator.last - animator.first) / self._timeline.fps / self._timeline.remap
 
-    def own_weight(self, animator: Animator, seconds: Floats) -> Floats:
-        """(times, 1), before its fades."""
-        return np.clip(self._signals.values([animator.weight], seconds), 0, 100)
-
-    def weights(self, animators: Sequence[Animator], seconds: Floats) -> Floats:
-        """(times, animators)"""
-        return np.hstack(
-            [
-                clocks.apply_transitions(partial(self.own_weight, one), one.fades, seconds)
-                for one in animators
-            ]
+    def _weights(self, animator: Animator, seconds: Floats) -> Floats:
+        """Return an animator's weights (times, 1) out of 100, after its fades."""
+        return clocks.apply_transitions(
+            lambda times: np.clip(self._signals.values([animator.weight], times), 0, 100),
+            animator.fades,
+            seconds,
         )
 
-    def played(self, clock: Clock, seconds: Floats) -> Floats:
-        """The seconds of its clip that a clock has run through."""
+    def _elapsed(self, clock: Clock, seconds: Floats) -> Floats:
+        """Return how many seconds of its action a clock has run through at each time."""
         seconds = seconds if clock.stop is None else np.minimum(seconds, clock.stop)
         if clock.speed.constant is not None:
             return (seconds - clock.start) * clock.speed.constant
+        breaks = self._signals.breaks(clock.speed, np.append(seconds, clock.start))
         return clocks.integrate_speed(
-            lambda times: self._signals.values([clock.speed], times)[:, 0],
-            clock.start,
-            seconds,
-            self._signals.breaks(clock.speed, np.append(seconds, clock.start)),
+            partial(self._signals.values, [clock.speed]), clock.start, seconds, breaks
         )
 
-    def _frames(self, animator: Animator, seconds: Floats) -> list[float]:
-        """In its action."""
-        played = self.played(animator.clock, seconds)
-        times = clocks.clip_time(played, self.length(animator), loop=animator.clock.loop)
+    def _action_frames(self, animator: Animator, seconds: Floats) -> list[float]:
+        """Return the frame of its action that an animator plays at each time."""
+        elapsed = self._elapsed(animator.clock, seconds)
+        times = clocks.clip_time(elapsed, self.length(animator), loop=animator.clock.loop)
         return (animator.first + times * self._timeline.fps * self._timeline.remap).tolist()
 
-    def _shares(self, parts: Sequence[BlendInput], keyed: Bools, seconds: Floats) -> Floats:
-        animators = [part.animator for part in parts]
-        priorities = np.array([one.priority for one in animators])
-        return blending.influences_of(self.weights(animators, seconds), priorities, keyed)
+    def _influences(self, inputs: Sequence[BlendInput], keyed: Bools, seconds: Floats) -> Floats:
+        """Return the influences (times, inputs, targets) on what each input keys.
 
-    def _checked(self, values: Floats, obj: Any, what: str, seconds: Floats) -> Floats:
+        `keyed` (inputs, targets) marks the bones or properties that each input keys.
+        """
+        weights = np.hstack([self._weights(source.animator, seconds) for source in inputs])
+        priorities = np.array([source.animator.priority for source in inputs])
+        return blending.influences_of(weights, priorities, keyed)
+
+    def _checked(self, values: Floats, obj: Object, what: str, seconds: Floats) -> Floats:
+        """Return values (times, ...), or if any is not finite raise an error that names `what`."""
         if not np.isfinite(values).all():
-            second = seconds[np.argwhere(~np.isfinite(values))[0, 0]]
-            frame = self._timeline.start + second * self._timeline.fps
+            frame = self._signals.frames(seconds)[np.argwhere(~np.isfinite(values))[0, 0]]
             raise BadAnimation.not_a_number(obj.name, None, what, frame)
         return values
 
     @np.errstate(invalid="ignore")
-    def poses(self, skeleton: PoseBlend, seconds: Floats) -> tuple[Floats, Floats, Bools]:
-        """Packed local transforms (times, bones, 10), and the shares (times, parts, bones).
+    def poses(self, blend: PoseBlend, seconds: Floats) -> tuple[Floats, Floats, Bools]:
+        """Return the poses of a pose blend's bones, the influences on them, and what is keyed.
 
-        The last result (parts, bones, 10) has the numbers that each part keys.
+        The poses are packed local transforms (times, bones, 10), and the influences are (times,
+        inputs, bones). The mask (inputs, bones, 10) marks the numbers that each input keys.
         """
-        clips = []
-        for part in skeleton.parts:
-            frames = self._frames(part.animator, seconds)
-            clips.append(channels := _Channels(skeleton, len(seconds)))
-            for (path, index), curve in _curves(part).items():
-                channels.give(path, index, partial(evaluate, curve, frames))
-        keyed = np.array([clip.parts for clip in clips])
-        shares = self._shares(skeleton.parts, keyed.any(axis=2), seconds)
-        poses = blending.blend_poses(np.stack([clip.packed() for clip in clips], axis=1), shares)
-        if skeleton.own:
-            own, values = (
-                _Channels(skeleton, len(seconds)),
-                self._signals.values(skeleton.own, seconds),
-            )
-            for number, column in zip(skeleton.own, values.T, strict=True):
-                own.give(number.path, number.index, column.copy)
-            poses = np.where(own.parts, own.packed(), poses)
-        poses = self._checked(poses, skeleton.obj, "its animators' pose", seconds)
-        return poses, shares, keyed
+        clips = [_BoneChannels(blend, len(seconds)) for _ in blend.parts]
+        for source, clip in zip(blend.parts, clips, strict=True):
+            frames = self._action_frames(source.animator, seconds)
+            for (path, index), curve in _curves_of(source).items():
+                clip.fill(path, index, partial(evaluate, curve, frames))
+        keyed = np.array([clip.mask() for clip in clips])
+        influences = self._influences(blend.parts, keyed.any(axis=2), seconds)
+        poses = blending.blend_poses(np.stack([clip.packed() for clip in clips], 1), influences)
+        if blend.own:
+            unkeyed = _BoneChannels(blend, len(seconds))
+            columns = self._signals.values(blend.own, seconds).T
+            for scalar, column in zip(blend.own, columns, strict=True):
+                unkeyed.fill(scalar.path, scalar.index, column.copy)
+            poses = np.where(unkeyed.mask(), unkeyed.packed(), poses)
+        return self._checked(poses, blend.obj, "its animators' pose", seconds), influences, keyed
 
-    def track_shares(self, track: PropertyBlend, seconds: Floats) -> Floats:
-        """(times, parts). They add up to 1, or are all 0."""
-        keyed = np.ones((len(track.parts), 1), bool)
-        return blending.normalize_influences(self._shares(track.parts, keyed, seconds))[..., 0]
+    def track_shares(self, blend: PropertyBlend, seconds: Floats) -> Floats:
+        """Return the influences (times, inputs) of the inputs of a property blend.
 
-    def _blend(self, track: PropertyBlend, seconds: Floats) -> tuple[Floats, Bools]:
-        """What the animators give (times, numbers), and the times at which any has weight."""
-        values = np.repeat(self._signals.values(track.own, seconds)[:, None], len(track.parts), 1)
-        for number, part in enumerate(track.parts):
-            curves, frames = _curves(part), self._frames(part.animator, seconds)
-            if track.mode and part.path != track.path and part.path in (_EULER, _QUATERNION):
-                mode = "XYZ" if part.path == _EULER else "QUATERNION"
+        At each time they add up to 1, or are all 0 if no animator has any weight.
+        """
+        keyed = np.ones((len(blend.parts), 1), bool)
+        return blending.normalize_influences(self._influences(blend.parts, keyed, seconds))[..., 0]
+
+    def _mix_inputs(self, blend: PropertyBlend, seconds: Floats) -> tuple[Floats, Bools]:
+        """Return what a property's animators give (times, floats), and when any has weight."""
+        values = np.repeat(self._signals.values(blend.own, seconds)[:, None], len(blend.parts), 1)
+        for source, played in zip(blend.parts, values.swapaxes(0, 1), strict=True):
+            curves, frames = _curves_of(source), self._action_frames(source.animator, seconds)
+            if blend.mode and source.path != blend.path and source.path in (_EULER, _QUATERNION):
+                # The keys are for another rotation channel than the property, so convert them.
                 keys = [
-                    evaluate(curves[part.path, index], frames)
-                    if (part.path, index) in curves
+                    evaluate(curves[source.path, index], frames)
+                    if (source.path, index) in curves
                     else np.full(len(frames), rest)
-                    for index, rest in enumerate(rna.REST_VALUES[part.path])
+                    for index, rest in enumerate(rna.REST_VALUES[source.path])
                 ]
-                values[:, number] = _in_mode(
-                    track.mode, rna.to_quaternions(mode, np.transpose(keys)), values[:, number]
+                mode = "XYZ" if source.path == _EULER else "QUATERNION"
+                played[:] = _in_mode(
+                    blend.mode, rna.to_quaternions(mode, np.transpose(keys)), played
                 )
                 continue
-            for column, index in enumerate(part.indices):
-                if index is not None and (part.path, index) in curves:
-                    values[:, number, column] = evaluate(curves[part.path, index], frames)
-        shares = self.track_shares(track, seconds)
-        blend = np.einsum("ta,tai->ti", shares, values)
-        if track.mode:
-            turns = blending.blend_rotations(rna.to_quaternions(track.mode, values), shares)
-            blend = _in_mode(
-                track.mode, turns, values[np.arange(len(values)), shares.argmax(axis=1)]
-            )
-        return blend, shares.sum(axis=1) > 0.5
+            for column, index in enumerate(source.indices):
+                if index is not None and (source.path, index) in curves:
+                    played[:, column] = evaluate(curves[source.path, index], frames)
+        influences = self.track_shares(blend, seconds)
+        mixed = np.einsum("ta,tai->ti", influences, values)
+        if blend.mode:
+            mixed = blending.blend_rotations(rna.to_quaternions(blend.mode, values), influences)
+            strongest = values[np.arange(len(values)), influences.argmax(axis=1)]
+            mixed = _in_mode(blend.mode, mixed, strongest)
+        return mixed, influences.sum(axis=1) > 0.5
 
     @np.errstate(invalid="ignore")
-    def values(self, track: PropertyBlend, seconds: Floats) -> Floats:
-        """(times, numbers)"""
-
-        def turn(a: Floats, b: Floats, shares: Floats) -> Floats:
-            turns = rotations.slerp(
-                rna.to_quaternions(track.mode, a), rna.to_quaternions(track.mode, b), shares
-            )
-            return _in_mode(track.mode, turns, np.where(shares < 1, a, b))
-
+    def values(self, blend: PropertyBlend, seconds: Floats) -> Floats:
+        """Return the values (times, floats) of a property, after its animators and its tweens."""
         values = clocks.apply_transitions(
-            partial(self._signals.values, track.own),
-            [tween.change for tween in track.tweens],
+            partial(self._signals.values, blend.own),
+            [tween.change for tween in blend.tweens],
             seconds,
-            turn if track.mode else clocks.lerp,
-            partial(self._blend, track) if track.parts else None,
+            partial(_slerp, blend.mode) if blend.mode else clocks.lerp,
+            partial(self._mix_inputs, blend) if blend.parts else None,
         )
-        return self._checked(values, track.objects[0], f'"{track.label}"', seconds)
+        return self._checked(values, blend.objects[0], f'"{blend.label}"', seconds)
 
 
-def _in_mode(mode: str, turns: Floats, near: Floats) -> Floats:
+def _slerp(mode: str, a: Floats, b: Floats, factors: Floats) -> Floats:
+    """Interpolate the short way between two rotations, which are values in a rotation mode."""
+    quaternions = rotations.slerp(rna.to_quaternions(mode, a), rna.to_quaternions(mode, b), factors)
+    return _in_mode(mode, quaternions, np.where(factors < 1, a, b))
+
+
+def _in_mode(mode: str, quaternions: Floats, near: Floats) -> Floats:
+    """Convert quaternions to values in a rotation mode, choosing the form closest to `near`."""
     if mode == "QUATERNION":
-        return turns * np.where(dot(turns, near) < 0, -1, 1)[..., None]
-    return rotations.to_eulers(turns, mode, near)
+        return quaternions * np.where(dot(quaternions, near) < 0, -1, 1)[..., None]
+    return rotations.to_eulers(quaternions, mode, near)
