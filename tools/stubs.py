@@ -25,6 +25,7 @@ _CORRECTIONS = {
     # These are None only where `poll` has already refused, so they are typed as read-only pointers.
     "Context": ["object: Object | typing.Any", "active_pose_bone: PoseBone | typing.Any"],
     "ID": ["animation_data: AnimData | None"],
+    "NodeSocket": ["default_value: typing.Any"],  # Its type depends on the kind of socket.
     "Object": ["id_data: Object"],
     "bpy_prop_collection": [
         "def get(self, key: str | tuple[str, None]) -> _GenericType1 | None: ..."

@@ -1,1 +1,1 @@
-"""Idle motion in a scene: floats, sways, the sea and riders."""
+"""This package finds and shows the idle motion of a scene: floats, sways, seas and riders."""

@@ -1,16 +1,17 @@
-"""Finds and marks a scene's map props."""
+"""This module finds and marks a scene's map props, the objects that an exported map places."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import bpy
 import numpy as np
+from bpy.types import Collection, Object, Scene
 
 from ...errors import Problem
 from ...formats import safe_names
 from ...formats.validation import faults_in
+from ...motion.arrays import Floats
 from ...motion.settings import PROP, collider_defaults, defaults
 from ..blender import primitives, scenes
 from ..blender.hierarchy import children_by_parent, lineage
@@ -18,70 +19,80 @@ from ..stored import colliders
 from ..stored import settings as stored
 
 _NEVER_PROPS = ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER")
-_GRAY = "#cccccc"
 
 
 @dataclass(frozen=True)
 class Prop:
-    obj: Any
+    """A `Prop` is an object that becomes one entry of the map, with its children as its model."""
+
+    obj: Object
     id: str
+    """This is the prop's key in the map. If the artist gave none, it is made from the name."""
     shape: str
+    """This is "model" for a prop that is exported as a GLB, or a simple shape such as "box"."""
     model: str
+    """This is the name of the model's file, or "" for a name that is made from the ID."""
 
 
-def marked(scene: Any) -> list[Any]:
-    return sorted((obj for obj in scene.objects if obj.swaykit_prop), key=lambda o: o.name_full)
+def _prop_objects(scene: Scene) -> list[Object]:
+    return sorted((obj for obj in scene.objects if obj.swaykit_prop), key=lambda obj: obj.name_full)
 
 
-def _id_from_name(obj: Any) -> str:
-    """Blender's copies end in a number such as .001, which gives way to the id's own."""
-    stem, dot, number = obj.name.rpartition(".")
-    return safe_names.slug(stem if dot and number.isdigit() else obj.name)
+def _id_from_name(obj: Object) -> str:
+    """Return a prop ID made from an object's name, without a copy's suffix such as ".001".
+
+    The caller numbers the IDs that repeat.
+    """
+    stem, dot, suffix = obj.name.rpartition(".")
+    return safe_names.slug(stem if dot and suffix.isdigit() else obj.name)
 
 
-def find(scene: Any) -> tuple[list[Prop], list[Problem]]:
-    """The props in the order of their ids, and what is wrong with them."""
-    settings = {obj: stored.prop_settings(obj) or {} for obj in marked(scene)}
-    unique = safe_names.Unique(one["id"] for one in settings.values())
-    props, problems, owners = [], [], defaultdict(list)
+def find(scene: Scene) -> tuple[list[Prop], list[Problem]]:
+    """Return a scene's props in the order of their IDs, and the problems that they have."""
+    settings = {obj: stored.prop_settings(obj) or {} for obj in _prop_objects(scene)}
+    unique = safe_names.Unique(values["id"] for values in settings.values())
+    props, problems, names_by_id = [], [], defaultdict(list)
     for obj, values in settings.items():
         faults = faults_in(values, PROP)
         if obj.swaykit_sea:
             faults.append("a sea is in the map already, and cannot be a prop too")
         if values["shape"] != "model" and not colliders.has_faces(obj):
             faults.append(f"a prop with the shape {values['shape']} needs an object with faces")
-        base = stored.base_of(obj)
-        if base and base.swaykit_idle and not base.swaykit_prop:
+        if (base := stored.base_of(obj)) and base.swaykit_idle and not base.swaykit_prop:
             text = f'base: the map names it by id, so make "{base.name}" a map prop too'
             problems.append(Problem(obj.name, None, text, fix="mark base"))
         problems += [Problem(obj.name, None, text) for text in faults]
         props.append(
             Prop(obj, values["id"] or unique(_id_from_name(obj)), values["shape"], values["model"])
         )
-        owners[values["id"]].append(obj.name)
-    for key, (first, *others) in owners.items():
-        text = f'id: "{key}" is also the prop id of "{first}"'
-        problems += [Problem(name, None, text, fix="ids") for name in others if key]
+        names_by_id[values["id"]].append(obj.name)
+    for prop_id, (first, *others) in names_by_id.items():
+        text = f'id: "{prop_id}" is also the prop id of "{first}"'
+        problems += [Problem(name, None, text, fix="ids") for name in others if prop_id]
     return sorted(props, key=lambda prop: prop.id), problems
 
 
-def mark(scene: Any, objects: Iterable[Any]) -> list[Any]:
-    """Returns the new props. The children of one of the objects are part of its model."""
+def mark(scene: Scene, objects: Iterable[Object]) -> list[Object]:
+    """Make objects map props with unique IDs, and return those that were not props before.
+
+    An object that is below another of these is part of that one's model, and is not marked.
+    Neither are cameras, lights, light probes, speakers and seas.
+    """
     chosen = {obj for obj in objects if obj.type not in _NEVER_PROPS and not obj.swaykit_sea}
     unique = safe_names.Unique(prop.id for prop in find(scene)[0])
-    new = [
-        obj
-        for obj in sorted(chosen, key=lambda obj: obj.name)
-        if not (obj.swaykit_prop or chosen.intersection(lineage(obj)[1:]))
-    ]
-    for obj in new:
+    topmost = [obj for obj in chosen if chosen.isdisjoint(lineage(obj)[1:])]
+    new_props = sorted((obj for obj in topmost if not obj.swaykit_prop), key=lambda obj: obj.name)
+    for obj in new_props:
         stored.set_prop(obj, defaults(PROP) | {"id": unique(_id_from_name(obj))})
-    return new
+    return new_props
 
 
-def make_ids_unique(scene: Any) -> int:
-    """Of props with one id, the first by name keeps it. Returns how many changed."""
-    objects = [obj for obj in marked(scene) if obj.swaykit_prop_id]
+def make_ids_unique(scene: Scene) -> int:
+    """Give new IDs to props that share one, and return how many props were changed.
+
+    Of the props with one ID, the first by name keeps it.
+    """
+    objects = [obj for obj in _prop_objects(scene) if obj.swaykit_prop_id]
     unique, seen, changed = safe_names.Unique(obj.swaykit_prop_id for obj in objects), set(), 0
     for obj in objects:
         if obj.swaykit_prop_id in seen and not obj.library:
@@ -91,9 +102,9 @@ def make_ids_unique(scene: Any) -> int:
 
 
 def add_shape(
-    scene: Any, collection: Any, shape: str, at: Sequence[float], color: str = _GRAY
-) -> Any:
-    """A prop 1 m across, which stands on its origin."""
+    scene: Scene, collection: Collection, shape: str, at: Sequence[float], color: str = "#cccccc"
+) -> Object:
+    """Add a prop that is a simple shape 1 m across, which stands on the location `at`."""
     obj = bpy.data.objects.new(shape.title(), primitives.mesh(shape, (1, 1, 1), (0, 0, 0.5), color))
     obj.location = at
     collection.objects.link(obj)
@@ -102,36 +113,41 @@ def add_shape(
     return obj
 
 
-def collider_of(obj: Any, children: dict[Any, list[Any]]) -> Any:
-    """A prop's own collider, or else the first in it that is on no bone and in no other prop."""
-    source = stored.instanced_by(obj)
-    inside = sorted(source.all_objects if source else (), key=lambda one: one.name)
-    free = (one for one in inside if not one.parent or one.parent_type == "OBJECT")
-    found = [obj, *(one for one in free if one.swaykit_collider)]
-    for one in found:
-        if one.swaykit_collider:
-            return one
-        below = children.get(one, ())
-        found += [it for it in below if it.parent_type == "OBJECT" and not it.swaykit_prop]
+def collider_of(obj: Object, children: dict[Object | None, list[Object]]) -> Object | None:
+    """Return the object that is a prop's collider in the map, if it has one.
+
+    That is the prop itself, or else the first collider in the collection that it instances or among
+    its descendants. Colliders on bones and in other props do not count. `children` comes from
+    `children_by_parent`.
+    """
+    collection = stored.instanced_by(obj)
+    instanced = sorted(collection.all_objects if collection else (), key=lambda item: item.name)
+    off_bones = (item for item in instanced if not item.parent or item.parent_type == "OBJECT")
+    queue = [obj, *(item for item in off_bones if item.swaykit_collider)]
+    for candidate in queue:
+        if candidate.swaykit_collider:
+            return candidate
+        below = children.get(candidate, ())
+        queue += [item for item in below if item.parent_type == "OBJECT" and not item.swaykit_prop]
     return None
 
 
-def fit_colliders(scene: Any, objects: Iterable[Any]) -> list[Any]:
-    """Give each prop that has no collider a box around all that it shows, as a child."""
-    children, layer = children_by_parent(scene), scenes.view_layer(scene)
-    corners: dict[Any, list[Any]] = {
+def fit_colliders(scene: Scene, objects: Iterable[Object]) -> list[Object]:
+    """Give each prop that has no collider a box around all that it shows, and return the boxes."""
+    children, view_layer = children_by_parent(scene), scenes.view_layer(scene)
+    corners: dict[Object, list[Floats]] = {
         obj: [] for obj in objects if obj.swaykit_prop and not collider_of(obj, children)
     }
-    layer.update()
-    for one in layer.depsgraph.object_instances:
-        prop = (one.parent if one.is_instance else one.object).original
-        prop = next((above for above in lineage(prop) if above.swaykit_prop), None)
-        if prop in corners and colliders.has_faces(one.object):
-            local = np.array(prop.matrix_world.inverted_safe() @ one.matrix_world)
-            corners[prop].extend(np.array(one.object.bound_box) @ local[:3, :3].T + local[:3, 3])
-    made = []
+    view_layer.update()
+    for shown in view_layer.depsgraph.object_instances:
+        source = (shown.parent if shown.is_instance else shown.object).original
+        prop = next((above for above in lineage(source) if above.swaykit_prop), None)
+        if prop and prop in corners and colliders.has_faces(shown.object):
+            local = np.array(prop.matrix_world.inverted_safe() @ shown.matrix_world)
+            corners[prop].extend(np.array(shown.object.bound_box) @ local[:3, :3].T + local[:3, 3])
+    boxes = []
     for obj, points in filter(lambda pair: pair[1], corners.items()):
         low, high = np.min(points, axis=0), np.max(points, axis=0)
         box = collider_defaults("box") | {"size": tuple((high - low).round(4).tolist())}
-        made.append(colliders.add_child(obj, box, offset=((low + high) / 2).round(4)))
-    return made
+        boxes.append(colliders.add_child(obj, box, offset=((low + high) / 2).round(4)))
+    return boxes
