@@ -1,8 +1,7 @@
-"""What the artist does to animators, tweens and attachments."""
-
-from typing import Any
+"""This module does the work of the buttons that edit animators, tweens and attachments."""
 
 import numpy as np
+from bpy.types import Depsgraph, Object, PropertyGroup, Scene
 
 from ...errors import Problem, SwaykitError
 from ...formats import safe_names
@@ -18,108 +17,108 @@ from ..stored import settings as stored
 from ..stored.timeline import timeline_of
 
 
-def _now(scene: Any) -> float:
+def _current_seconds(scene: Scene) -> float:
+    """Return the time of the scene's current frame, in seconds from the timeline's first frame."""
     return timeline_of(scene).seconds(scenes.current_frame(scene))
 
 
-def _target(obj: Any, path: str) -> data_paths.ResolvedProperty:
+def _resolve(obj: Object, path: str) -> data_paths.ResolvedProperty:
+    """Return the property at an object's data path, or raise an error that names the object."""
     try:
         return data_paths.resolve(obj, path)
     except SwaykitError as error:
         raise SwaykitError(str(Problem(obj.name, None, str(error)))) from error
 
 
-def add_animator(obj: Any, path: str = "") -> None:
-    """Of the whole object, or of one property. It starts with the action that is playing there."""
-    target = _target(obj, path) if path else None
+def add_animator(obj: Object, path: str = "") -> None:
+    """Add an animator of the property at `path`, or by default of the whole object.
+
+    The animator gets the active action, if that keys its target and no such animator plays it yet.
+    """
+    target = _resolve(obj, path) if path else None
     owner = target.owner if target else obj
-    take = actions.action_in(owner.animation_data)
-    take = bake_record.unbaked_action(owner, take)
-    used = {
-        animator_settings.action_of(item)
-        for item in items_of(obj, animator_settings.LIST)
-        if item.property == path
-    }
-    keyed = {curve.data_path for curve in take.curves} if take else set()
-    keyed = (
-        keyed & {target.path} if target else {one for one in keyed if not stored.is_setting(one)}
-    )
+    slotted = bake_record.unbaked_action(owner, actions.action_in(owner.animation_data))
+    items = items_of(obj, animator_settings.LIST)
+    in_use = {animator_settings.action_of(item) for item in items if item.property == path}
+    keyed = {curve.data_path for curve in slotted.curves} if slotted else set()
+    keys_target = target.path in keyed if target else not all(map(stored.is_setting, keyed))
     item = add_item(obj.swaykit_animators)
     item.property = path
-    if take and keyed and take.action not in used:
-        item.action = take.action
-        item.slot = actions.slot_name(take)[2:] if actions.slots_of(take.action)[1:] else ""
+    if slotted and keys_target and slotted.action not in in_use:
+        item.action = slotted.action
+        item.slot = actions.slot_name(slotted)[2:] if actions.slots_of(slotted.action)[1:] else ""
     obj.swaykit_animator_index = len(obj.swaykit_animators) - 1
     stored.touched(obj)
 
 
-def add_tween(scene: Any, obj: Any, path: str) -> None:
-    """From the current frame, to the value that the property has."""
-    target = _target(obj, path)
+def add_tween(scene: Scene, obj: Object, path: str) -> None:
+    """Add a tween of a property that starts at the current frame, with its value as the goal."""
+    target = _resolve(obj, path)
     goal = [drivers.own_value(target.owner, target.path, index) for index in target.indices]
-    values = {"property": path, "startSeconds": _now(scene), "to": goal}
+    values = {"property": path, "startSeconds": _current_seconds(scene), "to": goal}
     animator_settings.write_tween(add_item(obj.swaykit_tweens), values)
     stored.touched(obj)
 
 
 def add_fade(
-    scene: Any, item: Any, weight: float, seconds: float = FADE["durationSeconds"].default
+    scene: Scene,
+    item: PropertyGroup,
+    weight: float,
+    seconds: float = FADE["durationSeconds"].default,
 ) -> None:
-    values = {"startSeconds": _now(scene), "durationSeconds": seconds, "weight": weight}
+    """Make the animator `item` fade to `weight`, over `seconds` from the current frame."""
+    values = {"startSeconds": _current_seconds(scene), "durationSeconds": seconds, "weight": weight}
     FADES.write(add_item(item.fades), values)
     stored.touched(item.id_data)
 
 
-def crossfade(scene: Any, obj: Any, start: int, end: int, seconds: float) -> None:
-    """From one of an object's animators to another, at the current frame.
+def crossfade(scene: Scene, obj: Object, start: int, end: int, seconds: float) -> None:
+    """Fade an object's animator at index `start` out and that at `end` in, from the current frame.
 
-    One that has never faded is silent until then, and if it does not loop it starts then.
+    If the incoming animator has no fades yet, it gets no weight until then. Its own clock also
+    starts then, unless it loops.
     """
     items = items_of(obj, animator_settings.LIST)
     if start == end or not 0 <= min(start, end) <= max(start, end) < len(items):
         raise SwaykitError(str(Problem(obj.name, None, "a crossfade needs two of its animators")))
-    coming = items[end]
-    full = max([coming.weight, *(fade.weight for fade in items_of(coming, "fades"))]) or 100
-    if not items_of(coming, "fades"):
-        coming.weight = 0
-        if not (coming.loop or coming.shared_clock):
-            coming.start_seconds = _now(scene)
+    incoming, fades = items[end], items_of(items[end], "fades")
+    full_weight = max([incoming.weight, *(fade.weight for fade in fades)]) or 100
+    if not fades:
+        incoming.weight = 0
+        if not (incoming.loop or incoming.shared_clock):
+            incoming.start_seconds = _current_seconds(scene)
     add_fade(scene, items[start], 0, seconds)
-    add_fade(scene, coming, full, seconds)
+    add_fade(scene, incoming, full_weight, seconds)
 
 
-def share_clock(scene: Any, item: Any) -> None:
-    """Give an animator's own clock a name, which others can choose."""
-    name = safe_names.Unique(animator_settings.shared_clocks(scene))(
-        animator_settings.label_of(item)
-    )
+def share_clock(scene: Scene, item: PropertyGroup) -> None:
+    """Turn the animator `item`'s own clock into a shared clock, which other animators can use."""
+    unique = safe_names.Unique(animator_settings.shared_clocks(scene))
+    name = unique(animator_settings.label_of(item))
     animator_settings.set_shared_clock(scene, name, CLOCKS.read(item))
     item.shared_clock = name
 
 
-def remove_clock(scene: Any, index: int) -> None:
-    """Its animators keep its settings as their own."""
+def remove_clock(scene: Scene, index: int) -> None:
+    """Remove a scene's shared clock, and copy its settings to each animator that used it."""
     clock = animator_settings.clocks_in(scene)[index]
-    for item in (one for obj in scene.objects for one in items_of(obj, animator_settings.LIST)):
+    for item in (item for obj in scene.objects for item in items_of(obj, animator_settings.LIST)):
         if item.shared_clock == clock.name and not item.id_data.library:
             item.shared_clock = ""
             CLOCKS.write(item, CLOCKS.read(clock))
     animator_settings.remove_item(scene.swaykit, "clocks", index)
 
 
-def attach(obj: Any, rig: Any, bone: str, depsgraph: Any) -> None:
-    """Glue an object to a bone, where both are now shown."""
+def attach(obj: Object, rig: Object, bone: str, depsgraph: Depsgraph) -> None:
+    """Attach an object to a bone of the armature `rig`, so that it stays where it is shown."""
     if faults := bone_faults(obj, rig, {"parent": rig.name, "bone": bone}):
         raise SwaykitError(str(Problem(obj.name, None, f"attachment: {faults[0]}")))
-    shown = rig.evaluated_get(depsgraph)
-    holder = shown.matrix_world @ shown.pose.bones[bone].matrix
-    place, turn, scale = (
-        holder.inverted_safe() @ obj.evaluated_get(depsgraph).matrix_world
-    ).decompose()
+    evaluated = rig.evaluated_get(depsgraph)
+    to_bone = (evaluated.matrix_world @ evaluated.pose.bones[bone].matrix).inverted_safe()
+    location, rotation, scale = (to_bone @ obj.evaluated_get(depsgraph).matrix_world).decompose()
     is_keyed = "scale" in actions.animated_paths(obj)
-    own = [1 if is_keyed else one or 1 for one in obj.scale]
-    parts = (place[:], turn.to_euler()[:], tuple(np.divide(scale, own).tolist()))
-    animator_settings.set_attachment(
-        obj, rig, {"bone": bone} | dict(zip(PLACEMENT, parts, strict=True))
-    )
+    object_scale = [1 if is_keyed else factor or 1 for factor in obj.scale]
+    vectors = (location[:], rotation.to_euler()[:], tuple(np.divide(scale, object_scale).tolist()))
+    placement = dict(zip(PLACEMENT, vectors, strict=True))
+    animator_settings.set_attachment(obj, rig, {"bone": bone} | placement)
     stored.touched(obj)

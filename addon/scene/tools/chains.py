@@ -1,147 +1,154 @@
-"""Edits whole chains of springs at once. An owner is a pose bone, or an object that swings."""
+"""This module edits whole chains of springs at once.
+
+The owner of a spring is a pose bone, or an object, which is a chain by itself.
+"""
 
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from typing import Any
+from typing import TypeVar
 
 import bpy
 import numpy as np
+from bpy.types import Object, PoseBone
+from mathutils import Vector
 
 from ...errors import SwaykitError
 from ...formats.preset_library import SpringPreset
 from ...motion.chain_detection import order_across_cloth
 from ...motion.settings import SPRING, Values
 from ...properties import SPRINGS
+from ..blender.hierarchy import walk_up
+from ..blender.rna import armature_data
 from ..stored import settings as stored
 
-Chain = Sequence[Any]
+_Owner = TypeVar("_Owner", bound=Object | PoseBone)
 
 
-def _is_bone(owner: Any) -> bool:
-    return isinstance(owner, bpy.types.PoseBone)
+def chains_of(owners: Iterable[_Owner]) -> list[list[_Owner]]:
+    """Group pose bones and objects into chains, each of which runs from a root to one tip.
 
-
-def chains_of(owners: Iterable[Any]) -> list[list[Any]]:
-    """Each from its root to one of its ends. Branches share what is above their fork."""
+    The bones above a fork are in the chain of each branch.
+    """
     owners = list(owners)
-    members = {owner for owner in owners if _is_bone(owner)}
-    parents = {bone.parent for bone in members}
-    chains = [[owner] for owner in owners if owner not in parents or not _is_bone(owner)]
-    for chain in chains:
-        while chain[0] in members and chain[0].parent in members:
-            chain.insert(0, chain[0].parent)
-    return chains
+    bones: dict[object, _Owner] = {item: item for item in owners if isinstance(item, PoseBone)}
+    parents = {bone: bones.get(bone.parent) for bone in bones.values()}
+    inner = set(parents.values())
+    return [list(walk_up(tip, parents.get))[::-1] for tip in owners if tip not in inner]
 
 
-def _world(bone: Any, end: str) -> Any:
-    return bone.id_data.matrix_world @ getattr(bone.id_data.data.bones[bone.name], end)
+def _rest_position(bone: Object | PoseBone, end: str = "head_local") -> Vector:
+    """Return the world position of a pose bone's head, or its "tail_local", in the rest pose."""
+    return bone.id_data.matrix_world @ getattr(armature_data(bone.id_data).bones[bone.name], end)
 
 
-def length_of(chain: Chain) -> float:
-    """In the world, from joint to joint, since the tails of imported bones can point anywhere."""
-    if not _is_bone(chain[0]):
-        return max(chain[0].dimensions)
-    last = chain[-1]
-    points = [_world(bone, "head_local") for bone in chain]
-    points.append(
-        _world(last.children[0], "head_local") if last.children else _world(last, "tail_local")
-    )
-    return sum((b - a).length for a, b in pairwise(points))
+def _length(chain: Sequence[Object | PoseBone]) -> float:
+    """Return a chain's length in the world, or for an object its largest dimension.
+
+    The length is measured from head to head, since the tails of imported bones can point anywhere.
+    """
+    if isinstance(last := chain[-1], Object):
+        return max(last.dimensions)
+    tip = _rest_position(last.children[0]) if last.children else _rest_position(last, "tail_local")
+    return sum((b - a).length for a, b in pairwise([*map(_rest_position, chain), tip]))
 
 
-def _write(settings: dict[Any, Values]) -> None:
+def _write(settings: dict[Object | PoseBone, Values]) -> None:
+    """Write spring settings to each owner, and first give it a default spring if it has none."""
     stored.add_springs(settings)
-    for owner, values in settings.items():
-        SPRINGS.write(owner, values)
-    for obj in {owner.id_data for owner in settings}:
-        stored.touched(obj)
+    stored.write_each(SPRINGS, settings)
 
 
-def _shares(owners: Iterable[Any]) -> dict[Any, tuple[float, list[Any]]]:
-    """How far down its longest chain each is, from 0 to 1, and that chain."""
-    found: dict[Any, tuple[float, list[Any]]] = {}
-    for chain in sorted(chains_of(owners), key=len):
-        found |= {one: (number / max(len(chain) - 1, 1), chain) for number, one in enumerate(chain)}
-    return found
+def _fractions(owners: Iterable[_Owner]) -> dict[_Owner, tuple[float, list[_Owner]]]:
+    """Return how far down its longest chain each owner is, from 0 to 1, and that chain."""
+    return {
+        owner: (index / max(len(chain) - 1, 1), chain)
+        for chain in sorted(chains_of(owners), key=len)
+        for index, owner in enumerate(chain)
+    }
 
 
-def apply_preset(owners: Iterable[Any], preset: SpringPreset) -> None:
-    """Links and colliders stay."""
+def apply_preset(owners: Iterable[Object | PoseBone], preset: SpringPreset) -> None:
+    """Give springs a preset, fitted to the size of each chain. Their links and colliders stay."""
     settings = {}
-    for owner, (share, chain) in _shares(owners).items():
+    for owner, (fraction, chain) in _fractions(owners).items():
         scale = abs(owner.id_data.matrix_world.determinant()) ** (1 / 3)
-        settings[owner] = preset.fitted(share, length_of(chain), len(chain), scale)
+        settings[owner] = preset.fitted(fraction, _length(chain), len(chain), scale)
     _write(settings)
 
 
-def below(bones: Iterable[Any]) -> list[Any]:
-    """These bones, and all that they carry."""
-    return list(dict.fromkeys(one for bone in bones for one in (bone, *bone.children_recursive)))
+def below(bones: Iterable[PoseBone]) -> list[PoseBone]:
+    """Return these bones and all their descendants, each once."""
+    return list(dict.fromkeys(item for bone in bones for item in (bone, *bone.children_recursive)))
 
 
-def fall_off(owners: Iterable[Any], key: str, root: float, tip: float) -> None:
+def fall_off(owners: Iterable[Object | PoseBone], key: str, root: float, tip: float) -> None:
+    """Set the spring setting `key` to values that go evenly from `root` to `tip` on each chain."""
     ends = np.clip((root, tip), *SPRING[key].limits)
-    _write(
-        {
-            one: {key: float(np.interp(share, (0, 1), ends))}
-            for one, (share, _) in _shares(owners).items()
-        }
-    )
+    fractions = {owner: fraction for owner, (fraction, _) in _fractions(owners).items()}
+    _write({owner: {key: float(np.interp(fractions[owner], (0, 1), ends))} for owner in fractions})
 
 
-def copied(owner: Any) -> Values:
-    """With its colliders, and with no links, which are its own."""
+def copied(owner: Object | PoseBone) -> Values:
+    """Return a spring's settings for `paste`: with its colliders, but without its links."""
     return {key: value for key, value in SPRINGS.read(owner).items() if key != "links"}
 
 
-def paste(owners: Iterable[Any], values: Values) -> None:
-    def exists(target: Any) -> bool:
-        return (target if isinstance(target, str) else target["name"]) in bpy.data.objects
+def paste(owners: Iterable[Object | PoseBone], values: Values) -> None:
+    """Give springs the settings from `copied`, except colliders that have been deleted."""
 
-    _write(
-        dict.fromkeys(owners, values | {"colliders": tuple(filter(exists, values["colliders"]))})
-    )
+    def exists(entry: str | Values) -> bool:
+        return (entry if isinstance(entry, str) else entry["name"]) in bpy.data.objects
+
+    colliders = tuple(filter(exists, values["colliders"]))
+    _write(dict.fromkeys(owners, values | {"colliders": colliders}))
 
 
-def mirror(bones: Iterable[Any]) -> int:
-    """Onto the bones of the other side, with their links and colliders. Returns how many."""
+def _flipped(name: str, existing: "bpy.types.bpy_prop_collection[_Owner]") -> str:
+    """Return a name with its left and right swapped, if that name exists, or else unchanged."""
+    return other if (other := bpy.utils.flip_name(name)) in existing else name
 
-    def flipped(name: str, among: Any) -> str:
-        return other if (other := bpy.utils.flip_name(name)) in among else name
 
-    settings = {}
+def mirror(bones: Iterable[PoseBone]) -> int:
+    """Copy bones' springs to the bones of the other side, and return how many were written.
+
+    The names of the links and colliders are flipped too.
+    """
+    settings: dict[Object | PoseBone, Values] = {}
     for bone in bones:
-        others, values = bone.id_data.pose.bones, SPRINGS.read(bone)
-        twin = others[flipped(bone.name, others)]
+        all_bones, values = bone.id_data.pose.bones, SPRINGS.read(bone)
+        twin = all_bones[_flipped(bone.name, all_bones)]
         if twin != bone and bone not in settings:
-            links = (flipped(name, others) for name in values["links"])
+            links = (_flipped(name, all_bones) for name in values["links"])
             values["links"] = tuple(name for name in links if name != twin.name)
             values["colliders"] = tuple(
-                flipped(one, bpy.data.objects)
-                if isinstance(one, str)
-                else one | {"name": flipped(one["name"], bpy.data.objects)}
-                for one in values["colliders"]
+                _flipped(entry, bpy.data.objects)
+                if isinstance(entry, str)
+                else entry | {"name": _flipped(entry["name"], bpy.data.objects)}
+                for entry in values["colliders"]
             )
             settings[twin] = values
     _write(settings)
     return len(settings)
 
 
-def weave(chains: Sequence[Chain], ring: bool | None = None) -> bool:
-    """Link chains side by side, in place of their earlier links. Says if it is a ring."""
+def weave(chains: Sequence[Sequence[PoseBone]], ring: bool | None = None) -> bool:
+    """Link neighboring chains into a cloth, and tell whether the cloth closes into a ring.
+
+    The new links replace any earlier ones among these bones. `ring` says whether to link the last
+    chain to the first. By default the positions of the chains decide that.
+    """
     if len(chains) < 2 or len({chain[0].id_data for chain in chains}) > 1:
         raise SwaykitError("Cloth needs two or more chains of one armature")
-    bones = [bone for chain in chains for bone in chain]
-    middles = [np.mean([_world(bone, "head_local") for bone in chain], axis=0) for chain in chains]
-    order, closes = order_across_cloth(np.array(middles))
-    closes = len(chains) > 2 and (closes if ring is None else ring)
-    names = {bone.name for bone in bones}
+    middles = [np.mean([_rest_position(bone) for bone in chain], axis=0) for chain in chains]
+    order, is_ring = order_across_cloth(np.array(middles))
+    is_ring = len(chains) > 2 and (is_ring if ring is None else ring)
+    bones = {bone.name: bone for chain in chains for bone in chain}
     links = {
-        bone: [name for name in SPRINGS.read(bone, ["links"])["links"] if name not in names]
-        for bone in bones
+        bone: [name for name in SPRINGS.read(bone, ["links"])["links"] if name not in bones]
+        for bone in bones.values()
     }
-    for one, other in pairwise(order + order[:1] * closes):
-        for bone, neighbor in zip(chains[one], chains[other], strict=False):
+    for left, right in pairwise(order + order[:1] * is_ring):
+        for bone, neighbor in zip(chains[left], chains[right], strict=False):
             links[bone] += [neighbor.name] * (neighbor != bone)
-    _write({bone: {"links": tuple(own)} for bone, own in links.items()})
-    return closes
+    _write({bone: {"links": tuple(names)} for bone, names in links.items()})
+    return is_ring

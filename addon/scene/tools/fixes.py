@@ -1,7 +1,9 @@
-"""What mends the problems that have one plain remedy."""
+"""This module repairs the problems that have one obvious remedy, for the buttons beside them."""
 
 from collections.abc import Callable
 from typing import Any
+
+from bpy.types import Object, PoseBone, Scene, bpy_struct
 
 from ...errors import Problem, SwaykitError
 from ...formats.validation import fault_in
@@ -13,61 +15,66 @@ from ..stored import colliders
 from ..stored import settings as stored
 
 
-def _drop_entries(scene: Any, owner: Any) -> None:
-    bones = owner.id_data.pose.bones if owner != owner.id_data else {}
+def _remove_broken_entries(scene: Scene, owner: Object | PoseBone) -> None:
+    """Remove a spring's links that lead to no other spring, and its colliders not in the scene."""
+    bones = stored.spring_bones(owner.id_data) if isinstance(owner, PoseBone) else []
+    others = {bone.name for bone in bones} - {owner.name}
     links = SPRINGS.read(owner, ["links"])["links"]
-    good = [
-        one for one in links if one in bones and one != owner.name and bones[one].swaykit_spring
-    ]
-    SPRINGS.write(owner, {"links": tuple(good)})
+    SPRINGS.write(owner, {"links": tuple(name for name in links if name in others)})
     for index, item in reversed(list(enumerate(items_of(owner, "swaykit_colliders")))):
         obj = references.collider_object(item)
         if obj is None or obj.name not in scene.objects:
             stored.remove_entry(owner, "colliders", index)
 
 
-def _make_colliders(_scene: Any, owner: Any) -> None:
+def _make_colliders(_scene: Scene, owner: Object | PoseBone) -> None:
+    """Give collider settings to each object in a spring's list that lacks them and a radius."""
     for item in items_of(owner, "swaykit_colliders"):
         obj = references.collider_object(item)
         if obj and not (item.radius or obj.swaykit_collider or obj.library):
             stored.set_collider(obj, colliders.fitted(obj))
 
 
-def _reset(family: SettingGroup, owner: Any) -> None:
-    for key, value in family.read(owner).items():
-        if fault_in(family.settings[key], value):
-            family.write(owner, {key: family.settings[key].default})
+def _reset_invalid(group: SettingGroup, owner: bpy_struct) -> None:
+    for key, value in group.read(owner).items():
+        if fault_in(group.settings[key], value):
+            group.write(owner, {key: group.settings[key].default})
 
 
-def _reset_values(scene: Any, owner: Any) -> None:
+def _reset_values(scene: Scene, owner: Object | PoseBone) -> None:
+    """Reset invalid spring and idle settings to their defaults, and drop a lost shared motion."""
     if owner.swaykit_spring:
-        _reset(SPRINGS, owner)
-    if owner == owner.id_data and owner.swaykit_idle:
-        if idle_settings_owner(owner, scene) is None:
+        _reset_invalid(SPRINGS, owner)
+    if isinstance(owner, Object) and owner.swaykit_idle:
+        if (idle_owner := idle_settings_owner(owner, scene)) is None:
             owner.swaykit_idle_shared = ""
-        _reset(IDLES, idle_settings_owner(owner, scene))
+        _reset_invalid(IDLES, idle_owner or owner)
 
 
-def _unlock(_scene: Any, bone: Any) -> None:
+def _unlock_rotation(_scene: Scene, bone: PoseBone) -> None:
     bone.lock_rotation = (False, False, False)
 
 
-FIXES: dict[str, tuple[str, Callable[[Any, Any], Any]]] = {
-    "entries": ("Remove Broken Entries", _drop_entries),
+FIXES: dict[str, tuple[str, Callable[[Scene, Any], object]]] = {
+    "entries": ("Remove Broken Entries", _remove_broken_entries),
     "colliders": ("Make It a Collider", _make_colliders),
     "values": ("Reset to Default", _reset_values),
-    "locks": ("Unlock Rotation", _unlock),
+    "locks": ("Unlock Rotation", _unlock_rotation),
     "base": ("Clear Base", lambda _, obj: stored.set_base(obj, None)),
-    "mark base": ("Mark the Base", lambda scene, obj: map_props.mark(scene, [stored.base_of(obj)])),
+    "mark base": ("Mark the Base", lambda scene, obj: map_props.mark(scene, [obj.swaykit_base])),
     "ids": ("Make IDs Unique", lambda scene, _: map_props.make_ids_unique(scene)),
 }
-"""The label and the function for each `Problem.fix`."""
+"""`FIXES` maps each `Problem.fix` to its button's label and to the function that repairs it.
+
+The function is given the scene, and the object or pose bone that has the problem.
+"""
 
 
-def fix(scene: Any, problem: Problem) -> None:
+def fix(scene: Scene, problem: Problem) -> None:
+    """Repair a problem with the function in `FIXES` that the problem names."""
     obj = scene.objects.get(problem.object)
     owner = obj.pose.bones.get(problem.bone) if obj and obj.pose and problem.bone else obj
-    if owner is None or obj.library:
+    if owner is None or owner.id_data.library:
         raise SwaykitError(f'"{problem.object}" is gone, or is linked from a library')
     FIXES[problem.fix][1](scene, owner)
-    stored.touched(obj)
+    stored.touched(owner.id_data)

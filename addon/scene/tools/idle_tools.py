@@ -1,9 +1,9 @@
-"""Makes seas and shared motions."""
+"""This module adds seas, and lets objects share one idle motion or stop sharing it."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import bpy
+from bpy.types import Collection, Object, Scene
 
 from ...errors import SwaykitError, nearest
 from ...formats import safe_names
@@ -16,12 +16,13 @@ SEA_COLOR = "#2f7fa0"
 
 
 def add_sea(
-    collection: Any,
+    collection: Collection,
     at: Sequence[float],
     waves: Sequence[Values],
     size: Sequence[float] = map_file.SEA["size"].default,
     color: str = SEA_COLOR,
-) -> Any:
+) -> Object:
+    """Add a plane that is a sea with these waves, at the location `at` and `size` meters across."""
     obj = bpy.data.objects.new("Sea", primitives.mesh("plane", (*size, 1), (0, 0, 0), color))
     obj.location = at
     collection.objects.link(obj)
@@ -29,8 +30,11 @@ def add_sea(
     return obj
 
 
-def share_motion(scene: Any, source: Any, users: Iterable[Any]) -> str:
-    """Returns the name of the shared motion: the one that `source` uses, or a new one."""
+def share_motion(scene: Scene, source: Object, users: Iterable[Object]) -> str:
+    """Make `users` share the idle motion of `source`, and return the shared motion's name.
+
+    If `source` uses no shared motion yet, a new one is made from its settings.
+    """
     name = motion = stored.idle_settings(source)
     if isinstance(motion, dict):
         name = safe_names.Unique(stored.shared_motions(scene))(source.name)
@@ -41,15 +45,16 @@ def share_motion(scene: Any, source: Any, users: Iterable[Any]) -> str:
     return name
 
 
-def unshare(scene: Any, objects: Iterable[Any]) -> None:
+def unshare(scene: Scene, objects: Iterable[Object]) -> None:
+    """Give each object that uses a shared idle motion its own copy of that motion's settings."""
     motions = stored.shared_motions(scene)
     for obj in objects:
         if isinstance(name := stored.idle_settings(obj), str) and not obj.library:
             stored.set_idle(obj, motions.get(name) or stored.motion_in(obj))
 
 
-def remove_motion(scene: Any, name: str) -> None:
-    """Its objects keep its settings as their own."""
+def remove_motion(scene: Scene, name: str) -> None:
+    """Remove a shared idle motion, and copy its settings to each object that used it."""
     motions = stored.shared_motions(scene)
     if name not in motions:
         raise SwaykitError(f'no shared motion is named "{name}"' + nearest(name, motions))
