@@ -1,12 +1,12 @@
-"""What each command does."""
+"""This module carries out the command line's commands: check, bake, export and demo."""
 
 from argparse import Namespace
 from dataclasses import replace
 from pathlib import Path
 from traceback import extract_tb
-from typing import Any
 
 import bpy
+from bpy.types import Scene
 
 from .errors import SwaykitError
 from .formats import files
@@ -26,17 +26,21 @@ from .scene.tools import auto_setup, check
 
 
 def execute(arguments: Namespace, path: Path | None) -> Result:
-    """For one input. Whatever goes wrong is in the result, so that it does not stop the others."""
+    """Run the command that the arguments name on one input file, and return the report on it.
+
+    Whatever goes wrong is put in the result, so that it does not stop the other inputs. `path` is
+    None for the demo, which has no input.
+    """
     command = {"demo": _demo, "check": _check, "bake": _bake, "export": _export}[arguments.command]
     result = Result(path)
     try:
         with CONTROLLER.suspended():
             command(arguments, result)
     except SwaykitError as error:
-        given = [path, *map(vars(arguments).get, ("setup", "output", "spawnite"))]
-        named = tuple(str(file) for file in given if file)
+        paths = [path, *map(vars(arguments).get, ("setup", "output", "spawnite"))]
+        prefixes = tuple(str(file) for file in paths if file)
         result.errors += [
-            text if path is None or text.startswith(named) else f"{path}: {text}"
+            text if path is None or text.startswith(prefixes) else f"{path}: {text}"
             for text in error.messages
         ]
     except OSError as error:
@@ -44,17 +48,21 @@ def execute(arguments: Namespace, path: Path | None) -> Result:
     except MemoryError:
         result.errors.append(f"{path or arguments.output}: there is not enough memory")
     except Exception as error:
-        where = extract_tb(error.__traceback__)[-1]
-        place = f"{Path(where.filename).name}, line {where.lineno}"
-        result.errors.append(f"{path}: a fault in Swaykit ({place}): {error!r}")
+        frame = extract_tb(error.__traceback__)[-1]
+        where = f"{Path(frame.filename).name}, line {frame.lineno}"
+        result.errors.append(f"{path}: a fault in Swaykit ({where}): {error!r}")
     return result
 
 
-def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
+def _open(arguments: Namespace, result: Result) -> tuple[Scene, Options]:
+    """Open an input and return its scene and the clip options.
+
+    The file's own VRM springs are applied first, then `--setup`, and then `--auto`.
+    """
     assert result.input
     scene = open_file.open_input(result.input, allow_scripts=arguments.allow_scripts)
-    has_springs = False
-    if result.input.suffix.lower() in (".glb", ".gltf", ".vrm"):
+    suffix, has_springs = result.input.suffix.lower(), False
+    if suffix in (".glb", ".gltf", ".vrm"):
         springs = SpringFile(result.input)
         has_springs = bool(springs.apply(scene, sorted(scene.objects, key=lambda obj: obj.name)))
         result.warnings += springs.warnings
@@ -72,7 +80,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
         or (has_springs and not (arguments.action or arguments.setup or arguments.auto)),
         loop=arguments.loop,
         fps=arguments.fps,
-        imported=open_file.is_imported(result.input),
+        imported=suffix != ".blend",
         spawnite=vars(arguments).get("spawnite"),
         tolerance=arguments.tolerance,
         shared_keys=vars(arguments).get("shared_keys", False),
@@ -81,12 +89,14 @@ def _open(arguments: Namespace, result: Result) -> tuple[Any, Options]:
 
 
 def _check(arguments: Namespace, result: Result) -> None:
+    """Report the problems of an input, and write nothing."""
     result.note(check.check(*_open(arguments, result)))
     count = len(result.warnings)
     result.summary = f"{result.input}: " + (f"warnings: {count}" if count else "no problems")
 
 
 def _bake(arguments: Namespace, result: Result) -> None:
+    """Bake an input's motion to keys, and save it as a new .blend file."""
     files.refuse_overwriting(arguments.inputs, [arguments.output])
     scene, options = _open(arguments, result)
     bakes = finish(bake(scene, options))
@@ -102,26 +112,30 @@ def _bake(arguments: Namespace, result: Result) -> None:
 
 
 def _export(arguments: Namespace, result: Result) -> None:
+    """Export an input into the output folder, as a GLB with the input's name and any map."""
     assert result.input
     output = arguments.output / f"{result.input.stem}.glb"
     files.refuse_overwriting(arguments.inputs, [output])
-    first = next(one for one in arguments.inputs if one.stem == result.input.stem)
+    first = next(path for path in arguments.inputs if path.stem == result.input.stem)
     if first != result.input:
         raise SwaykitError(f"would overwrite the export of {first}; rename one of them")
     scene, options = _open(arguments, result)
     if (arguments.setup or arguments.auto) and has_bake(scene):
-        # The keys in the file are from other settings.
+        # The file's baked keys were made with other settings, so bake them again.
         finish(bake(scene, replace(options, actions=(), all_actions=False, tolerance=0)))
     work = export.export(scene, output, options, tuple(arguments.inputs), arguments.wait)
     _report_export(finish(work), result)
 
 
 def _report_export(exported: export.ExportResult, result: Result) -> None:
+    """Copy the files, clips and warnings of an export into the report, and word its summary."""
     result.note(exported.warnings)
     result.outputs += exported.outputs
     result.clips = [clip.to_json() for clip in exported.clips]
-    told = [f"{one.name} ({one.seconds:.3f} s{', loops' * one.loop})" for one in exported.clips]
-    result.summary = f"{exported.outputs[0]}: {', '.join(told) or 'no clips'}"
+    listing = ", ".join(
+        f"{clip.name} ({clip.seconds:.3f} s{', loops' * clip.loop})" for clip in exported.clips
+    )
+    result.summary = f"{exported.outputs[0]}: {listing or 'no clips'}"
     if exported.props:
         result.summary += f"\n{exported.outputs[1]}: props: {exported.props}"
     if game := exported.game:
@@ -131,6 +145,7 @@ def _report_export(exported: export.ExportResult, result: Result) -> None:
 
 
 def _demo(arguments: Namespace, result: Result) -> None:
+    """Build the demo scene, and write both its .blend file and its export."""
     scene = open_file.start_empty()
     demo.build(scene)
     blend = arguments.output / "harbor.blend"

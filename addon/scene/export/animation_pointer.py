@@ -1,132 +1,135 @@
-"""The animated properties of materials and lights that KHR_animation_pointer can carry."""
+"""This module finds the animated material and light properties for KHR_animation_pointer."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from math import pi
-from typing import Any
 
 import numpy as np
+from bpy.types import ID, Light, Material, Object, Scene
 
+from ...formats.files import Json
 from ...formats.gltf.document import Document
 from ...formats.gltf.subset import LIGHTS
 from ...motion.arrays import Floats
 from ..blender import actions, primitives
 from ..blender.rna import numbers_at
-from .node_map import Nodes
+from ..sampling.scene_samples import PropertyPath
+from .node_map import NodeMap
 
 _STRENGTH = "KHR_materials_emissive_strength"
-_LUMENS_A_WATT = 683
+_LUMENS_PER_WATT = 683
 
-Source = tuple[Any, str]
-"""A data-block and a data path."""
-
-Played = dict[Any, set[str]]
+BlendedPaths = dict[ID, set[str]]
+"""This maps each data-block to those of its data paths that animators or tweens change."""
 
 
 @dataclass(frozen=True)
-class Pointer:
+class AnimationPointer:
+    """An `AnimationPointer` ties a glTF material or light value to the properties that give it."""
+
     path: str
-    sources: tuple[Source, ...]
+    """This is the value's JSON pointer. Inside this module it starts at the material or light."""
+    sources: tuple[PropertyPath, ...]
     convert: Callable[[Floats], Floats]
-    """From the numbers (times, ...) of all its sources, side by side."""
+    """This turns the numbers (times, numbers) of all sources, side by side, into glTF's values."""
 
 
-def _color(values: Floats) -> Floats:
-    return np.clip(values[:, :3], 0, 1)
-
-
-def _share(values: Floats) -> Floats:
+def _clamp(values: Floats) -> Floats:
     return np.clip(values, 0, 1)
 
 
-def _times(factor: float, values: Floats) -> Floats:
+def _rgb(values: Floats) -> Floats:
+    return _clamp(values[:, :3])
+
+
+def _scaled(factor: float, values: Floats) -> Floats:
     return np.maximum(values, 0) * factor
 
 
-def _of_material(material: Any) -> Iterator[Pointer]:
-    """Relative to the material. A socket with a link has no value of its own."""
-    base, shader = "pbrMetallicRoughness/", primitives.shader_of(material)
+def _material_pointers(material: Material) -> Iterator[AnimationPointer]:
+    """Yield the pointers that a material can have. A linked socket has no value to point to."""
+    pbr, shader = "pbrMetallicRoughness/", primitives.shader_of(material)
     if shader is None:
-        yield Pointer(base + "baseColorFactor", ((material, "diffuse_color"),), _share)
-        yield Pointer(base + "metallicFactor", ((material, "metallic"),), _share)
-        yield Pointer(base + "roughnessFactor", ((material, "roughness"),), _share)
+        yield AnimationPointer(pbr + "baseColorFactor", ((material, "diffuse_color"),), _clamp)
+        yield AnimationPointer(pbr + "metallicFactor", ((material, "metallic"),), _clamp)
+        yield AnimationPointer(pbr + "roughnessFactor", ((material, "roughness"),), _clamp)
         return
     for path, names, convert in (
-        (base + "baseColorFactor", ("Base Color", "Alpha"), lambda v: _share(v[:, [0, 1, 2, 4]])),
-        (base + "metallicFactor", ("Metallic",), _share),
-        (base + "roughnessFactor", ("Roughness",), _share),
-        ("emissiveFactor", ("Emission Color",), _color),
-        (f"extensions/{_STRENGTH}/emissiveStrength", ("Emission Strength",), partial(_times, 1)),
+        (pbr + "baseColorFactor", ("Base Color", "Alpha"), lambda v: _clamp(v[:, [0, 1, 2, 4]])),
+        (pbr + "metallicFactor", ("Metallic",), _clamp),
+        (pbr + "roughnessFactor", ("Roughness",), _clamp),
+        ("emissiveFactor", ("Emission Color",), _rgb),
+        (f"extensions/{_STRENGTH}/emissiveStrength", ("Emission Strength",), partial(_scaled, 1)),
     ):
         sockets = [shader.inputs[name] for name in names]
         if not any(socket.is_linked for socket in sockets):
-            sources = ((one.id_data, one.path_from_id("default_value")) for one in sockets)
-            yield Pointer(path, tuple(sources), convert)
+            sources = ((socket.id_data, socket.path_from_id("default_value")) for socket in sockets)
+            yield AnimationPointer(path, tuple(sources), convert)
 
 
-def _of_light(light: Any) -> Iterator[Pointer]:
-    if light.type != "AREA":
-        factor = _LUMENS_A_WATT / (1 if light.type == "SUN" else 4 * pi)
-        yield Pointer("intensity", ((light, "energy"),), partial(_times, factor))
-        yield Pointer("color", ((light, "color"),), _color)
+def _light_pointers(obj: Object) -> Iterator[AnimationPointer]:
+    """Yield the pointers that an object's light can have. glTF has no area lights."""
+    if isinstance(light := obj.data, Light) and light.type != "AREA":
+        factor = _LUMENS_PER_WATT / (1 if light.type == "SUN" else 4 * pi)
+        yield AnimationPointer("intensity", ((light, "energy"),), partial(_scaled, factor))
+        yield AnimationPointer("color", ((light, "color"),), _rgb)
 
 
-def _moves(source: Source, played: Played) -> bool:
-    owner, path = source
-    return path in played.get(owner, ()) or path in actions.animated_paths(owner)
-
-
-def _moving(pointers: Iterator[Pointer], played: Played) -> list[Pointer]:
-    return [one for one in pointers if any(_moves(source, played) for source in one.sources)]
-
-
-def has_moving_light(scene: Any, played: Played) -> bool:
-    lights = (obj.data for obj in scene.objects if obj.type == "LIGHT" and not obj.hide_render)
-    return any(_moving(_of_light(light), played) for light in lights)
-
-
-def read(pointer: Pointer, depsgraph: Any = None) -> list[float]:
-    owners = (
-        (one.evaluated_get(depsgraph) if depsgraph else one, path) for one, path in pointer.sources
+def _is_animated(sources: Iterable[PropertyPath], blended: BlendedPaths) -> bool:
+    """Tell whether keys, drivers, animators or tweens change any of these properties."""
+    return any(
+        path in blended.get(owner, ()) or path in actions.animated_paths(owner)
+        for owner, path in sources
     )
-    return [number for owner, path in owners for number in numbers_at(owner, path)]
 
 
-def _put(item: dict[str, Any], pointer: Pointer) -> None:
-    """A pointer needs its target to be there."""
+def has_animated_light(scene: Scene, blended: BlendedPaths) -> bool:
+    """Tell whether any light that renders has an animated color or power."""
+    pointers = (p for obj in scene.objects if not obj.hide_render for p in _light_pointers(obj))
+    return any(_is_animated(pointer.sources, blended) for pointer in pointers)
+
+
+def _write_current_value(entry: Json, pointer: AnimationPointer) -> None:
+    """Write a pointer's current value into a material's JSON, since a pointer needs its target."""
     *keys, last = pointer.path.split("/")
     for key in keys:
-        item = item.setdefault(key, {})
-    values = pointer.convert(np.array([read(pointer)]))[0].tolist()
-    item[last] = values if values[1:] else values[0]
+        entry = entry.setdefault(key, {})
+    numbers = [number for source in pointer.sources for number in numbers_at(*source)]
+    values = pointer.convert(np.array([numbers]))[0].tolist()
+    entry[last] = values if values[1:] else values[0]
 
 
 def _prepare_material(
-    document: Document, item: Any, material: Any, played: Played
-) -> list[Pointer]:
-    moving, everything = _moving(_of_material(material), played), list(_of_material(material))
-    # The exporter multiplies an emission's color and strength. Here they stay apart.
-    glows = any("missive" in one.path for one in moving)
-    for pointer in moving + [one for one in everything if glows and "missive" in one.path]:
-        _put(item, pointer)
-    if _STRENGTH in item.get("extensions", ()):
-        document.use(_STRENGTH)
-    if any(one.sources[1:] and _moves(one.sources[1], played) for one in moving):
-        item.setdefault("alphaMode", "BLEND")
-    return moving
+    entry: Json, material: Material, blended: BlendedPaths
+) -> list[AnimationPointer]:
+    """Make a material's JSON ready to be animated, and return its animated pointers."""
+    pointers = list(_material_pointers(material))
+    animated = [pointer for pointer in pointers if _is_animated(pointer.sources, blended)]
+    # The exporter multiplies an emission's color and strength. If either is animated, both are
+    # written again to keep them apart.
+    emission = [pointer for pointer in pointers if "emissive" in pointer.path]
+    for pointer in animated + (emission if set(emission) & set(animated) else []):
+        _write_current_value(entry, pointer)
+    if any(_is_animated(pointer.sources[1:], blended) for pointer in animated):  # That is alpha.
+        entry.setdefault("alphaMode", "BLEND")
+    return animated
 
 
-def add_pointers(scene: Any, document: Document, nodes: Nodes, played: Played) -> list[Pointer]:
-    """All that move, by keys, drivers or what `played` has. The document is made ready for them."""
-    gltf, found = document.json, dict[str, list[Pointer]]()
+def add_pointers(
+    scene: Scene, document: Document, nodes: NodeMap, blended: BlendedPaths
+) -> list[AnimationPointer]:
+    """Return a pointer for each animated material or light value, and ready the document for it."""
+    gltf, groups = document.json, dict[str, list[AnimationPointer]]()
     slots = (slot for obj in scene.objects for slot in obj.material_slots)
     materials = {slot.material.name: slot.material for slot in slots if slot.material}
-    for number, item in enumerate(gltf.get("materials", ())):
-        if material := materials.get(item.get("name")):
-            found[f"/materials/{number}/"] = _prepare_material(document, item, material, played)
+    for index, entry in enumerate(gltf.get("materials", ())):
+        if material := materials.get(entry.get("name")):
+            groups[f"/materials/{index}/"] = _prepare_material(entry, material, blended)
+            if _STRENGTH in entry.get("extensions", ()):
+                document.use(_STRENGTH)
     for obj, node in nodes.objects.items():
         if light := gltf["nodes"][node].get("extensions", {}).get(LIGHTS):
-            start = f"/extensions/{LIGHTS}/lights/{light['light']}/"
-            found[start] = _moving(_of_light(obj.data), played)
-    return [replace(one, path=start + one.path) for start, own in found.items() for one in own]
+            animated = [p for p in _light_pointers(obj) if _is_animated(p.sources, blended)]
+            groups[f"/extensions/{LIGHTS}/lights/{light['light']}/"] = animated
+    return [replace(item, path=start + item.path) for start in groups for item in groups[start]]

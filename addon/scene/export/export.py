@@ -31,6 +31,8 @@ from .map_export import MapExport
 
 @dataclass
 class ExportResult:
+    """An `ExportResult` lists the clips and files that an export wrote, and its warnings."""
+
     clips: list[ClipSummary] = field(default_factory=list)
     warnings: list[Problem] = field(default_factory=list)
     outputs: list[Path] = field(default_factory=list)
@@ -108,14 +110,12 @@ def _map_files(
     contents: dict[Path, bytes] = {}
     if gltf.layout:
         with playback.unbaked(scene):
-            map_export = MapExport(
-                gltf.layout, gltf.document, gltf.nodes, animations, gltf.animators, gltf.reduction
-            )
-            layout, contents = map_export.files(path.with_name(path.stem + map_file.SUFFIX))
-            result.warnings += map_export.warnings
+            map_export = MapExport(gltf.layout, gltf, animations)
+            layout, contents = map_export.to_files(path.with_name(path.stem + map_file.SUFFIX))
+            result.warnings += gltf.layout.warnings
             result.props = len(layout["props"])
             if game and result.props:
-                result.game = game.merge(layout, map_export.with_shapes())
+                result.game = game.merge(layout, map_export.models_with_shapes())
                 contents |= result.game.files
     if game and not result.props:
         raise SwaykitError("there are no map props to write into Spawnite; mark some first")

@@ -2,28 +2,28 @@
 
 from collections.abc import Container, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
 
 from ...errors import BadAnimation, SwaykitError
+from ...formats.files import Json
 from ...formats.gltf.axes import TO_GLTF, decompose
 from ...formats.gltf.document import DEFAULT_TRANSFORM, NO_NODE, Channel
 from ...motion.arrays import Floats, columns, compose, dot, inverse
+from ..blender.hierarchy import ObjectOrBone
 from ..clips.sampled_clip import SampledClip, Subjects
-from .animation_pointer import Pointer
-from .node_map import Nodes, own_axes
+from .animation_pointer import AnimationPointer
+from .node_map import NodeMap, node_axes
 
 # A change of less than this, relative to the size of the numbers, is Blender's rounding.
 _NOISE = 4e-6
 
 
-def subjects_of(nodes: Nodes, pointers: Sequence[Pointer]) -> Subjects:
+def subjects_of(nodes: NodeMap, pointers: Sequence[AnimationPointer]) -> Subjects:
     """Return what must be sampled to animate these nodes and animation pointers."""
-    parents = {
-        obj: above[0] if (above := nodes.parents[n]) else None for obj, n in nodes.objects.items()
-    }
+    aboves = {obj: nodes.parents[ObjectOrBone(obj)] for obj in nodes.objects}
+    parents = {obj: above.obj if above else None for obj, above in aboves.items()}
     return Subjects(parents, nodes.bones, [source for item in pointers for source in item.sources])
 
 
@@ -32,55 +32,49 @@ class ChannelWriter:
     """This class makes a channel for each value of a clip that ever leaves its rest value."""
 
     clip: SampledClip
-    gltf: dict[str, Any]
-    nodes: Nodes
+    gltf: Json
+    nodes: NodeMap
     always: Container[str | None] = ()
     """The values at these JSON pointers get a channel even if they stay at rest."""
 
-    def channels(self, pointers: Sequence[Pointer]) -> Iterator[Channel]:
+    def channels(self, pointers: Sequence[AnimationPointer]) -> Iterator[Channel]:
         samples, gltf = self.clip.samples, self.gltf
         for pointer in pointers:
-            values = pointer.convert(
-                np.hstack([samples.values(*source) for source in pointer.sources])
-            )
+            numbers = np.hstack([samples.values(*source) for source in pointer.sources])
+            values = pointer.convert(numbers)
             if not np.isfinite(values).all():
                 owner, path = pointer.sources[0]
                 raise SwaykitError(f'"{owner.name}": "{path}" is not a number (NaN) on some frame')
             yield from self._channel(Channel(NO_NODE, pointer.path, values), np.nan, 0)
         for obj in self.clip.movers:
-            size = np.abs(samples.world(obj)[:, :3, 3]).max()
-            yield from self._transforms(
-                obj, {"": self.nodes.objects[obj]}, self._object_locals(obj), size
-            )
+            matrices, size = self._object_locals(obj), np.abs(samples.world(obj)[:, :3, 3]).max()
+            yield from self._transforms(obj, {"": self.nodes.objects[obj]}, matrices, size)
         for obj, joints in self.nodes.bones.items():
             pose = samples.pose(obj)
-            yield from self._transforms(
-                obj, joints, self._bone_locals(obj, pose), np.abs(pose[..., :3, 3]).max()
-            )
+            size = np.abs(pose[..., :3, 3]).max()
+            yield from self._transforms(obj, joints, self._bone_locals(obj, pose), size)
         for obj, weights in self.clip.shape_keys.items():
             node = gltf["nodes"][index := self.nodes.objects[obj]]
-            at_rest = gltf["meshes"][node["mesh"]].get("weights", ()) if "mesh" in node else ()
-            if len(at_rest) == weights.shape[1]:
-                yield from self._channel(
-                    Channel(index, "weights", weights), np.array(at_rest), _NOISE
-                )
+            rest = gltf["meshes"][node["mesh"]].get("weights", ()) if "mesh" in node else ()
+            if len(rest) == weights.shape[1]:
+                yield from self._channel(Channel(index, "weights", weights), np.array(rest), _NOISE)
 
     def _object_locals(self, obj: Object) -> Floats:
         """Return an object's matrices (frames, 1, 4, 4) relative to the node above it."""
-        samples, world = self.clip.samples, self.clip.samples.world(obj) @ own_axes(obj)
-        if (above := self.nodes.parents[self.nodes.objects[obj]]) is None:
+        samples, world = self.clip.samples, self.clip.samples.world(obj) @ node_axes(obj)
+        if (above := self.nodes.parents[ObjectOrBone(obj)]) is None:
             return (TO_GLTF @ world)[:, None]
         parent, bone = above
-        space = samples.pose(parent)[:, parent.pose.bones.find(bone)] if bone else own_axes(parent)
-        between = self.nodes.between.get(obj, np.eye(4))
+        space = samples.pose(parent)[:, parent.pose.bones.find(bone)] if bone else node_axes(parent)
+        between = self.nodes.parent_inverses.get(obj, np.eye(4))
         return (inverse(samples.world(parent) @ space @ between) @ world)[:, None]
 
     def _bone_locals(self, armature: Object, pose: Floats) -> Floats:
         """Return the matrices (frames, joints, 4, 4) of an armature's joints in their parents."""
         indices = {name: index for index, name in enumerate(armature.pose.bones.keys())}
         joints = self.nodes.bones[armature]
-        aboves = [self.nodes.parents[node] for node in joints.values()]
-        parents = np.array([indices.get(above[1], -1) if above else -1 for above in aboves], int)
+        aboves = [self.nodes.parents[ObjectOrBone(armature, bone)] for bone in joints]
+        parents = np.array([indices.get(above.bone, -1) if above else -1 for above in aboves], int)
         spaces = inverse(columns(pose, parents))
         spaces[:, parents < 0] = TO_GLTF
         return compose(spaces, columns(pose, np.array([indices[name] for name in joints], int)))
@@ -95,19 +89,17 @@ class ChannelWriter:
             raise BadAnimation.not_a_number(obj.name, bone, "its animated pose", frame)
         entries = [self.gltf["nodes"][node] for node in nodes.values()]
         rests = {
-            path: np.array([e.get(path, usual) for e in entries], float)
-            for path, usual in DEFAULT_TRANSFORM.items()
+            path: np.array([entry.get(path, default) for entry in entries], float)
+            for path, default in DEFAULT_TRANSFORM.items()
         }
         values = decompose(matrices, rests["scale"])
-        values["rotation"] *= np.where(dot(values["rotation"][0], rests["rotation"]) < 0, -1, 1)[
-            :, None
-        ]
+        is_flipped = dot(values["rotation"][0], rests["rotation"]) < 0
+        values["rotation"] *= np.where(is_flipped, -1, 1)[:, None]
         for column, node in enumerate(nodes.values()):
+            if "skin" in entries[column]:  # glTF ignores the transform of a skinned mesh.
+                continue
             noises = _NOISE * size / 4, _NOISE, 4 * _NOISE * np.abs(rests["scale"][column]).max()
-            # glTF ignores the transform of a skinned mesh.
-            for path, noise in (
-                () if "skin" in entries[column] else zip(values, noises, strict=True)
-            ):
+            for path, noise in zip(values, noises, strict=True):
                 channel = Channel(node, path, values[path][:, column])
                 yield from self._channel(channel, rests[path][column], noise)
 

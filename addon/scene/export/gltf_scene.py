@@ -23,13 +23,13 @@ from ..pipeline.motion_stack import temporary_stack
 from ..pipeline.scene_motion import SceneMotion, scene_motion
 from ..stored.bake_record import not_baked
 from ..stored.targets import Kind, Target
-from ..stored.timeline import timeline_of
-from .animation_pointer import Pointer, add_pointers, has_moving_light
+from ..stored.timeline import Timeline, timeline_of
+from .animation_pointer import AnimationPointer, add_pointers, has_animated_light
 from .gltf_channels import ChannelWriter
 from .live_springs import LiveSprings
 from .map_animators import AnimatorExport
-from .map_entries import Layout
-from .static_scene import at_rest, put_on_joints
+from .map_entries import MapLayout
+from .static_scene import export_at_rest, parent_to_joints
 
 
 class GltfScene:
@@ -40,36 +40,27 @@ class GltfScene:
 
     def __init__(self, settings: MotionSettings, options: Options, warnings: list[Problem]) -> None:
         self._scene = scene = settings.scene
-        self._warnings, self._timeline = warnings, timeline_of(scene)
-        is_live = not_baked()
-        targets = (
-            Target.of(obj, bone) for obj in settings.springs for bone in settings.springs[obj]
-        )
-        baked_bones = {item for item in targets if item.kind is Kind.BONE and not is_live(item)}
+        self._warnings, timeline = warnings, timeline_of(scene)
+        is_live, spring_bones = not_baked(), settings.springs.items()
+        targets = (Target.of(obj, bone) for obj, bones in spring_bones for bone in bones)
+        baked = {item for item in targets if item.kind is Kind.BONE and not is_live(item)}
         props, problems = map_props.find(scene)
         with playback.unbaked(scene):
-            motion = scene_motion(
-                settings, self._timeline, lambda t: t not in baked_bones, full_motion=True
-            )
+            motion = scene_motion(settings, timeline, lambda t: t not in baked, full_motion=True)
             raise_errors(motion.problems + problems)
             if settings.reduced_motion:
                 text = (
                     "Reduced Motion is on: the GLB has only baked idle motion. The map keeps it all"
                 )
                 warnings.append(Problem(scene.name, None, text, False, "Scene"))
-            idle = self._write_at_rest(motion)
-            self._pointers = add_pointers(
-                scene, self.document, self.nodes, motion.animators.paths()
-            )
-            self.animators = AnimatorExport(
-                scene, motion.animators, self._timeline, self.nodes, self._pointers
-            )
-            warnings += self.animators.lost()
-            self.layout = Layout(scene, props, motion, idle, self._timeline) if props else None
-            springs = LiveSprings(self.document, self.nodes)
+            idle, animators = self._write_at_rest(motion, timeline), motion.animators
+            self._pointers = add_pointers(scene, self.document, self.nodes, animators.paths())
+            self.animators = AnimatorExport(scene, animators, timeline, self.nodes, self._pointers)
+            warnings += self.animators.warnings()
+            self.layout = MapLayout(scene, props, animators, idle) if props else None
+            springs = LiveSprings(self.document, self.nodes, warnings)
             if options.live_springs:
-                springs.add(scene, motion.rigs, self._timeline)
-                warnings += springs.warnings
+                springs.add(scene, motion.rigs, timeline)
         self.live_springs = springs.joints
         """This maps each node that the runtime simulates to its armature and bone."""
         lengths = {
@@ -79,13 +70,12 @@ class GltfScene:
         }
         self.reduction = KeyReduction(options.tolerance, options.shared_keys, lengths)
 
-    def _write_at_rest(self, motion: SceneMotion) -> IdleEvaluator:
+    def _write_at_rest(self, motion: SceneMotion, timeline: Timeline) -> IdleEvaluator:
         """Make the document, with each sea subdivided but flat and its waves as morph targets."""
-        scene, timeline = self._scene, self._timeline
+        scene, animators = self._scene, motion.animators
         with temporary_stack(scene) as stack:
-            stack.attach(
-                motion.animators if motion.idle.inputs else AnimatorSetup(), IdleSetup(), timeline
-            )
+            below = animators if motion.idle.inputs else AnimatorSetup()
+            stack.attach(below, IdleSetup(), timeline)
             idle = IdleEvaluator(scene, motion.idle, timeline, [stack.animators])
         seas = [sea for sea in motion.idle.seas if sea.waves and sea_modifier.can_show(sea.obj)]
         with ExitStack() as changes:
@@ -94,9 +84,9 @@ class GltfScene:
                     changes.enter_context(restore.changed(modifier, "show_viewport", False))
                 changes.callback(sea_modifier.release, sea.obj)
                 sea_modifier.show(sea, idle.starts[sea.obj], timeline, flat=True)
-            lights = has_moving_light(scene, motion.animators.paths())
-            self.document, self.nodes = at_rest(scene, self._warnings, lights=lights)
-        put_on_joints(self.document, self.nodes, motion.animators.attachments)
+            lights = has_animated_light(scene, animators.paths())
+            self.document, self.nodes = export_at_rest(scene, self._warnings, lights)
+        parent_to_joints(self.document.json, self.nodes, animators.attachments)
         self._sea_nodes = {
             sea.obj: node
             for sea in seas
@@ -105,19 +95,17 @@ class GltfScene:
         }
         return idle
 
-    def pointers_for(self, job: ClipJob) -> list[Pointer]:
+    def pointers_for(self, job: ClipJob) -> list[AnimationPointer]:
         """Return the material and light properties that a job animates. Only the timeline does."""
         return [] if job.clip else self._pointers
 
     def animation(self, clip: SampledClip, job: ClipJob) -> Animation | None:
         """Return a sampled clip as glTF with reduced keys, or None for a motionless timeline."""
-        channels = []
-        for channel in ChannelWriter(clip, self.document.json, self.nodes).channels(
-            self.pointers_for(job)
-        ):
+        channels, writer = [], ChannelWriter(clip, self.document.json, self.nodes)
+        for channel in writer.channels(self.pointers_for(job)):
             if channel.path == "rotation" and (live := self.live_springs.get(channel.node)):
                 text = "live springs replace the keyed rotation of their bones"
-                self._warnings.append(Problem(live[0].name, None, text, is_error=False))
+                self._warnings.append(Problem(live.obj.name, None, text, is_error=False))
             else:
                 channels.append(channel)
         for sea in clip.seas:
@@ -132,6 +120,5 @@ class GltfScene:
                 return None
             location = self.document.json["nodes"][stand_ins[0]].get("translation", (0, 0, 0))
             channels = [Channel(stand_ins[0], "translation", np.array([location]))]
-        return reduce_clip(
-            self.document.json, Animation(clip.name, clip.seconds, channels), self.reduction
-        )
+        animation = Animation(clip.name, clip.seconds, channels)
+        return reduce_clip(self.document.json, animation, self.reduction)

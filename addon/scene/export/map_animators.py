@@ -1,27 +1,40 @@
-"""Animators and tweens for the map, with the clips that they play."""
+"""This module exports animators and tweens for the map, with the clips that they play.
+
+A player is an animator or a tween. Each player is sampled alone, and the runtime blends them.
+"""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import replace
-from typing import Any
+from itertools import compress
+from typing import TypeVar
 
 import numpy as np
+from bpy.types import Object, Scene
 
 from ...errors import Problem
 from ...formats import safe_names
+from ...formats.files import Json
 from ...formats.gltf.document import Animation, Channel
 from ...formats.map import map_file
 from ...formats.map.models import AnimatorClips
 from ...motion.arrays import Floats
 from ...motion.clocks import Transition
 from ...motion.key_reduction import CurveGroup, keys_within
-from ...motion.settings import Values
 from ...progress import finish
 from ..animators.collect import bone_channel
 from ..animators.curves import Signals
 from ..animators.mixer import Mixer
-from ..animators.model import Animator, AnimatorSetup, Clock, PropertyBlend, ScalarProperty, Tween
-from ..blender import actions, rna
+from ..animators.model import (
+    Animator,
+    AnimatorSetup,
+    Clock,
+    PoseBlend,
+    PropertyBlend,
+    ScalarProperty,
+    Tween,
+)
+from ..blender import actions, data_paths, rna
 from ..clips import playback
 from ..clips.clip_jobs import ClipJob
 from ..clips.clip_library import Clip
@@ -29,224 +42,227 @@ from ..clips.sampled_clip import morph_paths, sample_clip
 from ..pipeline.scene_motion import SceneMotion
 from ..stored import settings as stored
 from ..stored.timeline import SAME_FRAME, Timeline, merged
-from .animation_pointer import Pointer
+from .animation_pointer import AnimationPointer
 from .gltf_channels import ChannelWriter, subjects_of
-from .node_map import Nodes
+from .node_map import NodeMap
 
-_PATHS = {"location": "translation", "rotation": "rotation", "scale": "scale"}
+_Blend = TypeVar("_Blend", PoseBlend, PropertyBlend)
+
+_GLTF_PATHS = {"location": "translation", "rotation": "rotation", "scale": "scale"}
 
 # A runtime blends at any time, and lines from frame to frame would cut the corners of a curve.
-_STEPS = 4
+_STEPS_PER_FRAME = 4
 
-# In percent of weight, or in seconds a second of speed.
-_UNSEEN = 1e-4
-
-
-def _finer(times: Floats) -> Floats:
-    places = np.arange((len(times) - 1) * _STEPS + 1) / _STEPS
-    return np.interp(places, np.arange(len(times)), times)
+# This much error is allowed in the keys of a weight, in percent, or of a speed, as a factor.
+_KEY_TOLERANCE = 1e-4
 
 
-def _timing(change: Transition) -> Values:
-    return {
-        "startSeconds": change.start,
-        "durationSeconds": change.duration,
-        "easing": change.easing,
-    }
+def _subdivided(times: Floats) -> Floats:
+    """Return these times with each interval between them split into `_STEPS_PER_FRAME` steps."""
+    indices = np.arange((len(times) - 1) * _STEPS_PER_FRAME + 1) / _STEPS_PER_FRAME
+    return np.interp(indices, np.arange(len(times)), times)
+
+
+def _timing(fade: Transition) -> Json:
+    """Return the map's keys for when and how a fade or a tween eases."""
+    return {"startSeconds": fade.start, "durationSeconds": fade.duration, "easing": fade.easing}
+
+
+def _morph_index(blend: PropertyBlend) -> int | None:
+    """Return the index of the morph target whose weight a blend sets, or None if it sets none."""
+    obj = blend.objects[0]
+    paths = morph_paths(obj) if blend.owner == data_paths.shape_keys_of(obj) else []
+    return paths.index(blend.path) if blend.path in paths else None
 
 
 class AnimatorExport:
+    """This class turns a scene's animators and tweens into clips and entries for the map."""
+
     def __init__(
         self,
-        scene: Any,
-        animated: AnimatorSetup,
+        scene: Scene,
+        setup: AnimatorSetup,
         timeline: Timeline,
-        nodes: Nodes,
-        pointers: Sequence[Pointer],
+        nodes: NodeMap,
+        pointers: Sequence[AnimationPointer],
     ) -> None:
         self._scene, self._timeline, self._nodes = scene, timeline, nodes
-        self._pointers = {source: one for one in pointers for source in one.sources}
-        self._animated, self._mixer = animated, Mixer(scene, timeline)
-        self._skeletons = {one.obj: one for one in animated.pose_blends}
-        self._tracks: dict[Any, list[PropertyBlend]] = defaultdict(list)
-        self._players: dict[Any, dict[Animator | Tween, None]] = defaultdict(dict)
-        for track in animated.property_blends:
-            for obj in dict.fromkeys(track.objects):
-                self._tracks[obj].append(track)
-        tweens = [tween for track in animated.property_blends for tween in track.tweens]
-        for one in sorted(animated.animators, key=lambda one: one.number):
-            self._players[one.obj][one] = None
+        self._pointers = {source: pointer for pointer in pointers for source in pointer.sources}
+        self._mixer = Mixer(scene, timeline)
+        self._pose_blends = {blend.obj: blend for blend in setup.pose_blends}
+        self._blends: dict[Object, list[PropertyBlend]] = defaultdict(list)
+        self._players: dict[Object, dict[Animator | Tween, None]] = defaultdict(dict)
+        for blend in setup.property_blends:
+            for obj in dict.fromkeys(blend.objects):
+                self._blends[obj].append(blend)
+        for animator in sorted(setup.animators, key=lambda animator: animator.number):
+            self._players[animator.obj][animator] = None
+        tweens = [tween for blend in setup.property_blends for tween in blend.tweens]
         for tween in sorted(tweens, key=lambda tween: tween.number):
+            # A tween of a vector comes once for each number. Without their goals, those are equal.
             self._players[tween.obj][replace(tween, change=replace(tween.change, to=()))] = None
 
-    def _morph(self, track: PropertyBlend) -> int | None:
-        """The morph target that a track is the weight of."""
-        obj = track.objects[0]
-        if obj.type != "MESH" or track.owner != obj.data.shape_keys:
-            return None
-        paths = morph_paths(obj)
-        return paths.index(track.path) if track.path in paths else None
-
-    def _pointer(self, track: PropertyBlend, obj: Any) -> str | None:
-        """What a track animates in the GLB."""
-        bone, channel = bone_channel(track.path) or ("", track.path)
+    def _pointer_path(self, blend: PropertyBlend, obj: Object) -> str | None:
+        """Return the JSON pointer of what a blend animates in the GLB, or None for nothing."""
+        bone, channel = bone_channel(blend.path) or ("", blend.path)
         node = self._nodes.bones.get(obj, {}).get(bone) if bone else self._nodes.objects.get(obj)
-        if pointer := self._pointers.get((track.owner, track.path)):
+        if pointer := self._pointers.get((blend.owner, blend.path)):
             return pointer.path
-        if node is not None and track.owner == obj and rna.is_transform(channel):
-            return f"/nodes/{node}/{_PATHS[channel.removeprefix('delta_').partition('_')[0]]}"
-        return None if node is None or self._morph(track) is None else f"/nodes/{node}/weights"
+        if node is not None and blend.owner == obj and rna.is_transform(channel):
+            return f"/nodes/{node}/{_GLTF_PATHS[channel.removeprefix('delta_').partition('_')[0]]}"
+        return None if node is None or _morph_index(blend) is None else f"/nodes/{node}/weights"
 
-    def lost(self) -> list[Problem]:
-        """The properties that glTF cannot carry. Those of constraints and springs show in poses."""
+    def warnings(self) -> list[Problem]:
+        """Return a warning for each blended property that glTF cannot carry.
+
+        The properties of constraints and springs get none, as their effect shows in the poses.
+        """
         return [
-            Problem(obj.name, None, f'glTF cannot carry "{track.label}"', is_error=False)
-            for obj, tracks in self._tracks.items()
-            for track in tracks
-            if not (self._pointer(track, obj) or stored.is_setting(track.path))
-            and "constraints[" not in track.path
+            Problem(obj.name, None, f'glTF cannot carry "{blend.label}"', is_error=False)
+            for obj, blends in self._blends.items()
+            for blend in blends
+            if not (self._pointer_path(blend, obj) or stored.is_setting(blend.path))
+            and "constraints[" not in blend.path
         ]
 
-    def cause(self, obj: Any) -> str:
-        """The same for objects whose animators and tweens can share their clips."""
-        plays = [(one.number, one.label, one.action.name) for one in self._animators(obj)]
-        tracks = [
-            (one.label, [t.change.to for t in one.tweens]) for one in self._tracks.get(obj, ())
-        ]
-        return repr((plays, tracks)) if obj in self._players else ""
+    def signature(self, obj: Object) -> str:
+        """Return a text that is equal for objects whose animators and tweens can share clips."""
+        animators = [item for item in self._players.get(obj, ()) if isinstance(item, Animator)]
+        clips = [(animator.number, animator.label, animator.action.name) for animator in animators]
+        goals = [(b.label, [t.change.to for t in b.tweens]) for b in self._blends.get(obj, ())]
+        return repr((clips, goals)) if obj in self._players else ""
 
-    def _animators(self, obj: Any) -> list[Animator]:
-        return [one for one in self._players.get(obj, ()) if isinstance(one, Animator)]
+    def _blends_of(self, player: Animator | Tween) -> list[PropertyBlend]:
+        """Return the property blends that a player is in, without the other players in them.
 
-    def _tracks_of(self, player: Animator | Tween) -> list[PropertyBlend]:
-        """With all else that works on them left out."""
-        found = []
-        for track in self._tracks.get(player.obj, ()):
-            parts = tuple(part for part in track.parts if part.animator == player)
+        A tween in the result has already ended at time 0.
+        """
+        blends = []
+        for blend in self._blends.get(player.obj, ()):
+            parts = tuple(part for part in blend.parts if part.animator == player)
             tweens = tuple(
-                replace(one, change=replace(one.change, start=-1, duration=0))
-                for one in track.tweens
-                if isinstance(player, Tween)
-                and (one.obj, one.number) == (player.obj, player.number)
+                replace(tween, change=replace(tween.change, start=-1, duration=0))
+                for tween in (blend.tweens if isinstance(player, Tween) else ())
+                if (tween.obj, tween.number) == (player.obj, player.number)
             )
-            found += [replace(track, parts=parts, tweens=tweens)] if parts or tweens else []
-        return found
+            blends += [replace(blend, parts=parts, tweens=tweens)] if parts or tweens else []
+        return blends
 
-    def _alone(self, player: Animator | Tween) -> AnimatorSetup:
-        """A tween at its end, or an animator at full weight, playing once from time 0."""
-        tracks = self._tracks_of(player)
+    def _solo_setup(self, player: Animator | Tween) -> AnimatorSetup:
+        """Return a setup of only a finished tween, or only an animator that plays once.
+
+        The animator starts at time 0, at full weight and normal speed.
+        """
         if isinstance(player, Tween):
-            return AnimatorSetup(property_blends=tracks)
+            return AnimatorSetup(property_blends=self._blends_of(player))
         clock = Clock(0, replace(player.clock.speed, constant=1), False, None, "")
         solo = replace(player, weight=replace(player.weight, constant=100), fades=(), clock=clock)
 
-        def only(one: Any) -> Any:
-            parts = (replace(part, animator=solo) for part in one.parts if part.animator == player)
-            return replace(one, parts=tuple(parts))
+        def with_solo(blend: _Blend) -> _Blend:
+            parts = (part for part in blend.parts if part.animator == player)
+            return replace(blend, parts=tuple(replace(part, animator=solo) for part in parts))
 
-        skeletons = [only(self._skeletons[player.obj])] if player.obj in self._skeletons else []
-        return AnimatorSetup([one for one in skeletons if one.parts], list(map(only, tracks)))
+        poses = [with_solo(pose)] if (pose := self._pose_blends.get(player.obj)) else []
+        blends = [with_solo(blend) for blend in self._blends_of(player)]
+        return AnimatorSetup([pose for pose in poses if pose.parts], blends)
 
-    def _frames(self, player: Animator | Tween) -> tuple[Timeline, Floats]:
+    def _clip_job(self, player: Animator | Tween) -> ClipJob:
+        """Return the job that samples a tween on one frame, or an animator's whole action."""
         timeline = replace(self._timeline, end=self._timeline.start, loop=False)
         if isinstance(player, Tween):
-            return timeline, timeline.frames()
+            return ClipJob("", None, timeline, timeline.frames())
         timeline = replace(timeline, end=timeline.start + self._mixer.length(player) * timeline.fps)
-        keys = np.concatenate([take.key_frames() for take in actions.slots_of(player.action)])
+        keys = np.concatenate([slotted.key_frames() for slotted in actions.slots_of(player.action)])
         keys = timeline.start + (keys - player.first) / timeline.remap
-        return timeline, merged(
-            _finer(timeline.frames()), keys[(keys > timeline.start) & (keys < timeline.end)]
-        )
+        keys = keys[(keys > timeline.start) & (keys < timeline.end)]
+        return ClipJob("", None, timeline, merged(_subdivided(timeline.frames()), keys))
 
-    def _record(self, player: Animator | Tween, gltf: Any) -> tuple[Floats, list[Channel]]:
-        obj, alone, (timeline, frames) = player.obj, self._alone(player), self._frames(player)
-        bones, always = (
-            self._nodes.bones.get(obj, {}),
-            {self._pointer(t, obj) for t in alone.property_blends},
-        )
-        for skeleton in alone.pose_blends:
-            keyed = self._mixer.poses(skeleton, np.zeros(1))[2].any(axis=(0, 2))
-            own = [
-                bones[name]
-                for name, is_keyed in zip(skeleton.bones, keyed, strict=True)
-                if is_keyed and name in bones
-            ]
-            always |= {f"/nodes/{node}/{path}" for node in own for path in _PATHS.values()}
-        rigs = {rig: one for rig, one in self._nodes.bones.items() if rig in (obj, obj.parent)}
-        nodes = replace(self._nodes, objects={obj: self._nodes.objects[obj]}, bones=rigs)
-        pointers = [one for one in dict.fromkeys(self._pointers.values()) if one.path in always]
-        job, subjects = ClipJob("", None, timeline, frames), subjects_of(nodes, pointers)
-        clip = finish(sample_clip(self._scene, job, SceneMotion(animators=alone), subjects))
+    def _sample(self, player: Animator | Tween, gltf: Json) -> tuple[Floats, list[Channel]]:
+        """Sample one player alone, and return its key times (keys,) in seconds and its channels."""
+        obj, setup, job = player.obj, self._solo_setup(player), self._clip_job(player)
+        joints = self._nodes.bones.get(obj, {})
+        keyed = {self._pointer_path(blend, obj) for blend in setup.property_blends}
+        for blend in setup.pose_blends:
+            is_keyed = self._mixer.poses(blend, np.zeros(1))[2].any(axis=(0, 2))
+            moved = [joints[bone] for bone in compress(blend.bones, is_keyed) if bone in joints]
+            keyed |= {f"/nodes/{node}/{path}" for node in moved for path in _GLTF_PATHS.values()}
+        bones = {key: nodes for key, nodes in self._nodes.bones.items() if key in (obj, obj.parent)}
+        nodes = replace(self._nodes, objects={obj: self._nodes.objects[obj]}, bones=bones)
+        pointers = [item for item in dict.fromkeys(self._pointers.values()) if item.path in keyed]
+        subjects = subjects_of(nodes, pointers)
+        clip = finish(sample_clip(self._scene, job, SceneMotion(animators=setup), subjects))
         # Bones that follow the keyed ones through constraints are part of the clip.
-        following = set(bones.values()) if alone.pose_blends else set()
+        followers = set(joints.values()) if setup.pose_blends else set()
         return clip.seconds, [
-            one
-            for one in ChannelWriter(clip, gltf, nodes, always).channels(pointers)
-            if one.pointer in always or (one.node in following and len(one.values) > 1)
+            channel
+            for channel in ChannelWriter(clip, gltf, nodes, keyed).channels(pointers)
+            if channel.pointer in keyed or (channel.node in followers and len(channel.values) > 1)
         ]
 
-    def _keyed_players(self, objects: Sequence[Any]) -> dict[Any, Animator | Tween]:
-        players = (
-            (place, one) for place, obj in enumerate(objects) for one in self._players.get(obj, ())
-        )
-        return {(place, type(one), one.number): one for place, one in players}
+    def _players_by_key(self, objects: Sequence[Object]) -> dict[Hashable, Animator | Tween]:
+        """Return the players on a prop's objects, by keys that are equal in copies of the prop."""
+        return {
+            (index, type(player), player.number): player
+            for index, obj in enumerate(objects)
+            for player in self._players.get(obj, ())
+        }
 
-    def sources(self, objects: Sequence[Any], gltf: Any, taken: Sequence[str]) -> AnimatorClips:
-        """For the objects of a prop. `taken` are the names of its other clips."""
-        players, unique = self._keyed_players(objects), safe_names.Unique(taken)
-        if not players:
-            return {}
-        with playback.playing(self._scene, Clip("", {})):
-            return {
-                key: Animation(
-                    unique(one.label) if isinstance(one, Animator) else "", *self._record(one, gltf)
-                )
-                for key, one in players.items()
-            }
+    def clips(self, objects: Sequence[Object], gltf: Json, taken: Sequence[str]) -> AnimatorClips:
+        """Sample a clip for each animator and tween on a prop's objects.
 
-    def _series(self, number: ScalarProperty, key: str) -> Values:
-        """A setting, and if it has keys or a driver, points to join by lines."""
-        if number.constant is not None:
-            return {key: number.constant}
-        signals, timeline = Signals(self._scene, self._timeline), self._timeline
-        times = _finer(signals.breaks(number, np.array([0, timeline.length])))
-        times = np.union1d(times, times[1:] - SAME_FRAME / 10)  # A step keeps its edge.
-        values = signals.values([number], times)[:, 0]
+        An animator's clip gets a name that is not among the `taken` names. A tween's has no name.
+        """
+        players, unique = self._players_by_key(objects), safe_names.Unique(taken)
+        clips: AnimatorClips = {}
+        with playback.playing(self._scene, Clip("", {}) if players else None):
+            for key, player in players.items():
+                name = unique(player.label) if isinstance(player, Animator) else ""
+                clips[key] = Animation(name, *self._sample(player, gltf))
+        return clips
+
+    def _value_and_keys(self, setting: ScalarProperty, key: str) -> Json:
+        """Return a weight or a speed for the map, under `key`.
+
+        If the setting has keys or a driver, (seconds, value) points to join by lines are added.
+        """
+        if setting.constant is not None:
+            return {key: setting.constant}
+        signals = Signals(self._scene, self._timeline)
+        times = _subdivided(signals.breaks(setting, np.array([0, self._timeline.length])))
+        times = np.union1d(times, times[1:] - SAME_FRAME / 10)  # This keeps the edge of a step.
+        values = signals.values([setting], times)[:, 0]
         curve = CurveGroup(np.zeros(1, int), slice(0, 1), values[:, None, None])
-        bends = keys_within(times, curve, np.array(_UNSEEN))[:, 0]
-        points = np.column_stack([times, values])[bends].round(6).tolist()
+        is_kept = keys_within(times, curve, np.array(_KEY_TOLERANCE))[:, 0]
+        points = np.column_stack([times, values])[is_kept].round(6).tolist()
         return {key: points[0][1], f"{key}Keys": points}
 
-    def _animator_entry(self, animator: Animator, source: Animation) -> Values:
+    def _animator_entry(self, animator: Animator, clip: Animation) -> Json:
+        """Return an animator's entry in the map, which names the clip that was sampled of it."""
         clock = animator.clock
-        entry: Values = {"clip": source.name, "priority": animator.priority}
-        entry |= self._series(animator.weight, "weight")
-        entry["clock"] = {"startSeconds": clock.start} | self._series(clock.speed, "speed")
+        entry: Json = {"clip": clip.name, "priority": animator.priority}
+        entry |= self._value_and_keys(animator.weight, "weight")
+        entry["clock"] = {"startSeconds": clock.start} | self._value_and_keys(clock.speed, "speed")
         entry["clock"] |= {"loop": clock.loop} | ({"name": clock.name} if clock.name else {})
         entry["clock"] |= {} if clock.stop is None else {"stopSeconds": clock.stop}
         fades = [_timing(fade) | {"weight": fade.to[0]} for fade in animator.fades]
-        morphs = [one for one in map(self._morph, self._tracks_of(animator)) if one is not None]
+        morphs = [i for i in map(_morph_index, self._blends_of(animator)) if i is not None]
         return entry | {
-            key: one for key, one in (("fades", fades), ("morphTargets", morphs)) if one
+            key: items for key, items in (("fades", fades), ("morphTargets", morphs)) if items
         }
 
-    def _tween_entries(self, tween: Tween, source: Animation) -> list[Values]:
-        morph = self._morph(self._tracks_of(tween)[0])
-        return [
-            {
-                "pointer": one.pointer + ("" if morph is None else f"/{morph}"),
-                "to": one.values[0, slice(None) if morph is None else [morph]].round(6).tolist(),
-            }
-            | _timing(tween.change)
-            for one in source.channels
-        ]
+    def _tween_entry(self, tween: Tween, channel: Channel) -> Json:
+        """Return the map's entry for one channel that a tween moves, with that channel's goal."""
+        pointer, goal = channel.pointer, channel.values[0]
+        if (morph := _morph_index(self._blends_of(tween)[0])) is not None:
+            pointer, goal = f"{pointer}/{morph}", goal[[morph]]
+        return {"pointer": pointer, "to": goal.round(6).tolist()} | _timing(tween.change)
 
-    def entries(self, objects: Sequence[Any], sources: AnimatorClips) -> Values:
-        """A prop's keys in the map. `sources` are as its model has them."""
-        found: dict[str, list[Values]] = defaultdict(list)
-        for key, player in self._keyed_players(objects).items():
+    def entries(self, objects: Sequence[Object], clips: AnimatorClips) -> Json:
+        """Return the "animators" and "tweens" of a prop's map entry, given its model's clips."""
+        entries: dict[str, list[Json]] = defaultdict(list)
+        for key, player in self._players_by_key(objects).items():
             if isinstance(player, Tween):
-                found["tweens"] += self._tween_entries(player, sources[key])
-            elif sources[key].channels:
-                found["animators"].append(self._animator_entry(player, sources[key]))
-        return map_file.rounded({key: one for key, one in found.items() if one})
+                entries["tweens"] += [self._tween_entry(player, c) for c in clips[key].channels]
+            elif clips[key].channels:
+                entries["animators"].append(self._animator_entry(player, clips[key]))
+        return map_file.rounded({key: items for key, items in entries.items() if items})

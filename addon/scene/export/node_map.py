@@ -1,52 +1,60 @@
-"""Matches the nodes that Blender's glTF exporter wrote with their objects and bones."""
+"""This module matches the nodes that Blender's glTF exporter wrote with their objects and bones."""
 
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
+from bpy.types import Object, Scene
 
+from ...formats.files import Json
 from ...formats.gltf.axes import TO_GLTF
 from ...motion.arrays import Floats
+from ..blender.hierarchy import ObjectOrBone
 
 
-def own_axes(obj: Any) -> Floats:
-    """Objects change their own axes to glTF's too. Lights, like bones, do not."""
+def node_axes(obj: Object) -> Floats:
+    """Return the matrix (4, 4) from the local axes of an object's glTF node to the object's own.
+
+    The exporter converts the local axes of objects to glTF's. Lights, like bones, keep Blender's.
+    """
     return np.eye(4) if obj.type == "LIGHT" else TO_GLTF.T
 
 
 @dataclass
-class Nodes:
-    objects: dict[Any, int] = field(default_factory=dict)
-    bones: dict[Any, dict[str, int]] = field(default_factory=dict)
-    """For each armature, the node of each bone."""
-    parents: dict[int, tuple[Any, str] | None] = field(default_factory=dict)
-    """The object and bone ("" for none) above each node."""
-    between: dict[Any, Floats] = field(default_factory=dict)
-    """For some objects, the matrix of further nodes between them and their parents."""
+class NodeMap:
+    """A `NodeMap` has the index of the glTF node of each exported object and bone."""
+
+    objects: dict[Object, int] = field(default_factory=dict)
+    bones: dict[Object, dict[str, int]] = field(default_factory=dict)
+    """`bones` maps each armature to the nodes of its bones, by bone name."""
+    parents: dict[ObjectOrBone, ObjectOrBone | None] = field(default_factory=dict)
+    """`parents` maps each object and bone to its parent in the GLB, which may not be Blender's."""
+    parent_inverses: dict[Object, Floats] = field(default_factory=dict)
+    """These are the matrices (4, 4) of extra nodes that stand between an object and its parent."""
 
 
-def match_nodes(scene: Any, gltf: dict[str, Any]) -> Nodes:
-    nodes = Nodes()
+def match_nodes(scene: Scene, gltf: Json) -> NodeMap:
+    """Match the nodes in the exporter's JSON with a scene's objects and bones, by their names."""
+    nodes = NodeMap()
     joints = {joint for skin in gltf.get("skins", []) for joint in skin["joints"]}
     by_name = {obj.name: obj for obj in scene.objects}
-    roots = [root for one in gltf.get("scenes", []) for root in one.get("nodes", [])]
-    waiting: list[tuple[int, tuple[Any, str] | None]] = [(root, None) for root in roots]
-    for index, above in waiting:
+    roots = [root for gltf_scene in gltf.get("scenes", []) for root in gltf_scene.get("nodes", [])]
+    queue: list[tuple[int, ObjectOrBone | None]] = [(root, None) for root in roots]
+    for index, parent in queue:
         node = gltf["nodes"][index]
         name = node.get("name")
         if index in joints:
-            if not (above and above[0].pose and name in above[0].pose.bones):
+            if not (parent and parent.obj.pose and name in parent.obj.pose.bones):
                 continue
-            here = (above[0], name)
-            nodes.bones.setdefault(above[0], {})[name] = index
+            match = ObjectOrBone(parent.obj, name)
+            nodes.bones.setdefault(parent.obj, {})[name] = index
         else:
             obj = by_name.get(name)
             # What a collection instance shows may have the name of an object in the scene.
-            instanced = obj and above and above[0].is_instancer and obj.parent != above[0]
+            instanced = obj and parent and parent.obj.is_instancer and obj.parent != parent.obj
             if obj is None or obj in nodes.objects or instanced:
                 continue
-            here = (obj, "")
+            match = ObjectOrBone(obj)
             nodes.objects[obj] = index
-        nodes.parents[index] = above
-        waiting.extend((child, here) for child in node.get("children", []))
+        nodes.parents[match] = parent
+        queue.extend((child, match) for child in node.get("children", []))
     return nodes

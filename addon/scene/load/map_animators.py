@@ -1,9 +1,9 @@
-"""Gives imported props the animators and attachments that their map has."""
+"""This module gives imported props the animators and attachments that their map lists."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
+from bpy.types import Object, PropertyGroup, Scene
 
 from ...errors import Problem, SwaykitError
 from ...formats.gltf import axes
@@ -16,65 +16,65 @@ from ..stored import animator_settings
 from ..stored.timeline import timeline_of
 
 
-def _key(scene: Any, holder: Any, name: str, points: list[Any]) -> None:
+def _add_keys(scene: Scene, item: PropertyGroup, name: str, points: list[list[float]]) -> None:
+    """Key the property `name` of an animator or a clock. Each point is (seconds, value)."""
     if points:
-        owner, timeline = holder.id_data, timeline_of(scene)
-        take = actions.action_in(owner.animation_data)
-        if take is None or take.action.users > 1:
-            actions.assign(owner, take := actions.new_action(owner, f"{owner.name}Action", take))
+        owner, timeline = item.id_data, timeline_of(scene)
+        slotted = actions.action_in(owner.animation_data)
+        if slotted is None or slotted.action.users > 1:
+            slotted = actions.new_action(owner, f"{owner.name}Action", slotted)
+            actions.assign(owner, slotted)
         seconds, values = np.transpose(points)
-        take.write(holder.path_from_id(name), 0, timeline.start + seconds * timeline.fps, values)
+        slotted.write(item.path_from_id(name), 0, timeline.start + seconds * timeline.fps, values)
 
 
-def _player_of(objects: list[Any], clip: str) -> tuple[Any, Any] | None:
-    """The importer keeps each clip in an NLA track of its name."""
-    for obj in objects:
-        track = obj.animation_data and obj.animation_data.nla_tracks.get(clip)
-        if track and track.strips:
-            return obj, track.strips[0].action
-    return None
+def add_animators(scene: Scene, objects: list[Object], entry: Values) -> list[Problem]:
+    """Add the animators in a prop's map entry to the prop's objects, and return warnings.
 
-
-def add_animators(scene: Any, objects: list[Any], entry: Values) -> list[Problem]:
-    """Returns what could not be made again."""
-    lost = [f"the tween of {tween['pointer']}" for tween in entry.get("tweens", ())]
+    The warnings name what cannot be imported: every tween, and each animator with a missing clip.
+    """
+    skipped = [f"the tween of {tween['pointer']}" for tween in entry.get("tweens", ())]
     for values in entry.get("animators", ()):
-        found = _player_of(objects, values["clip"])
-        if found is None:
-            lost.append(f'the animator of "{values["clip"]}"')
+        clip, clock = values["clip"], values["clock"]
+        # The importer keeps each clip in an NLA track that has the clip's name.
+        tracks = ((o, o.animation_data.nla_tracks.get(clip)) for o in objects if o.animation_data)
+        owners = [(obj, track.strips[0].action) for obj, track in tracks if track and track.strips]
+        if not owners:
+            skipped.append(f'the animator of "{clip}"')
             continue
-        (obj, action), clock = found, values["clock"]
-        if (take := actions.action_in(obj.animation_data)) and take.action == action:
+        obj, action = owners[0]
+        if (slotted := actions.action_in(obj.animation_data)) and slotted.action == action:
             actions.assign(obj, None)
-        item = holder = add_item(obj.swaykit_animators)
+        animator = clock_item = add_item(obj.swaykit_animators)
         if clock["name"]:
             animator_settings.set_shared_clock(scene, clock["name"], clock)
-            holder = scene.swaykit.clocks[clock["name"]]
-        own = {key: values[key] for key in (*ANIMATOR, "fades") if key in values}
-        animator_settings.write_animator(
-            item, own | {"label": values["clip"], "clock": clock["name"] or clock}
-        )
-        item.action = action
-        _key(scene, item, "weight", values["weightKeys"])
-        _key(scene, holder, "speed", clock["speedKeys"])
-    return [Problem(objects[0].name, None, f"{one} is not imported", False) for one in lost]
+            clock_item = scene.swaykit.clocks[clock["name"]]
+        settings = {key: values[key] for key in (*ANIMATOR, "fades") if key in values}
+        settings |= {"label": clip, "clock": clock["name"] or clock}
+        animator_settings.write_animator(animator, settings)
+        animator.action = action
+        _add_keys(scene, animator, "weight", values["weightKeys"])
+        _add_keys(scene, clock_item, "speed", clock["speedKeys"])
+    return [Problem(objects[0].name, None, f"{what} is not imported", False) for what in skipped]
 
 
-def attach(obj: Any, held: Values, holders: list[Any], model: Path) -> None:
-    """`holders` are the objects that the model was imported as."""
-    bone = Document(model).node_name(held["node"])
-    rig = next((one for one in holders if one.pose and bone in one.pose.bones), None)
-    if rig is None:
-        raise SwaykitError(
-            f"{model}: node {held['node']} is no joint, and {obj.name} is attached to it"
-        )
-    matrix = axes.compose(held["offset"], held["rotation"], held["scale"]) @ axes.TO_GLTF
-    place, turn, scale = (one[0] for one in rotations.decompose(matrix[None], np.array(obj.scale)))
+def attach(obj: Object, attachment: Values, model: Path, model_objects: list[Object]) -> None:
+    """Attach an object to the bone that its map entry names by a node index in another prop.
+
+    `model` is that other prop's file, and `model_objects` are the objects imported from the file.
+    """
+    node = attachment["node"]
+    bone = Document(model).node_name(node)
+    armature = next((item for item in model_objects if item.pose and bone in item.pose.bones), None)
+    if armature is None:
+        raise SwaykitError(f"{model}: node {node} is no joint, and {obj.name} is attached to it")
+    matrix = axes.compose(attachment["offset"], attachment["rotation"], attachment["scale"])
+    parts = rotations.decompose((matrix @ axes.TO_GLTF)[None], np.array(obj.scale))
+    location, rotation, scale = (part[0] for part in parts)
     values = {
-        "offset": place,
-        "rotationRadians": rotations.to_eulers(turn, "XYZ", np.zeros(3)),
-        "scale": scale / [one or 1 for one in obj.scale],
+        "bone": bone,
+        "offset": tuple(location.tolist()),
+        "rotationRadians": tuple(rotations.to_eulers(rotation, "XYZ", np.zeros(3)).tolist()),
+        "scale": tuple((scale / [factor or 1 for factor in obj.scale]).tolist()),
     }
-    animator_settings.set_attachment(
-        obj, rig, {"bone": bone} | {k: tuple(v.tolist()) for k, v in values.items()}
-    )
+    animator_settings.set_attachment(obj, armature, values)

@@ -1,9 +1,10 @@
-"""Builds the objects of a map."""
+"""This module imports a map file, and builds its seas and props as objects in a scene."""
 
+from collections.abc import Hashable
 from pathlib import Path, PurePosixPath
-from typing import Any
 
 import bpy
+from bpy.types import ArmatureModifier, Collection, Object, Scene
 from mathutils import Matrix
 
 from ...errors import Problem, SwaykitError
@@ -22,8 +23,11 @@ from . import open_file
 from .map_animators import add_animators, attach
 
 
-def _read_model(path: Path) -> list[Any]:
-    """Its objects, in no collection. The first is at the origin and holds the others."""
+def _import_model(path: Path) -> list[Object]:
+    """Import a model and return its objects, which are in no collection yet.
+
+    The first object is the root: it is at the origin, and all the others descend from it.
+    """
     before = set(bpy.data.objects)
     open_file.import_gltf(path)
     objects = sorted(set(bpy.data.objects) - before, key=lambda obj: obj.name)
@@ -33,157 +37,152 @@ def _read_model(path: Path) -> list[Any]:
     roots = [obj for obj in objects if obj.parent is None]
     if len(roots) == 1 and roots[0].matrix_basis == Matrix.Identity(4):
         return roots + [obj for obj in objects if obj != roots[0]]
-    holder = bpy.data.objects.new(path.stem, None)
+    new_root = bpy.data.objects.new(path.stem, None)
     for obj in roots:
-        obj.parent = holder
-    return [holder, *objects]
+        obj.parent = new_root
+    return [new_root, *objects]
 
 
-def _duplicate(objects: list[Any]) -> list[Any]:
-    """Linked duplicates."""
-    twins = {obj: obj.copy() for obj in objects}
-    for obj, twin in twins.items():
+def _duplicate(objects: list[Object]) -> list[Object]:
+    """Return linked duplicates of a model's objects, parented and skinned to one another."""
+    copies = {obj: obj.copy() for obj in objects}
+    for obj, copy in copies.items():
         if obj.parent:
-            twin.parent, twin.matrix_parent_inverse = twins[obj.parent], obj.matrix_parent_inverse
-        for modifier in twin.modifiers:
-            if modifier.type == "ARMATURE":
-                modifier.object = twins.get(modifier.object)
-    return list(twins.values())
+            copy.parent, copy.matrix_parent_inverse = copies[obj.parent], obj.matrix_parent_inverse
+        for modifier in copy.modifiers:
+            if isinstance(modifier, ArmatureModifier) and modifier.object:
+                modifier.object = copies.get(modifier.object)
+    return list(copies.values())
 
 
-def _set_transform(obj: Any, values: Values) -> None:
-    """From an offset, rotation and scale in glTF's axes."""
+def _set_transform(obj: Object, values: Values) -> None:
+    """Set an object's transform from the "offset", "rotation" and "scale" in glTF's axes."""
     values = axes.to_blender({key: values[key] for key in map_file.LOCAL_TRANSFORM})
     obj.rotation_mode = "QUATERNION"
     obj.location, obj.rotation_quaternion = values["offset"], values["rotation"]
     obj.scale = values["scale"]
 
 
-def _add_collider(objects: list[Any], collider: Values, nodes: list[str]) -> None:
-    """`nodes` are the names in the prop's model."""
-    settings = axes.to_blender({key: one for key, one in collider.items() if key in COLLIDER})
+def _add_collider(objects: list[Object], collider: Values, node_names: list[str]) -> None:
+    """Give a prop's objects the collider in its map entry. `node_names` are those of its model."""
+    settings = axes.to_blender({key: collider[key] for key in collider if key in COLLIDER})
     if settings["shape"] == "mesh":
-        # The first object has taken the prop's name, and copies have numbers.
-        name = nodes[collider["node"]] if 0 < collider.get("node", 0) < len(nodes) else ""
+        # The root has taken the prop's name, and the names of copies end in a number.
+        name = node_names[collider["node"]] if 0 < collider.get("node", 0) < len(node_names) else ""
         named = [obj for obj in objects if name and name in (obj.name, obj.name.rpartition(".")[0])]
-        for obj in list(filter(colliders.has_faces, named + objects))[:1]:
-            stored.set_collider(obj, settings)
-    elif all(collider[key] == usual for key, usual in defaults(map_file.LOCAL_TRANSFORM).items()):
+        if mesh_object := next(filter(colliders.has_faces, named + objects), None):
+            stored.set_collider(mesh_object, settings)
+    elif all(collider[key] == value for key, value in defaults(map_file.LOCAL_TRANSFORM).items()):
         stored.set_collider(objects[0], settings)
     else:
         _set_transform(colliders.add_child(objects[0], settings), collider)
 
 
-def _add_sea(collection: Any, sea: Values) -> None:
-    (x, z), waves = sea["center"], list(map(axes.to_blender, sea["waves"]))
-    idle_tools.add_sea(collection, (x, -z, sea["level"]), waves, sea["size"], sea["color"])
-
-
-def _add_prop(
-    key: str, entry: Values, objects: list[Any], collection: Any, nodes: list[str]
-) -> None:
-    obj, (x, z) = objects[0], entry["position"]
-    obj.name = key
-    for one in objects:
-        collection.objects.link(one)
-    _set_transform(obj, entry | {"offset": (x, entry["elevation"], z)})
+def _add_prop(prop_id: str, entry: Values, objects: list[Object], collection: Collection) -> None:
+    """Link a prop's objects, and give the root its name, transform, prop settings and motion."""
+    root, (x, z) = objects[0], entry["position"]
+    root.name = prop_id
+    for obj in objects:
+        collection.objects.link(obj)
+    _set_transform(root, entry | {"offset": (x, entry["elevation"], z)})
     if "model" in entry:
-        stored.set_prop(obj, {"id": key, "model": PurePosixPath(entry["model"]).stem})
+        stored.set_prop(root, {"id": prop_id, "model": PurePosixPath(entry["model"]).stem})
     else:
-        stored.set_prop(obj, {"id": key, "shape": entry["shape"]["kind"]})
+        stored.set_prop(root, {"id": prop_id, "shape": entry["shape"]["kind"]})
     if "idleMotion" in entry:
-        stored.set_idle(obj, axes.to_blender(entry["idleMotion"]))
-    if "collider" in entry:
-        _add_collider(objects, entry["collider"], nodes)
+        stored.set_idle(root, axes.to_blender(entry["idleMotion"]))
 
 
-def _objects_for(layout: Values, folder: Path) -> dict[str, list[Any]]:
-    made: dict[Any, list[Any]] = {}
-    found = {}
-    for key, entry in layout["props"].items():
+def _create_objects(entries: dict[str, Values], folder: Path) -> dict[str, list[Object]]:
+    """Create each prop's objects, and return them by prop id. Equal props share their data."""
+    originals, objects = dict[Hashable, list[Object]](), {}
+    for prop_id, entry in entries.items():
         shape = axes.to_blender(entry.get("shape", {}))
         source = entry.get("model") or tuple(shape.values())
-        if source in made:
-            found[key] = _duplicate(made[source])
+        if source in originals:
+            objects[prop_id] = _duplicate(originals[source])
         elif shape:
             mesh = primitives.mesh(shape["kind"], shape["size"], shape["offset"], shape["color"])
-            found[key] = made[source] = [bpy.data.objects.new(key, mesh)]
+            objects[prop_id] = originals[source] = [bpy.data.objects.new(prop_id, mesh)]
         else:
-            found[key] = made[source] = _read_model(folder / entry["model"])
-    return found
+            objects[prop_id] = originals[source] = _import_model(folder / entry["model"])
+    return objects
 
 
-def _play_as_a_runtime_does(take: actions.SlottedAction, timeline: Timeline) -> None:
-    """From the scene's first frame, and over and over if it is a loop."""
-    take.retime(1, timeline.start)
-    if loop_detection.ends_as_it_starts(
-        [(None, take)], clip_library.timeline_for(take.key_frames(), timeline)
-    ):
-        for curve in take.curves:
+def _play_as_a_runtime_does(slotted: actions.SlottedAction, timeline: Timeline) -> None:
+    """Make an imported action start on the timeline's first frame, and repeat if it is a loop."""
+    slotted.retime(1, timeline.start)
+    clip_timeline = clip_library.timeline_for(slotted.key_frames(), timeline)
+    if loop_detection.ends_as_it_starts([(None, slotted)], clip_timeline):
+        for curve in slotted.curves:
             curve.modifiers.new("CYCLES")
 
 
-def _new_collection(name: str, parent: Any) -> Any:
+def _new_collection(name: str, parent: Collection) -> Collection:
     collection = bpy.data.collections.new(name)
     parent.children.link(collection)
     return collection
 
 
 def _node_names(path: Path, entries: dict[str, Values]) -> dict[str | None, list[str]]:
-    """Of each model, which it also checks. A shape has none."""
-    found: dict[str | None, list[str]] = {None: []}
+    """Validate a map's models, and return each model's node names. The key None is for shapes."""
+    names: dict[str | None, list[str]] = {None: []}
     for model in sorted({entry["model"] for entry in entries.values() if "model" in entry}):
         nodes = validation.read(path.parent / model).json.get("nodes", ())
-        found[model] = [node.get("name", "") for node in nodes]
-    total = sum(len(found[entry.get("model")]) for entry in entries.values())
+        names[model] = [node.get("name", "") for node in nodes]
+    total = sum(len(names[entry.get("model")]) for entry in entries.values())
     size_limits.NODES.check(total, f"{path}: props")
-    return found
+    return names
 
 
-def _rename_clocks(scene: Any, entries: dict[str, Values]) -> None:
-    """The scene's own are never changed, so a clock with the name of one gets a number."""
-    animators = (one for entry in entries.values() for one in entry.get("animators", ()))
-    clocks = [one["clock"] for one in animators if one["clock"]["name"]]
+def _rename_clocks(scene: Scene, entries: dict[str, Values]) -> None:
+    """Add a number to each clock name in a map that the scene uses, so the scene's clocks stay."""
+    animators = (animator for entry in entries.values() for animator in entry.get("animators", ()))
+    clocks = [animator["clock"] for animator in animators if animator["clock"]["name"]]
     unique = safe_names.Unique(animator_settings.shared_clocks(scene))
-    new = {name: unique(name) for name in dict.fromkeys(clock["name"] for clock in clocks)}
+    new_names = {name: unique(name) for name in dict.fromkeys(clock["name"] for clock in clocks)}
     for clock in clocks:
-        clock["name"] = new[clock["name"]]
+        clock["name"] = new_names[clock["name"]]
 
 
-def import_map(scene: Any, path: Path) -> tuple[int, list[Problem]]:
-    """Adds all of a map to a scene, or none of it. Returns the number of props, and warnings."""
+def import_map(scene: Scene, path: Path) -> tuple[int, list[Problem]]:
+    """Add all of a map to a scene or none of it, and return the number of props and warnings."""
     layout, warnings = map_file.read(path), list[Problem]()
-    entries = layout["props"]
-    if taken := [prop for prop in map_props.find(scene)[0] if prop.id in entries]:
+    entries, seas = layout["props"], layout["seas"]
+    if clashes := [prop for prop in map_props.find(scene)[0] if prop.id in entries]:
         text = 'the id "{0.id}" is already that of "{0.obj.name}"'
-        raise SwaykitError(*(f"{path}: {text.format(prop)}" for prop in taken))
-    nodes = _node_names(path, entries)
+        raise SwaykitError(*(f"{path}: {text.format(prop)}" for prop in clashes))
+    node_names = _node_names(path, entries)
     _rename_clocks(scene, entries)
-    with open_file.adding(scene), restore.selection_kept(scene):
+    with open_file.undone_on_error(scene), restore.selection_kept(scene):
         before = set(bpy.data.actions)
-        objects = _objects_for(layout, path.parent)
+        objects = _create_objects(entries, path.parent)
         for action in set(bpy.data.actions) - before:
-            for take in actions.slots_of(action):
-                _play_as_a_runtime_does(take, timeline_of(scene))
+            for slotted in actions.slots_of(action):
+                _play_as_a_runtime_does(slotted, timeline_of(scene))
         top = _new_collection(path.name.removesuffix(map_file.SUFFIX), scene.collection)
-        # Of several seas, a float rides the one in its collection.
-        homes = [_new_collection("Sea", top) if layout["seas"][1:] else top for _ in layout["seas"]]
-        for sea, home in zip(layout["seas"], homes, strict=True):
-            _add_sea(home, sea)
-        for key, entry in entries.items():
-            home = homes[entry["sea"]] if "sea" in entry else top
-            _add_prop(key, entry, objects[key], home, nodes[entry.get("model")])
-        for key, entry in entries.items():
-            obj = objects[key][0]
+        # If there are several seas, a float rides the sea that is in its own collection.
+        sea_collections = [_new_collection("Sea", top) if seas[1:] else top for _ in seas]
+        for sea, collection in zip(seas, sea_collections, strict=True):
+            (x, z), waves = sea["center"], list(map(axes.to_blender, sea["waves"]))
+            idle_tools.add_sea(collection, (x, -z, sea["level"]), waves, sea["size"], sea["color"])
+        for prop_id, entry in entries.items():
+            collection = sea_collections[entry["sea"]] if "sea" in entry else top
+            _add_prop(prop_id, entry, objects[prop_id], collection)
+            if "collider" in entry:
+                _add_collider(objects[prop_id], entry["collider"], node_names[entry.get("model")])
+        for prop_id, entry in entries.items():
+            root = objects[prop_id][0]
             if "base" in entry:
-                stored.set_base(obj, objects[entry["base"]][0])
+                stored.set_base(root, objects[entry["base"]][0])
             if "parent" in entry:
-                obj.parent = objects[entry["parent"]][0]
-                obj.matrix_parent_inverse = obj.parent.matrix_basis.inverted_safe()
-            if held := entry.get("attachment"):
-                model = path.parent / entries[held["prop"]]["model"]
-                attach(obj, held, objects[held["prop"]], model)
-        # Last, as nothing can be refused now: their clocks are the scene's, and would stay.
-        for key, entry in entries.items():
-            warnings += add_animators(scene, objects[key], entry)
+                root.parent = objects[entry["parent"]][0]
+                root.matrix_parent_inverse = root.parent.matrix_basis.inverted_safe()
+            if attachment := entry.get("attachment"):
+                model = path.parent / entries[attachment["prop"]]["model"]
+                attach(root, attachment, model, objects[attachment["prop"]])
+        # Animators come last, after all that can fail. Their shared clocks belong to the scene,
+        # so an error would leave those behind.
+        for prop_id, entry in entries.items():
+            warnings += add_animators(scene, objects[prop_id], entry)
     return len(entries), warnings

@@ -1,0 +1,185 @@
+"""This module checks the names in a setup against the objects, bones and actions of a scene."""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager
+
+import bpy
+from bpy.types import Object, Scene
+
+from ...errors import SwaykitError, nearest
+from ...formats import size_limits
+from ...formats.setup_file import ObjectSetup, Setup
+from ...formats.validation import Checker, JsonPath
+from ...motion.settings import Values
+from ..animators.collect import attachment_faults, takes_for
+from ..blender import data_paths
+from ..clips import clip_library
+from ..idle.collect import instanced_root, list_floats
+from ..stored import animator_settings, colliders
+from ..stored import settings as stored
+
+# This is the longest name, in bytes, that every supported Blender keeps whole.
+_LONGEST_NAME = 63
+
+
+def _bone_names(obj: Object | None) -> Collection[str]:
+    return dict.fromkeys(obj.pose.bones.keys() if obj and obj.pose else ())
+
+
+class SetupChecker(Checker):
+    """A `SetupChecker` collects a fault for each name in a setup that does not fit a scene."""
+
+    def __init__(self, scene: Scene, setup: Setup, prefix: str) -> None:
+        super().__init__(prefix)
+        self._scene, self._entries, self._clips = scene, setup.objects, setup.clips
+        self._clocks = animator_settings.shared_clocks(scene) | setup.clocks
+        self._motions = stored.shared_motions(scene) | setup.motions
+        linked_first = sorted(stored.objects_of(scene), key=lambda obj: not obj.library)
+        self.objects = {obj.name: obj for obj in linked_first}
+        """These are the scene's objects by name. An override wins over its linked original."""
+        self.new_colliders = {
+            name: entry.placement
+            for name, entry in setup.objects.items()
+            if name not in self.objects and entry.collider and entry.placement
+        }
+        """This maps the name of each collider that the setup will create to its placement."""
+
+    def _refuse_unknown(self, where: JsonPath, kind: str, name: str, known: Iterable[str]) -> None:
+        """Record that no `kind` of thing has a name, and suggest the nearest `known` name."""
+        self.refuse(where, f'no {kind} is named "{name}"' + nearest(name, known))
+
+    @contextmanager
+    def _errors_as_faults(self, where: JsonPath) -> Iterator[None]:
+        try:
+            yield
+        except SwaykitError as error:
+            self.refuse(where, str(error))
+
+    def check_names(self) -> None:
+        """Check every name in the setup, and raise an error that lists all faults, if any."""
+        groups = ((*entry.springs.values(), entry.spring) for entry in self._entries.values())
+        springs = [spring for group in groups for spring in group if spring]
+        references = sum(len(spring["links"]) + len(spring["colliders"]) for spring in springs)
+        if not self.within(size_limits.REFERENCES, references, ("objects",)):
+            self.raise_faults()
+        clips = clip_library.all_clips(self._scene) if self._clips else {}
+        for name in self._clips:
+            if name not in clips:
+                self.refuse(("clips", name), "no such clip" + nearest(name, clips))
+        for name, entry in self._entries.items():
+            where, obj = ("objects", name), self.objects.get(name)
+            if name in self.new_colliders:
+                self._check_new_collider(name, self.new_colliders[name], where)
+            elif obj is None:
+                self.refuse(where, "no such object" + nearest(name, self.objects))
+                continue
+            elif obj.library:
+                self.refuse(where, "is linked; make a library override of it first")
+            is_mesh_collider = entry.collider and entry.collider["shape"] == "mesh"
+            if is_mesh_collider and not (obj and colliders.has_faces(obj)):
+                self.refuse((*where, "collider", "shape"), "needs an object with faces")
+            self._check_idle(name, entry, where)
+            if obj:
+                self._check_animators(obj, entry, where)
+            elif entry.animators or entry.tweens or entry.attachment:
+                self.refuse(where, "a new collider takes no animators, tweens or attachment")
+            if entry.spring:
+                self._check_spring(entry.spring, None, entry, (*where, "spring"))
+            if entry.springs and not (obj and obj.pose):
+                armatures = [other for other in self.objects if self.objects[other].pose]
+                self.refuse((*where, "springs"), "needs an armature" + nearest(name, armatures))
+            elif entry.springs:
+                bones = _bone_names(obj)
+                for bone, values in entry.springs.items():
+                    if self._check_bone(bones, bone, (*where, "springs", bone)):
+                        self._check_spring(values, bone, entry, (*where, "springs", bone))
+        self.raise_faults()
+
+    def _will_float(self, name: str) -> bool:
+        """Tell whether the object of this name will float once the setup is applied."""
+        obj, entry = self.objects.get(name), self._entries.get(name)
+        motion = entry.idle_motion if entry else stored.idle_settings(obj) if obj else None
+        if not motion and obj and (root := instanced_root(obj)):
+            return self._will_float(root.name)
+        values = self._motions.get(motion) if isinstance(motion, str) else motion
+        return values is not None and values.get("kind") == "float"
+
+    def _check_idle(self, name: str, entry: ObjectSetup, where: JsonPath) -> None:
+        """Check that an object's shared motion exists, and that its base is some other float."""
+        motion, base = entry.idle_motion, entry.base
+        if isinstance(motion, str) and motion not in self._motions:
+            self._refuse_unknown((*where, "idleMotion"), "shared motion", motion, self._motions)
+        if base is not None and (base == name or not self._will_float(base)):
+            reason = "is the rider" if base == name else "does not float"
+            reason = reason if base in self.objects else "is not in this scene"
+            floats = [other for other in self.objects if other != name and self._will_float(other)]
+            self.refuse((*where, "base"), f'"{base}" {reason}; {list_floats(floats)}')
+
+    def _check_animators(self, obj: Object, entry: ObjectSetup, where: JsonPath) -> None:
+        """Check the actions, properties, clocks and bone of animators, tweens and an attachment."""
+        for index, animator in enumerate(entry.animators):
+            at, target = (*where, "animators", index), None
+            name, path, clock = animator["action"], animator["property"], animator["clock"]
+            with self._errors_as_faults((*at, "property")):
+                target = data_paths.resolve(obj, path) if path else None
+            if (action := animator_settings.find_action(name)) is None:
+                self._refuse_unknown((*at, "action"), "action", name, bpy.data.actions.keys())
+            elif target or not path:
+                with self._errors_as_faults((*at, "action")):
+                    takes_for(obj, action, target, animator["slot"])
+            if isinstance(clock, str) and clock not in self._clocks:
+                self._refuse_unknown((*at, "clock"), "shared clock", clock, self._clocks)
+        for index, tween in enumerate(entry.tweens):
+            at = (*where, "tweens", index)
+            with self._errors_as_faults((*at, "property")):
+                width = len(data_paths.resolve(obj, tween["property"]).indices)
+                if width != len(tween["to"]):
+                    self.refuse((*at, "to"), f"must have {width} numbers, as its property does")
+        if entry.attachment:
+            armature = self._scene.objects.get(entry.attachment["parent"])
+            for fault in attachment_faults(self._scene, obj, armature, entry.attachment):
+                self.refuse((*where, "attachment"), fault)
+
+    def _check_bone(self, bones: Collection[str], bone: str, where: JsonPath) -> bool:
+        """Tell whether a bone's name is among `bones`, and record a fault if it is not."""
+        if bone not in bones:
+            self.refuse(where, "no such bone" + nearest(bone, bones))
+        return bone in bones
+
+    def _check_new_collider(self, name: str, placement: Values, where: JsonPath) -> None:
+        """Check that a collider can be created with this name, on its parent and bone."""
+        parent, bone = placement["parent"], placement["bone"]
+        if not 0 < len(name.encode(errors="replace")) <= _LONGEST_NAME or not name.isprintable():
+            self.refuse(where, f"a new name must be text of 1 to {_LONGEST_NAME} bytes")
+        elif colliders.is_taken(name):
+            self.refuse(where, "an object outside this scene has this name")
+        if parent is not None and parent not in self.objects:
+            self._refuse_unknown((*where, "collider", "parent"), "object", parent, self.objects)
+        elif bone is not None and parent is None:
+            self.refuse((*where, "collider", "bone"), "needs a parent")
+        elif bone is not None:
+            bones = _bone_names(self.objects[parent])
+            self._check_bone(bones, bone, (*where, "collider", "bone", bone))
+
+    def _will_be_collider(self, name: str) -> bool:
+        """Tell whether the object of this name will be a collider once the setup is applied."""
+        entry = self._entries.get(name)
+        return bool(entry.collider) if entry else self.objects[name].swaykit_collider
+
+    def _check_spring(
+        self, spring: Values, bone: str | None, entry: ObjectSetup, where: JsonPath
+    ) -> None:
+        """Check a spring's links and colliders. `bone` is None for an object's own spring."""
+        for link in spring["links"]:
+            if not bone or link == bone or link not in entry.springs:
+                others = [name for name in entry.springs if name != bone] if bone else []
+                text = f'"{link}" is no other spring bone of this object' + nearest(link, others)
+                self.refuse((*where, "links"), text)
+        for target in spring["colliders"]:
+            name = target if isinstance(target, str) else target["name"]
+            if name not in self.objects and name not in self.new_colliders:
+                self._refuse_unknown(
+                    (*where, "colliders"), "object", name, [*self.objects, *self.new_colliders]
+                )
+            elif isinstance(target, str) and not self._will_be_collider(name):
+                self.refuse((*where, "colliders"), colliders.not_one(name))
