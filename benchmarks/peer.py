@@ -1,31 +1,34 @@
-"""The VRM add-on's spring bones on the same rig."""
-
-from typing import Any
+"""This module times the VRM add-on's spring bones on the benchmarks' armature."""
 
 import io_scene_vrm
-from rigs import rig
+from bpy.types import Object
+from rigs import lone_armature
 from timing import play, seconds
 
 
-def _set_up(obj: Any) -> None:
-    extension = obj.data.vrm_addon_extension
+def _set_up(armature: Object) -> None:
+    """Make each chain of an armature a VRM spring, and turn the simulation on."""
+    extension = armature.data.vrm_addon_extension
     extension.spec_version = "1.0"
-    for bone in obj.pose.bones[0].children:
+    for root in armature.pose.bones[0].children:
         joints = extension.spring_bone1.springs.add().joints
-        for link in (bone, *bone.children_recursive):
+        for bone in (root, *root.children_recursive):
             joint = joints.add()
-            joint.node.bone_name, joint.gravity_power = link.name, 0.4
+            joint.node.bone_name, joint.gravity_power = bone.name, 0.4
     extension.spring_bone1.enable_animation = True
 
 
 def playback(bones: int) -> float:
-    """It has no cache, so every pass costs this. Its setup is not counted."""
-    obj = rig(bones)
+    """Return the seconds that one playback of this many bones takes with the VRM add-on.
+
+    The add-on has no cache, so every pass costs this much. Its setup is not counted.
+    """
+    armature = lone_armature(bones)
     io_scene_vrm.register()
     try:
-        _set_up(obj)
-        took = seconds(play)
-        assert obj.pose.bones[1].rotation_quaternion.angle > 0, "The peer did not swing"
+        _set_up(armature)
+        duration = seconds(play)
+        assert armature.pose.bones[1].rotation_quaternion.angle > 0, "The peer did not swing"
     finally:
         io_scene_vrm.unregister()
-    return took
+    return duration

@@ -1,52 +1,56 @@
-"""Idling props against keyframes, and the export of many."""
+"""This benchmark times idle motion against keyframes, and the export of many props."""
 
 import tempfile
 from collections.abc import Iterator
-from typing import Any
 
 import bpy
+from bpy.types import Object
 from timing import FRAMES, best, play, seconds
 
 from swaykit.addon.formats import presets
 from swaykit.addon.motion.settings import idle_defaults
 from swaykit.addon.scene.blender import primitives
-from swaykit.addon.scene.demo.meshes import key_cycle, place
+from swaykit.addon.scene.demo.meshes import add_object, key_cycle
 from swaykit.addon.scene.load import open_file
 from swaykit.addon.scene.pipeline.map_props import mark
 from swaykit.addon.scene.stored import settings as stored
 
 
-def buoys(count: int) -> list[Any]:
+def buoys(count: int) -> list[Object]:
+    """Start a new file with this many boxes that share one mesh, and return the boxes."""
     open_file.start_empty().frame_end = FRAMES[-1]
     mesh = primitives.mesh("box", (1, 1, 1), (0, 0, 0), "#ff0000")
-    return [place(f"Buoy {n}", mesh, (n % 100 * 2, n // 100 * 2, 0)) for n in range(count)]
+    return [add_object(f"Buoy {i}", mesh, (i % 100 * 2, i // 100 * 2, 0)) for i in range(count)]
 
 
 def keyed() -> float:
-    """Three Bezier keys on each channel of location and rotation."""
+    """Return the seconds to replay 1,000 boxes with three Bezier keys on location and rotation."""
     for obj in buoys(1000):
         for path in ("location", "rotation_euler"):
-            key_cycle(obj, path, FRAMES[::72], lambda share: (share, share, share))
+            key_cycle(obj, path, FRAMES[::72], lambda t: (t, t, t))
     play()
     return seconds(play)
 
 
-def idling(kind: str, sea: bool = False, **values: Any) -> float:
+def idling(kind: str, sea: bool = False, **settings: object) -> float:
+    """Return the seconds to replay 1,000 boxes with one kind of idle motion, and maybe a sea."""
     for obj in buoys(1000):
-        stored.set_idle(obj, idle_defaults(kind) | values)
+        stored.set_idle(obj, idle_defaults(kind) | settings)
     if sea:
-        stored.set_sea(place("Sea"), presets.sea("choppy"))
+        stored.set_sea(add_object("Sea"), presets.sea("choppy"))
     play()
     return seconds(play)
 
 
-def props(count: int) -> float:
+def floating(count: int) -> float:
+    """Return the seconds of the first playback of this many floating boxes."""
     for obj in buoys(count):
         stored.set_idle(obj, idle_defaults("float"))
     return seconds(play)
 
 
 def export(count: int) -> float:
+    """Return the seconds to export this many floating map props."""
     objects = buoys(count)
     for obj in mark(bpy.context.scene, objects):
         stored.set_idle(obj, idle_defaults("float"))
@@ -56,6 +60,7 @@ def export(count: int) -> float:
 
 
 def report() -> Iterator[str]:
+    """Yield the lines that this benchmark prints."""
     plain = best(keyed)
     yield f"1,000 sways / keyed: {best(idling, 'sway') / plain:.2f}"
     yield f"1,000 floats / keyed: {best(idling, 'float') / plain:.2f}"

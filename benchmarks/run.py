@@ -1,4 +1,4 @@
-"""Prints Swaykit's costs as ratios to plain Blender, all from one run."""
+"""This script prints Swaykit's costs as ratios to plain Blender, all from one run."""
 
 import argparse
 import os

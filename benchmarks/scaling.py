@@ -1,4 +1,4 @@
-"""What ten times as much costs, what the cache holds, and what a scene without Swaykit pays."""
+"""This benchmark measures how costs grow with size, the cache's memory, and Swaykit's overhead."""
 
 import gc
 import tracemalloc
@@ -8,25 +8,27 @@ from functools import partial
 import bpy
 import numpy as np
 import props
-from rigs import balls, first_pass, rig, springs
-from springs import plain
+from rigs import first_pass, lone_armature, sphere_entries, springs_entry
+from springs import plain_springs
 from timing import FRAMES, play, ratio, seconds
 
 import swaykit
 from swaykit.addon.scene.demo.meshes import key_cycle
 
 
-def frames(count: int) -> float:
-    return first_pass({"Rig": springs(rig(100, count))})
+def many_frames(count: int) -> float:
+    """Return the seconds of a first pass of 100 spring bones over this many frames."""
+    return first_pass({"Rig": springs_entry(lone_armature(100, count))})
 
 
-def colliders(count: int) -> float:
-    solids = balls(count)
-    return first_pass({"Rig": springs(rig(60), colliders=list(solids))} | solids)
+def many_colliders(count: int) -> float:
+    """Return the seconds of a first pass of 60 spring bones among this many colliders."""
+    entries = sphere_entries(count)
+    return first_pass({"Rig": springs_entry(lone_armature(60), colliders=list(entries))} | entries)
 
 
 def memory(work: Callable[[int], float], count: int) -> tuple[int, int]:
-    """The bytes that Python and numpy hold at the end, and at the most."""
+    """Run `work(count)`, and return the bytes that Python and numpy hold after it and at peak."""
     tracemalloc.start()
     try:
         work(count)
@@ -36,11 +38,14 @@ def memory(work: Callable[[int], float], count: int) -> tuple[int, int]:
         tracemalloc.stop()
 
 
-def unused() -> str:
-    """Playing 1,000 objects and moving one of them: with Swaykit registered, against without."""
+def unused_overhead() -> str:
+    """Describe what having Swaykit registered costs a scene that does not use it.
+
+    The work is playing 1,000 objects, and then moving one of them again and again.
+    """
     objects = props.buoys(1000)
     for obj in objects[1:101]:
-        key_cycle(obj, "location", (1, 145), lambda share: (share, share, share))
+        key_cycle(obj, "location", (1, 145), lambda t: (t, t, t))
 
     def work() -> None:
         play()
@@ -52,31 +57,32 @@ def unused() -> str:
         work()
         return seconds(work)
 
-    def alone() -> float:
+    def unregistered() -> float:
         swaykit.unregister()
         work()
-        took = seconds(work)
+        duration = seconds(work)
         swaykit.register()
-        return took
+        return duration
 
-    on, off = np.array([(registered(), alone()) for _ in range(15)]).T
+    on, off = np.array([(registered(), unregistered()) for _ in range(15)]).T
     added = np.median(on - off) * 1000 / (2 * len(FRAMES))
     return f"{np.median(on / off):.2f}, or {added:.2f} ms more for each frame or edit"
 
 
 def report() -> Iterator[str]:
+    """Yield the lines that this benchmark prints."""
     yield "| Ten times the | From | Time | Peak memory |\n|---|---|---|---|"
     sizes = [
-        ("bones", plain, 300),
-        ("frames", frames, 250),
-        ("colliders", colliders, 8),
-        ("props", props.props, 500),
+        ("bones", plain_springs, 300),
+        ("frames", many_frames, 250),
+        ("colliders", many_colliders, 8),
+        ("props", props.floating, 500),
         ("props, exported", props.export, 500),
     ]
-    for name, work, few in sizes:
-        time = ratio(partial(work, few * 10), partial(work, few))
-        peak = memory(work, few * 10)[1] / memory(work, few)[1]
-        yield f"| {name} | {few:,} | {time:.1f} | {peak:.1f} |"
-    added = memory(frames, 2500)[0] - memory(frames, 500)[0]
+    for name, work, count in sizes:
+        time = ratio(partial(work, count * 10), partial(work, count))
+        peak = memory(work, count * 10)[1] / memory(work, count)[1]
+        yield f"| {name} | {count:,} | {time:.1f} | {peak:.1f} |"
+    added = memory(many_frames, 2500)[0] - memory(many_frames, 500)[0]
     yield f"Cache, bytes for each bone and frame: {added / 100 / 2000:.0f}"
-    yield f"A scene without Swaykit, registered / not: {unused()}"
+    yield f"A scene without Swaykit, registered / not: {unused_overhead()}"

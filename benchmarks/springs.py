@@ -1,18 +1,26 @@
-"""Springs against keyframes."""
+"""This benchmark times springs against keyframes, and against Blender's own bake and export."""
 
 import tempfile
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import bpy
 import numpy as np
 import peer
-from rigs import add_rig, balls, first_pass, keyed_rig, load, rig, springs
-from timing import FRAMES, best, play, ratio, seconds, typical
+from bpy.types import Object
+from rigs import (
+    add_armature,
+    first_pass,
+    keyed_armature,
+    load_setup,
+    lone_armature,
+    sphere_entries,
+    springs_entry,
+)
+from timing import FRAMES, best, median, play, ratio, seconds
 
 from swaykit.addon.scene.blender import actions
-from swaykit.addon.scene.demo.meshes import place
+from swaykit.addon.scene.demo.meshes import add_object
 from swaykit.addon.scene.load import open_file
 
 SIZES = (60, 300, 1000)
@@ -25,40 +33,52 @@ ROWS = (
 )
 
 
-def bake_action(obj: Any) -> float:
-    obj.select_set(True)
-    bpy.context.view_layer.objects.active = obj
-    options: Any = {"only_selected": False, "channel_types": {"ROTATION"}}
-    took = seconds(lambda: bpy.ops.nla.bake(frame_end=FRAMES[-1], **options))
-    keys = actions.action_in(obj.animation_data).curves[-1].keyframe_points
+def bake_action(armature: Object) -> float:
+    """Return the seconds that Blender's Bake Action takes for an armature's rotations."""
+    armature.select_set(True)
+    bpy.context.view_layer.objects.active = armature
+    options = {"only_selected": False, "channel_types": {"ROTATION"}}
+    duration = seconds(lambda: bpy.ops.nla.bake(frame_end=FRAMES[-1], **options))
+    keys = actions.action_in(armature.animation_data).curves[-1].keyframe_points
     assert len(keys) == len(FRAMES), "Bake Action did not bake"
-    return took
+    return duration
 
 
 def column(bones: int) -> list[float]:
-    """One round of the figures that ROWS names."""
-    obj = keyed_rig(bones)
-    keyed, blenders = seconds(play), bake_action(obj)
-    first, replay, bake = plain(bones), seconds(play), seconds(bpy.ops.swaykit.bake)
-    load({"Rig": springs(rig(bones))})
-    unseen = seconds(bpy.ops.swaykit.bake)
-    pace = keyed * 1000 / len(FRAMES)
-    return [pace, first / keyed, replay / keyed, bake / blenders, unseen / blenders]
+    """Measure the figures that `ROWS` names once, for this many bones."""
+    armature = keyed_armature(bones)
+    keyed, blender_bake = seconds(play), bake_action(armature)
+    first, replay, bake = plain_springs(bones), seconds(play), seconds(bpy.ops.swaykit.bake)
+    load_setup({"Rig": springs_entry(lone_armature(bones))})
+    unpreviewed_bake = seconds(bpy.ops.swaykit.bake)
+    ms_per_frame = keyed * 1000 / len(FRAMES)
+    return [
+        ms_per_frame,
+        first / keyed,
+        replay / keyed,
+        bake / blender_bake,
+        unpreviewed_bake / blender_bake,
+    ]
 
 
 def peer_against_keyed(bones: int) -> float:
-    keyed_rig(bones)
+    """Return the time of a playback with the VRM add-on's springs, divided by that with keys."""
+    keyed_armature(bones)
     keyed = seconds(play)
     return peer.playback(bones) / keyed
 
 
-def plain(bones: int) -> float:
-    return first_pass({"Rig": springs(rig(bones))})
+def plain_springs(bones: int) -> float:
+    """Return the seconds of a first pass of this many spring bones, with no links or colliders."""
+    return first_pass({"Rig": springs_entry(lone_armature(bones))})
 
 
 def cape() -> float:
-    colliders = balls(8)
-    cloth = springs(rig(60), fabric="wool", stiffness=40, wind=1, colliders=list(colliders))
+    """Return the seconds of a first pass of 60 linked bones in wind, among eight colliders."""
+    colliders = sphere_entries(8)
+    cloth = springs_entry(
+        lone_armature(60), fabric="wool", stiffness=40, wind=1, colliders=list(colliders)
+    )
     for name, values in cloth["springs"].items():
         if not name.startswith("5_"):
             values["links"] = [f"{int(name[0]) + 1}{name[1:]}"]
@@ -66,23 +86,27 @@ def cape() -> float:
 
 
 def ten_rigs() -> float:
+    """Return the seconds of a first pass of ten armatures with 100 spring bones each."""
     open_file.start_empty().frame_end = FRAMES[-1]
-    return first_pass({name: springs(add_rig(100, name)) for name in "ABCDEFGHIJ"})
+    return first_pass({name: springs_entry(add_armature(100, name)) for name in "ABCDEFGHIJ"})
 
 
 def slider() -> float:
-    """The wait for the pose after an edit on frame 200, against a keyed pass to there."""
-    keyed_rig(100, 200)
+    """Return the wait for the pose after an edit on frame 200, divided by a keyed pass to there."""
+    keyed_armature(100, 200)
     keyed = seconds(play)
-    obj = rig(100, 200)
-    first_pass({"Rig": springs(obj)})
-    obj.pose.bones[1].swaykit_stiffness = 90
+    armature = lone_armature(100, 200)
+    first_pass({"Rig": springs_entry(armature)})
+    armature.pose.bones[1].swaykit_stiffness = 90
     return seconds(bpy.context.view_layer.update) / keyed
 
 
 def exports() -> list[float]:
-    """Of one bake of 1,000 bones and 250 frames: Swaykit's export, and Blender's default one."""
-    load({"Rig": springs(rig(1000, 250))})
+    """Return the seconds of Swaykit's export and of Blender's default one, for the same bake.
+
+    The bake has 1,000 bones and 250 frames.
+    """
+    load_setup({"Rig": springs_entry(lone_armature(1000, 250))})
     bpy.ops.swaykit.bake()
     with tempfile.TemporaryDirectory() as folder:
         ours = seconds(lambda: bpy.ops.swaykit.export(directory=folder))
@@ -90,8 +114,11 @@ def exports() -> list[float]:
 
 
 def on_ground(triangles: int) -> float:
-    """One chain that drags over a mesh. Its index is built in the first repeat, and kept."""
-    chain = springs(rig(10), stiffness=0, collideWorld=True)
+    """Return the seconds of a first pass of a chain that drags over this many triangles.
+
+    The mesh's index is built in the first repeat, and kept for the others.
+    """
+    chain = springs_entry(lone_armature(10), stiffness=0, collideWorld=True)
     cells = round((triangles / 2) ** 0.5)
     bpy.ops.mesh.primitive_grid_add(x_subdivisions=cells, y_subdivisions=cells, size=20)
     bpy.context.object.location.z = -0.6
@@ -100,22 +127,24 @@ def on_ground(triangles: int) -> float:
 
 
 def far_collider() -> float:
-    chains = springs(rig(60), colliders=["Far"])
-    place("Far", at=(15, 0, 0))
+    """Return the seconds of a first pass of 60 spring bones whose one collider is 15 m away."""
+    chains = springs_entry(lone_armature(60), colliders=["Far"])
+    add_object("Far", at=(15, 0, 0))
     return first_pass({"Rig": chains, "Far": {"collider": {"shape": "sphere"}}})
 
 
 def report() -> Iterator[str]:
-    rows = dict(zip(ROWS, np.array([typical(column, n) for n in SIZES]).T, strict=True))
+    """Yield the lines that this benchmark prints."""
+    rows = dict(zip(ROWS, np.array([median(column, bones) for bones in SIZES]).T, strict=True))
     rows["The VRM add-on, any pass / keyed"] = list(map(peer_against_keyed, SIZES))
     yield "| | 60 bones | 300 | 1,000 |\n|---|---|---|---|"
     for name, row in rows.items():
-        yield f"| {name} | {' | '.join(f'{one:.2f}' for one in row)} |"
-    small, large = partial(plain, SIZES[0]), partial(plain, SIZES[-1])
+        yield f"| {name} | {' | '.join(f'{figure:.2f}' for figure in row)} |"
+    small, large = partial(plain_springs, SIZES[0]), partial(plain_springs, SIZES[-1])
     yield f"Cape / plain first pass: {ratio(cape, small):.2f}"
     yield f"Far collider / none: {ratio(far_collider, small):.2f}"
     yield f"100,000 / 1,000 triangles: {best(on_ground, 100_000) / best(on_ground, 1000):.2f}"
     yield f"Ten rigs of 100 / one of 1,000: {ratio(ten_rigs, large):.2f}"
-    yield f"Slider at frame 200 / keyed pass: {typical(slider):.2f}"
-    ours, own = exports()
-    yield f"Export / Blender's: {ours / own:.2f}"
+    yield f"Slider at frame 200 / keyed pass: {median(slider):.2f}"
+    ours, blenders = exports()
+    yield f"Export / Blender's: {ours / blenders:.2f}"

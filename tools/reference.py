@@ -1,4 +1,4 @@
-"""Writes the settings reference and the schemas, from the declarations."""
+"""This script writes the settings reference and the JSON schemas from the declared settings."""
 
 import json
 from pathlib import Path
@@ -33,6 +33,9 @@ Keys are those of the [setup file](setup-file.md). Lengths are Blender units, an
 Blender's axes. No number may pass 1e9.
 """
 
+_TABLE_HEAD = "| Key | Default | Takes | Meaning |\n|---|---|---|---|"
+
+# This maps the title of each section to its settings, and to the note above their table.
 _SECTIONS = {
     "Springs": (
         SPRING,
@@ -69,6 +72,7 @@ _SECTIONS = {
 
 
 def _default(setting: Setting) -> str:
+    """Return a setting's default value with its unit, as the reference's table shows it."""
     if setting.key == "periodSeconds":
         return ", ".join(f"{period:g} s {kind}" for kind, period in IDLE_PERIODS.items())
     if setting.default is None:
@@ -78,18 +82,18 @@ def _default(setting: Setting) -> str:
 
 
 def _row(setting: Setting) -> str:
+    """Return a setting's row in the reference's Markdown table."""
     only = f" ({' and '.join(setting.only_for)} only)" if setting.only_for else ""
     cells = (f"`{setting.key}`", _default(setting), wanted(setting), setting.tooltip + only)
     return f"| {' | '.join(cells)} |"
 
 
 def pages() -> dict[Path, str]:
+    """Return the text of each generated file in docs/, by its path."""
     parts = [_INTRO]
     for title, (settings, note) in _SECTIONS.items():
-        head = "| Key | Default | Takes | Meaning |\n|---|---|---|---|"
-        parts.append(
-            "\n".join([f"## {title}\n", f"{note}\n", head, *map(_row, settings.values()), ""])
-        )
+        rows = map(_row, settings.values())
+        parts.append("\n".join([f"## {title}\n", f"{note}\n", _TABLE_HEAD, *rows, ""]))
     return {DOCS / "settings.md": "\n".join(parts)} | {
         DOCS / f"{name}.schema.json": files.json_text(module.schema(), 1).decode()
         for name, module in (("setup", setup_file), ("map", map_file))

@@ -1,4 +1,4 @@
-"""The sample scene, built in code."""
+"""This package builds the demo scene, a small harbor, in code."""
 
 from .harbor import build
 

@@ -1,10 +1,11 @@
-"""A small harbor that loops in six seconds."""
+"""This module builds the demo scene, a small harbor whose motion loops in six seconds."""
 
 from math import cos, pi, radians, sin
-from typing import Any
+from typing import cast
 
 import bpy
 import numpy as np
+from bpy.types import Object, Scene, SunLight
 
 from ...formats import presets
 from ...motion.settings import idle_defaults
@@ -12,13 +13,15 @@ from ..pipeline import map_props
 from ..stored import settings as stored
 from ..tools.idle_tools import add_sea, share_motion
 from . import flag_and_balloons, sailor, walker
-from .meshes import ArmatureBuilder, MeshBuilder, key_cycle, line, place
+from .meshes import PENDULUM, ArmatureBuilder, MeshBuilder, Point, add_object, key_cycle, line
 
 FRAMES = range(1, 146)
 DECK = 0.6
+"""This is the height of the pier's deck above the water, in meters."""
 
 
-def build(scene: Any) -> None:
+def build(scene: Scene) -> None:
+    """Build the harbor in an empty scene, which must be the current scene."""
     scene.name = "Harbor"
     scene.render.fps, scene.frame_start, scene.frame_end = 24, FRAMES[0], FRAMES[-1]
     scene.swaykit.loop = True
@@ -35,7 +38,8 @@ def build(scene: Any) -> None:
     scene.frame_set(FRAMES[0])
 
 
-def _idle(obj: Any, kind: str, **values: Any) -> None:
+def _idle(obj: Object, kind: str, **values: float) -> None:
+    """Make an object "float" or "sway", with these settings in place of the defaults."""
     stored.set_idle(obj, idle_defaults(kind) | values)
 
 
@@ -56,13 +60,12 @@ def _water_and_pier() -> None:
 
 
 def _boat() -> None:
+    """Add a floating boat, with a rope that swings from its mast and a sailor who rides it."""
     model = MeshBuilder()
-    outline = [(0, -1.5), (0.45, -0.7), (0.55, 0.3), (0.42, 1.2), (-0.42, 1.2), (-0.55, 0.3)]
-    outline.append((-0.45, -0.7))
-    for color, levels in (
-        ("red", ((0.6, -0.2), (0.95, 0.22))),
-        ("white", ((0.95, 0.22), (1, 0.36))),
-    ):
+    side = [(0.45, -0.7), (0.55, 0.3), (0.42, 1.2)]
+    outline = [(0, -1.5), *side, *((-x, y) for x, y in reversed(side))]
+    keel, stripe, rim = (0.6, -0.2), (0.95, 0.22), (1, 0.36)  # Each is a scale and a height.
+    for color, levels in (("red", (keel, stripe)), ("white", (stripe, rim))):
         rows = np.array([[(x * size, y * size, z) for x, y in outline] for size, z in levels])
         model.grid(rows, color, closed=True, capped=True, smooth=False)
     model.tube([(0, -0.2, 0.3), (0, -0.2, 2.1)], 0.04, "wood")
@@ -71,28 +74,28 @@ def _boat() -> None:
     boat.rotation_euler.z = radians(75)
     _idle(boat, "float", periodSeconds=3, height=0.06, rollRadians=0.09, pitchRadians=0.04)
 
-    skeleton, model = ArmatureBuilder(), MeshBuilder()
-    path = line((0, 0, 0), (0, 0, -0.8), 5)
-    free = {"stiffness": 0, "gravity": 9.8, "damping": 1.5, "maxAngleDegrees": 150}
-    bones = skeleton.chain("Rope", path, "", **free)
-    model.tube(path, 0.012, "dark", bones)
-    model.ball(path[-1], 0.09, "yellow", bones[-1])
-    model.finish("Rope Mesh", parent=skeleton.finish("Rope", at=(0, 0.85, 1.9), parent=boat))
+    rope, path = ArmatureBuilder(), line((0, 0, 0), (0, 0, -0.8), 5)
+    bones = rope.chain("Rope", path, "", PENDULUM)
+    rope.tube(path, 0.012, "dark", *bones)
+    rope.ball(path[-1], 0.09, "yellow", bones[-1])
+    rope.finish("Rope", at=(0, 0.85, 1.9), parent=boat)
 
     stored.set_base(sailor.build((1.9, -3.1, 0.36)), boat)
 
 
 def _buoys() -> None:
+    """Add three buoys that have one mesh and one shared idle motion."""
     model = MeshBuilder()
     model.ball((0, 0, 0.03), 0.22, "red")
     model.tube([(0, 0, 0.15), (0, 0, 0.6)], [0.1, 0.02], "white")
     first = model.finish("Buoy", at=(-3.6, -3, 0))
-    copies = [place("Buoy", first.data, at=(x, -3, 0)) for x in (-2.6, -1.6)]
+    copies = [add_object("Buoy", first.data, at=(x, -3, 0)) for x in (-2.6, -1.6)]
     _idle(first, "float", periodSeconds=2, rollRadians=0.15, pitchRadians=0.1)
     share_motion(bpy.context.scene, first, [first, *copies])
 
 
 def _sign() -> None:
+    """Add a signpost with a board that sways."""
     post = MeshBuilder()
     post.box((0, 0, 1.15), (0.1, 0.1, 2.3), "dark")
     post.box((0.5, 0, 2.2), (1.1, 0.07, 0.07), "dark")
@@ -105,34 +108,32 @@ def _sign() -> None:
 
 
 def _cat() -> None:
-    """It hops on the spot and turns; its tail and ears are springs."""
-    skeleton, model = ArmatureBuilder(), MeshBuilder()
-    body = skeleton.bone("Body", (0, 0.2, 0.25), (0, -0.2, 0.25))
-    model.tube(
-        line((0, 0.24, 0.25), (0, -0.2, 0.27), 3), [0.07, 0.11, 0.11, 0.08], "orange", [body]
-    )
+    """Add a cat that hops on the spot and turns, with springs in its tail and ears."""
+    model = ArmatureBuilder()
+    body = model.bone("Body", (0, 0.2, 0.25), (0, -0.2, 0.25))
+    model.tube(line((0, 0.24, 0.25), (0, -0.2, 0.27), 3), [0.07, 0.11, 0.11, 0.08], "orange", body)
     model.ball((0, -0.26, 0.38), 0.11, "orange", body)
-    for x in (-0.06, 0.06):
+    for side, x in (("R", -0.06), ("L", 0.06)):
         for y in (-0.14, 0.16):
-            model.tube([(x, y, 0), (x, y, 0.22)], 0.03, "white", [body])
+            model.tube([(x, y, 0), (x, y, 0.22)], 0.03, "white", body)
         path = line((x, -0.26, 0.45), (x * 1.5, -0.26, 0.6), 1)
-        ear = skeleton.chain(f"Ear_{'LR'[x < 0]}", path, body, stiffness=200, maxAngleDegrees=35)
-        model.tube(path, [0.045, 0.005], "dark", ear)
+        ear = model.chain(f"Ear_{side}", path, body, {"stiffness": 200, "maxAngleDegrees": 35})
+        model.tube(path, [0.045, 0.005], "dark", *ear)
     path = [(0, 0.22 + 0.4 * sin(a), 0.28 + 0.4 * (1 - cos(a))) for a in np.linspace(0, 1.4, 7)]
-    tail = skeleton.chain("Tail", path, body, stiffness=90, damping=7)
-    skeleton.tune(tail[-1], stiffness=60, damping=5, gravity=4)
-    model.tube(path, np.linspace(0.035, 0.02, 7), "orange", tail)
-    cat = skeleton.finish("Cat", at=(-1.9, -0.9, DECK))
-    model.finish("Cat Mesh", parent=cat)
+    tail = model.chain("Tail", path, body, {"stiffness": 90, "damping": 7})
+    model.springs[tail[-1]] |= {"stiffness": 60, "damping": 5, "gravity": 4}
+    model.tube(path, np.linspace(0.035, 0.02, 7), "orange", *tail)
+    cat = model.finish("Cat", at=(-1.9, -0.9, DECK))
 
-    def hop(share: float) -> tuple[float, ...]:
-        return (-1.9, -0.9, DECK + 0.25 * max(sin(8 * pi * share), 0) ** 2)
+    def hop(fraction: float) -> Point:
+        return (-1.9, -0.9, DECK + 0.25 * max(sin(8 * pi * fraction), 0) ** 2)
 
     key_cycle(cat, "location", FRAMES[::2], hop)
-    key_cycle(cat, "rotation_euler", FRAMES[::18], lambda s: (0, 0, 1.2 + 0.6 * cos(8 * pi * s)))
+    key_cycle(cat, "rotation_euler", FRAMES[::18], lambda t: (0, 0, 1.2 + 0.6 * cos(8 * pi * t)))
 
 
-def _mark_props(scene: Any) -> None:
+def _mark_props(scene: Scene) -> None:
+    """Add two shape props, mark the top objects as map props, and fit colliders to two of them."""
     for shape, at, size in (("box", (2.7, -1, DECK), 0.5), ("cylinder", (2.75, -0.4, DECK), 0.45)):
         obj = map_props.add_shape(scene, bpy.context.collection, shape, at, "#d9b36c")
         obj.scale = (size,) * 3
@@ -140,9 +141,9 @@ def _mark_props(scene: Any) -> None:
     map_props.fit_colliders(scene, [scene.objects[name] for name in ("Box", "Boat")])
 
 
-def _camera_and_sun(scene: Any) -> None:
-    scene.camera = place("Camera", bpy.data.cameras.new("Camera"), at=(-2.1, -14, 5.9))
+def _camera_and_sun(scene: Scene) -> None:
+    scene.camera = add_object("Camera", bpy.data.cameras.new("Camera"), at=(-2.1, -14, 5.9))
     scene.camera.rotation_euler = (radians(71), 0, radians(-10))
-    light: Any = bpy.data.lights.new("Sun", "SUN")
+    light = cast(SunLight, bpy.data.lights.new("Sun", "SUN"))
     light.energy = 4
-    place("Sun", light, at=(0, 0, 8)).rotation_euler = (radians(45), 0, radians(-30))
+    add_object("Sun", light, at=(0, 0, 8)).rotation_euler = (radians(45), 0, radians(-30))

@@ -1,50 +1,50 @@
-"""A sailor who looks about, and waves on top of that: two animators."""
+"""This module builds the demo's sailor, whose two animators make him look about and wave."""
 
 from math import pi, sin
-from typing import Any
+
+from bpy.types import Object
 
 from ...motion.settings import FADE, defaults
 from ..blender import actions
 from ..stored import animator_settings
-from .meshes import ArmatureBuilder, MeshBuilder, Point, key_cycle
+from .meshes import ArmatureBuilder, Cycle, Point, key_cycle
 
 
-def _clip(rig: Any, name: str, frames: range, turns: dict[str, Any]) -> str:
-    take = actions.new_action(rig, name)
-    actions.assign(rig, take)
-    for bone, turn in turns.items():
-        rig.pose.bones[bone].rotation_mode = "XYZ"
-        key_cycle(rig.pose.bones[bone], "rotation_euler", frames, turn)
-        rig.pose.bones[bone].rotation_euler = (0, 0, 0)
-    rig.animation_data_clear()
-    return take.action.name
+def _add_action(armature: Object, name: str, frames: range, bone_name: str, eulers: Cycle) -> str:
+    """Make an action that rotates one bone through a loop, unassign it, and return its name."""
+    slotted, bone = actions.new_action(armature, name), armature.pose.bones[bone_name]
+    actions.assign(armature, slotted)
+    bone.rotation_mode = "XYZ"
+    key_cycle(bone, "rotation_euler", frames, eulers)
+    bone.rotation_euler = (0, 0, 0)
+    armature.animation_data_clear()
+    return slotted.action.name
 
 
-def build(at: Point) -> Any:
-    skeleton, model = ArmatureBuilder(), MeshBuilder()
-    body = skeleton.bone("Body", (0, 0, 0), (0, 0, 0.85))
-    head = skeleton.bone("Head", (0, 0, 0.85), (0, 0, 1.1), body)
-    model.tube([(0, 0, 0.42), (0, 0, 0.75), (0, 0, 0.86)], [0.15, 0.16, 0.07], "white", [body])
+def build(at: Point) -> Object:
+    """Add the sailor at a location, and return his armature."""
+    model = ArmatureBuilder()
+    body = model.bone("Body", (0, 0, 0), (0, 0, 0.85))
+    head = model.bone("Head", (0, 0, 0.85), (0, 0, 1.1), body)
+    model.tube([(0, 0, 0.42), (0, 0, 0.75), (0, 0, 0.86)], [0.15, 0.16, 0.07], "white", body)
     model.ball((0, 0, 0.96), 0.11, "skin", head)
     model.ball((0, -0.11, 0.95), 0.025, "skin", head)
-    model.tube([(0, 0, 1.02), (0, 0, 1.09)], [0.11, 0.13], "teal", [head])
+    model.tube([(0, 0, 1.02), (0, 0, 1.09)], [0.11, 0.13], "teal", head)
     for side, x in (("L", 1), ("R", -1)):
-        model.tube([(0.07 * x, 0, 0), (0.07 * x, 0, 0.45)], 0.055, "dark", [body])
-        ends = [(0.16 * x, 0, 0.78), (0.23 * x, 0, 0.42)]
-        arm = skeleton.bone(f"Arm.{side}", ends[0], ends[1], body)
-        model.tube(ends, 0.04, "white", [arm])
-        model.ball(ends[1], 0.045, "skin", arm)
-    rig = skeleton.finish("Sailor", at)
-    model.finish("Sailor Mesh", parent=rig)
+        model.tube([(0.07 * x, 0, 0), (0.07 * x, 0, 0.45)], 0.055, "dark", body)
+        shoulder, hand = (0.16 * x, 0, 0.78), (0.23 * x, 0, 0.42)
+        arm = model.bone(f"Arm.{side}", shoulder, hand, body)
+        model.tube([shoulder, hand], 0.04, "white", arm)
+        model.ball(hand, 0.045, "skin", arm)
+    sailor = model.finish("Sailor", at)
 
-    look = _clip(
-        rig, "Look About", range(1, 146, 12), {head: lambda s: (0, 0.8 * sin(2 * pi * s), 0)}
+    look = _add_action(
+        sailor, "Look About", range(1, 146, 12), head, lambda t: (0, 0.8 * sin(2 * pi * t), 0)
     )
-    wave = _clip(
-        rig, "Wave", range(1, 19, 2), {"Arm.L": lambda s: (0, 0, -2.4 + 0.3 * sin(2 * pi * s))}
+    wave = _add_action(
+        sailor, "Wave", range(1, 19, 2), "Arm.L", lambda t: (0, 0, -2.4 + 0.3 * sin(2 * pi * t))
     )
     fades = [defaults(FADE) | {"startSeconds": at, "weight": to} for at, to in ((1, 100), (4, 0))]
-    animator_settings.set_animators(
-        rig, [{"action": look}, {"action": wave, "priority": 1, "weight": 0, "fades": fades}]
-    )
-    return rig
+    waving = {"action": wave, "priority": 1, "weight": 0, "fades": fades}
+    animator_settings.set_animators(sailor, [{"action": look}, waving])
+    return sailor

@@ -1,40 +1,22 @@
-"""A figure in a wool cape and a skirt, who walks in a circle with a lantern."""
+"""This module builds the demo's walker, who circles the pier in a cape and skirt with a lantern."""
 
+from functools import partial
 from math import cos, pi, sin
-from typing import Any
 
 import numpy as np
+from bpy.types import Object, Scene
 
 from ...formats.setup_file import spring_defaults
 from ...motion.settings import Values, collider_defaults
+from ..blender.hierarchy import ObjectOrBone
 from ..stored import colliders
 from ..stored import settings as stored
-from .meshes import ArmatureBuilder, MeshBuilder, Point, key_cycle
+from .meshes import PENDULUM, ArmatureBuilder, MeshBuilder, Point, key_cycle
 
-_STRIDES = 6
+_STRIDES_PER_LAP = 6
 
-
-def build(scene: Any, center: Point, frames: range) -> None:
-    skeleton, model = ArmatureBuilder(), MeshBuilder()
-    _body(skeleton, model)
-    _skirt(skeleton, model)
-    _cape(skeleton, model)
-    solids = {name: colliders.create(scene.collection, name) for name in _COLLIDERS}
-    rig = skeleton.finish("Walker")
-    model.finish("Walker Mesh", parent=rig)
-    for name, (bone, along, settings) in _COLLIDERS.items():
-        collider = collider_defaults(settings["shape"]) | settings
-        turn = (0, pi / 2, 0) if name == "Shoulders" else (pi / 2, 0, 0)
-        placement = {"parent": rig.name, "bone": bone, "offset": (0, along, 0)}
-        placement |= {"rotationRadians": turn, "scale": (1, 1, 1)}
-        colliders.place(solids[name], collider, placement, {rig.name: rig})
-        stored.set_collider(solids[name], collider)
-    _lantern(rig)
-    _walk(rig, center, frames)
-
-
-# For each collider: its bone, how far along that it is, and its settings.
-_COLLIDERS: dict[str, tuple[str, float, dict[str, Any]]] = {
+# This maps each collider's name to its bone, its distance along that bone, and its settings.
+_COLLIDERS: dict[str, tuple[str, float, Values]] = {
     "Back": ("Spine", 0.25, {"shape": "sphere", "radius": 0.165}),
     "Shoulders": ("Spine", 0.42, {"shape": "capsule", "radius": 0.075, "length": 0.36}),
     "Hips": ("Spine", -0.16, {"shape": "sphere", "radius": 0.3}),
@@ -43,83 +25,88 @@ _COLLIDERS: dict[str, tuple[str, float, dict[str, Any]]] = {
 }
 
 
-def _body(skeleton: ArmatureBuilder, model: MeshBuilder) -> None:
-    spine = skeleton.bone("Spine", (0, 0, 0.95), (0, 0, 1.45))
+def build(scene: Scene, center: Point, frames: range) -> None:
+    """Add the walker, who walks one lap around `center` in the course of these frames."""
+    model = ArmatureBuilder()
+    _body(model)
+    _skirt(model)
+    _cape(model)
+    empties = {name: colliders.create(scene.collection, name) for name in _COLLIDERS}
+    walker = model.finish("Walker")
+    for name, (bone, along, settings) in _COLLIDERS.items():
+        collider = collider_defaults(settings["shape"]) | settings
+        rotation = (0, pi / 2, 0) if name == "Shoulders" else (pi / 2, 0, 0)
+        placement = {"parent": walker.name, "bone": bone, "offset": (0, along, 0)}
+        placement |= {"rotationRadians": rotation, "scale": (1, 1, 1)}
+        colliders.place(empties[name], collider, placement, {walker.name: walker})
+        stored.set_collider(empties[name], collider)
+    _lantern(walker)
+    _walk(walker, center, frames)
+
+
+def _body(model: ArmatureBuilder) -> None:
+    spine = model.bone("Spine", (0, 0, 0.95), (0, 0, 1.45))
     heights = (0.88, 1.02, 1.25, 1.4, 1.47)
-    model.tube([(0, 0, z) for z in heights], [0.14, 0.135, 0.155, 0.13, 0.04], "white", [spine])
+    model.tube([(0, 0, z) for z in heights], [0.14, 0.135, 0.155, 0.13, 0.04], "white", spine)
     model.ball((0, 0, 1.59), 0.12, "skin", spine)
     model.ball((0, 0.025, 1.63), 0.12, "dark", spine)
-    for side, x in (("L", 1), ("R", -1)):
-        leg = skeleton.bone(f"Leg.{side}", (0.075 * x, 0, 0.9), (0.075 * x, 0, 0.05), spine)
-        model.tube([(0.075 * x, 0, 0.88), (0.075 * x, 0, 0.05)], [0.065, 0.04], "dark", [leg])
+    for side, x, hand in (("L", 1, (0.36, -0.4, 1.2)), ("R", -1, (-0.3, -0.16, 0.95))):
+        leg = model.bone(f"Leg.{side}", (0.075 * x, 0, 0.9), (0.075 * x, 0, 0.05), spine)
+        model.tube([(0.075 * x, 0, 0.88), (0.075 * x, 0, 0.05)], [0.065, 0.04], "dark", leg)
         model.box((0.075 * x, -0.04, 0.04), (0.09, 0.2, 0.07), "wood", leg)
-        shoulder, hand = (
-            (0.15 * x, -0.02, 1.36),
-            (0.36, -0.4, 1.2) if x > 0 else (-0.3, -0.16, 0.95),
-        )
-        arm = skeleton.bone(f"Arm.{side}", shoulder, hand, spine)
-        model.tube([shoulder, hand], [0.05, 0.035], "white", [arm])
+        shoulder = (0.15 * x, -0.02, 1.36)
+        arm = model.bone(f"Arm.{side}", shoulder, hand, spine)
+        model.tube([shoulder, hand], [0.05, 0.035], "white", arm)
         model.ball(hand, 0.045, "skin", arm)
 
 
-def _skirt(skeleton: ArmatureBuilder, model: MeshBuilder) -> None:
+def _skirt(model: ArmatureBuilder) -> None:
     angles = np.arange(10) * 2 * pi / 10
     rings = zip(np.linspace(0.15, 0.31, 5), np.linspace(1.0, 0.42, 5), strict=True)
-    points = np.array([[(r * cos(a), r * sin(a), z) for a in angles] for r, z in rings])
-    spring: Values = {
-        "fabric": "cotton",
-        "stiffness": 30,
-        "bounce": 0,
-        "colliders": ("Leg.L", "Leg.R"),
-    }
-    skeleton.cloth(model, "Skirt", points, "Spine", "teal", ring=True, **spring)
+    rows = np.array([[(r * cos(angle), r * sin(angle), z) for angle in angles] for r, z in rings])
+    cotton = {"fabric": "cotton", "stiffness": 30, "bounce": 0, "colliders": ("Leg.L", "Leg.R")}
+    model.cloth("Skirt", rows, "Spine", "teal", cotton, ring=True)
 
 
-def _cape(skeleton: ArmatureBuilder, model: MeshBuilder) -> None:
+def _cape(model: ArmatureBuilder) -> None:
     across = np.linspace(-1, 1, 6)
-    rows = ((0.15, 0.1, 1.46), (0.22, 0.2, 1.3), (0.25, 0.25, 1.13), (0.28, 0.3, 0.96))
-    rows += ((0.3, 0.35, 0.79), (0.32, 0.38, 0.62))  # type: ignore[assignment]
-    points = np.array(
-        [[(half * x, y - 0.3 * half * x * x, z) for x in across] for half, y, z in rows]
-    )
-    spring: Values = {
-        "fabric": "wool",
-        "stiffness": 40,
-        "wind": 1.5,
-        "colliders": tuple(_COLLIDERS),
-    }
-    skeleton.cloth(model, "Cape", points, "Spine", "red", **spring)
+    # Each row of the cape has half its width, and the Y and Z of its middle.
+    profile = [(0.15, 0.1, 1.46), (0.22, 0.2, 1.3), (0.25, 0.25, 1.13), (0.28, 0.3, 0.96)]
+    profile += [(0.3, 0.35, 0.79), (0.32, 0.38, 0.62)]
+    rows = [[(half * x, y - 0.3 * half * x * x, z) for x in across] for half, y, z in profile]
+    wool = {"fabric": "wool", "stiffness": 40, "wind": 1.5, "colliders": tuple(_COLLIDERS)}
+    model.cloth("Cape", np.array(rows), "Spine", "red", wool)
 
 
-def _lantern(rig: Any) -> None:
+def _lantern(walker: Object) -> None:
+    """Hang a lantern from the walker's left hand, as an object with a spring of its own."""
     model = MeshBuilder()
     model.tube([(0, 0, 0), (0, 0, -0.16)], 0.006, "dark")
     model.tube([(0, 0, -0.14), (0, 0, -0.2)], [0.015, 0.075], "dark")
     model.tube([(0, 0, -0.2), (0, 0, -0.34)], 0.06, "yellow")
     model.tube([(0, 0, -0.34), (0, 0, -0.36)], 0.07, "dark")
-    lantern, arm = model.finish("Lantern", parent=rig), rig.data.bones["Arm.L"]
+    lantern, arm = model.finish("Lantern", parent=walker), ObjectOrBone(walker, "Arm.L").rest_bone
     lantern.parent_type, lantern.parent_bone = "BONE", arm.name
     lantern.rotation_euler = arm.matrix_local.inverted().to_euler()
-    free = {"stiffness": 0, "gravity": 9.8, "damping": 1.5, "maxAngleDegrees": 150}
-    stored.set_spring(lantern, spring_defaults("none") | free)
+    stored.set_spring(lantern, spring_defaults("none") | PENDULUM)
 
 
-def _walk(rig: Any, center: Point, frames: range) -> None:
-    def stride(share: float) -> float:
-        return sin(2 * pi * _STRIDES * share)
+def _swing(radians: float, fraction: float) -> Point:
+    """Return the Euler angles of a limb that swings by `radians`, at a fraction of the lap."""
+    return radians * sin(2 * pi * _STRIDES_PER_LAP * fraction), 0, 0
 
-    def place(share: float) -> tuple[float, ...]:
+
+def _walk(walker: Object, center: Point, frames: range) -> None:
+    """Key the walker's lap on a circle with a radius of 1 m, and the swing of the arms and legs."""
+
+    def location(fraction: float) -> Point:
         x, y, z = center
-        dip = 0.05 * stride(share) ** 2
-        return x + cos(2 * pi * share), y + sin(2 * pi * share), z - dip
+        dip = 0.05 * sin(2 * pi * _STRIDES_PER_LAP * fraction) ** 2
+        return x + cos(2 * pi * fraction), y + sin(2 * pi * fraction), z - dip
 
-    key_cycle(rig, "location", frames, place)
-    key_cycle(rig, "rotation_euler", frames, lambda share: (0, 0, pi + 2 * pi * share))
-    for name, size in (("Leg.L", 0.42), ("Leg.R", -0.42), ("Arm.L", -0.06), ("Arm.R", 0.2)):
-        bone = rig.pose.bones[name]
+    key_cycle(walker, "location", frames, location)
+    key_cycle(walker, "rotation_euler", frames, lambda fraction: (0, 0, pi + 2 * pi * fraction))
+    for name, radians in (("Leg.L", 0.42), ("Leg.R", -0.42), ("Arm.L", -0.06), ("Arm.R", 0.2)):
+        bone = walker.pose.bones[name]
         bone.rotation_mode = "XYZ"
-
-        def swing(share: float, size: float = size) -> tuple[float, ...]:
-            return size * stride(share), 0, 0
-
-        key_cycle(bone, "rotation_euler", frames[::6], swing)
+        key_cycle(bone, "rotation_euler", frames[::6], partial(_swing, radians))
