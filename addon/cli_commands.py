@@ -32,7 +32,7 @@ def execute(arguments: Namespace, path: Path | None) -> Result:
     None for the demo, which has no input.
     """
     command = {"demo": _demo, "check": _check, "bake": _bake, "export": _export}[arguments.command]
-    result = Result(path)
+    result, subject = Result(path), path or arguments.output
     try:
         with CONTROLLER.suspended():
             command(arguments, result)
@@ -44,13 +44,13 @@ def execute(arguments: Namespace, path: Path | None) -> Result:
             for text in error.messages
         ]
     except OSError as error:
-        result.errors.append(f"{error.filename or path}: {error.strerror}")
+        result.errors.append(f"{error.filename or subject}: {error.strerror}")
     except MemoryError:
-        result.errors.append(f"{path or arguments.output}: there is not enough memory")
+        result.errors.append(f"{subject}: there is not enough memory")
     except Exception as error:
         frame = extract_tb(error.__traceback__)[-1]
         where = f"{Path(frame.filename).name}, line {frame.lineno}"
-        result.errors.append(f"{path}: a fault in Swaykit ({where}): {error!r}")
+        result.errors.append(f"{subject}: a fault in Swaykit ({where}): {error!r}")
     return result
 
 
@@ -146,7 +146,7 @@ def _report_export(exported: export.ExportResult, result: Result) -> None:
 
 def _demo(arguments: Namespace, result: Result) -> None:
     """Build the demo scene, and write both its .blend file and its export."""
-    scene = open_file.start_empty()
+    scene = open_file.new_empty_file()
     demo.build(scene)
     blend = arguments.output / "harbor.blend"
     options = Options(loop=arguments.loop, fps=arguments.fps, tolerance=arguments.tolerance)

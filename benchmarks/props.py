@@ -18,7 +18,7 @@ from swaykit.addon.scene.stored import settings as stored
 
 def buoys(count: int) -> list[Object]:
     """Start a new file with this many boxes that share one mesh, and return the boxes."""
-    open_file.start_empty().frame_end = FRAMES[-1]
+    open_file.new_empty_file().frame_end = FRAMES[-1]
     mesh = primitives.mesh("box", (1, 1, 1), (0, 0, 0), "#ff0000")
     return [add_object(f"Buoy {i}", mesh, (i % 100 * 2, i // 100 * 2, 0)) for i in range(count)]
 

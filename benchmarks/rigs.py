@@ -34,7 +34,7 @@ def add_armature(bones: int, name: str) -> Object:
 
 def lone_armature(bones: int, frames: int = len(FRAMES)) -> Object:
     """Start a new file of this many frames, with only an armature named "Rig", and return that."""
-    open_file.start_empty().frame_end = frames
+    open_file.new_empty_file().frame_end = frames
     return add_armature(bones, "Rig")
 
 

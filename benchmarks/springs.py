@@ -87,7 +87,7 @@ def cape() -> float:
 
 def ten_rigs() -> float:
     """Return the seconds of a first pass of ten armatures with 100 spring bones each."""
-    open_file.start_empty().frame_end = FRAMES[-1]
+    open_file.new_empty_file().frame_end = FRAMES[-1]
     return first_pass({name: springs_entry(add_armature(100, name)) for name in "ABCDEFGHIJ"})
 
 

@@ -25,7 +25,7 @@ class _OnProperty(Operator):
     object_name: StringProperty(options=_HIDDEN)
     data_path: StringProperty(options=_HIDDEN)
 
-    def collider_object(self, context: Context) -> Object:
+    def edited_object(self, context: Context) -> Object:
         """Return the object that `object_name` names, or by default the active object."""
         obj = context.scene.objects.get(self.object_name) if self.object_name else context.object
         if obj is None or obj.library:
@@ -39,7 +39,7 @@ class SWAYKIT_OT_add_animator(_OnProperty):
     bl_description = "Play an action on this, blended with others by priority and weight"
 
     def run(self, context: Context) -> None:
-        animator_tools.add_animator(self.collider_object(context), self.data_path)
+        animator_tools.add_animator(self.edited_object(context), self.data_path)
 
 
 class SWAYKIT_OT_add_tween(_OnProperty):
@@ -48,7 +48,7 @@ class SWAYKIT_OT_add_tween(_OnProperty):
     bl_description = "Take this property to a new value, starting at the current frame"
 
     def run(self, context: Context) -> None:
-        animator_tools.add_tween(context.scene, self.collider_object(context), self.data_path)
+        animator_tools.add_tween(context.scene, self.edited_object(context), self.data_path)
 
 
 class _OnAnimator(Operator):
@@ -66,7 +66,7 @@ class SWAYKIT_OT_remove_animator(_OnAnimator):
     def run(self, context: Context) -> None:
         obj = context.object
         animator_settings.remove_item(obj, animator_settings.LIST, obj.swaykit_animator_index)
-        stored.touched(obj)
+        stored.mark_changed(obj)
 
 
 class SWAYKIT_OT_add_fade(_OnAnimator):
@@ -158,7 +158,7 @@ class SWAYKIT_OT_remove_tween(OnObjects):
         obj = object_to_edit(context)
         if self.index < len(items_of(obj, "swaykit_tweens")):
             animator_settings.remove_item(obj, "swaykit_tweens", self.index)
-            stored.touched(obj)
+            stored.mark_changed(obj)
 
 
 def _active_bone(context: Context) -> tuple[Object | None, str]:
@@ -200,4 +200,4 @@ class SWAYKIT_OT_detach(OnObjects):
     def run(self, context: Context) -> None:
         for obj in editable_objects(context):
             animator_settings.set_attachment(obj, None, None)
-            stored.touched(obj)
+            stored.mark_changed(obj)

@@ -72,7 +72,7 @@ class SWAYKIT_OT_copy_spring(Operator):
         return None if active_spring(context) else "The active bone or object has no spring"
 
     def run(self, context: Context) -> str:
-        _clipboard.update(chains.copied(active_owner(context)))
+        _clipboard.update(chains.copy_settings(active_owner(context)))
         return "Copied the spring"
 
 

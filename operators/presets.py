@@ -70,7 +70,7 @@ class SWAYKIT_OT_save_preset(_OnPreset):
             if owner := active_spring(context):
                 values = SPRING_PROPERTIES.read(owner)
         elif obj and obj.swaykit_idle and (motion := idle_settings_owner(obj, context.scene)):
-            values = stored.motion_in(motion)
+            values = stored.idle_settings_on(motion)
         if not values:
             raise SwaykitError("The active bone or object has no such settings to save")
         library(self.kind).save(self.preset, values)

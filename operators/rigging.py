@@ -56,7 +56,7 @@ class SWAYKIT_OT_make_chain(OnBones):
     )
 
     def run(self, context: Context) -> str:
-        bones = chains.below(editable_bones(context))
+        bones = chains.with_descendants(editable_bones(context))
         chains.apply_preset(bones, Library(SPRINGS).spring(self.preset))
         return f"Made a chain of {counted(len(bones), 'bone')}"
 
@@ -77,7 +77,7 @@ class SWAYKIT_OT_weave_cloth(OnBones):
     )
 
     def run(self, context: Context) -> str:
-        bones = chains.below(editable_bones(context))
+        bones = chains.with_descendants(editable_bones(context))
         bone_chains = chains.chains_of(bones)
         springless = [bone for bone in bones if not bone.swaykit_spring]
         is_ring = chains.weave(bone_chains, {"sheet": False, "ring": True}.get(self.shape))

@@ -49,7 +49,7 @@ class SWAYKIT_OT_add_collider(OnObjects):
     def run(self, context: Context) -> None:
         for obj in editable_objects(context):
             if not obj.swaykit_collider:
-                stored.set_collider(obj, colliders.fitted(obj))
+                stored.set_collider(obj, colliders.settings_to_match(obj))
 
 
 class SWAYKIT_OT_remove_collider(OnObjects):

@@ -35,7 +35,7 @@ class SWAYKIT_UL_animators(UIList):
         split.label(text=label, icon="RNA" if item.property else "ACTION", translate=False)
         preview = CONTROLLER.current(context.scene)
         if preview and (
-            influence := preview.stack.animators.weight_ranges(item.id_data).get(index)
+            influence := preview.stack.animators.influence_ranges(item.id_data).get(index)
         ):
             split.progress(factor=influence[1], text=influence_text(*influence))
 

@@ -34,7 +34,7 @@ class SWAYKIT_PT_scene(Panel):
         column = layout.column()
         column.prop(settings, "preview")
         draw_settings(column, settings, SCENES, "loop", "reducedMotion")
-        if stored.played_clip(context.scene):
+        if stored.previewed_clip(context.scene):
             draw_note(layout, context, f'Previewing the clip "{settings.playing}"', "ACTION")
         preview = CONTROLLER.preview_of(context.scene)
         if preview and (frozen := preview.springs.culling.frozen_names()):

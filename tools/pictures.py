@@ -49,7 +49,7 @@ def save(pixels: Floats, name: str) -> None:
 
 def fabrics() -> None:
     """Render a sheet of each fabric, under the same rod in the same breeze, on two frames."""
-    scene = open_file.start_empty()
+    scene = open_file.new_empty_file()
     for index, fabric in enumerate(FABRICS):
         model = ArmatureBuilder()
         rod = model.bone("Rod", (0, -0.3, 0), (0, 0.3, 0))
@@ -85,7 +85,7 @@ def _aim_camera(scene: Scene, at: Point, size: float) -> None:
 
 def harbor() -> None:
     """Render the demo's whole loop as a GIF, and strips of frames of its tail, cape and boat."""
-    scene = open_file.start_empty()
+    scene = open_file.new_empty_file()
     demo.build(scene)
     bpy.ops.swaykit.bake()  # Each render would simulate afresh.
     images = [_image(render(scene, frame, 720, 400)) for frame in range(1, scene.frame_end, 2)]

@@ -83,13 +83,13 @@ entries = st.fixed_dictionaries(
 @examples
 @given(name=names, first=entries, entry=entries, way=ways)
 def test_a_setup_replaces_whatever_was_there(scene, tmp_path, name, first, entry, way):
-    scene = open_file.start_empty()
+    scene = open_file.new_empty_file()
     scene.swaykit.preview = False
     build.link(name)
     build.load({name: first})
     path = save({"objects": {name: entry}}, tmp_path / "мои файлы/a b.json", way)
     bpy.ops.swaykit.load_setup(filepath=str(path))
-    expected, found = setup_file.read(path).objects[name], setup_files.collect(scene).objects[name]
+    expected, found = setup_file.read(path).objects[name], setup_files.setup_of(scene).objects[name]
     assert vars(found) | {"placement": None} == vars(expected)
     assert found.spring.items() >= entry["spring"].items()
 
@@ -110,7 +110,7 @@ def test_a_preset_of_any_name_gives_back_its_settings(tmp_path_factory, name, va
 @examples
 @given(name=names, place=some(map_file.TRANSFORM), shape=some(map_file.SHAPE), idle=idles, way=ways)
 def test_a_prop_is_imported_where_its_map_says(scene, tmp_path, name, place, shape, idle, way):
-    scene = open_file.start_empty()
+    scene = open_file.new_empty_file()
     scene.swaykit.preview = False
     layout = {"props": {name: place | {"shape": shape, "idleMotion": idle}}}
     bpy.ops.swaykit.import_map(filepath=str(save(layout, tmp_path / "私の 地図.map.json", way)))

@@ -109,7 +109,7 @@ def snapshot():
             for owner in (*scene.objects, *bones)
         ],
         "playing": [repr(actions.action_in(obj.animation_data)) for obj in scene.objects],
-        "settings": setup_files.collect(scene),
+        "settings": setup_files.setup_of(scene),
         "context": (bpy.context.mode, repr(layer.objects.active), layer.objects.selected.keys()),
     }
 

@@ -259,7 +259,7 @@ def test_a_lantern_on_a_boat_is_imported_again_as_previewed(scene, tmp_path):
     load({"Lantern": {"spring": HANGING}})
     preview = play(lantern, range(1, 50), build.world)
     bpy.ops.swaykit.export(directory=str(tmp_path), filename="harbor")
-    open_file.start_empty()
+    open_file.new_empty_file()
     bpy.ops.import_scene.gltf(filepath=str(tmp_path / "harbor.glb"))
     assert np.ptp(preview[:, :3, :3], axis=0).max() > 0.1
     assert gap(play(bpy.data.objects["Lantern"], range(49), build.world), preview) < 1e-3

@@ -90,7 +90,7 @@ def test_real_rigs_bake_and_export_as_previewed(scene, rigs, tmp_path, name, wor
     names, rig_name, fps = rig.pose.bones.keys(), rig.name, scene.render.fps
     preview = build.play(rig, frames, heads)
     bpy.ops.swaykit.export(directory=str(tmp_path), filename="a")
-    open_file.start_empty().render.fps = fps
+    open_file.new_empty_file().render.fps = fps
     open_file.import_gltf(tmp_path / "a.glb")
     assert (
         build.gap(build.play(bpy.data.objects[rig_name], range(len(frames)), heads), preview)

@@ -23,11 +23,13 @@ def matrix_of(node: Json) -> Floats:
     return compose(**transform_of(node))
 
 
-def subtree(gltf: Json, root: int, but: Container[int] = ()) -> list[int]:
-    """Return a node and its descendants, parents first, without the branches that `but` lists."""
+def subtree(gltf: Json, root: int, excluded: Container[int] = ()) -> list[int]:
+    """Return a node and its descendants, parents first, without the branches that `excluded` lists."""
     indices = [root]
     for index in indices:
-        indices += [child for child in gltf["nodes"][index].get("children", ()) if child not in but]
+        indices += [
+            child for child in gltf["nodes"][index].get("children", ()) if child not in excluded
+        ]
     return indices
 
 

@@ -4,7 +4,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cache
-from typing import cast
 
 import numpy as np
 from bpy.types import ID, Action, Object, PropertyGroup, Scene
@@ -102,7 +101,7 @@ class AnimatorFinder:
     def _scalar(self, owner: ID, path: str, index: int = 0) -> ScalarProperty:
         """Describe one float of a property, with the artist's value unless that is animated."""
         is_animated = path in self._animated_paths(owner)
-        constant = None if is_animated else drivers.own_value(owner, path, index)
+        constant = None if is_animated else drivers.artists_value(owner, path, index)
         return ScalarProperty(owner, path, index, constant)
 
     def add(self, obj: Object) -> None:
@@ -154,15 +153,15 @@ class AnimatorFinder:
             return
         fade_faults = [fault for fade in values["fades"] for fault in faults_in(fade, FADE)]
         _raise_faults(faults_in(values, ANIMATOR) + fade_faults)
-        slots = takes_for(obj, action, target, values["slot"])
+        slots = slots_for(obj, action, target, values["slot"])
         frames = np.concatenate([slotted.key_frames() for slotted in slots.values()])
         animator = Animator(
             obj=obj,
-            number=index,
+            index=index,
             label=label,
             action=action,
-            first=float(frames.min()),
-            last=float(frames.max()),
+            first_frame=float(frames.min()),
+            last_frame=float(frames.max()),
             priority=values["priority"],
             weight=self._scalar(obj, item.path_from_id("weight")),
             fades=tuple(
@@ -190,8 +189,9 @@ class AnimatorFinder:
         Rotation keys for another mode than the object's go to the channel that the object uses,
         unless the action keys that channel too.
         """
-        is_rotation = path in _ROTATION_CHANNELS
-        used = rna.rotation_channel(cast(Object, owner).rotation_mode) if is_rotation else path
+        used = path
+        if path in _ROTATION_CHANNELS and isinstance(owner, Object):
+            used = rna.rotation_channel(owner.rotation_mode)
         if used == path or used not in _ROTATION_CHANNELS:
             self._add_property(animator, slotted, data_paths.resolve(owner, path))
         elif all(keyed_path != used for keyed_path, _ in playing_curves(slotted)):
@@ -278,7 +278,10 @@ class AnimatorFinder:
 
     def attach(self, obj: Object) -> None:
         """Add an object's attachment to the setup, if it has one. Call `add` for it first."""
-        values, parent = animator_settings.attachment_of(obj), animator_settings.holder_of(obj)
+        values, parent = (
+            animator_settings.attachment_of(obj),
+            animator_settings.attach_parent_of(obj),
+        )
         if values is None:
             return
         if not (values["parent"] and values["bone"]):
@@ -349,7 +352,7 @@ def _source_path(slotted: SlottedAction, target: ResolvedProperty) -> str | None
     return target.path if target.path in paths else paths.pop() if len(paths) == 1 else None
 
 
-def takes_for(
+def slots_for(
     obj: Object, action: Action, target: ResolvedProperty | None, slot: str
 ) -> dict[ID, SlottedAction]:
     """Return the slot of an animator's action that plays on each data-block, or raise an error.
@@ -375,27 +378,29 @@ def takes_for(
     raise SwaykitError(f'the action "{action.name}" has no keys for "{target.path}"')
 
 
-def attachment_faults(scene: Scene, obj: Object, rig: Object | None, values: Values) -> list[str]:
-    """Return why an object cannot be attached to the armature `rig` in a scene, if it cannot.
+def attachment_faults(
+    scene: Scene, obj: Object, armature: Object | None, values: Values
+) -> list[str]:
+    """Return why an object cannot be attached to the armature `armature` in a scene, if it cannot.
 
     `values` has the names of the "parent" armature and of its "bone".
     """
     name = values["parent"]
-    if rig is None or rig.pose is None or scene.objects.get(rig.name) is None:
+    if armature is None or armature.pose is None or scene.objects.get(armature.name) is None:
         armatures = [other.name for other in scene.objects if other.pose]
         return [f'no armature in this scene is named "{name}"' + nearest(name, armatures)]
-    return bone_faults(obj, rig, values)
+    return bone_faults(obj, armature, values)
 
 
-def bone_faults(obj: Object, rig: Object, values: Values) -> list[str]:
-    """Return why an object cannot be attached to a bone of `rig`: a missing bone, or a cycle.
+def bone_faults(obj: Object, armature: Object, values: Values) -> list[str]:
+    """Return why an object cannot be attached to a bone of `armature`: a missing bone, or a cycle.
 
     `values` has the names of the "parent" armature and of its "bone".
     """
     name, bone = values["parent"], values["bone"]
-    if rig.pose is None:
+    if armature.pose is None:
         return [f'"{name}" is no armature']
-    if bone not in rig.pose.bones:
-        return [f'"{name}" has no bone "{bone}"' + nearest(bone, rig.pose.bones.keys())]
-    is_cycle = obj in lineage(rig, animator_settings.holder_of)
+    if bone not in armature.pose.bones:
+        return [f'"{name}" has no bone "{bone}"' + nearest(bone, armature.pose.bones.keys())]
+    is_cycle = obj in lineage(armature, animator_settings.attach_parent_of)
     return [f'"{name}" is carried by this object'] if is_cycle else []

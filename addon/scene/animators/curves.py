@@ -24,7 +24,7 @@ def evaluate(curve: FCurve, frames: list[float]) -> Floats:
     return np.fromiter(map(curve.evaluate, frames), float, len(frames))
 
 
-class Signals:
+class PropertyEvaluator:
     """This class evaluates the artist's values of properties over time, with keys and drivers.
 
     The values are those from before animators and tweens change the properties.
@@ -71,7 +71,7 @@ class Signals:
             [
                 evaluate(curves[item.path, item.index], action_frames)
                 if (item.path, item.index) in curves
-                else np.full(len(frames), drivers.own_value(owner, item.path, item.index))
+                else np.full(len(frames), drivers.artists_value(owner, item.path, item.index))
                 for item in scalars
             ]
         )

@@ -13,14 +13,14 @@ class DrivenEdits:
     Otherwise the driver would overwrite the edit at the next evaluation.
     """
 
-    def __init__(self, numbers: list[ScalarProperty]) -> None:
-        self._numbers = numbers
+    def __init__(self, scalars: list[ScalarProperty]) -> None:
+        self._scalars = scalars
         self._evaluated: list[float] = []
         self._before_drag: dict[int, float] = {}
 
     def _present_values(self) -> list[float]:
         with suppress(ReferenceError, ValueError, IndexError, TypeError):
-            return [numbers_at(number.owner, number.path)[number.index] for number in self._numbers]
+            return [numbers_at(scalar.owner, scalar.path)[scalar.index] for scalar in self._scalars]
         return []
 
     def remember_values(self) -> None:
@@ -32,10 +32,10 @@ class DrivenEdits:
         values = self._present_values() if self._evaluated else []
         edited = [index for index, value in enumerate(values) if value != self._evaluated[index]]
         for index in edited:
-            number = self._numbers[index]
-            before = drivers.own_value(number.owner, number.path, number.index)
+            scalar = self._scalars[index]
+            before = drivers.artists_value(scalar.owner, scalar.path, scalar.index)
             self._before_drag.setdefault(index, before)
-        drivers.keep([(self._numbers[index], values[index]) for index in edited])
+        drivers.store_artists_values([(self._scalars[index], values[index]) for index in edited])
         self._evaluated = []
         return bool(edited)
 
@@ -45,5 +45,7 @@ class DrivenEdits:
         Blender itself puts back only the driven value that was showing.
         """
         if canceled:
-            drivers.keep([(self._numbers[i], value) for i, value in self._before_drag.items()])
+            drivers.store_artists_values(
+                [(self._scalars[i], value) for i, value in self._before_drag.items()]
+            )
         self._before_drag = {}

@@ -26,13 +26,13 @@ def _stored(curve: FCurve) -> tuple[float, bool]:
     return float(value), had_data == "1"
 
 
-def own_value(owner: ID, path: str, index: int) -> float:
+def artists_value(owner: ID, path: str, index: int) -> float:
     """Return the artist's value of one float of a property, even while Swaykit drives it."""
     curve = _find(owner, path, index)
     return _stored(curve)[0] if curve else rna.numbers_at(owner, path)[index]
 
 
-def keep(values: Sequence[tuple[ScalarProperty, float]]) -> None:
+def store_artists_values(values: Sequence[tuple[ScalarProperty, float]]) -> None:
     """Store new values as the artist's values of floats that Swaykit drives."""
     if not values:
         return
@@ -101,10 +101,10 @@ def _hand_over_edited(owner: ID) -> None:
                     curve.driver.type = "SCRIPTED"
 
 
-def release_all(but: Container[tuple[ID, str, int]] = ()) -> None:
+def remove_all(keep: Container[tuple[ID, str, int]] = ()) -> None:
     """Remove Swaykit's drivers from the whole file, and put the artist's values back.
 
-    `but` has the owner, data path and index of each driver that is to stay.
+    `keep` has the owner, data path and index of each driver that is to stay.
     """
     scene = bpy.context.scene
     for owner in list(data_paths.animated_blocks()):
@@ -114,7 +114,7 @@ def release_all(but: Container[tuple[ID, str, int]] = ()) -> None:
         _hand_over_edited(owner)
         for curve in _our_drivers(owner):
             path, index = curve.data_path, curve.array_index
-            if (owner, path, index) not in but:
+            if (owner, path, index) not in keep:
                 value, had_data = _stored(curve)
                 data.drivers.remove(curve)
                 keys = playing_curves(actions.action_in(data)).get((path, index))

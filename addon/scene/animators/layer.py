@@ -31,7 +31,7 @@ class _Blended:
 
     offsets: Floats
     """The helper rig holds the bones' poses, and then three numbers of properties to a bone."""
-    weight_ranges: Floats
+    influence_ranges: Floats
     """These are the least and the most weight (animators, 2) that each has on what it keys."""
 
 
@@ -46,8 +46,8 @@ class AnimatorLayer(Layer):
 
     def _reset(self, setup: AnimatorSetup) -> None:
         self.setup, self._animators = setup, setup.animators
-        self._numbers = [number for blend in setup.property_blends for number in blend.own]
-        self.edits = DrivenEdits(self._numbers)
+        self._scalars = [scalar for blend in setup.property_blends for scalar in blend.scalars]
+        self.edits = DrivenEdits(self._scalars)
         self.is_playing = bool(setup.blends)
         self._shown: _Blended | None = None
         self.drop_cache()
@@ -55,19 +55,21 @@ class AnimatorLayer(Layer):
     @property
     def driven(self) -> set[tuple[ID, str, int]]:
         """Return the owner, data path and index of each number that has one of our drivers."""
-        return {(number.owner, number.path, number.index) for number in self._numbers}
+        return {(scalar.owner, scalar.path, scalar.index) for scalar in self._scalars}
 
     def attach(self, setup: AnimatorSetup, timeline: Timeline) -> None:
         """Constrain the bones and attached objects, and drive the properties."""
         self._reset(setup)
         self._timeline, self._mixer = timeline, Mixer(self._scene, timeline)
         bones = [blend.obj.pose.bones[name] for blend in setup.pose_blends for name in blend.bones]
-        self._poses.attach([(bone, [_REPLACE]) for bone in bones], ceil(len(self._numbers) / 3))
-        drivers.drive(self._numbers, self._poses.object, 3 * len(bones))
-        self._width = len(bones) + len(self._numbers)
+        self._poses.attach([(bone, [_REPLACE]) for bone in bones], ceil(len(self._scalars) / 3))
+        drivers.drive(self._scalars, self._poses.object, 3 * len(bones))
+        self._width = len(bones) + len(self._scalars)
 
         attached = setup.attachments
-        follow = [ConstraintSpec("REPLACE", "WORLD", (item.rig, item.bone)) for item in attached]
+        follow = [
+            ConstraintSpec("REPLACE", "WORLD", (item.armature, item.bone)) for item in attached
+        ]
         pairs = zip(attached, follow, strict=True)
         self._attachments.attach([(item.obj, [spec, _OFFSET]) for item, spec in pairs])
         offsets = self._attachments.identity_offsets()
@@ -89,7 +91,7 @@ class AnimatorLayer(Layer):
     def prepare(self, frames: Iterable[float]) -> None:
         """Blend the missing frames. Many at once cost far less than each by itself."""
         # Beside Swaykit's, about one driver in a hundred keeps its last value: a race in Blender.
-        owners = {number.owner for number in self._numbers}
+        owners = {scalar.owner for scalar in self._scalars}
         self.needs_second_evaluation = any(map(actions.drivers_of, owners))
         if self.is_playing:
             missing = self._cache.make_room(frames, _MAX_KEPT // self._width)
@@ -104,15 +106,17 @@ class AnimatorLayer(Layer):
             poses, by_bone, keyed = self._mixer.poses(pose_blend, seconds)
             offsets[:, bone : bone + len(pose_blend.bones)] = poses
             bone += len(pose_blend.bones)
-            for index, part in enumerate(pose_blend.parts):
-                weights[part.animator].append(by_bone[:, index, keyed[index].any(axis=1)])
+            for index, source in enumerate(pose_blend.inputs):
+                weights[source.animator].append(by_bone[:, index, keyed[index].any(axis=1)])
         columns = [np.empty((len(seconds), 0))]
         for blend in self.setup.property_blends:
             columns.append(self._mixer.values(blend, seconds))
-            by_part = self._mixer.track_shares(blend, seconds) if blend.parts else columns[0]
-            for index, part in enumerate(blend.parts):
-                weights[part.animator].append(by_part[:, [index]])
-        indices = np.arange(len(self._numbers))
+            by_input = (
+                self._mixer.property_influences(blend, seconds) if blend.inputs else columns[0]
+            )
+            for index, source in enumerate(blend.inputs):
+                weights[source.animator].append(by_input[:, [index]])
+        indices = np.arange(len(self._scalars))
         offsets[:, bone + indices // 3, LOCATION.start + indices % 3] = np.hstack(columns)
         joined = map(np.hstack, weights.values())
         ranges = [(each.min(1, initial=1), each.max(1, initial=0)) for each in joined]
@@ -123,7 +127,9 @@ class AnimatorLayer(Layer):
             self._shown = self._cache.at(frame)
             self._poses.write(self._shown.offsets)
 
-    def weight_ranges(self, obj: Object) -> dict[int, tuple[float, float]]:
+    def influence_ranges(self, obj: Object) -> dict[int, tuple[float, float]]:
         """Return the least and most weight that an object's animators now have, by list index."""
-        pairs = zip(self._animators, self._shown.weight_ranges if self._shown else (), strict=False)
-        return {item.number: tuple(ends.tolist()) for item, ends in pairs if item.obj == obj}
+        pairs = zip(
+            self._animators, self._shown.influence_ranges if self._shown else (), strict=False
+        )
+        return {item.index: tuple(ends.tolist()) for item, ends in pairs if item.obj == obj}

@@ -16,7 +16,7 @@ from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE
 from ..blender import actions, rna
 from ..stored.timeline import Timeline
 from .collect import bone_channel
-from .curves import Signals, evaluate
+from .curves import PropertyEvaluator, evaluate
 from .model import Animator, BlendInput, Clock, PoseBlend, PropertyBlend
 
 _EULER, _QUATERNION = "rotation_euler", "rotation_quaternion"
@@ -79,16 +79,18 @@ class Mixer:
     """
 
     def __init__(self, scene: Scene, timeline: Timeline) -> None:
-        self._timeline, self._signals = timeline, Signals(scene, timeline)
+        self._timeline, self._evaluator = timeline, PropertyEvaluator(scene, timeline)
 
     def length(self, animator: Animator) -> float:
         """Return the seconds from the first to the last key of an animator's action, at speed 1."""
-        return (animator.last - animator.first) / self._timeline.fps / self._timeline.remap
+        return (
+            (animator.last_frame - animator.first_frame) / self._timeline.fps / self._timeline.remap
+        )
 
     def _weights(self, animator: Animator, seconds: Floats) -> Floats:
         """Return an animator's weights (times, 1) out of 100, after its fades."""
         return clocks.apply_transitions(
-            lambda times: np.clip(self._signals.values([animator.weight], times), 0, 100),
+            lambda times: np.clip(self._evaluator.values([animator.weight], times), 0, 100),
             animator.fades,
             seconds,
         )
@@ -98,16 +100,16 @@ class Mixer:
         seconds = seconds if clock.stop is None else np.minimum(seconds, clock.stop)
         if clock.speed.constant is not None:
             return (seconds - clock.start) * clock.speed.constant
-        breaks = self._signals.breaks(clock.speed, np.append(seconds, clock.start))
+        breaks = self._evaluator.breaks(clock.speed, np.append(seconds, clock.start))
         return clocks.integrate_speed(
-            partial(self._signals.values, [clock.speed]), clock.start, seconds, breaks
+            partial(self._evaluator.values, [clock.speed]), clock.start, seconds, breaks
         )
 
     def _action_frames(self, animator: Animator, seconds: Floats) -> list[float]:
         """Return the frame of its action that an animator plays at each time."""
         elapsed = self._elapsed(animator.clock, seconds)
         times = clocks.clip_time(elapsed, self.length(animator), loop=animator.clock.loop)
-        return (animator.first + times * self._timeline.fps * self._timeline.remap).tolist()
+        return (animator.first_frame + times * self._timeline.fps * self._timeline.remap).tolist()
 
     def _influences(self, inputs: Sequence[BlendInput], keyed: Bools, seconds: Floats) -> Floats:
         """Return the influences (times, inputs, targets) on what each input keys.
@@ -121,7 +123,7 @@ class Mixer:
     def _checked(self, values: Floats, obj: Object, what: str, seconds: Floats) -> Floats:
         """Return values (times, ...), or if any is not finite raise an error that names `what`."""
         if not np.isfinite(values).all():
-            frame = self._signals.frames(seconds)[np.argwhere(~np.isfinite(values))[0, 0]]
+            frame = self._evaluator.frames(seconds)[np.argwhere(~np.isfinite(values))[0, 0]]
             raise BadAnimation.not_a_number(obj.name, None, what, frame)
         return values
 
@@ -132,34 +134,36 @@ class Mixer:
         The poses are packed local transforms (times, bones, 10), and the influences are (times,
         inputs, bones). The mask (inputs, bones, 10) marks the numbers that each input keys.
         """
-        clips = [_BoneChannels(blend, len(seconds)) for _ in blend.parts]
-        for source, clip in zip(blend.parts, clips, strict=True):
+        clips = [_BoneChannels(blend, len(seconds)) for _ in blend.inputs]
+        for source, clip in zip(blend.inputs, clips, strict=True):
             frames = self._action_frames(source.animator, seconds)
             for (path, index), curve in _curves_of(source).items():
                 clip.fill(path, index, partial(evaluate, curve, frames))
         keyed = np.array([clip.mask() for clip in clips])
-        influences = self._influences(blend.parts, keyed.any(axis=2), seconds)
+        influences = self._influences(blend.inputs, keyed.any(axis=2), seconds)
         poses = blending.blend_poses(np.stack([clip.packed() for clip in clips], 1), influences)
-        if blend.own:
+        if blend.unkeyed:
             unkeyed = _BoneChannels(blend, len(seconds))
-            columns = self._signals.values(blend.own, seconds).T
-            for scalar, column in zip(blend.own, columns, strict=True):
+            columns = self._evaluator.values(blend.unkeyed, seconds).T
+            for scalar, column in zip(blend.unkeyed, columns, strict=True):
                 unkeyed.fill(scalar.path, scalar.index, column.copy)
             poses = np.where(unkeyed.mask(), unkeyed.packed(), poses)
         return self._checked(poses, blend.obj, "its animators' pose", seconds), influences, keyed
 
-    def track_shares(self, blend: PropertyBlend, seconds: Floats) -> Floats:
+    def property_influences(self, blend: PropertyBlend, seconds: Floats) -> Floats:
         """Return the influences (times, inputs) of the inputs of a property blend.
 
         At each time they add up to 1, or are all 0 if no animator has any weight.
         """
-        keyed = np.ones((len(blend.parts), 1), bool)
-        return blending.normalize_influences(self._influences(blend.parts, keyed, seconds))[..., 0]
+        keyed = np.ones((len(blend.inputs), 1), bool)
+        return blending.normalize_influences(self._influences(blend.inputs, keyed, seconds))[..., 0]
 
     def _mix_inputs(self, blend: PropertyBlend, seconds: Floats) -> tuple[Floats, Bools]:
         """Return what a property's animators give (times, floats), and when any has weight."""
-        values = np.repeat(self._signals.values(blend.own, seconds)[:, None], len(blend.parts), 1)
-        for source, played in zip(blend.parts, values.swapaxes(0, 1), strict=True):
+        values = np.repeat(
+            self._evaluator.values(blend.scalars, seconds)[:, None], len(blend.inputs), 1
+        )
+        for source, played in zip(blend.inputs, values.swapaxes(0, 1), strict=True):
             curves, frames = _curves_of(source), self._action_frames(source.animator, seconds)
             if blend.mode and source.path != blend.path and source.path in (_EULER, _QUATERNION):
                 # The keys are for another rotation channel than the property, so convert them.
@@ -177,7 +181,7 @@ class Mixer:
             for column, index in enumerate(source.indices):
                 if index is not None and (source.path, index) in curves:
                     played[:, column] = evaluate(curves[source.path, index], frames)
-        influences = self.track_shares(blend, seconds)
+        influences = self.property_influences(blend, seconds)
         mixed = np.einsum("ta,tai->ti", influences, values)
         if blend.mode:
             mixed = blending.blend_rotations(rna.to_quaternions(blend.mode, values), influences)
@@ -189,11 +193,11 @@ class Mixer:
     def values(self, blend: PropertyBlend, seconds: Floats) -> Floats:
         """Return the values (times, floats) of a property, after its animators and its tweens."""
         values = clocks.apply_transitions(
-            partial(self._signals.values, blend.own),
-            [tween.change for tween in blend.tweens],
+            partial(self._evaluator.values, blend.scalars),
+            [tween.transition for tween in blend.tweens],
             seconds,
             partial(_slerp, blend.mode) if blend.mode else clocks.lerp,
-            partial(self._mix_inputs, blend) if blend.parts else None,
+            partial(self._mix_inputs, blend) if blend.inputs else None,
         )
         return self._checked(values, blend.objects[0], f'"{blend.label}"', seconds)
 

@@ -48,13 +48,13 @@ class Animator:
     """An `Animator` plays one action on an object, by its clock, with a priority and a weight."""
 
     obj: Object
-    number: int
+    index: int
     """This is the animator's index in its object's list of animators."""
     label: str
     action: Action
-    first: float
+    first_frame: float
     """This is the frame of the action's first key."""
-    last: float
+    last_frame: float
     """This is the frame of the action's last key."""
     priority: float
     weight: ScalarProperty
@@ -88,11 +88,11 @@ class PoseBlend:
     """
 
     obj: Object
-    parts: tuple[BlendInput, ...]
+    inputs: tuple[BlendInput, ...]
     """These are the blend's inputs: one for each animator that keys bones of the armature."""
     bones: tuple[str, ...]
     """These are the names of the bones that any input keys, in the armature's order."""
-    own: tuple[ScalarProperty, ...]
+    unkeyed: tuple[ScalarProperty, ...]
     """These are the channels of the blend's bones that no input keys, which stay the artist's.
 
     A channel that is always at its rest value is left out.
@@ -104,9 +104,9 @@ class Tween:
     """A `Tween` eases the value of a `PropertyBlend` to a goal, over a stretch of time."""
 
     obj: Object
-    number: int
+    index: int
     """This is the tween's index in its object's list of tweens."""
-    change: Transition
+    transition: Transition
 
 
 @dataclass(frozen=True)
@@ -117,11 +117,11 @@ class PropertyBlend:
     rotation is one value of three or four floats, because rotations must be mixed as quaternions.
     """
 
-    own: tuple[ScalarProperty, ...]
+    scalars: tuple[ScalarProperty, ...]
     """These are the floats that the blend changes, and whose values it starts from."""
     mode: str
     """This is the rotation mode, such as "XYZ" or "QUATERNION", or "" for a single float."""
-    parts: tuple[BlendInput, ...]
+    inputs: tuple[BlendInput, ...]
     """These are the blend's inputs: one for each animator that keys the value."""
     tweens: tuple[Tween, ...]
     label: str
@@ -130,25 +130,25 @@ class PropertyBlend:
     @property
     def owner(self) -> ID:
         """Return the data-block that has the blended property, such as a light or a material."""
-        return self.own[0].owner
+        return self.scalars[0].owner
 
     @property
     def path(self) -> str:
         """Return the data path of the blended property, from its `owner`."""
-        return self.own[0].path
+        return self.scalars[0].path
 
     @property
     def objects(self) -> list[Object]:
         """Return the object of each of the blend's animators and tweens, with repeats."""
-        return [item.animator.obj for item in self.parts] + [tween.obj for tween in self.tweens]
+        return [item.animator.obj for item in self.inputs] + [tween.obj for tween in self.tweens]
 
 
 @dataclass(frozen=True)
 class Attachment:
-    """An `Attachment` makes the object `obj` follow a bone of the armature `rig`."""
+    """An `Attachment` makes the object `obj` follow a bone of an armature."""
 
     obj: Object
-    rig: Object
+    armature: Object
     bone: str
     offset: tuple[float, ...]
     """This is the object's packed transform (10 numbers) from the bone's head, in its axes."""
@@ -169,7 +169,7 @@ class AnimatorSetup:
     @property
     def animators(self) -> list[Animator]:
         """Return each animator that is an input of some blend, once."""
-        return list(dict.fromkeys(item.animator for blend in self.blends for item in blend.parts))
+        return list(dict.fromkeys(item.animator for blend in self.blends for item in blend.inputs))
 
     @property
     def owners(self) -> list[ID]:
@@ -190,7 +190,7 @@ class AnimatorSetup:
             paths.setdefault(blend.owner, set()).add(blend.path)
         return paths
 
-    def by_uid(self) -> dict[int, list[object]]:
+    def causes_by_uid(self) -> dict[int, list[object]]:
         """Return the blends and attachments that move each data-block, by its `session_uid`.
 
         Apart from keys, these are all that the animators' motion of that data-block depends on.

@@ -23,10 +23,12 @@ def bake_animators(
     for pose_blend, (pose, _, keyed) in zip(setup.pose_blends, poses, strict=True):
         _key_bones(pose_blend, frames, pose, keyed.any(axis=0), writers[pose_blend.obj])
     for blend, columns in zip(setup.property_blends, values, strict=True):
-        if blend.mode and (blend.tweens or [part.path for part in blend.parts] != [blend.path]):
+        if blend.mode and (
+            blend.tweens or [source.path for source in blend.inputs] != [blend.path]
+        ):
             quaternions = rna.to_quaternions(blend.mode, columns)
             columns = rotation_curves(blend.mode, quaternions, columns[0])
-        indices = [number.index for number in blend.own]
+        indices = [scalar.index for scalar in blend.scalars]
         whole = np.tile(rna.numbers_at(blend.owner, blend.path), (len(frames), 1))
         whole[:, indices] = columns
         writers[blend.owner].write(*actions.split_path(blend.path), frames, whole, indices)

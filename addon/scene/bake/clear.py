@@ -20,7 +20,7 @@ def clear_bake(scene: Scene) -> list[str]:
         refuse_tweak_mode(owner)
     for obj in scene.objects:
         if not obj.library:
-            sea_modifier.release(obj, baked=True)
+            sea_modifier.remove(obj, baked=True)
     return list(dict.fromkeys(name for owner in owners for name in _clear(owner)))
 
 

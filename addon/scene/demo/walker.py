@@ -38,7 +38,7 @@ def build(scene: Scene, center: Point, frames: range) -> None:
         rotation = (0, pi / 2, 0) if name == "Shoulders" else (pi / 2, 0, 0)
         placement = {"parent": walker.name, "bone": bone, "offset": (0, along, 0)}
         placement |= {"rotationRadians": rotation, "scale": (1, 1, 1)}
-        colliders.place(empties[name], collider, placement, {walker.name: walker})
+        colliders.apply_placement(empties[name], collider, placement, {walker.name: walker})
         stored.set_collider(empties[name], collider)
     _lantern(walker)
     _walk(walker, center, frames)

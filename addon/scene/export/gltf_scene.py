@@ -82,7 +82,7 @@ class GltfScene:
             for sea in seas:
                 for modifier in sea_modifier.baked_modifiers(sea.obj):
                     changes.enter_context(restore.changed(modifier, "show_viewport", False))
-                changes.callback(sea_modifier.release, sea.obj)
+                changes.callback(sea_modifier.remove, sea.obj)
                 sea_modifier.show(sea, idle.starts[sea.obj], timeline, flat=True)
             lights = has_animated_light(scene, animators.paths())
             self.document, self.nodes = export_at_rest(scene, self._warnings, lights)

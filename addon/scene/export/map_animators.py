@@ -23,7 +23,7 @@ from ...motion.clocks import Transition
 from ...motion.key_reduction import CurveGroup, keys_within
 from ...progress import finish
 from ..animators.collect import bone_channel
-from ..animators.curves import Signals
+from ..animators.curves import PropertyEvaluator
 from ..animators.mixer import Mixer
 from ..animators.model import (
     Animator,
@@ -95,12 +95,14 @@ class AnimatorExport:
         for blend in setup.property_blends:
             for obj in dict.fromkeys(blend.objects):
                 self._blends[obj].append(blend)
-        for animator in sorted(setup.animators, key=lambda animator: animator.number):
+        for animator in sorted(setup.animators, key=lambda animator: animator.index):
             self._players[animator.obj][animator] = None
         tweens = [tween for blend in setup.property_blends for tween in blend.tweens]
-        for tween in sorted(tweens, key=lambda tween: tween.number):
+        for tween in sorted(tweens, key=lambda tween: tween.index):
             # A tween of a vector comes once for each number. Without their goals, those are equal.
-            self._players[tween.obj][replace(tween, change=replace(tween.change, to=()))] = None
+            self._players[tween.obj][
+                replace(tween, transition=replace(tween.transition, to=()))
+            ] = None
 
     def _pointer_path(self, blend: PropertyBlend, obj: Object) -> str | None:
         """Return the JSON pointer of what a blend animates in the GLB, or None for nothing."""
@@ -128,8 +130,8 @@ class AnimatorExport:
     def signature(self, obj: Object) -> str:
         """Return a text that is equal for objects whose animators and tweens can share clips."""
         animators = [item for item in self._players.get(obj, ()) if isinstance(item, Animator)]
-        clips = [(animator.number, animator.label, animator.action.name) for animator in animators]
-        goals = [(b.label, [t.change.to for t in b.tweens]) for b in self._blends.get(obj, ())]
+        clips = [(animator.index, animator.label, animator.action.name) for animator in animators]
+        goals = [(b.label, [t.transition.to for t in b.tweens]) for b in self._blends.get(obj, ())]
         return repr((clips, goals)) if obj in self._players else ""
 
     def _blends_of(self, player: Animator | Tween) -> list[PropertyBlend]:
@@ -139,13 +141,13 @@ class AnimatorExport:
         """
         blends = []
         for blend in self._blends.get(player.obj, ()):
-            parts = tuple(part for part in blend.parts if part.animator == player)
+            inputs = tuple(source for source in blend.inputs if source.animator == player)
             tweens = tuple(
-                replace(tween, change=replace(tween.change, start=-1, duration=0))
+                replace(tween, transition=replace(tween.transition, start=-1, duration=0))
                 for tween in (blend.tweens if isinstance(player, Tween) else ())
-                if (tween.obj, tween.number) == (player.obj, player.number)
+                if (tween.obj, tween.index) == (player.obj, player.index)
             )
-            blends += [replace(blend, parts=parts, tweens=tweens)] if parts or tweens else []
+            blends += [replace(blend, inputs=inputs, tweens=tweens)] if inputs or tweens else []
         return blends
 
     def _solo_setup(self, player: Animator | Tween) -> AnimatorSetup:
@@ -159,12 +161,12 @@ class AnimatorExport:
         solo = replace(player, weight=replace(player.weight, constant=100), fades=(), clock=clock)
 
         def with_solo(blend: _Blend) -> _Blend:
-            parts = (part for part in blend.parts if part.animator == player)
-            return replace(blend, parts=tuple(replace(part, animator=solo) for part in parts))
+            inputs = (source for source in blend.inputs if source.animator == player)
+            return replace(blend, inputs=tuple(replace(source, animator=solo) for source in inputs))
 
         poses = [with_solo(pose)] if (pose := self._pose_blends.get(player.obj)) else []
         blends = [with_solo(blend) for blend in self._blends_of(player)]
-        return AnimatorSetup([pose for pose in poses if pose.parts], blends)
+        return AnimatorSetup([pose for pose in poses if pose.inputs], blends)
 
     def _clip_job(self, player: Animator | Tween) -> ClipJob:
         """Return the job that samples a tween on one frame, or an animator's whole action."""
@@ -173,7 +175,7 @@ class AnimatorExport:
             return ClipJob("", None, timeline, timeline.frames())
         timeline = replace(timeline, end=timeline.start + self._mixer.length(player) * timeline.fps)
         keys = np.concatenate([slotted.key_frames() for slotted in actions.slots_of(player.action)])
-        keys = timeline.start + (keys - player.first) / timeline.remap
+        keys = timeline.start + (keys - player.first_frame) / timeline.remap
         keys = keys[(keys > timeline.start) & (keys < timeline.end)]
         return ClipJob("", None, timeline, merged(_subdivided(timeline.frames()), keys))
 
@@ -202,7 +204,7 @@ class AnimatorExport:
     def _players_by_key(self, objects: Sequence[Object]) -> dict[Hashable, Animator | Tween]:
         """Return the players on a prop's objects, by keys that are equal in copies of the prop."""
         return {
-            (index, type(player), player.number): player
+            (index, type(player), player.index): player
             for index, obj in enumerate(objects)
             for player in self._players.get(obj, ())
         }
@@ -227,10 +229,10 @@ class AnimatorExport:
         """
         if setting.constant is not None:
             return {key: setting.constant}
-        signals = Signals(self._scene, self._timeline)
-        times = _subdivided(signals.breaks(setting, np.array([0, self._timeline.length])))
+        evaluator = PropertyEvaluator(self._scene, self._timeline)
+        times = _subdivided(evaluator.breaks(setting, np.array([0, self._timeline.length])))
         times = np.union1d(times, times[1:] - SAME_FRAME / 10)  # This keeps the edge of a step.
-        values = signals.values([setting], times)[:, 0]
+        values = evaluator.values([setting], times)[:, 0]
         curve = CurveGroup(np.zeros(1, int), slice(0, 1), values[:, None, None])
         is_kept = keys_within(times, curve, np.array(_KEY_TOLERANCE))[:, 0]
         points = np.column_stack([times, values])[is_kept].round(6).tolist()
@@ -255,7 +257,7 @@ class AnimatorExport:
         pointer, goal = channel.pointer, channel.values[0]
         if (morph := _morph_index(self._blends_of(tween)[0])) is not None:
             pointer, goal = f"{pointer}/{morph}", goal[[morph]]
-        return {"pointer": pointer, "to": goal.round(6).tolist()} | _timing(tween.change)
+        return {"pointer": pointer, "to": goal.round(6).tolist()} | _timing(tween.transition)
 
     def entries(self, objects: Sequence[Object], clips: AnimatorClips) -> Json:
         """Return the "animators" and "tweens" of a prop's map entry, given its model's clips."""

@@ -110,10 +110,10 @@ class MapExport:
         """Return the "attachment" of a prop's entry, if any, which names another prop's joint."""
         if (attachment := self._layout.attachments.get(prop.obj)) is None:
             return {}
-        parent = next((obj for obj in lineage(attachment.rig) if obj in self._ids), None)
-        joint = self._nodes.bones.get(attachment.rig, {}).get(attachment.bone)
+        parent = next((obj for obj in lineage(attachment.armature) if obj in self._ids), None)
+        joint = self._nodes.bones.get(attachment.armature, {}).get(attachment.bone)
         if parent is None or joint is None or self._ids[parent] not in self._models:
-            text = f'"{attachment.rig.name}" is in no model, so it is not attached in the map'
+            text = f'"{attachment.armature.name}" is in no model, so it is not attached in the map'
             self._layout.warn(prop.obj, text)
             return {}
         matrix = matrices_of(np.array(attachment.offset)) @ axes.TO_GLTF.T

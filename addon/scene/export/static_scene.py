@@ -144,7 +144,7 @@ def _keep_parent_inverse(document: Document, nodes: NodeMap, obj: Object, parent
 def parent_to_joints(gltf: Json, nodes: NodeMap, attachments: list[Attachment]) -> None:
     """Make each attached object's node a child of its joint, so that it follows any pose."""
     for attachment in attachments:
-        obj, armature, bone = attachment.obj, attachment.rig, attachment.bone
+        obj, armature, bone = attachment.obj, attachment.armature, attachment.bone
         index, joint = nodes.objects.get(obj), nodes.bones.get(armature, {}).get(bone)
         if index is None or joint is None:
             continue

@@ -130,7 +130,7 @@ class IdleSettings:
 
     def _read_motion(self, obj: Object) -> Values | None:
         collection = stored.instanced_by(obj)
-        source = obj if obj.swaykit_idle else collection and self._roots[collection]
+        source = obj if obj.swaykit_idle else self._roots[collection] if collection else None
         if source is None or (source == obj and obj in self.templates):
             return None
         if (holder := idle_settings_owner(source, self._scene)) is None:
@@ -139,7 +139,7 @@ class IdleSettings:
         elif holder in self._checked:
             values, faults = self._checked[holder]
         else:
-            values = stored.motion_in(holder)
+            values = stored.idle_settings_on(holder)
             _, faults = self._checked[holder] = values, faults_in(values, IDLE)
         if faults:
             self.motion_faults[obj] += [Problem(obj.name, None, t, fix="values") for t in faults]

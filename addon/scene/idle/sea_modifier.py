@@ -46,7 +46,7 @@ def baked_modifiers(obj: Object) -> list[NodesModifier]:
     return [item for item in _wave_modifiers(obj) if item.node_group and _BAKED in item.node_group]
 
 
-def release(obj: Object, *, baked: bool = False) -> None:
+def remove(obj: Object, *, baked: bool = False) -> None:
     """Remove the preview's wave modifier from an object, or with `baked` the baked one."""
     for modifier in baked_modifiers(obj) if baked else filter(_is_preview, _wave_modifiers(obj)):
         group = modifier.node_group
@@ -127,7 +127,7 @@ def show(sea: Sea, world: Floats, timeline: Timeline, *, flat: bool = False) -> 
     `world` is the sea's world matrix (4, 4). With `flat` the modifier only subdivides the mesh, and
     is added to a baked sea too.
     """
-    release(sea.obj)
+    remove(sea.obj)
     if sea.waves and can_show(sea.obj) and (flat or not baked_modifiers(sea.obj)):
         temp_data.marked(_add_modifier(sea, Waves(() if flat else sea.waves), world, timeline))
 
@@ -138,8 +138,8 @@ def bake(seas: Sequence[Sea], worlds: Mapping[Object, Floats], timeline: Timelin
     `worlds` has the world matrix (4, 4) of each sea's object.
     """
     for sea in filter(lambda sea: can_show(sea.obj), seas):
-        release(sea.obj)
-        release(sea.obj, baked=True)
+        remove(sea.obj)
+        remove(sea.obj, baked=True)
         if sea.waves:
             group = _add_modifier(sea, Waves(sea.waves), worlds[sea.obj], timeline)
             group.name, group[_BAKED] = f"{sea.obj.name}.baked", True

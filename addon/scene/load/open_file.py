@@ -16,7 +16,7 @@ from ..blender import actions, data_paths, restore, scenes
 SUFFIXES = (".blend", ".glb", ".gltf", ".vrm", ".fbx")
 
 
-def start_empty() -> Scene:
+def new_empty_file() -> Scene:
     """Start a new file and return its empty scene. The preferences and add-ons stay as they are."""
     bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
     return bpy.context.scene
@@ -107,7 +107,7 @@ def open_input(path: Path, *, allow_scripts: bool = False) -> Scene:
         if suffix == ".blend":
             bpy.ops.wm.open_mainfile(filepath=filepath, load_ui=False, use_scripts=allow_scripts)
             return bpy.context.scene
-        scene = start_empty()
+        scene = new_empty_file()
         if suffix == ".fbx":
             size_limits.MODEL_BYTES.check(path.stat().st_size, path)
             bpy.ops.import_scene.fbx(filepath=filepath)

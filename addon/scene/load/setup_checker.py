@@ -11,7 +11,7 @@ from ...formats import size_limits
 from ...formats.setup_file import ObjectSetup, Setup
 from ...formats.validation import Checker, JsonPath
 from ...motion.settings import Values
-from ..animators.collect import attachment_faults, takes_for
+from ..animators.collect import attachment_faults, slots_for
 from ..blender import data_paths
 from ..clips import clip_library
 from ..idle.collect import instanced_root, list_floats
@@ -126,7 +126,7 @@ class SetupChecker(Checker):
                 self._refuse_unknown((*at, "action"), "action", name, bpy.data.actions.keys())
             elif target or not path:
                 with self._errors_as_faults((*at, "action")):
-                    takes_for(obj, action, target, animator["slot"])
+                    slots_for(obj, action, target, animator["slot"])
             if isinstance(clock, str) and clock not in self._clocks:
                 self._refuse_unknown((*at, "clock"), "shared clock", clock, self._clocks)
         for index, tween in enumerate(entry.tweens):
@@ -151,7 +151,7 @@ class SetupChecker(Checker):
         parent, bone = placement["parent"], placement["bone"]
         if not 0 < len(name.encode(errors="replace")) <= _LONGEST_NAME or not name.isprintable():
             self.refuse(where, f"a new name must be text of 1 to {_LONGEST_NAME} bytes")
-        elif colliders.is_taken(name):
+        elif colliders.is_name_taken(name):
             self.refuse(where, "an object outside this scene has this name")
         if parent is not None and parent not in self.objects:
             self._refuse_unknown((*where, "collider", "parent"), "object", parent, self.objects)
@@ -182,4 +182,4 @@ class SetupChecker(Checker):
                     (*where, "colliders"), "object", name, [*self.objects, *self.new_colliders]
                 )
             elif isinstance(target, str) and not self._will_be_collider(name):
-                self.refuse((*where, "colliders"), colliders.not_one(name))
+                self.refuse((*where, "colliders"), colliders.not_a_collider(name))

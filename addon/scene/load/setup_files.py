@@ -12,7 +12,7 @@ from ..stored import settings as stored
 from .setup_checker import SetupChecker
 
 
-def collect(scene: Scene) -> Setup:
+def setup_of(scene: Scene) -> Setup:
     """Return all of a scene's settings as a `Setup`, without those of linked objects."""
     objects = {
         obj.name: ObjectSetup(
@@ -38,7 +38,7 @@ def collect(scene: Scene) -> Setup:
 
 def save(scene: Scene, path: Path) -> Setup:
     """Write a scene's setup file and return the setup. Refuse settings that would not load."""
-    setup = collect(scene)
+    setup = setup_of(scene)
     checker = SetupChecker(scene, setup, f"{path}: not saved: ")
     setup_file.parse(setup_file.to_json(setup), checker)
     checker.check_names()
@@ -65,7 +65,7 @@ def apply(scene: Scene, setup: Setup, path: Path) -> Setup:
     for name, obj in created.items():
         entry = setup.objects[name]
         assert entry.collider and entry.placement
-        colliders.place(obj, entry.collider, entry.placement, objects)
+        colliders.apply_placement(obj, entry.collider, entry.placement, objects)
     for name, values in setup.motions.items():
         stored.set_shared_motion(scene, name, values)
     for name, values in setup.clips.items():

@@ -29,10 +29,10 @@ def remove_from(objects: Iterable[Object], keep: "MotionStack | None" = None) ->
     seas = {sea.obj for sea in keep.idle.setup.seas} if keep else ()
     for obj in objects:
         if obj.modifiers and obj not in seas:
-            sea_modifier.release(obj)
+            sea_modifier.remove(obj)
         for owner in helper_rig.constrained_in(obj):
             helper_rig.remove_constraints(owner, used)
-    drivers.release_all(keep.animators.driven if keep else ())
+    drivers.remove_all(keep.animators.driven if keep else ())
 
 
 class MotionStack:

@@ -219,7 +219,7 @@ class PreviewController:
         """Leave in the file only the artist's data and Swaykit's settings."""
         self.take_off()
         for scene in bpy.data.scenes:
-            stored.tidy(scene)
+            stored.remove_if_default(scene)
 
     def before_load(self) -> None:
         progress.stop_all()

@@ -135,7 +135,7 @@ class ScenePreview:
         """Return an empty cache for each rig, which knows all that the rig's swing depends on."""
         evaluator, rigs = self.stack.idle.evaluator, self.motion.rigs
         idle = evaluator.causes_by_uid() if evaluator and rigs else {}
-        blends = self.motion.animators.by_uid()
+        blends = self.motion.animators.causes_by_uid()
         inputs = [self._inputs.watch(rig.inputs) for rig in rigs]
         causes = [{uid: (idle.get(uid), blends.get(uid)) for uid in uids} for uids in inputs]
         return list(map(RigCache, rigs, causes))

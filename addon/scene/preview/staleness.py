@@ -49,7 +49,7 @@ def _signature(scene: Scene, bases: Iterable[Object]) -> SceneSignature:
     special = winds_in(scene), scenes.excluded_objects(scene)
     return SceneSignature(
         timeline=timeline_of(scene),
-        preview_is_on=stored.previews(scene),
+        preview_is_on=stored.is_preview_on(scene),
         reduced_motion=stored.scene_settings(scene)["reducedMotion"],
         shared_settings=(stored.shared_motions(scene), animator_settings.shared_clocks(scene)),
         collections=[(rna.session_uids(scene.objects).tobytes(), []), *members],

@@ -29,7 +29,7 @@ class UsageWatch:
 
     def sees_use(self, scene: Scene, depsgraph: Depsgraph | None) -> bool:
         """Tell whether the scene has come to use Swaykit. Call it before each evaluation."""
-        if not stored.is_untouched(scene):
+        if not stored.lacks_settings(scene):
             return True
         edits = self._watcher.pending(depsgraph, {}) if depsgraph else Edits(unknown=True)
         edited = [obj for name in edits.objects if (obj := bpy.data.objects.get(name))]

@@ -41,7 +41,7 @@ def _inputs(block: ID) -> Iterator[object]:
     """Yield what one data-block depends on directly, among other values that are no data-blocks."""
     if isinstance(block, Object):
         yield from (block.parent, block.data, stored.base_of(block))
-        yield animator_settings.holder_of(block)
+        yield animator_settings.attach_parent_of(block)
         for animator in items_of(block, animator_settings.LIST):
             yield animator_settings.action_of(animator)
             for scene in block.users_scene if animator.shared_clock else ():

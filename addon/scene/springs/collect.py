@@ -25,7 +25,7 @@ _ColliderUse = tuple[Object, float]
 
 def _parent(item: ObjectOrBone) -> ObjectOrBone | None:
     """Return what an object or a bone moves with. A working attachment counts as a parent."""
-    if not item.bone and (armature := animator_settings.holder_of(item.obj)):
+    if not item.bone and (armature := animator_settings.attach_parent_of(item.obj)):
         values = animator_settings.attachment_of(item.obj)
         if values and not bone_faults(item.obj, armature, values):
             return ObjectOrBone(armature, item.obj.swaykit_attach_bone)
@@ -170,7 +170,7 @@ class RigBuilder:
             elif obj and (entry.radius or obj in self.colliders):
                 uses.append((obj, entry.radius))
             elif obj and not obj.swaykit_collider:
-                self._report(item, f"colliders: {colliders.not_one(name)}", "colliders")
+                self._report(item, f"colliders: {colliders.not_a_collider(name)}", "colliders")
         if settings["collideWorld"] or settings["collideEntities"]:
             above = _objects_above(item.obj)
             wearer = _wearer(above)

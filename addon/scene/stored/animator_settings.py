@@ -78,7 +78,7 @@ def shared_clocks(scene: Scene) -> dict[str, Values]:
     return {clock.name: CLOCKS.read(clock) for clock in clocks_in(scene)}
 
 
-def holder_of(obj: Object) -> Object | None:
+def attach_parent_of(obj: Object) -> Object | None:
     """Return the armature that an object is attached to, if any."""
     return obj.swaykit_attach_parent if obj.swaykit_attach else None
 
@@ -90,7 +90,9 @@ def attachment_of(obj: Object) -> Values | None:
     """
     if not obj.swaykit_attach:
         return None
-    parent = armature.name if (armature := holder_of(obj)) else obj.swaykit_attach_last_parent
+    parent = (
+        armature.name if (armature := attach_parent_of(obj)) else obj.swaykit_attach_last_parent
+    )
     return {"parent": parent, "bone": obj.swaykit_attach_bone} | ATTACHMENTS.read(obj)
 
 
@@ -173,8 +175,8 @@ def set_shared_clock(scene: Scene, name: str, values: Values) -> None:
     CLOCKS.write(named_item(scene.swaykit.clocks, name), _subset(values, CLOCK))
 
 
-def set_attachment(obj: Object, rig: Object | None, values: Values | None) -> None:
-    """Attach an object to a bone of the armature `rig`, or detach it if `values` is None.
+def set_attachment(obj: Object, armature: Object | None, values: Values | None) -> None:
+    """Attach an object to a bone of the armature `armature`, or detach it if `values` is None.
 
     `values` has the name of the "bone", and the object's placement relative to that bone.
     """
@@ -184,7 +186,7 @@ def set_attachment(obj: Object, rig: Object | None, values: Values | None) -> No
             unset(obj, f"swaykit_attach_{name}")
     else:
         ATTACHMENTS.write(obj, _subset(values, PLACEMENT))
-        obj.swaykit_attach_parent = rig
+        obj.swaykit_attach_parent = armature
         obj.swaykit_attach_bone = values["bone"]
     obj.update_tag(refresh={"OBJECT"})
 

@@ -23,12 +23,12 @@ def has_faces(obj: Object | None) -> bool:
     return obj is not None and obj.type in ("MESH", "CURVE", "SURFACE", "FONT", "META")
 
 
-def not_one(name: str) -> str:
+def not_a_collider(name: str) -> str:
     """Return the fault of a spring whose list of colliders names an object that is no collider."""
     return f'"{name}" is not a collider; make it one, or give it a radius here'
 
 
-def is_taken(name: str) -> bool:
+def is_name_taken(name: str) -> bool:
     """Tell whether a local object has this name, so that a new collider cannot have it."""
     return any(obj.name == name and not obj.library for obj in bpy.data.objects)
 
@@ -48,7 +48,7 @@ def add_child(parent: Object, collider: Values, **placement: object) -> Object:
     """
     obj = create(parent.users_collection[0], f"{parent.name} Collider")
     placement = {"parent": "", "bone": None} | defaults(PLACEMENT) | placement
-    place(obj, collider, placement, {"": parent})
+    apply_placement(obj, collider, placement, {"": parent})
     stored.set_collider(obj, collider)
     return obj
 
@@ -59,7 +59,9 @@ def _tail_to_head(armature: Object, name: str) -> Matrix:
     return Matrix.Translation((0, -bone.length if bone else 0, 0))
 
 
-def place(obj: Object, collider: Values, placement: Values, objects: dict[str, Object]) -> None:
+def apply_placement(
+    obj: Object, collider: Values, placement: Values, objects: dict[str, Object]
+) -> None:
     """Parent and position a collider's empty, and make it look like the collider's shape.
 
     `placement` names the "parent", which is looked up in `objects`, and its "bone" or None. It also
@@ -76,7 +78,7 @@ def place(obj: Object, collider: Values, placement: Values, objects: dict[str, O
 
 
 def placement_of(obj: Object) -> Values | None:
-    """Return the placement from which `place` can rebuild a collider, if that is an empty."""
+    """Return the placement that `apply_placement` takes, for a collider that is an empty."""
     if not obj.swaykit_collider or obj.type != "EMPTY":
         return None
     parent, bone = obj.parent, None
@@ -91,7 +93,7 @@ def placement_of(obj: Object) -> Values | None:
     }
 
 
-def fitted(obj: Object) -> Values:
+def settings_to_match(obj: Object) -> Values:
     """Return the collider settings that best match how an object is drawn in the viewport."""
     if has_faces(obj):
         return collider_defaults("mesh")

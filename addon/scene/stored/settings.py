@@ -52,7 +52,7 @@ def objects_of(scene: Scene) -> list[Object]:
     return sorted({*scene.objects, *instanced}, key=lambda obj: obj.name_full)
 
 
-def motion_in(holder: Object | PropertyGroup) -> Values:
+def idle_settings_on(holder: Object | PropertyGroup) -> Values:
     """Return the idle settings that are stored on an object or on a shared motion.
 
     The result has only the settings that its kind of idle motion, float or sway, uses.
@@ -62,13 +62,13 @@ def motion_in(holder: Object | PropertyGroup) -> Values:
 
 def idle_settings(obj: Object) -> Values | str | None:
     """Return an object's idle settings, the name of its shared motion, or None for neither."""
-    return obj.swaykit_idle_shared or motion_in(obj) if obj.swaykit_idle else None
+    return obj.swaykit_idle_shared or idle_settings_on(obj) if obj.swaykit_idle else None
 
 
 def shared_motions(scene: Scene) -> dict[str, Values]:
     """Return the settings of each idle motion that a scene's objects can share, by its name."""
-    motions = () if is_untouched(scene) else scene.swaykit.motions
-    return {motion.name: motion_in(motion) for motion in motions}
+    motions = () if lacks_settings(scene) else scene.swaykit.motions
+    return {motion.name: idle_settings_on(motion) for motion in motions}
 
 
 def waves_of(obj: Object) -> tuple[Values, ...] | None:
@@ -98,7 +98,7 @@ def collider_settings(obj: Object) -> Values | None:
     return COLLIDERS.read(obj, collider_defaults(obj.swaykit_collider_shape))
 
 
-def is_untouched(scene: Scene) -> bool:
+def lacks_settings(scene: Scene) -> bool:
     """Tell whether a scene has no `swaykit` settings stored in it.
 
     Call this before reading `scene.swaykit`, as merely reading it makes Blender store it.
@@ -106,14 +106,14 @@ def is_untouched(scene: Scene) -> bool:
     return not scene.is_property_set("swaykit", ghost=False)
 
 
-def previews(scene: Scene) -> bool:
+def is_preview_on(scene: Scene) -> bool:
     """Tell whether a scene has Live Preview switched on, as it is by default."""
-    return is_untouched(scene) or scene.swaykit.preview
+    return lacks_settings(scene) or scene.swaykit.preview
 
 
 def clip_settings(scene: Scene) -> dict[str, Values]:
     """Return the settings that a scene stores for its clips, by the name of each clip."""
-    clips = () if is_untouched(scene) else scene.swaykit.clips
+    clips = () if lacks_settings(scene) else scene.swaykit.clips
     return {clip.name: CLIPS.read(clip) for clip in clips}
 
 
@@ -122,12 +122,12 @@ def set_clip(scene: Scene, name: str, values: Values) -> None:
     CLIPS.write(animator_settings.named_item(scene.swaykit.clips, name), values)
 
 
-def played_clip(scene: Scene) -> tuple[Values, float, float] | None:
+def previewed_clip(scene: Scene) -> tuple[Values, float, float] | None:
     """Return the settings and exact first and last frame of the clip being previewed, if any.
 
     A clip counts as previewed from Preview Clip until the artist changes the action or frame range.
     """
-    clip = None if is_untouched(scene) else scene.swaykit.clips.get(scene.swaykit.playing)
+    clip = None if lacks_settings(scene) else scene.swaykit.clips.get(scene.swaykit.playing)
     if clip is None:
         return None
     start, end = scene.swaykit.playing_range
@@ -140,27 +140,29 @@ def played_clip(scene: Scene) -> tuple[Values, float, float] | None:
 
 def spawnite_folder(scene: Scene) -> str:
     """Return the folder of the Spawnite game that an export writes props into, or "" for none."""
-    return "" if is_untouched(scene) else scene.swaykit.spawnite_folder
+    return "" if lacks_settings(scene) else scene.swaykit.spawnite_folder
 
 
 def scene_settings(scene: Scene) -> Values:
     """Return the settings of a whole scene. "loop" is None if the artist has never set it."""
-    if is_untouched(scene):
+    if lacks_settings(scene):
         return setup_file.scene_defaults()
     frames = tuple(sorted({item.frame for item in scene.swaykit.reset_frames}))
     loop = scene.swaykit.loop if scene.swaykit.is_property_set("loop") else None
     return SCENES.read(scene.swaykit) | {"resetFrames": frames, "loop": loop}
 
 
-def tidy(scene: Scene) -> None:
+def remove_if_default(scene: Scene) -> None:
     """Remove `scene.swaykit` if it holds only defaults, as it does after a panel has drawn it."""
     readers = (shared_motions, clip_settings, spawnite_folder, animator_settings.clocks_in)
-    is_empty = not scene.library and previews(scene) and not any(read(scene) for read in readers)
+    is_empty = (
+        not scene.library and is_preview_on(scene) and not any(read(scene) for read in readers)
+    )
     if is_empty and scene_settings(scene) == setup_file.scene_defaults():
         unset(scene, "swaykit")
 
 
-def touched(obj: Object) -> None:
+def mark_changed(obj: Object) -> None:
     """Finish an edit of an object's settings: record their version, and notify the preview."""
     if has_settings(obj):
         obj.swaykit_version = VERSION
@@ -177,7 +179,7 @@ def write_each(group: SettingGroup, settings: Mapping[Object | PoseBone, Values 
         else:
             group.write(owner, values)
     for obj in {owner.id_data for owner in settings}:
-        touched(obj)
+        mark_changed(obj)
 
 
 def add_springs(bones: Iterable[Object | PoseBone]) -> None:
@@ -204,7 +206,7 @@ def remove_entry(owner: Object | PoseBone, key: str, index: int) -> None:
         except TypeError as error:
             text = f"{key}: an override cannot remove the library's entry; clear its name"
             raise SwaykitError(str(Problem(owner.id_data.name, None, text))) from error
-    touched(owner.id_data)
+    mark_changed(owner.id_data)
 
 
 def set_idle(obj: Object, values: Values | str | None) -> None:
@@ -234,7 +236,7 @@ def set_sea(obj: Object, waves: Sequence[Values] | None) -> None:
         resized(obj.swaykit_waves, len(waves))
         for index, item in enumerate(obj.swaykit_waves):
             WAVES.write(item, waves[index] if index < len(waves) else {"amplitude": 0})
-    touched(obj)
+    mark_changed(obj)
 
 
 def set_base(obj: Object, base: Object | None) -> None:
@@ -244,7 +246,7 @@ def set_base(obj: Object, base: Object | None) -> None:
         unset(obj, "swaykit_base_name")
     else:
         obj.swaykit_base = base
-    touched(obj)
+    mark_changed(obj)
 
 
 def set_prop(obj: Object, values: Values | None) -> None:

@@ -84,7 +84,7 @@ def timeline_of(scene: Scene) -> Timeline:
     values = stored.scene_settings(scene)
     start: float = scene.frame_start
     end: float = scene.frame_end
-    if played := stored.played_clip(scene):
+    if played := stored.previewed_clip(scene):
         clip, start, end = played
         values |= {"velocity": clip["velocity"], "resetFrames": ()}
         values |= {} if clip["loop"] == "auto" else {"loop": clip["loop"] == "on"}

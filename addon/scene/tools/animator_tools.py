@@ -48,16 +48,16 @@ def add_animator(obj: Object, path: str = "") -> None:
         item.action = slotted.action
         item.slot = actions.slot_name(slotted)[2:] if actions.slots_of(slotted.action)[1:] else ""
     obj.swaykit_animator_index = len(obj.swaykit_animators) - 1
-    stored.touched(obj)
+    stored.mark_changed(obj)
 
 
 def add_tween(scene: Scene, obj: Object, path: str) -> None:
     """Add a tween of a property that starts at the current frame, with its value as the goal."""
     target = _resolve(obj, path)
-    goal = [drivers.own_value(target.owner, target.path, index) for index in target.indices]
+    goal = [drivers.artists_value(target.owner, target.path, index) for index in target.indices]
     values = {"property": path, "startSeconds": _current_seconds(scene), "to": goal}
     animator_settings.write_tween(add_item(obj.swaykit_tweens), values)
-    stored.touched(obj)
+    stored.mark_changed(obj)
 
 
 def add_fade(
@@ -69,7 +69,7 @@ def add_fade(
     """Make the animator `item` fade to `weight`, over `seconds` from the current frame."""
     values = {"startSeconds": _current_seconds(scene), "durationSeconds": seconds, "weight": weight}
     FADES.write(add_item(item.fades), values)
-    stored.touched(item.id_data)
+    stored.mark_changed(item.id_data)
 
 
 def crossfade(scene: Scene, obj: Object, start: int, end: int, seconds: float) -> None:
@@ -109,16 +109,16 @@ def remove_clock(scene: Scene, index: int) -> None:
     animator_settings.remove_item(scene.swaykit, "clocks", index)
 
 
-def attach(obj: Object, rig: Object, bone: str, depsgraph: Depsgraph) -> None:
-    """Attach an object to a bone of the armature `rig`, so that it stays where it is shown."""
-    if faults := bone_faults(obj, rig, {"parent": rig.name, "bone": bone}):
+def attach(obj: Object, armature: Object, bone: str, depsgraph: Depsgraph) -> None:
+    """Attach an object to a bone of the armature `armature`, so that it stays where it is shown."""
+    if faults := bone_faults(obj, armature, {"parent": armature.name, "bone": bone}):
         raise SwaykitError(str(Problem(obj.name, None, f"attachment: {faults[0]}")))
-    evaluated = rig.evaluated_get(depsgraph)
+    evaluated = armature.evaluated_get(depsgraph)
     to_bone = (evaluated.matrix_world @ evaluated.pose.bones[bone].matrix).inverted_safe()
     location, rotation, scale = (to_bone @ obj.evaluated_get(depsgraph).matrix_world).decompose()
     is_keyed = "scale" in actions.animated_paths(obj)
     object_scale = [1 if is_keyed else factor or 1 for factor in obj.scale]
     vectors = (location[:], rotation.to_euler()[:], tuple(np.divide(scale, object_scale).tolist()))
     placement = dict(zip(PLACEMENT, vectors, strict=True))
-    animator_settings.set_attachment(obj, rig, {"bone": bone} | placement)
-    stored.touched(obj)
+    animator_settings.set_attachment(obj, armature, {"bone": bone} | placement)
+    stored.mark_changed(obj)

@@ -76,7 +76,7 @@ def apply_preset(owners: Iterable[Object | PoseBone], preset: SpringPreset) -> N
     _write(settings)
 
 
-def below(bones: Iterable[PoseBone]) -> list[PoseBone]:
+def with_descendants(bones: Iterable[PoseBone]) -> list[PoseBone]:
     """Return these bones and all their descendants, each once."""
     return list(dict.fromkeys(item for bone in bones for item in (bone, *bone.children_recursive)))
 
@@ -88,7 +88,7 @@ def fall_off(owners: Iterable[Object | PoseBone], key: str, root: float, tip: fl
     _write({owner: {key: float(np.interp(fractions[owner], (0, 1), ends))} for owner in fractions})
 
 
-def copied(owner: Object | PoseBone) -> Values:
+def copy_settings(owner: Object | PoseBone) -> Values:
     """Return a spring's settings for `paste`: with its colliders, but without its links."""
     return {key: value for key, value in SPRINGS.read(owner).items() if key != "links"}
 

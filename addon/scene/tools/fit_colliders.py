@@ -56,27 +56,31 @@ def _fit_capsule(bone: Bone, vertices: list[Floats]) -> tuple[Floats, Floats, fl
     return middle + axis * (along.min() + along.max()) / 2, euler, radius, length
 
 
-def fit(scene: Scene, rig: Object, names: Sequence[str]) -> tuple[list[Object], list[str]]:
-    """Fit a capsule to each named bone of the armature `rig`, for all its springs to collide with.
+def fit(scene: Scene, armature: Object, names: Sequence[str]) -> tuple[list[Object], list[str]]:
+    """Fit a capsule to each named bone of an armature, for all its springs to collide with.
 
     The result is the capsules, and the names of the bones that have too few vertices to get one.
     A bone that has a capsule from an earlier fit keeps that object.
     """
-    vertices, capsules = _vertices_by_bone(rig, scene), []
-    empties = [obj for obj in scene.objects if obj.parent == rig and obj.type == "EMPTY"]
+    vertices, capsules = _vertices_by_bone(armature, scene), []
+    empties = [obj for obj in scene.objects if obj.parent == armature and obj.type == "EMPTY"]
     fitted = [obj for obj in empties if obj.swaykit_collider and obj.name.startswith("Collider ")]
     earlier = {obj.parent_bone: obj for obj in fitted}
     for name in (name for name in names if len(vertices[name]) > 3):
-        center, euler, radius, length = _fit_capsule(armature_data(rig).bones[name], vertices[name])
-        obj = earlier.get(name) or colliders.create(rig.users_collection[0], f"Collider {name}")
+        center, euler, radius, length = _fit_capsule(
+            armature_data(armature).bones[name], vertices[name]
+        )
+        obj = earlier.get(name) or colliders.create(
+            armature.users_collection[0], f"Collider {name}"
+        )
         values = collider_defaults("capsule") | {"radius": radius, "length": length}
         placement = {"parent": "", "bone": name, "offset": center, "rotationRadians": euler}
-        colliders.place(obj, values, defaults(PLACEMENT) | placement, {"": rig})
+        colliders.apply_placement(obj, values, defaults(PLACEMENT) | placement, {"": armature})
         stored.set_collider(obj, values)
         capsules.append(obj)
-    for spring in stored.spring_bones(rig):
+    for spring in stored.spring_bones(armature):
         listed = SPRINGS.read(spring, ["colliders"])["colliders"]
         added = [obj.name for obj in capsules if obj.name not in listed]
         SPRINGS.write(spring, {"colliders": (*listed, *added)})
-    stored.touched(rig)
+    stored.mark_changed(armature)
     return capsules, [name for name in names if len(vertices[name]) <= 3]

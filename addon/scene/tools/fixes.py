@@ -32,7 +32,7 @@ def _make_colliders(_scene: Scene, owner: Object | PoseBone) -> None:
     for item in items_of(owner, "swaykit_colliders"):
         obj = references.collider_object(item)
         if obj and not (item.radius or obj.swaykit_collider or obj.library):
-            stored.set_collider(obj, colliders.fitted(obj))
+            stored.set_collider(obj, colliders.settings_to_match(obj))
 
 
 def _reset_invalid(group: SettingGroup, owner: bpy_struct) -> None:
@@ -77,4 +77,4 @@ def fix(scene: Scene, problem: Problem) -> None:
     if owner is None or owner.id_data.library:
         raise SwaykitError(f'"{problem.object}" is gone, or is linked from a library')
     FIXES[problem.fix][1](scene, owner)
-    stored.touched(owner.id_data)
+    stored.mark_changed(owner.id_data)

@@ -50,7 +50,7 @@ def unshare(scene: Scene, objects: Iterable[Object]) -> None:
     motions = stored.shared_motions(scene)
     for obj in objects:
         if isinstance(name := stored.idle_settings(obj), str) and not obj.library:
-            stored.set_idle(obj, motions.get(name) or stored.motion_in(obj))
+            stored.set_idle(obj, motions.get(name) or stored.idle_settings_on(obj))
 
 
 def remove_motion(scene: Scene, name: str) -> None:

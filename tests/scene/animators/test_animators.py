@@ -18,7 +18,7 @@ SECONDS = (FRAMES - 1) / 24
 
 
 def weights(scene, rig):
-    return CONTROLLER.current(scene).stack.animators.weight_ranges(rig)
+    return CONTROLLER.current(scene).stack.animators.influence_ranges(rig)
 
 
 def head(bone):

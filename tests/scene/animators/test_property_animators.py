@@ -302,7 +302,7 @@ def test_an_imported_map_blends_as_the_original_did(scene, tmp_path):
     _, sword = blended_prop(scene)
     shown = play(sword, FRAMES, maps.shown_vertices)
     layout = maps.export(tmp_path / "first")
-    open_file.start_empty().frame_end = 60
+    open_file.new_empty_file().frame_end = 60
     bpy.ops.swaykit.import_map(filepath=str(tmp_path / "first/untitled.map.json"))
     again = play(bpy.data.objects["sword"], FRAMES, maps.shown_vertices)
     assert max(map(maps.cloud_gap, again, shown)) < 1e-3

@@ -164,7 +164,7 @@ def test_importing_live_springs_gives_the_same_motion(scene, tmp_path):
     preview = play(collider_rig(), read=heads)
     live(tmp_path)
     (tmp_path / "a.glb").rename(tmp_path / "a.vrm")
-    scene = open_file.start_empty()
+    scene = open_file.new_empty_file()
     scene.frame_start = 0
     link("Rig")
     bpy.ops.swaykit.import_springs(filepath=str(tmp_path / "a.vrm"))

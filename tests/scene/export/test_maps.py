@@ -198,7 +198,7 @@ def test_export_import_export_gives_the_same_map(scene, tmp_path):
     busy_scene(scene)
     layout = export(tmp_path / "first")
     jsonschema.validate(layout, json.loads((ROOT / "docs/map.schema.json").read_bytes()))
-    open_file.start_empty().frame_end = 12
+    open_file.new_empty_file().frame_end = 12
     bpy.ops.swaykit.import_map(filepath=str(tmp_path / "first/untitled.map.json"))
     assert export(tmp_path / "second") == layout
     first, second = contents(tmp_path / "first"), contents(tmp_path / "second")
@@ -218,7 +218,7 @@ def test_the_sample_of_version_1_opens(scene, tmp_path):
     export(tmp_path)
     sample = (ROOT / "tests/samples/map-v1.json").read_bytes()
     (tmp_path / "old.map.json").write_bytes(b"\xef\xbb\xbf" + sample.replace(b"\n", b"\r\n"))
-    open_file.start_empty()
+    open_file.new_empty_file()
     bpy.ops.swaykit.import_map(filepath=str(tmp_path / "old.map.json"))
     assert export(tmp_path / "out") == json.loads(sample)
 
@@ -355,7 +355,7 @@ def test_colliders_of_instances_and_of_mesh_parts_are_in_the_map(scene, tmp_path
         Glb(tmp_path / "assets/dock.glb").numbers["Deck"]
         == layout["props"]["dock"]["collider"]["node"]
     )
-    open_file.start_empty()
+    open_file.new_empty_file()
     bpy.ops.swaykit.import_map(filepath=str(tmp_path / "untitled.map.json"))
     assert bpy.data.objects["Deck"].swaykit_collider
 
@@ -365,7 +365,7 @@ def test_an_imported_part_loops_in_time_at_any_rate_and_start(scene, tmp_path):
     load({"Post": {"prop": {}}, "Sign": {"idleMotion": SWAY | {"periodSeconds": 2}}})
     shown = build.play(sign, [7, 67], shown_vertices)
     export(tmp_path)
-    scene = open_file.start_empty()
+    scene = open_file.new_empty_file()
     scene.frame_start, scene.render.fps, scene.render.fps_base = 101, 96, 2
     bpy.ops.swaykit.import_map(filepath=str(tmp_path / "untitled.map.json"))
     again = build.play(scene.objects["Sign"], [113, 233], shown_vertices)

@@ -38,7 +38,7 @@ SCALES = st.tuples(*[st.sampled_from([0.5, 1, 2, -1])] * 3)
 @settings(suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=12)
 @given(ANGLES, SCALES, SCALES, st.booleans())
 def test_its_feet_stay_on_the_deck_and_it_stays_upright(scene, turn, scale, parent_scale, sea):
-    open_file.start_empty()
+    open_file.new_empty_file()
     parent = link("Parent", rotation_euler=(0, 0.2, turn[0]), scale=parent_scale)
     boat, sailor = boat_and_sailor(parent=parent, rotation_euler=turn, scale=scale)
     if sea:

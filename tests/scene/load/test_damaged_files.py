@@ -101,7 +101,7 @@ def rich_map(folder):
     }
     (animator,) = layout["props"]["rig"]["animators"]
     animator["weightKeys"], animator["clock"]["speedKeys"] = [[0, 50], [1, 9]], [[0, 1], [1, 2]]
-    open_file.start_empty()
+    open_file.new_empty_file()
     build.cube("Mine")
     build.load(clocks={"Main": {"speed": 3}})
     return layout
@@ -138,7 +138,7 @@ def live_model(folder):
     build.load(objects | {"Rig": {"springs": dict.fromkeys(("b0", "b1", "b2"), spring)}})
     bpy.context.scene.frame_end = 8
     bpy.ops.swaykit.export(directory=str(folder), springs="live")
-    open_file.start_empty()
+    open_file.new_empty_file()
     build.cube("Mine")
     return Glb(folder / "untitled.glb")
 

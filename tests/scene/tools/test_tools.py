@@ -34,7 +34,7 @@ def select(rig, names):
 
 
 def springs_of(rig):
-    return setup_files.collect(bpy.context.scene).objects[rig.name].springs
+    return setup_files.setup_of(bpy.context.scene).objects[rig.name].springs
 
 
 @pytest.mark.parametrize(
@@ -214,12 +214,12 @@ def test_every_preset_applies_and_the_artists_own_are_kept(scene, tmp_path, monk
     for kind, own in names.items():
         for name in own:
             bpy.ops.swaykit.apply_preset(kind=kind, preset=name)
-            seen.add(repr(setup_files.collect(scene)))
-        before = setup_files.collect(scene)
+            seen.add(repr(setup_files.setup_of(scene)))
+        before = setup_files.setup_of(scene)
         bpy.ops.swaykit.save_preset(kind=kind, preset="../猫: a.b")
         bpy.ops.swaykit.apply_preset(kind=kind, preset=own[0])
         bpy.ops.swaykit.apply_preset(kind=kind, preset="../猫: a.b")
-        assert setup_files.collect(scene) == before
+        assert setup_files.setup_of(scene) == before
     assert len(seen) == len(names[SPRINGS]) + len(names[IDLE])
     assert obj.swaykit_idle_kind == "sway"
     (path,) = (tmp_path / IDLE).iterdir()
