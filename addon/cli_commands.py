@@ -19,8 +19,8 @@ from .scene.blender import scenes
 from .scene.clips import clip_list
 from .scene.clips.clip_jobs import Options
 from .scene.export import export
-from .scene.load import open_file, setup_files
-from .scene.load.live_springs import SpringFile
+from .scene.load import open_file, scene_setup
+from .scene.load.vrm_import import SpringFile
 from .scene.preview.controller import CONTROLLER
 from .scene.tools import auto_setup, check
 
@@ -67,7 +67,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Scene, Options]:
         has_springs = bool(springs.apply(scene, sorted(scene.objects, key=lambda obj: obj.name)))
         result.warnings += springs.warnings
     if arguments.setup:
-        setup_files.load(scene, arguments.setup)
+        scene_setup.load(scene, arguments.setup)
     if arguments.auto:
         result.auto = auto_setup.set_up(scene.objects)
     scenes.view_layer(scene).update()

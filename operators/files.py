@@ -11,8 +11,8 @@ from ..addon.errors import SwaykitError
 from ..addon.progress import Work
 from ..addon.scene.clips.clip_jobs import Options
 from ..addon.scene.export import export
-from ..addon.scene.load import map_import, setup_files
-from ..addon.scene.load.live_springs import import_with_springs
+from ..addon.scene.load import map_import, scene_setup
+from ..addon.scene.load.vrm_import import import_with_springs
 from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import settings as stored
 from .base import TOLERANCE, LongOperator, Operator, Status, counted
@@ -64,7 +64,7 @@ class SWAYKIT_OT_load_setup(_OnFile):
     filter_glob: StringProperty(default="*.json", options={"HIDDEN"})
 
     def run(self, context: Context) -> str:
-        loaded = setup_files.load(context.scene, _path(self.filepath, "filepath"))
+        loaded = scene_setup.load(context.scene, _path(self.filepath, "filepath"))
         return f"Loaded the settings of {counted(len(loaded.objects), 'object')}"
 
 
@@ -82,7 +82,7 @@ class SWAYKIT_OT_save_setup(_OnFile):
         return super().invoke(context, event)
 
     def run(self, context: Context) -> str:
-        saved = setup_files.save(context.scene, _path(self.filepath, "filepath"))
+        saved = scene_setup.save(context.scene, _path(self.filepath, "filepath"))
         return f"Saved the settings of {counted(len(saved.objects), 'object')}"
 
 

@@ -14,7 +14,7 @@ from ...addon.motion.idle.waves import Waves
 from ...addon.motion.local_offsets import ROTATION
 from ...addon.motion.matrices import uniform_scale
 from ...addon.scene.blender import scenes
-from ...addon.scene.export.map_entries import sea_bounds
+from ...addon.scene.export.map_layout import sea_bounds
 from ...addon.scene.idle import sea_modifier
 from ...addon.scene.preview.scene_preview import ScenePreview
 from ...addon.scene.springs.model import Rig, Spring

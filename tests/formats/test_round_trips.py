@@ -21,7 +21,7 @@ from swaykit.addon.formats.map import map_file
 from swaykit.addon.formats.preset_library import RIG_SPECIFIC, SPRINGS, Library
 from swaykit.addon.formats.validation import Checker
 from swaykit.addon.motion.settings import COLLIDER, IDLE, SPRING, WAVE
-from swaykit.addon.scene.load import open_file, setup_files
+from swaykit.addon.scene.load import open_file, scene_setup
 from swaykit.addon.scene.stored import settings as stored
 
 MAP = json.loads((ROOT / "tests/samples/map-v1.json").read_bytes())
@@ -89,7 +89,7 @@ def test_a_setup_replaces_whatever_was_there(scene, tmp_path, name, first, entry
     build.load({name: first})
     path = save({"objects": {name: entry}}, tmp_path / "мои файлы/a b.json", way)
     bpy.ops.swaykit.load_setup(filepath=str(path))
-    expected, found = setup_file.read(path).objects[name], setup_files.setup_of(scene).objects[name]
+    expected, found = setup_file.read(path).objects[name], scene_setup.setup_of(scene).objects[name]
     assert vars(found) | {"placement": None} == vars(expected)
     assert found.spring.items() >= entry["spring"].items()
 

@@ -8,7 +8,7 @@ from copy import deepcopy
 import bpy
 
 from swaykit.addon.scene.blender import actions
-from swaykit.addon.scene.load import setup_files
+from swaykit.addon.scene.load import scene_setup
 
 # Multiplies the number of seeded tries.
 TIMES = int(os.environ.get("SWAYKIT_FUZZ", 1))
@@ -109,7 +109,7 @@ def snapshot():
             for owner in (*scene.objects, *bones)
         ],
         "playing": [repr(actions.action_in(obj.animation_data)) for obj in scene.objects],
-        "settings": setup_files.setup_of(scene),
+        "settings": scene_setup.setup_of(scene),
         "context": (bpy.context.mode, repr(layer.objects.active), layer.objects.selected.keys()),
     }
 

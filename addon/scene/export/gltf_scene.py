@@ -28,7 +28,7 @@ from .animation_pointer import AnimationPointer, add_pointers, has_animated_ligh
 from .gltf_channels import ChannelWriter
 from .live_springs import LiveSprings
 from .map_animators import AnimatorExport
-from .map_entries import MapLayout
+from .map_layout import MapLayout
 from .static_scene import export_at_rest, parent_to_joints
 
 

@@ -22,7 +22,7 @@ from ..blender.hierarchy import ObjectOrBone, lineage, walk_up
 from ..pipeline.map_props import Prop
 from ..stored import settings as stored
 from .gltf_scene import GltfScene
-from .map_entries import MapLayout
+from .map_layout import MapLayout
 
 
 def _motion_signature(obj: Object, sea_index: int | None) -> str:

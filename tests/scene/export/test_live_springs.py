@@ -12,7 +12,7 @@ from swaykit.addon.formats.gltf.document import Document
 from swaykit.addon.scene.blender import actions
 from swaykit.addon.scene.clips import clip_library
 from swaykit.addon.scene.clips.clip_jobs import Options
-from swaykit.addon.scene.load import open_file, setup_files
+from swaykit.addon.scene.load import open_file, scene_setup
 from swaykit.addon.scene.pipeline import map_props
 from swaykit.addon.scene.stored import settings as stored
 
@@ -63,7 +63,7 @@ def test_one_bone_swings_in_three_vrm_as_in_the_preview(scene, tmp_path, scale):
 def test_the_foxs_live_springs_against_the_preview(scene, rigs, tmp_path, clip, plain, means):
     """docs/clips.md has these figures. `plain` takes out the angle limits and the springs' keys."""
     scene = open_file.open_input(rigs / "fox-animations.glb")
-    setup_files.load(scene, rigs / "fox.setup.json")
+    scene_setup.load(scene, rigs / "fox.setup.json")
     rig, (take,) = scene.objects["Armature"], clip_library.all_clips(scene)[clip].actions.values()
     for bone in stored.spring_bones(rig) if plain else ():
         take.remove([one for one in take.curves if actions.bone_in(one.data_path) == bone.name])

@@ -11,7 +11,7 @@ from outside import validator_errors
 
 from swaykit.addon.formats import presets
 from swaykit.addon.motion.settings import SEAS
-from swaykit.addon.scene.load import setup_files
+from swaykit.addon.scene.load import scene_setup
 from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.panels.overlays import lines as overlays
 
@@ -233,6 +233,6 @@ def test_an_overrides_lists_are_replaced_and_survive_reopening(scene, tmp_path):
     build.link_from(tmp_path / "library.blend").override_create(remap_local_usages=True)
     tweens = [{"property": "scale[0]", "to": to} for to in (2, 3, 4)]
     load({"Rig": {"sea": {"preset": "rough"}, "springs": {"b0": {}, "b2": {}}, "tweens": tweens}})
-    entry = setup_files.setup_of(build.reopen(tmp_path / "user.blend")).objects["Rig"]
+    entry = scene_setup.setup_of(build.reopen(tmp_path / "user.blend")).objects["Rig"]
     assert (entry.waves, entry.springs["b0"]["links"]) == (presets.sea("rough"), ())
     assert [tween["to"] for tween in entry.tweens] == [(2,), (3,), (4,)]

@@ -6,7 +6,7 @@ import pytest
 from glb import Glb
 from outside import ROOT
 
-from swaykit.addon.scene.load import setup_files
+from swaykit.addon.scene.load import scene_setup
 
 SAMPLE = ROOT / "tests/samples/setup-v1.json"
 
@@ -57,10 +57,10 @@ def test_loading_replaces_the_named_objects_and_leaves_the_others(scene, tmp_pat
 )
 def test_a_refused_setup_applies_nothing(scene, objects, message):
     sample_scene()
-    before = setup_files.setup_of(scene)
+    before = scene_setup.setup_of(scene)
     with pytest.raises(RuntimeError, match=message):
         build.load({"Sign": {}} | objects, scene={})
-    assert setup_files.setup_of(scene) == before
+    assert scene_setup.setup_of(scene) == before
 
 
 def test_a_bad_value_is_not_saved_over_a_good_file(scene, tmp_path):

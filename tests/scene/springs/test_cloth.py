@@ -9,7 +9,7 @@ from outside import validator_errors
 from swaykit.addon.formats import presets
 from swaykit.addon.motion.settings import FABRICS
 from swaykit.addon.properties import SPRINGS
-from swaykit.addon.scene.load import setup_files
+from swaykit.addon.scene.load import scene_setup
 from swaykit.addon.scene.preview.controller import CONTROLLER
 
 
@@ -125,11 +125,11 @@ def test_what_is_missing_is_reported_by_name_and_the_rest_plays_on(scene):
 def test_a_setup_that_names_something_missing_is_refused_whole(scene, spring, message):
     build.tail()
     link("Rock")
-    before = setup_files.setup_of(scene)
+    before = scene_setup.setup_of(scene)
     new = {"collider": {"shape": "sphere", "parent": "Rig"}}
     with pytest.raises(RuntimeError, match=message):
         build.load({"New": new, "Rig": {"springs": {"b0": spring, "b1": {}}}})
-    assert setup_files.setup_of(scene) == before
+    assert scene_setup.setup_of(scene) == before
     assert "New" not in bpy.data.objects
 
 

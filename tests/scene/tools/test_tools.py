@@ -14,7 +14,7 @@ from swaykit.addon.formats.preset_library import IDLE, SPRINGS, Library
 from swaykit.addon.scene.bake.bake import bake
 from swaykit.addon.scene.clips import clip_jobs
 from swaykit.addon.scene.export import export
-from swaykit.addon.scene.load import open_file, setup_files
+from swaykit.addon.scene.load import open_file, scene_setup
 from swaykit.addon.scene.preview import spring_cache
 from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.addon.scene.preview.scene_preview import PreviewState
@@ -34,7 +34,7 @@ def select(rig, names):
 
 
 def springs_of(rig):
-    return setup_files.setup_of(bpy.context.scene).objects[rig.name].springs
+    return scene_setup.setup_of(bpy.context.scene).objects[rig.name].springs
 
 
 @pytest.mark.parametrize(
@@ -214,12 +214,12 @@ def test_every_preset_applies_and_the_artists_own_are_kept(scene, tmp_path, monk
     for kind, own in names.items():
         for name in own:
             bpy.ops.swaykit.apply_preset(kind=kind, preset=name)
-            seen.add(repr(setup_files.setup_of(scene)))
-        before = setup_files.setup_of(scene)
+            seen.add(repr(scene_setup.setup_of(scene)))
+        before = scene_setup.setup_of(scene)
         bpy.ops.swaykit.save_preset(kind=kind, preset="../猫: a.b")
         bpy.ops.swaykit.apply_preset(kind=kind, preset=own[0])
         bpy.ops.swaykit.apply_preset(kind=kind, preset="../猫: a.b")
-        assert setup_files.setup_of(scene) == before
+        assert scene_setup.setup_of(scene) == before
     assert len(seen) == len(names[SPRINGS]) + len(names[IDLE])
     assert obj.swaykit_idle_kind == "sway"
     (path,) = (tmp_path / IDLE).iterdir()

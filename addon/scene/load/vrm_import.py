@@ -20,7 +20,7 @@ from ...motion.arrays import Floats, norm
 from ...motion.matrices import uniform_scale
 from ...motion.settings import COLLIDER, LARGEST, SPRING, Values, collider_defaults
 from ..blender.hierarchy import ObjectOrBone, walk_up
-from . import open_file, setup_files
+from . import open_file, scene_setup
 
 _Z_AXIS = np.array([0.0, 0, 1])
 
@@ -137,7 +137,7 @@ class SpringFile:
                 else:
                     entries[owner.obj.name] = replace(entry, spring=values)
                 count += 1
-        setup_files.apply(scene, checked(Setup(entries), f"{self._path}: "), self._path)
+        scene_setup.apply(scene, checked(Setup(entries), f"{self._path}: "), self._path)
         return count
 
 
