@@ -24,7 +24,7 @@ def matrix_of(node: Json) -> Floats:
 
 
 def subtree(gltf: Json, root: int, excluded: Container[int] = ()) -> list[int]:
-    """Return a node and its descendants, parents first, without the branches that `excluded` lists."""
+    """Return a node and its descendants, parents first, without the `excluded` branches."""
     indices = [root]
     for index in indices:
         indices += [

@@ -45,7 +45,6 @@ class DrivenEdits:
         Blender itself puts back only the driven value that was showing.
         """
         if canceled:
-            drivers.store_artists_values(
-                [(self._scalars[i], value) for i, value in self._before_drag.items()]
-            )
+            before = [(self._scalars[index], value) for index, value in self._before_drag.items()]
+            drivers.store_artists_values(before)
         self._before_drag = {}

@@ -52,6 +52,7 @@ def _record_present_pose(new: BakedAction) -> None:
             present = rna.get_value(new.owner, actions.bone_path(bone) + path)
             value = rna.with_fallback(overwritten.get(bone, {}).get(path), present)
             if isinstance(at_rest, list) and isinstance(value, list):
-                value = [None if a is None else b for a, b in zip(at_rest, value, strict=True)]
+                pairs = zip(at_rest, value, strict=True)
+                value = [None if rest is None else number for rest, number in pairs]
             values[path] = value
     new.baked.action.swaykit_record = json.dumps(vars(new.record))

@@ -128,7 +128,8 @@ class BakedAction:
             with suppress(ReferenceError):  # A linked duplicate had the same bake, and removed it.
                 kept = discard(self._old.action, self._edited)
         else:
-            for action in [a for a in bpy.data.actions if a.swaykit_record and a not in fresh]:
+            bakes = [action for action in bpy.data.actions if action.swaykit_record]
+            for action in (action for action in bakes if action not in fresh):
                 kept += self._replace_unassigned(action)
         self.baked.action.name = self._name
         return kept

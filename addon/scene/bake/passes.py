@@ -40,7 +40,10 @@ def plan_passes(scene: Scene, motion: SceneMotion, chosen: Filter) -> Passes:
     plan = {owner: {key: earlier[owner].get(key, new) for key in keys[owner]} for owner in keys}
     # Objects are keyed as they are shown, after all the bones.
     last = _last_pass(plan)
-    return {owner: p | dict.fromkeys(p.keys() & {_OBJECT}, last) for owner, p in plan.items()}
+    for numbers in plan.values():
+        if _OBJECT in numbers:
+            numbers[_OBJECT] = last
+    return plan
 
 
 def _last_pass(plan: Passes) -> int:

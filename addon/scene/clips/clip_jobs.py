@@ -100,7 +100,8 @@ class ClipJob:
     def motion_to_export(self, settings: MotionSettings) -> SceneMotion:
         """Return the job's motion that is not baked. Call it while the job's clip is playing."""
         # An export samples every bone, and every object that has keys.
-        movers = [o for o in settings.scene.objects if o.pose or o.animation_data or _is_moved(o)]
+        objects = settings.scene.objects
+        movers = [obj for obj in objects if obj.pose or obj.animation_data or _is_moved(obj)]
         self.refuse_too_large(sum(len(obj.pose.bones) if obj.pose else 1 for obj in movers))
         return scene_motion(settings, self.timeline, both(self.include, not_baked()))
 

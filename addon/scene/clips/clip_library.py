@@ -45,8 +45,9 @@ def _owners_of_unused(slotted: SlottedAction, scene: Scene) -> list[Object]:
     to the object that it is named after, or else to the only object that is animated.
     """
     paths = {curve.data_path for curve in slotted.curves}
-    bones, armatures = set(map(actions.bone_in, paths)) - {""}, [o for o in scene.objects if o.pose]
-    fitting = [obj for obj in armatures if 2 * sum(b in obj.pose.bones for b in bones) > len(bones)]
+    bones = set(map(actions.bone_in, paths)) - {""}
+    armatures = [obj for obj in scene.objects if obj.pose]
+    fitting = [obj for obj in armatures if 2 * len(bones & {*obj.pose.bones.keys()}) > len(bones)]
     if fitting or paths.isdisjoint(rna.REST_VALUES):
         return fitting
     names = (slotted.slot and slotted.slot.name_display, slotted.action.name.partition("Action")[0])
@@ -77,7 +78,8 @@ def all_clips(scene: Scene) -> dict[str, Clip]:
 def find(scene: Scene, names: Sequence[str]) -> list[Clip]:
     """Return the clips that have these names, or whose actions do. Refuse any other name."""
     clips = all_clips(scene)
-    by_action = {s.action.name: clip for clip in clips.values() for s in clip.actions.values()}
+    pairs = ((slotted, clip) for clip in clips.values() for slotted in clip.actions.values())
+    by_action = {slotted.action.name: clip for slotted, clip in pairs}
     chosen, faults = [], []
     for name in dict.fromkeys(names):
         if clip := clips.get(name) or by_action.get(name):

@@ -70,7 +70,8 @@ class IdleSetup:
     def periods(self) -> list[float]:
         """Return the period in seconds of every idler, and of every wave that has a height."""
         waves = [wave for sea in self.seas for wave in sea.waves if wave["amplitude"]]
-        return [item["periodSeconds"] for item in (*(i.settings for i in self.idlers), *waves)]
+        motions = [idler.settings for idler in self.idlers]
+        return [values["periodSeconds"] for values in motions + waves]
 
 
 def instanced_root(obj: Object) -> Object | None:
@@ -142,7 +143,8 @@ class IdleSettings:
             values = stored.idle_settings_on(holder)
             _, faults = self._checked[holder] = values, faults_in(values, IDLE)
         if faults:
-            self.motion_faults[obj] += [Problem(obj.name, None, t, fix="values") for t in faults]
+            for fault in faults:
+                self.motion_faults[obj].append(Problem(obj.name, None, fault, fix="values"))
             return None
         if source == obj or collection is None:
             return values
@@ -156,8 +158,8 @@ class IdleSettings:
             return None
         if base is None or self._motions.get(base, {}).get("kind") != "float":
             is_in_scene = base and self._scene.objects.get(base.name) == base
-            floats = [o.name for o, values in self._motions.items() if values["kind"] == "float"]
-            listed = list_floats([other for other in floats if other != obj.name])
+            floats = [other for other, values in self._motions.items() if values["kind"] == "float"]
+            listed = list_floats([other.name for other in floats if other != obj])
             fault = f"{'does not float' if is_in_scene else 'is not in this scene'}; {listed}"
         elif obj in lineage(base, stored.base_of):
             fault = "is carried by its own rider"

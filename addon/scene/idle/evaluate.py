@@ -57,9 +57,11 @@ class IdleEvaluator:
         self.starts = dict(zip(placed, starts, strict=True))
         """These are the world matrices on the first frame, without idle motion."""
         self.assignments = assign_seas(scene, setup, self.starts, start, below)
-        self.motions = IdleMotions([i.settings for i in setup.idlers], starts[: len(idlers), :3, 3])
+        settings = [idler.settings for idler in setup.idlers]
+        self.motions = IdleMotions(settings, starts[: len(idlers), :3, 3])
 
-        seas = {obj: a.sea.obj for obj, a in self.assignments.items() if a.sea and a.sea.waves}
+        assigned = ((obj, assignment.sea) for obj, assignment in self.assignments.items())
+        seas = {obj: sea.obj for obj, sea in assigned if sea and sea.waves}
         followed = list(dict.fromkeys([*carriers, *seas]))
         self.rests = RestTransforms(scene, followed, start, below)
         self._afloat = [

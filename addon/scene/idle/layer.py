@@ -33,9 +33,11 @@ def static_idlers(setup: IdleSetup) -> dict[Object, Matrix]:
     }
 
 
-def _constraints_for(idler: Idler) -> list[ConstraintSpec]:
+def _constraints_for(idler: Idler, is_static: bool) -> list[ConstraintSpec]:
     """Return the constraints that go to the pivot and rotate, come back from it, and rise."""
     rotation = rotation_constraint(idler.obj)
+    if is_static:
+        return [rotation]
     back = [rotation] if any(idler.settings["pivot"]) else []
     return [rotation, *back, *([_RISE] if idler.settings["kind"] == "float" else [])]
 
@@ -58,7 +60,7 @@ class IdleLayer(Layer):
         self._shown = np.flatnonzero([idler.obj not in unshown for idler in setup.idlers])
         idlers = [setup.idlers[index] for index in self._shown]
         static = {obj: matrix for obj, matrix in static_idlers(setup).items() if obj not in unshown}
-        specs = {i.obj: _constraints_for(i)[: 1 if i.obj in static else None] for i in idlers}
+        specs = {idler.obj: _constraints_for(idler, idler.obj in static) for idler in idlers}
         for rider in setup.riders:
             specs.setdefault(rider.obj, []).append(_RIDE)
         self.helper.attach(list(specs.items()))

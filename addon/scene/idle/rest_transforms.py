@@ -49,7 +49,7 @@ class RestTransforms:
         self._scene, self._below = scene, below
         known: dict[Object, Matrix | None] = {}
         matrices = [static_matrix(obj, known) for obj in objects]
-        self._moving = {index: objects[index] for index, m in enumerate(matrices) if m is None}
+        self._moving = {index: obj for index, obj in enumerate(objects) if known[obj] is None}
         self._static = np.array([matrix or np.eye(4) for matrix in matrices]).reshape(-1, 4, 4)
         refuse_non_numbers(objects, self._static[None], np.array([first_frame]))
         self.drop_cache()

@@ -67,7 +67,8 @@ def assign_seas(
     scene: Scene, setup: IdleSetup, starts: dict[Object, Floats], frame: float, below: Layers
 ) -> dict[Object, SeaAssignment]:
     """Decide for each float, from the world matrices `starts` on the first `frame`."""
-    floats = {i.obj: i.settings for i in setup.idlers if i.settings["kind"] == "float"}
+    idlers = (idler for idler in setup.idlers if idler.settings["kind"] == "float")
+    floats = {idler.obj: idler.settings for idler in idlers}
     reasons, at_level = {}, {}
     for obj, seas in zip(floats, _nearest_seas(scene, list(floats), setup.seas), strict=True):
         gap = starts[obj][2, 3] - starts[seas[0].obj][2, 3] if seas else 0

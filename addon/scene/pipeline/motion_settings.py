@@ -18,6 +18,10 @@ from ..stored import settings as stored
 from ..stored.targets import Filter, Target, everything
 
 
+def _may_move(obj: Object) -> bool:
+    return stored.has_settings(obj) or stored.instanced_by(obj) is not None
+
+
 class MotionSettings:
     """This class holds the settings of everything that Swaykit can move in a scene.
 
@@ -30,7 +34,7 @@ class MotionSettings:
         self.reduced_motion: bool = values["reducedMotion"]
         given = {key: value for key, value in values.items() if value is not None}
         self.scene_problems = [Problem(scene.name, None, text) for text in faults_in(given, SCENE)]
-        objects = (o for o in scene.objects if stored.has_settings(o) or stored.instanced_by(o))
+        objects = filter(_may_move, scene.objects)
         self.objects = sorted(objects, key=lambda obj: obj.name_full)
         self.excluded = scenes.excluded_objects(scene)
         self.idle = IdleSettings(scene, self.objects)
@@ -70,7 +74,8 @@ class MotionSettings:
             # A bake of a tweened setting has keyed it, and the artist's value is in its record.
             for key in values if name in overwritten else ():
                 values[key] = overwritten[name].get(SPRINGS.name(key), values[key])
-            faults = faults_in({key: v for key, v in values.items() if v != usual[key]}, SPRING)
+            unusual = {key: value for key, value in values.items() if value != usual[key]}
+            faults = faults_in(unusual, SPRING)
             problems = [Problem(obj.name, name or None, text, fix="values") for text in faults]
             self.spring_faults[Target.of(obj, name)] = problems
         return springs

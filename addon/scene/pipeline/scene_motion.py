@@ -125,13 +125,15 @@ def scene_motion(
                 colliders[obj] = collider | {"group": "none"} if is_source else collider
 
     if motion.idle.seas:
-        motion.idle.grounds = {obj: c for obj, c in colliders.items() if c["group"] == "world"}
+        grounds = (obj for obj in colliders if colliders[obj]["group"] == "world")
+        motion.idle.grounds = {obj: colliders[obj] for obj in grounds}
     problems += settings.idle.instance_warnings()
     for obj in sorted(settings.idle.instanced, key=lambda obj: obj.name):
         is_met = obj.swaykit_collider and obj.swaykit_collider_group != "none"
         if is_met and (springs or motion.idle.seas):
             problems.append(Problem(obj.name, None, _INSTANCED, is_error=False))
     if springs and (scene := settings.surroundings):
-        blended = {ObjectOrBone(b.obj, bone) for b in animators.pose_blends for bone in b.bones}
+        blends = animators.pose_blends
+        blended = {ObjectOrBone(blend.obj, bone) for blend in blends for bone in blend.bones}
         motion.rigs = RigBuilder(scene, springs, colliders, constraints, blended, problems).rigs()
     return motion

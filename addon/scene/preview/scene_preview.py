@@ -93,7 +93,8 @@ class ScenePreview:
         motion = self._read_motion(signature.preview_is_on)
         self._attach(motion, blended, edited, force=signature != last)
         self.motion = motion
-        movers = motion.idle.movers + motion.animators.objects + [s.obj for s in motion.springs]
+        movers = motion.idle.movers + motion.animators.objects
+        movers += [spring.obj for spring in motion.springs]
         self.moved = {obj.session_uid for obj in movers}
         self.problems += signature.render_problems if movers else []
         self.springs.reset(self._rig_caches(), self.problems, edited, is_retimed)

@@ -116,7 +116,8 @@ class SpringCache:
         pairs = zip(self.caches, self._far, strict=True)
         live = [cache for cache, far in pairs if far is None or not far.all()]
         # A rig that is frozen from the start shows its first frame.
-        if empty := [c for c in self.caches if not (c.frames or c.is_broken or c in live)]:
+        frozen = (cache for cache in self.caches if cache not in live)
+        if empty := [cache for cache in frozen if not (cache.frames or cache.is_broken)]:
             self._simulate(empty, range(last + 1 if timeline.loops else 1), inf)
         if short := [cache for cache in live if not cache.has(needed)]:
             end = last + 1 if needed[-1] <= last + 1 else last + _PAST_END

@@ -44,15 +44,15 @@ def _signature(scene: Scene, bases: Iterable[Object]) -> SceneSignature:
     for base in bases:
         with suppress(ReferenceError):
             hidden_bases += [is_hidden(base, scene)] if base.users_collection else []
-    collections = scene.collection.children_recursive
-    members = [(rna.session_uids(c.objects).tobytes(), c.children.keys()) for c in collections]
+    nested = scene.collection.children_recursive
+    tree = [(rna.session_uids(item.objects).tobytes(), item.children.keys()) for item in nested]
     special = winds_in(scene), scenes.excluded_objects(scene)
     return SceneSignature(
         timeline=timeline_of(scene),
         preview_is_on=stored.is_preview_on(scene),
         reduced_motion=stored.scene_settings(scene)["reducedMotion"],
         shared_settings=(stored.shared_motions(scene), animator_settings.shared_clocks(scene)),
-        collections=[(rna.session_uids(scene.objects).tobytes(), []), *members],
+        collections=[(rna.session_uids(scene.objects).tobytes(), []), *tree],
         instance_offsets=[collection.instance_offset[:] for collection in bpy.data.collections],
         hidden_bases=hidden_bases,
         winds_and_excluded=[{obj.session_uid for obj in objects} for objects in special],

@@ -42,7 +42,8 @@ class _ArmatureReader:
         self._obj, self._springs, self._keyed = springs[0].obj, springs, keyed
         bones, rests = self._obj.pose.bones, rna.armature_data(self._obj).bones
         indices = {name: index for index, name in enumerate(bones.keys())}
-        self._bones, self._bone_count = np.array([indices[s.bone] for s in springs]), len(bones)
+        self._bones = np.array([indices[spring.bone] for spring in springs])
+        self._bone_count = len(bones)
         tips = [(spring.tip_child or spring).bone for spring in springs]
         names = list(dict.fromkeys([*(spring.bone for spring in springs), *tips]))
         self._kinematics = ForwardKinematics(self._obj, names)
@@ -52,7 +53,8 @@ class _ArmatureReader:
         self._past_tip_head = np.array(lengths)
         self._constrained = [index for index, spring in enumerate(springs) if spring.constrained]
         self._modes = np.array([spring.rotation_mode for spring in springs])
-        with_channels |= any(any(s.locks) or s.slack != SlackMode.SHORTENS for s in springs)
+        for spring in springs:
+            with_channels |= any(spring.locks) or spring.slack != SlackMode.SHORTENS
         channels = ["location", *map(rna.rotation_channel, set(self._modes))] * with_channels
         self._widths = self._kinematics.widths | {SPRINGS.name(key): 1 for key in keyed}
         self._widths |= {name: rna.CHANNEL_WIDTHS[name] for name in ("scale", *channels)}
@@ -129,7 +131,8 @@ class _ObjectReader:
         """Make empty arrays for these frames, and return what a sampler must fill."""
         paths = ("scale", "delta_scale", "bound_box", *self._keyed.values())
         objects: list[Object] = [self._obj, self._child or self._obj]
-        self._samples = SceneSamples(frames, objects, properties=[(self._obj, p) for p in paths])
+        properties = [(self._obj, path) for path in paths]
+        self._samples = SceneSamples(frames, objects, properties=properties)
         return self._samples
 
     def poses(self) -> _Poses:
@@ -140,7 +143,7 @@ class _ObjectReader:
         else:
             boxes = samples.values(obj, "bound_box").reshape(-1, 8, 3)
             pairs = zip(worlds[:, 0], boxes, strict=True)
-            tips = np.array([[m[:3, :3] @ hanging_point(box) + m[:3, 3]] for m, box in pairs])
+            tips = np.array([[at[:3, :3] @ hanging_point(box) + at[:3, 3]] for at, box in pairs])
         local = np.tile(NO_OFFSET, (len(worlds), 1, 1))
         local[:, 0, SCALE] = samples.values(obj, "scale") * samples.values(obj, "delta_scale")
         keyed = {key: samples.values(obj, name) for key, name in self._keyed.items()}
@@ -155,11 +158,12 @@ class PoseReader:
         """`with_channels` reads every bone's location and rotation too, as a bake needs them."""
         self._batch, self._colliders = batch, colliders
         keyed = set(batch.springs.keyed)
+        groups = groupby(batch.members, lambda spring: (spring.obj, bool(spring.bone)))
         self._readers = [
             _ArmatureReader(list(springs), keyed, with_channels)
             if are_bones
             else _ObjectReader(next(springs), keyed)
-            for (_, are_bones), springs in groupby(batch.members, lambda s: (s.obj, bool(s.bone)))
+            for (_, are_bones), springs in groups
         ]
         self._rest_tips = by_component(batch.rest_tips[None])
         self._rest_sides = by_component(arrays.perpendicular(self._rest_tips))
