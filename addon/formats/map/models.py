@@ -181,7 +181,9 @@ class ModelExtractor:
             clips.append(self._retarget(cut, copier, replace(clip, channels=channels)))
         clips = [clip for clip in clips if clip.channels]
         sources = {key: self._retarget(cut, copier, source) for key, source in sources.items()}
-        moves = any(_moves(c, 0) for clip in (*clips, *sources.values()) for c in clip.channels)
+        moves = any(
+            _moves(channel, 0) for clip in (*clips, *sources.values()) for channel in clip.channels
+        )
         root = copier.into.add("nodes", {"name": "Prop", "children": [0]}) if moves else 0
         reaches = {new: self._reduction.reaches.get(old, 0) for old, new in copier.nodes.items()}
         document = copier.finish("Model", [root])

@@ -36,6 +36,8 @@ _BONES = 0.8
 
 @dataclass
 class BakeResult:
+    """A `BakeResult` says what the bake of one clip, or of the timeline, has made."""
+
     job: ClipJob
     warnings: list[Problem]
     bones: int

@@ -18,6 +18,8 @@ from ..stored.timeline import SAME_FRAME, Timeline
 
 @dataclass(frozen=True)
 class Clip:
+    """A `Clip` is a named set of actions that play together, such as a walk."""
+
     name: str
     actions: dict[ID, SlottedAction]
     """This maps each object or set of shape keys to what it plays in the clip."""

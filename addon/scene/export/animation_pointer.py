@@ -86,7 +86,9 @@ def _is_animated(sources: Iterable[PropertyPath], blended: BlendedPaths) -> bool
 
 def has_animated_light(scene: Scene, blended: BlendedPaths) -> bool:
     """Tell whether any light that renders has an animated color or power."""
-    pointers = (p for obj in scene.objects if not obj.hide_render for p in _light_pointers(obj))
+    pointers = (
+        pointer for obj in scene.objects if not obj.hide_render for pointer in _light_pointers(obj)
+    )
     return any(_is_animated(pointer.sources, blended) for pointer in pointers)
 
 
@@ -130,6 +132,10 @@ def add_pointers(
                 document.use(_STRENGTH)
     for obj, node in nodes.objects.items():
         if light := gltf["nodes"][node].get("extensions", {}).get(LIGHTS):
-            animated = [p for p in _light_pointers(obj) if _is_animated(p.sources, blended)]
+            animated = [
+                pointer
+                for pointer in _light_pointers(obj)
+                if _is_animated(pointer.sources, blended)
+            ]
             groups[f"/extensions/{LIGHTS}/lights/{light['light']}/"] = animated
     return [replace(item, path=start + item.path) for start in groups for item in groups[start]]

@@ -38,7 +38,9 @@ def _unsupported(rig: Rig, springs: list[Values]) -> list[str]:
 
     The angle limit is named unless it is off, even at its default.
     """
-    names = [key for key in _UNSUPPORTED if any(s[key] != SPRING[key].default for s in springs)]
+    names = [
+        key for key in _UNSUPPORTED if any(spring[key] != SPRING[key].default for spring in springs)
+    ]
     names += ["maxAngleDegrees"] * any(spring["maxAngleDegrees"] < 180 for spring in springs)
     names += ["bounce", "friction"] * bool(rig.colliders) + ["wind fields"] * bool(rig.winds)
     return names + [f"the keys of {key}" for key in sorted(rig.keyed)]

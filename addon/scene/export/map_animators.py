@@ -131,7 +131,10 @@ class AnimatorExport:
         """Return a text that is equal for objects whose animators and tweens can share clips."""
         animators = [item for item in self._players.get(obj, ()) if isinstance(item, Animator)]
         clips = [(animator.index, animator.label, animator.action.name) for animator in animators]
-        goals = [(b.label, [t.transition.to for t in b.tweens]) for b in self._blends.get(obj, ())]
+        goals = [
+            (blend.label, [tween.transition.to for tween in blend.tweens])
+            for blend in self._blends.get(obj, ())
+        ]
         return repr((clips, goals)) if obj in self._players else ""
 
     def _blends_of(self, player: Animator | Tween) -> list[PropertyBlend]:
@@ -247,7 +250,9 @@ class AnimatorExport:
         entry["clock"] |= {"loop": clock.loop} | ({"name": clock.name} if clock.name else {})
         entry["clock"] |= {} if clock.stop is None else {"stopSeconds": clock.stop}
         fades = [_timing(fade) | {"weight": fade.to[0]} for fade in animator.fades]
-        morphs = [i for i in map(_morph_index, self._blends_of(animator)) if i is not None]
+        morphs = [
+            index for index in map(_morph_index, self._blends_of(animator)) if index is not None
+        ]
         return entry | {
             key: items for key, items in (("fades", fades), ("morphTargets", morphs)) if items
         }
@@ -264,7 +269,9 @@ class AnimatorExport:
         entries: dict[str, list[Json]] = defaultdict(list)
         for key, player in self._players_by_key(objects).items():
             if isinstance(player, Tween):
-                entries["tweens"] += [self._tween_entry(player, c) for c in clips[key].channels]
+                entries["tweens"] += [
+                    self._tween_entry(player, channel) for channel in clips[key].channels
+                ]
             elif clips[key].channels:
                 entries["animators"].append(self._animator_entry(player, clips[key]))
         return map_file.rounded({key: items for key, items in entries.items() if items})

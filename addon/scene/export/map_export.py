@@ -150,7 +150,7 @@ class MapExport:
         mesh = self._gltf["meshes"][self._gltf["nodes"][self._nodes.objects[prop.obj]]["mesh"]]
         positions = [part["attributes"]["POSITION"] for part in mesh["primitives"]]
         ends = np.array(
-            [self._gltf["accessors"][i][key] for i in positions for key in ("min", "max")]
+            [self._gltf["accessors"][index][key] for index in positions for key in ("min", "max")]
         )
         shape = {
             "kind": prop.shape,

@@ -127,7 +127,9 @@ class MapLayout:
         x, elevation, z = transform.pop("offset")
         entry: Json = {"position": (x, z), "elevation": elevation} | transform
         if motion := self._motions.get(obj):
-            entry["idleMotion"] = axes.to_gltf({k: v for k, v in motion.items() if k != "enabled"})
+            entry["idleMotion"] = axes.to_gltf(
+                {key: value for key, value in motion.items() if key != "enabled"}
+            )
             if self.sea_index(obj) is not None:
                 entry["sea"] = self.sea_index(obj)
             elif self.seas and "waves" in motion:

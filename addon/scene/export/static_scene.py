@@ -35,11 +35,17 @@ def _prepare_visibility(scene: Scene, changes: ExitStack, warnings: list[Problem
         changes.enter_context(restore.changed(armature, "hide_render", False))
     for obj in scene.objects:
         if obj.type == "MESH" and data_paths.shape_keys_of(obj) and not obj.hide_render:
-            for item in (m for m in obj.modifiers if m.type != "ARMATURE" and m.show_viewport):
+            for item in (
+                modifier
+                for modifier in obj.modifiers
+                if modifier.type != "ARMATURE" and modifier.show_viewport
+            ):
                 changes.enter_context(restore.changed(item, "show_viewport", False))
                 text = f'the modifier "{item.name}" is left out, as it would drop the shape keys'
                 warnings.append(Problem(obj.name, None, text, is_error=False))
-    may_skip = all(any(not c.hide_render for c in obj.users_collection) for obj in armatures)
+    may_skip = all(
+        any(not collection.hide_render for collection in obj.users_collection) for obj in armatures
+    )
     return may_skip and not _everything_renders()
 
 
@@ -168,7 +174,11 @@ def export_at_rest(scene: Scene, warnings: list[Problem], lights: bool) -> tuple
     if "gltf" not in dir(bpy.ops.export_scene):
         raise SwaykitError('Enable Blender\'s "glTF 2.0 format" add-on to export')
     instanced = set(filter(None, map(stored.instanced_by, scene.objects)))
-    offsets = {c: np.array(c.instance_offset[:]) for c in instanced if any(c.instance_offset)}
+    offsets = {
+        collection: np.array(collection.instance_offset[:])
+        for collection in instanced
+        if any(collection.instance_offset)
+    }
     with ExitStack() as changes:
         for collection, offset in offsets.items():
             changes.callback(setattr, collection, "instance_offset", offset)

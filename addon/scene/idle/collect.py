@@ -38,6 +38,8 @@ class Rider:
 
 @dataclass(frozen=True)
 class Sea:
+    """A `Sea` is an object whose surface is a sum of waves, on which floats can ride."""
+
     obj: Object
     waves: tuple[Values, ...]
 
@@ -120,8 +122,8 @@ class IdleSettings:
         self.templates = set(filter(None, self._roots.values()))
         self.instanced = {obj: source for source in self._roots for obj in source.all_objects}
         """This maps each object that is shown through instances to its collection."""
-        self.motion_faults: dict[Object, list[Problem]] = defaultdict(list)
-        self.sea_faults: dict[Object, list[Problem]] = defaultdict(list)
+        self.motion_problems: dict[Object, list[Problem]] = defaultdict(list)
+        self.sea_problems: dict[Object, list[Problem]] = defaultdict(list)
         self._checked: dict[bpy_struct, tuple[Values, list[str]]] = {}
         self._motions = {obj: values for obj in objects if (values := self._read_motion(obj))}
         self._bases = {obj: base for obj in objects if (base := self._read_base(obj))}
@@ -144,7 +146,7 @@ class IdleSettings:
             _, faults = self._checked[holder] = values, faults_in(values, IDLE)
         if faults:
             for fault in faults:
-                self.motion_faults[obj].append(Problem(obj.name, None, fault, fix="values"))
+                self.motion_problems[obj].append(Problem(obj.name, None, fault, fix="values"))
             return None
         if source == obj or collection is None:
             return values
@@ -167,7 +169,7 @@ class IdleSettings:
             is_afloat = self._motions[base]["enabled"] and not is_hidden(base, self._scene)
             return base if is_afloat else None
         text = f'base: "{name}" {fault}'
-        self.motion_faults[obj].append(Problem(obj.name, None, text, fix="base"))
+        self.motion_problems[obj].append(Problem(obj.name, None, text, fix="base"))
         return None
 
     def _read_waves(self, obj: Object) -> None:
@@ -176,7 +178,7 @@ class IdleSettings:
         faults = [f"wave {n}: {fault}" for n, wave in numbered for fault in faults_in(wave, WAVE)]
         if waves and len(waves) > MAX_WAVES:
             faults.append(f"has {len(waves)} waves, and the most is {MAX_WAVES}")
-        self.sea_faults[obj] += [Problem(obj.name, None, text) for text in faults]
+        self.sea_problems[obj] += [Problem(obj.name, None, text) for text in faults]
         self._waves |= {} if faults or waves is None else {obj: waves}
 
     def setup(

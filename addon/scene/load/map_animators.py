@@ -37,7 +37,9 @@ def add_animators(scene: Scene, objects: list[Object], entry: Values) -> list[Pr
     for values in entry.get("animators", ()):
         clip, clock = values["clip"], values["clock"]
         # The importer keeps each clip in an NLA track that has the clip's name.
-        tracks = ((o, o.animation_data.nla_tracks.get(clip)) for o in objects if o.animation_data)
+        tracks = (
+            (obj, obj.animation_data.nla_tracks.get(clip)) for obj in objects if obj.animation_data
+        )
         owners = [(obj, track.strips[0].action) for obj, track in tracks if track and track.strips]
         if not owners:
             skipped.append(f'the animator of "{clip}"')

@@ -12,7 +12,7 @@ from ...properties import SPRINGS
 from ...properties.references import relink_duplicates
 from ..blender import scenes
 from ..idle.collect import IdleSettings
-from ..springs.collect import Surroundings
+from ..springs.collect import SceneIndex
 from ..stored import bake_record, colliders
 from ..stored import settings as stored
 from ..stored.targets import Filter, Target, everything
@@ -40,13 +40,13 @@ class MotionSettings:
         self.idle = IdleSettings(scene, self.objects)
         self.springs: dict[Object, dict[str, Values]] = {}
         """This has each object's enabled springs by bone name. The object's own is under ""."""
-        self.spring_faults: dict[Target, list[Problem]] = {}
+        self.spring_problems: dict[Target, list[Problem]] = {}
         self.colliders: dict[Object, Values] = {}
-        self.object_faults: dict[Object, list[Problem]] = defaultdict(list)
+        self.object_problems: dict[Object, list[Problem]] = defaultdict(list)
         for obj in self.objects:
             self._read_object(obj)
             self.springs[obj] = self._read_springs(obj, include)
-        self.surroundings = Surroundings(scene) if any(self.springs.values()) else None
+        self.scene_index = SceneIndex(scene) if any(self.springs.values()) else None
 
     def _read_object(self, obj: Object) -> None:
         is_newer = obj.swaykit_version > properties.VERSION
@@ -57,7 +57,7 @@ class MotionSettings:
             if collider["shape"] == "mesh" and not colliders.has_faces(obj):
                 faults.append("a mesh collider needs an object with faces")
         problems = [Problem(obj.name, None, text) for text in faults]
-        self.object_faults[obj] = problems + self.idle.sea_faults[obj]
+        self.object_problems[obj] = problems + self.idle.sea_problems[obj]
 
     def _read_springs(self, obj: Object, include: Filter) -> dict[str, Values]:
         owners: dict[str, Object | PoseBone] = {"": obj} if obj.swaykit_spring else {}
@@ -77,5 +77,5 @@ class MotionSettings:
             unusual = {key: value for key, value in values.items() if value != usual[key]}
             faults = faults_in(unusual, SPRING)
             problems = [Problem(obj.name, name or None, text, fix="values") for text in faults]
-            self.spring_faults[Target.of(obj, name)] = problems
+            self.spring_problems[Target.of(obj, name)] = problems
         return springs

@@ -86,6 +86,40 @@ def _free_springs(
     return free
 
 
+def _object_motion(
+    obj: Object,
+    settings: MotionSettings,
+    timeline: Timeline,
+    include: Filter,
+    constraints: UserConstraints,
+    reduced_motion: bool,
+) -> tuple[dict[ObjectOrBone, Values], IdleSetup, list[Problem]]:
+    """Return the included springs and idle motion of one object, and the problems with them."""
+    problems, included = list(settings.object_problems[obj]), {}
+    for name, values in settings.springs[obj].items():
+        if include(target := Target.of(obj, name)):
+            included[name] = values
+            problems += settings.spring_problems[target]
+    springs = _free_springs(obj, included, constraints, problems)
+    movers = [obj] if include(Target.of(obj)) else []
+    idle = settings.idle.setup(timeline, movers, [obj], reduced_motion)
+    problems += settings.idle.motion_problems[obj] if movers else []
+    problems += settings.idle.period_warnings(idle, timeline)
+    if obj.library and (springs or idle.idlers or idle.riders):
+        return {}, IdleSetup(seas=idle.seas), [Problem(obj.name, None, _LINKED, is_error=False)]
+    if (idle.idlers or idle.riders or (obj, "") in springs) and is_skinned(obj):
+        problems.append(Problem(obj.name, None, _SKINNED, is_error=False))
+    return springs, idle, problems
+
+
+def _instanced_collider_warnings(settings: MotionSettings) -> list[Problem]:
+    return [
+        Problem(obj.name, None, _INSTANCED, is_error=False)
+        for obj in sorted(settings.idle.instanced, key=lambda obj: obj.name)
+        if obj.swaykit_collider and obj.swaykit_collider_group != "none"
+    ]
+
+
 def scene_motion(
     settings: MotionSettings, timeline: Timeline, include: Filter, *, full_motion: bool = False
 ) -> SceneMotion:
@@ -101,39 +135,28 @@ def scene_motion(
     springs: dict[ObjectOrBone, Values] = {}
     colliders: dict[Object, Values] = {}
     for obj in settings.objects:
-        faults, movers = list(settings.object_faults[obj]), [obj] * include(Target.of(obj))
-        targets = {name: Target.of(obj, name) for name in settings.springs[obj]}
-        included = {name: settings.springs[obj][name] for name in targets if include(targets[name])}
-        faults += [fault for name in included for fault in settings.spring_faults[targets[name]]]
-        free = _free_springs(obj, included, constraints, faults)
-        idle = settings.idle.setup(timeline, movers, [obj], reduced)
-        faults += settings.idle.motion_faults[obj] if movers else []
-        faults += settings.idle.period_warnings(idle, timeline)
-        if (idle.idlers or idle.riders or (obj, "") in free) and is_skinned(obj):
-            faults.append(Problem(obj.name, None, _SKINNED, is_error=False))
-        if obj.library and (free or idle.idlers or idle.riders):
-            faults, free = [Problem(obj.name, None, _LINKED, is_error=False)], {}
-            idle.idlers, idle.riders = [], []
-        problems += faults
-        if not any(problem.is_error for problem in faults):
-            springs |= free
-            motion.idle.idlers += idle.idlers
-            motion.idle.riders += idle.riders
-            motion.idle.seas += [] if obj in settings.excluded else idle.seas
-            if collider := settings.colliders.get(obj):
-                is_source = obj in settings.excluded and obj in settings.idle.instanced
-                colliders[obj] = collider | {"group": "none"} if is_source else collider
+        own_springs, idle, own_problems = _object_motion(
+            obj, settings, timeline, include, constraints, reduced
+        )
+        problems += own_problems
+        if any(problem.is_error for problem in own_problems):
+            continue
+        springs |= own_springs
+        motion.idle.idlers += idle.idlers
+        motion.idle.riders += idle.riders
+        motion.idle.seas += [] if obj in settings.excluded else idle.seas
+        if collider := settings.colliders.get(obj):
+            is_source = obj in settings.excluded and obj in settings.idle.instanced
+            colliders[obj] = collider | {"group": "none"} if is_source else collider
 
     if motion.idle.seas:
         grounds = (obj for obj in colliders if colliders[obj]["group"] == "world")
         motion.idle.grounds = {obj: colliders[obj] for obj in grounds}
     problems += settings.idle.instance_warnings()
-    for obj in sorted(settings.idle.instanced, key=lambda obj: obj.name):
-        is_met = obj.swaykit_collider and obj.swaykit_collider_group != "none"
-        if is_met and (springs or motion.idle.seas):
-            problems.append(Problem(obj.name, None, _INSTANCED, is_error=False))
-    if springs and (scene := settings.surroundings):
+    if springs or motion.idle.seas:
+        problems += _instanced_collider_warnings(settings)
+    if springs and (index := settings.scene_index):
         blends = animators.pose_blends
         blended = {ObjectOrBone(blend.obj, bone) for blend in blends for bone in blend.bones}
-        motion.rigs = RigBuilder(scene, springs, colliders, constraints, blended, problems).rigs()
+        motion.rigs = RigBuilder(index, springs, colliders, constraints, blended, problems).rigs()
     return motion

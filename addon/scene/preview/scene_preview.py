@@ -68,7 +68,7 @@ class ScenePreview:
         """Keep the artist's edits to properties that animators or tweens drive."""
         if self.stack.animators.edits.adopt():
             self.state = PreviewState.STALE
-        if drag != Drag.GOING:
+        if drag != Drag.ACTIVE:
             self.stack.animators.edits.end_drag(canceled=drag == Drag.CANCELED)
 
     def invalidate(self) -> None:

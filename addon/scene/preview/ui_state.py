@@ -9,8 +9,10 @@ from ..blender import scenes, temp_data
 
 
 class Drag(Enum):
+    """A `Drag` is the state of the artist's move, turn or scale with the mouse."""
+
     NONE = auto()
-    GOING = auto()
+    ACTIVE = auto()
     CANCELED = auto()
 
 
@@ -39,7 +41,7 @@ class WindowWatch:
         finished = bpy.context.window_manager.operators
         last = finished[-1].as_pointer() if finished else 0
         self._last_before_drag = last if dragging else None
-        return Drag.GOING if dragging else Drag.CANCELED if last == before else Drag.NONE
+        return Drag.ACTIVE if dragging else Drag.CANCELED if last == before else Drag.NONE
 
     def has_switched_to(self, scene: Scene) -> bool:
         """Tell whether a window has just switched to a scene, on a Blender that this can crash.

@@ -17,6 +17,8 @@ from ..stored import settings as stored
 
 @dataclass(frozen=True)
 class Dependencies:
+    """This class lists what some objects' motion depends on, so that only that is evaluated."""
+
     blocks: dict[int, BlockName]
     """This has every data-block that can change the motion, by its session_uid."""
     need_scene: bool

@@ -32,6 +32,8 @@ Layers = Sequence[Layer]
 
 
 class Reader(Protocol):
+    """A `Reader` is given each frame that a `Sampler` evaluates, and keeps arrays of it."""
+
     def read(self, depsgraph: Depsgraph, row: int) -> None:
         """Copy what is needed of one evaluated frame into that row of the reader's arrays."""
 

@@ -60,7 +60,7 @@ def winds_in(scene: Scene) -> tuple[Object, ...]:
     return tuple(sorted(winds, key=lambda obj: obj.name_full))
 
 
-class Surroundings:
+class SceneIndex:
     """This class holds what rigs need to know of the whole scene, so that it is read once."""
 
     def __init__(self, scene: Scene) -> None:
@@ -73,7 +73,7 @@ class Surroundings:
 class RigBuilder:
     """A `RigBuilder` turns spring settings into rigs. A bad link or collider goes to `problems`."""
 
-    surroundings: Surroundings
+    scene_index: SceneIndex
     springs: dict[ObjectOrBone, Values]
     colliders: dict[Object, Values]
     constraints: UserConstraints
@@ -127,7 +127,7 @@ class RigBuilder:
             keyed=frozenset(key for key in SPRING if SPRINGS.name(key) in animated),
             links=tuple(sorted({(min(pair), max(pair)) for pair in ends})),
             colliders=tuple(rig_colliders),
-            winds=self.surroundings.winds,
+            winds=self.scene_index.winds,
         )
 
     def _report(self, item: ObjectOrBone, text: str, fix: str = "entries") -> None:
@@ -165,7 +165,7 @@ class RigBuilder:
         settings, uses = self.springs[item], []
         for entry in item.owner.swaykit_colliders if settings["colliders"] else ():
             obj, name = references.collider_object(entry), references.collider_name(entry)
-            if obj not in self.surroundings.objects and name:
+            if obj not in self.scene_index.objects and name:
                 self._report(item, f'colliders: "{name}" is not in this scene')
             elif obj and (entry.radius or obj in self.colliders):
                 uses.append((obj, entry.radius))
@@ -194,14 +194,14 @@ class RigBuilder:
             is_connected = any(child.use_connect for child in bone.children)
             return SlackMode.SHORTENS if is_connected else SlackMode.MOVES_CHILDREN
         # To shorten the bone would squash an object that hangs from it.
-        children = self.surroundings.children[item.obj]
+        children = self.scene_index.children[item.obj]
         has_load = any(_parent(ObjectOrBone(child)) == item for child in children)
         return SlackMode.MOVES_ITSELF if has_load and not bone.use_connect else SlackMode.SHORTENS
 
     def _tip(self, item: ObjectOrBone) -> tuple[ObjectOrBone | None, tuple[float, ...]]:
         """Return the first child that is not at the spring's head, and the tip's rest direction."""
         if not item.bone:
-            for obj in self.surroundings.children[item.obj]:
+            for obj in self.scene_index.children[item.obj]:
                 location = (obj.matrix_parent_inverse @ obj.matrix_basis).translation
                 if location.length > 1e-5 and obj.parent_type == "OBJECT":
                     # An animated location would make the result depend on the current frame.
