@@ -375,3 +375,10 @@ def test_what_another_scene_shows_is_not_taken_for_the_artists_value(scene):
         bpy.context.view_layer.update()
     with CONTROLLER.suspended():
         assert obj.location.y == 0.25
+
+
+def test_an_action_that_fits_a_light_and_its_object_turns_the_object(scene):
+    obj = thing("data.energy")
+    action(obj, "Both", {"color": {1: (1, 0, 0, 1)}, "rotation_euler": {1: (0, 0, 1)}})
+    load({"Thing": {"animators": [{"action": "Both"}]}})
+    assert play(obj, [5], world)[0, 0, 0] == pytest.approx(np.cos(1), abs=1e-6)

@@ -195,6 +195,16 @@ def test_the_presets_go_from_calm_to_rough(scene):
     assert len(bpy.context.object.swaykit_waves) == len(presets.sea("rough"))
 
 
+@pytest.mark.parametrize("name", ["add_wave", "remove_wave"])
+def test_the_wave_buttons_do_not_make_a_sea_of_another_active_object(scene, name):
+    water, other = sea(), link("Crate")
+    water.select_set(True)
+    bpy.context.view_layer.objects.active = other
+    with pytest.raises(RuntimeError, match="poll"):
+        getattr(bpy.ops.swaykit, name)()
+    assert (len(water.swaykit_waves), len(other.swaykit_waves)) == (1, 0)
+
+
 def test_reduced_motion_holds_floats_and_the_sea_but_not_springs(scene):
     water, obj, rig = sea(mesh=True), raft(height=1), build.tail()
     swinging = play(rig)
