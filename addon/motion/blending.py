@@ -11,8 +11,9 @@ def influences_of(weights: Floats, priorities: Floats, keyed: Bools) -> Floats:
     """Return each animator's influence (times, animators, targets) on each target, from 0 to 1.
 
     `weights` (times, animators) are out of 100, and `keyed` (animators, targets) marks the bones or
-    properties that each animator keys. Higher priorities get their weight first. Animators of one
-    priority divide what remains in proportion to their weights.
+    properties that each animator keys. `priorities` is (animators,), and the highest is served
+    first. Each animator gets its weight in full while that is left. If those of one priority ask
+    for more than is left, they divide it in proportion to their weights.
     """
     requested = np.multiply(weights[..., None] / 100, keyed)
     influences, remaining = np.zeros_like(requested), np.ones((len(weights), 1, keyed.shape[1]))

@@ -48,7 +48,10 @@ class Channel:
     """This mask marks the keys to write. None means all, or the first and last of a constant."""
 
     def keys(self, count: int) -> Bools:
-        """Return the mask (count,) of the keys to write, in a clip that has `count` samples."""
+        """Return the mask (count,) of the keys to write, in a clip that has `count` samples.
+
+        Those are the keys that key reduction kept, or else all. A constant needs only its two ends.
+        """
         if self.kept is not None:
             return self.kept
         return np.isin(np.arange(count), (0, count - 1)) | (len(self.values) > 1)

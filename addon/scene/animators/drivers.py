@@ -15,7 +15,7 @@ from .model import ScalarProperty
 
 
 def _find(owner: ID, path: str, index: int) -> FCurve | None:
-    """Return Swaykit's driver on one float of a property, if there is one."""
+    """Return Swaykit's driver on one component of a property, if there is one."""
     curve = owner.animation_data.drivers.find(path, index=index) if owner.animation_data else None
     return curve if curve and actions.is_our_driver(curve) else None
 

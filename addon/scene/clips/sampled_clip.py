@@ -53,7 +53,7 @@ class SampledClip:
 
 
 def morph_paths(obj: Object) -> list[str]:
-    """Return the data paths of the values of a mesh's shape keys that can change its shape."""
+    """Return the data path of each shape key's value, except for the basis and muted keys."""
     keys = data_paths.shape_keys_of(obj)
     shapes = keys.key_blocks[1:] if keys and obj.type == "MESH" else []
     return [key.path_from_id("value") for key in shapes if not key.mute and key != key.relative_key]

@@ -1,4 +1,4 @@
-"""This module reads a scene's props and seas as the entries of a map."""
+"""This module turns a scene's props and seas into the entries of the exported map."""
 
 import numpy as np
 from bpy.types import Mesh, Object, Scene

@@ -22,7 +22,7 @@ from ..stored.timeline import Timeline
 
 @dataclass(frozen=True)
 class Idler:
-    """An `Idler` is an object that floats or sways."""
+    """An `Idler` is an object that floats or sways, with the settings of that motion."""
 
     obj: Object
     settings: Values
@@ -85,9 +85,9 @@ def instanced_root(obj: Object) -> Object | None:
 
 
 def is_hidden(obj: Object, scene: Scene) -> bool:
-    """Tell whether an object is hidden. Keyed visibility does not count as hidden.
+    """Tell whether an object is hidden in the viewport or in renders, by a switch with no keys.
 
-    It would make a pose depend on the frame that was shown before.
+    A keyed switch holds the value of the frame that was shown last, and no pose may depend on that.
     """
     if actions.animated_paths(obj) & {"hide_viewport", "hide_render"}:
         return False

@@ -56,7 +56,10 @@ class SetupChecker(Checker):
             self.refuse(where, str(error))
 
     def check_names(self) -> None:
-        """Check every name in the setup, and raise an error that lists all faults, if any."""
+        """Check that the clips, objects and bones that the setup file names are in the scene.
+
+        If any is missing or is of the wrong kind, raise one error that lists all the faults.
+        """
         groups = ((*entry.springs.values(), entry.spring) for entry in self._entries.values())
         springs = [spring for group in groups for spring in group if spring]
         references = sum(len(spring["links"]) + len(spring["colliders"]) for spring in springs)

@@ -105,7 +105,10 @@ class SpringFile:
         return ObjectSetup(collider=values, placement=placement)
 
     def _spring(self, joint: Values, tip: int, owner: ObjectOrBone) -> Values:
-        """Return the settings of the spring that reaches from a VRM joint to the node `tip`."""
+        """Return the settings of the spring that reaches from a VRM joint to the node `tip`.
+
+        `owner` is the imported bone or object that gets the spring.
+        """
         world = self._world(joint["node"])
         length = _clamped(norm((self._world(tip) - world)[:3, 3]), SPRING["length"].limits)
         radius = _clamped(joint["hitRadius"] / (float(uniform_scale(world)) or 1), (0, LARGEST))

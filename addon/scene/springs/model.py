@@ -60,7 +60,7 @@ class RigCollider:
 
 @dataclass(frozen=True)
 class Rig:
-    """A `Rig` is springs that are simulated together: an armature's, and those that it moves."""
+    """A `Rig` is springs that are simulated together: an armature's, and any that hang on it."""
 
     name: str = field(compare=False)
     springs: tuple[Spring, ...]

@@ -67,7 +67,10 @@ def tweens_of(obj: Object) -> tuple[Values, ...]:
 
 
 def clocks_in(scene: Scene) -> Sequence[PropertyGroup]:
-    """Return a scene's shared clocks, without storing `scene.swaykit` by reading it."""
+    """Return the named clocks of a scene, which its animators can share.
+
+    Blender creates `scene.swaykit` when it is first read, which would change the artist's file.
+    """
     return (
         items_of(scene.swaykit, "clocks") if scene.is_property_set("swaykit", ghost=False) else ()
     )

@@ -8,7 +8,10 @@ from bpy.types import ID
 
 
 class Kind(Enum):
-    """These are the kinds of `Target`. A bake record stores the last two under these values."""
+    """A `Kind` says whether a `Target` is a bone, an object's transform or its animators.
+
+    Saved bake records use the values as keys, where a bone's key is its name. They cannot change.
+    """
 
     BONE = None
     OBJECT = ""
