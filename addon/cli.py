@@ -37,7 +37,7 @@ def _parser() -> argparse.ArgumentParser:
     """Return the parser of all four commands and their flags."""
     description = "Springs and idle motion for games."
     parser = argparse.ArgumentParser(prog="swaykit", description=description)
-    # A command that lacks these arguments runs once, in this process.
+    # These defaults make a command with no inputs or no `--jobs` flag run in this process.
     parser.set_defaults(inputs=[None], jobs=1, worker=None)
     add_command = parser.add_subparsers(dest="command", required=True).add_parser
     input_help = "a .blend, .glb, .gltf, .vrm or .fbx file"
@@ -104,7 +104,11 @@ def _private_streams() -> Iterator[tuple[TextIO, TextIO]]:
 
 
 def _results(arguments: argparse.Namespace, out: TextIO) -> Iterator[Result]:
-    """Run the command on each input, in this process or in workers, as the results are read."""
+    """Return an iterator that runs the command on each input file and yields the file's result.
+
+    With `--jobs`, worker processes do the work. A worker runs only its own input, and uses `out` to
+    ask its parent process for permission to write a map.
+    """
     inputs, worker_index = arguments.inputs, arguments.worker
     if worker_index is not None:
         inputs = [inputs[worker_index]]

@@ -55,9 +55,10 @@ def execute(arguments: Namespace, path: Path | None) -> Result:
 
 
 def _open(arguments: Namespace, result: Result) -> tuple[Scene, Options]:
-    """Open an input and return its scene and the clip options.
+    """Open the file `result.input`, and return its scene and the options for a bake or an export.
 
-    The file's own VRM springs are applied first, then `--setup`, and then `--auto`.
+    Settings are applied to the scene in this order: the file's own VRM springs, the setup file of
+    `--setup`, and then Auto Setup if `--auto` is given.
     """
     assert result.input
     scene = open_file.open_input(result.input, allow_scripts=arguments.allow_scripts)
@@ -112,7 +113,10 @@ def _bake(arguments: Namespace, result: Result) -> None:
 
 
 def _export(arguments: Namespace, result: Result) -> None:
-    """Export an input into the output folder, as a GLB with the input's name and any map."""
+    """Export one input file to the output folder, as a GLB that is named after the input.
+
+    If the scene has a map, the map and its models are written too.
+    """
     assert result.input
     output = arguments.output / f"{result.input.stem}.glb"
     files.refuse_overwriting(arguments.inputs, [output])

@@ -27,7 +27,8 @@ def _swaykit_command() -> list[str]:
 def _run_worker(command: list[str], path: Path, earlier: list[Future[Result]]) -> Result:
     """Export the input at `path` in a worker process, and return the result that it prints.
 
-    Inputs may share model files, so a worker that writes a map waits for the `earlier` workers.
+    `command` starts the worker. The maps of several inputs may use the same model files, so a
+    worker may write a map only after `earlier`, the exports of the inputs before it, have ended.
     """
     with Popen(command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, text=True) as worker:
         assert worker.stdin and worker.stdout

@@ -40,7 +40,7 @@ class Problem:
     """
 
     object: str
-    """This is the name of the object that has the problem, or of whatever `kind` says."""
+    """This is the name of what has the problem: an object, or another `kind` such as a clip."""
     bone: str | None
     text: str
     is_error: bool = True
@@ -74,7 +74,11 @@ class BadAnimation(SwaykitError):
 
 
 def nearest(name: str, names: Iterable[str]) -> str:
-    """Return the end of a message about an unknown name, which suggests the nearest of `names`."""
+    """Return a hint to append to an error about an unknown name: `; the nearest is "Tail"`.
+
+    The hint quotes the one of the valid `names` that is spelled most like `name`. If `names` is
+    empty, the hint says that there are none.
+    """
     by_folded = {other[:_MOST_COMPARED].casefold(): other for other in names}
     name = name[:_MOST_COMPARED].casefold()
     bigrams = {name[start : start + 2] for start in range(len(name))}

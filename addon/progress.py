@@ -23,7 +23,10 @@ def finish(work: Work[_Result]) -> _Result:
 
 
 def part(work: Work[_Result], start: float, end: float) -> Work[_Result]:
-    """Run work as a part of larger work, with its progress mapped to `start` through `end`."""
+    """Run `work` as one stage of a longer task, and return its result.
+
+    The stage's progress from 0 to 1 is yielded as the task's progress from `start` to `end`.
+    """
     with closing(work):
         while True:
             try:

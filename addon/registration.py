@@ -23,7 +23,8 @@ def register() -> None:
     panels.overlays.register()
     handlers.register()
     _command.append(bpy.utils.register_cli_command("swaykit", cli.run))  # type: ignore[func-returns-value]
-    # The bpy module hangs at exit with anything left registered. Blender itself sees to that.
+    # The bpy module hangs at exit if anything is still registered. The Blender application
+    # unregisters add-ons by itself.
     if not bpy.app.binary_path:
         atexit.register(unregister)
 

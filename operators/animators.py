@@ -162,7 +162,10 @@ class SWAYKIT_OT_remove_tween(OnObjects):
 
 
 def _active_bone(context: Context) -> tuple[Object | None, str]:
-    """Return an armature and its active bone's name: the active object's, or a selected one's."""
+    """Return an armature and the name of its active bone, or `(None, "")` if there is none.
+
+    The active object is tried first, and then each selected object.
+    """
     for obj in (context.object, *context.selected_objects):
         if obj and obj.pose and isinstance(obj.data, Armature) and obj.data.bones.active:
             return obj, obj.data.bones.active.name

@@ -94,7 +94,10 @@ class ModalOperator(Operator):
         self.set_status_text(context, f"{self.bl_label}: {fraction:.0%}. Esc stops")
 
     def cancel(self, context: Context) -> None:
-        """Remove the timer and the status text. `modal` calls this however the operator ends."""
+        """Remove the timer and the status text.
+
+        A subclass's `modal` must call this whenever the operator ends, even if it succeeds.
+        """
         context.window_manager.event_timer_remove(self._timer)
         self.set_status_text(context, None)
         for area in context.screen.areas if context.screen else ():

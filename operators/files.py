@@ -25,7 +25,10 @@ _spawnite_lines: list[str] = []
 
 
 def _path(text: str, field: str) -> Path:
-    """Return the path that a field holds, with "//" resolved. `field` names it in an error."""
+    """Convert the text of a file path field to a `Path`, and resolve Blender's "//" prefix.
+
+    `field` is the name by which an error message calls the field.
+    """
     if not text:
         raise SwaykitError(f"{field} is empty")
     if text.startswith("//") and not bpy.data.filepath:
@@ -49,7 +52,10 @@ class _OnFile(Operator):
         return {"RUNNING_MODAL"}
 
     def run_importer(self, context: Context, importer: _Importer, noun: str) -> str:
-        """Import the chosen file, and return a message that counts what was added as `noun`."""
+        """Run `importer` on the chosen file, and return a message such as "Imported 3 props".
+
+        `noun` is the singular word for what the importer adds, such as "prop".
+        """
         with CONTROLLER.suspended():
             count, warnings = importer(context.scene, _path(self.filepath, "filepath"))
         self.warn(warnings)

@@ -9,12 +9,18 @@ from ..addon.properties.callbacks import items_of
 
 
 def editable_objects(context: Context) -> list[Object]:
-    """Return the selected objects, or the active one if none is selected, without linked ones."""
+    """Return the selected objects, or the active object if none is selected.
+
+    Objects that are linked from a library are left out.
+    """
     return [obj for obj in context.selected_objects or [context.object] if obj and not obj.library]
 
 
 def editable_bones(context: Context) -> list[PoseBone]:
-    """Return the selected bones, or the active one if none is selected, without linked ones."""
+    """Return the selected pose bones, or the active bone if none is selected.
+
+    The bones of an armature that is linked from a library are left out.
+    """
     bones = context.selected_pose_bones or [context.active_pose_bone]
     return [bone for bone in bones if bone and not bone.id_data.library]
 
@@ -32,7 +38,7 @@ def selected_springs(context: Context) -> list[Object | PoseBone]:
 def active_owner(context: Context) -> Object | PoseBone:
     """Return the active bone in Pose Mode, and otherwise the active object.
 
-    Like `context.object`, the result is None unless a `poll` has ruled that out.
+    Despite its type, the result is None if nothing is active. The caller's `poll` must check that.
     """
     return context.active_pose_bone if context.mode == "POSE" else context.object
 

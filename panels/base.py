@@ -69,9 +69,10 @@ def draw_title(layout: UILayout, name: str, remove: str, icon: Icon = "OBJECT_DA
 
 
 def draw_settings(layout: UILayout, owner: bpy_struct, group: SettingGroup, *keys: str) -> None:
-    """Draw an owner's settings with these keys in a column.
+    """Draw a column of the settings of `group` that have these keys, with the values of `owner`.
 
-    A setting that can be automatic gets a checkbox, and shows its value only if it is not.
+    A setting whose default is None gets a checkbox such as Automatic. The field for its value is
+    drawn only while that checkbox is off.
     """
     column = layout.column()
     for key in keys:

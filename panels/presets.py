@@ -15,7 +15,7 @@ class _Presets(bpy.types.Panel):
     kind = ""
 
     def _draw_button(self, layout: UILayout, verb: str, name: str, text: str, icon: Icon) -> None:
-        """Draw a button that applies, removes or saves, by `verb`, the preset with this name."""
+        """Draw a button for the preset `name`. `verb` is "apply", "remove" or "save"."""
         button = layout.operator(f"swaykit.{verb}_preset", text=text, icon=icon, translate=False)
         button.kind, button.preset = self.kind, name
 

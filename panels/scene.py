@@ -14,7 +14,7 @@ _MOST_LISTED = 5
 
 
 def _draw_overflow(layout: UILayout, count: int) -> None:
-    """Say how many of a list's `count` entries were left out, if any were."""
+    """Draw a label such as "And 3 more" if a list of `count` entries is too long to show whole."""
     if count > _MOST_LISTED:
         layout.label(text=f"And {count - _MOST_LISTED} more")
 

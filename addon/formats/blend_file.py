@@ -11,9 +11,11 @@ _HEADER_BYTES = _ENTRY_BYTES = 8
 
 
 def is_whole(path: Path) -> bool:
-    """Return whether a compressed .blend file ends in a seek table that matches its size.
+    """Return whether a compressed .blend file was written to its end.
 
-    Blender reports no error when the disk fills during the last part of such a file.
+    Blender reports no error when the disk fills during the last part of such a file. A complete
+    file ends in Zstandard's seek table, an index of the compressed pieces, and the sizes in that
+    table add up to the size of the data before it.
     """
     with path.open("rb") as file:
         size = file.seek(0, os.SEEK_END)

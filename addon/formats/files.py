@@ -30,7 +30,10 @@ _ABANDONED_SECONDS = 3600
 
 @contextmanager
 def reporting_os_errors(path: Path | str, action: str) -> Iterator[None]:
-    """Turn an `OSError` into a user's error that says the file cannot be, say, "written"."""
+    """Turn an `OSError` in the `with` body into a `SwaykitError` about the file at `path`.
+
+    `action` is a word such as "written", which completes the message "<path>: cannot be ...".
+    """
     try:
         yield
     except OSError as error:
@@ -67,7 +70,8 @@ def _is_too_deep(data: Json | list[object]) -> bool:
 
 def parse_json(data: bytes, path: Path) -> Any:
     """Parse JSON that was read from `path`, and refuse too many values or too much nesting."""
-    # A value takes far more memory than its text, and each follows one of these characters.
+    # A parsed value takes far more memory than its text, so the values are counted before parsing.
+    # Each value follows a comma or an opening bracket.
     JSON_VALUES.check(sum(map(data.count, (b",", b"[", b"{"))), path)
     with suppress(RecursionError):
         try:
@@ -86,7 +90,7 @@ def read_json(path: Path) -> object:
 def json_text(data: object, indent: int) -> bytes:
     """Encode data as indented JSON in which each list of numbers stays on one line."""
     text = json.dumps(data, indent=indent, ensure_ascii=False, allow_nan=False)
-    # No string holds a line end, so this matches only real lists.
+    # JSON escapes the line ends in strings, so this pattern cannot match inside a string.
     numbers = re.compile(r"\[\n[-+.,\d\seE]+\]")
     text = numbers.sub(lambda match: f"[{' '.join(match[0][1:-1].split())}]", text)
     return f"{text}\n".encode(errors="backslashreplace")
@@ -124,7 +128,11 @@ class _Drafts(ExitStack):
 
     @contextmanager
     def draft(self, path: Path, suffix: str = ".tmp") -> Iterator[Path]:
-        """Yield a temporary path to write the new contents of `path` to, and then sync it."""
+        """Yield a temporary path, to which the caller writes the new contents of `path`.
+
+        The temporary file is flushed to disk when the `with` body ends. It replaces `path` only in
+        `commit`.
+        """
         with reporting_os_errors(path, "written"):
             if path.is_dir():
                 raise SwaykitError(f"{path}: cannot be written: it is a folder")
@@ -149,7 +157,10 @@ class _Drafts(ExitStack):
         return backup
 
     def commit(self) -> None:
-        """Rename the drafts over their outputs, last to first, and undo it all if one fails."""
+        """Replace each output file with its draft, starting with the draft that was made last.
+
+        If a rename fails, the outputs that were already replaced are put back as they were.
+        """
         backups = {}
         for path in list(self._drafts)[1:]:
             with reporting_os_errors(path, "written"):

@@ -39,7 +39,7 @@ class SpringPreset:
 
     settings: Values
     tip: Values = field(default_factory=dict)
-    """These numbers apply at the tip of a chain, and `settings` blend into them from the root."""
+    """These settings apply at a chain's tip. Each bone blends from `settings` toward them."""
     length: float | None = None
     """This is the length in meters of the chain that the preset was tuned on."""
     bones: float | None = None
@@ -60,7 +60,7 @@ class SpringPreset:
             values["airDrag"] /= unit
             values["collisionRadius"] *= unit / (scale or 1)
         if self.bones and bones > self.bones:
-            # Each bone then adds less to the bend of the chain, and to how far its tip trails.
+            # With more bones than the preset was tuned on, each must bend and trail less.
             values["maxAngleDegrees"] *= sqrt(self.bones / bones)
             values["follow"] = 1 - (1 - values["follow"]) * self.bones / bones
         for key, setting in _NUMBERS.items():

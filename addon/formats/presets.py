@@ -24,7 +24,10 @@ def read(path: Path, key: str, parse: Parser[Parsed]) -> Parsed:
 
 @cache
 def fabric(name: str) -> Values:
-    """Return the spring settings that a fabric sets. The result is cached, so do not change it."""
+    """Return the spring settings of the built-in fabric preset with this name.
+
+    The fabric "none" has no settings. The result is cached, so do not change it.
+    """
     if name == "none":
         return {}
     path = FOLDER / "fabrics" / f"{name}.json"

@@ -60,9 +60,10 @@ class Setup:
 
 
 def scene_defaults() -> Values:
-    """Return the values that a setup file's "scene" has for the keys that it leaves out.
+    """Return the default value of each key in the "scene" section of a setup file.
 
-    `loop` is None, so that the command line may find out for itself whether the scene loops.
+    `loop` defaults to None, which means that the artist has not chosen. A bake or an export may
+    then detect from the animation whether the scene loops.
     """
     return defaults(SCENE) | {"resetFrames": (), "loop": None}
 
@@ -82,9 +83,9 @@ def read(path: Path) -> Setup:
 
 
 def checked(setup: Setup, prefix: str) -> Setup:
-    """Return a setup that was built in code, or raise the faults that a file of it would have.
+    """Validate a `Setup` that was built in code, by the rules for a setup file, and return it.
 
-    Each message begins with `prefix`.
+    If the setup has faults, raise a `SwaykitError` whose messages each begin with `prefix`.
     """
     checker = Checker(prefix)
     parse(to_json(setup), checker)
@@ -122,7 +123,10 @@ def _spring_count(data: object) -> int:
 
 
 def _parse_clip(data: object, where: JsonPath, checker: Checker) -> Values:
-    """Parse a clip's settings. Its "loop" may also be true or false, as the scene's is."""
+    """Parse a clip's settings, and accept true and false for the "loop" values "on" and "off".
+
+    The scene's "loop" is a boolean, so a clip's may be written in the same way.
+    """
     if isinstance(data, dict) and isinstance(data.get("loop"), bool):
         data = data | {"loop": "on" if data["loop"] else "off"}
     return checker.complete(data, where, CLIP)
@@ -166,7 +170,11 @@ def _parse_object(data: object, where: JsonPath, checker: Checker) -> ObjectSetu
 
 
 def _parse_collider(data: object, where: JsonPath, checker: Checker) -> tuple[Values | None, ...]:
-    """Parse a collider into its settings and the placement of a new object for it, if given."""
+    """Parse a collider's JSON, and return the pair of its shape settings and its placement.
+
+    The placement says where to create the collider's object if the scene lacks it. It is None if
+    the JSON gives no parent and no transform. The settings are None if the shape is not valid.
+    """
     entries = checker.table(data, where, [*COLLIDERS.settings, *PLACEMENT, *_PARENT_KEYS])
     shape = {key: value for key, value in entries.items() if key in COLLIDERS.settings}
     placement = _parse_placement(entries, where, checker) if len(shape) < len(entries) else None
@@ -174,7 +182,10 @@ def _parse_collider(data: object, where: JsonPath, checker: Checker) -> tuple[Va
 
 
 def _parse_placement(entries: Json, where: JsonPath, checker: Checker) -> Values:
-    """Parse the parent and the transform among a collider's entries."""
+    """Parse the keys of a collider's JSON, `entries`, that say where to create its object.
+
+    Those keys give the parent object, the parent bone and the transform relative to them.
+    """
     names = {key: entries.get(key) for key in _PARENT_KEYS}
     for key, name in names.items():
         if not isinstance(name, str | None):

@@ -69,9 +69,11 @@ _Key = TypeVar("_Key")
 
 
 def depths_or_cycle(parents: Mapping[_Key, list[_Key]]) -> tuple[dict[_Key, int], list[_Key]]:
-    """Return the depth of each item in a graph of parents, and the members of a cycle if any.
+    """Return the pair of each item's depth in a graph and the items that form a cycle in it.
 
-    An item's depth is the length of its longest line of ancestors. A cycle gives no depths.
+    `parents` maps each item to its parents. An item's depth is the length of its longest line of
+    ancestors, so a root has 0. If there is a cycle, the depths are empty. If not, the list is
+    empty.
     """
     depths: dict[_Key, int] = {}
     try:

@@ -56,7 +56,10 @@ def is_line(value: object) -> TypeGuard[str]:
 
 
 def _is_ball(value: object) -> bool:
-    """Return whether a value names an object to collide with as a ball of a given radius."""
+    """Return whether an entry in a spring's colliders is a valid `{"name": ..., "radius": ...}`.
+
+    Such an entry makes the spring collide with the named object as if it were a ball.
+    """
     if not isinstance(value, dict) or value.keys() != {"name", "radius"}:
         return False
     limits = COLLIDER["radius"].limits
@@ -170,7 +173,10 @@ class Checker:
         return {key: entry for key, entry in value.items() if key in keys}
 
     def named(self, top: Json, key: str, limit: Limit) -> Json:
-        """Read the optional JSON object under a top-level key, whose own keys may be any names."""
+        """Read the optional JSON object `top[key]`, which maps names that the user chose to values.
+
+        `top` is the whole file's JSON. An object with more entries than `limit` is a fault.
+        """
         entries = self.table(top.get(key, {}), (key,))
         return entries if self.within(limit, len(entries), (key,)) else {}
 
@@ -228,7 +234,10 @@ class Checker:
         return self.index(parent.get(key), (*where, key), count)
 
     def has_version(self, data: object, version: int) -> bool:
-        """Return whether a file has this version or gives none, and record a fault otherwise."""
+        """Return whether a file's JSON, `data`, has this format version, and record a fault if not.
+
+        A file that has no "version" key is accepted.
+        """
         given = data.get("version", version) if isinstance(data, dict) else version
         if isinstance(given, bool) or given != version:
             self.refuse(("version",), f"this Swaykit reads version {version}, not {given!r:.40}")

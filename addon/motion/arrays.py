@@ -57,15 +57,20 @@ def transposed(matrices: Floats) -> Floats:
 
 
 def compose(a: Floats, b: Floats) -> Floats:
-    """Return `a @ b`, faster than `@` does for small matrices that are stored `by_component`."""
+    """Return the matrix products `a @ b`.
+
+    For many small matrices in the memory layout of `by_component`, this is faster than `@`.
+    """
     return np.einsum("...ij,...jk->...ik", a, b)
 
 
 def by_component(values: Floats) -> Floats:
-    """Return the same values (times, items, ...), laid out with the items adjacent in memory.
+    """Return an equal array (times, items, ...) in a memory layout that is faster to compute with.
 
-    numpy is several times faster along a long axis than along an axis of three, and its results
-    keep the memory layout of their operands. The layout changes no result.
+    The items axis becomes the innermost in memory. For vectors, all the items' X values then lie
+    together, followed by their Y values, and so on. numpy is several times faster along a long axis
+    than along an axis of three, and its results keep the layout of their operands. The layout
+    changes no result.
     """
     return np.moveaxis(np.ascontiguousarray(np.moveaxis(values, 1, -1)), -1, 1)
 

@@ -10,10 +10,12 @@ from .local_offsets import NO_OFFSET, ROTATION
 def influences_of(weights: Floats, priorities: Floats, keyed: Bools) -> Floats:
     """Return each animator's influence (times, animators, targets) on each target, from 0 to 1.
 
-    `weights` (times, animators) are out of 100, and `keyed` (animators, targets) marks the bones or
-    properties that each animator keys. `priorities` is (animators,), and the highest is served
-    first. Each animator gets its weight in full while that is left. If those of one priority ask
-    for more than is left, they divide it in proportion to their weights.
+    A target here is a bone or a property. `keyed` (animators, targets) marks the targets that each
+    animator has keys for. `weights` (times, animators) run from 0 to 100.
+
+    Each target has 100 points of weight to give out. Animators take their weights from those points
+    in the order of `priorities` (animators,), highest first. If the animators of one priority ask
+    for more points than remain, they divide the remainder in proportion to their weights.
     """
     requested = np.multiply(weights[..., None] / 100, keyed)
     influences, remaining = np.zeros_like(requested), np.ones((len(weights), 1, keyed.shape[1]))

@@ -37,7 +37,9 @@ _CONTROL = (
 _MARKERS = ("tip", "end", "nub", "leaf")
 _SHEETS = ("cape", "skirt", "flag")
 
-# A chain that is found by its shape has at least this many bones, this even and this straight.
+# These limits apply to chains that are found by shape. A tail needs `_MIN_BONES` bones, and so do
+# the chains of a cloth that has fewer than five. In any chain, the longest bone is at most
+# `_MAX_LENGTH_RATIO` times the shortest, and the cosine of each bend exceeds `_MIN_BEND_COSINE`.
 _MIN_BONES, _MAX_LENGTH_RATIO, _MIN_BEND_COSINE = 4, 2.5, 0.7
 
 Chain = tuple[str, ...]
@@ -98,9 +100,10 @@ class _Skeleton:
             self.children[bone.parent].append(bone.name)
 
     def chains(self, kinds: dict[str, str]) -> list[Chain]:
-        """Link the bones that `kinds` names into chains, each of one kind of part.
+        """Group bones into chains, each running from parent to child through bones of one kind.
 
-        At a fork, each branch starts a chain of its own.
+        `kinds` maps the name of each bone to include to its kind of part, such as "hair". At a
+        fork, each branch starts a chain of its own.
         """
         below = {
             name: [child for child in self.children[name] if kinds.get(child) == kind]
@@ -125,7 +128,11 @@ class _Skeleton:
         return _words(parent) | self.ancestor_words(parent) if parent else set()
 
     def looks_loose(self, chain: Chain) -> bool:
-        """Return whether a chain ends in a leaf bone, and is too even and straight to be a limb."""
+        """Return whether a chain is shaped like a part that swings, such as a tail, and not a limb.
+
+        Such a chain has three or more bones of similar length that lie nearly in line. Its last
+        bone has no children, and it does not hang from a hand, an arm or a wing.
+        """
         if self.children[chain[-1]] or len(chain) < 3:
             return False
         if self.ancestor_words(chain[0]) & {"hand", "arm", "wing"}:
@@ -136,7 +143,11 @@ class _Skeleton:
         return bool(is_even and dot(directions[1:], directions[:-1]).min() > _MIN_BEND_COSINE)
 
     def kinds_by_shape(self, chains: list[Chain]) -> dict[Chain, str]:
-        """Guess the kind of part of each loose chain under one bone, and omit any doubtful ones."""
+        """Guess from each chain's shape what kind of part it is, such as "tail" or "skirt".
+
+        The chains have the same parent bone, and have passed `looks_loose`. A chain that fits no
+        kind is left out of the result.
+        """
         heads = {chain: self.heads(chain) for chain in chains}
         rises = {chain: unit(points[-1] - points[0])[2] for chain, points in heads.items()}
         if "head" in self.ancestor_words(chains[0][0]):
@@ -153,7 +164,11 @@ class _Skeleton:
 
 
 def order_across_cloth(points: Floats) -> tuple[list[int], bool]:
-    """Return the order of points (points, 3) across a cloth, and whether they form a ring."""
+    """Sort the chains of a cloth so that neighbors are adjacent, and tell if they form a ring.
+
+    `points` (chains, 3) has one position on each chain. The result is the chains' indices in order,
+    and True for a closed ring such as a skirt or False for an open sheet such as a cape.
+    """
     centered = points - points.mean(axis=0)
     _, spread, axes = np.linalg.svd(centered)
     flat = centered @ axes[:2].T

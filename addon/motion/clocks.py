@@ -13,7 +13,8 @@ Signal = Callable[[Floats], Floats]
 Mix = Callable[[Floats, Floats, Floats], Floats]
 """A `Mix` is a function `(a, b, factor)` that interpolates from `a` at 0 to `b` at 1."""
 
-# Times closer than this are one time, so rounding cannot put a frame on the wrong side of a step.
+# Times within this many seconds count as equal, so that rounding cannot put a frame on the wrong
+# side of a sudden change, such as the end of a loop.
 _EPSILON = 1e-6
 
 EASINGS: dict[str, Signal] = {
@@ -28,10 +29,11 @@ _GAUSS_POINTS, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(3)
 
 
 def integrate_speed(speed: Signal, start: float, seconds: Floats, breaks: Floats) -> Floats:
-    """Integrate a clock's speed from `start` to each of the times in `seconds`.
+    """Return how many seconds a clock has advanced from `start` to each of the times `seconds`.
 
-    The speed must be smooth between the sorted times `breaks`. The integral is summed outward from
-    the start, so the result at one time does not depend on which other times are asked for.
+    That is the integral of `speed`, which must be smooth between the sorted times `breaks`. The
+    integral is summed outward from the start, so the result at one time does not depend on which
+    other times are asked for.
     """
 
     def integral(lower: Floats, upper: Floats) -> Floats:
@@ -55,7 +57,7 @@ def integrate_speed(speed: Signal, start: float, seconds: Floats, breaks: Floats
 def clip_time(played: Floats, length: float, *, loop: bool) -> Floats:
     """Return the time within a clip of `length` seconds after it has run for `played` seconds.
 
-    A clip that does not loop holds its ends.
+    A clip that loops wraps around. For any other clip, the time is clamped to 0 through `length`.
     """
     if loop and length > 0:
         played = (played + _EPSILON) % length - _EPSILON
@@ -90,9 +92,12 @@ def apply_transitions(
 ) -> Floats:
     """Return the values (times, width) of the signal `base` with fades or tweens applied to it.
 
-    Each change starts from the value that shows at its start, and holds its goal afterward.
-    `overruling` returns other values and a mask of the times at which they apply. Those values
-    replace the base and any finished change, but not a change that is running.
+    Each of `changes` starts from the value that the result has at its start time, eases to its goal
+    by `mix`, and then holds the goal.
+
+    `overruling` lets animators take over a tweened property. Given times, it returns the animators'
+    values and a mask of the times at which those apply. They replace the base and any finished
+    change, but not a change that is running.
     """
     changes = sorted(changes, key=lambda change: change.start)
     times = np.concatenate([[change.start for change in changes], seconds])

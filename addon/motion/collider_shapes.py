@@ -21,13 +21,19 @@ class Shape(Protocol):
 
     @property
     def stops_bones(self) -> bool:
-        """Return whether the middle of a bone can be in the collider while both ends are out."""
+        """Return whether the solver must test whole bones and cloth links, and not only tips.
+
+        That is so if the middle of a segment can be in the collider while both its ends are out. It
+        cannot happen with a plane, or with a shape that keeps springs inside it.
+        """
         return True
 
     def surface(self, points: Floats, sizes: Floats, anchors: Floats) -> tuple[Floats, Floats]:
         """Return each point's signed distance from the surface, and the direction that leads out.
 
-        The distance is negative in the collider. `anchors` are the roots of the points' chains.
+        The distances (points,) are negative in the collider, and the directions (points, 3) are
+        unit vectors. `anchors` (points, 3) give the root of the chain that each point belongs to.
+        Only an open mesh uses them, to tell which side of it the chain hangs on.
         """
 
     def deepest(self, starts: Floats, ends: Floats, sizes: Floats, anchors: Floats) -> Floats:
@@ -121,7 +127,8 @@ class Plane(Shape):
 class Mesh(Shape):
     """A `Mesh` is a collider shape of triangles, which are searched through a BVH tree.
 
-    The size of a mesh is its scale, relative to the scale at which the tree was built.
+    For a mesh, the first three numbers of `sizes` are not half extents. They are its scale along X,
+    Y and Z, relative to the scale at which the tree was built.
     """
 
     nearest: Callable[[Floats], tuple[Floats, Floats]]

@@ -10,7 +10,7 @@ import numpy as np
 from .arrays import Floats, Ints, Record, combine, join, pick
 
 MAX_KEPT = 5_000_000
-"""A cache of springs holds this many springs times frames, which is under 500 MB."""
+"""This limits a cache's number of springs times its number of frames, to stay under 500 MB."""
 
 # Chunks that are shorter than this are joined, as each costs some bytes of its own.
 _SHORT_CHUNK = 64
@@ -19,7 +19,7 @@ _TOLERANCE = 5e-5
 
 
 def frames_kept(springs: int) -> int:
-    """Return the number of frames that a cache holds for so many springs."""
+    """Return how many frames of this many springs a cache may hold within its memory budget."""
     return max(MAX_KEPT // max(springs, 1), 2 * _SHORT_CHUNK)
 
 
@@ -49,9 +49,10 @@ class FrameCache(Generic[Record]):
         return self._row(frame) >= 0
 
     def make_room(self, frames: Iterable[float], capacity: int) -> Floats:
-        """Return those of the frames that are missing, after dropping old rows if any are.
+        """Return those of `frames` that the caller must compute and add, and make room for them.
 
-        Once the caller has added the missing frames, all `frames` are held, even past `capacity`.
+        If any frame is missing, the cache is first trimmed to `capacity` rows. The result includes
+        any of `frames` that the trim dropped. Adding the result may take the cache past `capacity`.
         """
         frames = list(frames)
         if not all(map(self.__contains__, frames)):
@@ -92,7 +93,10 @@ class FrameCache(Generic[Record]):
         return pick(self._chunks[chunk], row - self._chunk_starts[chunk])
 
     def gather(self, frames: Floats | Ints) -> Record:
-        """Return the rows of several frames, which must have been added in this order."""
+        """Return the stored arrays of several frames, joined into arrays (frames, ...).
+
+        `frames` must be in the order in which they were added. A missing frame raises `KeyError`.
+        """
         rows = np.array(list(map(self._row, frames.tolist())))
         if rows.min() < 0:
             raise KeyError(frames[rows.argmin()])

@@ -9,10 +9,11 @@ TIME_TOLERANCE = 1e-7
 
 
 def sample_before(values: Floats) -> Floats:
-    """Extrapolate the sample that would come before the first, shaped like `values[:1]`.
+    """Extrapolate one sample backward from the start of `values` (samples, items, width).
 
-    The result continues the cubic through the first four samples, so a move that eases in starts
-    from rest at every frame rate. An item that is still at the start is taken to have been still.
+    The result (1, items, width) continues the cubic through the first four samples, so a move that
+    eases in starts from rest at every frame rate. If an item's first two samples are equal, the
+    extrapolated sample equals them too.
     """
     first, second, third = np.diff(values[:4], axis=0)
     change = 3 * first - 3 * second + third
@@ -23,9 +24,12 @@ def sample_before(values: Floats) -> Floats:
 class Curve:
     """A `Curve` interpolates evenly spaced samples (samples, items, width).
 
-    Each span is a parabola with the gentler of the curvatures at its two ends. Smooth motion is
-    followed to third order, linear keys stay straight, and nothing stirs before a move begins.
-    Span i needs the samples from i - 2 to i + 2. Positions along the curve count in samples.
+    A position on the curve is a time counted in samples, so 2.5 is halfway from sample 2 to 3. Span
+    i runs from sample i to i + 1, and needs no samples beyond i - 2 to i + 2.
+
+    Each span is a parabola. Its curvature is a blend of the curvatures at its two ends that favors
+    the smaller one. So smooth motion is followed to third order, linear keys stay straight, and a
+    value stays still until its move begins.
     """
 
     def __init__(self, values: Floats, cuts: Bools, first: int) -> None:

@@ -1,6 +1,8 @@
-"""This module drops keys while every tip of a hierarchy stays near its world position.
+"""This module drops as many keys as it can without moving the pose by more than a tolerance.
 
-A node here is a bone, an object or a glTF node: anything with a parent and a local transform.
+A node here is a bone, an object or a glTF node: anything with a parent and a local transform. The
+error is measured in world space, at each node's origin and at its tips. A node's tips are the
+points on its three local axes at the distance that `Hierarchy.reaches` gives.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,13 +20,16 @@ from .springs.blocks import depths_of
 # The default tolerance is this many meters, or this fraction of a model's size if that is less.
 _DEFAULT_METERS, _DEFAULT_FRACTION = 1e-4, 2e-4
 
-# A node is measured at least this fraction of its model's size away, so that any twist shows.
+# A node's tips are at least this fraction of its model's size from its origin, so that an error in
+# the rotation of even a tiny node is noticed.
 _MIN_REACH = 0.05
 
-# The rest of the tolerance is left for single precision and for the times between samples.
+# Only this fraction of the tolerance is used. The rest is left for rounding to single precision
+# and for the error between samples.
 _MARGIN = 0.97
 
-# Where a tip is too far off, its channels' tolerances are halved this often. Then keys are kept.
+# On a frame where a tip is too far off, the error allowed in the curves that move it is halved up
+# to this many times. If the tip is still too far off, those curves keep their keys on that frame.
 _MAX_HALVINGS = 8
 
 
@@ -44,19 +49,25 @@ class CurveGroup:
 
 @dataclass(frozen=True)
 class Hierarchy:
-    """A `Hierarchy` holds trees of animated nodes, on which the error of fewer keys is measured."""
+    """A `Hierarchy` holds trees of nodes with their exact animation, before any key is dropped.
+
+    The error that dropping keys causes is measured against this animation.
+    """
 
     parents: Ints
     """This is the index (nodes,) of each node's parent, or -1. Parents come before children."""
     reaches: Floats
-    """This is how far (nodes,) from its origin each node is measured, such as a bone's length.
+    """This is the distance (nodes,) from each node's origin to its tips, such as a bone's length.
 
     The distance is in the node's local units.
     """
     local: Floats
     """These are the nodes' packed local transforms (frames, nodes, 10)."""
     before: Floats | None = None
-    """These matrices (frames, nodes, 4, 4) lie between each parent and the local transform."""
+    """These matrices (frames, nodes, 4, 4) hold any other transform, such as a bone's rest pose.
+
+    A node's world matrix is `parent_world @ before @ local`.
+    """
 
 
 def matrices_of(local: Floats) -> Floats:
@@ -80,13 +91,19 @@ class _Gaps:
         self.after = _suffix_minimum(np.where(is_key, indices, kept.size))[self.indices]
 
     def interpolated(self, times: Floats, values: Floats, interpolate: Mix) -> Floats:
-        """Interpolate the values (gaps, width) in the gaps from the keys among `_flat` values."""
+        """Return the values (gaps, width) that the frames without a key get from the keys around.
+
+        `values` holds every frame's value, in the layout of `_flat`. `times` is (frames,).
+        """
         now, start, end = (times[at % len(times)] for at in (self.indices, self.before, self.after))
         factors = ((now - start) / (end - start + TINY))[:, None]
         return interpolate(values.take(self.before, 1).T, values.take(self.after, 1).T, factors)
 
     def split(self, added: Bools, remaining: Bools) -> None:
-        """Put keys in the gaps that `added` marks, and keep only the `remaining` gaps."""
+        """Turn the frames that the mask `added` marks into keys, and update their neighbors.
+
+        Both masks are (gaps,). Only the frames that `remaining` marks stay in the list.
+        """
         self.before = np.maximum.accumulate(np.where(added, self.indices, self.before))[remaining]
         self.after = _suffix_minimum(np.where(added, self.indices, self.after))[remaining]
         self.indices = self.indices[remaining]
@@ -176,7 +193,10 @@ class _ErrorMeter:
         return levers
 
     def gains(self, curves: CurveGroup) -> Floats:
-        """Return the most meters (curves,) that a tip can move per unit of error in each curve."""
+        """Return how many meters (curves,) a tip can move, at most, per unit of error in a curve.
+
+        For a rotation, for example, that is the distance to the farthest tip that the node carries.
+        """
         local_scales = np.abs(self._tree.local[:, curves.nodes, SCALE]).max(axis=(0, 2)) + TINY
         if curves.part == LOCATION:
             return self._scales[curves.nodes] / local_scales
@@ -184,7 +204,12 @@ class _ErrorMeter:
         return levers if curves.part == ROTATION else levers / local_scales
 
     def too_far(self, local: Floats, tolerances: Floats) -> Bools:
-        """Return where (frames, nodes) `local` puts a node or its descendant out of tolerance."""
+        """Return a mask (frames, nodes) of where an approximate animation is too far off.
+
+        `local` (frames, nodes, 10) holds the approximate transforms. A node is marked if it or any
+        descendant is farther from its exact world position than its `tolerances` (nodes,) in
+        meters.
+        """
         errors = transposed((self._world_matrices(local) - self._worlds)[..., :3, :])
         tips = errors[..., :3, :] * self._reaches[:, None, None] + errors[..., 3:, :]
         far = np.maximum(norm(tips).max(axis=-1), norm(errors[..., 3, :])) > tolerances

@@ -23,7 +23,11 @@ _UNIFORM_TOLERANCE = 1e-5
 
 
 class SlackMode(IntEnum):
-    """A `SlackMode` says how a bone shows that its spring is shorter than the animated length."""
+    """A `SlackMode` says how a bone shows a slack rope, whose tip is nearer than the bone is long.
+
+    With `SHORTENS`, the bone is scaled down along its length. With the other modes it keeps its
+    length, and either its children or the bone itself is moved back by the difference.
+    """
 
     SHORTENS = 0
     MOVES_CHILDREN = 1
@@ -130,15 +134,22 @@ def _aim_at_tips(
     stretch: Floats,
     offsets: Floats,
 ) -> None:
-    """Correct `offsets` in place, from the roots down, so that each tip lands where it was solved.
+    """Change `offsets` in place so that each bone's tip lands where the solver put it.
 
-    A child inherits its parent's stretch or non-uniform scale, so the child's offset cancels it.
-    `swings` are the weighted quaternions, and `stretch` the weighted length scales.
+    A rotation alone misses if bones stretch, have a non-uniform scale or do not inherit rotation. A
+    child inherits its parent's stretch and scale, and the child's offset must cancel those, so the
+    bones are corrected from the roots down.
+
+    `spaces` (frames, springs, 3, 3) convert from the space that each offset acts in to the world.
+    `swings` (frames, springs, 4) are quaternions, and `stretch` (frames, springs) are factors on
+    the bones' lengths. Both already include the springs' weights.
     """
     frames, springs = swings.shape[:2]
     track = samples.track
     shown = np.where(bones.slack == SlackMode.SHORTENS, stretch, np.maximum(stretch, 1))
-    # These are each bone's solved and actual changes in the world. A root reads the spare last row.
+    # `solved` is each bone's world rotation away from its animation, as the solver found it.
+    # `actual` is the change that the offsets really make, with scale. A root's parent index is -1,
+    # which reads the identity in the extra last row.
     solved, actual = np.tile(np.eye(3), (2, frames, springs + 1, 1, 1))
     child_slack = np.zeros((frames, springs + 1, 3))
     depths = depths_of(bones.parents)

@@ -12,12 +12,12 @@ def uniform_scale(matrices: Floats) -> Floats:
 
 
 def rigid_axes(linear: Floats) -> Floats:
-    """Return rotations (..., 3, 3) with the Z axes of matrices that may have scale and shear.
+    """Remove the scale and shear from matrices (..., 3, 3), and return the pure rotations.
 
-    Z is kept because it says how a plane or a capsule lies.
+    The Z axis keeps its exact direction, because it is a plane's normal and a capsule's axis.
     """
     up = unit(linear[..., 2])
     side = unit(linear[..., 0] - up * dot(linear[..., 0], up)[..., None])
     axes = np.stack([side, cross(up, side), up], axis=-1)
-    # Through quaternions, what is scaled to nothing gets some rotation too.
+    # The round trip through quaternions gives a valid rotation even for a matrix of zero scale.
     return rotations.to_matrices(rotations.from_matrices(axes))

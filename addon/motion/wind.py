@@ -36,9 +36,13 @@ class Air:
         self._gust_phases = 2.5 + 0.1 * shifts[:, 0, 0]
 
     def _angles(self, rates: Floats, seconds: Floats) -> Floats:
-        """Return the phase angles (times, ...) of waves, at rates that are fitted to any loop."""
+        """Return the phase angles (times, ...) in radians of sine waves with `rates` in hertz.
+
+        If the animation loops, each rate is first rounded to a whole number of cycles per loop.
+        """
         if self._period:
-            # A wave much slower than the loop stands still, and the fastest always moves.
+            # A wave much slower than the loop rounds to 0 cycles, and so stands still. A wave above
+            # 0.4 Hz gets at least one cycle, so that the wind moves even in a short loop.
             rates = np.maximum(np.round(rates * self._period), rates > 0.4) / self._period
         return 2 * np.pi * np.multiply.outer(seconds, rates)
 
@@ -50,7 +54,8 @@ class Air:
     def wind(self, seconds: Floats, directions: Floats) -> Floats:
         """Return the world acceleration (times, springs, 3) of a gusting wind of strength 1.
 
-        Each of `directions` adds a steady breeze, unless it is the zero vector.
+        `directions` holds each spring's wind direction in world space. The wind wanders around that
+        direction. Where the direction is the zero vector, the wind only wanders.
         """
         wander = self._waves(_WANDER_RATES, _WANDER_SIZES, self._wander_phases, seconds)
         steady = unit(directions)
@@ -59,9 +64,10 @@ class Air:
         return (steady + wander * (1 - 0.55 * norm(steady))[..., None]) * gusts[..., None]
 
     def flutter(self, seconds: Floats, airflow: Floats) -> Floats:
-        """Return the world acceleration (times, springs, 3) of a flutter setting of 1.
+        """Return the world acceleration (times, springs, 3) of flutter, for a flutter setting of 1.
 
-        Flutter acts across `airflow`, the velocity of the air past each spring, and grows with it.
+        Flutter is the fast rippling of a flag. It acts at right angles to `airflow`, the velocity
+        of the air past each spring, and is proportional to that velocity.
         """
         ripple = self._waves(_RIPPLE_RATES, _RIPPLE_SIZES, self._ripple_phases, seconds)
         along = unit(airflow)

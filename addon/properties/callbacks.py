@@ -65,7 +65,11 @@ def with_multi_edit(update: Update, name: str) -> Update:
 
 
 def on_idle_kind(owner: Object | SwaykitMotion, _context: Context) -> None:
-    """Give an idle motion the default period of its new kind, if it had the other kind's."""
+    """Update an idle motion's period when its kind changes between float and sway.
+
+    If the period is still the default of the old kind, it becomes the default of the new kind. Any
+    other period is kept.
+    """
     default = IDLE_PERIODS[owner.swaykit_idle_kind]
     if owner.swaykit_idle_period_seconds in set(IDLE_PERIODS.values()) - {default}:
         owner.swaykit_idle_period_seconds = default
@@ -83,9 +87,11 @@ def on_target(target: SwaykitTarget, _context: Context) -> None:
 
 
 def _current_bone_name(armature: Object | None, last_name: str, bone_id: int) -> str:
-    """Return the name of the bone whose `swaykit_number` is `bone_id`, or else `last_name`.
+    """Return the current name of a bone that may have been renamed since it was `last_name`.
 
-    A duplicated bone has the ID of its original, so a bone that has `last_name` too is preferred.
+    The bone is found by `bone_id`, the ID in its `swaykit_number`. A duplicated bone has the ID of
+    its original, so a bone that matches both the ID and the name is preferred. If no bone has the
+    ID, the result is `last_name`.
     """
     pose = armature.pose if armature else None
     match = pose.bones.get(last_name) if pose else None
@@ -162,7 +168,7 @@ def idle_settings_owner(obj: Object, scene: Scene | None) -> Object | SwaykitMot
 
 
 def can_ride_on(rider: Object, obj: Object) -> bool:
-    """Return whether `rider` can ride on `obj`, which takes another object that floats."""
+    """Return whether `rider` can ride on `obj`, which must be a different object that floats."""
     if obj == rider or not obj.swaykit_idle or not obj.users_scene:
         return False
     owner = idle_settings_owner(obj, obj.users_scene[0])
@@ -177,10 +183,11 @@ def on_base(obj: Object, _context: Context) -> None:
 def _follow_rename(
     item: PropertyGroup, items: Iterable[PropertyGroup], users: Iterable[bpy_struct], field: str
 ) -> None:
-    """Write the new name of a shared motion or clock into each user that had its old name.
+    """Update the references to a shared motion or clock, `item`, after it has been renamed.
 
-    `field` is the property in which a user holds the name. The rename is undone if the new name
-    is empty, or if another of `items` has it.
+    `users` are the objects or animators that may refer to it, by the name in their property
+    `field`. `items` are all the scene's shared motions or clocks. The rename is undone if the new
+    name is empty, or if another of `items` has it.
     """
     old, new = item.last_name, item.name
     if new == old:

@@ -58,7 +58,10 @@ def shortest_value(value: Any) -> Any:
 
 
 def _read_list(items: Sequence[Any], kind: str) -> tuple[str | Values, ...]:
-    """Return a spring's links or colliders in their form in a setup file, without blank entries."""
+    """Return a spring's list of links or of colliders, as a setup file would write it.
+
+    `kind` is "names" for links and "targets" for colliders. Entries that name nothing are skipped.
+    """
     if not items:
         return ()
     if kind == "names":
@@ -110,7 +113,10 @@ class SettingGroup:
         return definitions
 
     def _callback(self, update: Update, name: str) -> Update:
-        """Return the update callback of the property `name`, with multi-editing if that is on."""
+        """Return the update callback to register for the property `name`.
+
+        That is `update`, which is wrapped by `with_multi_edit` if the group has `multi_edit` set.
+        """
         return with_multi_edit(update, name) if self.multi_edit else update
 
     def _definition(self, setting: Setting) -> object:
@@ -177,7 +183,8 @@ class SettingGroup:
         # Settings with callbacks are written first, because the callbacks change other settings.
         for key in sorted(values, key=self.updates.__contains__, reverse=True):
             setting, value, name = self.settings[key], values[key], self.name(key)
-            # Equal names of colliders may still stand for other objects, so those are written.
+            # Unchanged values are skipped, except a list of colliders: the same names may refer to
+            # different objects than the list points to.
             if self._readers[key](owner) == value and not (value and setting.kind == "targets"):
                 continue
             if setting.kind in references.ITEM_TYPES:
@@ -193,7 +200,10 @@ class SettingGroup:
                 setattr(owner, name, value)
 
     def names(self) -> list[str]:
-        """Return the names of all the group's properties, with its marker and its checkboxes."""
+        """Return the names of all the Blender properties that the group registers.
+
+        Those are its `marker`, one for each setting, and the checkboxes of `switch_name`.
+        """
         optional = [key for key, setting in self.settings.items() if setting.default is None]
         markers = [self.marker] if self.marker else []
         return [*markers, *map(self.name, self.settings), *map(self.switch_name, optional)]

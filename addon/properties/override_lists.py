@@ -40,9 +40,10 @@ def add_item(items: "bpy_prop_collection_idprop[_Item]") -> _Item:
 def resized(
     items: "bpy_prop_collection_idprop[_Item]", size: int
 ) -> tuple[list[_Item], list[_Item]]:
-    """Grow or shrink a list to `size` items, and return those items and any that are left over.
+    """Resize a collection property, and return its first `size` items and any surplus items.
 
-    Items are left over if they come from a library, because an override cannot remove them.
+    There is a surplus only on a library override, which cannot remove items that come from the
+    library.
     """
     for index in reversed(range(size, len(items))):
         with suppress(TypeError):

@@ -57,20 +57,27 @@ ITEM_TYPES = {"names": SwaykitLink, "targets": SwaykitTarget}
 
 
 def collider_object(item: SwaykitTarget) -> Object | None:
-    """Return the object of a collider entry, without storing an unset pointer by reading it."""
+    """Return the object of an entry in a spring's list of colliders, or None if it has none.
+
+    Merely reading a pointer property that is not set makes Blender store an empty one, which
+    changes the file. This function avoids that.
+    """
     return item.object if item.is_property_set("object") else None
 
 
 def collider_name(item: SwaykitTarget) -> str:
-    """Return the name of a collider entry's object, or its last name if it has been deleted."""
+    """Return the name of a collider entry's object, or the name it had before it was deleted."""
     return obj.name if (obj := collider_object(item)) else item.last_name
 
 
 def relink_duplicates(rig: Object) -> None:
-    """Link bones that were duplicated or mirrored together to each other, as their originals are.
+    """Repair the cloth links of bones that were duplicated or mirrored in the armature `rig`.
 
-    Until then their links lead to the originals. A copy is recognized by its name, and by having
-    its original's `swaykit_number`, which it keeps until something links to it.
+    Blender copies a link unchanged, so a copied bone still links to the original's neighbor. If
+    that neighbor was copied too, the link is changed to lead to the neighbor's copy.
+
+    The neighbor's copy is recognized by its name, such as "Skirt.001" or "Skirt.R", and by having
+    the neighbor's `swaykit_number`. A copy keeps that ID until something links to it.
     """
     bones = rig.pose.bones
     id_counts = Counter(bone.swaykit_number for bone in bones)

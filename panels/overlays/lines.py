@@ -67,7 +67,10 @@ def weights(preview: ScenePreview) -> Iterator[Floats]:
 
 
 def colliders(preview: ScenePreview) -> Iterator[Floats]:
-    """Yield the shape of each collider that springs use, or that is selected or whose parent is."""
+    """Yield the wireframe of each collider that is selected or that a visible spring uses.
+
+    A collider whose parent is selected counts as selected. Mesh colliders are not drawn.
+    """
     in_use = [collider for rig in _visible_rigs(preview) for collider in rig.colliders]
     used_objects = {collider.obj for collider in in_use}
     for obj in preview.colliders:

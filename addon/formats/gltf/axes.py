@@ -24,12 +24,18 @@ _TO_BLENDER: dict[str, Callable[..., tuple[float, ...]]] = _TO_GLTF | {
 
 
 def to_gltf(values: Values) -> Values:
-    """Convert the vectors among some settings, which are known by their keys, to glTF's axes."""
+    """Return a copy of the settings with each vector and rotation converted to glTF's axes.
+
+    The keys in `_TO_GLTF`, such as "pivot" and "rotation", are converted. Other values are kept.
+    """
     return values | {key: _TO_GLTF[key](*values[key]) for key in values if key in _TO_GLTF}
 
 
 def to_blender(values: Values) -> Values:
-    """Convert the vectors among some settings, which are known by their keys, to Blender's axes."""
+    """Return a copy of the settings with each vector and rotation converted to Blender's axes.
+
+    This is the inverse of `to_gltf`.
+    """
     return values | {key: _TO_BLENDER[key](*values[key]) for key in values if key in _TO_BLENDER}
 
 

@@ -77,7 +77,11 @@ def transform_of(node: Json) -> Json:
 
 
 def _whole_rate(times: Json) -> float | None:
-    """Return the rate of an accessor's key times, if it is a whole number or a rate like 29.97."""
+    """Return the keys per second of an accessor of key times, or None if that is no frame rate.
+
+    The rate is the average from the first key to the last. It counts as a frame rate if it is
+    within the limits, and is a whole number or an NTSC rate such as 29.97.
+    """
     length = times.get("max", [0])[0] - times.get("min", [0])[0]
     rate = (times["count"] - 1) / length if length > 0 else 0
     for whole in (round(rate), round(rate * 1.001) / 1.001):
@@ -117,7 +121,10 @@ class Document:
         return duplicate
 
     def key_rate(self) -> float | None:
-        """Return the highest frame rate at which some channel is evenly keyed, if there is one."""
+        """Guess the frame rate of the file's animations, or return None if no channel suggests one.
+
+        The guess is the highest rate that `_whole_rate` finds in the key times of any channel.
+        """
         try:
             rates = [
                 _whole_rate(self.json["accessors"][sampler["input"]])

@@ -30,7 +30,7 @@ class KeyReduction:
     """A `KeyReduction` holds the options for reducing the keys of exported clips."""
 
     tolerance: float | None = 0
-    """A tip may move by this many meters. 0 keeps every key, and None is too little to see."""
+    """This is the error limit in meters. 0 keeps every key, and None means too little to see."""
     shared: bool = False
     """If this is true, all channels of a clip get their keys at the same times."""
     reaches: dict[int, float] = field(default_factory=dict)
@@ -38,7 +38,11 @@ class KeyReduction:
 
 
 def _packed(path: str, values: ArrayLike) -> Floats:
-    """Convert a glTF translation, rotation or scale to its part of a packed transform."""
+    """Convert glTF values to the form that they have in a packed transform of 10 numbers.
+
+    `path` is "translation", "rotation" or "scale". Only a rotation changes: its quaternion is
+    normalized, and w moves to the front.
+    """
     array = np.asarray(values, float)
     return unit(array[..., [3, 0, 1, 2]]) if path == "rotation" else array
 
@@ -54,7 +58,11 @@ def _mesh_reach(gltf: Json, index: int) -> float:
 
 
 def _batches(gltf: Json, animated: set[int], frames: int) -> Iterator[list[int]]:
-    """Yield the nodes of every tree that has an animated node, in batches of whole trees."""
+    """Yield lists of node indices, so that a large scene's keys are reduced a part at a time.
+
+    Each list holds one or more root nodes with all their descendants. A tree that has none of the
+    `animated` nodes is left out. The more `frames` the clip has, the shorter the lists are.
+    """
     batch: list[int] = []
     for tree in (subtree(gltf, root) for root in gltf["scenes"][0].get("nodes", ())):
         batch += tree if animated.intersection(tree) else []
@@ -67,7 +75,11 @@ def _batches(gltf: Json, animated: set[int], frames: int) -> Iterator[list[int]]
 def _rest_hierarchy(
     gltf: Json, rows: dict[int, int], frames: int, options: KeyReduction
 ) -> Hierarchy:
-    """Return whole trees of nodes at rest on every frame. `rows` maps each node to its row."""
+    """Return a `Hierarchy` of glTF nodes in which each node has its rest transform on all frames.
+
+    `rows` maps the glTF index of each node to its index in the hierarchy, and must include every
+    descendant of those nodes. The caller then writes the animated values over the rest transforms.
+    """
     nodes, parents = [gltf["nodes"][index] for index in rows], np.full(len(rows), -1)
     for row, node in enumerate(nodes):
         parents[[rows[child] for child in node.get("children", ())]] = row
@@ -79,7 +91,11 @@ def _rest_hierarchy(
 
 
 def _transform_keys(gltf: Json, clip: Animation, options: KeyReduction) -> dict[str, Bools]:
-    """Return the keys to keep of each node transform that changes, by its channel's pointer."""
+    """Choose the keys to keep in a clip's translation, rotation and scale channels.
+
+    The result maps each channel's JSON pointer to a mask (frames,) of the keys to keep. Constant
+    channels are left out.
+    """
     by_node: dict[int, list[Channel]] = defaultdict(list)
     for channel in clip.channels:
         if channel.path in _PARTS:

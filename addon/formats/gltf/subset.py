@@ -58,9 +58,11 @@ class Copier:
     def _copy(
         self, kind: str, index: int, edit: Callable[[Json], None], matrix: Floats | None = None
     ) -> int:
-        """Copy and `edit` an entry of a top-level list such as "meshes", and return its new index.
+        """Copy an entry of the top-level list `kind`, such as "meshes", and return its new index.
 
-        An entry is copied only once for each `matrix` that is applied to it.
+        `edit` changes the copy in place before it is added. `matrix` is the transform that `edit`
+        applies, if any. A second call with the same entry and matrix returns the first copy's
+        index.
         """
         key = kind, index, b"" if matrix is None else matrix.tobytes()
         if key not in self._copied:
@@ -70,7 +72,10 @@ class Copier:
         return self._copied[key]
 
     def _copy_references(self, item: object) -> None:
-        """Copy all that a material, texture, image or accessor refers to, and renumber it all."""
+        """Copy the resources that `item` refers to, and change its indices to those of the copies.
+
+        `item` is the JSON of a copied material, texture, image or accessor, or a value inside it.
+        """
         if not isinstance(item, dict):
             return
         for key, value in item.items():
@@ -106,9 +111,10 @@ class Copier:
         return self.into.add_accessor(corners, "SCALAR", component, target=_ELEMENT_ARRAY_BUFFER)
 
     def _mesh(self, index: int, matrix: Floats | None, *, rewind: bool = False) -> int:
-        """Copy a mesh with any matrix applied to its vertices, and return its new index.
+        """Copy a mesh, transform its vertices by `matrix` if given, and return its new index.
 
-        `rewind` keeps the faces pointing outward if the matrix mirrors them.
+        If `rewind` is true and the matrix mirrors the mesh, the winding of the triangles is
+        reversed, so that they still face outward.
         """
         mirrors = rewind and matrix is not None and bool(np.linalg.det(matrix) < 0)
 
@@ -127,7 +133,11 @@ class Copier:
         return self._copy("meshes", index, edit, matrix)
 
     def _skin(self, index: int, origin: Floats | None) -> int:
-        """Copy a skin, and rebind it for vertices that are relative to the matrix `origin`."""
+        """Copy a skin whose joints have already been copied, and return its new index.
+
+        If `origin` is given, the skinned vertices are being moved from world space into the space
+        of that matrix (4, 4). The inverse bind matrices are changed to match.
+        """
 
         def edit(skin: Json) -> None:
             skin["joints"] = [self.nodes[joint] for joint in skin["joints"]]
@@ -139,7 +149,10 @@ class Copier:
         return self._copy("skins", index, edit)
 
     def _light(self, node: Json) -> Json:
-        """Copy a node's light if it has one, and return the keys that the node's copy needs."""
+        """Copy a node's light, and return the "extensions" entry that gives it to the node's copy.
+
+        The result is empty if the node has no light.
+        """
         if LIGHTS not in node.get("extensions", ()):
             return {}
         index = node["extensions"][LIGHTS]["light"]

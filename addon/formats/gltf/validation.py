@@ -21,9 +21,10 @@ _TRANSFORM = by_key(
 
 
 def read(path: Path) -> Document:
-    """Read a glTF file from any source, and raise an error if it is unsafe to import.
+    """Read a glTF file that may be damaged or hostile, and raise an error if it is unsafe.
 
-    Blender's importer refuses by itself what is not checked here.
+    This checks only for faults that would hang Blender's importer, exhaust its memory or give a
+    wrong result. The importer reports other faults itself.
     """
     document, checker = Document(path), Checker(f"{path}: cannot be opened: ")
     gltf = checker.table(document.json, ())
@@ -69,9 +70,10 @@ def _instance_count(node: Json, where: JsonPath, counts: list[int], checker: Che
 
 
 def _check_nodes(gltf: Json, counts: list[int], checker: Checker) -> None:
-    """Check the nodes' transforms, names and references, and that the nodes form shallow trees.
+    """Record a fault for each node with an invalid transform, name or index, and for bad nesting.
 
-    `counts` are the accessors' counts of elements.
+    No node may have two parents or be its own ancestor, and the number and the depth of the nodes
+    must be within the size limits. `counts` gives the number of elements in each accessor.
     """
     nodes = checker.tables(gltf, "nodes", (), size_limits.NODES)
     parents: dict[int, list[int]] = {}

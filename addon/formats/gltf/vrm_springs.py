@@ -12,7 +12,8 @@ from .document import Document
 EXTENSION = "VRMC_springBone"
 EXTENDED = "VRMC_springBone_extended_collider"
 
-# The extension's numbers mean something else at every rate. Swaykit's are for 60 steps a second.
+# VRM's settings act per simulation step, so their effect depends on the runtime's frame rate.
+# Swaykit converts them for 60 steps a second.
 STEP = 1 / 60
 
 # A sphere of this radius stands in for a plane in runtimes that lack the extended colliders.
@@ -64,7 +65,10 @@ class Chain:
 
 
 def joint_of(spring: Values, length: float, radius: float) -> Values:
-    """Convert a spring's settings, and its length and radius in the world, to a VRM joint's."""
+    """Convert a Swaykit spring's settings to the settings of a VRM joint.
+
+    `length` is the spring's length and `radius` its collision radius, both in world space.
+    """
     pull = spring["stiffness"] / spring["mass"] + spring["bend"]
     retained = 1 / (1 + (spring["damping"] / spring["mass"] + 2 * sqrt(spring["bend"])) * STEP)
     lift = spring["buoyancy"] if spring["buoyancy"] > 0 else -spring["gravity"]
@@ -97,7 +101,11 @@ def spring_of(joint: Values, length: float) -> Values:
 
 
 def _collider_json(collider: Collider) -> Json:
-    """Return a collider's JSON, with the extended collider for a plane or an inside shape."""
+    """Return the JSON of a collider, for the "colliders" list of VRMC_springBone.
+
+    That extension has no planes, and no shapes that keep joints inside. Those are written with
+    VRMC_springBone_extended_collider, beside a fallback sphere for runtimes that lack it.
+    """
     kind, shape = collider.kind, collider.shape
     if kind != "plane" and not shape.get("inside"):
         return {"node": collider.node, "shape": {kind: shape}}
@@ -132,7 +140,10 @@ def write(document: Document, colliders: list[Collider], chains: list[Chain]) ->
 
 
 def _parse_collider(item: Json, where: JsonPath, checker: Checker, node_count: int) -> Collider:
-    """Parse a collider, and prefer its extended shape if it has one."""
+    """Parse one collider of VRMC_springBone, in a file that has `node_count` nodes.
+
+    If the collider also has a shape in VRMC_springBone_extended_collider, that shape is used.
+    """
     extended = checker.table(item.get("extensions", {}), (*where, "extensions")).get(EXTENDED, item)
     shapes = checker.table(checker.table(extended, where).get("shape"), (*where, "shape"))
     kind = next((kind for kind in _SHAPE_KEYS if kind in shapes), "sphere")
@@ -166,7 +177,8 @@ def read(data: object, checker: Checker) -> tuple[list[Collider], list[Chain]]:
     for at, item in checker.tables(top, "springs", where, size_limits.SPRINGS):
         joints = checker.items(item.get("joints", []), (*at, "joints"))
         indices = checker.indices(item, "colliderGroups", at, len(groups), size_limits.LISTED)
-        # Groups multiply what a small file asks for, so the sums are checked as they grow.
+        # Through collider groups, a small file can ask for a huge number of pairs of a joint and
+        # a collider. So the totals are checked after each chain.
         used_groups = [groups[index] for index in set(indices) if groups]
         springs += len(joints[1:])
         references += max(len(joints[1:]), 1) * sum(map(len, used_groups))

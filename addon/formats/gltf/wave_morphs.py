@@ -7,9 +7,10 @@ from .document import Document
 
 
 def add_targets(document: Document, node: int, world: Floats, waves: Waves) -> bool:
-    """Add the waves' morph targets to a node's mesh, whose world matrix in Blender is `world`.
+    """Add two morph targets for each wave to a node's mesh, and return whether they were added.
 
-    Return False, and add nothing, if the node has no mesh or its mesh already has morph targets.
+    `world` is the world matrix (4, 4) of the node's object, in Blender's axes. Nothing is added if
+    the node has no mesh, or if its mesh already has morph targets.
     """
     index = document.json["nodes"][node].get("mesh")
     mesh = None if index is None else document.json["meshes"][index]

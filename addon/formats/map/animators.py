@@ -46,9 +46,10 @@ def _parse_tween(data: object, where: JsonPath, checker: Checker) -> Values:
 def parse(
     entries: Json, where: JsonPath, checker: Checker, transform: dict[str, Setting]
 ) -> Values:
-    """Parse whichever of "animators", "tweens" and "attachment" a prop's entries have.
+    """Parse the optional keys "animators", "tweens" and "attachment" of a prop's JSON, `entries`.
 
-    `transform` declares the settings that position an attachment on its node.
+    `transform` declares the settings that position an attached prop relative to the glTF node that
+    it follows.
     """
     values: Values = {}
     for key, parse_entry in (("animators", _parse_animator), ("tweens", _parse_tween)):

@@ -131,7 +131,12 @@ def is_floating(prop: Values) -> bool:
 
 
 def _check_references(props: dict[str, Values], sea_count: int, checker: Checker) -> None:
-    """Check the model paths, seas and other props that props refer to, and refuse any cycle."""
+    """Record a fault for each prop that refers to a missing sea or prop, or to a bad model path.
+
+    A model must be a .glb file in the map's folder or below it. A prop is carried by its base, its
+    parent and the prop that it is attached to. Those references must not form a cycle, or a chain
+    that is longer than the size limit.
+    """
     floats = {name: prop for name, prop in props.items() if is_floating(prop)}
     carriers = {}
     for name, prop in props.items():

@@ -20,7 +20,10 @@ from ..gltf.subset import Copier, matrix_of, subtree
 _TOLERANCE, _TOLERANCE_PER_METER = 1e-4, 4e-7
 
 AnimatorClips = dict[Hashable, Animation]
-"""This maps keys that a prop's copies share to what its animators and tweens play."""
+"""This maps a key for each of a prop's animators and tweens to the clip that it plays.
+
+Copies of the prop have the same keys.
+"""
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,10 @@ class PropSource:
     world: Floats
     """This is the world matrix (4, 4) of the prop's node, in glTF's axes."""
     keeps_motion: bool
-    """If this is true, the map does not move the prop, so its node's channels go in the model."""
+    """If this is true, the animation of the prop's root node goes in the model's clips.
+
+    It is false for a prop that the map moves: an idler, a rider or an attachment.
+    """
     label: str = ""
     """Props with different labels never share a model."""
     sources: Callable[[], AnimatorClips] = dict
@@ -58,7 +64,10 @@ class Model:
 
     @property
     def named_clips(self) -> list[Animation]:
-        """Return the scene's clips and then the animators'. A tween has no name, and is no clip."""
+        """Return the clips that go in the model's file: the scene's, and then the animators'.
+
+        The samples of tweens, which are in `sources` with an empty name, are left out.
+        """
         return self.clips + [clip for clip in self.sources.values() if clip.name and clip.channels]
 
 
@@ -73,10 +82,11 @@ class ModelExtractor:
         causes: dict[int, str],
         reduction: KeyReduction,
     ) -> None:
-        """Prepare to extract the props whose root nodes are `props`.
+        """Prepare to extract models from `scene`, the GLB of the whole scene, and from its `clips`.
 
-        `causes` maps each node to a text that describes the actions and settings that move it.
-        Copies that move for the same cause share a model, and so get the clips of the first copy.
+        `props` holds the index of every prop's root node. `causes` maps each node to a text that
+        describes the actions and settings that move it. Two props can share a model only if these
+        texts are equal for their animated nodes. Both then play the clips of the first prop.
         """
         self._scene, self._clips, self._props, self._causes = scene, clips, props, causes
         self._channels: dict[int, list[list[Channel]]] = defaultdict(lambda: [[] for _ in clips])
@@ -89,7 +99,10 @@ class ModelExtractor:
         self._models: dict[Hashable, list[tuple[Floats, Model]]] = defaultdict(list)
 
     def nodes_of(self, node: int) -> list[int]:
-        """Return the nodes of the prop whose root is `node`, in the order that its model has."""
+        """Return a prop's root `node` and its descendants, without any other props among them.
+
+        Parents come before children, in the same order as in the prop's model.
+        """
         return subtree(self._scene.json, node, self._props)
 
     def _animated_paths(self, node: int) -> set[str]:
@@ -125,7 +138,11 @@ class ModelExtractor:
         return self._digests[node["mesh"]]
 
     def _signature(self, index: int, cut: PropSource) -> Hashable:
-        """Return what must be equal between matching nodes of two props that share a model."""
+        """Return a summary of one node of the prop `cut`, for comparing that prop with others.
+
+        The summary covers the node's mesh, its number of children and what animates it. Two props
+        share a model only if their nodes have equal summaries, in the same order.
+        """
         node, paths = self._scene.json["nodes"][index], self._animated_paths(index)
         child_count = sum(child not in self._props for child in node.get("children", ()))
         # The motion of the root is compared by its values, and all other motion by its cause.
@@ -134,7 +151,11 @@ class ModelExtractor:
         return self._mesh_digest(node), child_count, cause
 
     def _root_motion(self, cut: PropSource, channels: list[Channel]) -> Floats | None:
-        """Return a prop's matrices (keys, 4, 4) relative to its rest, if its model is to move."""
+        """Return how one clip's `channels` move the root node of the prop `cut` from its rest pose.
+
+        The result is matrices (keys, 4, 4). It is None if the channels do not move the root, or if
+        the map moves the prop, so that the model must not.
+        """
         node = self._scene.json["nodes"][cut.node]
         values = {channel.path: channel.values for channel in channels if _moves(channel, cut.node)}
         if not (cut.keeps_motion and values):
@@ -142,7 +163,10 @@ class ModelExtractor:
         return inverse(matrix_of(node)) @ compose(**transform_of(node) | values).reshape(-1, 4, 4)
 
     def model(self, cut: PropSource) -> Model:
-        """Return the model of an identical earlier prop, or else a new model with no name yet."""
+        """Return the model for the prop `cut`, and reuse that of an identical earlier prop if any.
+
+        A new model has an empty name, which the caller fills in.
+        """
         indices = self.nodes_of(cut.node)
         matrices = [matrix_of(self._scene.json["nodes"][index]) for index in indices[1:]]
         motions = (self._root_motion(cut, clip) for clip in self._channels.get(cut.node, ()))
@@ -158,7 +182,10 @@ class ModelExtractor:
         return candidates[-1][1]
 
     def _retarget(self, cut: PropSource, copier: Copier, clip: Animation) -> Animation:
-        """Return the part of a scene's clip that animates a prop, aimed at the model's nodes."""
+        """Return a clip with only the channels of the prop `cut`, renumbered for the prop's model.
+
+        `copier` has copied the prop's nodes. The root's motion becomes relative to its rest pose.
+        """
         inner = (channel for channel in clip.channels if not _moves(channel, cut.node))
         channels = list(filter(None, map(copier.retarget, inner)))
         if (motion := self._root_motion(cut, clip.channels)) is not None:
@@ -168,7 +195,10 @@ class ModelExtractor:
         return replace(clip, channels=channels)
 
     def _extract(self, cut: PropSource, indices: list[int]) -> Model:
-        """Copy a prop's nodes, clips and live springs into a new model that rests at the origin."""
+        """Build a new model from the prop `cut`, whose nodes are `indices`.
+
+        The model gets the prop's nodes, clips and VRM spring chains. Its root rests at the origin.
+        """
         copier, sources = Copier(self._scene), cut.sources()
         copier.tree(indices, origin=cut.world)
         for path in DEFAULT_TRANSFORM:

@@ -1,8 +1,11 @@
-"""This module writes a map into a Spawnite game, with only the keys that its public examples show.
+"""This module writes a map into the project folder of a game that is made with Spawnite.
+
+It writes only the keys that appear in Spawnite's public examples.
 
 A prop in a Spawnite map has only a position on the ground. Its elevation, rotation and scale are
-therefore applied to a variant of its model. Each model file records in its extras which map and
-props it was written for, so that a later export replaces only what Swaykit wrote.
+therefore applied to a copy of its model, which is called a variant. Each model file records in its
+glTF extras which map and props it was written for, so that a later export replaces only what
+Swaykit wrote.
 """
 
 import hashlib
@@ -96,7 +99,10 @@ def _short_list(ids: list[str]) -> str:
 
 
 class Game:
-    """A `Game` merges Swaykit's props into one map of a Spawnite game, and keeps the game's own."""
+    """A `Game` merges Swaykit's props into one map file of a Spawnite game.
+
+    Props in that map that Swaykit did not write are kept as they are.
+    """
 
     def __init__(self, folder: Path, name: str) -> None:
         """Read the game's map of this name if it exists, and refuse one that cannot be merged."""
@@ -135,7 +141,11 @@ class Game:
         return isinstance(prop, dict) and key in (self._written_for(prop.get("model")) or ())
 
     def _free_file(self, wanted: str, unique: safe_names.Unique) -> str:
-        """Return a path for a model that overwrites no model of the game's or of another map."""
+        """Return a path such as "assets/boat.glb" for a model, named as `wanted` if possible.
+
+        A file that exists is reused only if Swaykit wrote it for this map. Otherwise the name gets
+        a number. `unique` tracks the names that this export has already used.
+        """
         while True:
             model = f"assets/{unique(wanted)}.glb"
             if not (self._public / model).exists() or self._written_for(model) is not None:
@@ -144,7 +154,8 @@ class Game:
     def merge(self, layout: Json, models: dict[str, Model]) -> GameExport:
         """Return the files that put a Swaykit map's props in the game. Nothing is written yet.
 
-        `layout` is the map's JSON. `models` has a model for every prop's id, including shapes.
+        `layout` is the JSON of the Swaykit map. `models` maps every prop's id to its model, even
+        for a prop that the Swaykit map describes as a plain "shape" with no model file.
         """
         written, props = GameExport(), layout["props"]
         ids = {key: safe_names.slug(key) for key in props}
@@ -180,7 +191,11 @@ class Game:
     def _add_models(
         self, out: GameExport, props: dict[str, tuple[Model, Floats]]
     ) -> dict[str, str]:
-        """Add a file for each distinct pair of a model and a matrix, and return paths by id."""
+        """Add the props' model files to `out`, and return a dictionary from prop id to file path.
+
+        `props` maps each id to a model and the matrix (4, 4) to apply to it. Props that have the
+        same model and the same matrix share one file.
+        """
         variants = defaultdict(list)
         for key, (model, matrix) in props.items():
             variants[model, (matrix.round(5) + 0.0).tobytes()].append(key)
@@ -204,7 +219,9 @@ class Game:
     def _merged(self, entries: dict[str, Json], extent: float) -> Json:
         """Return the game's map with `entries` in place of the props that Swaykit wrote earlier.
 
-        Keys that the game has added to such a prop stay.
+        `entries` maps each prop's id to its JSON. If the game's author has added keys to a prop
+        that is written again, those keys stay. If the game has no such map yet, a flat one is made,
+        with room for props `extent` meters from its center.
         """
         game = _flat_map(extent) if self._existing is None else self._existing
         props = {}
@@ -234,7 +251,11 @@ def _jsx_element(prop: Values, path: str, model: Model, ids: dict[str, str]) -> 
 def _notes(
     layout: Json, models: dict[str, Model], ids: dict[str, str], in_code: set[str]
 ) -> list[str]:
-    """Return a note for each feature that a Spawnite map lacks, with the props that it affects."""
+    """Return a note for each feature that a Spawnite map lacks, with the props that it affects.
+
+    `ids` maps each prop's id in `layout` to its id in Spawnite. `in_code` holds the props that the
+    user must place by pasting a line of JSX, because the game's map cannot describe them.
+    """
     affected: dict[str, list[str]] = defaultdict(list)
     for key, prop in layout["props"].items():
         loses_clips = key not in in_code and models[key].named_clips

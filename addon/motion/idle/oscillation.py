@@ -32,7 +32,8 @@ class IdleMotions:
     def __init__(self, motions: Sequence[Values], positions: Floats) -> None:
         """Take each object's idle settings and its world position (objects, 3).
 
-        The position gives a seed to a motion that has none.
+        A motion's seed sets its phase. If the settings give no seed, one is made from the object's
+        position, so that copies of an object do not move in step.
         """
         complete = [defaults(IDLE) | motion for motion in motions]
 

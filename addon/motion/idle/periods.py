@@ -9,7 +9,7 @@ LONGEST_SECONDS = 120
 # A count of cycles that is this near a whole number counts as whole.
 _CYCLE_TOLERANCE = 1e-4
 
-# Where no length suits all periods, the first that changes none by more than this fraction will do.
+# If no loop length fits all periods exactly, a period may be changed by this fraction to fit.
 _ACCEPTABLE_CHANGE = 0.01
 
 
@@ -25,7 +25,11 @@ def fitted(period: float, length: float) -> float:
 
 
 def common(periods: Iterable[float]) -> float | None:
-    """Return the shortest length that is a multiple of all the periods, or else nearly is.
+    """Return the shortest loop length into which every period fits a whole number of times.
+
+    Only multiples of the longest period are tried, up to `LONGEST_SECONDS`. If none fits exactly,
+    the result is the first that would change no period by more than 1%, or failing that the one
+    that would change the periods least.
 
     The result is None if there are no periods, or if one of them exceeds `LONGEST_SECONDS`.
     """

@@ -57,10 +57,13 @@ def _rotation_between(start: Floats, end: Floats) -> Floats:
 def rider_transforms(
     hierarchy: RiderHierarchy, plain: Floats, rises: Floats, tilts: Floats
 ) -> tuple[Floats, Floats]:
-    """Return the world translations (objects, 3) and rotations (objects, 4) that riders get.
+    """Return the world translations (objects, 3) and rotations (objects, 4) that carry riders.
 
-    `plain` are the world matrices without idle motion. `rises` (objects,) and the local quaternions
-    `tilts` (objects, 4) are every object's idle motion. A rider rotates about its own origin.
+    Applied to a rider, they make it go along with its base and stay upright. The rotation is about
+    the rider's own origin. An object that is not a rider gets no translation and no rotation.
+
+    `plain` are the world matrices without idle motion. Each object's own idle motion is given by
+    `rises` (objects,), along world Z, and by the local quaternions `tilts` (objects, 4).
     """
     # The index -1 reads the identity that is appended here.
     plain, starts = (np.concatenate([worlds, [np.eye(4)]]) for worlds in (plain, hierarchy.starts))

@@ -7,9 +7,11 @@ from ..collider_shapes import Box, Capsule, Plane, Shape
 
 
 def reaches_above(shape: Shape, size: Floats, starts: Floats, up: Floats) -> Bools:
-    """Return whether each ray from `starts` (rays, 3) along `up` hits a primitive shape.
+    """Return, for each point on the water, whether part of a collider is at or above that point.
 
-    A mesh is never hit. Points and the size are in the collider's frame, as in `collider_shapes`.
+    A ray is cast from each of `starts` (points, 3) along `up`, the world's up direction. Both are
+    in the collider's frame, and `size` (4,) is as in `collider_shapes`. For a mesh, or a shape that
+    keeps springs inside it, the result is always False.
     """
     if isinstance(shape, Plane):
         return starts[:, 2] <= 0

@@ -12,7 +12,9 @@ from ..settings import Values
 class Waves:
     """A `Waves` gives the height of a sea above its still level, in meters.
 
-    The height is the sum over the waves of `amplitude sin(number . xy + phase - rate t)`.
+    At the world position `xy` and the time `t`, each wave adds
+    `amplitude * sin(dot(number, xy) + phase - rate * t)` to the height. `number` is the wave's
+    vector in `numbers`, and `rate` is its angular frequency.
     """
 
     def __init__(self, waves: Sequence[Values]) -> None:
@@ -28,10 +30,13 @@ class Waves:
         """These are the wave numbers (waves, 2), in radians per meter along world X and Y."""
 
     def standing_shapes(self, positions: Floats) -> tuple[Floats, Floats]:
-        """Return the heights and slopes of the two standing shapes that make up each wave.
+        """Return the heights and slopes of the two fixed shapes that each wave is a blend of.
 
-        `positions` (points, 2 or 3) are in the world. The heights are (points, 2 x waves) and the
-        slopes (points, 2, 2 x waves). Their sum by `weights` is the surface at a given time.
+        A traveling wave is a sine shape and a cosine shape, blended by `weights` that change with
+        time. So `heights @ self.weights(seconds)` is the sea's height, and likewise for its slope.
+
+        `positions` (points, 2 or 3) are in world space. The heights are (points, 2 x waves). The
+        slopes, along world X and Y, are (points, 2, 2 x waves).
         """
         angles = positions[:, :2] @ self.numbers.T + self.phases
         sines, cosines = self.amplitudes * np.sin(angles), self.amplitudes * np.cos(angles)
