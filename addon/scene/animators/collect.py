@@ -46,9 +46,10 @@ def _resolves(owner: ID, path: str) -> bool:
 
 
 def _best_slot(action: Action, owner: ID) -> SlottedAction | None:
-    """Return the slot of an action that suits a data-block best, or None if none keys it.
+    """Return the slot of an action that suits a data-block best, or None if no slot keys it.
 
-    A slot that is named for the data-block wins, and then the slot that keys the most of it.
+    A slot with the data-block's name wins. Otherwise the winner is the slot with the most F-curves
+    whose data paths exist on the data-block.
     """
 
     @cache
@@ -99,7 +100,10 @@ class AnimatorFinder:
         self._problems.append(Problem(obj.name, None, text, is_error))
 
     def _scalar(self, owner: ID, path: str, index: int = 0) -> ScalarProperty:
-        """Describe one float of a property, with the artist's value unless that is animated."""
+        """Return the `ScalarProperty` for one float of a property.
+
+        Its `constant` is the artist's value, or None if keys or a driver animate the property.
+        """
         is_animated = path in self._animated_paths(owner)
         constant = None if is_animated else drivers.artists_value(owner, path, index)
         return ScalarProperty(owner, path, index, constant)
@@ -140,9 +144,11 @@ class AnimatorFinder:
     def _add_animator(
         self, obj: Object, index: int, item: PropertyGroup, values: Values, posed: _PoseInputs
     ) -> None:
-        """Check one animator, and add it to the uses of each property that it keys.
+        """Check one animator, and register it with each property that its action keys.
 
-        If the animator keys bones, it is also added to `posed`, the inputs of the pose blend.
+        `item` is the entry at `index` in the object's list of animators, and `values` has its
+        settings. If the animator keys bones, it is also added to `posed`, the inputs of the pose
+        blend.
         """
         action, label = animator_settings.action_of(item), animator_settings.label_of(item)
         target = data_paths.resolve(obj, values["property"]) if values["property"] else None
@@ -184,10 +190,11 @@ class AnimatorFinder:
                         self._add_path(animator, slotted, owner, path)
 
     def _add_path(self, animator: Animator, slotted: SlottedAction, owner: ID, path: str) -> None:
-        """Add one keyed data path of an animator that plays all of its action.
+        """Register an animator with the property at `path`, one of those that its action keys.
 
-        Rotation keys for another mode than the object's go to the channel that the object uses,
-        unless the action keys that channel too.
+        This is for an animator that is not limited to one property. Euler keys on an object in
+        Quaternion mode, or the reverse, go to the rotation channel that the object uses. They are
+        dropped if the action keys that channel too.
         """
         used = path
         if path in _ROTATION_CHANNELS and isinstance(owner, Object):
@@ -202,9 +209,10 @@ class AnimatorFinder:
     def _add_property(
         self, animator: Animator, slotted: SlottedAction, target: ResolvedProperty
     ) -> None:
-        """Add an animator to the uses of a property, with the F-curve for each float.
+        """Register an animator with the property `target`, and choose the F-curve for each float.
 
-        A single F-curve can play on a single float, whatever their indices.
+        F-curves are matched to floats by array index. But one lone F-curve plays on a target of one
+        float even if their indices differ, so keys on X can move Z.
         """
         path = _source_path(slotted, target) or ""
         keyed = [index for curve_path, index in playing_curves(slotted) if curve_path == path]
@@ -216,7 +224,10 @@ class AnimatorFinder:
         self._uses_of(animator.obj, target).inputs.append((animator, slotted, path, curves))
 
     def _uses_of(self, obj: Object, target: ResolvedProperty) -> _PropertyUses:
-        """Return the uses of a property, for an animator or tween of `obj` to be added to."""
+        """Return the record of which animators and tweens change `target`, creating it if needed.
+
+        `obj` has the animator or tween that the caller is about to add to that record.
+        """
         label = data_paths.path_from(obj, target.owner, target.path) or target.path
         uses = self._uses.setdefault((target.owner, target.path), _PropertyUses(label))
         uses.is_whole &= target.is_whole
@@ -253,7 +264,10 @@ class AnimatorFinder:
         return "is an animator's own setting" if path.startswith(animator_settings.LIST) else None
 
     def _blends(self, owner: ID, path: str, uses: _PropertyUses) -> Iterator[PropertyBlend]:
-        """Yield a blend for each float of a property that is used, or one for a whole rotation."""
+        """Yield a blend for each animated or tweened float of a property, or one for a rotation.
+
+        A rotation gets a single blend only if no animator or tween names just one of its floats.
+        """
         used = {index for *_, by_index in uses.inputs + uses.tweens for index in by_index}
         mode, groups = "", [[index] for index in sorted(used)]
         struct_path, _, name = path.rpartition(".")
@@ -277,7 +291,10 @@ class AnimatorFinder:
             yield PropertyBlend(scalars, mode, inputs, tweens, uses.label)
 
     def attach(self, obj: Object) -> None:
-        """Add an object's attachment to the setup, if it has one. Call `add` for it first."""
+        """Add an object's attachment to the setup, if the object has one.
+
+        Call `add` for the object first, so that this can warn of an animator or tween on its scale.
+        """
         values, parent = (
             animator_settings.attachment_of(obj),
             animator_settings.attach_parent_of(obj),
@@ -322,7 +339,7 @@ class AnimatorFinder:
     def _is_driven_by_blend(self, scalar: ScalarProperty) -> bool:
         """Tell whether a weight or speed has a driver that reads what animators or tweens change.
 
-        Such a driver would see the result of the frame before.
+        That is a cycle: the driver would read the blend's result from the previous frame.
         """
         curves = [fc for fc in actions.drivers_of(scalar.owner) if fc.data_path == scalar.path]
         posed, paths = {blend.obj for blend in self._setup.pose_blends}, self._setup.paths()
@@ -355,10 +372,11 @@ def _source_path(slotted: SlottedAction, target: ResolvedProperty) -> str | None
 def slots_for(
     obj: Object, action: Action, target: ResolvedProperty | None, slot: str
 ) -> dict[ID, SlottedAction]:
-    """Return the slot of an animator's action that plays on each data-block, or raise an error.
+    """Map each data-block that an animator plays on to the action's slot that plays there.
 
     An animator of one property, `target`, plays on that property's owner. Any other animator plays
-    on the object, its data and its shape keys. `slot` is the name that the artist chose, or "".
+    on the object, its data and its shape keys. `slot` is the name that the artist chose, or "". A
+    `SwaykitError` is raised if that slot is missing, or if the action has no keys that fit.
     """
     named = {actions.slot_name(slotted)[2:]: slotted for slotted in actions.slots_of(action)}
     if slot and actions.HAS_SLOTS and slot not in named:

@@ -38,10 +38,11 @@ class PropertyEvaluator:
         return self._timeline.start + seconds * self._timeline.fps
 
     def breaks(self, scalar: ScalarProperty, seconds: Floats) -> Floats:
-        """Return the sorted times, in seconds, between which a weight or a speed is smooth.
+        """Return the sorted times, in seconds, that split a weight or a speed into smooth pieces.
 
-        These are its keys, and the whole frames that `seconds` spans. The frames reach at most one
-        length of the timeline before its start, and ten lengths after its end.
+        The times are those of the keys of that weight or speed, `scalar`, and of each whole frame
+        from the earliest to the latest of `seconds`. The whole frames reach at most one length of
+        the timeline before its start, and ten lengths after its end.
         """
         timeline, length = self._timeline, self._timeline.end - self._timeline.start
         span = np.clip(self.frames(seconds), timeline.start - length, timeline.end + 10 * length)

@@ -8,9 +8,10 @@ from .model import ScalarProperty
 
 
 class DrivenEdits:
-    """This class turns an edit of a driven number into the artist's own value of that number.
+    """This class keeps the artist's edits to properties that Swaykit's drivers control.
 
-    Otherwise the driver would overwrite the edit at the next evaluation.
+    The driver would overwrite such an edit at the next evaluation. So the edited number is stored
+    as the artist's value, which is the value that animators and tweens start from.
     """
 
     def __init__(self, scalars: list[ScalarProperty]) -> None:
@@ -28,7 +29,10 @@ class DrivenEdits:
         self._evaluated = self._present_values()
 
     def adopt(self) -> bool:
-        """Keep each value that has changed since then as the artist's. Tell whether any has."""
+        """Store each value that has changed since `remember_values` as the artist's value.
+
+        The result tells whether any value has changed.
+        """
         values = self._present_values() if self._evaluated else []
         edited = [index for index, value in enumerate(values) if value != self._evaluated[index]]
         for index in edited:
@@ -40,9 +44,10 @@ class DrivenEdits:
         return bool(edited)
 
     def end_drag(self, *, canceled: bool) -> None:
-        """Confirm the adopted values, or for a canceled drag go back to those from before it.
+        """Finish a mouse drag: keep the values that `adopt` stored, or undo them if `canceled`.
 
-        Blender itself puts back only the driven value that was showing.
+        When a drag is canceled, Blender puts back the driver's output that was showing before it.
+        That is not the artist's earlier value, so this restores that value.
         """
         if canceled:
             before = [(self._scalars[index], value) for index, value in self._before_drag.items()]

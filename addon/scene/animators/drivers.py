@@ -21,7 +21,10 @@ def _find(owner: ID, path: str, index: int) -> FCurve | None:
 
 
 def _stored(curve: FCurve) -> tuple[float, bool]:
-    """Return the artist's value that a driver stores, and whether its owner had animation data."""
+    """Return the artist's value that a Swaykit driver stores, and the flag stored beside it.
+
+    The flag tells whether the data-block had animation data before Swaykit added drivers to it.
+    """
     value, had_data = curve.driver.variables[OUR_VARIABLE].targets[0].data_path.split()
     return float(value), had_data == "1"
 
@@ -44,9 +47,10 @@ def store_artists_values(values: Sequence[tuple[ScalarProperty, float]]) -> None
 
 
 def drive(numbers: Sequence[ScalarProperty], helper: Object | None, first_slot: int) -> None:
-    """Drive each float by one location axis of a bone of the helper rig.
+    """Give each float in `numbers` a driver that copies a location axis of a bone of `helper`.
 
-    The axes are counted through the bones, three to a bone. The first float gets axis `first_slot`.
+    The axes are numbered through the helper rig's bones: 0 to 2 are X, Y and Z of bone 0, 3 is X of
+    bone 1, and so on. The floats take consecutive axes, starting at `first_slot`.
     """
     if not numbers:
         return
@@ -89,9 +93,10 @@ def _our_drivers(owner: ID) -> list[FCurve]:
 
 
 def _hand_over_edited(owner: ID) -> None:
-    """Remove Swaykit's variable from any of its drivers that the artist has edited.
+    """Give up each Swaykit driver that the artist has edited, by removing Swaykit's variable.
 
-    An artist who adds a driver where Swaykit has one is given that driver, so it becomes theirs.
+    A property can have only one driver. So Add Driver on a property that Swaykit drives lets the
+    artist edit Swaykit's driver, which from then on counts as the artist's.
     """
     for curve in actions.drivers_of(owner):
         if variable := curve.driver.variables.get(OUR_VARIABLE):

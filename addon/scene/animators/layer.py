@@ -27,16 +27,26 @@ _CHUNK, _MAX_KEPT = 30_000, 2_000_000
 
 @dataclass(frozen=True)
 class _Blended:
-    """This holds the animators' result for one frame, or with a first axis for many."""
+    """A `_Blended` holds the result of all blends for one frame.
+
+    For several frames, each array has an extra first axis (frames, ...).
+    """
 
     offsets: Floats
-    """The helper rig holds the bones' poses, and then three numbers of properties to a bone."""
+    """These are the packed transforms (helper bones, 10) to write to the helper rig.
+
+    The poses of the blended bones come first. The locations of the bones after those hold the
+    values of the blended properties, three to a bone, for drivers to read.
+    """
     influence_ranges: Floats
-    """These are the least and the most weight (animators, 2) that each has on what it keys."""
+    """This is each animator's lowest and highest influence (animators, 2) on what it keys."""
 
 
 class AnimatorLayer(Layer):
-    """The `AnimatorLayer` is the bottom of the motion stack: it replaces the artist's animation."""
+    """The `AnimatorLayer` shows animators, tweens and attachments, as the first motion layer.
+
+    On the bones and properties that it controls, its result replaces the artist's animation.
+    """
 
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
@@ -89,8 +99,12 @@ class AnimatorLayer(Layer):
         return not self.is_playing or frame in self._cache
 
     def prepare(self, frames: Iterable[float]) -> None:
-        """Blend the missing frames. Many at once cost far less than each by itself."""
-        # Beside Swaykit's, about one driver in a hundred keeps its last value: a race in Blender.
+        """Compute and cache the blends at those of `frames` that are not cached yet.
+
+        Many frames in one call cost far less than one call for each.
+        """
+        # Where a data-block has the artist's drivers beside Swaykit's, a race in Blender leaves
+        # about one driver in a hundred at its previous value. So such frames are evaluated twice.
         owners = {scalar.owner for scalar in self._scalars}
         self.needs_second_evaluation = any(map(actions.drivers_of, owners))
         if self.is_playing:
@@ -128,7 +142,11 @@ class AnimatorLayer(Layer):
             self._poses.write(self._shown.offsets)
 
     def influence_ranges(self, obj: Object) -> dict[int, tuple[float, float]]:
-        """Return the least and most weight that an object's animators now have, by list index."""
+        """Map the list index of each of an object's animators to its lowest and highest influence.
+
+        An influence is the animator's fraction of the result, from 0 to 1, at the frame that was
+        shown last. It is a range because it can differ among the bones and properties that it keys.
+        """
         pairs = zip(
             self._animators, self._shown.influence_ranges if self._shown else (), strict=False
         )

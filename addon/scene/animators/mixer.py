@@ -41,7 +41,11 @@ class _BoneChannels:
         self._filled: list[set[str]] = [set() for _ in self._modes]
 
     def fill(self, path: str, index: int, get_values: Callable[[], Floats]) -> None:
-        """Set one float of a channel to `get_values()`, which is not called for any other path."""
+        """Set the float at a data path and array index to `get_values()`, an array (times,).
+
+        If `path` is not a transform channel of one of the blend's bones, nothing is set and
+        `get_values` is not called.
+        """
         bone, name = bone_channel(path) or ("", "")
         if bone in self._columns and index < rna.CHANNEL_WIDTHS[name]:
             self._values[name][:, self._columns[bone], index] = get_values()
@@ -54,7 +58,10 @@ class _BoneChannels:
         return np.array([[kind in bone_kinds for kind in kinds] for bone_kinds in filled])
 
     def _mode(self, column: int) -> str:
-        """Return a bone's rotation mode, or another mode if only that one's channel was filled."""
+        """Return the rotation mode in which to read the bone at index `column`.
+
+        That is the bone's own mode, unless only the rotation channel of another mode was filled.
+        """
         mode, names = self._modes[column], self._filled[column]
         if rna.rotation_channel(mode) in names:
             return mode
@@ -112,9 +119,10 @@ class Mixer:
         return (animator.first_frame + times * self._timeline.fps * self._timeline.remap).tolist()
 
     def _influences(self, inputs: Sequence[BlendInput], keyed: Bools, seconds: Floats) -> Floats:
-        """Return the influences (times, inputs, targets) on what each input keys.
+        """Return each input's influence (times, inputs, targets) on each bone or property.
 
-        `keyed` (inputs, targets) marks the bones or properties that each input keys.
+        The targets are those bones or properties. `keyed` (inputs, targets) marks which of them
+        each input keys.
         """
         weights = np.hstack([self._weights(source.animator, seconds) for source in inputs])
         priorities = np.array([source.animator.priority for source in inputs])
@@ -159,7 +167,10 @@ class Mixer:
         return blending.normalize_influences(self._influences(blend.inputs, keyed, seconds))[..., 0]
 
     def _mix_inputs(self, blend: PropertyBlend, seconds: Floats) -> tuple[Floats, Bools]:
-        """Return what a property's animators give (times, floats), and when any has weight."""
+        """Return the mixed values (times, floats) of a property's animators, before any tween.
+
+        The second result is a mask (times,) of the times at which any animator has weight.
+        """
         values = np.repeat(
             self._evaluator.values(blend.scalars, seconds)[:, None], len(blend.inputs), 1
         )

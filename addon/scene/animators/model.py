@@ -191,9 +191,10 @@ class AnimatorSetup:
         return paths
 
     def causes_by_uid(self) -> dict[int, list[object]]:
-        """Return the blends and attachments that move each data-block, by its `session_uid`.
+        """Map each data-block's `session_uid` to the blends and attachments that move it.
 
-        Apart from keys, these are all that the animators' motion of that data-block depends on.
+        The preview compares these before and after an edit, to tell whether cached springs are
+        still valid. They cover all that the animators' motion depends on, except for keyframes.
         """
         causes: dict[int, list[object]] = {}
         for cause in self.blends + self.attachments:

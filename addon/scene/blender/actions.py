@@ -25,7 +25,7 @@ _KEY_ENUMS = ("interpolation", "easing", "handle_left_type", "handle_right_type"
 
 
 def bone_path(bone: str) -> str:
-    """Return the start of a bone's data paths. For "", the object itself, that is empty."""
+    """Return the prefix `pose.bones["name"].` of a bone's data paths, or "" if `bone` is ""."""
     return f'pose.bones["{bpy.utils.escape_identifier(bone)}"].' if bone else ""
 
 
@@ -36,9 +36,9 @@ def bone_in(path: str) -> str:
 
 
 def split_path(path: str) -> tuple[str, str]:
-    """Split a data path into a bone's name and the path from that bone.
+    """Split a data path into a bone's name and the rest, such as ("Tail", "location").
 
-    A path that is not about a bone stays whole, and so does that of a bone's custom property.
+    The result is ("", path) for a path that is not about a bone, and for a bone's custom property.
     """
     bone = bone_in(path)
     prefix = bone_path(bone)
@@ -104,7 +104,11 @@ class SlottedAction:
             curve.update()
 
     def write(self, path: str, index: int, frames: Floats, values: Floats) -> None:
-        """Replace one F-curve by linear keys. Before and after those it keeps its motion."""
+        """Replace one F-curve by a new one with linear keys of `values` (frames,) at `frames`.
+
+        Where the old curve's keys reach before or after `frames`, its motion there is kept, as one
+        key on each frame.
+        """
         old = self._find(path, index)
         if old and len(frames) > 1 and old.keyframe_points and not old.mute:
             first, last = old.range()[:]
@@ -192,7 +196,11 @@ def action_in(user: AnimData | NlaStrip | None) -> SlottedAction | None:
 
 
 def find_slot(action: Action, name: str) -> SlottedAction:
-    """Return the slot that `slot_name` named, or else the first, as for an action made in 4.2."""
+    """Return an action with its slot whose identifier is `name`, as `slot_name` returns it.
+
+    If no slot matches, the first is used. That happens when `name` was stored in Blender 4.2, which
+    has no slots.
+    """
     if not HAS_SLOTS:
         return SlottedAction(action)
     return SlottedAction(action, action.slots.get(name) or next(iter(action.slots), None))

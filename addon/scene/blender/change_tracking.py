@@ -9,7 +9,10 @@ from bpy.types import ID, Armature, Collection, Depsgraph, Object, Scene
 from . import actions
 
 BlockName = tuple[str, str]
-"""A data-block's type and name are all that it shares with its copy in a dependency graph."""
+"""A `BlockName` is a data-block's type and name, which match it to its evaluated copy.
+
+They are all that the data-block shares with its copy in a dependency graph.
+"""
 
 
 def name_of(block: ID) -> BlockName:
@@ -36,11 +39,11 @@ def _driver_summary(obj: Object) -> list[tuple[str, int, bool, str]]:
 
 
 class EditWatcher:
-    """An `EditWatcher` reads the edits from a dependency graph that is about to evaluate.
+    """An `EditWatcher` finds what was edited, from a dependency graph that is about to evaluate.
 
-    Only then are the graph's updates just the edits, a script's included. But then the graph can
-    still list data-blocks that have been deleted, and to touch one corrupts memory. So this reads
-    only the graph's own copies, never `original`.
+    Only before the evaluation does `depsgraph.updates` list just the edits, including those of a
+    script. But at that moment it can still list deleted data-blocks, and touching one corrupts
+    memory. So this class reads only the graph's evaluated copies, and never their `original`.
     """
 
     def __init__(self) -> None:
@@ -48,14 +51,21 @@ class EditWatcher:
         self._drivers: dict[int, list[tuple[str, int, bool, str]]] = {}
 
     def remember_drivers(self, objects: Iterable[Object]) -> None:
-        """Remember the objects' drivers, as the graph reports an edit to one like a selection."""
+        """Remember the objects' drivers, so that `pending` can tell when one has been edited.
+
+        The dependency graph reports an edit of a driver in the same way as a change of selection.
+        """
         self._drivers = {obj.session_uid: old for obj in objects if (old := _driver_summary(obj))}
 
     def _drivers_differ(self, obj: Object | None) -> bool:
         return obj is not None and _driver_summary(obj) != self._drivers.get(obj.session_uid, [])
 
     def pending(self, depsgraph: Depsgraph, watched: Mapping[BlockName, set[int]]) -> Edits:
-        """Return the pending edits. `watched` has the session_uids of the data-blocks to report."""
+        """Return the edits that the dependency graph has not evaluated yet.
+
+        `watched` maps the type and name of each data-block of interest to the `session_uid` of
+        every data-block with that type and name. Only these can appear in the result's `blocks`.
+        """
         # The graph has no copies of images and fonts: once one is deleted, it cannot be read.
         before = self._images_and_fonts
         self._images_and_fonts = {item.session_uid for item in (*bpy.data.images, *bpy.data.fonts)}

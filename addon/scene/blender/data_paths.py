@@ -95,13 +95,19 @@ def all_blocks_of(objects: Iterable[Object]) -> list[ID]:
 
 
 def path_from(obj: Object, owner: ID, path: str) -> str | None:
-    """Return an owner's data path as a path from an object, or None if the owner is not its."""
+    """Turn a data path of `owner` into a path from `obj`, such as "energy" into "data.energy".
+
+    The result is None unless `owner` is the object, or its data, shape keys, material or node tree.
+    """
     prefix = next((prefix for prefix, block in _paths_to_blocks(obj) if block == owner), None)
     return None if prefix is None else (prefix[:-1] if path.startswith("[") else prefix) + path
 
 
 def resolve(start: ID, path: str) -> ResolvedProperty:
-    """Find the property that a data path leads to. Refuse all but floats that can be animated."""
+    """Return the property at a data path from `start`, with the data-block that owns it.
+
+    A `SwaykitError` is raised unless the property is a float, vector or color that can be animated.
+    """
     indexed = re.fullmatch(r"(.*)\[([0-9]{1,6})\]", path, re.DOTALL)
     whole, index = (indexed[1], int(indexed[2])) if indexed else (path, None)
     try:

@@ -21,7 +21,10 @@ Constrainable = Object | PoseBone
 
 
 class Purpose(Enum):
-    """These are the helper rigs. Each value is the name that the rig's constraints have."""
+    """A `Purpose` says which kind of motion a helper rig shows.
+
+    Each value is the name that is given to the constraints which follow that helper rig.
+    """
 
     POSE = "Swaykit Pose"
     ATTACH = "Swaykit Attach"
@@ -43,7 +46,10 @@ class ConstraintSpec:
     """This is a mix mode of Copy Transforms, or "OFFSET" for Copy Location with an offset."""
     space: str
     target: tuple[Object, str] | None = None
-    """An attachment follows this armature and bone in the world, in place of the helper rig."""
+    """If this (armature, bone name) is set, the constraint follows it and not the helper rig.
+
+    Attachments use it.
+    """
 
     @property
     def type(self) -> str:
@@ -60,8 +66,9 @@ def rotation_constraint(obj: Object) -> ConstraintSpec:
 def purpose_of(constraint: Constraint) -> Purpose | None:
     """Return the purpose of a constraint that Swaykit added, or None for one of the artist's.
 
-    A name proves nothing, as the artist may use or change any. So the purpose is stored in the
-    bone name of the constraint's Custom Space, which Swaykit's constraints do not use.
+    The constraint's name cannot tell, as the artist may give any constraint any name. So the
+    purpose is stored in `space_subtarget`, the bone field of Custom Space, which Swaykit's
+    constraints have no other use for.
     """
     if purpose := _PURPOSES_BY_NAME.get(constraint.space_subtarget):
         return purpose
@@ -76,7 +83,11 @@ def purpose_of(constraint: Constraint) -> Purpose | None:
 
 
 def follows_helper(constraint: Constraint) -> bool:
-    """Tell whether a constraint targets a helper rig, or a numbered bone of one that is gone."""
+    """Tell whether a constraint targets a helper rig, even one that has been deleted.
+
+    A helper rig's bones are named "0", "1" and so on. So a constraint with no target counts if its
+    bone name is a number.
+    """
     if target := getattr(constraint, "target", None):
         return temp_data.is_temporary(target)
     return getattr(constraint, "subtarget", "").isdigit()
@@ -93,7 +104,10 @@ def constrained_in(obj: Object) -> list[Constrainable]:
 
 
 def remove_constraints(owner: Constrainable, keep: Container[int] = ()) -> None:
-    """Take Swaykit's constraints off an object or a bone, except those at the addresses `keep`."""
+    """Remove Swaykit's constraints from an object or a bone.
+
+    A constraint stays if its `as_pointer()` is in `keep`.
+    """
     unused = (item for item in owner.constraints if item.as_pointer() not in keep)
     for constraint in list(filter(purpose_of, unused)):
         owner.constraints.remove(constraint)
@@ -131,7 +145,7 @@ class HelperRig:
         """The constraint at each index follows the helper's bone of that index."""
 
     def is_intact(self) -> bool:
-        """Tell whether the armature still exists, which an undo or the artist may have changed."""
+        """Tell whether the hidden armature, if there is one, has survived undo and deletion."""
         try:
             return self.object is None or temp_data.is_temporary(self.object)
         except ReferenceError:
@@ -140,9 +154,11 @@ class HelperRig:
     def attach(
         self, followers: Sequence[tuple[Constrainable, Sequence[ConstraintSpec]]], spare: int = 0
     ) -> None:
-        """Give each follower its constraints, each on the next bone of the helper.
+        """Constrain objects and bones to the helper rig, which is created or resized as needed.
 
-        After those the helper has `spare` more bones, for drivers to read.
+        `followers` pairs each object or pose bone with the constraints that it is to get. Counted
+        through all followers, constraint 0 follows the helper's bone 0, and so on. After those the
+        helper has at least `spare` more bones, for drivers to read.
         """
         needed = spare + sum(len(specs) for _, specs in followers)
         if not self.is_intact() or not needed <= self._bone_count <= 2 * needed + 8 or not needed:
@@ -156,7 +172,11 @@ class HelperRig:
             self._constrain(owner, specs)
 
     def _add(self, owner: Constrainable, kind: Any) -> Constraint:
-        """Add a constraint. Naming one has Blender search the whole file, so most are copies."""
+        """Add a constraint of the type `kind` to an object or a bone, and return it.
+
+        Setting a constraint's name makes Blender search the whole file. So only the first of each
+        type is created and named, and the rest are copies of it.
+        """
         if first := self._first_of_type.get(kind):
             return owner.constraints.copy(first)
         first = self._first_of_type[kind] = owner.constraints.new(kind)
@@ -164,7 +184,11 @@ class HelperRig:
         return first
 
     def _constrain(self, owner: Constrainable, specs: Sequence[ConstraintSpec]) -> None:
-        """Reuse the owner's constraints if they are of the right types and in the right place."""
+        """Give an object or a bone one constraint for each of `specs`, on the next helper bones.
+
+        Its existing constraints for this helper are reused if their types and their position in the
+        constraint stack are right. Otherwise they are replaced.
+        """
         purpose, is_first = self._purpose, self._purpose in _FIRST_IN_STACK
         stack = list(owner.constraints)
         if purpose is not Purpose.SPRING:  # Other helpers' constraints may come before or after.
@@ -192,7 +216,8 @@ class HelperRig:
     def set_influence(self, owner: Constrainable, influence: float) -> None:
         """Set the influence of this helper's constraints on one object or bone.
 
-        Unlike an assignment this tags nothing and notifies nobody, so a render's thread may do it.
+        This uses `foreach_set`, which unlike an assignment triggers no update of the dependency
+        graph or the interface. So it is safe on a render's thread.
         """
         stack, purpose = owner.constraints, self._purpose
         values = [influence if purpose_of(item) is purpose else item.influence for item in stack]
@@ -203,7 +228,10 @@ class HelperRig:
         return np.tile(NO_OFFSET.astype(np.float32), (self._bone_count, 1))
 
     def write(self, offsets: Floats, only_rotations: bool = False) -> None:
-        """Pose the helper. `only_rotations` promises that no offset has a location or a scale."""
+        """Pose the helper rig's bones with packed `offsets` (bones, 10).
+
+        Pass `only_rotations` if every location is 0 and every scale is 1, to skip writing those.
+        """
         if self.object is None:
             return
         bones = self.object.pose.bones

@@ -25,11 +25,14 @@ class ObjectOrBone(NamedTuple):
 
     @property
     def rest_bone(self) -> Bone:
-        """Return the armature's own bone. A new duplicate's pose bone does not point to it yet."""
+        """Return the `Bone` in the armature's data, which has the rest pose.
+
+        It is looked up by name, because `PoseBone.bone` is not set yet on a new duplicate.
+        """
         return armature_data(self.obj).bones[self.bone]
 
     def parent(self) -> "ObjectOrBone | None":
-        """Return the bone or object that this is parented to. A root bone's is its armature."""
+        """Return the parent bone or object, if any. The parent of a root bone is its armature."""
         obj = self.obj
         if self.bone:
             parent = obj.pose.bones[self.bone].parent
@@ -50,7 +53,10 @@ def object_and_bones(obj: Object) -> list[ObjectOrBone]:
 
 
 def walk_up(start: _Item, *links: Callable[[_Item], _Item | None]) -> Iterator[_Item]:
-    """Yield `start` and then all that the `links` lead to from it, each once and nearest first."""
+    """Yield `start` and then its ancestors, each once and nearest first.
+
+    Each of `links` is a function that returns one kind of parent of an item, or None.
+    """
     queue, seen = [start], {start}
     for item in queue:
         yield item
@@ -69,9 +75,10 @@ def lineage(obj: Object, *other_links: Callable[[Object], Object | None]) -> lis
 
 
 def children_by_parent(scene: Scene) -> dict[Object | None, list[Object]]:
-    """Return the children of each object in a scene, sorted by name. None has the top objects.
+    """Map each object in a scene to its children, sorted by name.
 
-    Blender's own `children` goes through every object in the file for each call.
+    The objects with no parent are under the key None. This is faster than `Object.children`, which
+    goes through every object in the file for each call.
     """
     children = defaultdict(list)
     for obj in sorted(scene.objects, key=lambda obj: obj.name_full):

@@ -1,4 +1,4 @@
-"""These context managers change the artist's state for the length of a block, and put it back."""
+"""This module has context managers that put the artist's state back after a `with` block."""
 
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -12,7 +12,7 @@ from . import actions, data_paths, rna, scenes
 
 @contextmanager
 def changed(owner: bpy_struct, name: str, value: object) -> Iterator[None]:
-    """Give one property another value for the length of a block."""
+    """Set the property `name` of `owner` to `value` inside a `with` block, and then restore it."""
     before = getattr(owner, name)
     if before != value:
         setattr(owner, name, value)
@@ -63,7 +63,11 @@ def selection_kept(scene: Scene) -> Iterator[None]:
 def _enter_mode(
     scene: Scene, active: Object, mode: Any, objects: list[Object], dyntopo: bool
 ) -> None:
-    """Put objects back in a mode. Blender takes the selected ones, which stay when deselected."""
+    """Put `objects` back in a mode such as "EDIT", and Dyntopo back on if `dyntopo` is set.
+
+    Blender switches the mode of the selected objects, so `objects` are selected for the switch.
+    They stay in the mode when the artist's selection is restored.
+    """
     view_layer = scenes.view_layer(scene)
     with selection_kept(scene):
         for obj in {*view_layer.objects.selected, *objects}:
@@ -75,7 +79,7 @@ def _enter_mode(
 
 @contextmanager
 def posable(scene: Scene) -> Iterator[None]:
-    """Switch to Object Mode, and every armature to Pose Position, for the length of a block.
+    """Switch to Object Mode, and every armature to Pose Position, inside a `with` block.
 
     Blender evaluates no pose in Edit Mode or in Rest Position.
     """

@@ -59,7 +59,7 @@ def all_blocks() -> list[ID]:
 
 @contextmanager
 def scene() -> Iterator[Scene]:
-    """Provide an empty temporary scene for the length of a block."""
+    """Provide an empty temporary scene, which is removed after the `with` block."""
     temporary = marked(bpy.data.scenes.new(NAME))
     try:
         yield temporary
@@ -69,10 +69,11 @@ def scene() -> Iterator[Scene]:
 
 @contextmanager
 def editing_drivers() -> Iterator[Scene]:
-    """Make a temporary scene the context's. Wrap every edit of a driver in this.
+    """Override `context.scene` with a temporary scene. Wrap every edit of a driver in this.
 
-    Such an edit asks the windows that show the context's scene for a change of frame, which would
-    play all keys over the artist's un-keyed poses. Use it only on the main thread.
+    Editing a driver makes Blender evaluate the frame again in the windows that show the context's
+    scene. In the artist's scene that would overwrite un-keyed poses with the keyed values. Use this
+    only on the main thread.
     """
     with scene() as temporary, bpy.context.temp_override(scene=temporary):
         yield temporary

@@ -25,9 +25,10 @@ def ik_chain(bone: PoseBone, constraint: Constraint) -> list[PoseBone]:
 
 
 class UserConstraints:
-    """This class inspects the artist's constraints, with answers that hold for every frame.
+    """This class answers questions about the artist's constraints, for the whole animation.
 
-    So a constraint that keys switch on and off counts as on.
+    No answer depends on the current frame. So a constraint whose on/off switch is animated always
+    counts as on.
     """
 
     def __init__(self, blended_paths: Mapping[ID, set[str]] | None = None) -> None:

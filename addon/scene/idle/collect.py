@@ -52,7 +52,10 @@ class IdleSetup:
     riders: list[Rider] = field(default_factory=list)
     seas: list[Sea] = field(default_factory=list)
     grounds: dict[Object, Values] = field(default_factory=dict)
-    """These are the colliders of the world group, in a scene that has a sea."""
+    """`grounds` maps each collider of the "world" group to its settings, if there is a sea.
+
+    A float rides no waves where one of these colliders reaches above the water.
+    """
     templates: set[Object] = field(default_factory=set)
     """These objects stay at rest, and the instances of their collections take their motion."""
 
@@ -77,7 +80,11 @@ class IdleSetup:
 
 
 def instanced_root(obj: Object) -> Object | None:
-    """Return the only top object of the collection that an instance shows, if that idles."""
+    """Return the object whose idle motion the collection instance `obj` takes, if there is one.
+
+    That is the root object of the instanced collection. The result is None unless the collection
+    has exactly one root, and that root has idle motion.
+    """
     collection = stored.instanced_by(obj)
     members = set(collection.all_objects) if collection else set()
     roots = [member for member in members if member.parent not in members]
@@ -85,9 +92,10 @@ def instanced_root(obj: Object) -> Object | None:
 
 
 def is_hidden(obj: Object, scene: Scene) -> bool:
-    """Tell whether an object is hidden in the viewport or in renders, by a switch with no keys.
+    """Tell whether an object is hidden in the viewport or in renders, for the whole animation.
 
-    A keyed switch holds the value of the frame that was shown last, and no pose may depend on that.
+    An object with animated visibility never counts as hidden. Its visibility is that of whichever
+    frame was shown last, so using it would make the motion depend on the order of the frames.
     """
     if actions.animated_paths(obj) & {"hide_viewport", "hide_render"}:
         return False
@@ -95,7 +103,7 @@ def is_hidden(obj: Object, scene: Scene) -> bool:
 
 
 def list_floats(names: list[str]) -> str:
-    """Return the end of a message about a bad base, which lists the objects that do float."""
+    """Return a text that lists the floating objects `names`, for an error about a bad base."""
     more = f" and {len(names) - 20} more" if names[20:] else ""
     listed = ", ".join(f'"{name}"' for name in names[:20])
     return f"these float: {listed}{more}" if names else "nothing floats"
@@ -109,10 +117,11 @@ def _fitted(values: Values, timeline: Timeline) -> Values:
 
 
 class IdleSettings:
-    """This class holds the checked idle settings of a scene, which are the same for any timeline.
+    """This class holds the validated idle settings of a scene, which are the same for any timeline.
 
-    Blender shows one pose in all instances of a collection. So the instances take the motion of its
-    top object, each with its own seed, and that object itself stays at rest.
+    All instances of a collection show the same pose, so moving an object in the collection would
+    move them all alike. Instead each instance gets the idle motion of the collection's root object,
+    with its own seed. The root object, which is called a template, stays at rest.
     """
 
     def __init__(self, scene: Scene, objects: list[Object]) -> None:
@@ -184,7 +193,11 @@ class IdleSettings:
     def setup(
         self, timeline: Timeline, movers: Iterable[Object], seas: Iterable[Object], reduced: bool
     ) -> IdleSetup:
-        """Return the motion that some objects have on a timeline. Reduced Motion holds it still."""
+        """Return the idle motion and rides of `movers`, and the waves of `seas`, on a timeline.
+
+        Objects that have no such settings are skipped. On a loop, periods are adjusted to fit its
+        length. `reduced` is the Reduced Motion setting, which leaves out all idlers and waves.
+        """
         setup = IdleSetup(templates=self.templates)
         for obj in movers:
             if not reduced and obj in self._motions and self._motions[obj]["enabled"]:
@@ -211,7 +224,11 @@ class IdleSettings:
         ]
 
     def instance_warnings(self) -> list[Problem]:
-        """Return a warning for each object whose motion its collection's instances cannot take."""
+        """Return a warning for each object in an instanced collection whose motion is not exported.
+
+        Instances take only the idle motion of the collection's single root object. They lose any
+        other idle motion, and all springs, animators and tweens.
+        """
         text = (
             'the instances of "{}" take only the idle motion of its one top object.'
             " Make them real to export this motion"

@@ -28,11 +28,11 @@ class IdlePose:
     """An `IdlePose` is what idle motion adds to each idler and each rider at one frame."""
 
     rises: Floats
-    """These are meters (idlers,) along the world's Z."""
+    """These are the idlers' moves (idlers,) along the world's Z, in meters."""
     rotations: Floats
     """These are quaternions (idlers, 4) in each idler's own axes."""
     rider_moves: Floats
-    """These are meters (riders, 3) in the world."""
+    """These are the riders' moves (riders, 3) in world space, in meters."""
     rider_rotations: Floats
     """These are quaternions (riders, 4) in the world."""
 
@@ -44,7 +44,11 @@ def _indices(objects: Iterable[Object | None], among: Sequence[Object]) -> Ints:
 
 
 class IdleEvaluator:
-    """An `IdleEvaluator` gives the idle motion of a setup, at frames that `rests` has prepared."""
+    """An `IdleEvaluator` computes the `IdlePose` of an `IdleSetup` at any frame.
+
+    Call `rests.prepare` for a frame before `at`. The attribute `rests` is a `RestTransforms`, which
+    samples where the objects are without their idle motion.
+    """
 
     def __init__(self, scene: Scene, setup: IdleSetup, timeline: Timeline, below: Layers) -> None:
         """Sample the first frame with the layers `below` shown, and assign floats to seas."""
@@ -75,7 +79,10 @@ class IdleEvaluator:
         self._riders = _indices([rider.obj for rider in setup.riders], followed)
 
     def _rider_hierarchy(self, objects: list[Object]) -> riders.RiderHierarchy:
-        """Describe the riders, and all that carry them as parents or bases, in arrays."""
+        """Return the arrays that describe how riders hang from their parents and bases.
+
+        `objects` has the riders and all their ancestors, through parents and through bases.
+        """
         bases = {rider.obj: rider.base for rider in self.setup.riders}
         pivots = {idler.obj: idler.settings["pivot"] for idler in self.setup.idlers}
 
@@ -88,7 +95,10 @@ class IdleEvaluator:
             return next((above for above in lineage(obj)[1:] if above in above_base), None)
 
         def start(obj: Object) -> Floats | list[list[float]]:
-            """Return the first matrix. A baked float's keys hold its motion, so ask its record."""
+            """Return an object's world matrix on the first frame, without its idle motion.
+
+            The keys of a baked float include that motion, so its matrix comes from its bake record.
+            """
             record = bake_record.active_record(obj)
             is_baked = Kind.OBJECT.value in record.rounds and record.start
             return record.start if is_baked else self.starts[obj]
@@ -105,7 +115,11 @@ class IdleEvaluator:
         )
 
     def causes_by_uid(self) -> dict[int, list[object]]:
-        """Return all but keys that each mover's motion depends on, to compare after an edit."""
+        """Map each idler's and rider's `session_uid` to the values that decide its motion.
+
+        These are an idler's settings, seed and waves, and a rider's base, but no keyframes. The
+        preview compares them before and after an edit, to tell whether cached springs are valid.
+        """
         causes: dict[int, list[object]] = {}
         for rider in self.setup.riders:
             causes[rider.obj.session_uid] = [rider.base.session_uid]
@@ -139,7 +153,7 @@ class IdleEvaluator:
             quaternions[floats] = rotations.multiply(tilts, quaternions[floats])
         if self._hierarchy is None:
             return IdlePose(rises, quaternions, np.empty((0, 3)), np.empty((0, 4)))
-        idlers = self._carrier_idlers  # The spare last entries are what -1 finds.
+        idlers = self._carrier_idlers  # Index -1, for no idler, reads the padding added below.
         padded = np.append(rises, 0)[idlers], np.vstack([quaternions, rotations.IDENTITY])[idlers]
         moves, yaws = riders.rider_transforms(self._hierarchy, worlds[: len(idlers)], *padded)
         return IdlePose(rises, quaternions, moves[self._riders], yaws[self._riders])

@@ -34,7 +34,12 @@ def static_idlers(setup: IdleSetup) -> dict[Object, Matrix]:
 
 
 def _constraints_for(idler: Idler, is_static: bool) -> list[ConstraintSpec]:
-    """Return the constraints that go to the pivot and rotate, come back from it, and rise."""
+    """Return the constraints that show an idler's motion, in the order in which they act.
+
+    The first moves to the pivot and rotates. A second moves back, if the pivot is not the origin. A
+    float gets one more, which lifts it. An idler that nothing else moves (`is_static`) needs only
+    the first.
+    """
     rotation = rotation_constraint(idler.obj)
     if is_static:
         return [rotation]
@@ -43,10 +48,11 @@ def _constraints_for(idler: Idler, is_static: bool) -> list[ConstraintSpec]:
 
 
 class IdleLayer(Layer):
-    """The `IdleLayer` is the middle of the motion stack, above the animators and below springs.
+    """The `IdleLayer` shows idle motion and rides, after the animators and before the springs.
 
-    A bone of the helper rig costs as much as a keyed object. So an idler that nothing else moves
-    gets just one, whose location does the work of the other constraints.
+    Each constraint needs a bone of the helper rig, which is as slow to evaluate as a keyed object.
+    So an idler that nothing else moves gets just one bone and constraint. That bone's location
+    includes the rise and the shift for the pivot, which otherwise have their own constraints.
     """
 
     def __init__(self, scene: Scene) -> None:
@@ -56,7 +62,10 @@ class IdleLayer(Layer):
         self.evaluator: IdleEvaluator | None = None
 
     def attach(self, setup: IdleSetup, unshown: Container[Object] = ()) -> None:
-        """Constrain the idlers and riders, except the `unshown` idlers, which are only computed."""
+        """Constrain the setup's idlers and riders to the helper rig.
+
+        The idlers in `unshown` get no constraints, but `evaluator` still computes their motion.
+        """
         self._shown = np.flatnonzero([idler.obj not in unshown for idler in setup.idlers])
         idlers = [setup.idlers[index] for index in self._shown]
         static = {obj: matrix for obj, matrix in static_idlers(setup).items() if obj not in unshown}
@@ -86,7 +95,11 @@ class IdleLayer(Layer):
         self._scales = norm(transposed(bases[:, :3, :3]))
 
     def start(self, timeline: Timeline, below: Layers) -> None:
-        """Sample the first frame and show the seas. Call it after `attach`, with no swing."""
+        """Create `evaluator` from the first frame, and give the seas their wave modifiers.
+
+        Call this after `attach`, while the springs are at rest. `below` has the layers to show
+        while objects are sampled.
+        """
         self.rest()
         self.evaluator = IdleEvaluator(self._scene, self.setup, timeline, below)
         for sea in self.setup.seas:
@@ -109,5 +122,5 @@ class IdleLayer(Layer):
         self.helper.write(offsets)
 
     def rest(self) -> None:
-        """Show the objects without idle motion, as they must be while their input is sampled."""
+        """Take the idle motion off the objects, so that their own animation can be sampled."""
         self.helper.write(self.helper.identity_offsets())

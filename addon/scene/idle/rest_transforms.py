@@ -40,7 +40,10 @@ def static_matrix(obj: Object, known: dict[Object, Matrix | None]) -> Matrix | N
 
 
 class RestTransforms:
-    """This class gives the world matrices of objects without idle motion, at prepared frames."""
+    """This class gives the world matrices that objects have without their idle motion.
+
+    Call `prepare` to sample frames, and then `at` to read one of them.
+    """
 
     def __init__(
         self, scene: Scene, objects: list[Object], first_frame: float, below: Layers = ()
@@ -62,7 +65,10 @@ class RestTransforms:
         return not self._moving or all(map(self._cache.__contains__, frames))
 
     def prepare(self, frames: Iterable[float]) -> None:
-        """Sample the missing frames. Many at once cost far less than each by itself."""
+        """Sample and cache those of `frames` that are not cached yet.
+
+        Many frames in one call cost far less than one call for each.
+        """
         objects = list(self._moving.values())
         missing = self._cache.make_room(frames if objects else (), _MAX_KEPT // (len(objects) or 1))
         if len(missing):
@@ -70,7 +76,11 @@ class RestTransforms:
             self._cache.add(missing, samples.checked_worlds(objects))
 
     def at(self, frame: float) -> Floats:
-        """Return the world matrices (objects, 4, 4). It is the same array while nothing moves."""
+        """Return the world matrices (objects, 4, 4) at a frame that has been prepared.
+
+        If none of the objects moves, every call returns the same array, which callers test with
+        `is`.
+        """
         if not self._moving:
             return self._static
         worlds = self._static.copy()

@@ -31,7 +31,11 @@ class SeaAssignment:
 
 
 def _nearest_seas(scene: Scene, objects: list[Object], seas: list[Sea]) -> list[list[Sea]]:
-    """Return for each object the seas in the nearest collection around it that has any."""
+    """Return, for each object, the seas that it could float on, judged by its collections.
+
+    The search starts in the object's own collections and goes up through their parents. It stops at
+    the first level that contains any sea, counting those in child collections.
+    """
     if len(seas) < 2:
         return [seas] * len(objects)
     parents: dict[ID, list[Collection]] = defaultdict(list)
@@ -51,7 +55,11 @@ def _nearest_seas(scene: Scene, objects: list[Object], seas: list[Sea]) -> list[
 
 
 def _is_dry(evaluated: Object, settings: Values, points: Floats) -> Bools:
-    """Tell for each point (points, 3) on the water whether a collider reaches above it."""
+    """Return a mask (points,) of the points where a collider reaches above the water.
+
+    `points` (points, 3) are world positions at the sea's level. `evaluated` is the collider's
+    evaluated object, and `settings` are its collider settings.
+    """
     world = np.array(evaluated.matrix_world, float)
     if settings["shape"] == "mesh":
         to_local = inverse(world)
@@ -66,7 +74,12 @@ def _is_dry(evaluated: Object, settings: Values, points: Floats) -> Bools:
 def assign_seas(
     scene: Scene, setup: IdleSetup, starts: dict[Object, Floats], frame: float, below: Layers
 ) -> dict[Object, SeaAssignment]:
-    """Decide for each float, from the world matrices `starts` on the first `frame`."""
+    """Decide which sea each floating idler rides, if any, and give the reason.
+
+    A float rides a sea if it is near that sea's level and not over ground. That is judged once, on
+    the timeline's first frame, `frame`. `starts` has the world matrices (4, 4) of the floats and
+    seas there, and `below` has the layers to show while the ground colliders are sampled.
+    """
     idlers = (idler for idler in setup.idlers if idler.settings["kind"] == "float")
     floats = {idler.obj: idler.settings for idler in idlers}
     reasons, at_level = {}, {}
@@ -84,7 +97,7 @@ def assign_seas(
         else:
             at_level[obj] = seas[0]
 
-    # What a float carries is no ground.
+    # A collider that is on a float, or is carried by one, does not count as ground.
     afloat = set(at_level)
     grounds = [obj for obj in setup.grounds if afloat.isdisjoint(lineage(obj, stored.base_of))]
     if at_level and grounds:

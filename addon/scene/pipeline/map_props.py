@@ -133,7 +133,10 @@ def collider_of(obj: Object, children: dict[Object | None, list[Object]]) -> Obj
 
 
 def fit_colliders(scene: Scene, objects: Iterable[Object]) -> list[Object]:
-    """Give each prop that has no collider a box around all that it shows, and return the boxes."""
+    """Add a box collider around the visible geometry of each prop in `objects` that has none.
+
+    The result is the new collider objects.
+    """
     children, view_layer = children_by_parent(scene), scenes.view_layer(scene)
     corners: dict[Object, list[Floats]] = {
         obj: [] for obj in objects if obj.swaykit_prop and not collider_of(obj, children)

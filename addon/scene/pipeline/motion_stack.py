@@ -21,9 +21,10 @@ from ..stored.timeline import Timeline, timeline_of
 
 
 def remove_from(objects: Iterable[Object], keep: "MotionStack | None" = None) -> None:
-    """Take Swaykit's constraints and sea modifiers off objects, and its drivers off everything.
+    """Remove Swaykit's constraints and preview waves from `objects`, and its drivers everywhere.
 
-    What the stack `keep` uses stays. The rest is left over, as on duplicates or on what is baked.
+    Whatever the stack `keep` uses stays. So with `keep` this removes only leftovers, such as the
+    constraints that were copied to a duplicate, or those on an object that has been baked.
     """
     used = {item.as_pointer() for rig in keep.helpers for item in rig.constraints} if keep else ()
     seas = {sea.obj for sea in keep.idle.setup.seas} if keep else ()
@@ -36,10 +37,11 @@ def remove_from(objects: Iterable[Object], keep: "MotionStack | None" = None) ->
 
 
 class MotionStack:
-    """A `MotionStack` holds the three layers of one scene, each of which builds on those below.
+    """A `MotionStack` holds a scene's three layers: animators, idle motion and springs.
 
-    `prepare` computes frames of the lower two, and `show` writes one frame of them. The springs
-    are solved on top of those by `simulate`, and whoever asked for that gives them their offsets.
+    Each layer moves what the earlier ones have posed. `prepare` computes frames of the first two,
+    and `show` applies one such frame to the scene. Neither solves the springs: the caller does that
+    with `simulate`, and writes the result to the layer `springs`.
     """
 
     def __init__(self, scene: Scene) -> None:
@@ -62,7 +64,10 @@ class MotionStack:
         springs: Sequence[Spring] = (),
         unshown: Container[Object] = (),
     ) -> None:
-        """Replace the scene's motion by this. The `unshown` idlers are only computed."""
+        """Set up the constraints and drivers that show this motion, in place of any earlier motion.
+
+        The idlers in `unshown` get no constraints, but their motion is still computed.
+        """
         self.timeline = timeline
         self.animators.attach(animators, timeline)
         self.idle.attach(idle, unshown)
@@ -85,7 +90,10 @@ class MotionStack:
         return self.animators.is_ready(frame) and (idle is None or idle.rests.is_ready([frame]))
 
     def prepare(self, frames: Iterable[float]) -> None:
-        """Compute what `show` needs for these frames. That may leave the upper layers at rest."""
+        """Compute and cache the animators and the input of the idle motion at these frames.
+
+        That may take the idle motion and the swings off the scene, so show them again afterward.
+        """
         frames, idle = list(frames), self.idle.evaluator
         self.animators.prepare(frames)
         if idle and not idle.rests.is_ready(frames):
@@ -99,7 +107,10 @@ class MotionStack:
         self.animators.show(frame)
 
     def stop(self) -> None:
-        """Stop the animators and idle motion until the next `attach`, after a fault in them."""
+        """Stop updating the animators and idle motion until the next `attach`.
+
+        The preview calls this when computing the motion has raised an error.
+        """
         self.idle.evaluator, self.animators.is_playing = None, False
 
     def drop_cache(self) -> None:
@@ -108,7 +119,11 @@ class MotionStack:
             self.idle.evaluator.rests.drop_cache()
 
     def layers_for(self, blocks: Iterable[ID]) -> list[Layer]:
-        """Return the layers that a sampler of these data-blocks must show, without the springs."""
+        """Return the layers to show while these data-blocks are sampled, apart from the springs.
+
+        The animator layer is always among them. The idle layer is too, if any of the data-blocks is
+        or depends on an idler or a rider.
+        """
         movers = {obj.session_uid for obj in self.idle.setup.movers}
         needs_idle = movers and movers & dependencies_of(blocks).blocks.keys()
         return [self.idle, self.animators] if needs_idle else [self.animators]

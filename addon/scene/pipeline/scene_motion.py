@@ -47,7 +47,11 @@ def is_skinned(obj: Object) -> bool:
 def find_animators(
     settings: MotionSettings, include: Filter, problems: list[Problem]
 ) -> AnimatorSetup:
-    """Return the animators, tweens and attachments. What they blend depends on what is keyed."""
+    """Return the animators, tweens and attachments of the targets that `include` accepts.
+
+    Their errors and warnings are added to `problems`. The result depends on which properties the
+    assigned actions key, so it must be found again for each clip.
+    """
     scene, kind = settings.scene, Kind.ANIMATORS
     finder = AnimatorFinder(scene, lambda owner: include(Target(owner, kind)), problems)
     for obj in settings.objects:
@@ -62,7 +66,10 @@ def find_animators(
 
 
 def idle_motion(settings: MotionSettings, timeline: Timeline, include: Filter) -> IdleSetup:
-    """Return only the idle motion, unchecked, which is enough to choose the length of a clip."""
+    """Return only the idle motion on a timeline, which is enough to choose the length of a clip.
+
+    Unlike `scene_motion` this reports no problems, and keeps objects that have other errors.
+    """
     movers = [obj for obj in settings.objects if not obj.library and include(Target.of(obj))]
     seas = [obj for obj in settings.objects if obj not in settings.excluded]
     return settings.idle.setup(timeline, movers, seas, settings.reduced_motion)
@@ -123,9 +130,11 @@ def _instanced_collider_warnings(settings: MotionSettings) -> list[Problem]:
 def scene_motion(
     settings: MotionSettings, timeline: Timeline, include: Filter, *, full_motion: bool = False
 ) -> SceneMotion:
-    """Return the included motion, as the actions that are now assigned play it on a timeline.
+    """Return the animators, idle motion and rigs that play on a timeline, with their problems.
 
-    Those actions can key a setting or switch a constraint. `full_motion` ignores Reduced Motion.
+    Only the targets that `include` accepts are in the result. It holds for the actions that are
+    assigned during the call, as they can key a setting or switch a constraint. `full_motion`
+    ignores the scene's Reduced Motion setting.
     """
     problems = list(settings.scene_problems)
     animators = find_animators(settings, include, problems)

@@ -14,12 +14,15 @@ from .motion_stack import MotionStack
 _CHUNK = 30_000
 # It has no more frames than this, so that progress can be shown.
 MAX_FRAMES = 64
-# Running the laps is about this fraction of the work for a loop.
+# Repeating a loop until its swing settles is about this fraction of the work for that loop.
 _LAPS = 0.9
 
 
 def spring_sampler(stack: MotionStack, rigs: Sequence[Rig]) -> AbstractContextManager[Sampler]:
-    """Put the springs at rest, and provide a sampler of these rigs' input with the layers below."""
+    """Put the springs at rest, and return a context manager that provides a sampler for `rigs`.
+
+    The sampler evaluates the objects that the rigs depend on, with animators and idle motion shown.
+    """
     objects = list(dict.fromkeys(obj for rig in rigs for obj in rig.inputs))
     whole = [obj for rig in rigs for obj in rig.whole_inputs]
     posed = {spring.obj for rig in rigs for spring in rig.springs if spring.constrained}
@@ -40,9 +43,10 @@ def start_run(
 def simulate(
     stack: MotionStack, run: SpringRun, frames: Floats, most_frames: int = MAX_FRAMES
 ) -> Generator[tuple[float, Chunk | None], None, None]:
-    """Yield the progress from 0 to 1, with each chunk of the result at `frames` as it is solved.
+    """Solve a run's springs at `frames`, and yield pairs of the progress and a `Chunk` or None.
 
-    The caller may stop at any yield, and go on later with the frames that it has not received.
+    The progress goes from 0 to 1. The chunks come in order, each with at most `most_frames` frames.
+    The caller may stop at any yield, and call again later with the frames that it has not received.
     """
     size = min(max(_CHUNK // len(run.batch.members), 16), MAX_FRAMES, most_frames)
     laps = _LAPS if run.timeline.loops else 0

@@ -22,7 +22,10 @@ class Dependencies:
     blocks: dict[int, BlockName]
     """This has every data-block that can change the motion, by its session_uid."""
     need_scene: bool
-    """Only the real scene gives the right motion: there is physics, or a driver may read it."""
+    """This is true if the objects must be sampled in the real scene, and not a temporary one.
+
+    That is so for a rigid body, and for a driver that may read the scene.
+    """
 
 
 @cache
@@ -40,7 +43,10 @@ def _pointers(struct: Constraint | Modifier) -> Iterator[object]:
 
 
 def _inputs(block: ID) -> Iterator[object]:
-    """Yield what one data-block depends on directly, among other values that are no data-blocks."""
+    """Yield the data-blocks that one data-block depends on directly.
+
+    None and other values that are not data-blocks are yielded too, for the caller to skip.
+    """
     if isinstance(block, Object):
         yield from (block.parent, block.data, stored.base_of(block))
         yield animator_settings.attach_parent_of(block)

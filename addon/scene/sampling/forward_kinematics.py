@@ -1,8 +1,9 @@
 """This module computes the world matrices of bones from their channels, where that is exact.
 
-Blender takes a bone that has any constraint to the world and back, in single precision. So the
-preview's own constraints would round the pose that it samples, and a bake, which has none, would
-start from other numbers. Computing the pose gives both the same numbers, and is faster.
+Blender converts a bone that has any constraint to world space and back, in single precision, which
+rounds its pose. The preview has Swaykit's constraints on the bones and a bake does not, so the two
+would sample slightly different poses. Computing the pose here gives both the same numbers, and is
+faster.
 """
 
 from collections.abc import Iterable, Sequence
@@ -19,7 +20,11 @@ from ..blender.user_constraints import ik_chain
 
 
 def _evaluated_bones(armature: Object) -> set[str]:
-    """Return the bones that only Blender can pose, as more than channels and parent moves them."""
+    """Return the names of the bones whose poses must be read from Blender, and not computed.
+
+    These bones have a constraint other than a spring's, are in an IK chain, or do not inherit their
+    parent's transform in the default way.
+    """
     names: set[str] = set()
     for rest in rna.armature_data(armature).bones:
         inherits_all = rest.use_inherit_rotation and rest.inherit_scale == "FULL"
@@ -32,7 +37,10 @@ def _evaluated_bones(armature: Object) -> set[str]:
 
 
 def is_plain(armature: Object) -> bool:
-    """Tell whether an armature's keys alone give its pose, so Blender need not evaluate that."""
+    """Tell whether `ForwardKinematics` can compute an armature's whole pose from its keys alone.
+
+    Blender then need not evaluate the pose. A driver or any of `_evaluated_bones` rules that out.
+    """
     data = armature.animation_data  # Swaykit's drivers count too.
     return not ((data and data.drivers) or _evaluated_bones(armature))
 
@@ -80,12 +88,13 @@ class ForwardKinematics:
         """These are the properties of pose bones that `in_world` needs, with their widths."""
 
     def in_world(self, values: dict[str, Floats], worlds: Floats) -> Floats:
-        """Return the bones' world matrices (frames, bones, 3, 4).
+        """Return the world matrices (frames, bones, 3, 4) of the bones named in `__init__`.
 
-        `values` has the properties in `widths`. `worlds` (frames, 4, 4) places the armature.
+        `values` maps each pose bone property that `self.widths` names to its samples (frames, all
+        bones x 16). `worlds` (frames, 4, 4) are the armature object's world matrices.
         """
         bones, count = self._pose_indices, self._evaluated_count
-        # The spare last entry is what a root's parent, -1, finds.
+        # An extra last entry holds the armature's matrix, for roots, whose parent index is -1.
         result = np.moveaxis(np.empty((len(worlds), 3, 4, len(bones) + 1)), -1, 1)
         result[:, -1] = worlds[:, :3]
         if count:

@@ -14,7 +14,8 @@ from ..blender import restore, rna, scenes, temp_data
 from .dependencies import dependencies_of
 from .scene_samples import SceneSamples
 
-# Each new constraint costs as much as all those before it, so a probe takes so many objects.
+# Adding a constraint costs as much as adding all those before it. So one probe (see `_probe`)
+# depends on at most this many data-blocks.
 _PER_PROBE = 200
 
 
@@ -70,7 +71,10 @@ def _evaluated_with(block: ID) -> ID:
 
 
 def _depend_on_keys(probe: Object, armatures: Sequence[ID]) -> None:
-    """Have a driver read one channel of each armature, so Blender plays its keys but no pose."""
+    """Give `probe` a driver that reads one bone channel of each armature.
+
+    To evaluate the probe, Blender then applies the armatures' keys, but does not compute the poses.
+    """
     with temp_data.editing_drivers():
         for index, armature in enumerate(armatures):
             probe[f"channel{index}"] = 0.0
@@ -81,10 +85,11 @@ def _depend_on_keys(probe: Object, armatures: Sequence[ID]) -> None:
 
 
 def _probe(blocks: Sequence[ID], whole: Sequence[Object], unposed: Container[ID]) -> Object:
-    """Return a temporary object that depends on the transforms and poses of these objects.
+    """Return a probe: a temporary object that makes Blender evaluate `blocks` by depending on them.
 
-    Blender then evaluates those and no more: no meshes, and hidden objects too. Any other
-    data-block among them has its animation evaluated.
+    Blender then evaluates the transforms and poses of the objects, even hidden ones, but not their
+    meshes. Of any other data-block it evaluates the animation. `whole` and `unposed` are as for
+    `sampling`.
     """
     mesh = temp_data.marked(bpy.data.meshes.new(temp_data.NAME))
     probe = temp_data.marked(bpy.data.objects.new(temp_data.NAME, mesh))
@@ -115,11 +120,14 @@ def sampling(
     layers: Layers = (),
     unposed: Container[ID] = (),
 ) -> Iterator[Sampler]:
-    """Provide a sampler for the transforms and poses of `blocks`, and for all about `whole`.
+    """Provide a `Sampler` that evaluates the transforms, poses and animated values of `blocks`.
 
-    It shows the `layers` on each frame. Of the armatures in `unposed` it may evaluate only the
-    keyed channels. It runs in a temporary scene where it can, which skips all unrelated work and
-    writes nothing back to the artist's channels.
+    The objects in `whole` are evaluated fully, with their geometry. The `layers` are shown on each
+    frame. For the armatures in `unposed`, the caller needs only the bones' keyed channels, so the
+    pose may be skipped.
+
+    The sampler runs in a temporary scene where it can, which skips all unrelated work and writes
+    nothing back to the artist's channels.
     """
     is_main_thread = temp_data.on_main_thread()
     unposed = unposed if is_main_thread else ()

@@ -28,7 +28,12 @@ class SceneSamples:
         properties: Iterable[PropertyPath] = (),
         whole: Iterable[Object] = (),
     ) -> None:
-        """`whole` are objects that need more than their transform evaluated, as for shape keys."""
+        """Allocate the arrays for what is to be sampled at `frames`.
+
+        That is the world matrices of `objects`, the poses of `armatures` and the values of
+        `properties`. `whole` lists the objects that Blender must evaluate with their geometry, as
+        it must for shape keys.
+        """
         self.frames, self._objects = frames, list(dict.fromkeys(objects))
         self._matrices = np.empty((len(frames), len(self._objects), 4, 4), np.float32)
         self.worlds = dict(zip(self._objects, self._matrices.swapaxes(0, 1), strict=True))
@@ -70,7 +75,7 @@ class SceneSamples:
         return np.hstack([arrays[path].reshape(len(self.frames), -1) for path in paths])
 
     def checked_worlds(self, objects: list[Object]) -> Floats:
-        """Return world matrices (frames, objects, 4, 4), and refuse any that is not a number."""
+        """Return world matrices (frames, objects, 4, 4), or raise an error if any is not finite."""
         worlds = np.empty((len(self.frames), len(objects), 4, 4))
         for column, obj in enumerate(objects):
             worlds[:, column] = self.worlds[obj]
@@ -79,7 +84,10 @@ class SceneSamples:
 
 
 def refuse_non_numbers(objects: list[Object], values: Floats, frames: Floats) -> None:
-    """Raise an error that names the object and frame, if values (frames, objects, ...) hold NaN."""
+    """Raise `BadAnimation` if `values` (frames, objects, ...) hold a NaN or an infinity.
+
+    The error names the object and the frame of the first such value.
+    """
     if not np.isfinite(values).all():
         row, column = np.argwhere(~np.isfinite(values))[0, :2]
         raise BadAnimation.not_a_number(objects[column].name, None, "its animation", frames[row])

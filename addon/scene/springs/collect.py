@@ -20,7 +20,10 @@ from ..stored import animator_settings, colliders
 from .model import Rig, RigCollider, Spring
 
 _ColliderUse = tuple[Object, float]
-"""This is an object to collide with, and the radius of a ball that stands for it or else 0."""
+"""A `_ColliderUse` is an object to collide with, and a radius in meters.
+
+With a radius the object counts as a sphere of that size. With 0 its own collider shape is used.
+"""
 
 
 def _parent(item: ObjectOrBone) -> ObjectOrBone | None:
@@ -38,14 +41,19 @@ def _objects_above(obj: Object) -> list[Object]:
 
 
 def _wearer(objects_above: list[Object]) -> Object:
-    """Return the topmost of an object and its ancestors that is a character, and no mere group."""
+    """Return the character that a spring belongs to, whose "entity" colliders the spring ignores.
+
+    `objects_above` is the spring's object and its ancestors, nearest first. The result is the
+    topmost armature. Failing that it is the topmost object that has data or animation or is a prop,
+    so that an empty which only groups several characters is passed over.
+    """
     armatures = [obj for obj in objects_above if obj.pose]
     bodies = [obj for obj in objects_above if obj.data or obj.animation_data or obj.swaykit_prop]
     return (armatures or bodies or objects_above[:1])[-1]
 
 
 def locks_of(bone: PoseBone) -> tuple[bool, ...]:
-    """Return a bone's three rotation locks, which Swaykit respects only for Euler angles."""
+    """Return a bone's X, Y and Z rotation locks, which count as off unless its mode is Euler."""
     return tuple(bone.lock_rotation) if len(bone.rotation_mode) == 3 else (False, False, False)
 
 
@@ -71,7 +79,10 @@ class SceneIndex:
 
 @dataclass
 class RigBuilder:
-    """A `RigBuilder` turns spring settings into rigs. A bad link or collider goes to `problems`."""
+    """A `RigBuilder` groups springs into rigs, and reports bad links and colliders in `problems`.
+
+    The members of a rig are its springs, and any bones without a spring whose parent is a rope.
+    """
 
     scene_index: SceneIndex
     springs: dict[ObjectOrBone, Values]
@@ -90,7 +101,11 @@ class RigBuilder:
         self._uses = {spring: self._collider_uses(spring) for spring in self.springs}
 
     def rigs(self) -> list[Rig]:
-        """Return the rigs. Objects share one where a spring moves another's spring or collider."""
+        """Return the scene's springs, grouped into rigs.
+
+        All springs of one object are in one rig. Two objects share a rig if a spring of one moves a
+        spring of the other, or moves a collider that the other's springs collide with.
+        """
         pairs = [(item.obj, above.obj) for item, (above, _) in self._above.items() if above]
         for item, uses in self._uses.items():
             movers = (self._mover(ObjectOrBone(obj)) for obj, _ in uses)
@@ -134,7 +149,11 @@ class RigBuilder:
         self.problems.append(Problem(item.obj.name, item.bone or None, text, fix=fix))
 
     def _member_above(self, item: ObjectOrBone) -> tuple[ObjectOrBone | None, bool]:
-        """Return the nearest member above an item, and whether the item inherits its rotation."""
+        """Return the nearest ancestor of an object or a bone that is a rig member, and a flag.
+
+        The flag tells whether `item` inherits that ancestor's rotation. The ancestor is None if
+        there is none, or if a constraint on a bone between them overrides its parent.
+        """
         inherits = True
         for above in islice(walk_up(item, _parent), 1, None):
             inherits &= not item.bone or item.rest_bone.use_inherit_rotation
@@ -146,7 +165,10 @@ class RigBuilder:
         return None, True
 
     def _mover(self, item: ObjectOrBone) -> ObjectOrBone | None:
-        """Return the member whose swing moves an item: itself, or the nearest one above it."""
+        """Return the rig member whose swing moves an object or a bone, or None if none does.
+
+        That is the item itself if it is a member, and otherwise its nearest ancestor that is one.
+        """
         return item if item in self._members else self._member_above(item)[0]
 
     def _links(self, item: ObjectOrBone) -> Iterator[ObjectOrBone]:
@@ -161,7 +183,11 @@ class RigBuilder:
                 yield other
 
     def _collider_uses(self, item: ObjectOrBone) -> list[_ColliderUse]:
-        """Return what a spring collides with: the entries of its list, and then its groups."""
+        """Return the colliders that a spring collides with, each once.
+
+        Those in the spring's own list come first. Then come those of the groups "world" and
+        "entity", if the spring's settings turn these on.
+        """
         settings, uses = self.springs[item], []
         for entry in item.owner.swaykit_colliders if settings["colliders"] else ():
             obj, name = references.collider_object(entry), references.collider_name(entry)
@@ -184,7 +210,10 @@ class RigBuilder:
         return list(dict.fromkeys(uses))
 
     def _slack(self, item: ObjectOrBone) -> SlackMode:
-        """Decide how a rope shows that it has gone slack."""
+        """Choose how a rope shows slack: by scaling its bone, or by moving itself or its children.
+
+        A rope is a spring with the "rope" setting, whose tip can come closer to its head.
+        """
         if item not in self.springs or not self.springs[item]["rope"]:
             return SlackMode.SHORTENS
         if not item.bone:
@@ -199,7 +228,11 @@ class RigBuilder:
         return SlackMode.MOVES_ITSELF if has_load and not bone.use_connect else SlackMode.SHORTENS
 
     def _tip(self, item: ObjectOrBone) -> tuple[ObjectOrBone | None, tuple[float, ...]]:
-        """Return the first child that is not at the spring's head, and the tip's rest direction."""
+        """Return the child that marks a spring's tip, and the tip's rest direction in local space.
+
+        The child is the first one that does not sit at the spring's head, or None. Without one, a
+        bone points along its Y and an object along its -Z. The direction is not normalized.
+        """
         if not item.bone:
             for obj in self.scene_index.children[item.obj]:
                 location = (obj.matrix_parent_inverse @ obj.matrix_basis).translation

@@ -44,7 +44,10 @@ class InputStream:
         self._recent.trim(_OVERLAP)
 
     def read_until(self, sampler: Sampler, count: int) -> Track | None:
-        """Read on until there have been `count` samples. Return the new ones, for the solver."""
+        """Sample further frames until `count` samples have been read since the timeline's start.
+
+        The result has only the new samples, as the solver takes them, or is None if none are new.
+        """
         first, timeline = self.count, self._timeline
         if count <= first:
             return None
@@ -62,7 +65,10 @@ class InputStream:
         return self._with_travel(self._batch.for_solver(samples.track), seconds)
 
     def at(self, sampler: Sampler, frames: Floats) -> BoneSamples:
-        """Return the animation at rising frames. Those just read are not sampled again."""
+        """Return the animation without swings at `frames`, which must be in ascending order.
+
+        Samples that `read_until` has just read are reused if they cover all these frames.
+        """
         positions = (frames - self._timeline.start) / self._timeline.spacing
         indices = np.round(positions)
         if np.abs(positions - indices).max() < SAME_FRAME / 10 and indices[0] in self._recent:
@@ -70,7 +76,11 @@ class InputStream:
         return self._reader.read(sampler, frames)
 
     def _with_travel(self, track: Track, seconds: Floats) -> Track:
-        """Return a track that also moves at the timeline's velocity."""
+        """Return a track with its springs and colliders moved by `Timeline.velocity` x `seconds`.
+
+        That makes springs trail in a clip that walks on the spot, as they would if it moved
+        forward.
+        """
         if not any(self._timeline.velocity):
             return track
         moves = np.multiply.outer(seconds, self._timeline.velocity)[:, None]

@@ -16,7 +16,10 @@ def _constraint_for(spring: Spring) -> ConstraintSpec:
 
 
 class SpringLayer(Layer):
-    """The `SpringLayer` is the top of the motion stack. It shows offsets that are solved."""
+    """The `SpringLayer` shows the swings of springs, as the last layer of the motion stack.
+
+    It solves nothing: the caller passes the solved values to `write` or `load`.
+    """
 
     def __init__(self) -> None:
         self.helper = HelperRig(Purpose.SPRING)
@@ -27,13 +30,17 @@ class SpringLayer(Layer):
         self.helper.attach([(spring.owner, [_constraint_for(spring)]) for spring in springs])
         self._buffer = self.helper.identity_offsets()
         self._loaded: FrameCache[Floats] = FrameCache()
-        # Blender evaluates the pose of these, where even an offset of nothing would round it. So
-        # their constraints are switched off while they rest.
+        # The poses of these springs are read from Blender, where even a constraint with an identity
+        # offset would round them. So their constraints are switched off while they rest.
         self._switched = [spring for spring in springs if spring.constrained or not spring.bone]
         self._is_on = True
 
     def load(self, springs: Sequence[Spring], frames: Floats, values: Floats) -> None:
-        """Attach springs with their helper values (frames, springs, 10), for `show` to play."""
+        """Attach springs, and store their solved motion at `frames` for `show` to play.
+
+        `values` (frames, springs, 10) are packed transforms, as `RigBatch.helper_values` returns
+        them.
+        """
         self.attach(springs)
         self._loaded.add(frames, values)
 
@@ -42,7 +49,10 @@ class SpringLayer(Layer):
             self.write(self._loaded.at(frame))
 
     def write(self, values: Floats, only_rotations: bool = False) -> None:
-        """Show the helper values (springs, 10) of one frame."""
+        """Show one frame of packed transforms (springs, 10) from `RigBatch.helper_values`.
+
+        Pass `only_rotations` if every location is 0 and every scale is 1, to skip writing those.
+        """
         self._switch(True)
         self._buffer[: len(values)] = values
         self.helper.write(self._buffer, only_rotations)

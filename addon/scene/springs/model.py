@@ -23,7 +23,10 @@ class Spring:
     """This is empty where the object itself swings."""
     settings: Values
     passive: bool
-    """A passive bone has no spring. It keeps its place and shape when its parent rope is slack."""
+    """This is true for a rope's child bone that has no spring, and so is not simulated.
+
+    It is in the rig so that it can keep its position and shape when the rope is slack.
+    """
     parent: int
     """This is the index in the rig of the nearest spring above this one, or -1."""
     tip_child: ObjectOrBone | None
@@ -34,7 +37,10 @@ class Spring:
     constrained: bool
     """The artist's constraints or an animator pose this bone, and not its channels alone."""
     replaces_pose: bool
-    """An offset is not enough, as a constraint would undo or repeat another spring's swing."""
+    """This is true if the helper rig must hold the bone's whole local pose, and not an offset.
+
+    With an offset, one of the bone's constraints would undo or repeat another spring's swing.
+    """
     inherits_rotation: bool
     inherits_scale: bool
     rotation_mode: str
@@ -52,7 +58,10 @@ class RigCollider:
     obj: Object
     settings: Values
     scales: bool
-    """The shape scales with the object. An object used as a ball has its radius in the world."""
+    """This is true if the shape scales with the object.
+
+    It is false for a sphere whose radius, in world meters, comes from a spring's collider list.
+    """
     springs: tuple[int, ...]
     parent: int
     """This is the index in the rig of the spring that moves the collider, or -1."""
@@ -60,7 +69,10 @@ class RigCollider:
 
 @dataclass(frozen=True)
 class Rig:
-    """A `Rig` is springs that are simulated together: an armature's, and any that hang on it."""
+    """A `Rig` is a group of springs that are simulated together.
+
+    Usually these are the springs of one armature, and of the objects that hang from them.
+    """
 
     name: str = field(compare=False)
     springs: tuple[Spring, ...]
@@ -83,14 +95,18 @@ class Rig:
 
     @property
     def whole_inputs(self) -> list[Object]:
-        """Return the inputs of which more is read than a transform or a pose."""
+        """Return the inputs that Blender must evaluate fully, beyond a transform or a pose.
+
+        These are the objects that are springs themselves, for their bounding boxes, and the winds.
+        """
         return [*(spring.obj for spring in self.springs if not spring.bone), *self.winds]
 
 
 class RigBatch:
-    """A `RigBatch` lists the springs of several rigs as one array of members, to solve at once.
+    """A `RigBatch` joins the springs of several rigs into one list, `members`, to solve at once.
 
-    The solver sees only the members that are not passive, and numbers them its own way.
+    The solver gets only the members that are not `Spring.passive`, so its indices differ from those
+    of `members`. `solver_index` converts them.
     """
 
     def __init__(self, rigs: Sequence[Rig]) -> None:
@@ -125,7 +141,10 @@ class RigBatch:
         passive = np.array([spring.passive for spring in members])
         self._simulated = np.flatnonzero(~passive)
         self.solver_index = np.append(np.cumsum(~passive) - 1, -1)
-        """This maps a member to its spring in the solver, or to its parent's, and -1 to -1."""
+        """`solver_index` maps each member's index to the index of its spring in the solver.
+
+        A passive member maps to its parent's spring. An extra last entry maps -1 to -1.
+        """
         for member in np.flatnonzero(passive):
             self.solver_index[member] = self.solver_index[parents[member]]
         pairs = zip(rigs, self.starts, strict=True)
@@ -142,7 +161,7 @@ class RigBatch:
         """This is the solver's input, without the colliders, whose shapes have to be sampled."""
 
     def for_solver(self, track: Track) -> Track:
-        """Return the sampled animation of all members without that of the passive ones."""
+        """Return `track` without the passive members, which the solver does not simulate."""
         if len(self._simulated) == len(self.members):
             return track
         simulated = pick(replace(track, colliders=None), np.s_[:, self._simulated])
@@ -157,11 +176,19 @@ class RigBatch:
         return local_offsets.offsets_for(self.bones, samples, swings, weights)
 
     def helper_values(self, samples: BoneSamples, offsets: Floats) -> Floats32:
-        """Return what the helper rig holds: the offsets, or with `replaces_pose` the whole pose."""
+        """Return the packed transforms (frames, members, 10) to write to the springs' helper rig.
+
+        These are the `offsets`, except that a member with `replaces_pose` gets its whole local
+        pose: the sampled pose with the offset applied.
+        """
         values, whole = offsets.astype(np.float32, "C"), self._replaces_pose
         values[:, whole] = with_offsets(samples.local[:, whole], offsets[:, whole])
         return values
 
     def setting(self, key: str, keyed: dict[str, Floats]) -> Floats:
-        """Return a setting of the members: (frames, members) if it is `keyed`, else (members,)."""
+        """Return the values of the spring setting `key` for all members.
+
+        `keyed` has the samples of the animated settings. The result is (frames, members) for one of
+        those, and the constant values (members,) for any other.
+        """
         return keyed.get(key, self.settings[key])

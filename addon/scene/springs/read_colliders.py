@@ -61,7 +61,11 @@ class ColliderReader:
         return SceneSamples(frames, self._objects + self._winds, properties=fields)
 
     def breeze(self, samples: SceneSamples, tips: Floats) -> Floats | None:
-        """Return the push (frames, springs, 3) of the wind fields on the tips, or None for none."""
+        """Return the wind fields' acceleration (frames, springs, 3) at the springs' tips.
+
+        `tips` (frames, springs, 3) are world positions. The result is None if there is no wind
+        field.
+        """
         pushes = []
         for obj in self._winds:
             strength, power, least, most, use_least, use_most = samples.values(obj, *_FIELD_PATHS).T
@@ -73,7 +77,10 @@ class ColliderReader:
         return np.sum(pushes, axis=0) if pushes else None
 
     def track(self, samples: SceneSamples) -> ColliderTrack | None:
-        """Return the motion of the colliders with no teleports marked, or None if none exist."""
+        """Return the colliders' positions, axes and sizes at each frame, or None if there are none.
+
+        The track's `jumps` are all false here. `InputStream` marks the teleports in them afterward.
+        """
         if not self._objects:
             return None
         matrices = samples.checked_worlds(self._objects)
@@ -85,7 +92,11 @@ class ColliderReader:
 
 
 def _mesh_shapes(scene: Scene, objects: list[Object], frame: float) -> dict[Object, _SizedShape]:
-    """Return each mesh's shape at its scale on a frame, and the size that undoes that scale."""
+    """Return the solver's shape and base size for each mesh collider, as it is on `frame`.
+
+    The shape has the object's scale on that frame built in. `ColliderReader.track` multiplies the
+    size by the scale on each frame, so the size is 1 / scale, to avoid scaling twice.
+    """
     shapes: dict[Object, _SizedShape] = {}
     with sampling(scene, objects, whole=objects) as sampler:
         depsgraph = sampler.evaluate(frame)

@@ -60,7 +60,7 @@ class _ArmatureReader:
         self._widths |= {name: rna.CHANNEL_WIDTHS[name] for name in ("scale", *channels)}
 
     def start(self, frames: Floats) -> "_ArmatureReader":
-        """Make empty arrays for these frames, and return what a sampler must fill."""
+        """Allocate arrays for these frames, and return this reader to pass to `Sampler.reading`."""
         self._values = {
             name: np.empty((len(frames), self._bone_count * width), np.float32)
             for name, width in self._widths.items()
@@ -115,7 +115,11 @@ class _ArmatureReader:
 
 
 def hanging_point(corners: Floats) -> Floats:
-    """Return the center of a bounding box (8, 3), or a point below if that is the origin."""
+    """Return the local position of the tip of an object that is a spring and has no tip child.
+
+    That is the center of its bounding box, `corners` (8, 3). A center at the origin gives no
+    direction, so the tip is then on the local -Z, at half of the box's longest side or else at 1.
+    """
     center, size = corners.mean(axis=0), np.ptp(corners, axis=0)
     return center if norm(center) > 1e-4 * norm(size) else np.array([0, 0, -size.max() / 2 or -1])
 
@@ -128,7 +132,7 @@ class _ObjectReader:
         self._keyed = {key: SPRINGS.name(key) for key in sorted(keyed)}
 
     def start(self, frames: Floats) -> SceneSamples:
-        """Make empty arrays for these frames, and return what a sampler must fill."""
+        """Return empty samples for these frames, to pass to `Sampler.reading` before `poses`."""
         paths = ("scale", "delta_scale", "bound_box", *self._keyed.values())
         objects: list[Object] = [self._obj, self._child or self._obj]
         properties = [(self._obj, path) for path in paths]
@@ -190,7 +194,11 @@ class PoseReader:
         return BoneSamples(track, poses.linear, poses.local, poses.eulers)
 
     def _axes(self, linear: Floats, arms: Floats) -> Floats:
-        """Return a right-handed frame for each spring, whose Y points from its head to its tip."""
+        """Return right-handed world axes (frames, springs, 3, 3) whose Y points from head to tip.
+
+        `linear` has the 3 x 3 parts of the springs' world matrices, and `arms` (frames, springs, 3)
+        has the vectors from their heads to their tips.
+        """
         # A tip that the animation has put on the head, or a scale of 0, leaves no direction.
         along = unit(arms + 1e-12 * unit(apply(linear, self._rest_tips)) + 1e-20 * self._rest_tips)
         side = unit(apply(linear, self._rest_sides))

@@ -31,26 +31,34 @@ class Chunk:
 
 
 class SpringRun:
-    """A `SpringRun` samples and solves a batch of rigs. It only goes forward in time.
+    """A `SpringRun` samples and solves a batch of rigs, going only forward in time.
 
-    A loop is solved whole by `solve_loop`. Otherwise `advance` solves chunk by chunk, and reuses
-    the rigs' last simulation for as long as the fresh samples equal those that it was fed.
+    For a looping timeline, `solve_loop` solves all frames first, and `advance` hands them out.
+    Otherwise `advance` solves one chunk for each call. It reuses the cached result of the rigs'
+    last simulation for as long as the new samples equal that simulation's input.
     """
 
     def __init__(
         self, scene: Scene, rigs: list[Rig], timeline: Timeline, frames: Floats, with_channels: bool
     ) -> None:
-        """`frames` are the first that will be asked for. For a loop they are all of them."""
+        """Prepare to simulate `rigs` from the start of the timeline.
+
+        `frames` are the first frames that `advance` will be asked for, or for a loop all of them.
+        `with_channels` also samples each bone's location and rotation, which a bake needs.
+        """
         self.batch, self.timeline, self._loop_frames = RigBatch(rigs), timeline, frames
         colliders = ColliderReader(scene, self.batch, timeline.start)
         self.input = InputStream(self.batch, colliders, timeline, with_channels)
         self._springs, self._interval = colliders.springs, timeline.spacing / timeline.fps
-        # These tell the rigs from others in the result cache, and outlast an edit.
+        # The labels identify these rigs in the result cache, and stay the same after an edit.
         self._labels = frozenset(rig.objects[0].session_uid for rig in rigs)
         self._laps: Work[None] | None = None
         self._loop_swings: Swings | None = None
         self.seam_degrees = 0.0
-        """This is the most that closing a loop had to rotate a spring whose swing never repeats."""
+        """This is the largest rotation, in degrees, that was added to make a loop end as it starts.
+
+        A spring needs such a correction if its swing never settles into repeating.
+        """
 
         self._solver: CachedRun | Simulation | None = None
         self._solved = 0
@@ -79,7 +87,10 @@ class SpringRun:
         return np.union1d(frames, ahead)
 
     def solve_loop(self, sampler: Sampler) -> Work[None]:
-        """Sample a loop, and return the work that solves it. A later call returns the same work."""
+        """Sample all frames of a looping timeline, and return the `Work` that solves them.
+
+        A later call returns the same `Work`, so a caller that stopped early can resume it.
+        """
         if cycle := self.input.read_until(sampler, self._samples_needed(self.timeline.end)):
             self._laps = self._run_laps(cycle)
         assert self._laps
@@ -92,10 +103,11 @@ class SpringRun:
         self.seam_degrees = float(np.degrees(corrections.max()))
 
     def advance(self, sampler: Sampler, frames: Floats) -> Chunk | None:
-        """Return the result at the next frames, or None if the caller has to ask again.
+        """Return the result at the next frames, or None if the caller must call again with them.
 
-        That happens when the cached simulation turns out to have had other input. The run then
-        starts over, and each call catches up by a chunk.
+        None means that the run has not reached these frames yet, as when the cached simulation
+        turns out to have had other input and the run starts over. Each call then catches up by one
+        chunk.
         """
         if isinstance(self._solver, Simulation):
             if track := self.input.read_until(sampler, self._samples_needed(frames[-1])):

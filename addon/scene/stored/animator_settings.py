@@ -27,7 +27,10 @@ def has_animators(obj: Object) -> bool:
 
 
 def action_of(item: PropertyGroup) -> Action | None:
-    """Return an animator's action, without storing an unset pointer by reading it."""
+    """Return an animator's action, or None if it has none.
+
+    Reading `item.action` while it is unset would make Blender store an empty pointer in the file.
+    """
     return item.action if item.is_property_set("action") else None
 
 
@@ -69,7 +72,8 @@ def tweens_of(obj: Object) -> tuple[Values, ...]:
 def clocks_in(scene: Scene) -> Sequence[PropertyGroup]:
     """Return the named clocks of a scene, which its animators can share.
 
-    Blender creates `scene.swaykit` when it is first read, which would change the artist's file.
+    This reads `scene.swaykit` only if it is already stored. Otherwise Blender would create it on
+    being read, which would change the artist's file.
     """
     return (
         items_of(scene.swaykit, "clocks") if scene.is_property_set("swaykit", ghost=False) else ()
@@ -105,9 +109,10 @@ def find_action(name: str) -> Action | None:
 
 
 def _resized(owner: Object | PropertyGroup, name: str, size: int) -> Sequence[PropertyGroup]:
-    """Grow or shrink an owner's list `name` at its end, and return its first `size` items.
+    """Grow or shrink an owner's collection property `name` to `size` items, and return those.
 
-    The items that stay keep their indices, by which their F-curves find them.
+    Items are added and removed only at the end, because F-curves address the others by index. An
+    item that a library override cannot remove is disabled instead.
     """
     items = items_of(owner, name)
     for index in reversed(range(size, len(items))):
@@ -225,9 +230,10 @@ def remove_item(owner: Object | PropertyGroup, name: str, index: int) -> None:
 
 
 def _shift_indices(curves: list[FCurve], path: str, removed: int) -> list[FCurve]:
-    """Lower the index in the data path of each F-curve that is for an item after a removed one.
+    """Renumber the data paths of F-curves after the item at index `removed` has left a list.
 
-    `path` leads to the list. The result is the removed item's F-curves, for the caller to delete.
+    `path` is the list's data path. The F-curves of later items get an index that is lower by one.
+    The result is the removed item's F-curves, for the caller to delete.
     """
     pattern = re.compile(re.escape(path) + r"\[([0-9]+)\]")
     matches = [(curve, match) for curve in curves if (match := pattern.match(curve.data_path))]

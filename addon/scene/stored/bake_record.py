@@ -21,15 +21,19 @@ VERSION = 1
 class Record:
     """A `Record` holds what a bake has overwritten. It is stored as JSON on the baked action.
 
-    The field names are part of that format. The tables go by `Target.key`, and their data paths
-    are relative to that bone, or to the data-block.
+    The field names are part of that format. Each dict is keyed by `Target.key`, which for a bone is
+    its name. The data paths in a bone's entry are relative to that bone, and all others to the
+    data-block.
     """
 
     version: int = VERSION
     source_slot: str = ""
     had_animation_data: bool = True
     rounds: dict[str, int] = field(default_factory=dict)
-    """This maps each baked target to its pass. Later passes swing on the keys of earlier ones."""
+    """`rounds` maps each baked target to the number of the bake pass that keyed it.
+
+    The springs of a later pass are simulated on top of the keys of the earlier passes.
+    """
     values: dict[str, dict[str, Any]] = field(default_factory=dict)
     """These are the artist's own values of the properties that the bake has keyed."""
     muted_drivers: dict[str, list[tuple[str, int]]] = field(default_factory=dict)
@@ -39,14 +43,23 @@ class Record:
     places: dict[str, list[float]] = field(default_factory=dict)
     """This has each bone's head and tail at rest, which find the bone again after a rename."""
     company: list[str] = field(default_factory=list)
-    """These spring bones were left live by a partial bake, and were simulated along with it."""
+    """These are the spring bones that a partial bake simulated too, but did not key."""
     owner: str = ""
     clip: str = ""
-    """By the names of its owner and its clip, a new bake finds this one when it is not playing."""
+    """This is the name of the baked clip, or "" for a bake of the timeline.
+
+    With the name in `owner`, it lets a new bake find and replace this one while it is not assigned.
+    """
     start: list[list[float]] = field(default_factory=list)
-    """This is a float's world matrix without idle motion on the first frame, for later riders."""
+    """This is a baked float's world matrix on the first frame, without its idle motion.
+
+    The float's riders need it, and cannot sample it from keys that include the motion.
+    """
     fingerprint: str = ""
-    """This is a hash of the keys as baked. It is empty if they hold some of the artist's work."""
+    """This is a hash of the keys as baked, by which later edits to them are noticed.
+
+    It is empty if the keys already include edits that the artist made to an earlier bake.
+    """
 
 
 def _bones(owner: ID) -> dict[str, Bone]:
@@ -78,7 +91,10 @@ def _renamed_bones(owner: ID, record: Record) -> dict[str, str]:
 
 
 def read(owner: ID, stored_on: ID) -> Record:
-    """Return the record on a baked action, or its owner's copy, under the bones' present names."""
+    """Return the record of a bake of `owner`, with renamed bones under their present names.
+
+    `stored_on` is the data-block to read it from: the baked action, or `owner` for its own copy.
+    """
     data = json.loads(stored_on.swaykit_record)
     if data["version"] > VERSION:
         raise SwaykitError(str(Problem(owner.name, None, "its bake was made by a newer Swaykit")))
@@ -98,7 +114,10 @@ def write(owner: ID, baked: SlottedAction, record: Record) -> None:
 
 
 def _pointer(block: ID, name: str) -> Action | None:
-    """Read a pointer to an action. Plainly reading an unset one has Blender store an empty one."""
+    """Return the action in a data-block's pointer property `name`, or None if that is unset.
+
+    Reading an unset pointer directly would make Blender store an empty one in the file.
+    """
     return getattr(block, name) if block.is_property_set(name) else None
 
 
@@ -119,7 +138,10 @@ def remove_from_owner(owner: ID) -> None:
 
 
 def remove_from_action(action: Action) -> None:
-    """Turn a baked action into an ordinary one, and keep its source in the file."""
+    """Turn a baked action into an ordinary one, by removing its record.
+
+    The artist's action that it was baked from gets a fake user if nothing else uses it.
+    """
     if source := source_action(action):
         source.use_fake_user |= source.users == 1
     unset(action, "swaykit_source")
@@ -144,10 +166,11 @@ def baked_owners(scene: Scene) -> list[ID]:
 
 
 def source_of(owner: ID, stored_on: ID) -> SlottedAction | None:
-    """Return the artist's action behind a baked action, or behind an owner's copy of its record.
+    """Return the artist's action and slot that a bake of `owner` was made from, if there is one.
 
-    Blender renames a bone's F-curves only in actions that are in use, which the source was not.
-    So this brings their names up to date.
+    `stored_on` has the record: it is the baked action, or `owner` for its own copy. This also
+    updates the action's F-curves for bones that were renamed since the bake. Blender does that only
+    in actions that are in use, which this one was not.
     """
     record, action = read(owner, stored_on), source_action(stored_on)
     if action is None:
@@ -199,7 +222,11 @@ def _mute_drivers(owner: ID, record: Record, keys: set[str], mute: bool) -> None
 
 
 def restore_artists_values(owner: ID, record: Record, keys: set[str] | None = None) -> None:
-    """Give back the values, drivers and NLA that a bake overruled, for some `keys` or for all."""
+    """Restore the property values that a bake overwrote, and unmute the drivers that it muted.
+
+    `keys` has the `Target.key` of each target to restore. None restores all targets, and also
+    switches the NLA back on if the bake switched it off.
+    """
     for bone in record.values.keys() if keys is None else keys & record.values.keys():
         prefix = actions.bone_path(bone)
         for path, value in record.values[bone].items():
@@ -220,9 +247,11 @@ def mute_baked_inputs(owner: ID, record: Record) -> None:
 
 
 def follow_action_change(owner: ID) -> None:
-    """Finish a switch to or from a baked action, or its deletion, that the artist has made.
+    """Update a data-block after the artist has assigned, unassigned or deleted a baked action.
 
-    The bake that stopped playing gives back what it overruled, and the one that plays takes over.
+    If a bake has stopped playing, the values, drivers and NLA that it overrode are restored. If it
+    was deleted and no action is assigned, its source action is assigned again. If a bake has
+    started playing, the drivers and NLA that its keys already include are switched off.
     """
     last = _pointer(owner, "swaykit_bake")
     playing = actions.actions_of(owner, playing=True) if owner.animation_data else []

@@ -10,14 +10,18 @@ from bpy.types import ID
 class Kind(Enum):
     """A `Kind` says whether a `Target` is a bone, an object's transform or its animators.
 
-    Saved bake records use the values as keys, where a bone's key is its name. They cannot change.
+    Saved bake records use these values as dict keys, so the values must never change. A bone's key
+    is its name instead.
     """
 
     BONE = None
     OBJECT = ""
     """This is an object's own transform, which idle motion, a spring or an attachment moves."""
     ANIMATORS = "\n"
-    """This is all that animators and tweens do to a data-block. No bone can have this name."""
+    """This is all that animators and tweens do to a data-block.
+
+    The value is a newline, so that it cannot be mistaken for a bone's name.
+    """
 
 
 class Target(NamedTuple):
@@ -29,7 +33,10 @@ class Target(NamedTuple):
 
     @staticmethod
     def of(owner: ID, key: str = "") -> "Target":
-        """Return the target for a bone's name or a bake record's key, or by default the object."""
+        """Return the target of `owner` whose `Target.key` is `key`.
+
+        `key` is a bone's name or the value of a `Kind`. The default means the object's transform.
+        """
         kind = _KINDS_BY_KEY.get(key)
         return Target(owner, kind) if kind else Target(owner, Kind.BONE, key)
 

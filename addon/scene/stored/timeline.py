@@ -19,7 +19,10 @@ _Frames = TypeVar("_Frames", float, Floats)
 
 @dataclass(frozen=True)
 class Timeline:
-    """A `Timeline` is a scene's frame range or one clip's. Its frames may be fractions."""
+    """A `Timeline` is the frame range of a scene or a clip, with the settings for simulating it.
+
+    `start` and `end` need not be whole frames.
+    """
 
     start: float
     end: float
@@ -52,7 +55,10 @@ class Timeline:
 
     @property
     def spacing(self) -> float:
-        """Return the frames between two of the solver's samples. A loop has a whole number."""
+        """Return the distance, in frames, between two of the solver's samples.
+
+        It is 1, except that a loop stretches it so that a whole number of steps fills the loop.
+        """
         length = self.end - self.start
         return length / max(round(length), 1) if self.loops else 1.0
 
@@ -64,10 +70,11 @@ class Timeline:
         return (frames - self.start) / self.fps
 
     def frames(self, rate: float | None = None, what: str = "The clip") -> Floats:
-        """Return frames from the start to the very end: `rate` in a second, or else every frame.
+        """Return frames from `start` to `end`, `rate` to a second or by default one frame apart.
 
-        A timeline that is too long is refused under the name `what`. The solver's work grows with
-        the seconds and the scene's frames, whatever the `rate`.
+        The last is always `end`, even after a shorter step. A timeline that is too long raises an
+        error, which calls it `what`. The limits on its seconds and scene frames apply at any
+        `rate`, because the solver's work grows with those.
         """
         size_limits.FRAMES.check(self.end - self.start, what, "shorten it")
         size_limits.SECONDS.check(self.length, what, "shorten it")
@@ -102,7 +109,10 @@ def timeline_of(scene: Scene) -> Timeline:
 
 
 def merged(frames: Floats, more: Floats) -> Floats:
-    """Return sorted `frames`, joined by those of `more` that are not already among them."""
+    """Return the sorted union of `frames`, which must be sorted, and `more`.
+
+    A frame of `more` is left out if it is within `SAME_FRAME` of another frame.
+    """
     padded = np.concatenate([[-np.inf], frames, [np.inf]])
     after = np.searchsorted(padded, more)
     extra = np.sort(more[np.minimum(padded[after] - more, more - padded[after - 1]) > SAME_FRAME])
