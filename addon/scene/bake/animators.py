@@ -15,7 +15,10 @@ from .key_writer import KeyWriter, Writers, rotation_curves
 def bake_animators(
     scene: Scene, setup: AnimatorSetup, timeline: Timeline, frames: Floats, writers: Writers
 ) -> None:
-    """Key the blended poses and properties. The artist's constraints stay, as they act later."""
+    """Write the poses and property values that animators and tweens produce as keyframes.
+
+    The artist's constraints stay on, because Blender applies them on top of these keyframes.
+    """
     mixer, seconds = Mixer(scene, timeline), timeline.seconds(frames)
     # All is computed first, as the new keys replace some that the mixer reads.
     poses = [mixer.poses(blend, seconds) for blend in setup.pose_blends]
@@ -37,7 +40,11 @@ def bake_animators(
 def _key_bones(
     blend: PoseBlend, frames: Floats, poses: Floats, keyed: Bools, writer: KeyWriter
 ) -> None:
-    """Key those parts of the poses (frames, bones, 10) that `keyed` (bones, 10) marks."""
+    """Key the location, rotation and scale of a blend's bones, wherever `keyed` marks them.
+
+    `poses` (frames, bones, 10) are packed local transforms. `keyed` (bones, 10) marks the numbers
+    that the animators set.
+    """
     modes = np.array([blend.obj.pose.bones[name].rotation_mode for name in blend.bones])
     for mode in sorted(set(modes)):
         columns = np.flatnonzero(modes == mode)

@@ -19,7 +19,11 @@ from .baked_action import BakedAction
 
 
 def bake(scene: Scene, options: Options, chosen: Filter = everything) -> Work[list[BakeResult]]:
-    """Bake the `chosen` motion into new actions. The timeline's are left playing, a clip's not."""
+    """Bake the targets that `chosen` accepts into new actions, and return a result for each job.
+
+    After a bake of the timeline, the new actions are assigned. After a bake of clips, the actions
+    that were assigned before are assigned again.
+    """
     results = []
     with CONTROLLER.suspended(), restore.posable(scene), ExitStack() as undo:
         settings = MotionSettings(scene)
@@ -45,7 +49,10 @@ def bake(scene: Scene, options: Options, chosen: Filter = everything) -> Work[li
 
 
 def _record_present_pose(new: BakedAction) -> None:
-    """Put the artist's pose in a clip's record, for Clear Bake. The clip was baked from rest."""
+    """Store the artist's current pose in a baked clip's record, for Clear Bake to restore.
+
+    A clip is baked from the rest pose, so until this call its record holds rest values.
+    """
     overwritten = bake_record.active_record(new.owner).values
     for bone, values in new.record.values.items():
         for path, at_rest in values.items():

@@ -30,7 +30,7 @@ from .objects import bake_objects
 
 # The solver looks at most this many frames past the last one.
 _LOOKAHEAD = 5
-# The bones are about this fraction of the work.
+# Baking the bones takes about this fraction of the progress bar.
 _BONES = 0.8
 
 
@@ -45,7 +45,7 @@ class BakeResult:
     kept: list[str] = field(default_factory=list)
     """These earlier baked actions stay in the file, because the artist has edited them."""
     playing: dict[ID, SlottedAction] = field(default_factory=dict)
-    """To show a baked clip, assign these: its new actions, and its own where it has none."""
+    """These actions show the baked clip: each owner's baked action, or else its original."""
     seas: int = 0
     key_fraction: float = 1
     seam_degrees: float = 0
@@ -59,7 +59,11 @@ class BakeResult:
 def bake_job(
     settings: MotionSettings, job: ClipJob, chosen: Filter, tolerance: float | None
 ) -> Work[BakeResult]:
-    """Bake a job whose clip is playing. Earlier bakes stay in the file until `replace_earlier`."""
+    """Bake the `chosen` targets of one job, whose clip the caller has already assigned.
+
+    `tolerance` is as in `Options`. Earlier baked actions stay in the file until the caller calls
+    `BakedAction.replace_earlier`.
+    """
     scene, chosen = settings.scene, both(job.include, chosen)
     # A bake that the artist has pushed down into the NLA is their animation now.
     include = both(chosen, bake_record.not_baked(in_strips_only=True))
@@ -119,7 +123,11 @@ class _Baker:
             bake_record.mute_baked_inputs(new.owner, new.record)
 
     def _stays_live(self, target: Target) -> bool:
-        """Tell whether an object's motion or its animators stay unbaked. A clip plays alone."""
+        """Tell whether an object's transform or animators will still move live after this bake.
+
+        Such motion must play during the bake, because it moves what is baked. The result is False
+        for a bone, and for every target when a clip is baked, since a clip plays alone.
+        """
         if self._result.job.clip or target.kind is Kind.BONE:
             return False
         if writer := self._writers.get(target.owner):
@@ -138,7 +146,7 @@ class _Baker:
             bake_animators(stack.scene, animators, timeline, frames, writers)
             self._mute_baked_inputs()
 
-        # What is left live still moves what is baked.
+        # Motion that stays unbaked must play too, because it can carry what is being baked.
         live = scene_motion(settings, timeline, self._stays_live)
         live.animators.attachments[:0] = animators.attachments
         idle = replace(motion.idle, idlers=motion.idle.idlers + live.idle.idlers)

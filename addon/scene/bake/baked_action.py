@@ -42,13 +42,18 @@ def refuse_tweak_mode(owner: ID) -> None:
 
 
 class BakedAction:
-    """A `BakedAction` starts as a copy of the artist's action, and is assigned at once.
+    """A `BakedAction` is the new action that a bake is writing for one data-block.
 
-    After its keys are written, call `finish` and `replace_earlier`, or else `abandon`.
+    The action starts as a copy of the artist's action, and is assigned at once. After its keys are
+    written, call `finish` and `replace_earlier`, or else `abandon`.
     """
 
     def __init__(self, owner: ID, redo: set[str], clip: str = "") -> None:
-        """Of an earlier bake, keep the keyframes of all targets but those with keys in `redo`."""
+        """Create the action and assign it to `owner`, with what it keeps of the owner's last bake.
+
+        `redo` has the `Target.key` of each target whose earlier baked keyframes are dropped. Other
+        targets keep theirs. `clip` is the name of the clip, or "" for the timeline.
+        """
         self.owner, self._had_animation_data = owner, owner.animation_data is not None
         self._previous = actions.action_in(owner.animation_data)
         self._old = bake_record.active_bake(owner)
@@ -75,11 +80,15 @@ class BakedAction:
 
     @property
     def is_simple(self) -> bool:
-        """Tell whether the action has nothing of an earlier bake, and leaves no spring live."""
+        """Tell whether no earlier bake was active, and this one bakes all the owner's spring bones."""
         return not (self._old or self.record.company)
 
     def _copy_from(self, old: SlottedAction, redo: set[str]) -> None:
-        """Copy the earlier bake's F-curves that are not redone, and the artist's other edits."""
+        """Copy the F-curves to keep from the earlier baked action `old` into the new action.
+
+        Baked F-curves are copied unless their target is in `redo`. If the artist has edited `old`,
+        its other F-curves are copied too, in place of those from the source action.
+        """
 
         def baked_for(curve: FCurve) -> str | None:
             bone, path = actions.split_path(curve.data_path)
@@ -92,7 +101,11 @@ class BakedAction:
                 self.baked.copy_curve(curve)
 
     def flatten_nla(self, scene: Scene, frames: Floats, remap: float) -> None:
-        """Key what the NLA adds, so that the action holds the whole animation, and stop the NLA."""
+        """Key the combined result of the NLA and the action into the action, and turn the NLA off.
+
+        Nothing happens if the NLA has no effect. The keys cover the scene's `frames` and all the
+        strips. `remap` is the number of action frames per scene frame, from Time Stretching.
+        """
         owner, data, strips = self.owner, self._data, actions.strips_of(self.owner, playing=True)
         is_mixed = data.action_blend_type != "REPLACE" or data.action_influence < 1
         if not (strips or (data.use_nla and is_mixed)):
@@ -122,7 +135,11 @@ class BakedAction:
         action.use_fake_user = True  # It keeps the source alive, whatever is assigned later.
 
     def replace_earlier(self, fresh: Container[Action]) -> list[str]:
-        """Remove the bakes that this replaces, except `fresh` ones. Return the edited by name."""
+        """Remove the earlier baked actions that this one replaces, and take over their name.
+
+        An action that the artist has edited is kept, and the names of those are returned. `fresh`
+        has all the actions that the current bake has made, which are never removed.
+        """
         kept = []
         if self._old:
             with suppress(ReferenceError):  # A linked duplicate had the same bake, and removed it.
@@ -135,7 +152,11 @@ class BakedAction:
         return kept
 
     def _replace_unassigned(self, action: Action) -> list[str]:
-        """Remove a bake that is not playing, if it is of the same source or clip as this one."""
+        """Remove the baked `action` if it is an earlier bake of the same owner and source action.
+
+        With no source action, the clips' names are compared instead. If the artist has edited
+        `action`, it is kept and its name is returned in the list.
+        """
         record, source = bake_record.read(self.owner, action), self._source and self._source.action
         is_orphan = source and record.owner not in bpy.data.objects
         is_same_clip = record.clip == self.record.clip != ""

@@ -32,7 +32,8 @@ def bake_bones(
 ) -> Work[tuple[ObjectSwings, float]]:
     """Simulate rigs and key those of their bones that are in `keyed`.
 
-    Return the swing of the objects, which are keyed later, and the degrees that closed the loop.
+    Return the offsets of the springs that are objects, which `bake_objects` keys later, and the
+    largest angle in degrees by which a spring was corrected to make a loop end as it starts.
     """
     if not rigs:
         return ObjectSwings([], np.empty((len(frames), 0, len(NO_OFFSET)))), 0

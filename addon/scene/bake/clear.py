@@ -14,7 +14,10 @@ def has_bake(scene: Scene) -> bool:
 
 
 def clear_bake(scene: Scene) -> list[str]:
-    """Clear every bake in a scene. Return the names of the baked actions kept for their edits."""
+    """Clear every bake in a scene, and return the names of the baked actions that are kept.
+
+    A baked action is kept in the file, unassigned, if the artist has edited it.
+    """
     owners = bake_record.baked_owners(scene)
     for owner in owners:
         refuse_tweak_mode(owner)

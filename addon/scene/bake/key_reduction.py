@@ -1,4 +1,4 @@
-"""This module drops the baked keys that a tolerance allows."""
+"""This module removes the baked keyframes that the motion can do without, within a tolerance."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -33,7 +33,10 @@ def _with_descendants(scene: Scene, moved: set[ObjectOrBone]) -> list[ObjectOrBo
 
 
 def _constraint_inputs(scene: Scene) -> set[ObjectOrBone]:
-    """Return what constraints aim at, and all above it. Errors there could grow without bound."""
+    """Return the objects and bones that the artist's constraints target, and their ancestors.
+
+    These keep all their keys, because a constraint can magnify a small error without bound.
+    """
     owners = (owner for obj in scene.objects for owner in helper_rig.constrained_in(obj))
     targets = (target for owner in owners for target in UserConstraints().targets(owner))
     return {item for target in targets for item in walk_up(target, ObjectOrBone.parent)}
@@ -64,7 +67,11 @@ def _quaternion_curves(mode: str, values: Floats) -> Floats:
 def reduce_baked_keys(
     scene: Scene, writers: Writers, frames: Floats, tolerance: float | None
 ) -> float:
-    """Rewrite the baked transform channels with fewer keys, and return the fraction left."""
+    """Rewrite the baked transform channels with fewer keys, and return the fraction of keys kept.
+
+    No bone's tip or object's corner moves by more than `tolerance` meters. None stands for a
+    default that is too small to see.
+    """
     exact = _constraint_inputs(scene)
     channels = (pair for writer in writers.values() for pair in writer.written.items())
     written = {(item, path): channel for (item, path), channel in channels if item not in exact}
@@ -89,7 +96,7 @@ def reduce_baked_keys(
     worlds = _worlds(scene, items, frames)
     parents = np.array([indices.get(item.parent(), -1) for item in items])
     above = np.where((parents < 0)[:, None, None], np.eye(4), worlds[:, parents])
-    # The channels that are not baked go here too.
+    # `before` is the rest of each local matrix, including the channels that are not baked.
     before = inverse(above) @ worlds @ inverse(matrices_of(local))
     hierarchy = Hierarchy(parents, np.array(list(map(_reach, items))), local, before)
     kept = reduce_keys(frames, hierarchy, curves, tolerance)

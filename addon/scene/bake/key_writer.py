@@ -17,7 +17,11 @@ from .baked_action import BakedAction
 
 
 def rotation_curves(mode: str, quaternions: Floats, first_euler: Floats) -> Floats:
-    """Convert quaternions (frames, ..., 4) to a rotation mode's channel, with no flips or wraps."""
+    """Convert quaternions (frames, ..., 4) to continuous F-curve values in a rotation `mode`.
+
+    The values neither flip sign nor jump by a full turn between frames. Euler angles start near
+    `first_euler` (..., 3), in radians.
+    """
     quaternions = rotations.without_flips(quaternions)
     if mode == "QUATERNION":
         return quaternions
@@ -35,10 +39,14 @@ class WrittenChannel(NamedTuple):
 
 
 class KeyWriter:
-    """A `KeyWriter` keys one baked action, and records all that the keys overrule."""
+    """A `KeyWriter` writes keyframes into one baked action.
+
+    It notes the values, drivers and constraints that the keyframes override in the bake's record,
+    so that Clear Bake can restore them.
+    """
 
     def __init__(self, new: BakedAction, remap: float) -> None:
-        """`remap` converts the scene's frames to the action's."""
+        """Prepare to write into `new`, with `remap` action frames for each frame of the scene."""
         self._owner, self.baked, self.record, self.remap = new.owner, new.baked, new.record, remap
         self.written: dict[tuple[ObjectOrBone, str], WrittenChannel] = {}
         # Blender looks for an F-curve by going through them all, so the paths are kept here.
@@ -49,7 +57,11 @@ class KeyWriter:
         self._driven = {(curve.data_path, curve.array_index) for curve in drivers if not curve.mute}
 
     def _record_value(self, bone: str, path: str, indices: list[int]) -> None:
-        """Record the artist's value. A vector's numbers that get no keys stay theirs, as None."""
+        """Save a property's current value in the bake's record, unless the record has it already.
+
+        Of a vector, only the components at `indices` are saved. The others are None in the record,
+        so Clear Bake leaves them alone.
+        """
         value = rna.get_value(self._owner, actions.bone_path(bone) + path)
         is_vector = isinstance(value, list)
         recorded = self.record.values.setdefault(bone, {})
@@ -61,7 +73,11 @@ class KeyWriter:
     def write(
         self, bone: str, path: str, frames: Floats, values: Floats, indices: Iterable[int]
     ) -> None:
-        """Key some `indices` of a property of a bone, or for "" of the owner, on scene frames."""
+        """Key the components at `indices` of a property, with `values` (frames, components).
+
+        `path` is relative to the bone, or to the action's owner if `bone` is "". `frames` are the
+        scene's frames.
+        """
         indices, full_path = list(indices), actions.bone_path(bone) + path
         self._record_value(bone, path, indices)
         if rna.CHANNEL_WIDTHS.get(path) == values.shape[1] and isinstance(self._owner, Object):
@@ -80,10 +96,14 @@ class KeyWriter:
     def transform(
         self, bone: str, frames: Floats, local: Floats, rotation: Floats, changes: Bools
     ) -> None:
-        """Key packed transforms (frames, 10), whose `rotation` is already in the owner's mode.
+        """Key the transform of a bone, or of the object itself if `bone` is "".
 
-        Location and scale get keys only if `changes` (10,) marks one of their numbers. Where the
-        keys take in the artist's constraints, the action switches those off.
+        Location and scale come from the packed transforms `local` (frames, 10), and get keys only
+        if `changes` (10,) marks one of their numbers. `rotation` (frames, 3 or 4) is already in the
+        bone's or object's rotation mode.
+
+        If the artist has active constraints there, the transforms already include their effect.
+        Then all three channels get keys, and more keys mute the constraints.
         """
         owner = ObjectOrBone(cast(Object, self._owner), bone).owner
         constraints = self._constraints.active(owner)

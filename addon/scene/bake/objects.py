@@ -1,4 +1,4 @@
-"""This module bakes the transforms of objects, from where the motion stack shows them."""
+"""This module bakes the transforms of objects, by sampling them with all the motion applied."""
 
 from collections import defaultdict
 
@@ -72,7 +72,11 @@ def bake_objects(
 def _without_deltas(
     obj: Object, matrices: Floats, samples: SceneSamples
 ) -> tuple[Floats, Floats, Floats]:
-    """Split an object's local matrices into channels, less what its delta transforms add."""
+    """Return the location, quaternion and scale that give an object these local matrices.
+
+    `matrices` is (frames, 4, 4). The object's delta transforms are taken out of the results,
+    because Blender applies them on top of the keys.
+    """
     delta_scale = samples.values(obj, "delta_scale")
     signs = samples.values(obj, "scale")[0] * delta_scale
     location, quaternions, scale = rotations.decompose(matrices, signs)

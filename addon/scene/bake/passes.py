@@ -1,7 +1,9 @@
-"""This module orders a bake into passes, and says what it replaces of an earlier bake.
+"""This module splits a bake into passes, and decides what it replaces of an earlier bake.
 
-Springs that were added after a bake swung on its keys in the preview. They get a later pass and so
-go on doing that. Baking again then repeats the same motion, and never moves the earlier bones.
+A pass is a group of targets that are simulated and keyed together, on top of the keyframes of
+earlier passes. In the preview, a spring that is added after a bake swings on top of the baked
+keyframes. It gets a later pass so that it does the same in the next bake. Baking again then repeats
+the same motion, and never moves the bones that were baked earlier.
 """
 
 from collections import defaultdict
@@ -51,9 +53,10 @@ def _last_pass(plan: Passes) -> int:
 
 
 def to_redo(owner: ID, keys: set[str], chosen: Filter) -> set[str]:
-    """Return the keys of the targets whose earlier baked keyframes a bake of `keys` replaces.
+    """Return the `Target.key` of each of an owner's targets that loses its earlier baked keyframes.
 
-    The springs swing on top of the animators, so with those all of an earlier bake is redone.
+    `keys` names the targets that are being baked. Springs swing on top of the animators, so if the
+    animators are baked again or removed, all of the owner's earlier bake is redone.
     """
     old = bake_record.active_record(owner)
     had_animators = _ANIMATORS in old.rounds and chosen(Target(owner, Kind.ANIMATORS))
@@ -62,7 +65,7 @@ def to_redo(owner: ID, keys: set[str], chosen: Filter) -> set[str]:
 
 
 def _may_be_off(owner: ID, chosen: Filter) -> set[str]:
-    """Return the keys of the chosen targets that may have been switched off since the last bake.
+    """Return the `Target.key` of each chosen target that may have been turned off since its bake.
 
     Their earlier baked keyframes are removed, so that they show the plain animation again.
     """
@@ -82,9 +85,10 @@ def keyed_in(plan: Passes, number: int) -> set[Target]:
 
 
 def in_pass(plan: Passes, records: dict[ID, Record], number: int, stays_live: Filter) -> Filter:
-    """Return a filter for what a pass simulates.
+    """Return a filter for the targets that are simulated in the pass with this `number`.
 
-    That is its own targets, and the springs that were live beside them when they were first baked.
+    Those are the targets that the pass keys, and the spring bones that an earlier, partial bake
+    simulated along with them but did not key. Animators count if `stays_live` accepts them.
     """
     keyed = keyed_in(plan, number)
 

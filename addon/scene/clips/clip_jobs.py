@@ -33,15 +33,15 @@ class Options:
     actions: tuple[str, ...] = ()
     all_actions: bool = False
     loop: bool | None = None
-    """With None, the clips whose sources end as they start are loops."""
+    """This forces looping on or off. With None, each clip's setting or its keys decide."""
     fps: float | None = None
     imported: bool = False
-    """The input is a game's file, in which every action is a clip."""
+    """The scene was imported from a model file such as a GLB, so every action is a clip."""
     as_previewed: bool = False
     """The timeline loops only if the scene's Loop switch is on."""
     spawnite: Path | None = None
     tolerance: float | None = 0
-    """Dropping keys may move a tip by this many meters. None is as much as cannot be seen."""
+    """Removing keys may move a bone's tip this many meters. None allows an invisibly small move."""
     shared_keys: bool = False
     """All channels of a clip have their keys at the same times."""
     live_springs: bool = False
@@ -84,7 +84,10 @@ class ClipJob:
         return ClipSummary(self.name, seconds, loops, len(self.frames), kept, seam_degrees)
 
     def seam_warnings(self, degrees: float) -> list[Problem]:
-        """Return warnings about a loop that may show a jump where it starts over."""
+        """Return warnings about a loop that may show a jump where it starts over.
+
+        `degrees` is the largest angle by which a spring was corrected to end as it starts.
+        """
         texts = []
         if self.timeline.loops and self.ends_differ:
             texts.append("it is made to loop, but its own keys do not end as they start")
@@ -93,7 +96,11 @@ class ClipJob:
         return [Problem(self.name, None, text, is_error=False, kind="Clip") for text in texts]
 
     def refuse_too_large(self, moving: int) -> None:
-        """Refuse too many poses of `moving` bones and objects. A loop is held frame by frame."""
+        """Raise an error if the job's frames times `moving` exceed the limit on poses.
+
+        `moving` is the number of bones and objects that move. Every frame of the range counts even
+        if fewer get keys, because a loop is held in memory frame by frame.
+        """
         poses = moving * max(len(self.frames), self.timeline.end - self.timeline.start)
         size_limits.POSES.check(poses, f'Clip "{self.name}"', "shorten it, or split the scene")
 
@@ -115,7 +122,10 @@ def _is_moved(obj: Object) -> bool:
 
 
 def _moving_count(settings: MotionSettings) -> int:
-    """Count the bones and objects that a bake gives keys, and refuse too many springs."""
+    """Count the bones and objects that a bake would key.
+
+    Raise an error if the scene has more spring bones than the limit.
+    """
     springs = {obj: len(stored.spring_bones(obj)) for obj in settings.objects if obj.pose}
     size_limits.SPRINGS.check(sum(springs.values()), f'Scene "{settings.scene.name}"')
     bones = (len(obj.pose.bones) if has_animators(obj) else count for obj, count in springs.items())
@@ -125,7 +135,9 @@ def _moving_count(settings: MotionSettings) -> int:
 def plan(settings: MotionSettings, options: Options, plain_library: bool = False) -> list[ClipJob]:
     """Return a job for each clip that the options choose, or else one for the timeline.
 
-    With `plain_library`, a file that has clips and no Swaykit settings gives all its clips.
+    With `plain_library`, a scene without Swaykit settings counts as a library of clips if it was
+    imported or if some data-block has several clips. Unless the options name clips, each enabled
+    clip of such a scene gets a job.
     """
     scene, timeline = settings.scene, timeline_of(settings.scene)
     clip_settings = defaultdict(lambda: defaults(CLIP), stored.clip_settings(scene))

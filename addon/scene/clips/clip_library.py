@@ -24,14 +24,18 @@ class Clip:
     actions: dict[ID, SlottedAction]
     """This maps each object or set of shape keys to what it plays in the clip."""
     posed: dict[ID, set[str]] = field(default_factory=dict)
-    """These are the data paths that any clip of the scene keys, and so may have left a pose in."""
+    """`posed` has the data paths that any clip of the scene keys, to reset before this one plays."""
 
     def key_frames(self) -> Floats:
         return actions.key_frames(curve for item in self.actions.values() for curve in item.curves)
 
 
 def _clip_name(owner: ID, slotted: SlottedAction) -> str:
-    """Name a clip. Before slots, the glTF importer splits one into actions like "Jump_Armature"."""
+    """Return the name of the clip that an action belongs to, which is usually the action's name.
+
+    In Blender versions without action slots, the glTF importer splits a clip "Jump" into actions
+    such as "Jump_Armature", on NLA tracks named "Jump". Those actions get the track's name.
+    """
     name, data = slotted.action.name, owner.animation_data
     for track in data.nla_tracks if data and not actions.HAS_SLOTS else ():
         has_it = any(strip.action == slotted.action for strip in track.strips)

@@ -14,7 +14,10 @@ from .clip_jobs import ClipJob, Options, clip_job
 
 
 def refresh(scene: Scene) -> int:
-    """List every clip, and return how many there are. A lost clip stays while it has settings."""
+    """Rebuild the scene's clip list from its actions, and return the number of clips found.
+
+    The entry of a clip that no longer exists is kept if its settings differ from the defaults.
+    """
     clips, settings = clip_library.all_clips(scene), stored.clip_settings(scene)
     scene.swaykit.clips.clear()
     for name in sorted(clips.keys() | settings.keys()):
@@ -24,7 +27,7 @@ def refresh(scene: Scene) -> int:
 
 
 def play(scene: Scene, name: str) -> None:
-    """Assign a clip's actions, and give the preview its range, loop and travel."""
+    """Assign a clip's actions, and preview it with its frame range, looping and velocity."""
     (clip,) = clip_library.find(scene, [name])
     stored.set_clip(scene, name, {})
     job = clip_job(clip, stored.clip_settings(scene)[name], timeline_of(scene), Options())
@@ -32,7 +35,11 @@ def play(scene: Scene, name: str) -> None:
 
 
 def leave_playing(scene: Scene, job: ClipJob, assigned: dict[ID, SlottedAction]) -> None:
-    """Have these actions play alone, as in a bake or an export. Other actions stay in the file."""
+    """Assign the actions in `assigned` for good, and set the scene up to preview the job.
+
+    The NLA of their owners is turned off, as it is when a clip is baked or exported. An action that
+    loses its last user gets a fake user, so that it stays in the file.
+    """
     for owner, slotted in assigned.items():
         before = actions.action_in(owner.animation_data)
         data = actions.assign(owner, slotted)

@@ -1,4 +1,4 @@
-"""This module fits idle motion into the clips of an export, so that it ends as it starts."""
+"""This module adjusts the clips of an export so that their idle motion ends as it starts."""
 
 from dataclasses import replace
 from itertools import takewhile
@@ -22,7 +22,10 @@ IDLE_CLIP = "Idle Motion"
 
 
 def _lasting(timeline: Timeline, seconds: float, *, loop: bool) -> Timeline:
-    """Return a timeline with another length, which is a whole number of the idle periods."""
+    """Return a copy of a timeline that lasts `seconds`, marked as holding whole idle periods.
+
+    The caller chooses `seconds` so that the idle motion ends as it starts.
+    """
     end = timeline.start + seconds * timeline.fps
     end = round(end) if abs(end - round(end)) < SAME_FRAME else end
     resets = () if loop else timeline.resets
@@ -30,7 +33,11 @@ def _lasting(timeline: Timeline, seconds: float, *, loop: bool) -> Timeline:
 
 
 def _on_whole_periods(settings: MotionSettings, job: ClipJob, options: Options) -> ClipJob:
-    """Give the timeline's job the length of the idle motion, if nothing in the scene is keyed."""
+    """Return the timeline's job, with a length in which the idle motion ends as it starts.
+
+    The job is returned unchanged if the scene has other animation, if the scene's Loop switch is
+    on, if the options forbid a loop, or if no such length is found.
+    """
     objects, preview = settings.scene.objects, timeline_of(settings.scene)
     if (
         options.loop is False
@@ -59,9 +66,10 @@ def _on_whole_periods(settings: MotionSettings, job: ClipJob, options: Options) 
 def _with_idle_clip(
     settings: MotionSettings, jobs: list[ClipJob], options: Options
 ) -> list[ClipJob]:
-    """Add a clip for what idles outside the actions, since that has periods of its own.
+    """Return the jobs, plus an "Idle Motion" clip for the idlers that no clip's actions animate.
 
-    The clip also takes the riders and the springs that those idlers carry.
+    Those idlers repeat with their own periods, which need not fit the length of any other clip. The
+    seas, and the riders and springs that those idlers carry, go to the new clip too.
     """
     preview = timeline_of(settings.scene)
     idle = idle_motion(settings, preview, everything)
@@ -91,7 +99,7 @@ def _with_idle_clip(
 
 
 def plan_export(settings: MotionSettings, options: Options) -> list[ClipJob]:
-    """Return the jobs of an export: those of `plan`, adjusted so that idle motion closes."""
+    """Return the jobs of an export, adjusted so that idle motion ends as it starts."""
     jobs = plan(settings, options, plain_library=True)
     if jobs[0].clip is None:
         return [_on_whole_periods(settings, jobs[0], options)]

@@ -17,23 +17,30 @@ from ..stored import settings as stored
 from ..stored.animator_settings import has_animators
 from ..stored.timeline import Timeline
 
-# A source loops when no channel differs by more than this between its ends.
+# An action loops if no channel differs by more than this between its first and last frame.
 _CLOSED = 1e-3
 # A traveling root's velocities at the two ends may differ by this fraction of its mean velocity.
 _STEADY = 0.5
 
 
 def clip_loops(option: bool | None, switch: str, ends_match: bool) -> bool:
-    """Decide for a clip: by `--loop`, or else by its switch in the list, or else by its keys."""
+    """Tell whether a clip is simulated as a loop.
+
+    `option` is the command line's `--loop`, and decides unless it is None. Next comes `switch`, the
+    clip's Loop setting in the clip list, if it is "on" or "off". Otherwise `ends_match` decides,
+    which says whether the clip's keys end in the pose that they start in.
+    """
     return {"on": True, "off": False}.get(switch, ends_match) if option is None else option
 
 
 def timeline_loops(
     settings: MotionSettings, timeline: Timeline, option: bool | None, as_previewed: bool
 ) -> bool:
-    """Decide for the timeline: by `--loop`, or else by the scene's switch, or else by its keys.
+    """Tell whether the scene's timeline is simulated as a loop.
 
-    With `as_previewed` the scene's switch decides even if the artist has never set it.
+    `option` is the command line's `--loop`, and decides unless it is None. Next comes the scene's
+    Loop switch, if the artist has set it or if `as_previewed` is true. Otherwise the timeline loops
+    if its keys and idle motion end as they start, and it has no animators, NLA strips or drivers.
     """
     if option is not None:
         return option
@@ -45,7 +52,7 @@ def timeline_loops(
     ):
         return False
     played = [(owner, item) for owner in owners for item in actions.actions_of(owner, playing=True)]
-    # Idle motion is part of the source, and closes only on whole periods.
+    # The idle motion must end as it starts too, which takes a whole number of its periods.
     idle = idle_motion(settings, timeline, bake_record.not_baked())
     idle_closes = all(periods.closes(period, timeline.length) for period in idle.periods)
     return idle_closes and ends_as_it_starts(played, timeline)
@@ -76,7 +83,10 @@ def _is_root_motion(owner: ID | None, path: str, values: Floats, frames: Floats)
 def ends_as_it_starts(
     played: Iterable[tuple[ID | None, SlottedAction]], timeline: Timeline
 ) -> bool:
-    """Tell whether these actions end in the pose that they start in. A cycle's root may travel."""
+    """Tell whether these actions end in the pose that they start in.
+
+    Steady root motion is allowed if something else repeats, as in a walk cycle that moves forward.
+    """
     start, end = timeline.start * timeline.remap, timeline.end * timeline.remap
     if end <= start:
         return False

@@ -1,4 +1,4 @@
-"""This module switches the actions that play for the length of a block, and switches them back."""
+"""This module has context managers that assign other actions, and restore the old on exit."""
 
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
@@ -41,7 +41,11 @@ def _remove_animation(owner: ID) -> None:
 
 @contextmanager
 def playing(scene: Scene, clip: Clip | None) -> Iterator[None]:
-    """Play a clip alone in the block, with no pose left from others. None changes nothing."""
+    """Assign only a clip's actions inside the `with` block, with the NLA off.
+
+    Bones and shape keys that any clip keys are first put at rest, so that no pose is left over from
+    another clip. If `clip` is None, nothing changes.
+    """
     with ExitStack() as stack:
         if clip:
             animated = data_paths.clip_owners(scene)
@@ -66,7 +70,7 @@ def playing(scene: Scene, clip: Clip | None) -> Iterator[None]:
 
 @contextmanager
 def unbaked(scene: Scene) -> Iterator[None]:
-    """Have everything that is baked play its source action in the block."""
+    """Replace each active baked action with the artist's original, inside the `with` block."""
     bakes = {owner: bake_record.active_bake(owner) for owner in bake_record.baked_owners(scene)}
     sources = {owner: bake_record.unbaked_action(owner, baked) for owner, baked in bakes.items()}
     with restore.values_kept(sources) as stack:

@@ -25,7 +25,7 @@ _SOLVING = 0.7
 
 @dataclass(frozen=True)
 class Subjects:
-    """`Subjects` are what a writer wants sampled of a scene."""
+    """`Subjects` lists the objects, armatures and properties that an export needs samples of."""
 
     parents: Mapping[Object, Object | None]
     """This maps each object that is written to the object above it in the written hierarchy."""
@@ -60,7 +60,10 @@ def morph_paths(obj: Object) -> list[str]:
 
 
 def _can_move(obj: Object, parent: Object | None) -> bool:
-    """Tell whether an object can move without Swaykit, relative to its written parent."""
+    """Tell whether Blender's own animation can move an object relative to `parent`.
+
+    `parent` is the object above it in the exported file, which may not be its parent in Blender.
+    """
     on_geometry = obj.parent and (obj.parent_type != "OBJECT" or obj.parent.type == "CURVE")
     is_animated = obj.animation_data or obj.constraints or obj.rigid_body
     return bool(obj.parent != parent or is_animated or on_geometry)
@@ -69,7 +72,11 @@ def _can_move(obj: Object, parent: Object | None) -> bool:
 def _free_idlers(
     motion: SceneMotion, objects: list[Object], morphing: list[Object]
 ) -> list[Object]:
-    """Return the idlers that nothing else moves or depends on. They are computed, not sampled."""
+    """Return the idlers that only their idle motion moves, and that nothing sampled depends on.
+
+    Their matrices are computed directly, so Blender need not evaluate them. `objects` are all those
+    to sample, and `morphing` are the meshes with animated shape keys.
+    """
     static, riders = static_idlers(motion.idle), {rider.obj for rider in motion.idle.riders}
     free = {obj: None for obj in objects if obj in static and not (obj.parent or obj in riders)}
     others = [obj for obj in objects if obj not in free or obj.pose] + morphing

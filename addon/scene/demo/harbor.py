@@ -133,7 +133,10 @@ def _cat() -> None:
 
 
 def _mark_props(scene: Scene) -> None:
-    """Add two shape props, mark the top objects as map props, and fit colliders to two of them."""
+    """Add a box and a cylinder, and mark each object without a parent as a map prop.
+
+    The box and the boat also get colliders.
+    """
     for shape, at, size in (("box", (2.7, -1, DECK), 0.5), ("cylinder", (2.75, -0.4, DECK), 0.45)):
         obj = map_props.add_shape(scene, bpy.context.collection, shape, at, "#d9b36c")
         obj.scale = (size,) * 3

@@ -93,7 +93,10 @@ def has_animated_light(scene: Scene, blended: BlendedPaths) -> bool:
 
 
 def _write_current_value(entry: Json, pointer: AnimationPointer) -> None:
-    """Write a pointer's current value into a material's JSON, since a pointer needs its target."""
+    """Write the current value of a pointer's property into `entry`, a material's JSON.
+
+    A pointer can only animate a value that is present in the file.
+    """
     *keys, last = pointer.path.split("/")
     for key in keys:
         entry = entry.setdefault(key, {})

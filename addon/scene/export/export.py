@@ -47,16 +47,18 @@ def export(
     inputs: tuple[Path, ...] = (),
     wait: Callable[[], None] | None = None,
 ) -> Work[ExportResult]:
-    """Write all the files of an export or none of them, and never overwrite one of the `inputs`.
+    """Export a scene as a GLB at `path`, with its map and models if it has props.
 
-    `wait` is called before looking at the files that exports in other processes may share.
+    Either all the files are written or none, and no file in `inputs` is overwritten. Parallel
+    exports may share map files, so `wait` is called before those are read. It should block until
+    the earlier exports have finished.
     """
     result = ExportResult()
     game = spawnite.Game(options.spawnite, path.stem) if options.spawnite else None
     with CONTROLLER.suspended(), restore.posable(scene), restore.frame_kept(scene) as stack:
         if options.live_springs:
             stack.enter_context(playback.unbaked(scene))
-        # A setting that only some clips key has, in the others, its value on the first frame.
+        # A clip that has no keys for an animated setting uses the value on the scene's first frame.
         scenes.set_frame(scene, scene.frame_start)
         settings = MotionSettings(scene)
         jobs = plan_export(settings, options)

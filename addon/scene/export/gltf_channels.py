@@ -70,7 +70,7 @@ class ChannelWriter:
         return (inverse(samples.world(parent) @ space @ between) @ world)[:, None]
 
     def _bone_locals(self, armature: Object, pose: Floats) -> Floats:
-        """Return the matrices (frames, joints, 4, 4) of an armature's joints in their parents."""
+        """Return the matrices (frames, joints, 4, 4) of an armature's joints relative to their parents."""
         indices = {name: index for index, name in enumerate(armature.pose.bones.keys())}
         joints = self.nodes.bones[armature]
         aboves = [self.nodes.parents[ObjectOrBone(armature, bone)] for bone in joints]
@@ -82,7 +82,12 @@ class ChannelWriter:
     def _transforms(
         self, obj: Object, nodes: dict[str, int], matrices: Floats, size: float
     ) -> Iterator[Channel]:
-        """Yield the channels of nodes, which are given by bone name. `size` scales the rounding."""
+        """Yield the translation, rotation and scale channels for local matrices (frames, nodes, 4, 4).
+
+        `nodes` maps each bone's name, or "" for the object itself, to its node. `size` is the
+        largest coordinate in the motion, and sets how small a translation counts as a rounding
+        error.
+        """
         if not np.isfinite(matrices).all():
             row, column = np.argwhere(~np.isfinite(matrices))[0, :2]
             bone, frame = list(nodes)[column] or None, self.clip.samples.frames[row]
@@ -104,7 +109,10 @@ class ChannelWriter:
                 yield from self._channel(channel, rests[path][column], noise)
 
     def _channel(self, channel: Channel, rest: Floats | float, noise: float) -> Iterator[Channel]:
-        """Yield a channel unless it stays at rest. One that holds another value gets one row."""
+        """Yield the channel, unless its values all stay within `noise` of the `rest` value.
+
+        A channel in `always` is yielded even then. A constant channel is cut down to a single key.
+        """
         values = channel.values
         if not np.abs(values - rest).max() <= noise or channel.pointer in self.always:
             holds = np.abs(values - values[0]).max() <= noise

@@ -1,4 +1,4 @@
-"""This module prepares the glTF document of an export, and fits each sampled clip to it."""
+"""This module builds an export's glTF document, and converts sampled clips to its animations."""
 
 from contextlib import ExitStack
 
@@ -71,7 +71,10 @@ class GltfScene:
         self.reduction = KeyReduction(options.tolerance, options.shared_keys, lengths)
 
     def _write_at_rest(self, motion: SceneMotion, timeline: Timeline) -> IdleEvaluator:
-        """Make the document, with each sea subdivided but flat and its waves as morph targets."""
+        """Export the scene without animation into `document`, and return its idle motion's evaluator.
+
+        Each sea is written subdivided but flat, with its waves as morph targets.
+        """
         scene, animators = self._scene, motion.animators
         with temporary_stack(scene) as stack:
             below = animators if motion.idle.inputs else AnimatorSetup()
@@ -96,7 +99,10 @@ class GltfScene:
         return idle
 
     def pointers_for(self, job: ClipJob) -> list[AnimationPointer]:
-        """Return the material and light properties that a job animates. Only the timeline does."""
+        """Return the pointers to the material and light values that a job's animation includes.
+
+        Only the timeline's job animates those values, so the list is empty for a clip's job.
+        """
         return [] if job.clip else self._pointers
 
     def animation(self, clip: SampledClip, job: ClipJob) -> Animation | None:

@@ -34,9 +34,10 @@ def _json_vector(vector: Floats) -> list[float]:
 
 
 def _unsupported(rig: Rig, springs: list[Values]) -> list[str]:
-    """Return the names of what VRM cannot express of a rig, given its live springs' settings.
+    """Return the names of the features that a rig uses and VRM lacks, for a warning.
 
-    The angle limit is named unless it is off, even at its default.
+    `springs` has the settings of the rig's exported springs. Most settings count only if they
+    differ from their defaults, but any angle limit below 180 degrees counts, even the default one.
     """
     names = [
         key for key in _UNSUPPORTED if any(spring[key] != SPRING[key].default for spring in springs)

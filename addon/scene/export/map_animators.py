@@ -64,7 +64,7 @@ def _subdivided(times: Floats) -> Floats:
 
 
 def _timing(fade: Transition) -> Json:
-    """Return the map's keys for when and how a fade or a tween eases."""
+    """Return the start, duration and easing of a fade or a tween, as JSON for the map."""
     return {"startSeconds": fade.start, "durationSeconds": fade.duration, "easing": fade.easing}
 
 
@@ -138,9 +138,9 @@ class AnimatorExport:
         return repr((clips, goals)) if obj in self._players else ""
 
     def _blends_of(self, player: Animator | Tween) -> list[PropertyBlend]:
-        """Return the property blends that a player is in, without the other players in them.
+        """Return copies of the property blends that a player takes part in, with only that player.
 
-        A tween in the result has already ended at time 0.
+        A tween is moved back in time so that it has reached its goal at time 0.
         """
         blends = []
         for blend in self._blends.get(player.obj, ()):
@@ -154,9 +154,10 @@ class AnimatorExport:
         return blends
 
     def _solo_setup(self, player: Animator | Tween) -> AnimatorSetup:
-        """Return a setup of only a finished tween, or only an animator that plays once.
+        """Return an `AnimatorSetup` in which only this player acts, for sampling it alone.
 
-        The animator starts at time 0, at full weight and normal speed.
+        A tween has already reached its goal. An animator plays once from time 0, at full weight and
+        normal speed.
         """
         if isinstance(player, Tween):
             return AnimatorSetup(property_blends=self._blends_of(player))
@@ -226,9 +227,10 @@ class AnimatorExport:
         return clips
 
     def _value_and_keys(self, setting: ScalarProperty, key: str) -> Json:
-        """Return a weight or a speed for the map, under `key`.
+        """Return the map's JSON for an animator's weight or a clock's speed, under the name `key`.
 
-        If the setting has keys or a driver, (seconds, value) points to join by lines are added.
+        If the setting has keyframes or a driver, "weightKeys" or "speedKeys" is added. That is a
+        list of (seconds, value) points, which the runtime interpolates linearly.
         """
         if setting.constant is not None:
             return {key: setting.constant}

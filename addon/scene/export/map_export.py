@@ -94,7 +94,11 @@ class MapExport:
                 return
 
     def _mesh_collider(self, prop: Prop) -> Json:
-        """Return the "collider" of a prop's entry with its node in the model, if it is a mesh."""
+        """Return the "collider" of a prop's entry with the index of the collider's node added.
+
+        Only a mesh collider that is in the prop's model has such a node. Otherwise the result is
+        empty.
+        """
         entry = self._layout.entries[prop.id].get("collider")
         if not entry or entry["shape"] != "mesh":
             return {}

@@ -109,7 +109,10 @@ class MapLayout:
         self.warnings.append(Problem(obj.name, None, text, is_error=False))
 
     def is_moved_by_map(self, obj: Object) -> bool:
-        """Tell whether an object is a prop that idles, rides or is attached, as the map says."""
+        """Tell whether an object is a prop whose map entry makes it idle, ride or follow a bone.
+
+        The runtime computes that motion from the entry, so the prop's model must not contain it.
+        """
         return obj in self._ids and (
             obj in self._motions or obj in self._bases or obj in self.attachments
         )

@@ -26,9 +26,11 @@ from .node_map import NodeMap, match_nodes, node_axes
 
 
 def _prepare_visibility(scene: Scene, changes: ExitStack, warnings: list[Problem]) -> bool:
-    """Unhide deforming armatures and turn off modifiers on shape keys, until `changes` exits.
+    """Change what is visible so that the exporter keeps skins and shape keys, until `changes` exits.
 
-    Return whether the exporter should skip the objects that do not render.
+    Armatures that deform a rendered mesh are unhidden. On a mesh with shape keys, all modifiers but
+    Armature are turned off, each with a warning. Return whether the exporter should skip the
+    objects that do not render.
     """
     armatures = _armatures_of(obj for obj in scene.objects if not obj.hide_render)
     for armature in armatures:  # Leaving out a hidden armature would cost its meshes their skins.

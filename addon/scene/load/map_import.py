@@ -125,7 +125,10 @@ def _new_collection(name: str, parent: Collection) -> Collection:
 
 
 def _node_names(path: Path, entries: dict[str, Values]) -> dict[str | None, list[str]]:
-    """Validate a map's models, and return each model's node names. The key None is for shapes."""
+    """Validate the model files of a map's props, and return the node names of each by its path.
+
+    The key None has an empty list, for the props that are plain shapes and have no model.
+    """
     names: dict[str | None, list[str]] = {None: []}
     for model in sorted({entry["model"] for entry in entries.values() if "model" in entry}):
         nodes = validation.read(path.parent / model).json.get("nodes", ())
@@ -136,7 +139,10 @@ def _node_names(path: Path, entries: dict[str, Values]) -> dict[str | None, list
 
 
 def _rename_clocks(scene: Scene, entries: dict[str, Values]) -> None:
-    """Add a number to each clock name in a map that the scene uses, so the scene's clocks stay."""
+    """Rename each shared clock in a map's `entries` whose name the scene already uses.
+
+    The name gets a number, so that the import does not overwrite the scene's own clock.
+    """
     animators = (animator for entry in entries.values() for animator in entry.get("animators", ()))
     clocks = [animator["clock"] for animator in animators if animator["clock"]["name"]]
     unique = safe_names.Unique(animator_settings.shared_clocks(scene))
@@ -146,7 +152,10 @@ def _rename_clocks(scene: Scene, entries: dict[str, Values]) -> None:
 
 
 def import_map(scene: Scene, path: Path) -> tuple[int, list[Problem]]:
-    """Add all of a map to a scene or none of it, and return the number of props and warnings."""
+    """Import a map into a scene, and return the number of its props and a list of warnings.
+
+    After an error, nothing of the map is left in the scene.
+    """
     layout, warnings = map_file.read(path), list[Problem]()
     entries, seas = layout["props"], layout["seas"]
     if clashes := [prop for prop in map_props.find(scene)[0] if prop.id in entries]:

@@ -132,7 +132,10 @@ def save_copy(path: Path) -> None:
 
 @contextmanager
 def saving_copy(path: Path) -> Iterator[None]:
-    """Save a copy of the open file on entry. The copy gets to `path` only if no error follows."""
+    """Save a copy of the open file to a temporary file, and move it to `path` after the block.
+
+    If the `with` block raises an error, `path` is left as it was.
+    """
     with files.replacing(path, ".blend") as draft:
         with reporting_operator_errors(f"{path}: cannot be written"):
             bpy.ops.wm.save_as_mainfile(filepath=str(draft.absolute()), copy=True, compress=True)

@@ -45,7 +45,10 @@ class SetupChecker(Checker):
         """This maps the name of each collider that the setup will create to its placement."""
 
     def _refuse_unknown(self, where: JsonPath, kind: str, name: str, known: Iterable[str]) -> None:
-        """Record that no `kind` of thing has a name, and suggest the nearest `known` name."""
+        """Record the fault that there is no `kind`, such as "bone", with this `name`.
+
+        The fault suggests the most similar of the `known` names. `where` is its place in the file.
+        """
         self.refuse(where, f'no {kind} is named "{name}"' + nearest(name, known))
 
     @contextmanager
@@ -108,7 +111,7 @@ class SetupChecker(Checker):
         return values is not None and values.get("kind") == "float"
 
     def _check_idle(self, name: str, entry: ObjectSetup, where: JsonPath) -> None:
-        """Check that an object's shared motion exists, and that its base is some other float."""
+        """Check that an object's shared idle motion exists, and that its base is another that floats."""
         motion, base = entry.idle_motion, entry.base
         if isinstance(motion, str) and motion not in self._motions:
             self._refuse_unknown((*where, "idleMotion"), "shared motion", motion, self._motions)
@@ -119,7 +122,11 @@ class SetupChecker(Checker):
             self.refuse((*where, "base"), f'"{base}" {reason}; {list_floats(floats)}')
 
     def _check_animators(self, obj: Object, entry: ObjectSetup, where: JsonPath) -> None:
-        """Check the actions, properties, clocks and bone of animators, tweens and an attachment."""
+        """Check that what an object's animators, tweens and attachment name exists and can be used.
+
+        They name actions, properties, shared clocks, an armature and a bone. A tween's goal must
+        also have as many numbers as its property.
+        """
         for index, animator in enumerate(entry.animators):
             at, target = (*where, "animators", index), None
             name, path, clock = animator["action"], animator["property"], animator["clock"]

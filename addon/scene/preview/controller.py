@@ -29,7 +29,7 @@ _PATIENCE_SECONDS = 0.2
 
 
 class State(IntEnum):
-    """These are the states of the previews. Where several apply at once, the last one counts."""
+    """A `State` says what the previews may do. If several states apply, the highest value wins."""
 
     LIVE = 0
     """The previews follow every edit and every change of frame."""
@@ -69,7 +69,11 @@ class PreviewController:
 
     @contextmanager
     def ignoring_handlers(self) -> Iterator[None]:
-        """Be in the state SUSPENDED for the length of a block, without removing the previews."""
+        """Ignore the handler calls that Swaykit's own changes cause inside the `with` block.
+
+        The state is SUSPENDED for this thread. Unlike `suspended`, this leaves the previews in
+        place.
+        """
         self._enter(State.SUSPENDED)
         try:
             yield
@@ -78,7 +82,10 @@ class PreviewController:
 
     @contextmanager
     def suspended(self) -> Iterator[None]:
-        """Have no preview, and nothing of one in the data, for the length of a block."""
+        """Remove all previews, with their helper rigs and constraints, for the `with` block.
+
+        The previews are built again at the first update after the block.
+        """
         self._file_may_hold_previews = True
         try:
             with self.ignoring_handlers():
@@ -88,7 +95,10 @@ class PreviewController:
             self._resume()
 
     def preview_of(self, scene: Scene) -> ScenePreview | None:
-        """Return a scene's preview, even a stale one. This reads no Blender data, so panels may."""
+        """Return a scene's preview even if it is stale, or None if the scene has none.
+
+        This only looks the preview up, so it is safe to call while a panel draws.
+        """
         return self._previews.get(scene.session_uid)
 
     def current(self, scene: Scene) -> ScenePreview | None:
@@ -118,7 +128,10 @@ class PreviewController:
             temp_data.remove(temp_data.all_blocks())
 
     def _resume(self) -> None:
-        """Look at every scene anew, since the watches have missed the latest edits."""
+        """Have every scene checked for Swaykit settings again, and ask Blender for an update.
+
+        The `UsageWatch` of each scene is dropped, because it saw no edits while previews were off.
+        """
         self._watches.clear()
         _request_update()
 
@@ -126,7 +139,7 @@ class PreviewController:
         """Make a preview if the scene uses Swaykit, and else return None."""
         uid, depsgraph = scene.session_uid, scenes.view_layer(scene).depsgraph
         is_first_look = uid not in self._watches
-        # Beside another scene's preview, this scene may hold the child of what that one moves.
+        # If another scene has a preview, this one needs one too: it may hold a moved object's child.
         is_used = bool(self._previews) or self._watches[uid].sees_use(scene, depsgraph)
         if not self._previews and (is_used or is_first_look):
             # An autosave or an undo can bring a preview back.
@@ -188,11 +201,16 @@ class PreviewController:
         self.update(scene, playing=True, may_lag=may_lag and is_watched)
 
     def after_evaluation(self, scene: Scene, depsgraph: Depsgraph) -> None:
-        """React to what only an evaluation tells: the driven values, and where the camera is."""
+        """Do the work that needs Blender's evaluated scene, after each evaluation.
+
+        This remembers the values that animators drive, to detect the artist's edits to them later.
+        It also runs an update that had to wait, and freezes or frees springs by the camera's
+        distance.
+        """
         uid = scene.session_uid
         is_known = uid in self._previews or uid in self._awaiting_evaluation
         if is_known and temp_data.on_main_thread():
-            for other in self._previews.values():  # A property in two scenes has the last's value.
+            for other in self._previews.values():  # Scenes can share a driven property.
                 other.stack.animators.edits.remember_values()
         if uid in self._awaiting_evaluation:
             self._awaiting_evaluation.remove(uid)
@@ -216,7 +234,7 @@ class PreviewController:
             self._resume()
 
     def before_save(self) -> None:
-        """Leave in the file only the artist's data and Swaykit's settings."""
+        """Remove the previews and any scene settings that are all defaults, so that neither is saved."""
         self.take_off()
         for scene in bpy.data.scenes:
             stored.remove_if_default(scene)
@@ -227,7 +245,10 @@ class PreviewController:
         temp_data.forget()
 
     def after_load(self) -> None:
-        """Start afresh. Blender evaluates a file that it has just opened without any handlers."""
+        """Forget the previous file, and build the preview of the file that was just opened.
+
+        The preview is built here because Blender calls no handler for a file's first evaluation.
+        """
         self._file_may_hold_previews = False
         self._watches.clear()
         RESULT_CACHE.clear()
@@ -235,7 +256,10 @@ class PreviewController:
             self.update(scene)
 
     def before_render(self, scene: Scene) -> None:
-        """Drop the cached frames, because a script can edit keys without Blender reporting it."""
+        """Bring a scene's preview up to date, drop its cached frames and enter the state RENDERING.
+
+        The frames are dropped because a script can edit keys without Blender reporting it.
+        """
         for other in self._previews.values():
             other.shake.handle = None
         if temp_data.on_main_thread():
@@ -267,7 +291,10 @@ CONTROLLER = PreviewController()
 
 
 def _request_update() -> None:
-    """Have Blender call the handlers. Only there is the preview's own work not taken for edits."""
+    """Tag the current scene, so that Blender calls the handlers and they update the preview.
+
+    If the preview were updated outside a handler, its own changes would be mistaken for edits.
+    """
     if scene := bpy.context.scene:
         scene.update_tag()
 

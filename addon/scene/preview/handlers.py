@@ -10,9 +10,10 @@ from .controller import CONTROLLER
 
 
 def _is_called_by_blender() -> bool:
-    """Tell whether a window's event loop called the handler that calls this, and no script did.
+    """Tell whether the running handler was triggered by Blender's interface, and not by a script.
 
-    A script waits for the finished pose, while a window must stay responsive.
+    Call this directly from the handler, as it looks for Python frames above its caller. A script
+    must wait for the finished pose, while a window must stay responsive.
     """
     return not bpy.app.background and sys._getframe(1).f_back is None
 
@@ -38,7 +39,7 @@ _HANDLERS: dict[str, Callable[..., None]] = {
     "load_pre": lambda *_: CONTROLLER.before_load(),
     "load_post": lambda *_: CONTROLLER.after_load(),
     "load_post_fail": lambda *_: CONTROLLER.put_back(),
-    # An undo may free a helper rig, yet keep as it is an object whose constraints point to that.
+    # An undo may free a helper rig, but keep an object whose constraints still target that rig.
     "undo_pre": lambda *_: CONTROLLER.take_off(),
     "redo_pre": lambda *_: CONTROLLER.take_off(),
     "undo_post": lambda *_: CONTROLLER.put_back(),

@@ -1,7 +1,10 @@
-"""This module holds Render > Lock Interface on while a preview shows, and warns of other renders.
+"""This module keeps Render > Lock Interface on while a preview shows, to prevent a crash.
 
-In a window, a render has the preview written from another thread, and Blender crashes if it updates
-the viewport just then. It reads the switch before it calls any handler, so it must be on already.
+When Blender has a window, a render updates the preview from another thread, and Blender crashes if
+it updates the viewport at that moment. Blender reads Lock Interface before it calls any handler, so
+the option must be on before the render starts.
+
+The module also warns when another scene renders a previewed one.
 """
 
 import bpy
@@ -10,7 +13,8 @@ from bpy.types import Scene
 from ...errors import Problem
 from ..blender import temp_data
 
-# This is stored beside the switch, so that undo, autosave and a copy of the scene keep both.
+# This custom property marks a scene whose Lock Interface was off before the preview turned it on.
+# It is on the scene, so that undo, autosave and a copy of the scene keep it with the option.
 _WAS_OFF = "swaykit_render_lock"
 
 
@@ -36,7 +40,10 @@ def _rendered_by(scene: Scene) -> list[Scene | None]:
 
 
 def problems(scene: Scene) -> list[Problem]:
-    """Warn of other scenes that render this one, as no preview can be built during a render."""
+    """Return a warning for each other scene whose sequencer or compositor renders this scene.
+
+    Such a render lacks this scene's live motion, because no preview can be built during a render.
+    """
     text = 'the scene "{}" renders it, and does not get its live motion. Bake it first'
     return [
         Problem(scene.name, None, text.format(other.name), False, "Scene")

@@ -33,10 +33,11 @@ class PreviewState(Enum):
 
 
 def _is_not_being_rigged(target: Target) -> bool:
-    """Tell whether a target is anything but part of an armature in Edit Mode.
+    """Return False for a target on an armature that is in Edit Mode, and True for any other.
 
-    A bone that is duplicated in Edit Mode has only its pose channel until the mode ends. To aim a
-    constraint of its armature has Blender drop that, with all the artist's settings on it.
+    The preview must leave such an armature alone. A bone that is duplicated in Edit Mode exists
+    only as a pose channel until the mode ends. Setting the target of any constraint on the armature
+    makes Blender drop that pose channel, with all the artist's settings on it.
     """
     return not (isinstance(obj := target.owner, Object) and obj.pose and obj.mode == "EDIT")
 
@@ -65,7 +66,11 @@ class ScenePreview:
             self.state = PreviewState.STALE
 
     def adopt_driven_edits(self, drag: Drag) -> None:
-        """Keep the artist's edits to properties that animators or tweens drive."""
+        """Store the values that the artist has just given to properties that animators or tweens drive.
+
+        The preview's drivers would otherwise overwrite them. If `drag` says that a mouse drag was
+        canceled, the values from before that drag are restored.
+        """
         if self.stack.animators.edits.adopt():
             self.state = PreviewState.STALE
         if drag != Drag.ACTIVE:
@@ -100,7 +105,10 @@ class ScenePreview:
         self.springs.reset(self._rig_caches(), self.problems, edited, is_retimed)
 
     def _read_motion(self, is_on: bool) -> SceneMotion:
-        """Find the problems, and return the motion that can be previewed."""
+        """Read the scene's settings, update `problems`, and return the motion that can be previewed.
+
+        `is_on` is the scene's preview switch. If it is off, the motion is empty.
+        """
         include = both(_is_not_being_rigged, bake_record.not_baked())
         settings = MotionSettings(self.scene, include)
         motion = scene_motion(settings, self.timeline, include)
@@ -116,7 +124,12 @@ class ScenePreview:
     def _attach(
         self, motion: SceneMotion, blended: list[ID], edited: set[int], force: bool
     ) -> None:
-        """Put the motion on the stack. The lower two layers keep their frames if unchanged."""
+        """Hand the motion to the three layers of the motion stack.
+
+        The animator and idle layers keep their cached frames, unless `force` is true or their
+        settings or inputs have changed. `blended` has the data-blocks of the objects with
+        animators, and `edited` has the session_uid of each edited data-block.
+        """
         stack, last_inputs = self.stack, self._lower_inputs
         blocks = [*motion.idle.inputs, *motion.animators.objects, *blended]
         inputs = self._lower_inputs = self._inputs.watch(blocks)
@@ -133,7 +146,10 @@ class ScenePreview:
             stack.attach(AnimatorSetup(), IdleSetup(), self.timeline, motion.springs)
 
     def _rig_caches(self) -> list[RigCache]:
-        """Return an empty cache for each rig, which knows all that the rig's swing depends on."""
+        """Return an empty `RigCache` for each rig, and start to watch the rigs' inputs for edits.
+
+        Each cache lists its rig's inputs, so that a later refresh can tell whether they changed.
+        """
         evaluator, rigs = self.stack.idle.evaluator, self.motion.rigs
         idle = evaluator.causes_by_uid() if evaluator and rigs else {}
         blends = self.motion.animators.causes_by_uid()
@@ -158,9 +174,13 @@ class ScenePreview:
         self.state, self._shown_frame = PreviewState.CURRENT, scenes.current_frame(self.scene)
 
     def show(self, *, playing: bool, rendering: bool = False, deadline: float = inf) -> None:
-        """Show the current frame. `playing` expects later frames, and writes even the same one.
+        """Pose the scene for its current frame, and first simulate the springs if that is needed.
 
-        Past the `deadline`, a time of `perf_counter`, the rest is left for the next call.
+        `playing` says that the frame has just changed. Then later frames are computed ahead, and
+        the pose is written even if this frame was the last one shown. With `rendering`, the Shake
+        tool and freezing by distance are ignored.
+
+        The simulation pauses at `deadline`, a time of `perf_counter`, and goes on in the next call.
         """
         frame = scenes.current_frame(self.scene)
         if not rendering and self.shake.stop_if_released():

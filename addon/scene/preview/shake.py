@@ -29,7 +29,7 @@ _MAX_STEPS = 6
 
 @dataclass(eq=False)
 class ShakeHandle:
-    """A `ShakeHandle` is an object that the Shake tool holds, and how far it has moved that."""
+    """A `ShakeHandle` holds the object that the Shake tool drags, and how far it has been dragged."""
 
     obj: Object
     move: Floats = field(default_factory=lambda: np.zeros(3))
@@ -48,7 +48,7 @@ def rigs_held_by(obj: Object, motion: SceneMotion) -> list[Rig]:
 
 
 class _ShakenRigs:
-    """This class simulates rigs that hold one frame's pose, while a handle moves them about."""
+    """This class simulates springs while the Shake tool drags them, with the animation paused."""
 
     def __init__(
         self, stack: MotionStack, motion: SceneMotion, handle: ShakeHandle, frame: float
@@ -72,7 +72,11 @@ class _ShakenRigs:
         self._moves += list(moves)
 
     def advance(self) -> tuple[Floats, Floats]:
-        """Step up to the present. Return the helper values (springs, 10), and the move to show."""
+        """Advance the simulation to the present wall-clock time, and return what to show.
+
+        The result is the packed transforms (springs, 10) for the springs' helper rig, and the world
+        translation (3,) of the dragged object at the simulated time.
+        """
         due = int((perf_counter() - self._clock) / STEP)
         self._clock += due * STEP
         if steps := min(due, _MAX_STEPS):
@@ -106,7 +110,10 @@ class Shake:
         return is_released
 
     def rest(self) -> None:
-        """Put the object back in its place. Unlike `stop`, a render's thread may call this."""
+        """Put the shaken object back where it was, by zeroing its offset in the helper rig.
+
+        This removes no data, so unlike `stop` it is safe to call from a render's thread.
+        """
         self._helper.write(self._helper.identity_offsets())
 
     def show(self, motion: SceneMotion, frame: float, springs: SpringCache) -> None:

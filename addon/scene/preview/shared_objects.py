@@ -12,7 +12,10 @@ from .scene_preview import ScenePreview
 
 
 def _borrowed(mover: ScenePreview, user: ScenePreview) -> list[Object]:
-    """Return what one preview moves and another's scene lacks but depends on, such as a parent."""
+    """Return the objects that `mover` moves, and that `user`'s scene depends on but does not hold.
+
+    An example is the parent, in another scene, of one of the objects in `user`'s scene.
+    """
     with suppress(ReferenceError):  # The scene has been deleted.
         if mover is not user and mover.moved:
             in_scene = {obj.session_uid for obj in user.scene.objects}

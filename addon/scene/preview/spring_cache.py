@@ -23,13 +23,13 @@ from .distance_culling import DistanceCulling
 
 AHEAD = 250
 """Starting to sample has a fixed cost, so playback fills this many frames past the one it needs."""
-# This many frames past the scene's end, the swing holds.
+# Springs are simulated up to this many frames past the scene's end, and then keep their pose.
 _PAST_END = 1000
 # Under a deadline, this many springs times frames are solved between two looks at the clock.
 _SLICE = 4000
 # A spring of cloth takes about as long as this many plain springs.
 _CLOTH = 10
-# This many runs can go on from where they were. Each holds its simulation in memory.
+# At most this many paused runs are kept to be continued. Each holds its simulation in memory.
 _MAX_RUNS = 4
 
 
@@ -45,11 +45,14 @@ def loop_fault(timeline: Timeline, springs: int) -> str | None:
 
 @dataclass(eq=False)
 class RigCache:
-    """A `RigCache` holds one rig's helper values (springs, 10), by the index of the sample."""
+    """A `RigCache` holds one rig's simulated frames, indexed by sample from the timeline's start.
+
+    Each frame is an array (springs, 10) of the packed transforms to write to the helper rig.
+    """
 
     rig: Rig
     inputs: Mapping[int, object]
-    """This maps the session_uid of each input to its idle motion and animators, to compare."""
+    """This maps each input's session_uid to its idle motion and animators, to detect changes."""
     frames: FrameCache[Floats] = field(default_factory=FrameCache)
     only_rotations: bool = True
     shown: Floats | None = None
@@ -72,7 +75,7 @@ class RigCache:
 
 
 class SpringCache:
-    """A `SpringCache` holds a `RigCache` for each rig of a preview, and runs that fill them."""
+    """A `SpringCache` holds a `RigCache` for each rig of a preview, and simulates to fill them."""
 
     def __init__(self, stack: MotionStack) -> None:
         self._stack = stack
@@ -84,7 +87,12 @@ class SpringCache:
     def reset(
         self, caches: list[RigCache], problems: list[Problem], edited: set[int], is_retimed: bool
     ) -> None:
-        """Take these empty caches, but keep the filled one of each rig that no edit has touched."""
+        """Replace the rigs' caches with the empty `caches`, but keep each old one that is still valid.
+
+        An old cache is valid if its rig and inputs are the same, and no input's session_uid is in
+        `edited`. `is_retimed` says that the timeline has changed, which makes all of them invalid.
+        Problems that later simulations meet are appended to `problems`.
+        """
         before = [] if is_retimed else [old for old in self.caches if edited.isdisjoint(old.inputs)]
         self.caches = [
             next((old for old in before if (old.inputs, old.rig) == (new.inputs, new.rig)), new)
@@ -100,12 +108,16 @@ class SpringCache:
 
     @property
     def values(self) -> Floats:
-        """Return the helper values (springs, 10) that all the rigs showed last."""
+        """Return the packed transforms (springs, 10) that `show` last wrote to the helper rig."""
         shown = (cache.at(0) if cache.shown is None else cache.shown for cache in self.caches)
         return np.concatenate(list(shown))
 
     def fill(self, frame: float, playing: bool, rendering: bool, deadline: float) -> bool:
-        """Simulate what a frame needs, up to a `deadline`. Tell whether `show` can now show it."""
+        """Simulate the samples that a frame needs, and tell whether they are all in the cache.
+
+        The simulation pauses at `deadline`, a time of `perf_counter`. With `playing`, later frames
+        are simulated too. With `rendering`, no spring is frozen for its distance from the camera.
+        """
         timeline = self._stack.timeline
         last = ceil((timeline.end - timeline.start) / timeline.spacing - SAME_FRAME)
         position = (frame - timeline.start) / timeline.spacing
@@ -142,7 +154,11 @@ class SpringCache:
             self._stack.springs.write(self.values, only_rotations)
 
     def _simulate(self, caches: list[RigCache], wanted: range, deadline: float) -> None:
-        """Fill caches up to the end of `wanted`. They go on from where they were, if they can."""
+        """Simulate these caches' rigs together, up to the last of the sample indices in `wanted`.
+
+        Their earlier run is continued if it was kept and the caches still reach back to the start
+        of `wanted`. Otherwise the simulation starts over.
+        """
         rigs, run = [cache.rig for cache in caches], self._runs.get(tuple(caches))
         in_use = set(self.caches) - set(caches)
         self._runs = {key: other for key, other in self._runs.items() if in_use.issuperset(key)}

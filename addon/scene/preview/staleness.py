@@ -23,9 +23,10 @@ from .usage_watch import uses_swaykit
 
 @dataclass(frozen=True)
 class SceneSignature:
-    """This holds all that a preview depends on in the scene itself and in its collections.
+    """A `SceneSignature` is a snapshot of what a preview uses of the scene and its collections.
 
-    Blender reports any edit to those alike, so they are compared to see if one mattered.
+    Blender reports that a scene or a collection was edited, but not what changed. Comparing two
+    snapshots shows whether the edit matters to the preview.
     """
 
     timeline: Timeline
@@ -61,7 +62,10 @@ def _signature(scene: Scene, bases: Iterable[Object]) -> SceneSignature:
 
 
 def _may_need_preview(name: str) -> bool:
-    """Tell whether an edited object has, or may just have been given, a part in the motion."""
+    """Tell whether an edit to the object with this name may change which things the preview moves.
+
+    That is so if the object uses Swaykit, is a wind, instances a collection or cannot be found.
+    """
     obj = bpy.data.objects.get(name)
     if obj is None or temp_data.is_temporary(obj):
         return obj is None
@@ -79,7 +83,7 @@ class InputWatch:
         self.signature: SceneSignature | None = None
 
     def watch(self, blocks: Iterable[ID]) -> frozenset[int]:
-        """Watch all that these data-blocks depend on for edits, and return the session_uids."""
+        """Watch these data-blocks and all that they depend on for edits, and return their session_uids."""
         inputs = dependencies_of(blocks).blocks
         for uid, name in inputs.items():
             self._watched.setdefault(name, set()).add(uid)
@@ -89,7 +93,11 @@ class InputWatch:
         self._edited.update(*self._watched.values())
 
     def sees_edits(self, depsgraph: Depsgraph, problems: list[Problem]) -> bool:
-        """Take in the edits that a graph has not evaluated yet, and tell whether any matters."""
+        """Collect the edits that `depsgraph` has not evaluated yet, and tell whether a refresh is due.
+
+        An edit to an object that one of the `problems` names always counts, as it may be the
+        repair.
+        """
         edits = self._watcher.pending(depsgraph, self._watched)
         self._edited |= edits.blocks
         if edits.unknown:
@@ -103,7 +111,11 @@ class InputWatch:
         )
 
     def restart(self) -> tuple[SceneSignature, set[int]]:
-        """Forget what is watched. Return the scene's signature, and the edited session_uids."""
+        """Stop watching all data-blocks, so that a refresh can `watch` the new inputs.
+
+        Return the scene's current signature, and the session_uids of the watched data-blocks that
+        were edited since the last restart.
+        """
         self._bases = set(filter(None, map(stored.base_of, self._scene.objects)))
         self.signature = _signature(self._scene, self._bases)
         self._watcher.remember_drivers(self._scene.objects)

@@ -9,7 +9,7 @@ from ..blender import scenes, temp_data
 
 
 class Drag(Enum):
-    """A `Drag` is the state of the artist's move, turn or scale with the mouse."""
+    """A `Drag` says whether the artist is moving, rotating or scaling something, or just canceled."""
 
     NONE = auto()
     ACTIVE = auto()
@@ -34,7 +34,11 @@ class WindowWatch:
         self._last_before_drag: int | None = None
 
     def drag(self) -> Drag:
-        """Tell how a drag stands. It was canceled if it ended and no operator has finished."""
+        """Return whether a drag is under way, has been canceled since the last call, or neither.
+
+        A drag counts as canceled if it ended without adding to Blender's list of finished
+        operators.
+        """
         before, dragging = self._last_before_drag, is_dragging()
         if before is None and not dragging:
             return Drag.NONE
@@ -44,10 +48,10 @@ class WindowWatch:
         return Drag.ACTIVE if dragging else Drag.CANCELED if last == before else Drag.NONE
 
     def has_switched_to(self, scene: Scene) -> bool:
-        """Tell whether a window has just switched to a scene, on a Blender that this can crash.
+        """Tell whether a window has switched to this scene since the last call, before Blender 4.5.
 
-        A switch builds a dependency graph, and changes the frame before it evaluates that. An edit
-        at that time crashes versions before 4.5.
+        A switch builds a dependency graph, and changes the frame before it evaluates the graph. An
+        edit at that time crashes those versions. Later versions are safe, and always get False.
         """
         if bpy.app.version >= (4, 5):
             return False
@@ -57,12 +61,18 @@ class WindowWatch:
 
 
 def is_half_built(scene: Scene) -> bool:
-    """Tell whether a copied scene's graph is built but not evaluated. An edit then crashes 4.2."""
+    """Tell whether a scene's dependency graph is built but has never been evaluated.
+
+    That is the case just after a scene is copied. An edit at that time crashes Blender 4.2.
+    """
     depsgraph = scenes.view_layer(scene).depsgraph
     return depsgraph is not None and type(depsgraph.scene_eval) is ID
 
 
 def renew_copies(scene: Scene) -> None:
-    """Have the graph copy a scene's objects again. After an undo they may point to freed data."""
+    """Tag a scene's objects and the preview's data, so that Blender renews their evaluated copies.
+
+    After an undo, the old copies in the dependency graph may point to freed data.
+    """
     for block in (*scene.objects, *temp_data.all_blocks()):
         block.update_tag(refresh={"OBJECT"} if isinstance(block, Object) else set())

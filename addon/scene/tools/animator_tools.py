@@ -33,7 +33,8 @@ def _resolve(obj: Object, path: str) -> data_paths.ResolvedProperty:
 def add_animator(obj: Object, path: str = "") -> None:
     """Add an animator of the property at `path`, or by default of the whole object.
 
-    The animator gets the active action, if that keys its target and no such animator plays it yet.
+    The new animator plays the active action if that action has keys for what it animates, unless
+    another of the object's animators with the same `path` already plays it.
     """
     target = _resolve(obj, path) if path else None
     owner = target.owner if target else obj
@@ -52,7 +53,10 @@ def add_animator(obj: Object, path: str = "") -> None:
 
 
 def add_tween(scene: Scene, obj: Object, path: str) -> None:
-    """Add a tween of a property that starts at the current frame, with its value as the goal."""
+    """Add a tween of the property at `path`, which starts at the current frame.
+
+    The tween's goal starts out as the value that the artist has given the property.
+    """
     target = _resolve(obj, path)
     goal = [drivers.artists_value(target.owner, target.path, index) for index in target.indices]
     values = {"property": path, "startSeconds": _current_seconds(scene), "to": goal}
@@ -73,10 +77,11 @@ def add_fade(
 
 
 def crossfade(scene: Scene, obj: Object, start: int, end: int, seconds: float) -> None:
-    """Fade an object's animator at index `start` out and that at `end` in, from the current frame.
+    """Fade out an object's animator at index `start`, and fade in the one at index `end`.
 
-    If the incoming animator has no fades yet, it gets no weight until then. Its own clock also
-    starts then, unless it loops.
+    Both fades begin at the current frame. If the incoming animator has no fades yet, its weight is
+    set to 0, so that it has no effect before the fade. Its clock is then also set to start at the
+    current frame, unless the clock loops or is shared.
     """
     items = items_of(obj, animator_settings.LIST)
     if start == end or not 0 <= min(start, end) <= max(start, end) < len(items):

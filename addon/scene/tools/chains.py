@@ -59,7 +59,10 @@ def _write(settings: dict[Object | PoseBone, Values]) -> None:
 
 
 def _fractions(owners: Iterable[_Owner]) -> dict[_Owner, tuple[float, list[_Owner]]]:
-    """Return how far down its longest chain each owner is, from 0 to 1, and that chain."""
+    """Map each owner to its position along its chain, from 0 at the root to 1, and to that chain.
+
+    A bone above a fork is in several chains, and gets the one with the most bones.
+    """
     return {
         owner: (index / max(len(chain) - 1, 1), chain)
         for chain in sorted(chains_of(owners), key=len)
@@ -94,7 +97,7 @@ def copy_settings(owner: Object | PoseBone) -> Values:
 
 
 def paste(owners: Iterable[Object | PoseBone], values: Values) -> None:
-    """Give springs the settings from `copied`, except colliders that have been deleted."""
+    """Give springs the `values` from `copy_settings`, except colliders that have been deleted."""
 
     def exists(entry: str | Values) -> bool:
         return (entry if isinstance(entry, str) else entry["name"]) in bpy.data.objects

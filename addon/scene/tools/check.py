@@ -46,7 +46,11 @@ def _noting(problems: list[Problem]) -> Iterator[None]:
 def _check_animation(
     scene: Scene, motion: SceneMotion, job: ClipJob, problems: list[Problem]
 ) -> None:
-    """Sample each blend, rig and idler by itself, so that one fault does not hide the others."""
+    """Evaluate a job's animation on all its frames, and add what is wrong with it to `problems`.
+
+    Each blend of animators, each rig and each idler or rider is checked by itself, so that one
+    problem does not hide the others.
+    """
     mixer, seconds = Mixer(scene, job.timeline), job.timeline.seconds(job.frames)
     for blend in motion.animators.pose_blends:
         with _noting(problems):

@@ -28,7 +28,10 @@ def _remove_broken_entries(scene: Scene, owner: Object | PoseBone) -> None:
 
 
 def _make_colliders(_scene: Scene, owner: Object | PoseBone) -> None:
-    """Give collider settings to each object in a spring's list that lacks them and a radius."""
+    """Turn the objects in a spring's collider list into colliders, if they are not colliders yet.
+
+    Linked objects are skipped, and so are entries that have a radius of their own.
+    """
     for item in items_of(owner, "swaykit_colliders"):
         obj = references.collider_object(item)
         if obj and not (item.radius or obj.swaykit_collider or obj.library):
@@ -42,7 +45,10 @@ def _reset_invalid(group: SettingGroup, owner: bpy_struct) -> None:
 
 
 def _reset_values(scene: Scene, owner: Object | PoseBone) -> None:
-    """Reset invalid spring and idle settings to their defaults, and drop a lost shared motion."""
+    """Reset invalid spring and idle settings to their defaults.
+
+    An object whose shared idle motion no longer exists goes back to its own idle settings.
+    """
     if owner.swaykit_spring:
         _reset_invalid(SPRINGS, owner)
     if isinstance(owner, Object) and owner.swaykit_idle:

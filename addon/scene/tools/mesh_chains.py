@@ -1,4 +1,4 @@
-"""This module gives a flag, a cape or a rope that has no bones an armature, weights and springs.
+"""This module rigs a flag, cape or rope mesh: it adds an armature, skin weights and springs.
 
 The bones form a grid. Each column is one chain, and the rows run from the held end to the free end.
 """
@@ -37,8 +37,9 @@ def _chain_direction(points: Floats, origin: Floats, kind: str) -> Floats:
 def _fit_grid(points: Floats, axis: Floats, columns: int, rows: int) -> tuple[Floats, ...]:
     """Lay a grid of bones over a mesh's world points (vertices, 3), with its chains along `axis`.
 
-    The result has the world positions (columns, rows + 1, 3) of the bones' ends, and then each
-    vertex's column and row (vertices,), as fractions.
+    Return the world positions (columns, rows + 1, 3) of the bones' ends, and two arrays (vertices,)
+    that place each vertex in the grid: its column, from 0 to `columns` - 1, and its row, from 0 to
+    `rows`. Neither is rounded to whole numbers.
     """
     along = dot(points, axis)
     down = (along - along.min()) / np.ptp(along) * rows
@@ -66,7 +67,7 @@ def _fit_grid(points: Floats, axis: Floats, columns: int, rows: int) -> tuple[Fl
 def _skin_weights(side: Floats, down: Floats, columns: int, rows: int) -> Floats:
     """Return the weights (vertices, columns, rows + 1) of the bones. Row 0 is the root bone.
 
-    `side` and `down` are each vertex's column and row (vertices,), as fractions.
+    `side` and `down` are each vertex's unrounded column and row (vertices,), from `_fit_grid`.
     """
     by_column = np.maximum(1 - np.abs(side[:, None] - np.arange(columns)), 0)
     centers = np.append(0, np.arange(rows) + 0.5)
