@@ -5,13 +5,18 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 import traceback
+from itertools import count
 from pathlib import Path
 
 import bpy
 import numpy as np
 
 FOLDER = Path(sys.argv[-1])
+# Three ticks outlast the 0.1 s at which the preview polls for the end of a drag or a render.
+TICK_SECONDS = 0.05
+PATIENCE_SECONDS = 50
 demo = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.demo")
 controller = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.preview.controller")
 panels = importlib.import_module("bl_ext.user_default.swaykit.panels")
@@ -38,11 +43,14 @@ def press(key, number=0, **more):
 
 
 def until(condition):
-    for _ in range(500):
-        yield
+    """Wait for a condition, and look at it on every turn of Blender's event loop."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    for turn in count():
+        yield 0
         if condition():
             return
-    raise TimeoutError
+        if turn >= 500 and time.monotonic() > deadline:  # One turn can be long on a busy machine.
+            raise TimeoutError
 
 
 def is_running(name):
@@ -83,7 +91,7 @@ def sidebar_region():
 
 def meddle_in_a_bake():
     """A second window is held still, and a script's save stops the bake."""
-    actions, count = bpy.data.actions.keys(), len(bpy.context.scene.objects)
+    actions, objects = bpy.data.actions.keys(), len(bpy.context.scene.objects)
     activate("Pier")
     do(bpy.ops.wm.window_new)
     yield from [None] * 3
@@ -94,7 +102,7 @@ def meddle_in_a_bake():
     assert is_running("bake")
     do(bpy.ops.wm.save_as_mainfile, filepath=f"{FOLDER}/baking.blend", copy=True)
     yield from until(lambda: not (is_running("bake") or view(1)["window"].modal_operators))
-    assert (bpy.data.actions.keys(), len(bpy.context.scene.objects)) == (actions, count)
+    assert (bpy.data.actions.keys(), len(bpy.context.scene.objects)) == (actions, objects)
     with bpy.data.libraries.load(f"{FOLDER}/baking.blend") as (saved, _):
         assert sorted(saved.actions) == sorted(actions)
     with bpy.context.temp_override(**view(1)):
@@ -102,7 +110,7 @@ def meddle_in_a_bake():
 
 
 def stop_long_work():
-    """The demo's cloth takes some seconds to loop."""
+    """Stop bakes and the preview with Esc. The demo's cloth keeps each busy for seconds."""
     actions = bpy.data.actions.keys()
     yield from meddle_in_a_bake()
     do(bpy.ops.swaykit.bake, "INVOKE_DEFAULT")
@@ -112,6 +120,7 @@ def stop_long_work():
     yield from until(lambda: not is_running("bake"))
     assert bpy.data.actions.keys() == actions
     cape = bpy.data.objects["Walker"].pose.bones["Cape_0_0"]
+    bpy.context.scene.swaykit.loop = True
     cape.swaykit_stiffness += 1  # Or the preview would reuse the bake's simulation.
     yield from until(lambda: is_running("catch_up"))
     press("ESC")
@@ -442,11 +451,21 @@ def delete_what_is_shaken():
     yield from until(lambda: not is_running("shake"))
 
 
+def draw_cheaply():
+    """Turn off what a screen without a graphics card spends most of its time on."""
+    system = bpy.context.preferences.system
+    system.viewport_aa, system.use_overlay_smooth_wire = "OFF", False
+    overlay = view()["area"].spaces[0].overlay
+    overlay.show_floor = overlay.show_axis_x = overlay.show_axis_y = False
+
+
 def steps():
+    draw_cheaply()
     open_every_panel()
     bpy.data.batch_remove(list(bpy.data.objects))
     with bpy.context.temp_override(**view()), controller.CONTROLLER.suspended():
         demo.build(bpy.context.scene)
+        bpy.context.scene.swaykit.loop = False  # Or the first frame would need the whole loop.
     for step in (
         open_the_sidebar,
         tune_play_and_undo,
@@ -466,14 +485,22 @@ def steps():
 
 
 def advance(running=steps()):  # noqa: B008
+    """Run up to the next `yield`, which may give the seconds to wait in place of a tick."""
     try:
-        next(running)
+        seconds = next(running)
     except StopIteration:
         os._exit(0)
     except Exception:
         traceback.print_exc()
         os._exit(1)
-    return 0.1
+    return TICK_SECONDS if seconds is None else seconds
+
+
+def rest():
+    """Sleep as Blender's event loop usually does. While it simulates events, it spins instead."""
+    time.sleep(0.005)
+    return 0
 
 
 bpy.app.timers.register(advance, first_interval=1, persistent=True)
+bpy.app.timers.register(rest, persistent=True)
