@@ -239,3 +239,16 @@ def test_check_names_a_missing_collider_and_a_bad_key_on_a_float(blend, tmp_path
     assert done.returncode == 1
     assert 'bone "b0": colliders: "Rock" is not in this scene' in done.stderr
     assert 'Object "Boat": its animation is not a number' in done.stderr
+
+
+def test_auto_on_the_command_line_says_what_it_did_and_keeps_a_setup(rigs, tmp_path):
+    (tmp_path / "a.json").write_text(
+        json.dumps({"objects": {"Armature": {"springs": {"Ear_L": {}}}}})
+    )
+    done = swaykit(
+        "check", rigs / "fox-animations.glb", "--auto", "--setup", tmp_path / "a.json", "--json"
+    )
+    assert sorted(json.loads(done.stdout)["results"][0]["auto"]) == [
+        'Armature: ear, 1 bone from "Ear_R"',
+        'Armature: tail, 4 bones from "Tail_Base"',
+    ]

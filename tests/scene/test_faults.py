@@ -25,7 +25,7 @@ def test_every_reported_fault_has_a_test(rigs):
     """Those in this folder run on every version of Blender."""
     table = (rigs.parent / "faults.md").read_text("utf-8")
     rows = re.findall(r"^\| (?!Scene \|)(.+?) \|", table, re.MULTILINE)
-    sources = "".join(path.read_text("utf-8") for path in (ROOT / "tests/scene").rglob("*.py"))
+    sources = "".join(path.read_text("utf-8") for path in (ROOT / "tests").rglob("*.py"))
     marks = set(re.findall(r'^@pytest\.mark\.fault\("(.+)"\)$', sources, re.MULTILINE))
     assert [row for row in rows if not row.startswith(tuple(marks))] == []
     assert [mark for mark in marks if sum(row.startswith(mark) for row in rows) != 1] == []

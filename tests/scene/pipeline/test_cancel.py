@@ -5,6 +5,7 @@ from itertools import count, islice
 import bpy
 import build
 import pytest
+from build import gap, link, load, play
 from clips import action, bone_action, turn_about_z
 from maps import contents
 from snapshot import changes, snapshot
@@ -126,3 +127,23 @@ def test_work_that_is_stopped_at_any_point_changes_nothing(
         assert finished.keys() <= contents(tmp_path).keys()
     elif options.get("all_actions"):
         assert rig.location.y == 0.25
+
+
+@pytest.mark.parametrize("loop", [False, True])
+def test_a_bake_or_export_that_is_stopped_at_any_point_leaves_nothing(scene, tmp_path, loop):
+    rig = build.tail(damping=40)
+    rig.parent, scene.frame_end, scene.swaykit.loop = link("Boat"), 30, loop
+    load({"Boat": {"idleMotion": {"kind": "float"}, "tweens": [{"property": "scale[0]", "to": 2}]}})
+    poses, options = play(rig, [9]), clip_jobs.Options(as_previewed=True)
+    starts = (
+        lambda: baking(scene, options),
+        lambda: export.export(scene, tmp_path / "a.glb", options),
+    )
+    for start in starts:
+        for share in (0, 0.3, 0.85, 0.95):
+            work = start()
+            next(done for done in work if done >= share)
+            work.close()
+            assert (bpy.data.actions.keys(), len(bpy.data.scenes)) == (["RigAction"], 1)
+            assert gap(play(rig, [9]), poses) < 1e-6
+    assert not list(tmp_path.iterdir())
