@@ -1,9 +1,12 @@
 """Actions for animators to play."""
 
+import bpy
 import build
 import numpy as np
+from glb import Glb
 
 from swaykit.addon.scene.blender import actions
+from swaykit.addon.scene.clips.clip_jobs import Options
 
 
 def two_bones(name="Rig"):
@@ -33,3 +36,16 @@ def action(owner, name, paths):
 def bone_action(rig, name, channels):
     paths = {actions.bone_path(bone) + path: keys for (bone, path), keys in channels.items()}
     return action(rig, name, paths)
+
+
+def cycle(frames=48, travel=0, first=1):
+    shares = np.linspace(0, 1, 49)
+    return {
+        first + share * frames: (0.3 * np.sin(2 * np.pi * share), travel * share, 0)
+        for share in shares
+    }
+
+
+def exported(folder, **options):
+    report = build.export(bpy.context.scene, folder / "a.glb", Options(all_actions=True, **options))
+    return Glb(folder / "a.glb"), {clip.name: clip for clip in report.clips}, report.warnings

@@ -1,31 +1,12 @@
-import json
-
 import bpy
 import build
 import numpy as np
 import pytest
-from build import gap, load, play, select_bones
-from clips import bone_action
-from glb import Glb, to_blender
-from maps import contents
-from outside import swaykit
+from build import gap, load, play
+from clips import bone_action, cycle, exported
+from glb import to_blender
 
 from swaykit.addon.scene.blender import actions
-from swaykit.addon.scene.clips.clip_jobs import Options
-from swaykit.addon.scene.load import open_file
-
-
-def cycle(frames=48, travel=0, first=1):
-    shares = np.linspace(0, 1, 49)
-    return {
-        first + share * frames: (0.3 * np.sin(2 * np.pi * share), travel * share, 0)
-        for share in shares
-    }
-
-
-def exported(folder, **options):
-    report = build.export(bpy.context.scene, folder / "a.glb", Options(all_actions=True, **options))
-    return Glb(folder / "a.glb"), {clip.name: clip for clip in report.clips}, report.warnings
 
 
 def tip_path(glb, clip, times=None):
@@ -116,103 +97,6 @@ def test_shared_keys_give_every_channel_the_same_times(scene, tmp_path):
     assert 2 < len(times) < clips["RigAction"].keys
 
 
-def test_baking_all_clips_again_replaces_their_actions(scene):
-    rig = build.tail()
-    bone_action(rig, "Run", {("root", "location"): cycle()})
-    build.tail("Flag", moving=False, wind=3).pose.bones["root"].name = "pole"
-    bpy.ops.swaykit.bake(all_actions=True)
-    names = bpy.data.actions.keys()
-    assert {"Run.baked", "RigAction.baked", "Flag Run.baked"} < set(names)
-    assert rig.animation_data.action.name == "RigAction"
-    actions.assign(rig, actions.slots_of(bpy.data.actions["Run.baked"])[0])
-    first = play(rig)
-    rig.pose.bones["b0"].swaykit_stiffness = 20
-    bpy.ops.swaykit.bake(all_actions=True)
-    assert (bpy.data.actions.keys(), rig.animation_data.action.name) == (names, "Run.baked")
-    assert gap(play(rig), first) > 0.01
-
-
-def keyed_bones(rig):
-    return {actions.bone_in(curve.data_path) for curve in build.curves(rig)} - {""}
-
-
-def test_selected_bones_bake_as_previewed_and_stay_when_more_follow(scene):
-    rig = build.tail()
-    preview = play(rig)
-    select_bones(rig, ["b0", "b1"])
-    for _ in range(2):
-        bpy.ops.swaykit.bake(only_selected=True)
-        assert keyed_bones(rig) == {"b0", "b1"}
-        assert gap(play(rig)[:, :3], preview[:, :3]) < 1e-4
-    shown = play(rig)
-    select_bones(rig, ["b2", "b3", "b4"])
-    for options in ({"only_selected": True}, {}):
-        bpy.ops.swaykit.bake(**options)
-        assert gap(build.plain(rig), shown) < 1e-4
-    assert bpy.data.actions.keys() == ["RigAction", "RigAction.baked"]
-
-
-def test_a_selected_object_bakes_with_what_carries_it_left_live(scene):
-    boat, rig, other = build.link("Boat"), build.tail(moving=False), build.tail("Other")
-    build.idle(boat, "float", periodSeconds=1, height=0.2)
-    rig.parent = boat
-    preview = play(rig)
-    for obj in scene.objects:
-        obj.select_set(obj == rig)
-    bpy.ops.swaykit.bake(only_selected=True)
-    assert (boat.animation_data, other.animation_data.action.name) == (None, "OtherAction")
-    assert keyed_bones(rig)
-    assert gap(play(rig), preview) < 1e-4
-
-
-@pytest.mark.parametrize("mode", ["QUATERNION", "YZX", "AXIS_ANGLE"])
-def test_a_bake_with_a_tolerance_stays_inside_it_and_never_flips(scene, mode):
-    rig = build.tail(count=10, scale=(0.01,) * 3, stiffness=0, gravity=9.8, maxAngleDegrees=180)
-    rig.parent = build.link("Boat")
-    build.idle(rig.parent, "float", rollRadians=0.5, periodSeconds=3)
-    for bone in rig.pose.bones:
-        bone.rotation_mode = mode
-    preview = play(rig)
-    bpy.ops.swaykit.bake(tolerance=0.005)
-    assert 0.001 < gap(play(rig), preview) < 0.005
-    curves = [curve for curve in build.curves(rig) if "rotation" in curve.data_path]
-    assert np.mean([len(curve.keyframe_points) for curve in curves]) < 40
-    for curve in curves if mode != "AXIS_ANGLE" else ():
-        assert np.abs(np.diff([key.co.y for key in curve.keyframe_points])).max() < 1
-
-
-def test_workers_give_what_one_process_does_and_a_bad_file_stops_nothing(scene, tmp_path):
-    boat = build.lopsided("Boat")
-    load({"Boat": {"prop": {}, "idleMotion": {"kind": "float"}}})
-    for number, name in enumerate("acd"):
-        boat.data.vertices[0].co.x = -number
-        open_file.save_copy(tmp_path / f"{name}.blend")
-    (tmp_path / "b.blend").write_text("broken")
-    inputs = [tmp_path / f"{name}.blend" for name in "abcd"]
-    alone = swaykit("export", *inputs, "-o", tmp_path / "one")
-    together = swaykit("export", *inputs, "-o", tmp_path / "many", "--jobs", 3, "--json")
-    assert (alone.returncode, together.returncode) == (1, 1)
-    assert [line[:5] for line in alone.stdout.splitlines() if line[0] == "["] == [
-        f"[{n}/4]" for n in (1, 2, 3, 4)
-    ]
-    assert f"[2/4] {inputs[1]}: failed" in together.stderr
-    results = json.loads(together.stdout)["results"]
-    assert [len(result["errors"]) for result in results] == [0, 1, 0, 0]
-    assert contents(tmp_path / "many") == contents(tmp_path / "one")
-    assert len(list((tmp_path / "many/assets").iterdir())) == 3
-
-
-def test_baking_clips_leaves_what_had_no_animation_live(scene):
-    rig = build.tail()
-    lantern = build.cube("Lantern", parent=rig)
-    load({"Lantern": {"spring": {}}})
-    bpy.ops.swaykit.bake(all_actions=True)
-    rig.name = "Renamed"
-    bpy.ops.swaykit.bake(all_actions=True)
-    assert lantern.animation_data is None
-    assert bpy.data.actions.keys() == ["Lantern RigAction.baked", "RigAction", "RigAction.baked"]
-
-
 def test_a_previewed_clip_plays_alone_and_leaves_nothing_in_the_next(scene, tmp_path):
     rig = build.tail(moving=False)
     up = bone_action(rig, "Up", {("root", "rotation_quaternion"): {1: (1, 1, 0, 0)}})
@@ -231,28 +115,3 @@ def test_a_previewed_clip_plays_alone_and_leaves_nothing_in_the_next(scene, tmp_
     rig.animation_data.nla_tracks.remove(rig.animation_data.nla_tracks[0])
     actions.assign(rig, None)
     assert gap(tip_path(exported(tmp_path)[0], "Run"), path) < 1e-4
-
-
-def test_a_bakes_tolerance_holds_for_what_follows_through_a_constraint(scene):
-    rig = build.armature([build.ROOT, *build.chain_bones(2), ("long", (1, 0, 0), (1, 5, 0), None)])
-    build.dash(rig)
-    build.springs(rig, ["b0", "b1"])
-    copy = rig.pose.bones["long"].constraints.new("COPY_ROTATION")
-    copy.target, copy.subtarget = rig, "b0"
-    preview = play(rig)
-    bpy.ops.swaykit.bake(tolerance=0.005)
-    assert gap(play(rig), preview) < 0.005
-
-
-@pytest.mark.parametrize("keyed_in_a_clip", [False, True])
-def test_baking_clips_over_a_bake_keeps_the_unkeyed_pose(scene, tmp_path, keyed_in_a_clip):
-    rig = build.tail(count=2)
-    if keyed_in_a_clip:
-        bone_action(rig, "Curl", {("b1", "rotation_quaternion"): {1: (1, 1, 0, 0)}})
-    rig.pose.bones["b1"].rotation_quaternion = (0.8, 0, 0, 0.6)
-    pose, clips = build.channels(rig), exported(tmp_path)[0].clips
-    bpy.ops.swaykit.bake()
-    np.testing.assert_equal(exported(tmp_path)[0].clips, clips)
-    bpy.ops.swaykit.bake(all_actions=True)
-    bpy.ops.swaykit.clear_bake()
-    assert build.channels(rig) == pose
