@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from swaykit.addon.motion import rotations
+from swaykit.addon.motion.arrays import unit
 
 angles = st.tuples(*[st.floats(-9, 9) | st.sampled_from([0, np.pi / 2, np.pi])] * 3).map(np.array)
 orders = st.sampled_from(["XYZ", "XZY", "YXZ", "YZX", "ZXY", "ZYX"])
@@ -28,3 +29,8 @@ def test_decomposing_keeps_the_mirrored_axes(eulers, scale):
     _, found_turn, found_scale = rotations.decompose(matrix, np.array(scale))
     assert found_scale[0] == pytest.approx(scale)
     assert abs(found_turn[0] @ turn) == pytest.approx(1)
+
+
+def test_half_turns_about_any_axis_come_back_from_their_matrices():
+    turns = unit(np.column_stack([np.full(4, 1e-9), [*np.eye(3), (1, -2, 3)]]))
+    assert rotations.from_matrices(rotations.to_matrices(turns)) == pytest.approx(turns)

@@ -241,3 +241,20 @@ def test_a_loop_closes_smoothly(travel, damping):
     assert jerks[-3:].max() < 1.25 * jerks[:-3].max()
     if damping:
         assert tips == pytest.approx(chain.tips(20, 24, 24)[-49:, -1] - path(times + 18), abs=1e-4)
+
+
+def test_many_chains_move_as_one_does():
+    """Enough of them for a batch to be split."""
+    count, times = 1602, np.arange(8) / 24
+    parents = np.where(np.arange(count) % 3, np.arange(count) - 1, -1)
+    many = Chain(
+        count,
+        size=[0.2] * count,
+        parents=parents,
+        path=dash(0.3),
+        gravity=np.arange(count) // 3 % 2,
+    )
+    turns = many.swings(times).rotations.reshape(len(times), -1, 2, 3, 4)
+    for gravity in (0, 1):
+        one = Chain(3, size=0.6, path=dash(0.3), gravity=gravity).swings(times).rotations
+        assert np.abs(turns[:, :, gravity] - one[:, None]).max() < 1e-9
