@@ -3,8 +3,9 @@ import json
 import bpy
 import build
 import pytest
+from command_line import swaykit, swaykit_process
 from glb import Glb
-from outside import run_python, swaykit, validator_errors
+from outside import run_python, validator_errors
 
 
 @pytest.fixture
@@ -16,7 +17,7 @@ def blend(scene, tmp_path):
 
 
 def test_the_demo_is_saved_and_exported_as_a_closed_loop(scene, tmp_path):
-    done = swaykit("demo", "-o", tmp_path / "demo", "--json")
+    done = swaykit_process("demo", "-o", tmp_path / "demo", "--json")
     assert (done.returncode, done.stderr) == (0, "")
     (result,) = json.loads(done.stdout)["results"]
     (clip,) = result["clips"]
@@ -143,7 +144,9 @@ def test_bad_input_gets_one_message_and_spares_earlier_output(blend, tmp_path, f
     earlier = tmp_path / "out" / f"{blend.stem}.glb"
     earlier.parent.mkdir()
     earlier.write_text("earlier")
-    done = swaykit("export", *arguments(blend), "-o", earlier.parent)
+    # Blender's own readers complain of a cut file, and its C code may print that only at exit.
+    run = swaykit_process if fault.startswith("cut") else swaykit
+    done = run("export", *arguments(blend), "-o", earlier.parent)
     assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1), done.stderr
     assert message in done.stderr
     assert [path.read_text() for path in earlier.parent.iterdir()] == ["earlier"]
@@ -177,9 +180,9 @@ def test_scripts_in_a_blend_run_only_when_asked(blend, tmp_path):
     script.write(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
     script.use_module = True
     bpy.ops.wm.save_as_mainfile(filepath=str(blend), copy=True)
-    assert "--allow-scripts" in swaykit("check", blend).stderr
+    assert "--allow-scripts" in swaykit_process("check", blend).stderr
     assert not (tmp_path / "ran").exists()
-    assert swaykit("check", blend, "--allow-scripts").stderr == ""
+    assert swaykit_process("check", blend, "--allow-scripts").stderr == ""
     assert (tmp_path / "ran").exists()
 
 
@@ -189,7 +192,7 @@ def test_scripts_in_a_blend_run_only_when_asked(blend, tmp_path):
      "demo -o d --tolerance -1"],
 )  # fmt: skip
 def test_a_wrong_call_exits_with_2(call):
-    done = swaykit(*call.split())
+    done = swaykit_process(*call.split())
     assert done.returncode == 2
     assert "usage:" in done.stderr
 
@@ -241,7 +244,7 @@ def test_check_names_a_missing_collider_and_a_bad_key_on_a_float(blend, tmp_path
     assert 'Object "Boat": its animation is not a number' in done.stderr
 
 
-def test_auto_on_the_command_line_says_what_it_did_and_keeps_a_setup(rigs, tmp_path):
+def test_auto_on_the_command_line_says_what_it_did_and_keeps_a_setup(scene, rigs, tmp_path):
     (tmp_path / "a.json").write_text(
         json.dumps({"objects": {"Armature": {"springs": {"Ear_L": {}}}}})
     )

@@ -4,8 +4,8 @@ import json
 
 import build
 from build import load
+from command_line import swaykit, swaykit_process
 from maps import contents
-from outside import swaykit
 
 from swaykit.addon.scene.load import open_file
 
@@ -19,7 +19,7 @@ def test_workers_give_what_one_process_does_and_a_bad_file_stops_nothing(scene, 
     (tmp_path / "b.blend").write_text("broken")
     inputs = [tmp_path / f"{name}.blend" for name in "abcd"]
     alone = swaykit("export", *inputs, "-o", tmp_path / "one")
-    together = swaykit("export", *inputs, "-o", tmp_path / "many", "--jobs", 3, "--json")
+    together = swaykit_process("export", *inputs, "-o", tmp_path / "many", "--jobs", 3, "--json")
     assert (alone.returncode, together.returncode) == (1, 1)
     assert [line[:5] for line in alone.stdout.splitlines() if line[0] == "["] == [
         f"[{n}/4]" for n in (1, 2, 3, 4)

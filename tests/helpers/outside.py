@@ -40,8 +40,3 @@ def validator_errors(path):
 def run_python(code, *arguments, **options):
     command = [sys.executable, "-c", code, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=240, **options)
-
-
-def swaykit(*arguments, **options):
-    code = "import sys; from swaykit.addon.cli import main; sys.exit(main())"
-    return run_python(code, *arguments, **options)

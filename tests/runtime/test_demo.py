@@ -7,9 +7,10 @@ import build
 import numpy as np
 import player
 import pytest
+from command_line import swaykit_process
 from glb import Glb
 from maps import TO_GLTF
-from outside import node, require, swaykit
+from outside import node, require
 
 from swaykit.addon.scene.load import open_file
 
@@ -24,7 +25,7 @@ def harbor(scene, made, tmp_path_factory):
     """The folder of the demo and its export."""
     if not made:
         folder = tmp_path_factory.mktemp("harbor")
-        assert swaykit("demo", "-o", folder).returncode == 0
+        assert swaykit_process("demo", "-o", folder).returncode == 0
         made["folder"] = folder
     return made["folder"]
 

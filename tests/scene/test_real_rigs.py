@@ -5,8 +5,9 @@ import build
 import numpy as np
 import pytest
 from clips import bone_action, turn_about_z
+from command_line import swaykit
 from glb import Glb, degrees_between
-from outside import swaykit, validator_errors
+from outside import validator_errors
 
 from swaykit.addon.scene.clips import clip_library, playback
 from swaykit.addon.scene.load import open_file
@@ -32,7 +33,7 @@ def differences(source, result, clip):
 
 
 @pytest.mark.fault("A 30 fps GLB")
-def test_the_fox_jumps_with_a_swinging_tail(rigs, tmp_path):
+def test_the_fox_jumps_with_a_swinging_tail(scene, rigs, tmp_path):
     path = rigs / "fox-animations.glb"
     options = ["--action", "Jump", "--no-loop", "--tolerance", "0", "-o", tmp_path]
     done = swaykit("export", path, "--setup", rigs / "fox.setup.json", *options)
@@ -47,7 +48,7 @@ def test_the_fox_jumps_with_a_swinging_tail(rigs, tmp_path):
 
 
 @pytest.mark.parametrize("name", ["khronos-fox", "godot-player", "bird-animations"])
-def test_a_file_with_no_settings_exports_its_clips_as_they_are(rigs, tmp_path, name):
+def test_a_file_with_no_settings_exports_its_clips_as_they_are(scene, rigs, tmp_path, name):
     done = swaykit("export", rigs / f"{name}.glb", "-o", tmp_path, "--json", "--tolerance", 0)
     source, result = Glb(rigs / f"{name}.glb"), Glb(tmp_path / f"{name}.glb")
     assert {clip["name"] for clip in json.loads(done.stdout)["results"][0]["clips"]} == set(

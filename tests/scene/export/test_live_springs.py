@@ -5,8 +5,9 @@ import build
 import numpy as np
 import pytest
 from build import gap, link, load, play
+from command_line import swaykit
 from glb import Glb, to_blender
-from outside import node, swaykit, validator_errors
+from outside import node, validator_errors
 
 from swaykit.addon.formats.gltf.document import Document
 from swaykit.addon.scene.blender import actions

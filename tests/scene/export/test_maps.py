@@ -8,9 +8,10 @@ import maps
 import numpy as np
 import pytest
 from build import idle, link, load, lopsided
+from command_line import swaykit_process
 from glb import Glb
 from maps import cloud_gap, contents, export, placed, shown_vertices
-from outside import ROOT, swaykit, validator_errors
+from outside import ROOT, validator_errors
 
 from swaykit.addon.formats.gltf.document import Document
 from swaykit.addon.scene.clips.clip_jobs import Options
@@ -228,7 +229,9 @@ def test_two_processes_write_the_same_bytes(scene, tmp_path):
     open_file.save_copy(tmp_path / "a.blend")
     for name in ("one", "two"):
         out = tmp_path / name
-        done = swaykit("export", tmp_path / "a.blend", "-o", out, "--spawnite", out / "game")
+        done = swaykit_process(
+            "export", tmp_path / "a.blend", "-o", out, "--spawnite", out / "game"
+        )
         assert done.returncode == 0, done.stderr
     assert contents(tmp_path / "one") == contents(tmp_path / "two")
     assert '<Npc model="assets/sailor.glb" base="boat" position={[' in done.stdout
