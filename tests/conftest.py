@@ -21,6 +21,10 @@ settings.load_profile("seeded")
 # It also draws on the numbers in whatever modules are loaded, which would undo the seed.
 providers._get_local_constants = lambda: providers._local_constants
 
+# The workers keep every core busy, and numpy's own threads would then mostly wait for each other.
+# This must be set before numpy is imported. Each process that a test starts inherits it.
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
 # After a failed import, Blender's glTF add-on goes on logging to that test's closed output.
 logging.raiseExceptions = False
 
@@ -45,6 +49,26 @@ def rigs():
     shared = os.environ.get("SWAYKIT_SHARED")
     require(shared, "SWAYKIT_SHARED does not name the folder of real rigs")
     return Path(shared, "rigs").absolute()
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory):
+    """Run `swaykit demo --json` once for all tests. Return its folder and the finished process."""
+    from command_line import swaykit_process
+
+    folder = tmp_path_factory.mktemp("demo") / "demo"
+    done = swaykit_process("demo", "-o", folder, "--json")
+    assert done.returncode == 0, done.stderr
+    return folder, done
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give all tests of the demo to one worker, and start the slow tests first."""
+    for item in items:
+        if "demo" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("demo"))
+    items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 
 def pytest_sessionfinish(session, exitstatus):

@@ -16,13 +16,13 @@ def blend(scene, tmp_path):
     return path
 
 
-def test_the_demo_is_saved_and_exported_as_a_closed_loop(scene, tmp_path):
-    done = swaykit_process("demo", "-o", tmp_path / "demo", "--json")
+def test_the_demo_is_saved_and_exported_as_a_closed_loop(scene, demo):
+    folder, done = demo
     assert (done.returncode, done.stderr) == (0, "")
     (result,) = json.loads(done.stdout)["results"]
     (clip,) = result["clips"]
     assert clip.items() >= {"name": "Harbor", "seconds": 6, "loop": True, "keys": 145}.items()
-    glb = Glb(tmp_path / "demo/harbor.glb")
+    glb = Glb(folder / "harbor.glb")
     for _, values, _ in glb.clips["Harbor"].values():
         # After a full turn a quaternion has changed its sign.
         assert abs(values[0]) == pytest.approx(abs(values[-1]), abs=1e-5)
@@ -37,8 +37,8 @@ def test_the_demo_is_saved_and_exported_as_a_closed_loop(scene, tmp_path):
         "Lantern",
         "Balloon_red_0",
     }
-    assert swaykit("check", tmp_path / "demo/harbor.blend").stdout.endswith("no problems\n")
-    assert validator_errors(tmp_path / "demo/harbor.glb") == []
+    assert swaykit("check", folder / "harbor.blend").stdout.endswith("no problems\n")
+    assert validator_errors(folder / "harbor.glb") == []
 
 
 @pytest.mark.parametrize("options", [[], ["--action", "RigAction"], ["--fps", "48"]])

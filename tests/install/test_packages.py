@@ -4,6 +4,8 @@ import subprocess
 import sys
 import zipfile
 
+import bpy
+import build
 import pytest
 from glb import Glb
 from outside import ROOT, require, run_python, validator_errors
@@ -16,6 +18,8 @@ bpy.ops.extensions.package_install_files(
 bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
 bpy.context.scene.swaykit.preview = False
 importlib.import_module("bl_ext.user_default.swaykit.addon.scene.demo").build(bpy.context.scene)
+# Half a second of it has every kind of motion, and is quick to solve.
+bpy.context.scene.frame_end, bpy.context.scene.swaykit.loop = 13, False
 bpy.ops.swaykit.export(directory=sys.argv[2])
 bpy.ops.preferences.addon_disable(module="bl_ext.user_default.swaykit")
 assert "swaykit" not in sys.modules
@@ -23,6 +27,12 @@ assert not hasattr(bpy.context.scene, "swaykit")
 assert len(bpy.data.objects) == len(bpy.context.scene.objects)
 os._exit(0)
 """
+
+
+def program_files(folder):
+    """Return the names of all modules and presets in a copy of Swaykit."""
+    patterns = "__init__.py", "addon/**/*.py", "operators/**/*.py", "panels/**/*.py", "presets/*/*"
+    return {path.relative_to(folder) for pattern in patterns for path in folder.glob(pattern)}
 
 
 def test_the_zip_holds_only_the_extension(extension_zip):
@@ -39,23 +49,42 @@ def test_the_zip_installs_in_a_scratch_profile_and_exports(extension_zip, tmp_pa
     done = run_python(INSTALL_AND_EXPORT, extension_zip, tmp_path, env=profile, cwd=tmp_path)
     assert done.returncode == 0, done.stdout + done.stderr
     assert "Traceback" not in done.stdout + done.stderr
+    installed = tmp_path / "profile/extensions/user_default/swaykit"
+    assert program_files(installed) == program_files(ROOT)
     assert list(Glb(tmp_path / "untitled.glb").clips) == ["Harbor"]
     assert validator_errors(tmp_path / "untitled.glb") == []
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, source):
+def install(source, folder):
+    """Install the last commit outside the checkout, and return a function that runs its command."""
     require(shutil.which("git") and (ROOT / ".git").exists(), "this is not a git checkout")
     pip = [sys.executable, "-m", "pip", "--quiet"]
     package = f"git+{ROOT.absolute().as_uri()}"
     if source == "wheel":
-        subprocess.run([*pip, "wheel", "--no-deps", "-w", tmp_path, package], check=True)
-        (package,) = tmp_path.glob("*.whl")
-    site = tmp_path / "site"
+        subprocess.run([*pip, "wheel", "--no-deps", "-w", folder, package], check=True)
+        (package,) = folder.glob("*.whl")
+    site = folder / "site"
     subprocess.run([*pip, "install", "--no-deps", "--target", site, package], check=True)
-    options = {"cwd": tmp_path, "env": os.environ | {"PYTHONPATH": str(site)}}
+    options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(site)}}
     assert run_python("import swaykit; print(swaykit.__file__)", **options).stdout.startswith(
         str(site)
     )
-    subprocess.run([site / "bin/swaykit", "demo", "-o", "demo"], check=True, timeout=240, **options)
+    subprocess.run(["git", "clone", "--quiet", ROOT, folder / "commit"], check=True)
+    assert program_files(site / "swaykit") == program_files(folder / "commit")
+    return lambda *arguments: subprocess.run(
+        [site / "bin/swaykit", *arguments], check=True, timeout=240, **options
+    )
+
+
+@pytest.mark.slow
+def test_the_demo_runs_from_a_wheel_that_is_installed_outside_the_checkout(tmp_path):
+    install("wheel", tmp_path)("demo", "-o", "demo", "--no-loop")
     assert list(Glb(tmp_path / "demo/harbor.glb").clips) == ["Harbor"]
+
+
+def test_a_copy_that_is_installed_from_git_exports_with_its_presets(scene, tmp_path):
+    build.tail(fabric="wool")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "tail.blend"))
+    install("git", tmp_path)("export", "tail.blend", "-o", "out")
+    glb = Glb(tmp_path / "out/tail.glb")
+    assert (glb.numbers["b2"], "rotation") in glb.clips["Scene"]

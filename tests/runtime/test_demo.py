@@ -7,31 +7,24 @@ import build
 import numpy as np
 import player
 import pytest
-from command_line import swaykit_process
 from glb import Glb
 from maps import TO_GLTF
-from outside import node, require
+from outside import WITHOUT_CLOTH, node, require
 
 from swaykit.addon.scene.load import open_file
-
-
-@pytest.fixture(scope="session")
-def made():
-    return {}
+from swaykit.addon.scene.preview.controller import CONTROLLER
 
 
 @pytest.fixture
-def harbor(scene, made, tmp_path_factory):
-    """The folder of the demo and its export."""
-    if not made:
-        folder = tmp_path_factory.mktemp("harbor")
-        assert swaykit_process("demo", "-o", folder).returncode == 0
-        made["folder"] = folder
-    return made["folder"]
+def harbor(scene, demo):
+    """Return the folder of the demo and its export, which no test may change."""
+    return demo[0]
 
 
 def test_the_demo_plays_as_blender_shows_it(harbor):
-    scene = open_file.open_input(harbor / "harbor.blend")
+    with CONTROLLER.suspended():
+        scene = open_file.open_input(harbor / "harbor.blend")
+        build.load(WITHOUT_CLOTH)  # Nothing that is compared here hangs from cloth.
     frames = [1, 29.5, 33, 60.25, 100, 104.7, 144]
     seconds = (np.array(frames) - 1) / scene.render.fps
     played = player.over(harbor, seconds, "matrices", name="harbor.map.json")

@@ -128,6 +128,7 @@ def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
     assert rig.pose.bones["Head"].rotation_quaternion[:] == pytest.approx(turn_about_z(1), abs=1e-5)
 
 
+@pytest.mark.slow
 def test_all_fox_clips_export_and_two_millimeters_save_most_keys(scene, rigs, tmp_path):
     path, results = rigs / "fox-animations.glb", []
     for tolerance in (0, 0.002):

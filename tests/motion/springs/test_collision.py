@@ -263,6 +263,7 @@ def test_pieces_give_the_same_cloth_to_the_last_bit():
     assert np.array_equal(join(parts).rotations, chain.swings(times, 24).rotations)
 
 
+@pytest.mark.slow
 @settings(max_examples=12)
 @given(
     fabric=st.sampled_from(FABRICS),

@@ -59,6 +59,7 @@ def assert_all_is_there(artist):
         artist.ledger.check()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_a_walk_of_a_thousand_actions(scene, tmp_path, seed):
     artist = Artist(seed, tmp_path, ALL_HABITS if seed else HABITS)
