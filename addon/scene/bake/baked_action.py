@@ -80,7 +80,7 @@ class BakedAction:
 
     @property
     def is_simple(self) -> bool:
-        """Tell whether no earlier bake was active, and this one bakes all the owner's spring bones."""
+        """Tell whether no earlier bake was active, and this one has all the owner's springs."""
         return not (self._old or self.record.company)
 
     def _copy_from(self, old: SlottedAction, redo: set[str]) -> None:

@@ -24,7 +24,7 @@ class Clip:
     actions: dict[ID, SlottedAction]
     """This maps each object or set of shape keys to what it plays in the clip."""
     posed: dict[ID, set[str]] = field(default_factory=dict)
-    """`posed` has the data paths that any clip of the scene keys, to reset before this one plays."""
+    """`posed` has the data paths that any of the scene's clips keys, to reset before playing."""
 
     def key_frames(self) -> Floats:
         return actions.key_frames(curve for item in self.actions.values() for curve in item.curves)

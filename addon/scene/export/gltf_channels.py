@@ -70,7 +70,7 @@ class ChannelWriter:
         return (inverse(samples.world(parent) @ space @ between) @ world)[:, None]
 
     def _bone_locals(self, armature: Object, pose: Floats) -> Floats:
-        """Return the matrices (frames, joints, 4, 4) of an armature's joints relative to their parents."""
+        """Return each joint's matrix relative to its parent, as (frames, joints, 4, 4)."""
         indices = {name: index for index, name in enumerate(armature.pose.bones.keys())}
         joints = self.nodes.bones[armature]
         aboves = [self.nodes.parents[ObjectOrBone(armature, bone)] for bone in joints]
@@ -82,7 +82,7 @@ class ChannelWriter:
     def _transforms(
         self, obj: Object, nodes: dict[str, int], matrices: Floats, size: float
     ) -> Iterator[Channel]:
-        """Yield the translation, rotation and scale channels for local matrices (frames, nodes, 4, 4).
+        """Yield translation, rotation and scale channels for local matrices (frames, nodes, 4, 4).
 
         `nodes` maps each bone's name, or "" for the object itself, to its node. `size` is the
         largest coordinate in the motion, and sets how small a translation counts as a rounding

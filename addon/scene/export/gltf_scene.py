@@ -71,7 +71,7 @@ class GltfScene:
         self.reduction = KeyReduction(options.tolerance, options.shared_keys, lengths)
 
     def _write_at_rest(self, motion: SceneMotion, timeline: Timeline) -> IdleEvaluator:
-        """Export the scene without animation into `document`, and return its idle motion's evaluator.
+        """Export the scene without animation into `document`, and return its `IdleEvaluator`.
 
         Each sea is written subdivided but flat, with its waves as morph targets.
         """

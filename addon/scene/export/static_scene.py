@@ -26,7 +26,7 @@ from .node_map import NodeMap, match_nodes, node_axes
 
 
 def _prepare_visibility(scene: Scene, changes: ExitStack, warnings: list[Problem]) -> bool:
-    """Change what is visible so that the exporter keeps skins and shape keys, until `changes` exits.
+    """Change visibility so that the exporter keeps skins and shape keys, until `changes` exits.
 
     Armatures that deform a rendered mesh are unhidden. On a mesh with shape keys, all modifiers but
     Armature are turned off, each with a warning. Return whether the exporter should skip the

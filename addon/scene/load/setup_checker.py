@@ -111,7 +111,7 @@ class SetupChecker(Checker):
         return values is not None and values.get("kind") == "float"
 
     def _check_idle(self, name: str, entry: ObjectSetup, where: JsonPath) -> None:
-        """Check that an object's shared idle motion exists, and that its base is another that floats."""
+        """Check that an object's shared motion exists, and that its base is a floating object."""
         motion, base = entry.idle_motion, entry.base
         if isinstance(motion, str) and motion not in self._motions:
             self._refuse_unknown((*where, "idleMotion"), "shared motion", motion, self._motions)

@@ -139,7 +139,7 @@ class PreviewController:
         """Make a preview if the scene uses Swaykit, and else return None."""
         uid, depsgraph = scene.session_uid, scenes.view_layer(scene).depsgraph
         is_first_look = uid not in self._watches
-        # If another scene has a preview, this one needs one too: it may hold a moved object's child.
+        # If another scene has a preview, this one needs one: it may hold a moved object's child.
         is_used = bool(self._previews) or self._watches[uid].sees_use(scene, depsgraph)
         if not self._previews and (is_used or is_first_look):
             # An autosave or an undo can bring a preview back.
@@ -234,7 +234,7 @@ class PreviewController:
             self._resume()
 
     def before_save(self) -> None:
-        """Remove the previews and any scene settings that are all defaults, so that neither is saved."""
+        """Remove the previews and all-default scene settings, so that neither is saved."""
         self.take_off()
         for scene in bpy.data.scenes:
             stored.remove_if_default(scene)

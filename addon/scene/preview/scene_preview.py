@@ -66,7 +66,7 @@ class ScenePreview:
             self.state = PreviewState.STALE
 
     def adopt_driven_edits(self, drag: Drag) -> None:
-        """Store the values that the artist has just given to properties that animators or tweens drive.
+        """Store the artist's new values of the properties that animators or tweens drive.
 
         The preview's drivers would otherwise overwrite them. If `drag` says that a mouse drag was
         canceled, the values from before that drag are restored.
@@ -105,7 +105,7 @@ class ScenePreview:
         self.springs.reset(self._rig_caches(), self.problems, edited, is_retimed)
 
     def _read_motion(self, is_on: bool) -> SceneMotion:
-        """Read the scene's settings, update `problems`, and return the motion that can be previewed.
+        """Read the settings, update `problems`, and return the motion that can be previewed.
 
         `is_on` is the scene's preview switch. If it is off, the motion is empty.
         """

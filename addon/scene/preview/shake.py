@@ -29,7 +29,7 @@ _MAX_STEPS = 6
 
 @dataclass(eq=False)
 class ShakeHandle:
-    """A `ShakeHandle` holds the object that the Shake tool drags, and how far it has been dragged."""
+    """A `ShakeHandle` holds the object that the Shake tool drags, and how far it has moved."""
 
     obj: Object
     move: Floats = field(default_factory=lambda: np.zeros(3))

@@ -87,7 +87,7 @@ class SpringCache:
     def reset(
         self, caches: list[RigCache], problems: list[Problem], edited: set[int], is_retimed: bool
     ) -> None:
-        """Replace the rigs' caches with the empty `caches`, but keep each old one that is still valid.
+        """Replace the rigs' caches with the empty `caches`, but keep old ones that are still valid.
 
         An old cache is valid if its rig and inputs are the same, and no input's session_uid is in
         `edited`. `is_retimed` says that the timeline has changed, which makes all of them invalid.

@@ -83,7 +83,7 @@ class InputWatch:
         self.signature: SceneSignature | None = None
 
     def watch(self, blocks: Iterable[ID]) -> frozenset[int]:
-        """Watch these data-blocks and all that they depend on for edits, and return their session_uids."""
+        """Watch these data-blocks and their dependencies for edits, and return the session_uids."""
         inputs = dependencies_of(blocks).blocks
         for uid, name in inputs.items():
             self._watched.setdefault(name, set()).add(uid)
@@ -93,7 +93,7 @@ class InputWatch:
         self._edited.update(*self._watched.values())
 
     def sees_edits(self, depsgraph: Depsgraph, problems: list[Problem]) -> bool:
-        """Collect the edits that `depsgraph` has not evaluated yet, and tell whether a refresh is due.
+        """Collect the edits that `depsgraph` has yet to evaluate, and tell if a refresh is due.
 
         An edit to an object that one of the `problems` names always counts, as it may be the
         repair.

@@ -9,7 +9,7 @@ from ..blender import scenes, temp_data
 
 
 class Drag(Enum):
-    """A `Drag` says whether the artist is moving, rotating or scaling something, or just canceled."""
+    """A `Drag` says if the artist is moving, rotating or scaling something, or just canceled."""
 
     NONE = auto()
     ACTIVE = auto()
