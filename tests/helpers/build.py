@@ -143,6 +143,7 @@ def select_bones(rig, names):
     bpy.ops.object.mode_set(mode="POSE")
     for bone in rig.pose.bones:
         (bone if hasattr(bone, "select") else bone.bone).select = bone.name in names
+    rig.data.bones.active = rig.data.bones[names[0]]
 
 
 def shown(obj):
@@ -238,11 +239,3 @@ def link_from(path):
         wanted.objects = ["Rig"]
     bpy.context.scene.collection.objects.link(wanted.objects[0])
     return wanted.objects[0]
-
-
-def select(rig, names):
-    bpy.context.view_layer.objects.active = rig
-    bpy.ops.object.mode_set(mode="POSE")
-    for bone in rig.pose.bones:
-        (bone if hasattr(bone, "select") else bone.bone).select = bone.name in names
-    rig.data.bones.active = rig.data.bones[names[0]]

@@ -3,7 +3,7 @@
 import build
 import numpy as np
 import pytest
-from build import gap, play, select
+from build import gap, play, select_bones
 
 from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.panels.overlays import lines
@@ -16,7 +16,7 @@ def test_the_overlays_are_where_the_springs_are_and_scale_with_the_rig(scene):
     )
     rig.scale = (0.2,) * 3
     rig.pose.bones["b0"].swaykit_links.add().bone = "b1"
-    select(rig, ["b0"])
+    select_bones(rig, ["b0"])
     tips, preview = play(rig, [14])[0], CONTROLLER.current(scene)
     for ball, tip in zip(lines.weights(preview), tips[1:], strict=True):
         assert np.linalg.norm(ball - tip, axis=-1) == pytest.approx(0.02, abs=1e-6)

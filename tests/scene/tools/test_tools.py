@@ -2,7 +2,7 @@ import bpy
 import build
 import numpy as np
 import pytest
-from build import gap, link, load, play, select
+from build import gap, link, load, play, select_bones
 from maps import shown_vertices
 
 from swaykit.addon.scene.load import open_file, scene_setup
@@ -68,7 +68,7 @@ def test_auto_setup_weaves_a_skirt(scene):
 
 def test_weaving_again_replaces_the_links(scene):
     rig = hanging("c", [(x, 0, 0) for x in (0.2, 0, 0.4)])
-    select(rig, ["c0_0", "c1_0", "c2_0"])
+    select_bones(rig, ["c0_0", "c1_0", "c2_0"])
     for shape, count in (("ring", 9), ("auto", 6)):
         bpy.ops.swaykit.weave_cloth(shape=shape)
         links = [(bone, to) for bone, one in springs_of(rig).items() for to in one["links"]]
@@ -82,7 +82,7 @@ def test_a_preset_swings_alike_in_any_units(scene):
     for size in (5, 100):
         rig = build.armature([build.ROOT, *build.chain_bones(4, (0, size / 4, 0))], str(size))
         build.dash(rig, by=(size / 2, 0, 0))
-        select(rig, ["b0"])
+        select_bones(rig, ["b0"])
         bpy.ops.swaykit.make_chain(preset="hair")
         bpy.ops.object.mode_set(mode="OBJECT")
         poses.append(play(rig)[:, 1:] / size)
@@ -107,9 +107,9 @@ def test_fall_off_copy_paste_and_mirror(scene):
             }
         }
     )
-    select(rig, ["b0.L"])
+    select_bones(rig, ["b0.L"])
     bpy.ops.swaykit.copy_spring()
-    select(rig, ["b1.L"])
+    select_bones(rig, ["b1.L"])
     bpy.ops.swaykit.paste_spring()
     bpy.ops.swaykit.select_chain()
     bpy.ops.swaykit.fall_off(setting="damping", root=10, tip=2)
@@ -130,7 +130,7 @@ def test_a_capsule_is_fitted_to_the_skin(scene):
     bpy.ops.mesh.primitive_cylinder_add(radius=0.1, depth=0.8, location=(1.05, 0, 0.5))
     bpy.context.object.vertex_groups.new(name="leg").add(range(64), 1, "REPLACE")
     bpy.context.object.modifiers.new("Armature", "ARMATURE").object = rig
-    select(rig, ["leg", "root"])
+    select_bones(rig, ["leg", "root"])
     for _ in range(2):
         bpy.ops.swaykit.fit_colliders()
     (name,) = springs_of(rig)["b0"]["colliders"]
