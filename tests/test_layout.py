@@ -46,7 +46,7 @@ def test_every_module_of_the_scene_is_in_a_folder_that_the_manual_lists_in_order
     places = {path.relative_to(scene).parts[0] for path in scene.rglob("*.py")}
     assert places == {"__init__.py", *SCENE_FOLDERS}
     manual = (ROOT / "docs/development.md").read_text("utf-8")
-    assert re.findall(r"^\| `scene/(\w+)/` \|", manual, re.MULTILINE) == SCENE_FOLDERS
+    assert re.findall(r"^\| `addon/scene/(\w+)/` \|", manual, re.MULTILINE) == SCENE_FOLDERS
 
 
 def test_no_modules_import_each_other_in_a_circle():
