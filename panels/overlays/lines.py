@@ -18,7 +18,7 @@ from ...addon.scene.export.map_layout import sea_bounds
 from ...addon.scene.idle import sea_modifier
 from ...addon.scene.preview.scene_preview import ScenePreview
 from ...addon.scene.springs.model import Rig, Spring
-from ...addon.scene.springs.read_poses import hanging_point
+from ...addon.scene.springs.sample_poses import hanging_point
 from ...addon.scene.stored import settings as stored
 from . import figures
 

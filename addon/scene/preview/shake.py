@@ -19,8 +19,8 @@ from ..pipeline.motion_stack import MotionStack
 from ..pipeline.scene_motion import SceneMotion
 from ..pipeline.simulate import spring_sampler
 from ..springs.model import Rig, RigBatch
-from ..springs.read_colliders import ColliderReader
-from ..springs.read_poses import PoseReader
+from ..springs.sample_colliders import ColliderSampler
+from ..springs.sample_poses import PoseSampler
 from .spring_cache import SpringCache
 
 # One update takes at most this many steps. A slower machine shows slow motion, and does not stall.
@@ -55,9 +55,11 @@ class _ShakenRigs:
     ) -> None:
         self.handle, rigs = handle, rigs_held_by(handle.obj, motion)
         self._batch = RigBatch(rigs)
-        colliders = ColliderReader(stack.scene, self._batch, stack.timeline.start)
+        colliders = ColliderSampler(stack.scene, self._batch, stack.timeline.start)
         with spring_sampler(stack, rigs) as sampler:
-            self._pose = PoseReader(self._batch, colliders, False).read(sampler, np.array([frame]))
+            self._pose = PoseSampler(self._batch, colliders, False).sample(
+                sampler, np.array([frame])
+            )
         self._simulation = Simulation(colliders.springs, STEP)
         self.columns = np.flatnonzero([rig in rigs for rig in motion.rigs for _ in rig.springs])
         self._carried = [handle.obj in lineage(item.obj) for rig in rigs for item in rig.colliders]

@@ -13,8 +13,8 @@ from ..blender import rna
 from ..sampling.sampler import Sampler
 from ..stored.timeline import SAME_FRAME, Timeline
 from .model import Rig, RigBatch
-from .read_colliders import ColliderReader
-from .read_poses import PoseReader
+from .sample_colliders import ColliderSampler
+from .sample_poses import PoseSampler
 
 # The solver reads ahead, so this many samples of one chunk are kept as the first of the next.
 _OVERLAP = 8
@@ -24,10 +24,10 @@ class InputStream:
     """An `InputStream` reads a batch's animation at the solver's sample frames, in order."""
 
     def __init__(
-        self, batch: RigBatch, colliders: ColliderReader, timeline: Timeline, with_channels: bool
+        self, batch: RigBatch, colliders: ColliderSampler, timeline: Timeline, with_channels: bool
     ) -> None:
         self._batch, self._springs, self._timeline = batch, colliders.springs, timeline
-        self._reader = PoseReader(batch, colliders, with_channels)
+        self._poses = PoseSampler(batch, colliders, with_channels)
         self._teleport_distances: Floats = np.empty(0)
         self.rewind()
 
@@ -52,7 +52,7 @@ class InputStream:
         if count <= first:
             return None
         frames = timeline.sample_frames(first, count)
-        samples = self._reader.read(sampler, frames)
+        samples = self._poses.sample(sampler, frames)
         if not first:
             depsgraph = sampler.evaluate(frames[0])
             distances = [self._teleport_distance(rig, depsgraph) for rig in self._batch.rigs]
@@ -73,7 +73,7 @@ class InputStream:
         indices = np.round(positions)
         if np.abs(positions - indices).max() < SAME_FRAME / 10 and indices[0] in self._recent:
             return self._recent.gather(indices)
-        return self._reader.read(sampler, frames)
+        return self._poses.sample(sampler, frames)
 
     def _with_travel(self, track: Track, seconds: Floats) -> Track:
         """Return a track with its springs and colliders moved by `Timeline.velocity` x `seconds`.

@@ -15,7 +15,7 @@ from ..sampling.sampler import Sampler
 from ..stored.timeline import Timeline
 from .input_stream import InputStream
 from .model import Rig, RigBatch
-from .read_colliders import ColliderReader
+from .sample_colliders import ColliderSampler
 
 RESULT_CACHE = ResultCache()
 
@@ -47,7 +47,7 @@ class SpringRun:
         `with_channels` also samples each bone's location and rotation, which a bake needs.
         """
         self.batch, self.timeline, self._loop_frames = RigBatch(rigs), timeline, frames
-        colliders = ColliderReader(scene, self.batch, timeline.start)
+        colliders = ColliderSampler(scene, self.batch, timeline.start)
         self.input = InputStream(self.batch, colliders, timeline, with_channels)
         self._springs, self._interval = colliders.springs, timeline.spacing / timeline.fps
         # The labels identify these rigs in the result cache, and stay the same after an edit.

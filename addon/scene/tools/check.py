@@ -19,8 +19,8 @@ from ..preview.controller import CONTROLLER
 from ..sampling.sampler import sample, sampling
 from ..sampling.scene_samples import SceneSamples
 from ..springs.model import RigBatch
-from ..springs.read_colliders import ColliderReader
-from ..springs.read_poses import PoseReader
+from ..springs.sample_colliders import ColliderSampler
+from ..springs.sample_poses import PoseSampler
 
 
 def check(scene: Scene, options: Options) -> list[Problem]:
@@ -62,9 +62,9 @@ def _check_animation(
     for rig in motion.rigs:
         with _noting(problems):
             batch = RigBatch([rig])
-            reader = PoseReader(batch, ColliderReader(scene, batch, job.timeline.start), False)
+            poses = PoseSampler(batch, ColliderSampler(scene, batch, job.timeline.start), False)
             with sampling(scene, rig.inputs, rig.whole_inputs) as sampler:
-                reader.read(sampler, job.frames)
+                poses.sample(sampler, job.frames)
     if objects := motion.idle.movers:
         samples = finish(sample(scene, SceneSamples(job.frames, objects)))
         for obj in objects:

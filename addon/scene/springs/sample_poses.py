@@ -19,7 +19,7 @@ from ..sampling.forward_kinematics import ForwardKinematics
 from ..sampling.sampler import Sampler
 from ..sampling.scene_samples import SceneSamples
 from .model import RigBatch, Spring
-from .read_colliders import ColliderReader
+from .sample_colliders import ColliderSampler
 
 
 @dataclass(frozen=True)
@@ -155,10 +155,10 @@ class _ObjectReader:
         return _Poses(linear, heads, tips, uniform_scale(worlds), local, np.zeros_like(tips), keyed)
 
 
-class PoseReader:
-    """A `PoseReader` samples all the input of a batch of rigs: poses, colliders and wind."""
+class PoseSampler:
+    """A `PoseSampler` samples all the input of a batch of rigs: poses, colliders and wind."""
 
-    def __init__(self, batch: RigBatch, colliders: ColliderReader, with_channels: bool) -> None:
+    def __init__(self, batch: RigBatch, colliders: ColliderSampler, with_channels: bool) -> None:
         """`with_channels` reads every bone's location and rotation too, as a bake needs them."""
         self._batch, self._colliders = batch, colliders
         keyed = set(batch.springs.keyed)
@@ -173,7 +173,7 @@ class PoseReader:
         self._rest_sides = by_component(arrays.perpendicular(self._rest_tips))
         self._collides = any(rig.colliders for rig in batch.rigs) or batch.settings["bump"].any()
 
-    def read(self, sampler: Sampler, frames: Floats) -> BoneSamples:
+    def sample(self, sampler: Sampler, frames: Floats) -> BoneSamples:
         """Sample these frames. Resets and teleports are not marked in the result."""
         batch, colliders = self._batch, self._colliders.empty_samples(frames)
         finish(sampler.reading(frames, colliders, *(part.start(frames) for part in self._readers)))

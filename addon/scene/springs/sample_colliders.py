@@ -24,8 +24,8 @@ _FIELD = ("strength", "falloff_power", "distance_min", "distance_max")
 _FIELD_PATHS = [f"field.{name}" for name in (*_FIELD, "use_min_distance", "use_max_distance")]
 
 
-class ColliderReader:
-    """A `ColliderReader` gives the solver the shapes and motion of colliders, and the winds."""
+class ColliderSampler:
+    """A `ColliderSampler` gives the solver the shapes and motion of colliders, and the winds."""
 
     def __init__(self, scene: Scene, batch: RigBatch, first_frame: float) -> None:
         """Sample the mesh colliders, which keep the shape that they have on the first frame."""
@@ -94,7 +94,7 @@ class ColliderReader:
 def _mesh_shapes(scene: Scene, objects: list[Object], frame: float) -> dict[Object, _SizedShape]:
     """Return the solver's shape and base size for each mesh collider, as it is on `frame`.
 
-    The shape has the object's scale on that frame built in. `ColliderReader.track` multiplies the
+    The shape has the object's scale on that frame built in. `ColliderSampler.track` multiplies the
     size by the scale on each frame, so the size is 1 / scale, to avoid scaling twice.
     """
     shapes: dict[Object, _SizedShape] = {}
