@@ -13,8 +13,8 @@ from ...motion.idle.shore import reaches_above
 from ...motion.matrices import rigid_axes
 from ...motion.settings import Values
 from ..blender.hierarchy import lineage
+from ..sampling import collider_geometry
 from ..sampling.sampler import Layers, sampling
-from ..stored import colliders
 from ..stored import settings as stored
 from .collect import IdleSetup, Sea
 
@@ -64,8 +64,8 @@ def _is_dry(evaluated: Object, settings: Values, points: Floats) -> Bools:
     if settings["shape"] == "mesh":
         to_local = inverse(world)
         local = points @ to_local[:3, :3].T + to_local[:3, 3]
-        return colliders.rays_hit(evaluated, local, to_local[:3, 2])
-    shape, size = colliders.simple_shape(settings)
+        return collider_geometry.rays_hit(evaluated, local, to_local[:3, 2])
+    shape, size = collider_geometry.simple_shape(settings)
     axes, scales = rigid_axes(world[:3, :3]), norm(world[:3, :3].T)
     local = (points - world[:3, 3]) @ axes
     return reaches_above(shape, scales[[0, 1, 2, 2]] * size, local, axes[2])

@@ -14,9 +14,9 @@ from ...motion.settings import LARGEST
 from ...motion.springs.blocks import blocks_of
 from ...motion.springs.model import Collider, ColliderTrack
 from ...motion.wind import field_acceleration
+from ..sampling import collider_geometry
 from ..sampling.sampler import sampling
 from ..sampling.scene_samples import SceneSamples, refuse_non_numbers
-from ..stored import colliders
 from .model import RigBatch
 
 _SizedShape = tuple[Shape, tuple[float, ...]]
@@ -42,7 +42,7 @@ class ColliderSampler:
             if collider.settings["shape"] == "mesh":
                 shape, size = mesh_shapes[collider.obj]
             else:
-                shape, size = colliders.simple_shape(collider.settings)
+                shape, size = collider_geometry.simple_shape(collider.settings)
             parent = batch.solver_index[collider.parent + start] if collider.parent >= 0 else -1
             stopped = batch.solver_index[np.add(collider.springs, start)]
             for_solver.append(Collider(shape, stopped, parent))
@@ -106,7 +106,7 @@ def _mesh_shapes(scene: Scene, objects: list[Object], frame: float) -> dict[Obje
             refuse_non_numbers([obj], linear[None, None], np.array([frame]))
             scales = norm(linear.T)
             stretch = rigid_axes(linear).T @ linear if scales.all() else np.eye(3)
-            shape = colliders.mesh_shape(evaluated, stretch.round(6))
+            shape = collider_geometry.mesh_shape(evaluated, stretch.round(6))
             if shape is None:
                 raise BadAnimation(Problem(obj.name, None, "its mesh collider has no faces"))
             shapes[obj] = shape, (*(1 / scales if scales.all() else (1, 1, 1)), 0)

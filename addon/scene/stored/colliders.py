@@ -1,18 +1,13 @@
-"""This module creates collider objects, and turns colliders into shapes for the solver."""
+"""This module creates and places the objects that are colliders."""
 
-from functools import lru_cache
 from typing import Any
 
 import bpy
-import numpy as np
 from bpy.types import Collection, Object
 from mathutils import Matrix
-from mathutils.bvhtree import BVHTree
 
-from ...motion.arrays import Bools, Floats, Ints, norm
-from ...motion.collider_shapes import Box, Capsule, Mesh, Plane, Shape
 from ...motion.settings import PLACEMENT, Values, collider_defaults, defaults
-from ..blender.rna import armature_data, read_all
+from ..blender.rna import armature_data
 from . import settings as stored
 
 _DISPLAY_TYPES: dict[str, Any] = {"box": "CUBE", "plane": "SINGLE_ARROW"}
@@ -102,85 +97,3 @@ def settings_to_match(obj: Object) -> Values:
     if obj.type == "EMPTY" and obj.empty_display_type == "SPHERE":
         return collider_defaults("sphere") | {"radius": obj.empty_display_size}
     return collider_defaults("sphere")
-
-
-def simple_shape(settings: Values) -> tuple[Shape, tuple[float, ...]]:
-    """Return the solver's shape for a collider that is not a mesh, and its size at a scale of 1.
-
-    The size is three half extents or radii and then half of a capsule's length, in meters.
-    """
-    if settings["shape"] == "box":
-        return Box(), (*(side / 2 for side in settings["size"]), 0)
-    if settings["shape"] == "plane":
-        return Plane(), (1, 1, 1, 0)
-    return Capsule(settings["inside"]), (*[settings["radius"]] * 3, settings.get("length", 0) / 2)
-
-
-@lru_cache(maxsize=16)
-def _bvh_tree(point_bytes: bytes, corner_bytes: bytes) -> tuple[Any, Floats, Ints]:
-    """Return a triangle mesh's `BVHTree`, its points (points, 3) and its corners (triangles, 3).
-
-    The float32 points and the int32 corners are passed as bytes, so that they can key the cache.
-    """
-    points = np.frombuffer(point_bytes, np.float32).reshape(-1, 3)
-    corners = np.frombuffer(corner_bytes, np.int32).reshape(-1, 3)
-    return (
-        BVHTree.FromPolygons(points.tolist(), corners.tolist(), all_triangles=True),
-        points,
-        corners,
-    )
-
-
-@lru_cache(maxsize=16)
-def _cached_mesh_shape(point_bytes: bytes, corner_bytes: bytes) -> Mesh:
-    """Return the solver's shape for a triangle mesh that is given as for `_bvh_tree`."""
-    tree, points, corners = _bvh_tree(point_bytes, corner_bytes)
-
-    def nearest(positions: Floats) -> tuple[Floats, Floats]:
-        hits = map(tree.find_nearest, positions.tolist())
-        points_and_normals = np.array([hit[0][:] + hit[1][:] for hit in hits]).reshape(-1, 6)
-        return points_and_normals[:, :3], points_and_normals[:, 3:]
-
-    # An imported mesh is split along its seams, so edges are matched by their ends' positions.
-    _, welded = np.unique(points.view("V12").ravel(), return_inverse=True)
-    starts, ends = welded[corners], welded[np.roll(corners, 1, axis=1)]
-    edges = np.minimum(starts, ends).astype(np.int64) * len(points) + np.maximum(starts, ends)
-    closed = bool((np.unique(edges[starts != ends], return_counts=True)[1] % 2 == 0).all())
-    return Mesh(nearest, float(norm(points).max()), closed)
-
-
-def _triangles(evaluated: Object) -> tuple[Floats, Ints]:
-    """Return an evaluated object's local points (points, 3) and their indices (triangles, 3)."""
-    mesh = evaluated.to_mesh()
-    try:
-        if mesh is None:
-            return np.empty((0, 3)), np.empty((0, 3), np.int32)
-        corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
-        mesh.loop_triangles.foreach_get("vertices", corners.ravel())
-        return read_all(mesh.vertices, "co", 3), corners
-    finally:
-        evaluated.to_mesh_clear()
-
-
-def mesh_shape(evaluated: Object, linear: Floats) -> Mesh | None:
-    """Return the solver's shape for an evaluated object's faces, after the 3 x 3 matrix `linear`.
-
-    The result is None if the object has no faces, or has a point that is not finite.
-    """
-    points, corners = _triangles(evaluated)
-    points = points @ linear.T
-    if not len(corners) or not np.isfinite(points).all():
-        return None
-    if np.linalg.det(linear) < 0:
-        corners = corners[:, ::-1]
-    return _cached_mesh_shape((points + 0.0).astype(np.float32).tobytes(), corners.tobytes())
-
-
-def rays_hit(evaluated: Object, starts: Floats, direction: Floats) -> Bools:
-    """Tell for each of some parallel rays whether it hits the faces of an evaluated object.
-
-    The rays' `starts` (rays, 3) and `direction` (3,) are in the object's local space.
-    """
-    points, corners = _triangles(evaluated)
-    tree = _bvh_tree(points.astype(np.float32).tobytes(), corners.tobytes())[0]
-    return np.array([tree.ray_cast(start, direction)[0] is not None for start in starts.tolist()])
