@@ -75,7 +75,7 @@ class Operator(bpy.types.Operator):
 
 
 class ModalOperator(Operator):
-    """A `ModalOperator` runs on a timer, and can show a line of text in the status bar."""
+    """This base class gives a modal operator a timer, and a line of text in the status bar."""
 
     def run(self, context: Context) -> str | None:
         raise SwaykitError(f"{self.bl_label} works from its button, in a window")

@@ -13,7 +13,7 @@ from ..errors import SwaykitError
 
 @dataclass(frozen=True)
 class Limit:
-    """A `Limit` is the largest allowed count of something, with the unit that messages name."""
+    """A `Limit` is the largest allowed count of something, and its name, such as "frames"."""
 
     most: int
     unit: str

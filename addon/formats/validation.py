@@ -181,7 +181,7 @@ class Checker:
         return entries if self.within(limit, len(entries), (key,)) else {}
 
     def items(self, value: object, where: JsonPath, limit: Limit = ENTRIES) -> list[Item]:
-        """Read a JSON list, and return each of its entries with that entry's path."""
+        """Return a JSON list's entries, each with its path, or record a fault and return none."""
         if not isinstance(value, list | tuple):
             self.refuse(where, f"must be a list in square brackets, not {_brief(value)}")
             return []

@@ -73,7 +73,7 @@ class FrameCache(Generic[Record]):
             self.stop += 1
 
     def trim(self, capacity: int) -> None:
-        """Drop the oldest rows, so that no more than `capacity` are left."""
+        """Drop the rows that were added first, so that no more than `capacity` are left."""
         if len(self) <= capacity:
             return
         self.first = self.stop - capacity

@@ -76,7 +76,10 @@ def _mirrored(quaternions: Floats, scales: Floats) -> Floats:
 
 
 def with_offsets(local: Floats, offsets: Floats) -> Floats:
-    """Return packed local transforms (..., 10) with the offsets (..., 10) folded into them."""
+    """Return packed local transforms (..., 10) with the offsets (..., 10) applied to each channel.
+
+    Locations are added, scales are multiplied, and the offset's rotation is in the local axes.
+    """
     quaternions = _mirrored(offsets[..., ROTATION], local[..., SCALE])
     combined = local + offsets
     combined[..., ROTATION] = rotations.multiply(local[..., ROTATION], quaternions)

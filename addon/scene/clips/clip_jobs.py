@@ -105,7 +105,7 @@ class ClipJob:
         size_limits.POSES.check(poses, f'Clip "{self.name}"', "shorten it, or split the scene")
 
     def motion_to_export(self, settings: MotionSettings) -> SceneMotion:
-        """Return the job's motion that is not baked. Call it while the job's clip is playing."""
+        """Return the job's motion that is not baked. The clip's actions must be assigned."""
         # An export samples every bone, and every object that has keys.
         objects = settings.scene.objects
         movers = [obj for obj in objects if obj.pose or obj.animation_data or _is_moved(obj)]

@@ -87,7 +87,10 @@ def _free_idlers(
 def sample_clip(
     scene: Scene, job: ClipJob, motion: SceneMotion, subjects: Subjects
 ) -> Work[SampledClip]:
-    """Solve the springs of a clip that is playing, and then sample the scene with all motion."""
+    """Solve a clip's springs, and record the poses of `subjects` with all three layers applied.
+
+    The caller has assigned the clip's actions, with `playback.playing`.
+    """
     frames, timeline, blended = job.frames, job.timeline, motion.animators.paths()
     moved = {*motion.idle.movers, *motion.animators.objects}
     moved |= {spring.obj for spring in motion.springs if not spring.bone}

@@ -108,7 +108,11 @@ def _write_current_value(entry: Json, pointer: AnimationPointer) -> None:
 def _prepare_material(
     entry: Json, material: Material, blended: BlendedPaths
 ) -> list[AnimationPointer]:
-    """Make a material's JSON ready to be animated, and return its animated pointers."""
+    """Return the `KHR_animation_pointer` targets of a material's animated values.
+
+    A target must exist in the file, so each one's current value is written to `entry`, the
+    material's JSON. If the alpha is animated, an opaque material is made transparent.
+    """
     pointers = list(_material_pointers(material))
     animated = [pointer for pointer in pointers if _is_animated(pointer.sources, blended)]
     # The exporter multiplies an emission's color and strength. If either is animated, both are

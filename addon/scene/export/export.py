@@ -88,7 +88,7 @@ def export(
 def _sample(
     settings: MotionSettings, job: ClipJob, gltf: GltfScene, warnings: list[Problem]
 ) -> Work[SampledClip]:
-    """Play a job's clip and sample it, without the springs that the runtime simulates."""
+    """Assign a job's clip and sample it. Springs that are exported live are left out."""
     live = set(gltf.live_springs.values())
     include = both(job.include, lambda target: (target.owner, target.bone) not in live)
     with playback.playing(settings.scene, job.clip):

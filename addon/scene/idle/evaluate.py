@@ -130,7 +130,10 @@ class IdleEvaluator:
         return causes
 
     def worlds(self, objects: list[Object], frames: Floats) -> Floats32:
-        """Return the world matrices (frames, objects, 4, 4) of idlers that nothing else moves."""
+        """Compute idlers' world matrices (frames, objects, 4, 4) without evaluating the scene.
+
+        Only pass idlers that have no parent, base, keys or constraints, as those are ignored.
+        """
         indices = _indices(objects, self._idlers)
         pivots = np.array([self.setup.idlers[index].settings["pivot"] for index in indices])
         starts = np.array([self.starts[obj] for obj in objects])

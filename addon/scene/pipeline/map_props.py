@@ -23,7 +23,7 @@ _NEVER_PROPS = ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER")
 
 @dataclass(frozen=True)
 class Prop:
-    """A `Prop` is an object that becomes one entry of the map, with its children as its model."""
+    """A `Prop` is an object that the map places in a level. Its model includes its children."""
 
     obj: Object
     id: str

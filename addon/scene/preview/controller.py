@@ -150,12 +150,15 @@ class PreviewController:
             self._previews[uid] = ScenePreview(scene)
         return self._previews.get(uid)
 
-    def _rebuild(self, scene: Scene, playing: bool) -> ScenePreview | None:
-        """Bring a scene's preview up to date with the edits. Return None if it cannot show now."""
+    def _rebuild(self, scene: Scene, is_new_frame: bool) -> ScenePreview | None:
+        """Bring a scene's preview up to date with the edits, and return it.
+
+        Return None if the scene needs none, is not fully evaluated, or is in the midst of a drag.
+        """
         drag = self._windows.drag() if self._previews else ui_state.Drag.NONE
         for other in self._previews.values():
             other.adopt_driven_edits(drag)
-        if (self._windows.has_switched_to(scene) and playing) or ui_state.is_half_built(scene):
+        if (self._windows.has_switched_to(scene) and is_new_frame) or ui_state.is_half_built(scene):
             self._awaiting_evaluation.add(scene.session_uid)
             if self._file_may_hold_previews:
                 ui_state.renew_copies(scene)
@@ -174,8 +177,8 @@ class PreviewController:
             render_lock.hold(any(other and other.moved for other in previews))
         return preview
 
-    def update(self, scene: Scene, *, playing: bool = False, may_lag: bool = False) -> None:
-        """Show a scene's current frame. `playing` says that the frame has just changed.
+    def update(self, scene: Scene, *, is_new_frame: bool = False, may_lag: bool = False) -> None:
+        """Show a scene's current frame. `is_new_frame` says that the frame has just changed.
 
         With `may_lag`, a long simulation goes on later, so that the window stays responsive.
         """
@@ -186,10 +189,10 @@ class PreviewController:
         # A render may be on another thread, where no armature can be built.
         may_build = not rendering and temp_data.on_main_thread()
         with self.ignoring_handlers():
-            preview = self._rebuild(scene, playing) if may_build else self.preview_of(scene)
-            if preview and (may_build or playing):
+            preview = self._rebuild(scene, is_new_frame) if may_build else self.preview_of(scene)
+            if preview and (may_build or is_new_frame):
                 deadline = perf_counter() + _PATIENCE_SECONDS if may_lag and may_build else inf
-                preview.show(playing=playing, rendering=not may_build, deadline=deadline)
+                preview.show(is_new_frame=is_new_frame, rendering=not may_build, deadline=deadline)
                 if preview.state == PreviewState.CATCHING_UP:
                     _start_timer(_catch_up)
 
@@ -198,7 +201,7 @@ class PreviewController:
             preview.shake.handle = None
         screen = bpy.context.screen if temp_data.on_main_thread() else None
         is_watched = screen is not None and (screen.is_animation_playing or screen.is_scrubbing)
-        self.update(scene, playing=True, may_lag=may_lag and is_watched)
+        self.update(scene, is_new_frame=True, may_lag=may_lag and is_watched)
 
     def after_evaluation(self, scene: Scene, depsgraph: Depsgraph) -> None:
         """Do the work that needs Blender's evaluated scene, after each evaluation.
@@ -218,7 +221,7 @@ class PreviewController:
         preview = self.current(scene)
         if preview and not self._entered and preview.measure_distances(depsgraph):
             with self.ignoring_handlers():  # Blender evaluates again if this changes anything.
-                preview.show(playing=False)
+                preview.show(is_new_frame=False)
 
     def take_off(self) -> None:
         """Remove the previews until `put_back`, for a save or an undo."""

@@ -173,22 +173,22 @@ class ScenePreview:
         """Leave the springs at rest until the frame changes or something is edited."""
         self.state, self._shown_frame = PreviewState.CURRENT, scenes.current_frame(self.scene)
 
-    def show(self, *, playing: bool, rendering: bool = False, deadline: float = inf) -> None:
+    def show(self, *, is_new_frame: bool, rendering: bool = False, deadline: float = inf) -> None:
         """Pose the scene for its current frame, and first simulate the springs if that is needed.
 
-        `playing` says that the frame has just changed. Then later frames are computed ahead, and
-        the pose is written even if this frame was the last one shown. With `rendering`, the Shake
-        tool and freezing by distance are ignored.
+        `is_new_frame` says that the frame has just changed. Then later frames are computed ahead,
+        and the pose is written even if this frame was the last one shown. With `rendering`, the
+        Shake tool and freezing by distance are ignored.
 
         The simulation pauses at `deadline`, a time of `perf_counter`, and goes on in the next call.
         """
         frame = scenes.current_frame(self.scene)
         if not rendering and self.shake.stop_if_released():
             self._shown_frame = None
-        if self.moved and (playing or frame != self._shown_frame):
+        if self.moved and (is_new_frame or frame != self._shown_frame):
             # Either step may sample, which takes the motion off. So both come before any showing.
-            is_solved = self.springs.fill(frame, playing, rendering, deadline)
-            self._prepare(frame, playing)
+            is_solved = self.springs.fill(frame, is_new_frame, rendering, deadline)
+            self._prepare(frame, is_new_frame)
             if is_solved:
                 self.springs.show()
             else:
@@ -200,9 +200,9 @@ class ScenePreview:
         if not rendering and self.state == PreviewState.CURRENT:
             self.shake.show(self.motion, frame, self.springs)
 
-    def _prepare(self, frame: float, playing: bool) -> None:
+    def _prepare(self, frame: float, is_new_frame: bool) -> None:
         if not self.stack.is_ready(frame):
-            last = min(floor(frame) + spring_cache.AHEAD * playing, ceil(self.timeline.end))
+            last = min(floor(frame) + spring_cache.AHEAD * is_new_frame, ceil(self.timeline.end))
             try:
                 self.stack.prepare([frame, *range(floor(frame) + 1, last + 1)])
             except BadAnimation as error:

@@ -112,11 +112,11 @@ class SpringCache:
         shown = (cache.at(0) if cache.shown is None else cache.shown for cache in self.caches)
         return np.concatenate(list(shown))
 
-    def fill(self, frame: float, playing: bool, rendering: bool, deadline: float) -> bool:
+    def fill(self, frame: float, is_new_frame: bool, rendering: bool, deadline: float) -> bool:
         """Simulate the samples that a frame needs, and tell whether they are all in the cache.
 
-        The simulation pauses at `deadline`, a time of `perf_counter`. With `playing`, later frames
-        are simulated too. With `rendering`, no spring is frozen for its distance from the camera.
+        The simulation pauses at `deadline`, a time of `perf_counter`. With `is_new_frame`, later
+        frames are simulated too. With `rendering`, no spring is frozen for being far away.
         """
         timeline = self._stack.timeline
         last = ceil((timeline.end - timeline.start) / timeline.spacing - SAME_FRAME)
@@ -134,7 +134,7 @@ class SpringCache:
         if short := [cache for cache in live if not cache.has(needed)]:
             end = last + 1 if needed[-1] <= last + 1 else last + _PAST_END
             ahead = min(needed[-1] + min(AHEAD, self._capacity // 4), end)
-            goal = last if timeline.loops else ahead if playing else needed[-1]
+            goal = last if timeline.loops else ahead if is_new_frame else needed[-1]
             self._simulate(short, range(needed.start, goal + 1), deadline)
         return all(cache.has(needed) for cache in live)
 

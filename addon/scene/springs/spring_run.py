@@ -22,7 +22,10 @@ RESULT_CACHE = ResultCache()
 
 @dataclass(frozen=True)
 class Chunk:
-    """A `Chunk` is some consecutive frames of a run's result."""
+    """A `Chunk` holds the springs' solved offsets for a few consecutive frames.
+
+    A simulation comes in chunks so that its memory is bounded, and it can stop between them.
+    """
 
     samples: BoneSamples
     """This is the animation of the batch's members without their swing."""

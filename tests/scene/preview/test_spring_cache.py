@@ -26,7 +26,7 @@ def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop, monkeyp
     RESULT_CACHE.clear()
     with CONTROLLER.ignoring_handlers():
         while not slices or preview.state == PreviewState.CATCHING_UP:
-            preview.show(playing=False, deadline=0)
+            preview.show(is_new_frame=False, deadline=0)
             slices += 1
         assert gap(build.tips(rig), pose[0]) < 1e-6
     assert slices > 2
