@@ -77,7 +77,7 @@ class _PropertyUses:
     """Each input is an animator, its slot, its F-curves' path, and their index for each float."""
     tweens: list[tuple[Object, int, Values, dict[int, float]]] = field(default_factory=list)
     """Each tween is its object, its list index, its settings, and its goal for each float."""
-    is_whole: bool = True
+    has_all_components: bool = True
     """This is false if any animator or tween names one float of the property, as with `[2]`."""
 
 
@@ -230,7 +230,7 @@ class AnimatorFinder:
         """
         label = data_paths.path_from(obj, target.owner, target.path) or target.path
         uses = self._uses.setdefault((target.owner, target.path), _PropertyUses(label))
-        uses.is_whole &= target.is_whole
+        uses.has_all_components &= target.has_all_components
         return uses
 
     def _pose_blend(self, obj: Object, inputs: _PoseInputs) -> PoseBlend:
@@ -271,7 +271,7 @@ class AnimatorFinder:
         used = {index for *_, by_index in uses.inputs + uses.tweens for index in by_index}
         mode, groups = "", [[index] for index in sorted(used)]
         struct_path, _, name = path.rpartition(".")
-        if name in _ROTATION_CHANNELS and uses.is_whole:
+        if name in _ROTATION_CHANNELS and uses.has_all_components:
             struct = owner.path_resolve(struct_path) if struct_path else owner
             order = getattr(struct, "rotation_mode", "")
             mode = "QUATERNION" if name != "rotation_euler" else order if len(order) == 3 else "XYZ"

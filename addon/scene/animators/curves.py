@@ -82,9 +82,9 @@ class PropertyEvaluator:
 
         Only Blender can tell what drivers and the NLA make of a property.
         """
-        whole = [owner] if isinstance(owner, Object) else []
+        objects = [owner] if isinstance(owner, Object) else []
         samples = SceneSamples(
-            frames, properties=[(owner, item.path) for item in scalars], whole=whole
+            frames, properties=[(owner, item.path) for item in scalars], with_geometry=objects
         )
         finish(sample(self._scene, samples))
         return np.stack([samples.values(owner, item.path)[:, item.index] for item in scalars], 1)

@@ -54,7 +54,9 @@ def bake_objects(
     try:
         properties = [(obj, path) for obj in objects for path in _PATHS]
         empties = list(spaces.values())
-        samples = SceneSamples(frames, objects + empties, properties=properties, whole=empties)
+        samples = SceneSamples(
+            frames, objects + empties, properties=properties, with_geometry=empties
+        )
         yield from sample(stack.scene, samples, [*stack.layers_for(objects), stack.springs])
         parent_worlds = {obj: samples.world(space) for obj, space in spaces.items()}
     finally:

@@ -21,7 +21,7 @@ class ResolvedProperty:
     """This is the data-block whose animation data can reach the property."""
     path: str
     indices: tuple[int, ...]
-    is_whole: bool
+    has_all_components: bool
     """The data path that was given had no index, such as `[0]`, at its end."""
 
 

@@ -119,7 +119,9 @@ def sample_clip(
             seam_degrees = run.seam_degrees
         stack.prepare(frames)
         sampled = (obj for obj in objects if obj not in free)
-        samples = SceneSamples(frames, sampled, subjects.armatures, properties, whole=morphs)
+        samples = SceneSamples(
+            frames, sampled, subjects.armatures, properties, with_geometry=morphs
+        )
         layers = [*stack.layers_for([*samples.blocks, *morphs]), stack.springs]
         yield from part(sample(scene, samples, layers), solving, 1)
         if free and stack.idle.evaluator:

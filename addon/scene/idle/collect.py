@@ -102,7 +102,7 @@ def is_hidden(obj: Object, scene: Scene) -> bool:
     return obj.hide_render or not obj.visible_get(view_layer=scenes.view_layer(scene))
 
 
-def list_floats(names: list[str]) -> str:
+def describe_bases(names: list[str]) -> str:
     """Return a text that lists the floating objects `names`, for an error about a bad base."""
     more = f" and {len(names) - 20} more" if names[20:] else ""
     listed = ", ".join(f'"{name}"' for name in names[:20])
@@ -170,7 +170,7 @@ class IdleSettings:
         if base is None or self._motions.get(base, {}).get("kind") != "float":
             is_in_scene = base and self._scene.objects.get(base.name) == base
             floats = [other for other, values in self._motions.items() if values["kind"] == "float"]
-            listed = list_floats([other.name for other in floats if other != obj])
+            listed = describe_bases([other.name for other in floats if other != obj])
             fault = f"{'does not float' if is_in_scene else 'is not in this scene'}; {listed}"
         elif obj in lineage(base, stored.base_of):
             fault = "is carried by its own rider"

@@ -14,7 +14,7 @@ from ...motion.settings import Values
 from ..animators.collect import attachment_faults, slots_for
 from ..blender import data_paths
 from ..clips import clip_library
-from ..idle.collect import instanced_root, list_floats
+from ..idle.collect import describe_bases, instanced_root
 from ..stored import animator_settings, colliders
 from ..stored import settings as stored
 
@@ -119,7 +119,7 @@ class SetupChecker(Checker):
             reason = "is the rider" if base == name else "does not float"
             reason = reason if base in self.objects else "is not in this scene"
             floats = [other for other in self.objects if other != name and self._will_float(other)]
-            self.refuse((*where, "base"), f'"{base}" {reason}; {list_floats(floats)}')
+            self.refuse((*where, "base"), f'"{base}" {reason}; {describe_bases(floats)}')
 
     def _check_animators(self, obj: Object, entry: ObjectSetup, where: JsonPath) -> None:
         """Check that what an object's animators, tweens and attachment name exists and can be used.

@@ -24,11 +24,11 @@ def spring_sampler(stack: MotionStack, rigs: Sequence[Rig]) -> AbstractContextMa
     The sampler evaluates the objects that the rigs depend on, with animators and idle motion shown.
     """
     objects = list(dict.fromkeys(obj for rig in rigs for obj in rig.inputs))
-    whole = [obj for rig in rigs for obj in rig.whole_inputs]
+    with_geometry = [obj for rig in rigs for obj in rig.geometry_inputs]
     posed = {spring.obj for rig in rigs for spring in rig.springs if spring.constrained}
     unposed = {obj for obj in objects if obj.pose and obj not in posed and is_plain(obj)}
     stack.springs.rest()
-    return sampling(stack.scene, objects, whole, stack.layers_for(objects), unposed)
+    return sampling(stack.scene, objects, with_geometry, stack.layers_for(objects), unposed)
 
 
 def start_run(

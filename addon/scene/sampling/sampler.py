@@ -84,12 +84,12 @@ def _depend_on_keys(probe: Object, armatures: Sequence[ID]) -> None:
             target.id, target.data_path = armature, "pose.bones[0].location[0]"
 
 
-def _probe(blocks: Sequence[ID], whole: Sequence[Object], unposed: Container[ID]) -> Object:
+def _probe(blocks: Sequence[ID], with_geometry: Sequence[Object], unposed: Container[ID]) -> Object:
     """Return a probe: a temporary object that makes Blender evaluate `blocks` by depending on them.
 
     Blender then evaluates the transforms and poses of the objects, even hidden ones, but not their
-    meshes. Of any other data-block it evaluates the animation. `whole` and `unposed` are as for
-    `sampling`.
+    meshes. Of any other data-block it evaluates the animation. `with_geometry` and `unposed` are as
+    for `sampling`.
     """
     mesh = temp_data.marked(bpy.data.meshes.new(temp_data.NAME))
     probe = temp_data.marked(bpy.data.objects.new(temp_data.NAME, mesh))
@@ -105,7 +105,7 @@ def _probe(blocks: Sequence[ID], whole: Sequence[Object], unposed: Container[ID]
             follow.name, follow.target = str(index), block
     if keyed := [block for block in blocks if block in unposed and block.animation_data]:
         _depend_on_keys(probe, keyed)
-    for obj in whole:
+    for obj in with_geometry:
         if obj.type == "MESH" and obj.hide_viewport:
             wrap = cast(bpy.types.ShrinkwrapModifier, probe.modifiers.new("Faces", "SHRINKWRAP"))
             wrap.target = obj
@@ -116,15 +116,15 @@ def _probe(blocks: Sequence[ID], whole: Sequence[Object], unposed: Container[ID]
 def sampling(
     scene: Scene,
     blocks: Sequence[ID],
-    whole: Sequence[Object] = (),
+    with_geometry: Sequence[Object] = (),
     layers: Layers = (),
     unposed: Container[ID] = (),
 ) -> Iterator[Sampler]:
     """Provide a `Sampler` that evaluates the transforms, poses and animated values of `blocks`.
 
-    The objects in `whole` are evaluated fully, with their geometry. The `layers` are shown on each
-    frame. For the armatures in `unposed`, the caller needs only the bones' keyed channels, so the
-    pose may be skipped.
+    The objects in `with_geometry` are evaluated fully. The `layers` are shown on each frame. For
+    the armatures in `unposed`, the caller needs only the bones' keyed channels, so the pose may be
+    skipped.
 
     The sampler runs in a temporary scene where it can, which skips all unrelated work and writes
     nothing back to the artist's channels.
@@ -132,21 +132,23 @@ def sampling(
     is_main_thread = temp_data.on_main_thread()
     unposed = unposed if is_main_thread else ()
     with ExitStack() as stack:
-        probes = [_probe(blocks[:_PER_PROBE], whole, unposed)]
+        probes = [_probe(blocks[:_PER_PROBE], with_geometry, unposed)]
         for start in range(_PER_PROBE, len(blocks), _PER_PROBE):
             probes.append(_probe(blocks[start : start + _PER_PROBE], (), unposed))
         stack.callback(temp_data.remove, [*probes, *map(rna.mesh_data, probes)])
-        if dependencies_of([*blocks, *whole]).need_scene:
+        if dependencies_of([*blocks, *with_geometry]).need_scene:
             stack.enter_context(restore.frame_kept(scene))
             sampler = Sampler(scene, scenes.view_layer(scene), layers)
             # The render thread must not edit the open scene, so there a hidden rig stays still.
-            linked = [*probes, *filter(temp_data.is_temporary, whole)] if is_main_thread else []
+            linked = (
+                [*probes, *filter(temp_data.is_temporary, with_geometry)] if is_main_thread else []
+            )
         else:
             host = stack.enter_context(temp_data.scene())
             for name in ("fps", "fps_base", "frame_map_old", "frame_map_new"):
                 setattr(host.render, name, getattr(scene.render, name))
             sampler = Sampler(host, host.view_layers[0], layers)
-            linked = [*probes, *dict.fromkeys(whole)]
+            linked = [*probes, *dict.fromkeys(with_geometry)]
         for obj in linked:
             sampler.scene.collection.objects.link(obj)
         yield sampler
@@ -154,6 +156,6 @@ def sampling(
 
 def sample(scene: Scene, samples: SceneSamples, layers: Layers = ()) -> Work[SceneSamples]:
     """Fill `samples` in from the scene with the `layers` shown on it, and return them."""
-    with sampling(scene, samples.blocks, samples.whole, layers) as sampler:
+    with sampling(scene, samples.blocks, samples.with_geometry, layers) as sampler:
         yield from sampler.reading(samples.frames, samples)
     return samples

@@ -26,13 +26,13 @@ class SceneSamples:
         objects: Iterable[Object] = (),
         armatures: Iterable[Object] = (),
         properties: Iterable[PropertyPath] = (),
-        whole: Iterable[Object] = (),
+        with_geometry: Iterable[Object] = (),
     ) -> None:
         """Allocate the arrays for what is to be sampled at `frames`.
 
         That is the world matrices of `objects`, the poses of `armatures` and the values of
-        `properties`. `whole` lists the objects that Blender must evaluate with their geometry, as
-        it must for shape keys.
+        `properties`. `with_geometry` lists the objects that Blender must evaluate with their
+        geometry, as it must for shape keys.
         """
         self.frames, self._objects = frames, list(dict.fromkeys(objects))
         self._matrices = np.empty((len(frames), len(self._objects), 4, 4), np.float32)
@@ -46,7 +46,7 @@ class SceneSamples:
             shape = len(frames), *np.shape(rna.numbers_at(owner, path))
             self._values.setdefault(owner, {})[path] = np.empty(shape)
         self.blocks = list(dict.fromkeys([*self._objects, *self.poses, *self._values]))
-        self.whole = list(whole)
+        self.with_geometry = list(with_geometry)
 
     def read(self, depsgraph: Depsgraph, row: int) -> None:
         # numpy reads slices far faster than a Matrix.

@@ -94,7 +94,7 @@ class Rig:
         return list(dict.fromkeys([*self.objects, *tips, *colliders, *self.winds]))
 
     @property
-    def whole_inputs(self) -> list[Object]:
+    def geometry_inputs(self) -> list[Object]:
         """Return the inputs that Blender must evaluate fully, beyond a transform or a pose.
 
         These are the objects that are springs themselves, for their bounding boxes, and the winds.

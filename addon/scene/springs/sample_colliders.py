@@ -98,7 +98,7 @@ def _mesh_shapes(scene: Scene, objects: list[Object], frame: float) -> dict[Obje
     size by the scale on each frame, so the size is 1 / scale, to avoid scaling twice.
     """
     shapes: dict[Object, _SizedShape] = {}
-    with sampling(scene, objects, whole=objects) as sampler:
+    with sampling(scene, objects, with_geometry=objects) as sampler:
         depsgraph = sampler.evaluate(frame)
         for obj in objects:
             evaluated = obj.evaluated_get(depsgraph)

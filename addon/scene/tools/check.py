@@ -63,7 +63,7 @@ def _check_animation(
         with _noting(problems):
             batch = RigBatch([rig])
             poses = PoseSampler(batch, ColliderSampler(scene, batch, job.timeline.start), False)
-            with sampling(scene, rig.inputs, rig.whole_inputs) as sampler:
+            with sampling(scene, rig.inputs, rig.geometry_inputs) as sampler:
                 poses.sample(sampler, job.frames)
     if objects := motion.idle.movers:
         samples = finish(sample(scene, SceneSamples(job.frames, objects)))
