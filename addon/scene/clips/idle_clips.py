@@ -9,7 +9,7 @@ from ...motion.idle import periods
 from ..blender import actions, data_paths
 from ..blender.hierarchy import lineage
 from ..pipeline.motion_settings import MotionSettings
-from ..pipeline.scene_motion import idle_motion
+from ..pipeline.scene_motion import idle_motion, scene_motion
 from ..stored import settings as stored
 from ..stored.animator_settings import has_animators
 from ..stored.bake_record import not_baked
@@ -46,16 +46,16 @@ def _on_whole_periods(settings: MotionSettings, job: ClipJob, options: Options) 
         or any(map(actions.animated_paths, data_paths.blocks_of(objects)))
     ):
         return job
-    idle_periods = idle_motion(settings, preview, not_baked()).periods
-    common = periods.common(idle_periods)
+    motion = scene_motion(settings, preview, not_baked())
+    common = periods.common(motion.idle.periods)
     if common is None:
         return job
-    loop = bool(options.loop) or not any(settings.springs.values())
+    loop = bool(options.loop) or not motion.rigs
     if periods.closes(common, preview.length):
         length = preview.length
     elif loop:
         length = common
-    elif all(periods.closes(period, common) for period in idle_periods):
+    elif all(periods.closes(period, common) for period in motion.idle.periods):
         length = common * max(ceil(preview.length / common), 1)  # Springs play as previewed.
     else:
         return job

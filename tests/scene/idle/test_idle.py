@@ -214,6 +214,18 @@ def test_idle_motion_alone_is_a_clip_of_whole_periods(scene, tmp_path, periods, 
     assert_closes(glb, "Scene")
 
 
+@pytest.mark.parametrize("held_by", ["IK", "locks"])
+def test_a_spring_that_cannot_swing_does_not_lengthen_the_idle_clip(scene, tmp_path, held_by):
+    bone = build.tail(count=1, moving=False).pose.bones["b0"]
+    if held_by == "IK":
+        bone.constraints.new("IK").target = build.link("Goal", location=(0, 1, 0))
+    else:
+        bone.rotation_mode, bone.lock_rotation = "XYZ", (True, True, True)
+    idle(build.cube("Buoy"), "float", periodSeconds=2)
+    scene.frame_end = 120
+    assert exported_seconds(tmp_path)[1] == {"Scene": pytest.approx(2, abs=1e-5)}
+
+
 def test_a_lantern_on_a_boat_exports_as_previewed_over_whole_periods(scene, tmp_path):
     boat = link("Boat")
     lantern = build.cube("Lantern", parent=boat, location=(0, 1, 2))
