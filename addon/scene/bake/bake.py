@@ -7,7 +7,7 @@ import bpy
 from bpy.types import Scene
 
 from ...progress import Work, part
-from ..blender import actions, restore, rna
+from ..blender import actions, restore, rna, scenes
 from ..clips import playback
 from ..clips.clip_jobs import Options, plan
 from ..pipeline.motion_settings import MotionSettings
@@ -24,11 +24,13 @@ def bake(scene: Scene, options: Options, chosen: Filter = everything) -> Work[li
     After a bake of the timeline, the new actions are assigned. After a bake of clips, the actions
     that were assigned before are assigned again.
     """
-    results = []
+    results, of_clips = [], options.all_actions or options.actions
     with CONTROLLER.suspended(), restore.posable(scene), ExitStack() as undo:
+        frame = undo.enter_context(restore.frame_kept(scene))
+        if of_clips:  # As in an export, a setting that a clip does not key has its first value.
+            scenes.set_frame(scene, scene.frame_start)
         settings = MotionSettings(scene)
         jobs = plan(settings, options)
-        frame = undo.enter_context(restore.frame_kept(scene))
         for index, job in enumerate(jobs):
             with playback.playing(scene, job.clip):
                 work = bake_job(settings, job, chosen, options.tolerance)
@@ -38,8 +40,9 @@ def bake(scene: Scene, options: Options, chosen: Filter = everything) -> Work[li
 
         # What follows cannot be taken back.
         all_new = [new for result in results for new in result.new]
-        if jobs[0].clip:
+        if of_clips:
             frame.close()
+        if jobs[0].clip:
             for new in all_new:
                 _record_present_pose(new)
         fresh = {new.baked.action for new in all_new}

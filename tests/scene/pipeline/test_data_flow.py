@@ -10,6 +10,7 @@ from maps import contents
 
 from swaykit.addon.progress import finish
 from swaykit.addon.properties.from_settings import SettingGroup
+from swaykit.addon.scene.blender import actions
 from swaykit.addon.scene.clips import playback
 from swaykit.addon.scene.clips.clip_jobs import Options, plan
 from swaykit.addon.scene.clips.sampled_clip import Subjects, sample_clip
@@ -93,6 +94,19 @@ def test_exported_clips_do_not_depend_on_the_current_frame(scene, rig, tmp_path,
         scene.frame_set(frame)
         bpy.ops.swaykit.export(directory=str(tmp_path / str(frame)), all_actions=True)
     assert contents(tmp_path / "1") == contents(tmp_path / "30")
+
+
+def test_baked_clips_do_not_depend_on_the_current_frame(scene, rig):
+    bone, baked = rig.pose.bones["b1"], []
+    for frame, stiffness in ((1, 140), (30, 10)):
+        bone.swaykit_stiffness = stiffness
+        bone.keyframe_insert("swaykit_stiffness", frame=frame)
+    for frame in (1, 30):
+        scene.frame_set(frame)
+        bpy.ops.swaykit.bake(all_actions=True)
+        assert scene.frame_current == frame
+        baked.append(build.keys(*actions.slots_of(bpy.data.actions["Nod.baked"])))
+    assert baked[0] == baked[1]
 
 
 def test_a_clip_has_the_artists_value_of_a_setting_whose_tween_is_baked(scene, rig, tmp_path):
