@@ -7,9 +7,8 @@ from ..addon.errors import SwaykitError
 from ..addon.progress import Work
 from ..addon.scene.bake.bake import bake
 from ..addon.scene.bake.clear import clear_bake, has_bake
-from ..addon.scene.blender.data_paths import all_blocks_of
 from ..addon.scene.clips.clip_jobs import Options
-from ..addon.scene.stored.targets import Filter, everything
+from ..addon.scene.stored.targets import Filter, everything, owners_for
 from .base import TOLERANCE, LongOperator, Operator, counted
 from .selection import editable_bones, editable_objects
 
@@ -23,7 +22,7 @@ def _selection_filter(context: Context) -> Filter:
     if context.mode == "POSE":
         bones = {(bone.id_data, bone.name) for bone in editable_bones(context)}
         return lambda target: (target.owner, target.bone) in bones
-    owners = set(all_blocks_of(editable_objects(context)))
+    owners = set(owners_for(editable_objects(context)))
     return lambda target: target.owner in owners
 
 

@@ -99,7 +99,7 @@ def _hand_over_edited(owner: ID) -> None:
     artist edit Swaykit's driver, which from then on counts as the artist's.
     """
     for curve in actions.drivers_of(owner):
-        if variable := curve.driver.variables.get(OUR_VARIABLE):
+        if variable := actions.our_variable(curve):
             curve.driver.variables.remove(variable)
             if curve.driver.expression and curve.driver.type == "SUM":
                 with temp_data.editing_drivers():

@@ -8,7 +8,7 @@ from typing import Any
 
 import bpy
 import numpy as np
-from bpy.types import ID, Action, AnimData, FCurve, FModifier, NlaStrip
+from bpy.types import ID, Action, AnimData, DriverVariable, FCurve, FModifier, NlaStrip
 from numpy.typing import NDArray
 
 from ...motion.arrays import Floats
@@ -258,9 +258,21 @@ def actions_of(owner: ID, *, playing: bool = False) -> list[SlottedAction]:
     return list(filter(None, (action_in(owner.animation_data), *strips)))
 
 
+def our_variable(curve: FCurve) -> DriverVariable | None:
+    """Return the variable that Swaykit has given a driver, if it has one.
+
+    The artist may use the same name, but only Swaykit's has a number and a flag as its data path.
+    """
+    variable = curve.driver.variables.get(OUR_VARIABLE)
+    is_ours = variable and re.fullmatch(r"\S+ [01]", variable.targets[0].data_path)
+    return variable if is_ours else None
+
+
 def is_our_driver(curve: FCurve) -> bool:
-    has_our_variable = curve.driver.variables.keys() == [OUR_VARIABLE]
-    return has_our_variable and curve.driver.type == "SUM" and not curve.driver.expression
+    """Tell whether Swaykit has added a driver, and the artist has not edited it since."""
+    driver = curve.driver
+    is_plain = len(driver.variables) == 1 and driver.type == "SUM" and not driver.expression
+    return is_plain and our_variable(curve) is not None
 
 
 def drivers_of(owner: ID) -> list[FCurve]:

@@ -78,20 +78,20 @@ def blocks_of(objects: Iterable[Object]) -> list[ID]:
     return list(dict.fromkeys(block for obj in objects for _, block in _paths_to_blocks(obj)))
 
 
-def all_blocks_of(objects: Iterable[Object]) -> list[ID]:
-    """Return `blocks_of` these objects, and all else that they use and that can be animated.
+def blocks_reached_by(objects: Iterable[Object]) -> set[ID]:
+    """Return every data-block that these objects use, directly or through others.
 
-    A tween can reach a modifier's texture or node group too. Finding those searches the whole file.
+    That includes textures, node groups and the targets of constraints and drivers, but no scene.
+    Finding them searches the whole file.
     """
     used_by = defaultdict(list)
     for block, users in bpy.data.user_map().items():
-        if hasattr(block, "animation_data") and not isinstance(block, Object | Scene):
-            for user in users:
-                used_by[user].append(block)
-    blocks = blocks_of(objects)
+        for user in () if isinstance(block, Scene) else users:
+            used_by[user].append(block)
+    blocks: list[ID] = list(objects)
     for block in blocks:
         blocks += used_by.pop(block, ())
-    return list(dict.fromkeys(blocks))
+    return {*blocks, *filter(None, (getattr(block, "node_tree", None) for block in blocks))}
 
 
 def path_from(obj: Object, owner: ID, path: str) -> str | None:

@@ -4,7 +4,7 @@ from typing import Any, TypeVar, cast
 
 import bpy
 import numpy as np
-from bpy.types import ID, Armature, Mesh, Object, bpy_prop_collection
+from bpy.types import ID, Armature, Mesh, Object, bpy_prop_collection, bpy_struct
 
 from ...motion import rotations
 from ...motion.arrays import Floats, Floats32, Ints, norm, unit
@@ -69,10 +69,15 @@ def numbers_at(owner: ID, path: str) -> list[float]:
 
 
 def get_value(owner: ID, path: str) -> Any:
-    """Return a property as plain Python data, or None if the data path leads nowhere."""
+    """Return a property as plain Python data, or None if the data path leads to no such data.
+
+    An F-curve can outlive its property, and its path may then lead to nothing or to a pointer.
+    """
     try:
         value = owner.path_resolve(path)
     except ValueError:
+        return None
+    if value is None or isinstance(value, bpy_struct):
         return None
     return value if isinstance(value, bool | int | float | str) else list(value)
 

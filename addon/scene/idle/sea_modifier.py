@@ -26,29 +26,29 @@ _BAKED = "swaykit_baked_waves"
 _EDGES_PER_WAVE, _MAX_FACES = 8, 20_000
 
 
-def _wave_modifiers(obj: Object) -> list[NodesModifier]:
-    """Return an object's Geometry Nodes modifiers that are named as Swaykit names its own."""
-    named = [modifier for modifier in obj.modifiers if modifier.name.startswith(_NAME)]
-    return [modifier for modifier in named if isinstance(modifier, NodesModifier)]
+def _node_modifiers(obj: Object) -> list[NodesModifier]:
+    return [modifier for modifier in obj.modifiers if isinstance(modifier, NodesModifier)]
 
 
 def _is_preview(modifier: NodesModifier) -> bool:
-    """Tell whether a wave modifier is the preview's, even if it has lost its node group.
+    """Tell whether a modifier is the preview's, by the mark on its node group.
 
-    Unlike a modifier that the artist has just added, the preview's is hidden in Edit Mode.
+    One that has lost its group is known by its name. Unlike a modifier that the artist has just
+    added and named so, it is also hidden in Edit Mode.
     """
-    group = modifier.node_group
-    return temp_data.is_temporary(group) if group else not modifier.show_in_editmode
+    if group := modifier.node_group:
+        return temp_data.is_temporary(group)
+    return modifier.name.startswith(_NAME) and not modifier.show_in_editmode
 
 
 def baked_modifiers(obj: Object) -> list[NodesModifier]:
     """Return the wave modifiers that a bake has left on an object."""
-    return [item for item in _wave_modifiers(obj) if item.node_group and _BAKED in item.node_group]
+    return [item for item in _node_modifiers(obj) if item.node_group and _BAKED in item.node_group]
 
 
 def remove(obj: Object, *, baked: bool = False) -> None:
     """Remove the preview's wave modifier from an object, or with `baked` the baked one."""
-    for modifier in baked_modifiers(obj) if baked else filter(_is_preview, _wave_modifiers(obj)):
+    for modifier in baked_modifiers(obj) if baked else filter(_is_preview, _node_modifiers(obj)):
         group = modifier.node_group
         obj.modifiers.remove(modifier)
         if group and not group.users:

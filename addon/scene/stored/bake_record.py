@@ -6,13 +6,14 @@ from functools import cache
 from math import dist
 from typing import Any
 
-from bpy.types import ID, Action, Bone, Object, Scene
+import bpy
+from bpy.types import ID, Action, Bone, Collection, Object, Scene
 
 from ...errors import Problem, SwaykitError
 from ...properties.from_settings import unset
 from ..blender import actions, data_paths, rna
 from ..blender.actions import SlottedAction
-from .targets import Filter, Target
+from .targets import Filter, Target, owners_for
 
 VERSION = 1
 
@@ -160,9 +161,20 @@ def active_record(owner: ID) -> Record:
 
 
 def baked_owners(scene: Scene) -> list[ID]:
-    """Return the data-blocks of a scene whose active action is a bake, except linked ones."""
-    owners = data_paths.all_blocks_of(scene.objects)
-    return [owner for owner in owners if active_bake(owner) and not owner.library]
+    """Return the data-blocks of a scene whose active action is a bake, except linked ones.
+
+    The tween that led to a texture or the like may have been deleted since the bake. So a baked
+    data-block that belongs to no scene or collection counts too, if this scene's objects use it.
+    """
+    baked = {owner: None for owner in data_paths.animated_blocks() if active_bake(owner)}
+    owners = [owner for owner in owners_for(scene.objects) if owner in baked]
+    if strays := baked.keys() - owners:
+        holders: list[Scene | Collection] = [*bpy.data.scenes, *bpy.data.collections]
+        strays -= set(owners_for({obj for holder in holders for obj in holder.objects}))
+    if strays:
+        strays &= data_paths.blocks_reached_by(scene.objects)
+    owners += [owner for owner in baked if owner in strays]
+    return [owner for owner in owners if not owner.library]
 
 
 def source_of(owner: ID, stored_on: ID) -> SlottedAction | None:

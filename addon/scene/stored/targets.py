@@ -1,10 +1,15 @@
 """This module names the things that Swaykit moves, so that a bake or a clip can take only some."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from enum import Enum
 from typing import NamedTuple
 
-from bpy.types import ID
+from bpy.types import ID, Object
+
+from ...errors import SwaykitError
+from ...properties.callbacks import items_of
+from ..blender import data_paths
 
 
 class Kind(Enum):
@@ -47,6 +52,22 @@ class Target(NamedTuple):
 
 
 _KINDS_BY_KEY = {kind.value: kind for kind in (Kind.OBJECT, Kind.ANIMATORS)}
+
+
+def owners_for(objects: Iterable[Object]) -> list[ID]:
+    """Return the data-blocks that the settings of these objects can move, each once.
+
+    Those are the objects with their data, shape keys and materials, and whatever else the data path
+    of an animator or a tween leads to, such as a modifier's texture.
+    """
+    objects = list(objects)
+    owners = data_paths.blocks_of(objects)
+    for obj in objects:
+        for item in (*items_of(obj, "swaykit_animators"), *items_of(obj, "swaykit_tweens")):
+            with suppress(SwaykitError):
+                owners += [data_paths.resolve(obj, item.property).owner] if item.property else []
+    return list(dict.fromkeys(owners))
+
 
 Filter = Callable[[Target], bool]
 """A `Filter` tells whether to include the motion of a target."""

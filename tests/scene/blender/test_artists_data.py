@@ -27,6 +27,20 @@ def _with_node_group():
     return obj
 
 
+def _with_material_from_nodes():
+    obj, material = _with_node_group(), bpy.data.materials.new("Data")
+    material.use_nodes = True
+    node = obj.modifiers["Nodes"].node_group.nodes.new("GeometryNodeSetMaterial")
+    node.name, node.inputs[2].default_value = "Set", material
+    return obj
+
+
+def _with_target_outside_the_scene():
+    obj, target = build.cube("Thing"), bpy.data.objects.new("Data", None)
+    obj.constraints.new("COPY_LOCATION").target, target.use_fake_user = target, True
+    return obj
+
+
 def _with_particles():
     obj = build.cube("Thing")
     obj.modifiers.new("Dust", "PARTICLE_SYSTEM")
@@ -45,6 +59,12 @@ KINDS = {
         _with_node_group,
         'modifiers["Nodes"].node_group.nodes["Math"].inputs[0].default_value',
     ),
+    "material from nodes": (
+        _with_material_from_nodes,
+        'modifiers["Nodes"].node_group.nodes["Set"].inputs[2].default_value'
+        '.node_tree.nodes["Principled BSDF"].inputs["IOR"].default_value',
+    ),
+    "other object": (_with_target_outside_the_scene, "constraints[0].target.location[0]"),
     "particles": (_with_particles, "particle_systems[0].settings.normal_factor"),
 }
 
@@ -105,6 +125,35 @@ def test_clearing_a_bake_leaves_that_of_another_scene(scene):
     with bpy.context.temp_override(scene=bpy.data.scenes.new("Other")):
         bpy.ops.swaykit.clear_bake()
     assert bpy.data.actions.keys() == ["Data.baked"]
+
+
+def test_a_bake_is_cleared_after_its_tween_is_deleted(scene, thing):
+    obj, path, _ = thing
+    build.load({obj.name: {"tweens": [{"property": path, "to": 4}]}})
+    bpy.ops.swaykit.bake()
+    obj.swaykit_tweens.clear()
+    scene.frame_set(40)
+    bpy.ops.swaykit.clear_bake()
+    scene.frame_set(41)
+    assert (obj.path_resolve(path), bpy.data.actions.keys()) == (2.5, [])
+
+
+def test_data_that_a_driver_only_reads_is_not_baked_or_cleared_with_it(scene):
+    lamp, cube = build.link("Lamp", bpy.data.lights.new("Light", "POINT")), build.cube("Cube")
+    build.load({"Lamp": {"tweens": [{"property": "data.energy", "to": 50}]}})
+    build.idle(cube, "float")
+    target = cube.driver_add("color", 0).driver.variables.new().targets[0]
+    target.id_type, target.id, target.data_path = "LIGHT", lamp.data, "energy"
+    lamp.select_set(False)
+    bpy.ops.swaykit.bake(only_selected=True)
+    assert bpy.data.actions.keys() == ["Cube.baked"]
+
+    bpy.ops.swaykit.bake()
+    other = bpy.data.scenes.new("Other")
+    other.collection.objects.link(cube)
+    with bpy.context.temp_override(scene=other):
+        bpy.ops.swaykit.clear_bake()
+    assert bpy.data.actions.keys() == ["Light.baked"]
 
 
 @pytest.mark.parametrize("work", ["export", "bake clips"])
@@ -183,3 +232,47 @@ def test_the_artists_empty_node_modifier_stays_whatever_its_name(scene, tmp_path
     scene.frame_set(2)
     assert len(water.modifiers) == 2
     assert saved_objects(tmp_path)["Plane"].modifiers.keys() == [name]
+
+
+@pytest.mark.parametrize("is_baked", [False, True])
+def test_a_wave_modifier_that_is_renamed_acts_once_and_is_removed(scene, tmp_path, is_baked):
+    bpy.ops.mesh.primitive_plane_add()
+    water = bpy.context.object
+    build.load({water.name: {"sea": {"waves": [{}]}}})
+    scene.frame_set(2)
+    if is_baked:
+        bpy.ops.swaykit.bake()
+    water.modifiers[0].name = "Mine now"
+    water.update_tag()
+    scene.frame_set(3)
+    assert len(water.modifiers) == 1
+    bpy.ops.swaykit.clear_bake()
+    assert not saved_objects(tmp_path)["Plane"].modifiers
+
+
+@pytest.mark.parametrize(("kind", "expression"), [("SUM", ""), ("SCRIPTED", "2 * swaykit_preview")])
+def test_the_artists_driver_stays_whatever_its_variables_name(scene, tmp_path, kind, expression):
+    rig = build.tail(count=1)
+    with CONTROLLER.suspended():
+        driver = build.cube("Thing").driver_add("location", 0).driver
+        driver.type, driver.expression = kind, expression
+        variable = driver.variables.new()
+        variable.name = "swaykit_preview"
+        variable.targets[0].id, variable.targets[0].data_path = rig, "location.x"
+    scene.frame_set(3)
+    (saved,) = saved_objects(tmp_path)["Thing"].animation_data.drivers
+    assert (saved.driver.type, saved.driver.variables.keys()) == (kind, ["swaykit_preview"])
+
+
+def test_a_curve_that_leads_to_no_number_stops_no_export_or_bake(scene, tmp_path):
+    scene.frame_end = 3
+    build.tail(count=1)
+    switch = bpy.data.node_groups.new("Unused", "GeometryNodeTree").nodes.new("GeometryNodeSwitch")
+    switch.input_type = "FLOAT"
+    switch.inputs[1].keyframe_insert("default_value", frame=1)
+    switch.input_type = "MATERIAL"
+    for material in (None, bpy.data.materials.new("Paint")):
+        switch.inputs[1].default_value = material
+        assert bpy.ops.swaykit.export(directory=str(tmp_path)) == {"FINISHED"}
+        assert bpy.ops.swaykit.bake() == {"FINISHED"}
+        assert switch.inputs[1].default_value == material
