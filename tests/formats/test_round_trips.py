@@ -45,31 +45,33 @@ def save(data, path, way):
 def value_of(setting):
     """Numbers have few enough digits for Blender to keep them."""
     number = st.floats(*np.clip(setting.limits, -1e6, 1e6).tolist()).map(
-        lambda one: float(f"{one:.5g}") * (abs(one) > 1e-6)
+        lambda number: float(f"{number:.5g}") * (abs(number) > 1e-6)
     )
     if setting.kind in ("vector", "direction"):
         numbers = st.tuples(*[number] * len(setting.default))
         return numbers.filter(any) if setting.kind == "direction" else numbers
     if setting.kind == "choice":
         return st.sampled_from(setting.choices)
-    colors = st.binary(min_size=3, max_size=3).map(lambda one: f"#{one.hex()}")
+    colors = st.binary(min_size=3, max_size=3).map(lambda rgb: f"#{rgb.hex()}")
     return {"number": number, "switch": st.booleans(), "color": colors}[setting.kind]
 
 
 def some(declared, **fixed):
     kind = next(iter(fixed.values()), None)
     optional = {
-        key: value_of(one)
-        for key, one in declared.items()
-        if key not in (*RIG_SPECIFIC, *fixed) and kind in (one.only_for or [kind])
+        key: value_of(setting)
+        for key, setting in declared.items()
+        if key not in (*RIG_SPECIFIC, *fixed) and kind in (setting.only_for or [kind])
     }
     return st.fixed_dictionaries(
-        {key: st.just(one) for key, one in fixed.items()}, optional=optional
+        {key: st.just(value) for key, value in fixed.items()}, optional=optional
     )
 
 
 idles = some(IDLE, kind="float") | some(IDLE, kind="sway")
-colliders = st.one_of(some(COLLIDER, shape=one) for one in ("sphere", "capsule", "box", "plane"))
+colliders = st.one_of(
+    some(COLLIDER, shape=shape) for shape in ("sphere", "capsule", "box", "plane")
+)
 entries = st.fixed_dictionaries(
     {"spring": some(SPRING)},
     optional={
@@ -117,7 +119,7 @@ def test_a_prop_is_imported_where_its_map_says(scene, tmp_path, name, place, sha
     (obj,), (x, z) = scene.objects, place.get("position", (0, 0))
     assert obj.swaykit_prop_id == name
     assert obj.location[:] == pytest.approx((x, -z, place.get("elevation", 0)))
-    plain = {key: one for key, one in idle.items() if key not in ("pivot", "axis")}
+    plain = {key: value for key, value in idle.items() if key not in ("pivot", "axis")}
     assert stored.idle_settings(obj).items() >= plain.items()
 
 

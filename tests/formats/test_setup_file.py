@@ -85,10 +85,10 @@ def some(keys, always=None):
 @settings(max_examples=400)
 @given(
     some([*SCENE, "resetFrames"]).map(lambda scene: {"scene": scene})
-    | some(SPRING).map(lambda one: {"objects": {"a": {"springs": {"b": one}}}})
-    | some(IDLE, {"kind": "sway"}).map(lambda one: {"objects": {"a": {"idleMotion": one}}})
+    | some(SPRING).map(lambda spring: {"objects": {"a": {"springs": {"b": spring}}}})
+    | some(IDLE, {"kind": "sway"}).map(lambda idle: {"objects": {"a": {"idleMotion": idle}}})
     | some([*COLLIDER, *PLACEMENT, "parent"], {"shape": "capsule"}).map(
-        lambda one: {"objects": {"a": {"collider": one}}}
+        lambda collider: {"objects": {"a": {"collider": collider}}}
     )
     | some(["objects", "scene", "version"])
 )

@@ -213,6 +213,6 @@ def test_the_manual_gives_every_limit():
     table = (ROOT / "docs/limits.md").read_text("utf-8").partition("## Sizes")[2]
     given = re.findall(r"^\|.*\| ([\d,]+) \|$", table, re.MULTILINE)
     declared = [
-        one.most for one in vars(size_limits).values() if isinstance(one, size_limits.Limit)
+        limit.most for limit in vars(size_limits).values() if isinstance(limit, size_limits.Limit)
     ]
-    assert [int(one.replace(",", "")) for one in given] == declared
+    assert [int(figure.replace(",", "")) for figure in given] == declared

@@ -194,7 +194,9 @@ class Artist:
 
     def link_bones(self):
         bone = self.some_bone()
-        others = [one for one in bone.id_data.pose.bones if one != bone and one.swaykit_spring]
+        others = [
+            other for other in bone.id_data.pose.bones if other != bone and other.swaykit_spring
+        ]
         bone.swaykit_links.add().bone = self.rng.choice(others).name
 
     def pose(self):
@@ -211,8 +213,8 @@ class Artist:
 
     def switch_action(self):
         obj = self.some_object()
-        take = build.new_action(obj, "Another")
-        self.ledger.of(obj).action = self.ledger.add_action(take.action)
+        slotted = build.new_action(obj, "Another")
+        self.ledger.of(obj).action = self.ledger.add_action(slotted.action)
 
     def constrain(self):
         bone = self.some_bone()
@@ -237,9 +239,9 @@ class Artist:
         obj = self.some_object()
         if obj.pose and not obj.swaykit_animators:
             turns = {1: turn_about_z(0), 6: turn_about_z(self.number())}
-            take = bone_action(obj, "Clip", {("root", "rotation_quaternion"): turns})
-            self.ledger.add_action(take.action)
-            obj.swaykit_animators.add().action = take.action
+            slotted = bone_action(obj, "Clip", {("root", "rotation_quaternion"): turns})
+            self.ledger.add_action(slotted.action)
+            obj.swaykit_animators.add().action = slotted.action
         elif not obj.swaykit_tweens and not self.ledger.of(obj).drivers:
             # Blender itself now and then loses a driver's value beside the driver of a tween.
             tween = obj.swaykit_tweens.add()
@@ -270,7 +272,7 @@ class Artist:
         for _ in range(100):
             bpy.context.view_layer.update()
             problems = CONTROLLER.problems(bpy.context.scene)
-            index = next((n for n, one in enumerate(problems) if one.is_error), None)
+            index = next((n for n, problem in enumerate(problems) if problem.is_error), None)
             if index is None:
                 return
             if problems[index].fix:

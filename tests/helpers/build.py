@@ -73,7 +73,9 @@ def skin(rig):
     """A mesh with a triangle on each bone."""
     mesh = bpy.data.meshes.new("Skin")
     bones = rig.data.bones
-    ends = [(one.head_local, one.tail_local, one.tail_local + Vector((0.1, 0, 0))) for one in bones]
+    ends = [
+        (bone.head_local, bone.tail_local, bone.tail_local + Vector((0.1, 0, 0))) for bone in bones
+    ]
     faces = np.arange(3 * len(bones)).reshape(-1, 3).tolist()
     mesh.from_pydata([point for three in ends for point in three], [], faces)
     obj = link("Skin", mesh, parent=rig)
@@ -189,13 +191,13 @@ def curves(obj):
     return sorted(found, key=lambda curve: (curve.data_path, curve.array_index))
 
 
-def keys(take):
+def keys(slotted):
     return {
         (curve.data_path, curve.array_index): [
             (*key.co, *key.handle_left, *key.handle_right, key.interpolation)
             for key in curve.keyframe_points
         ]
-        for curve in take.curves
+        for curve in slotted.curves
     }
 
 
@@ -212,9 +214,9 @@ def new_action(obj, name):
     """Sets the present action aside, and starts another."""
     if obj.animation_data and obj.animation_data.action:
         obj.animation_data.action.use_fake_user = True
-    take = actions.new_action(obj, name)
-    actions.assign(obj, take)
-    return take
+    slotted = actions.new_action(obj, name)
+    actions.assign(obj, slotted)
+    return slotted
 
 
 def reopen(path):

@@ -56,17 +56,20 @@ class Chain:
             settings = presets.fabric(fabric) | settings
         values = {
             key: np.broadcast_to(
-                np.array(settings.pop(key, one.default), float), (bones, *np.shape(one.default))
+                np.array(settings.pop(key, setting.default), float),
+                (bones, *np.shape(setting.default)),
             ).copy()
-            for key, one in SPRING.items()
-            if one.kind in ("number", "switch", "vector")
+            for key, setting in SPRING.items()
+            if setting.kind in ("number", "switch", "vector")
         }
         assert not settings
         solids = [
             Collider(
-                one["shape"], np.array(one.get("springs", range(bones))), one.get("carrier", -1)
+                collider["shape"],
+                np.array(collider.get("springs", range(bones))),
+                collider.get("carrier", -1),
             )
-            for one in colliders
+            for collider in colliders
         ]
         links = np.array(links, int).reshape(-1, 2)
         self.springs = Springs(parents, np.zeros(bones, int), values, {}, links, tuple(solids))
@@ -87,11 +90,13 @@ class Chain:
         if self.colliders:
             level = np.tile(np.eye(3), (count, 1, 1))
             colliders = ColliderTrack(
-                places=np.stack([one["path"](times) for one in self.colliders], axis=1),
+                places=np.stack([collider["path"](times) for collider in self.colliders], axis=1),
                 axes=np.stack(
-                    [one.get("axes", lambda t: level)(times) for one in self.colliders], 1
+                    [collider.get("axes", lambda t: level)(times) for collider in self.colliders], 1
                 ),
-                sizes=np.tile([one["size"] for one in self.colliders], (count, 1, 1)).astype(float),
+                sizes=np.tile(
+                    [collider["size"] for collider in self.colliders], (count, 1, 1)
+                ).astype(float),
                 jumps=np.zeros((count, len(self.colliders)), bool),
             )
         return Track(
@@ -139,7 +144,7 @@ def cloth(roots, rows, step, ring=False, direction=DOWN, **more):
         [step] * numbers.size,
         parents=np.where(numbers % rows, numbers - 1, -1).ravel(),
         roots=roots,
-        links=[pair for one, other in neighbors for pair in zip(one, other, strict=True)],
+        links=[pair for chain, other in neighbors for pair in zip(chain, other, strict=True)],
         **more,
     )
 

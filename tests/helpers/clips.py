@@ -25,12 +25,12 @@ def ramp(end, start=None, first=1):
 
 def action(owner, name, paths):
     """An action that nothing plays, with linear keys: {data path: {frame: value}}."""
-    take = actions.new_action(owner, name)
+    slotted = actions.new_action(owner, name)
     for path, keys in paths.items():
         values = np.array(list(keys.values()), float).reshape(len(keys), -1)
         for index, column in enumerate(values.T):
-            take.write(path, index, np.array(list(keys), float), column)
-    return take
+            slotted.write(path, index, np.array(list(keys), float), column)
+    return slotted
 
 
 def bone_action(rig, name, channels):

@@ -34,8 +34,10 @@ def mutated(data, rng, within=lambda data: data):
         if not (places := _places(within(data))):
             break
         (holder, key), (other, other_key) = rng.choice(places), rng.choice(places)
-        alike = [one[at] for one, at in places if type(one[at]) is type(holder[key])]
-        texts = [one for one in [*ODD, *(at for _, at in places)] if isinstance(one, str)]
+        alike = [
+            container[at] for container, at in places if type(container[at]) is type(holder[key])
+        ]
+        texts = [value for value in [*ODD, *(at for _, at in places)] if isinstance(value, str)]
         way = rng.randrange(8)
         if way < 2:
             holder[key] = deepcopy(rng.choice(ODD))
@@ -81,14 +83,14 @@ def glb_bytes(gltf, binary=b""):
 def _own_values(owner):
     """Its numbers, texts and data-blocks, but for Swaykit's settings."""
     values = {}
-    for one in owner.bl_rna.properties:
+    for prop in owner.bl_rna.properties:
         skipped = (
-            one.type == "COLLECTION" or one.is_readonly or getattr(one, "is_deprecated", False)
+            prop.type == "COLLECTION" or prop.is_readonly or getattr(prop, "is_deprecated", False)
         )
-        if not skipped and "swaykit" not in one.identifier:
-            value = getattr(owner, one.identifier)
-            is_array = getattr(one, "is_array", False) and one.array_dimensions[1] == 0
-            values[one.identifier] = repr(value[:] if is_array else value)
+        if not skipped and "swaykit" not in prop.identifier:
+            value = getattr(owner, prop.identifier)
+            is_array = getattr(prop, "is_array", False) and prop.array_dimensions[1] == 0
+            values[prop.identifier] = repr(value[:] if is_array else value)
     return values
 
 
@@ -96,16 +98,17 @@ def snapshot():
     """What the open file holds, as plain data."""
     scene, layer = bpy.context.scene, bpy.context.view_layer
     layer.update()
-    kinds = [one.identifier for one in bpy.data.bl_rna.properties if one.type == "COLLECTION"]
+    kinds = [prop.identifier for prop in bpy.data.bl_rna.properties if prop.type == "COLLECTION"]
     bones = [bone for obj in scene.objects if obj.pose for bone in obj.pose.bones]
     owners = [*scene.objects, *bones, *bpy.data.armatures, *bpy.data.images, scene, scene.render]
     return {
         "blocks": {
-            kind: [(one.name, one.users > 0) for one in getattr(bpy.data, kind)] for kind in kinds
+            kind: [(block.name, block.users > 0) for block in getattr(bpy.data, kind)]
+            for kind in kinds
         },
         "values": {repr(owner): _own_values(owner) for owner in owners},
         "stacks": [
-            [_own_values(one) for one in (*owner.constraints, *getattr(owner, "modifiers", ()))]
+            [_own_values(item) for item in (*owner.constraints, *getattr(owner, "modifiers", ()))]
             for owner in (*scene.objects, *bones)
         ],
         "playing": [repr(actions.action_in(obj.animation_data)) for obj in scene.objects],
@@ -116,7 +119,7 @@ def snapshot():
 
 def _differences(a, b):
     if isinstance(a, dict) and isinstance(b, dict) and a.keys() == b.keys():
-        return [(key, *one) for key in a for one in _differences(a[key], b[key])]
+        return [(key, *change) for key in a for change in _differences(a[key], b[key])]
     return [] if a == b else [(a, b)]
 
 

@@ -94,7 +94,7 @@ class Glb:
     def mesh_vertices(self, clip, number, time):
         node = self.nodes[number]
         for part in self.json["meshes"][node["mesh"]]["primitives"]:
-            read = {name: self.floats(one) for name, one in part["attributes"].items()}
+            read = {name: self.floats(accessor) for name, accessor in part["attributes"].items()}
             points = read["POSITION"]
             if (number, "weights") in self.clips.get(clip, {}):
                 targets = [self.floats(target["POSITION"]) for target in part["targets"]]
@@ -104,11 +104,15 @@ class Glb:
             if "skin" in node:
                 skin = self.json["skins"][node["skin"]]
                 binds = self.floats(skin["inverseBindMatrices"]).reshape(-1, 4, 4).swapaxes(1, 2)
-                joints = np.array([self.world(clip, one, time) for one in skin["joints"]]) @ binds
+                joints = (
+                    np.array([self.world(clip, joint, time) for joint in skin["joints"]]) @ binds
+                )
                 weighted = joints[read["JOINTS_0"].astype(int)] * read["WEIGHTS_0"][:, None, None]
                 matrices = weighted.reshape(-1, 4, 4, 4).sum(axis=1)
             yield from (matrices @ points[..., None])[:, :3, 0]
 
     def vertices(self, clip=None, time=0):
         meshes = [number for number, node in enumerate(self.nodes) if "mesh" in node]
-        return np.array([one for node in meshes for one in self.mesh_vertices(clip, node, time)])
+        return np.array(
+            [vertex for node in meshes for vertex in self.mesh_vertices(clip, node, time)]
+        )

@@ -54,7 +54,9 @@ def until(condition):
 
 
 def is_running(name):
-    return any(one.bl_idname == f"SWAYKIT_OT_{name}" for one in view()["window"].modal_operators)
+    return any(
+        running.bl_idname == f"SWAYKIT_OT_{name}" for running in view()["window"].modal_operators
+    )
 
 
 def drawn(name):
@@ -86,7 +88,7 @@ def activate(name):
 
 
 def sidebar_region():
-    return next(one for one in view()["area"].regions if one.type == "UI")
+    return next(region for region in view()["area"].regions if region.type == "UI")
 
 
 def meddle_in_a_bake():

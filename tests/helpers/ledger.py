@@ -38,7 +38,7 @@ def action_of(obj):
 
 
 def keys_in(action):
-    curves = [curve for take in slots_of(action) for curve in take.curves]
+    curves = [curve for slotted in slots_of(action) for curve in slotted.curves]
     return {(channel_of(c), key.co.x): key.co.y for c in curves for key in c.keyframe_points}
 
 
@@ -64,11 +64,14 @@ class Made:
             },
             action=action_of(obj) and action_of(obj)["number"],
             constraints={
-                tag(owner): [(one.name, one.influence, one.enabled) for one in owner.constraints]
+                tag(owner): [
+                    (constraint.name, constraint.influence, constraint.enabled)
+                    for constraint in owner.constraints
+                ]
                 for owner in owners(obj)
                 if owner.constraints
             },
-            drivers={channel_of(one): (one.driver.expression, one.mute) for one in drivers},
+            drivers={channel_of(curve): (curve.driver.expression, curve.mute) for curve in drivers},
         )
 
 
@@ -106,9 +109,9 @@ class Ledger:
     def posed(self, owner, name, index):
         """Like Blender, it forgets a value that a key is going to overwrite."""
         channel, obj = (tag(owner), name, index), owner.id_data
-        take = action_in(obj.animation_data)
+        slotted = action_in(obj.animation_data)
         if channel in self.of(obj).values and channel not in map(
-            channel_of, take.curves if take else ()
+            channel_of, slotted.curves if slotted else ()
         ):
             self.of(obj).values[channel] = getattr(owner, name)[index]
 
@@ -137,8 +140,10 @@ class Ledger:
             found.values = {channel: found.values[channel] for channel in made.values}
             lost = changes(made.values, found.values) or changes(vars(made), vars(found))
             assert not lost, (objects[number].name, lost)
-        sources = {one["number"]: one for one in bpy.data.actions if not is_bake(one)}
+        sources = {action["number"]: action for action in bpy.data.actions if not is_bake(action)}
         for number, action in sources.items():
             assert keys_in(action) == self.actions[number], action.name
-        bakes = {key for one in bpy.data.actions if is_bake(one) for key in keys_in(one).items()}
+        bakes = {
+            key for action in bpy.data.actions if is_bake(action) for key in keys_in(action).items()
+        }
         assert set(self.keys_on_bakes.items()) <= bakes

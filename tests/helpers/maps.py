@@ -99,10 +99,10 @@ def placed(path, matrix, clip=None, t=0):
 def shown_vertices(*objects):
     """The world positions of all that Blender draws for these objects."""
     found = []
-    for one in bpy.context.evaluated_depsgraph_get().object_instances:
-        owner = one.parent if one.is_instance else one.object
-        if owner.original in objects and one.object.type == "MESH":
-            found += [one.matrix_world @ vertex.co for vertex in one.object.data.vertices]
+    for instance in bpy.context.evaluated_depsgraph_get().object_instances:
+        owner = instance.parent if instance.is_instance else instance.object
+        if owner.original in objects and instance.object.type == "MESH":
+            found += [instance.matrix_world @ vertex.co for vertex in instance.object.data.vertices]
     return np.array(found)
 
 

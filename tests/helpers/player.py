@@ -19,7 +19,7 @@ def run(folder, script, **options):
 
 
 def over(folder, seconds, read, before="", **options):
-    times = [float(one) for one in seconds]
+    times = [float(second) for second in seconds]
     return run(folder, f"{before}; return {times}.map((t) => at(t, {read}))", **options)
 
 

@@ -31,9 +31,9 @@ def _fields(kind):
     # In 5.3, Blender's glTF exporter miscounts the users of a mesh with modifiers.
     skipped = SKIPPED | {"users"} if kind is bpy.types.Mesh else SKIPPED
     return [
-        (one.identifier, one.type, one.is_runtime, getattr(one, "is_array", False))
-        for one in kind.bl_rna.properties
-        if one.identifier not in skipped
+        (prop.identifier, prop.type, prop.is_runtime, getattr(prop, "is_array", False))
+        for prop in kind.bl_rna.properties
+        if prop.identifier not in skipped
     ]
 
 

@@ -45,7 +45,7 @@ def test_the_commands_run_through_blender(blender, tmp_path):
     assert blender("--command", "swaykit", "bake", *given, "-o", out / "b.blend").returncode == 0
     both = [shutil.copy(ROOT / "tests/samples/baked-v1.blend", out / f"{n}.blend") for n in "xy"]
     done = blender("--command", "swaykit", "export", *both, "-o", out, "--jobs", 2, "--json")
-    assert [one["errors"] for one in json.loads(done.stdout)["results"]] == [[], []]
+    assert [result["errors"] for result in json.loads(done.stdout)["results"]] == [[], []]
     assert Glb(out / "x.glb").clips.keys() == Glb(out / "y.glb").clips.keys() == {"Scene"}
     assert blender("--command", "swaykit", "check", tmp_path / "gone.blend").returncode == 1
     assert blender("--command", "swaykit", "check").returncode == 2

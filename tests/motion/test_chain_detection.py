@@ -8,7 +8,7 @@ from swaykit.addon.motion.chain_detection import Bone, find_parts, order_across_
 
 def chain(names, parent, start=(0, 0, 0), step=(0, 0.1, -0.02)):
     heads = np.array(start) + np.outer(range(len(names)), step)
-    return [Bone(*one, True) for one in zip(names, [parent, *names], heads, strict=False)]
+    return [Bone(*fields, True) for fields in zip(names, [parent, *names], heads, strict=False)]
 
 
 def kinds(bones):
@@ -52,8 +52,12 @@ def unnamed(prefix, count, *place):
 BODY = [
     *unnamed(0, 3, None, (0, 0, 1), (0, 0, 0.2)),
     *unnamed(1, 4, "Bone.02", (0, 0, 1.5), (0, 0, 0.08)),
-    *(one for s in (-1, 1) for one in unnamed(3 + s, 4, "Bone.02", (s / 5, 0, 1.4), (s / 5, 0, 0))),
-    *(one for s in (-1, 1) for one in unnamed(6 + s, 4, "Bone.00", (s / 9, 0, 1), (0, 0, -0.3))),
+    *(
+        bone
+        for s in (-1, 1)
+        for bone in unnamed(3 + s, 4, "Bone.02", (s / 5, 0, 1.4), (s / 5, 0, 0))
+    ),
+    *(bone for s in (-1, 1) for bone in unnamed(6 + s, 4, "Bone.00", (s / 9, 0, 1), (0, 0, -0.3))),
 ]
 
 
@@ -65,7 +69,9 @@ def test_an_unnamed_body_has_nothing_and_its_tail_is_found_by_shape():
 @pytest.mark.parametrize(("turn", "kind"), [(2 * np.pi, "skirt"), (2, "cape")])
 def test_unnamed_cloth_is_found_by_shape(turn, kind):
     places = [(np.cos(a), np.sin(a), 1) for a in np.arange(6) * turn / 6]
-    cloth = [one for n, at in enumerate(places) for one in unnamed(n, 3, "hips", at, (0, 0, -0.2))]
+    cloth = [
+        bone for n, at in enumerate(places) for bone in unnamed(n, 3, "hips", at, (0, 0, -0.2))
+    ]
     assert list(kinds(chain(["hips"], None) + cloth).values()) == [(kind, 6)]
 
 

@@ -29,7 +29,8 @@ def test_no_tip_of_a_chain_strays_past_the_tolerance(seed, bones, tolerance):
     tree = Hierarchy(np.arange(bones) - 1, np.full(bones, 0.2), local)
     keys = np.hstack(reduce_keys(TIMES, tree, curves, tolerance)).T
     played = [
-        np.interp(TIMES, TIMES[k], one[k]) for k, one in zip(keys, [moves, *angles.T], strict=True)
+        np.interp(TIMES, TIMES[k], channel[k])
+        for k, channel in zip(keys, [moves, *angles.T], strict=True)
     ]
     assert (
         np.abs(tips(played[0], np.transpose(played[1:])) - tips(moves, angles)).max() <= tolerance

@@ -11,12 +11,12 @@ def test_every_setting_and_button_has_a_tooltip_and_every_gray_button_a_reason(s
         assert operator.poll(bpy.context) or operator.poll_failure(bpy.context)
     holders = [bpy.types.PoseBone, bpy.types.Object, bpy.types.WindowManager]
     shown = [
-        one
+        prop
         for holder in holders
-        for one in holder.bl_rna.properties
-        if one.identifier.startswith("swaykit_")
+        for prop in holder.bl_rna.properties
+        if prop.identifier.startswith("swaykit_")
     ]
-    for one in shown:
-        if one.type == "FLOAT":
-            assert one.description
-            assert one.soft_max - one.soft_min < 1e4, one.identifier
+    for item in shown:
+        if item.type == "FLOAT":
+            assert item.description
+            assert item.soft_max - item.soft_min < 1e4, item.identifier

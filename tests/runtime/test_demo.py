@@ -31,7 +31,7 @@ def test_the_demo_plays_as_blender_shows_it(harbor):
     layout = json.loads((harbor / "harbor.map.json").read_bytes())
     assert layout["props"]["sailor"]["base"] == "boat"
     objects = {obj.swaykit_prop_id: obj for obj in scene.objects if obj.swaykit_prop}
-    moving = [key for key, one in layout["props"].items() if {"idleMotion", "base"} & set(one)]
+    moving = [key for key, prop in layout["props"].items() if {"idleMotion", "base"} & set(prop)]
     assert len(moving) >= 5
     for frame, found in zip(frames, played, strict=True):
         scene.frame_set(int(frame), subframe=frame % 1)

@@ -33,7 +33,7 @@ def random_prop(random, earlier):
         named = dict(zip(("height", "rollRadians", "pitchRadians"), peaks, strict=True))
         prop |= {"idleMotion": motion | named | {"kind": "float"}}
         prop |= {"sea": 0} if random.integers(2) else {}
-    floats = [k for k, one in earlier.items() if one.get("idleMotion", {}).get("kind") == "float"]
+    floats = [k for k, prop in earlier.items() if prop.get("idleMotion", {}).get("kind") == "float"]
     if floats and (link := random.choice(["", "", "base", "parent"])):
         prop[str(link)] = str(random.choice(floats))
     return prop

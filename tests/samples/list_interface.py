@@ -66,7 +66,7 @@ def _properties():
     for _, prop in waiting:
         group = getattr(prop, "fixed_type", None)
         if group and group.identifier.startswith("Swaykit"):
-            waiting += [(group.identifier, one) for one in group.properties if one.is_runtime]
+            waiting += [(group.identifier, prop) for prop in group.properties if prop.is_runtime]
     return {f"property {owner}.{p.identifier}": _describe_property(p) for owner, p in waiting}
 
 
@@ -82,7 +82,7 @@ def _operators():
 
 def _flags():
     listing = {}
-    (commands,) = (one for one in cli._parser()._actions if one.dest == "command")
+    (commands,) = (action for action in cli._parser()._actions if action.dest == "command")
     for command, parser in commands.choices.items():
         for action in parser._actions:
             for flag in action.option_strings or [action.metavar]:

@@ -46,9 +46,9 @@ def ball(radius, location, name="Ball"):
 
 def move(obj, keys, path="location"):
     """At a steady speed from key to key."""
-    take = build.new_action(obj, "Move")
+    slotted = build.new_action(obj, "Move")
     for index, values in enumerate(np.array(list(keys.values()), float).T):
-        take.write(path, index, np.array(list(keys), float), values)
+        slotted.write(path, index, np.array(list(keys), float), values)
 
 
 def shake(poses):

@@ -76,7 +76,7 @@ def test_a_file_with_no_settings_exports_its_clips_as_they_are(scene, rigs, tmp_
 def test_real_rigs_bake_and_export_as_previewed(scene, rigs, tmp_path, name, words):
     scene = open_file.open_input(rigs / name)
     rig = max((obj for obj in scene.objects if obj.pose), key=lambda obj: len(obj.pose.bones))
-    bones = [one.name for one in rig.pose.bones if any(word in one.name for word in words)]
+    bones = [bone.name for bone in rig.pose.bones if any(word in bone.name for word in words)]
     build.springs(rig, bones, gravity=4)
     frames = range(scene.frame_start, min(scene.frame_end, scene.frame_start + 30) + 1)
     size = np.ptp(build.tips(rig), axis=0).max()
@@ -104,8 +104,8 @@ def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
     scene.frame_start, scene.frame_end = 0, 60
     bpy.ops.swaykit.load_setup(filepath=str(rigs / "fox.setup.json"))
     rig = next(obj for obj in scene.objects if obj.pose)
-    takes = {name: clip.actions[rig] for name, clip in clip_library.all_clips(scene).items()}
-    takes["Look"] = bone_action(
+    by_name = {name: clip.actions[rig] for name, clip in clip_library.all_clips(scene).items()}
+    by_name["Look"] = bone_action(
         rig, "Look", {("Head", "rotation_quaternion"): {0: turn_about_z(1)}}
     )
 
@@ -113,12 +113,12 @@ def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
         return np.array(build.shown(rig).pose.bones["Front_Leg_Lower_L"].matrix)
 
     alone = {}
-    for name, frame in (("Walk", 1 + 9), ("Run", 1 + 50 % np.ptp(takes["Run"].key_frames()))):
-        with playback.playing(scene, clip_library.Clip(name, {rig: takes[name]})):
+    for name, frame in (("Walk", 1 + 9), ("Run", 1 + 50 % np.ptp(by_name["Run"].key_frames()))):
+        with playback.playing(scene, clip_library.Clip(name, {rig: by_name[name]})):
             alone[name] = build.play(rig, [frame], knee)
     for name in ("Walk", "Run", "Look"):
         item = rig.swaykit_animators.add()
-        item.action, item.priority = takes[name].action, name == "Look"
+        item.action, item.priority = by_name[name].action, name == "Look"
     scene.frame_set(20)
     bpy.context.view_layer.objects.active = rig
     bpy.ops.swaykit.crossfade(source="0", target="1")
@@ -148,8 +148,8 @@ def test_all_fox_clips_export_and_two_millimeters_save_most_keys(scene, rigs, tm
     assert len(lengths) == 14
     assert {clip: thin.times(clip)[-1] for clip in thin.clips} == pytest.approx(lengths, abs=1e-5)
     counts = [
-        sum(len(keys[0]) for clip in one.clips.values() for keys in clip.values())
-        for one in results
+        sum(len(keys[0]) for clip in glb.clips.values() for keys in clip.values())
+        for glb in results
     ]
     rig = open_file.open_input(path).objects["Armature"]
     leaves = {bone.name: (0, bone.length, 0, 1) for bone in rig.data.bones if not bone.children}

@@ -109,7 +109,9 @@ def test_a_small_thing_moves_the_middle_of_a_bone_and_lets_go(collider):
 )
 @pytest.mark.parametrize("spring", [{}, HANGING])
 def test_a_joint_that_starts_inside_two_balls_is_calm(centers, spring):
-    tips = Chain(5, DOWN, colliders=[ball(0.25, at(*one)) for one in centers], **spring).tips(4)
+    tips = Chain(5, DOWN, colliders=[ball(0.25, at(*center)) for center in centers], **spring).tips(
+        4
+    )
     assert shake(tips) < 1e-4
     assert norm(np.diff(tips, axis=1)) == pytest.approx(0.2)
 

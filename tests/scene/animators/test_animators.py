@@ -44,7 +44,7 @@ def test_sixty_thirty_ten(scene):
     rig = two_bones()
     three_holds(rig)
     assert gap(play(rig, FRAMES, head("a")), (0.6, 0.3, 0.1)) < 1e-6
-    assert [influence_text(*one) for one in weights(scene, rig).values()] == [
+    assert [influence_text(*weight) for weight in weights(scene, rig).values()] == [
         "60%",
         "30%",
         "10%",
@@ -113,7 +113,7 @@ def test_a_keyed_speed_does_not_make_the_clip_jump(scene, how):
     for bone in "ab":
         bone_action(rig, bone, {(bone, "location"): ramp((2, 0, 0))})
     clock = "Main" if how == "shared" else {}
-    animate(rig, *({"action": one, "clock": clock} for one in "ab"), clocks={"Main": {}})
+    animate(rig, *({"action": name, "clock": clock} for name in "ab"), clocks={"Main": {}})
     holder = scene.swaykit.clocks[0] if how == "shared" else rig.swaykit_animators[0]
     if how == "driver":
         holder.driver_add("speed").driver.expression = "1 if frame < 13 else 0.25"
@@ -167,22 +167,22 @@ def test_keyed_weights_follow_their_animator_when_another_is_removed(scene):
 
 def test_springs_and_constraints_act_on_the_blend_and_edits_show_at_once(scene):
     rig = build.tail(moving=False)
-    take = bone_action(
+    slotted = bone_action(
         rig,
         "A",
         {
-            (one, "rotation_quaternion"): ramp(turn_about_z(2), (1, 0, 0, 0))
-            for one in ("root", "b2")
+            (bone, "rotation_quaternion"): ramp(turn_about_z(2), (1, 0, 0, 0))
+            for bone in ("root", "b2")
         },
     )
     limit = rig.pose.bones["root"].constraints.new("LIMIT_ROTATION")
     limit.use_limit_z, limit.max_z, limit.owner_space = True, 1, "LOCAL"
-    actions.assign(rig, take)
+    actions.assign(rig, slotted)
     keyed = play(rig, range(1, 44))
     actions.assign(rig, None)
-    rig.swaykit_animators.add().action = take.action
+    rig.swaykit_animators.add().action = slotted.action
     assert gap(play(rig, range(43, 0, -1))[::-1], keyed) < 1e-4
-    take.curves[3].keyframe_points[1].co.y = 0.2
+    slotted.curves[3].keyframe_points[1].co.y = 0.2
     assert gap(play(rig, range(1, 44)), keyed) > 0.1
     before = assert_bakes_as_previewed(rig)
     bpy.ops.swaykit.bake()
@@ -203,7 +203,7 @@ def test_the_artists_data_is_as_it_was_when_off_saved_or_cleared(scene, tmp_path
     def state():
         bpy.context.scene.frame_set(9)
         rig = bpy.data.objects["Rig"]
-        keys = {one.name: build.keys(actions.slots_of(one)[0]) for one in bpy.data.actions}
+        keys = {action.name: build.keys(actions.slots_of(action)[0]) for action in bpy.data.actions}
         return build.channels(rig), keys, rig.animation_data.action.name, rig.animation_data.use_nla
 
     before, poses = state(), play(rig)

@@ -187,7 +187,7 @@ def test_the_artists_driver_is_never_replaced(scene):
         bpy.ops.swaykit.bake()
 
 
-@pytest.mark.parametrize("path", [one for one in PATHS if one != "scale[1]"])
+@pytest.mark.parametrize("path", [path for path in PATHS if path != "scale[1]"])
 def test_the_right_click_menu_finds_the_path_and_the_action(scene, path):
     obj = thing(path)
     target = data_paths.resolve(obj, path)
@@ -290,7 +290,7 @@ def test_the_map_has_tweens_in_the_models_own_terms(scene, tmp_path):
     goals = {"location": [5, 2, 0], SMILE: 0.5, COLOR: [1, 0, 0, 1]}
     load({"Thing": {"prop": {}, "tweens": [{"property": k, "to": v} for k, v in goals.items()]}})
     tweens = maps.export(tmp_path)["props"]["thing"]["tweens"]
-    assert {one["pointer"]: one["to"] for one in tweens} == {
+    assert {tween["pointer"]: tween["to"] for tween in tweens} == {
         "/nodes/0/translation": [2, 0, 0],
         "/nodes/0/weights/1": [0.5],
         "/materials/0/pbrMetallicRoughness/baseColorFactor": [1, 0, 0, 1],

@@ -133,9 +133,9 @@ def test_switching_actions_by_hand_goes_between_baked_and_live(scene):
     source, preview = actions.action_in(rig.animation_data), play(rig)
     bpy.ops.swaykit.bake()
     baked = actions.action_in(rig.animation_data)
-    for take in (source, baked, source):
+    for slotted in (source, baked, source):
         scene.frame_set(14)
-        actions.assign(rig, take)
+        actions.assign(rig, slotted)
         assert gap(play(rig), preview) < 1e-5
 
 
@@ -199,7 +199,7 @@ def test_meshes_are_not_evaluated_for_each_frame(scene):
     evaluated = []
 
     def watch(_scene, depsgraph):
-        evaluated.extend(one for one in depsgraph.updates if one.id.original == heavy)
+        evaluated.extend(update for update in depsgraph.updates if update.id.original == heavy)
 
     bpy.app.handlers.frame_change_post.append(watch)
     bpy.ops.swaykit.bake()

@@ -23,8 +23,8 @@ def bone_tips(glb, rig, times, clip="Scene"):
     return to_blender(
         [
             [
-                (glb.world(clip, one.name, time) @ (0, one.length, 0, 1))[:3]
-                for one in rig.data.bones
+                (glb.world(clip, bone.name, time) @ (0, bone.length, 0, 1))[:3]
+                for bone in rig.data.bones
             ]
             for time in times
         ]

@@ -65,13 +65,18 @@ def test_the_foxs_live_springs_against_the_preview(scene, rigs, tmp_path, clip, 
     """docs/clips.md has these figures. `plain` takes out the angle limits and the springs' keys."""
     scene = open_file.open_input(rigs / "fox-animations.glb")
     scene_setup.load(scene, rigs / "fox.setup.json")
-    rig, (take,) = scene.objects["Armature"], clip_library.all_clips(scene)[clip].actions.values()
+    rig, (slotted,) = (
+        scene.objects["Armature"],
+        clip_library.all_clips(scene)[clip].actions.values(),
+    )
     for bone in stored.spring_bones(rig) if plain else ():
-        take.remove([one for one in take.curves if actions.bone_in(one.data_path) == bone.name])
+        slotted.remove(
+            [curve for curve in slotted.curves if actions.bone_in(curve.data_path) == bone.name]
+        )
         bone.swaykit_max_angle_degrees, bone.rotation_quaternion = 180, (1, 0, 0, 0)
     names, steps = (
         ["Tail_Base", "Tail_Tip", "Ear_L", "Ear_Tip_L"],
-        round(2 * np.ptp(take.key_frames())),
+        round(2 * np.ptp(slotted.key_frames())),
     )
     glb, warnings = live(tmp_path, actions=(clip,), loop=False)
     there = stepped(tmp_path, glb, names, steps)
@@ -82,7 +87,7 @@ def test_the_foxs_live_springs_against_the_preview(scene, rigs, tmp_path, clip, 
         return [build.shown(rig).pose.bones[name].head[:] for name in names]
 
     preview = play(rig, 1 + np.arange(steps) / 2, heads)
-    apart = degrees(*(one[:, 1::2] - one[:, ::2] for one in (there, preview)))
+    apart = degrees(*(points[:, 1::2] - points[:, ::2] for points in (there, preview)))
     assert gap(there[:, 0], preview[:, 0]) < 1e-3
     assert apart.mean(axis=0) == pytest.approx(means, rel=0.15, abs=0.3)
     assert ("replace the keyed rotation" in warnings) != plain
@@ -121,7 +126,10 @@ def collider_rig():
         "collisionRadius": 0.03,
     }
     springs = {name: spring | {"colliders": list(solids)} for name in ("b0", "b1", "b2", "c0")}
-    load({"Rig": {"springs": springs}} | {name: {"collider": one} for name, one in solids.items()})
+    load(
+        {"Rig": {"springs": springs}}
+        | {name: {"collider": solid} for name, solid in solids.items()}
+    )
     return rig
 
 
@@ -150,9 +158,9 @@ def test_a_chain_is_live_or_baked_and_what_is_lost_is_named(scene, tmp_path, bak
     assert "live springs have no wind, bounce, friction" in warnings
     assert "no box colliders" in warnings
     assert list(glb.clips["Scene"]) == [(glb.numbers["Rig"], "translation")]
-    for one, colliders in ((glb, 3), (Glb(tmp_path / "assets/rig.glb"), 2)):
-        data = one.json["extensions"][EXTENSION]
-        chains = [[one.nodes[j["node"]]["name"] for j in s["joints"]] for s in data["springs"]]
+    for written, colliders in ((glb, 3), (Glb(tmp_path / "assets/rig.glb"), 2)):
+        data = written.json["extensions"][EXTENSION]
+        chains = [[written.nodes[j["node"]]["name"] for j in s["joints"]] for s in data["springs"]]
         assert chains == [["b0", "b1", "b2", "b2 Tip"], ["c0", "c0 Tip"]]
         assert len(data["colliders"]) == colliders
     assert validator_errors(tmp_path / "a.glb") == []
@@ -179,7 +187,7 @@ def test_importing_live_springs_gives_the_same_motion(scene, tmp_path):
     )
     assert values == pytest.approx((30, 4, 9, 0.03), rel=1e-4)
     assert gap(play(rig, range(60), heads), preview) < 2e-3
-    names = [one["name"] for one in live(tmp_path)[0].nodes]
+    names = [node["name"] for node in live(tmp_path)[0].nodes]
     assert names.count("b2 Tip") == 1
     done = swaykit("export", tmp_path / "a.vrm", "-o", tmp_path / "baked", "--json")
     assert [clip["name"] for clip in json.loads(done.stdout)["results"][0]["clips"]] == ["Scene"]

@@ -127,7 +127,7 @@ def test_copies_share_one_file_and_different_models_do_not(scene, tmp_path):
     assert len(mark(*scene.objects)) == 500
     layout = export(tmp_path)
     assert len(layout["props"]) == 500
-    assert sorted(one.name for one in (tmp_path / "assets").iterdir()) == [
+    assert sorted(file.name for file in (tmp_path / "assets").iterdir()) == [
         "lantern-500.glb",
         "lantern.glb",
     ]
@@ -146,8 +146,11 @@ def test_a_textured_model_takes_only_its_own_image(scene, tmp_path):
     mark(*scene.objects)
     export(tmp_path)
     a, b = (Glb(tmp_path / f"assets/{name}.glb").json for name in "ab")
-    assert [[image["name"] for image in one["images"]] for one in (a, b)] == [["A"], ["B"]]
-    assert [one.get("extensionsUsed") for one in (a, b)] == [None, ["KHR_materials_transmission"]]
+    assert [[image["name"] for image in model["images"]] for model in (a, b)] == [["A"], ["B"]]
+    assert [model.get("extensionsUsed") for model in (a, b)] == [
+        None,
+        ["KHR_materials_transmission"],
+    ]
     assert validator_errors(tmp_path / "assets/b.glb") == []
 
 
@@ -163,7 +166,7 @@ def test_shapes_and_colliders_are_data(scene, tmp_path):
     assert cylinder["shape"] == {"kind": "cylinder", "color": "#cccccc"} | bounds
     assert cylinder["collider"].items() >= (bounds | {"shape": "box"}).items()
     assert (post["collider"]["shape"], post["collider"]["radius"]) == ("capsule", 0.3)
-    assert [one.name for one in (tmp_path / "assets").iterdir()] == ["post.glb"]
+    assert [file.name for file in (tmp_path / "assets").iterdir()] == ["post.glb"]
 
 
 def busy_scene(scene):
@@ -205,9 +208,9 @@ def test_export_import_export_gives_the_same_map(scene, tmp_path):
     first, second = contents(tmp_path / "first"), contents(tmp_path / "second")
     assert first.keys() == second.keys()
     assert first["untitled.map.json"] == second["untitled.map.json"]
-    models = sorted({one["model"] for one in layout["props"].values() if "model" in one})
+    models = sorted({prop["model"] for prop in layout["props"].values() if "model" in prop})
     for model in models:
-        before, after = (Glb(tmp_path / one / model) for one in ("first", "second"))
+        before, after = (Glb(tmp_path / run / model) for run in ("first", "second"))
         assert cloud_gap(before.vertices("Scene", 0.25), after.vertices("Scene", 0.25)) < 1e-4
     for name in (*models[:3], "untitled.glb"):
         assert validator_errors(tmp_path / "first" / name) == []
@@ -281,7 +284,9 @@ def test_no_name_leads_out_of_the_folder(scene, tmp_path):
     models = {prop["model"] for prop in layout["props"].values()}
     assert written - models == {"untitled.glb", "untitled.map.json"}
     assert len(models) == len(NAMES)
-    assert all(re.fullmatch(r"assets/(?!con\.)[a-z0-9]+(-[a-z0-9]+)*\.glb", one) for one in models)
+    assert all(
+        re.fullmatch(r"assets/(?!con\.)[a-z0-9]+(-[a-z0-9]+)*\.glb", model) for model in models
+    )
 
 
 def test_another_maps_model_of_the_same_name_is_kept(scene, tmp_path):

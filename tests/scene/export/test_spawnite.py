@@ -60,7 +60,7 @@ def test_merging_into_a_real_map_keeps_all_of_it_and_repeats(scene, game, rigs, 
     (game / "public/assets/boat.glb").write_text("the game's own")
     merged, written = write(game, name)
     assert merged.pop("props").pop("well") == original["props"]["well"]
-    assert list(merged.items()) == [one for one in original.items() if one[0] != "props"]
+    assert list(merged.items()) == [item for item in original.items() if item[0] != "props"]
     assert (game / "public/assets/boat.glb").read_text() == "the game's own"
     assert any("size needs to be 140" in note for note in written.notes)
     before = contents(game)

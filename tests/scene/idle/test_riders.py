@@ -112,7 +112,7 @@ def test_a_bad_base_is_an_error_that_lists_what_floats(scene, tmp_path):
     boat, sailor = boat_and_sailor()
     pier, sign = link("Pier"), link("Sign")
     idle(sign, "sway")
-    assert [one for one in scene.objects if can_ride_on(sailor, one)] == [boat]
+    assert [obj for obj in scene.objects if can_ride_on(sailor, obj)] == [boat]
     for base, why in (("Pier", "does not float"), ("Sign", "does not"), ("Gone", "is not in")):
         with pytest.raises(RuntimeError, match=f'Sailor.base: "{base}" {why}.*float: "Boat"'):
             load({"Sailor": {"base": base}})

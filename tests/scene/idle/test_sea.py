@@ -120,7 +120,7 @@ def test_a_float_rides_the_sea_of_its_collection(scene):
     harbor = build.collection("Harbor", bay)
     build.collection("Boats", a, inside=harbor)
     build.collection("Hills", lake, b)
-    assert [swell(one) for one in (a, b, stray)] == pytest.approx([0.3, 0.1, 0], abs=2e-3)
+    assert [swell(obj) for obj in (a, b, stray)] == pytest.approx([0.3, 0.1, 0], abs=2e-3)
     assert "2 seas" in reason(stray)
     harbor.objects.link(stray)
     assert swell(stray) == pytest.approx(0.3, abs=2e-3)

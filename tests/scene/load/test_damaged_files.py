@@ -133,7 +133,7 @@ def live_model(folder):
     build.skin(build.tail(count=3))
     shapes = {"Ball": {"shape": "sphere", "inside": True, "radius": 3}, "Floor": {"shape": "plane"}}
     shapes["Leg"] = {"shape": "capsule", "bone": "root"}
-    objects = {name: {"collider": one | {"parent": "Rig"}} for name, one in shapes.items()}
+    objects = {name: {"collider": shape | {"parent": "Rig"}} for name, shape in shapes.items()}
     spring = {"gravity": 4, "colliders": list(shapes)}
     build.load(objects | {"Rig": {"springs": dict.fromkeys(("b0", "b1", "b2"), spring)}})
     bpy.context.scene.frame_end = 8

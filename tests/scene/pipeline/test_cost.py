@@ -67,15 +67,15 @@ def test_the_solver_gets_the_very_same_numbers_in_a_preview_and_a_bake(scene, mo
     previewed, fed[:] = join([track for _, track in fed]), []
     RESULT_CACHE.clear()
     bpy.ops.swaykit.bake()
-    for one, other in zip(leaves(previewed), leaves(join([t for _, t in fed])), strict=True):
-        assert np.array_equal(one[:60], other[:60])
+    for array, other in zip(leaves(previewed), leaves(join([t for _, t in fed])), strict=True):
+        assert np.array_equal(array[:60], other[:60])
 
 
 def test_too_many_springs_in_one_piece_are_refused_by_name(scene, monkeypatch):
     monkeypatch.setattr(size_limits, "ISLAND_SPRINGS", size_limits.Limit(4, "springs joined"))
     small, large = tail("Small", count=4, gravity=5), tail("Large", count=5)
     assert play(small, [1])[0, -1, 2] < -0.01
-    assert [str(one) for one in CONTROLLER.problems(scene)] == [
+    assert [str(problem) for problem in CONTROLLER.problems(scene)] == [
         'Object "Large": has 5 springs joined, and the most is 4'
     ]
     with pytest.raises(RuntimeError, match=large.name):

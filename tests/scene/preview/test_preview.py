@@ -169,7 +169,9 @@ def test_a_keyed_weight_fades_the_swing(scene):
     faded = play(rig)
     assert gap(faded[11], plain(rig)[11]) < 1e-6
     assert gap(faded[22:], full[22:]) < SAME
-    swings = [np.linalg.norm(np.diff(one - plain(rig), axis=0), axis=-1) for one in (faded, full)]
+    swings = [
+        np.linalg.norm(np.diff(poses - plain(rig), axis=0), axis=-1) for poses in (faded, full)
+    ]
     assert swings[0].max() < 1.5 * swings[1].max()
 
 

@@ -13,10 +13,10 @@ from swaykit.addon.scene.preview.shake import ShakeHandle
 
 def test_shaking_swings_the_springs_and_changes_nothing(scene):
     rig = build.tail(moving=False)
-    rest, before, grip = play(rig, [5])[0], build.channels(rig), ShakeHandle(rig)
-    CONTROLLER.set_shake_handle(scene, grip)
+    rest, before, handle = play(rig, [5])[0], build.channels(rig), ShakeHandle(rig)
+    CONTROLLER.set_shake_handle(scene, handle)
     build.shown(rig)
-    grip.move[0], lags = 0.3, []
+    handle.move[0], lags = 0.3, []
     for _ in range(30):
         time.sleep(0.02)
         scene.update_tag()

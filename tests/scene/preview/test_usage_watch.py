@@ -16,7 +16,7 @@ def test_a_scene_without_swaykit_is_not_surveyed_and_its_objects_are_seen_once(
     things = [build.link(f"Thing {number}") for number in range(20)]
     build.instances(build.collection("Kit", things[0]), [(0, 0, 0)])
     bpy.context.view_layer.update()
-    surveys, looks = (
+    reads, looks = (
         calls_of(monkeypatch, scene_preview, "MotionSettings"),
         calls_of(monkeypatch, usage_watch, "uses_swaykit"),
     )
@@ -26,7 +26,7 @@ def test_a_scene_without_swaykit_is_not_surveyed_and_its_objects_are_seen_once(
     scene.frame_set(3)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "plain.blend"))
     scene.frame_set(4)
-    assert not surveys
+    assert not reads
     assert {obj.name for (obj,) in looks} == {"Thing 1", "Newcomer"}
 
 

@@ -24,7 +24,7 @@ def test_bones_are_worked_out_where_blender_puts_them(scene, seed):
         bone.scale = rng.uniform(0.6, 1.4, 3) * rng.choice([1, 1, -1], 3)
     assert is_plain(rig)
     if seed > 1:
-        a, b, c, d, e = (rig.pose.bones[int(one)] for one in rng.permutation(14)[:5])
+        a, b, c, d, e = (rig.pose.bones[int(index)] for index in rng.permutation(14)[:5])
         a.bone.use_inherit_rotation, b.bone.use_local_location, c.bone.inherit_scale = 0, 0, "NONE"
         d.constraints.new("DAMPED_TRACK").target = build.link("Aim")
         solver = e.constraints.new("IK")

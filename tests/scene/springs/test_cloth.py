@@ -106,7 +106,7 @@ def test_what_is_missing_is_reported_by_name_and_the_rest_plays_on(scene):
     rig.data.edit_bones.remove(rig.data.edit_bones["l3"])
     bpy.ops.object.mode_set(mode="OBJECT")
     assert 'Object "Rig", bone "l0": colliders: "Rig back" is not in this scene' in told(scene)
-    assert any('"m3": links: no bone is named "l3"' in one for one in told(scene))
+    assert any('"m3": links: no bone is named "l3"' in text for text in told(scene))
     assert gap(play(rig), build.plain(rig)) > 0.05
     with pytest.raises(RuntimeError, match="Rig back"):
         bpy.ops.swaykit.bake()

@@ -72,7 +72,7 @@ def test_a_mesh_with_no_faces_is_reported(scene):
     rig = tail(collideWorld=True)
     collider(link("Bare", bpy.data.meshes.new("Bare")), shape="mesh", group="world")
     play(rig, [5])
-    assert [str(one) for one in CONTROLLER.problems(scene)] == [
+    assert [str(problem) for problem in CONTROLLER.problems(scene)] == [
         'Object "Bare": its mesh collider has no faces'
     ]
 

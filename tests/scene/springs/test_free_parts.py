@@ -82,7 +82,7 @@ def test_every_way_of_showing_slack_puts_the_tip_in_one_place(scene):
 def test_twist_shows_on_the_bone_and_leaves_its_tip(scene):
     straight, rig = tail("Straight", 1), tail(count=1, twist=0.6)
     assert gap(play(rig), play(straight)) < 1e-5
-    sides = [play(one, read=build.bone_matrices)[:, 1, :3, 0] for one in (rig, straight)]
+    sides = [play(obj, read=build.bone_matrices)[:, 1, :3, 0] for obj in (rig, straight)]
     assert gap(*sides) > 0.3
     assert_bakes_as_previewed(rig)
 

@@ -131,8 +131,8 @@ def test_deform_bones_that_copy_controls_spring_about_them(scene, connect):
 @pytest.mark.parametrize("mode", ["XYZ", "ZXY", "YZX", "AXIS_ANGLE"])
 def test_every_rotation_mode_moves_and_bakes_alike(scene, mode):
     quaternion, rig = tail("Quaternion"), tail()
-    for one in (quaternion, rig):
-        one.pose.bones["b1"].rotation_quaternion = Euler((0.5, 3, -0.4)).to_quaternion()
+    for obj in (quaternion, rig):
+        obj.pose.bones["b1"].rotation_quaternion = Euler((0.5, 3, -0.4)).to_quaternion()
     for bone in rig.pose.bones:
         bone.rotation_mode = mode
     assert gap(play(rig), play(quaternion)) < 1e-5
@@ -157,7 +157,7 @@ def test_a_spring_that_cannot_show_is_reported(scene):
     rig.pose.bones["b3"].rotation_mode = "XYZ"
     rig.pose.bones["b3"].lock_rotation = (True,) * 3
     scene.frame_set(2)
-    assert [(one.bone, one.is_error) for one in CONTROLLER.problems(scene)] == [
+    assert [(problem.bone, problem.is_error) for problem in CONTROLLER.problems(scene)] == [
         ("b1", False),
         ("b3", False),
     ]

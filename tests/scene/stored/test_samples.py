@@ -14,7 +14,7 @@ from swaykit.addon.scene.preview.controller import CONTROLLER
 SAMPLES = ROOT / "tests/samples"
 SETTINGS = json.loads((SAMPLES / "every-setting-v1.json").read_bytes())
 POSE = pytest.approx((0.8, 0.6, 0, 0))
-READABLE = [one for one in ((4, 2), (4, 5), (5, 3)) if one <= bpy.app.version]
+READABLE = [version for version in ((4, 2), (4, 5), (5, 3)) if version <= bpy.app.version]
 
 
 @pytest.fixture(params=READABLE, ids=str)
@@ -32,7 +32,7 @@ def test_it_opens_with_all_its_settings_and_its_bake(scene, sample, tmp_path):
     assert settings(tmp_path) == SETTINGS
     scene = build.reopen(tmp_path / "again.blend")
     assert (settings(tmp_path), scene.swaykit.spawnite_folder) == (SETTINGS, "game")
-    assert [one for one in CONTROLLER.problems(scene) if one.is_error] == []
+    assert [problem for problem in CONTROLLER.problems(scene) if problem.is_error] == []
     lamp, rig, baked = (scene.objects[name] for name in ("Lamp", "Live", "Baked"))
     assert build.shown(lamp).data.energy == pytest.approx(48 * 0.5 * (0.5 + 0.25))
     assert gap(play(rig, [13]), plain(rig, [13])) > 0.01

@@ -43,15 +43,15 @@ def test_auto_setup_gives_real_rigs_calm_and_visible_motion(scene, rigs, name, c
         reach = np.linalg.norm(own, axis=1).max()
         swung = play(rig, frames, span)
         assert 0.03 < gap(swung, own) / reach < 0.7
-        jerk, own_jerk = (gap(np.diff(one, 2, axis=0), 0) / reach for one in (swung, own))
+        jerk, own_jerk = (gap(np.diff(poses, 2, axis=0), 0) / reach for poses in (swung, own))
         assert jerk < max(own_jerk, 0.35)
 
 
 def hanging(name, places, count=3):
     bones = [
-        one
+        bone
         for n, at in enumerate(places)
-        for one in build.chain_bones(count, (0, 0, -0.2), f"{name}{n}_", at)
+        for bone in build.chain_bones(count, (0, 0, -0.2), f"{name}{n}_", at)
     ]
     return build.armature([build.ROOT, *bones])
 
@@ -62,7 +62,7 @@ def test_auto_setup_weaves_a_skirt(scene):
         [(np.cos(a) / 4, np.sin(a) / 4, 0) for a in np.pi / 3 * np.array([0, 3, 1, 5, 2, 4])],
     )
     bpy.ops.swaykit.auto_setup()
-    pairs = {tuple(sorted(b[5] + one["links"][0][5])) for b, one in springs_of(rig).items()}
+    pairs = {tuple(sorted(b[5] + spring["links"][0][5])) for b, spring in springs_of(rig).items()}
     assert {"".join(pair) for pair in pairs} == {"02", "24", "14", "15", "35", "03"}
 
 
@@ -71,7 +71,7 @@ def test_weaving_again_replaces_the_links(scene):
     select_bones(rig, ["c0_0", "c1_0", "c2_0"])
     for shape, count in (("ring", 9), ("auto", 6)):
         bpy.ops.swaykit.weave_cloth(shape=shape)
-        links = [(bone, to) for bone, one in springs_of(rig).items() for to in one["links"]]
+        links = [(bone, to) for bone, spring in springs_of(rig).items() for to in spring["links"]]
         assert len(links) == count
     assert all("c0" in a + b and a[-1] == b[-1] for a, b in links)
     assert rig.pose.bones["c1_2"].swaykit_fabric != "none"
@@ -115,8 +115,8 @@ def test_fall_off_copy_paste_and_mirror(scene):
     bpy.ops.swaykit.fall_off(setting="damping", root=10, tip=2)
     bpy.ops.swaykit.mirror_springs()
     found = [springs_of(rig)[f"b{number}.R"] for number in range(3)]
-    assert [(one["damping"], one["mass"]) for one in found] == [(10, 3), (6, 3), (2, 1)]
-    assert [(one["links"], one["colliders"]) for one in found[:2]] == [
+    assert [(spring["damping"], spring["mass"]) for spring in found] == [(10, 3), (6, 3), (2, 1)]
+    assert [(spring["links"], spring["colliders"]) for spring in found[:2]] == [
         (("b2.R",), ("Ball.R",)),
         ((), ("Ball.R",)),
     ]
