@@ -47,7 +47,7 @@ class SWAYKIT_PT_idle(Panel):
             draw_note(layout, context, BAKED_NOTE)
         elif evaluator and (assignment := evaluator.assignments.get(obj)):
             draw_note(layout, context, assignment.reason, "MOD_OCEAN" if assignment.sea else "INFO")
-        elif evaluator and obj in evaluator.setup.templates:
+        elif evaluator and obj in evaluator.system.templates:
             draw_note(layout, context, "Its instances move, each on its own seed. It stays at rest")
         if obj.swaykit_idle:
             self._draw_motion(layout, context)

@@ -1,7 +1,7 @@
 """This module defines the array types and the few array operations that numpy lacks.
 
-A record is an array, None, or a dataclass or dictionary of records. `combine`, `leaves`, `join`
-and `pick` work on all the arrays of a record at once.
+An array tree is an array, None, or a dataclass or dictionary of trees. `combine`, `leaves`, `join`
+and `pick` work on all the arrays of an array tree at once.
 """
 
 from collections.abc import Callable, Sequence
@@ -21,7 +21,7 @@ Floats32 = NDArray[np.float32]
 TINY = 1e-30
 """This number is added to a divisor that may be 0."""
 
-Record = TypeVar("Record")
+ArrayTree = TypeVar("ArrayTree")
 
 
 def dot(a: Floats, b: Floats) -> Floats:
@@ -111,14 +111,14 @@ def perpendicular(directions: Floats) -> Floats:
     return unit(cross(directions, np.eye(3)[np.abs(directions).argmin(axis=-1)]))
 
 
-def combine(records: Sequence[Record], merge: Callable[[list[np.ndarray]], Any]) -> Record:
-    """Merge records of the same structure into one, by calling `merge` on their matching arrays.
+def combine(trees: Sequence[ArrayTree], merge: Callable[[list[np.ndarray]], Any]) -> ArrayTree:
+    """Merge trees of the same structure into one, by calling `merge` on their matching arrays.
 
-    A record is an array, None, or a dataclass or dictionary of records. Whatever is not an array
-    is taken from the first record.
+    An array tree is an array, None, or a dataclass or dictionary of trees. Whatever is not an array
+    is taken from the first tree.
     """
-    first: Any = records[0]
-    items: Sequence[Any] = records
+    first: Any = trees[0]
+    items: Sequence[Any] = trees
     if isinstance(first, np.ndarray):
         return merge(list(items))
     if is_dataclass(first) and not isinstance(first, type):
@@ -130,22 +130,22 @@ def combine(records: Sequence[Record], merge: Callable[[list[np.ndarray]], Any])
     return first
 
 
-def leaves(record: object) -> list[Floats]:
+def leaves(tree: object) -> list[Floats]:
     """Return all arrays in nested dataclasses and dictionaries, in the order of their names."""
-    if is_dataclass(record):
-        record = {field.name: getattr(record, field.name) for field in fields(record)}
-    if isinstance(record, dict):
-        return [leaf for key in sorted(record) for leaf in leaves(record[key])]
-    return [record] if isinstance(record, np.ndarray) else []
+    if is_dataclass(tree):
+        tree = {field.name: getattr(tree, field.name) for field in fields(tree)}
+    if isinstance(tree, dict):
+        return [leaf for key in sorted(tree) for leaf in leaves(tree[key])]
+    return [tree] if isinstance(tree, np.ndarray) else []
 
 
-def join(records: Sequence[Record], axis: int = 0) -> Record:
-    """Concatenate the matching arrays of several records, such as dataclasses, along an axis."""
-    if len(records) == 1:
-        return records[0]
-    return combine(records, lambda arrays: np.concatenate(arrays, axis))
+def join(trees: Sequence[ArrayTree], axis: int = 0) -> ArrayTree:
+    """Concatenate the matching arrays of several trees, such as dataclasses, along an axis."""
+    if len(trees) == 1:
+        return trees[0]
+    return combine(trees, lambda arrays: np.concatenate(arrays, axis))
 
 
-def pick(record: Record, index: Any) -> Record:
-    """Return a record, such as a dataclass, with the same numpy index applied to all its arrays."""
-    return combine([record], lambda arrays: arrays[0][index])
+def pick(tree: ArrayTree, index: Any) -> ArrayTree:
+    """Return a tree, such as a dataclass, with the same numpy index applied to all its arrays."""
+    return combine([tree], lambda arrays: arrays[0][index])

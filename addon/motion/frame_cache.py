@@ -7,7 +7,7 @@ from typing import Generic
 
 import numpy as np
 
-from .arrays import Floats, Ints, Record, combine, join, pick
+from .arrays import ArrayTree, Floats, Ints, combine, join, pick
 
 MAX_KEPT = 5_000_000
 """This limits a cache's number of springs times its number of frames, to stay under 500 MB."""
@@ -23,7 +23,7 @@ def frames_kept(springs: int) -> int:
     return max(MAX_KEPT // max(springs, 1), 2 * _SHORT_CHUNK)
 
 
-class FrameCache(Generic[Record]):
+class FrameCache(Generic[ArrayTree]):
     """A `FrameCache` stores a row of arrays for each frame, and drops the oldest rows first.
 
     Frames may be fractions and may come in any order. Rows are numbered as they are added, and
@@ -34,7 +34,7 @@ class FrameCache(Generic[Record]):
         self.first = self.stop = 0
         self._frames, self._rows = array("d"), array("q")
         self._chunk_starts: list[int] = []
-        self._chunks: list[Record] = []
+        self._chunks: list[ArrayTree] = []
 
     def __len__(self) -> int:
         return self.stop - self.first
@@ -59,7 +59,7 @@ class FrameCache(Generic[Record]):
             self.trim(capacity)
         return np.array([frame for frame in frames if frame not in self], float)
 
-    def add(self, frames: Floats | Ints, rows: Record) -> None:
+    def add(self, frames: Floats | Ints, rows: ArrayTree) -> None:
         """Store frames that are missing. Each array in `rows` is (frames, ...)."""
         if self._chunks and self.stop - self._chunk_starts[-1] < _SHORT_CHUNK:
             self._chunks[-1] = join([self._chunks[-1], rows])
@@ -85,14 +85,14 @@ class FrameCache(Generic[Record]):
         self._frames = array("d", np.array(self._frames)[is_held].tobytes())
         self._rows = array("q", np.array(self._rows)[is_held].tobytes())
 
-    def at(self, frame: float) -> Record:
+    def at(self, frame: float) -> ArrayTree:
         """Return the row of one frame."""
         if (row := self._row(frame)) < 0:
             raise KeyError(frame)
         chunk = bisect_right(self._chunk_starts, row) - 1
         return pick(self._chunks[chunk], row - self._chunk_starts[chunk])
 
-    def gather(self, frames: Floats | Ints) -> Record:
+    def gather(self, frames: Floats | Ints) -> ArrayTree:
         """Return the stored arrays of several frames, joined into arrays (frames, ...).
 
         `frames` must be in the order in which they were added. A missing frame raises `KeyError`.

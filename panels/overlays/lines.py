@@ -163,7 +163,7 @@ def sea_lines(preview: ScenePreview) -> list[Floats]:
     """Return a grid that follows the waves, for each sea that has no mesh to show them on."""
     evaluator = preview.stack.idle.evaluator
     grids = []
-    for sea in evaluator.setup.seas if evaluator else ():
+    for sea in evaluator.system.seas if evaluator else ():
         if evaluator and not sea_modifier.can_show(sea.obj) and sea.obj.visible_get():
             world = evaluator.starts[sea.obj]
             center, size = sea_bounds(sea.obj, world)

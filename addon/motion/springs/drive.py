@@ -9,10 +9,10 @@ import numpy as np
 
 from .. import rotations
 from ..arrays import (
+    ArrayTree,
     Bools,
     Floats,
     Ints,
-    Record,
     apply,
     columns,
     combine,
@@ -74,10 +74,10 @@ class _ColliderSamples:
     sizes: Floats
 
 
-class _Window(Generic[Record]):
+class _Window(Generic[ArrayTree]):
     """A moving window on samples that arrive in pieces. They have `turns`, among other things."""
 
-    def __init__(self, samples: Record, cuts: Bools) -> None:
+    def __init__(self, samples: ArrayTree, cuts: Bools) -> None:
         """Two made-up samples before the first tell how fast the motion starts."""
         cuts = cuts.copy()
         cuts[0] = False
@@ -94,7 +94,7 @@ class _Window(Generic[Record]):
         self._first = -2
         self.add(samples, cuts)
 
-    def add(self, samples: Record, cuts: Bools) -> None:
+    def add(self, samples: ArrayTree, cuts: Bools) -> None:
         self._samples = join([self._samples, samples])
         turns = cast(Any, self._samples).turns[-len(cuts) - 1 :]
         turns[:] = rotations.without_flips(turns)
@@ -103,7 +103,7 @@ class _Window(Generic[Record]):
     def epochs(self, positions: Floats) -> Ints:
         return self._epochs[np.floor(positions + TIME_TOLERANCE).astype(int) - self._first]
 
-    def between(self, low: int, high: int) -> tuple[Record, Callable[[Floats], Curve]]:
+    def between(self, low: int, high: int) -> tuple[ArrayTree, Callable[[Floats], Curve]]:
         """Forgets the samples before `low`, and gives those up to `high` and their curves."""
         unused = max(low - self._first, 0)
         self._samples, self._epochs = pick(self._samples, np.s_[unused:]), self._epochs[unused:]
@@ -188,7 +188,7 @@ class Animation:
         )
 
 
-def _fed(window: _Window[Record] | None, samples: Record, cuts: Bools) -> _Window[Record]:
+def _fed(window: _Window[ArrayTree] | None, samples: ArrayTree, cuts: Bools) -> _Window[ArrayTree]:
     if window is None:
         return _Window(samples, cuts)
     window.add(samples, cuts)

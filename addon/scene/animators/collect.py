@@ -21,7 +21,7 @@ from ..blender.data_paths import ResolvedProperty
 from ..blender.hierarchy import lineage
 from ..stored import animator_settings
 from . import drivers, model
-from .model import Animator, AnimatorSetup, BlendInput, PoseBlend, PropertyBlend, ScalarProperty
+from .model import Animator, AnimatorSystem, BlendInput, PoseBlend, PropertyBlend, ScalarProperty
 
 _ROTATION_CHANNELS = ("rotation_euler", "rotation_quaternion")
 _PoseInputs = dict[BlendInput, set[tuple[str, str]]]
@@ -82,18 +82,18 @@ class _PropertyUses:
 
 
 class AnimatorFinder:
-    """An `AnimatorFinder` checks the settings of objects, and builds an `AnimatorSetup` of them.
+    """An `AnimatorFinder` checks the settings of objects, and builds an `AnimatorSystem` of them.
 
     Call `add` and `attach` for each object, and then `finish`. An animator, tween or attachment
     that has an error is left out, and reported in the list `problems`.
     """
 
     def __init__(self, scene: Scene, wanted: Callable[[ID], bool], problems: list[Problem]) -> None:
-        """Start an empty setup, which gets blends only for data-blocks that `wanted` accepts."""
+        """Start an empty system, which gets blends only for data-blocks that `wanted` accepts."""
         self._scene, self._wanted, self._problems = scene, wanted, problems
         self._clocks = {clock.name: clock for clock in animator_settings.clocks_in(scene)}
         self._animated_paths = cache(actions.animated_paths)
-        self._setup = AnimatorSetup()
+        self._system = AnimatorSystem()
         self._uses: dict[tuple[ID, str], _PropertyUses] = {}
 
     def _report(self, obj: Object, text: str, *, is_error: bool = True) -> None:
@@ -109,7 +109,7 @@ class AnimatorFinder:
         return ScalarProperty(owner, path, index, constant)
 
     def add(self, obj: Object) -> None:
-        """Add an object's enabled animators and tweens to the setup."""
+        """Add an object's enabled animators and tweens to the system."""
         pose_inputs: _PoseInputs = {}
         items = items_of(obj, animator_settings.LIST)
         for index, values in enumerate(animator_settings.animators_of(obj)):
@@ -119,7 +119,7 @@ class AnimatorFinder:
             except SwaykitError as error:
                 self._report(obj, f'animator "{animator_settings.label_of(items[index])}": {error}')
         if pose_inputs and self._wanted(obj):
-            self._setup.pose_blends.append(self._pose_blend(obj, pose_inputs))
+            self._system.pose_blends.append(self._pose_blend(obj, pose_inputs))
         for index, values in enumerate(animator_settings.tweens_of(obj)):
             try:
                 if values["enabled"]:
@@ -259,7 +259,7 @@ class AnimatorFinder:
             return "has a driver already"
         if any(curve.data_path == path for slotted in strips for curve in slotted.curves):
             return "is played by the NLA; mute its track"
-        if any(blend.obj == owner and bone in blend.bones for blend in self._setup.pose_blends):
+        if any(blend.obj == owner and bone in blend.bones for blend in self._system.pose_blends):
             return "is on a bone that an animator of the whole skeleton plays"
         return "is an animator's own setting" if path.startswith(animator_settings.LIST) else None
 
@@ -291,7 +291,7 @@ class AnimatorFinder:
             yield PropertyBlend(scalars, mode, inputs, tweens, uses.label)
 
     def attach(self, obj: Object) -> None:
-        """Add an object's attachment to the setup, if the object has one.
+        """Add an object's attachment to the system, if the object has one.
 
         Call `add` for the object first, so that this can warn of an animator or tween on its scale.
         """
@@ -316,25 +316,25 @@ class AnimatorFinder:
                 )
             scale = np.multiply(values["scale"], [1 if item is None else item for item in factors])
             offset = (*values["offset"], *rotation, *scale.tolist())
-            self._setup.attachments.append(model.Attachment(obj, parent, values["bone"], offset))
+            self._system.attachments.append(model.Attachment(obj, parent, values["bone"], offset))
 
-    def finish(self) -> AnimatorSetup:
-        """Make the blends of all properties, and return the finished setup.
+    def finish(self) -> AnimatorSystem:
+        """Make the blends of all properties, and return the finished system.
 
-        If the driver of a weight or speed reads a blend's result, the setup gets no blends at all.
+        If the driver of a weight or speed reads a blend's result, the system gets no blends at all.
         """
         for (owner, path), uses in self._uses.items():
             blends = list(self._blends(owner, path, uses)) if self._wanted(owner) else []
             if blends and (fault := self._property_fault(owner, path)):
                 self._report(blends[0].objects[0], f'"{uses.label}" {fault}')
             else:
-                self._setup.property_blends += blends
-        for animator in self._setup.animators:
+                self._system.property_blends += blends
+        for animator in self._system.animators:
             if any(map(self._is_driven_by_blend, (animator.weight, animator.clock.speed))):
                 text = "the driver of its weight or speed reads what animators or tweens change"
                 self._report(animator.obj, f'animator "{animator.label}": {text}')
-                return AnimatorSetup(attachments=self._setup.attachments)
-        return self._setup
+                return AnimatorSystem(attachments=self._system.attachments)
+        return self._system
 
     def _is_driven_by_blend(self, scalar: ScalarProperty) -> bool:
         """Tell whether a weight or speed has a driver that reads what animators or tweens change.
@@ -342,7 +342,7 @@ class AnimatorFinder:
         That is a cycle: the driver would read the blend's result from the previous frame.
         """
         curves = [fc for fc in actions.drivers_of(scalar.owner) if fc.data_path == scalar.path]
-        posed, paths = {blend.obj for blend in self._setup.pose_blends}, self._setup.paths()
+        posed, paths = {blend.obj for blend in self._system.pose_blends}, self._system.paths()
         for variable in (item for curve in curves for item in curve.driver.variables):
             for target in variable.targets:
                 blended = tuple(paths.get(target.id, ())) if target.id else ()

@@ -54,9 +54,9 @@ def drive(numbers: Sequence[ScalarProperty], helper: Object | None, first_slot: 
     """
     if not numbers:
         return
-    with temp_data.editing_drivers() as scratch:
+    with temp_data.editing_drivers() as temp_scene:
         for axis, scalar in enumerate(numbers, first_slot):
-            curve = _find(scalar.owner, scalar.path, scalar.index) or _add(scalar, scratch)
+            curve = _find(scalar.owner, scalar.path, scalar.index) or _add(scalar, temp_scene)
             target = curve.driver.variables[0].targets[0]
             bone, channel = str(axis // 3), f"LOC_{'XYZ'[axis % 3]}"
             for name, value in (("id", helper), ("bone_target", bone), ("transform_type", channel)):
@@ -64,16 +64,16 @@ def drive(numbers: Sequence[ScalarProperty], helper: Object | None, first_slot: 
                     setattr(target, name, value)
 
 
-def _add(scalar: ScalarProperty, scratch: Scene) -> FCurve:
+def _add(scalar: ScalarProperty, temp_scene: Scene) -> FCurve:
     """Add a Swaykit driver that has no target yet to one float, and return the driver's F-curve.
 
-    The driver is built on the temporary scene `scratch` and then copied, because removing the keys
-    of a new driver makes Blender play its owner's action again.
+    The driver is built on the temporary scene `temp_scene` and then copied, because removing the
+    keys of a new driver makes Blender play its owner's action again.
     """
     owner, path, index = scalar.owner, scalar.path, scalar.index
     value, ours = rna.numbers_at(owner, path)[index], _our_drivers(owner)
     had_data = _stored(ours[0])[1] if ours else owner.animation_data is not None
-    templates = scratch.animation_data_create().drivers
+    templates = temp_scene.animation_data_create().drivers
     template = templates.new(path, index=index)
     template.keyframe_points.clear()
     for modifier in list(template.modifiers):

@@ -17,7 +17,7 @@ from ..stored.timeline import Timeline
 from . import drivers
 from .driven_edits import DrivenEdits
 from .mixer import Mixer
-from .model import Animator, AnimatorSetup
+from .model import Animator, AnimatorSystem
 
 _REPLACE = ConstraintSpec("REPLACE", "LOCAL")
 _OFFSET = ConstraintSpec("AFTER_FULL", "WORLD")
@@ -52,13 +52,13 @@ class AnimatorLayer(Layer):
         self._scene = scene
         self._poses, self._attachments = HelperRig(Purpose.POSE), HelperRig(Purpose.ATTACH)
         self.helpers = self._poses, self._attachments
-        self._reset(AnimatorSetup())
+        self._reset(AnimatorSystem())
 
-    def _reset(self, setup: AnimatorSetup) -> None:
-        self.setup, self._animators = setup, setup.animators
-        self._scalars = [scalar for blend in setup.property_blends for scalar in blend.scalars]
+    def _reset(self, system: AnimatorSystem) -> None:
+        self.system, self._animators = system, system.animators
+        self._scalars = [scalar for blend in system.property_blends for scalar in blend.scalars]
         self.edits = DrivenEdits(self._scalars)
-        self.is_playing = bool(setup.blends)
+        self.is_playing = bool(system.blends)
         self._shown: _Blended | None = None
         self.drop_cache()
 
@@ -67,16 +67,16 @@ class AnimatorLayer(Layer):
         """Return the owner, data path and index of each number that has one of our drivers."""
         return {(scalar.owner, scalar.path, scalar.index) for scalar in self._scalars}
 
-    def attach(self, setup: AnimatorSetup, timeline: Timeline) -> None:
+    def attach(self, system: AnimatorSystem, timeline: Timeline) -> None:
         """Constrain the bones and attached objects, and drive the properties."""
-        self._reset(setup)
+        self._reset(system)
         self._timeline, self._mixer = timeline, Mixer(self._scene, timeline)
-        bones = [blend.obj.pose.bones[name] for blend in setup.pose_blends for name in blend.bones]
+        bones = [blend.obj.pose.bones[name] for blend in system.pose_blends for name in blend.bones]
         self._poses.attach([(bone, [_REPLACE]) for bone in bones], ceil(len(self._scalars) / 3))
         drivers.drive(self._scalars, self._poses.object, 3 * len(bones))
         self._width = len(bones) + len(self._scalars)
 
-        attached = setup.attachments
+        attached = system.attachments
         follow = [
             ConstraintSpec("REPLACE", "WORLD", (item.armature, item.bone)) for item in attached
         ]
@@ -90,7 +90,7 @@ class AnimatorLayer(Layer):
     def remove(self) -> None:
         for helper in self.helpers:
             helper.remove()
-        self._reset(AnimatorSetup())
+        self._reset(AnimatorSystem())
 
     def drop_cache(self) -> None:
         self._cache: FrameCache[_Blended] = FrameCache()
@@ -116,14 +116,14 @@ class AnimatorLayer(Layer):
     def _blend(self, seconds: Floats) -> _Blended:
         offsets, bone = np.tile(self._poses.identity_offsets(), (len(seconds), 1, 1)), 0
         weights: dict[Animator, list[Floats]] = {animator: [] for animator in self._animators}
-        for pose_blend in self.setup.pose_blends:
+        for pose_blend in self.system.pose_blends:
             poses, by_bone, keyed = self._mixer.poses(pose_blend, seconds)
             offsets[:, bone : bone + len(pose_blend.bones)] = poses
             bone += len(pose_blend.bones)
             for index, source in enumerate(pose_blend.inputs):
                 weights[source.animator].append(by_bone[:, index, keyed[index].any(axis=1)])
         columns = [np.empty((len(seconds), 0))]
-        for blend in self.setup.property_blends:
+        for blend in self.system.property_blends:
             columns.append(self._mixer.values(blend, seconds))
             by_input = (
                 self._mixer.property_influences(blend, seconds) if blend.inputs else columns[0]

@@ -155,8 +155,8 @@ class Attachment:
 
 
 @dataclass
-class AnimatorSetup:
-    """An `AnimatorSetup` holds all the blends and attachments that were found in a scene."""
+class AnimatorSystem:
+    """An `AnimatorSystem` holds all the blends and attachments that were found in a scene."""
 
     pose_blends: list[PoseBlend] = field(default_factory=list)
     property_blends: list[PropertyBlend] = field(default_factory=list)

@@ -6,14 +6,14 @@ from bpy.types import Scene
 from ...motion.arrays import Bools, Floats
 from ...motion.local_offsets import LOCATION, ROTATION, SCALE
 from ..animators.mixer import Mixer
-from ..animators.model import AnimatorSetup, PoseBlend
+from ..animators.model import AnimatorSystem, PoseBlend
 from ..blender import actions, rna
 from ..stored.timeline import Timeline
 from .key_writer import KeyWriter, Writers, rotation_curves
 
 
 def bake_animators(
-    scene: Scene, setup: AnimatorSetup, timeline: Timeline, frames: Floats, writers: Writers
+    scene: Scene, system: AnimatorSystem, timeline: Timeline, frames: Floats, writers: Writers
 ) -> None:
     """Write the poses and property values that animators and tweens produce as keyframes.
 
@@ -21,11 +21,11 @@ def bake_animators(
     """
     mixer, seconds = Mixer(scene, timeline), timeline.seconds(frames)
     # All is computed first, as the new keys replace some that the mixer reads.
-    poses = [mixer.poses(blend, seconds) for blend in setup.pose_blends]
-    values = [mixer.values(blend, seconds) for blend in setup.property_blends]
-    for pose_blend, (pose, _, keyed) in zip(setup.pose_blends, poses, strict=True):
+    poses = [mixer.poses(blend, seconds) for blend in system.pose_blends]
+    values = [mixer.values(blend, seconds) for blend in system.property_blends]
+    for pose_blend, (pose, _, keyed) in zip(system.pose_blends, poses, strict=True):
         _key_bones(pose_blend, frames, pose, keyed.any(axis=0), writers[pose_blend.obj])
-    for blend, columns in zip(setup.property_blends, values, strict=True):
+    for blend, columns in zip(system.property_blends, values, strict=True):
         if blend.mode and (
             blend.tweens or [source.path for source in blend.inputs] != [blend.path]
         ):

@@ -9,7 +9,7 @@ from bpy.types import ID, Object
 from ...errors import Problem, raise_errors
 from ...motion.local_offsets import NO_OFFSET
 from ...progress import Work, part
-from ..animators.model import AnimatorSetup
+from ..animators.model import AnimatorSystem
 from ..blender.actions import SlottedAction
 from ..clips.clip_jobs import ClipJob
 from ..idle import sea_modifier
@@ -112,10 +112,10 @@ class _Baker:
     def add(self, new: BakedAction) -> None:
         owner, record = new.owner, new.record
         self._result.new.append(new)
-        record.rounds |= self._plan[owner]
+        record.passes |= self._plan[owner]
         if isinstance(owner, Object):
-            left_live = {bone.name for bone in stored.spring_bones(owner)} - record.rounds.keys()
-            record.company = sorted({*record.company, *left_live})
+            left_live = {bone.name for bone in stored.spring_bones(owner)} - record.passes.keys()
+            record.unkeyed_springs = sorted({*record.unkeyed_springs, *left_live})
         new.flatten_nla(self._stack.scene, self._spring_frames, self._timeline.remap)
 
     def _mute_baked_inputs(self) -> None:
@@ -131,7 +131,7 @@ class _Baker:
         if self._result.job.clip or target.kind is Kind.BONE:
             return False
         if writer := self._writers.get(target.owner):
-            return target.key not in writer.record.rounds
+            return target.key not in writer.record.passes
         return not bake_record.is_baked(target)
 
     def run(self, motion: SceneMotion, include: Filter, tolerance: float | None) -> Work[None]:
@@ -140,7 +140,7 @@ class _Baker:
         writers = self._writers = {new.owner: KeyWriter(new, timeline.remap) for new in result.new}
         # With the earlier bake's keys gone, the animators can read the artist's own values.
         has_any = motion.animators.objects
-        animators = find_animators(settings, include, []) if has_any else AnimatorSetup()
+        animators = find_animators(settings, include, []) if has_any else AnimatorSystem()
         if animators.blends:
             frames = self._spring_frames if motion.rigs else self._frames
             bake_animators(stack.scene, animators, timeline, frames, writers)

@@ -17,11 +17,11 @@ from ..blender.actions import SlottedAction
 from ..sampling.sampler import sample
 from ..sampling.scene_samples import SceneSamples
 from ..stored import bake_record
-from ..stored.bake_record import Record
+from ..stored.bake_record import BakeRecord
 from ..stored.timeline import merged
 
 
-def is_edited(baked: SlottedAction, record: Record) -> bool:
+def is_edited(baked: SlottedAction, record: BakeRecord) -> bool:
     """Tell whether the artist has changed the keys of a baked action."""
     return baked.fingerprint() != record.fingerprint
 
@@ -63,7 +63,7 @@ class BakedAction:
         self.record = record = deepcopy(old)
         record.stopped_nla, record.owner, record.clip = False, owner.name, clip or old.clip
         for key in redo:
-            for table in (record.rounds, record.values, record.muted_drivers):
+            for table in (record.passes, record.values, record.muted_drivers):
                 table.pop(key, None)
         if not self._old:
             self.record.source_slot = actions.slot_name(self._source)
@@ -81,7 +81,7 @@ class BakedAction:
     @property
     def is_simple(self) -> bool:
         """Tell whether no earlier bake was active, and this one has all the owner's springs."""
-        return not (self._old or self.record.company)
+        return not (self._old or self.record.unkeyed_springs)
 
     def _copy_from(self, old: SlottedAction, redo: set[str]) -> None:
         """Copy the F-curves to keep from the earlier baked action `old` into the new action.

@@ -14,7 +14,7 @@ from ..idle.collect import instanced_root
 from ..pipeline.scene_motion import SceneMotion
 from ..stored import bake_record
 from ..stored import settings as stored
-from ..stored.bake_record import Record
+from ..stored.bake_record import BakeRecord
 from ..stored.targets import Filter, Kind, Target
 
 Passes = dict[ID, dict[str, int]]
@@ -35,7 +35,7 @@ def plan_passes(scene: Scene, motion: SceneMotion, chosen: Filter) -> Passes:
         keys[owner].append(_ANIMATORS)
     earlier: Passes = defaultdict(dict)
     for owner in bake_record.baked_owners(scene):
-        earlier[owner] = bake_record.active_record(owner).rounds
+        earlier[owner] = bake_record.active_record(owner).passes
         if _may_be_off(owner, chosen) & earlier[owner].keys():
             keys.setdefault(owner, [])
     new = 1 + _last_pass(earlier)
@@ -59,8 +59,8 @@ def to_redo(owner: ID, keys: set[str], chosen: Filter) -> set[str]:
     animators are baked again or removed, all of the owner's earlier bake is redone.
     """
     old = bake_record.active_record(owner)
-    had_animators = _ANIMATORS in old.rounds and chosen(Target(owner, Kind.ANIMATORS))
-    all_keys = {*old.rounds, *old.values} if had_animators or _ANIMATORS in keys else set()
+    had_animators = _ANIMATORS in old.passes and chosen(Target(owner, Kind.ANIMATORS))
+    all_keys = {*old.passes, *old.values} if had_animators or _ANIMATORS in keys else set()
     return keys | _may_be_off(owner, chosen) | all_keys
 
 
@@ -84,7 +84,7 @@ def keyed_in(plan: Passes, number: int) -> set[Target]:
     }
 
 
-def in_pass(plan: Passes, records: dict[ID, Record], number: int, stays_live: Filter) -> Filter:
+def in_pass(plan: Passes, records: dict[ID, BakeRecord], number: int, stays_live: Filter) -> Filter:
     """Return a filter for the targets that are simulated in the pass with this `number`.
 
     Those are the targets that the pass keys, and the spring bones that an earlier, partial bake
@@ -95,8 +95,8 @@ def in_pass(plan: Passes, records: dict[ID, Record], number: int, stays_live: Fi
     def include(target: Target) -> bool:
         if target.kind is Kind.ANIMATORS:
             return stays_live(target)
-        record = records.get(target.owner) or Record()
-        is_later = record.rounds.get(target.key, number + 1) > number
-        return target in keyed or (is_later and target.key in record.company)
+        record = records.get(target.owner) or BakeRecord()
+        is_later = record.passes.get(target.key, number + 1) > number
+        return target in keyed or (is_later and target.key in record.unkeyed_springs)
 
     return include

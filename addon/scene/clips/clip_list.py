@@ -49,7 +49,7 @@ def leave_playing(scene: Scene, job: ClipJob, assigned: dict[ID, SlottedAction])
         playback.reset_to_rest(owner, job.clip.posed.get(owner, set()) if job.clip else set())
         if slotted.action.swaykit_record:
             record = bake_record.read(owner, slotted.action)
-            record.rounds[Kind.ANIMATORS.value] = 0  # The animators must not play over the clip.
+            record.passes[Kind.ANIMATORS.value] = 0  # The animators must not play over the clip.
             record.stopped_nla = bool(actions.strips_of(owner, playing=True))
             bake_record.write(owner, slotted, record)
             bake_record.mute_baked_inputs(owner, record)

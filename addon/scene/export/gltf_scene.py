@@ -9,13 +9,13 @@ from ...formats.gltf import wave_morphs
 from ...formats.gltf.document import Animation, Channel
 from ...formats.gltf.key_reduction import KeyReduction, reduce_clip
 from ...motion.idle.waves import Waves
-from ..animators.model import AnimatorSetup
+from ..animators.model import AnimatorSystem
 from ..blender import restore, rna
 from ..clips import playback
 from ..clips.clip_jobs import ClipJob, Options
 from ..clips.sampled_clip import SampledClip
 from ..idle import sea_modifier
-from ..idle.collect import IdleSetup
+from ..idle.collect import IdleSystem
 from ..idle.evaluate import IdleEvaluator
 from ..pipeline import map_props
 from ..pipeline.motion_settings import MotionSettings
@@ -77,8 +77,8 @@ class GltfScene:
         """
         scene, animators = self._scene, motion.animators
         with temporary_stack(scene) as stack:
-            below = animators if motion.idle.inputs else AnimatorSetup()
-            stack.attach(below, IdleSetup(), timeline)
+            below = animators if motion.idle.inputs else AnimatorSystem()
+            stack.attach(below, IdleSystem(), timeline)
             idle = IdleEvaluator(scene, motion.idle, timeline, [stack.animators])
         seas = [sea for sea in motion.idle.seas if sea.waves and sea_modifier.can_show(sea.obj)]
         with ExitStack() as changes:

@@ -27,7 +27,7 @@ from ..animators.curves import PropertyEvaluator
 from ..animators.mixer import Mixer
 from ..animators.model import (
     Animator,
-    AnimatorSetup,
+    AnimatorSystem,
     Clock,
     PoseBlend,
     PropertyBlend,
@@ -81,7 +81,7 @@ class AnimatorExport:
     def __init__(
         self,
         scene: Scene,
-        setup: AnimatorSetup,
+        system: AnimatorSystem,
         timeline: Timeline,
         nodes: NodeMap,
         pointers: Sequence[AnimationPointer],
@@ -89,15 +89,15 @@ class AnimatorExport:
         self._scene, self._timeline, self._nodes = scene, timeline, nodes
         self._pointers = {source: pointer for pointer in pointers for source in pointer.sources}
         self._mixer = Mixer(scene, timeline)
-        self._pose_blends = {blend.obj: blend for blend in setup.pose_blends}
+        self._pose_blends = {blend.obj: blend for blend in system.pose_blends}
         self._blends: dict[Object, list[PropertyBlend]] = defaultdict(list)
         self._players: dict[Object, dict[Animator | Tween, None]] = defaultdict(dict)
-        for blend in setup.property_blends:
+        for blend in system.property_blends:
             for obj in dict.fromkeys(blend.objects):
                 self._blends[obj].append(blend)
-        for animator in sorted(setup.animators, key=lambda animator: animator.index):
+        for animator in sorted(system.animators, key=lambda animator: animator.index):
             self._players[animator.obj][animator] = None
-        tweens = [tween for blend in setup.property_blends for tween in blend.tweens]
+        tweens = [tween for blend in system.property_blends for tween in blend.tweens]
         for tween in sorted(tweens, key=lambda tween: tween.index):
             # A tween of a vector comes once for each number. Without their goals, those are equal.
             self._players[tween.obj][
@@ -153,14 +153,14 @@ class AnimatorExport:
             blends += [replace(blend, inputs=inputs, tweens=tweens)] if inputs or tweens else []
         return blends
 
-    def _solo_setup(self, player: Animator | Tween) -> AnimatorSetup:
-        """Return an `AnimatorSetup` in which only this player acts, for sampling it alone.
+    def _solo_setup(self, player: Animator | Tween) -> AnimatorSystem:
+        """Return an `AnimatorSystem` in which only this player acts, for sampling it alone.
 
         A tween has already reached its goal. An animator plays once from time 0, at full weight and
         normal speed.
         """
         if isinstance(player, Tween):
-            return AnimatorSetup(property_blends=self._blends_of(player))
+            return AnimatorSystem(property_blends=self._blends_of(player))
         clock = Clock(0, replace(player.clock.speed, constant=1), False, None, "")
         solo = replace(player, weight=replace(player.weight, constant=100), fades=(), clock=clock)
 
@@ -170,7 +170,7 @@ class AnimatorExport:
 
         poses = [with_solo(pose)] if (pose := self._pose_blends.get(player.obj)) else []
         blends = [with_solo(blend) for blend in self._blends_of(player)]
-        return AnimatorSetup([pose for pose in poses if pose.inputs], blends)
+        return AnimatorSystem([pose for pose in poses if pose.inputs], blends)
 
     def _clip_job(self, player: Animator | Tween) -> ClipJob:
         """Return the job that samples a tween on one frame, or an animator's whole action."""
@@ -185,10 +185,10 @@ class AnimatorExport:
 
     def _sample(self, player: Animator | Tween, gltf: Json) -> tuple[Floats, list[Channel]]:
         """Sample one player alone, and return its key times (keys,) in seconds and its channels."""
-        obj, setup, job = player.obj, self._solo_setup(player), self._clip_job(player)
+        obj, system, job = player.obj, self._solo_setup(player), self._clip_job(player)
         joints = self._nodes.bones.get(obj, {})
-        keyed = {self._pointer_path(blend, obj) for blend in setup.property_blends}
-        for blend in setup.pose_blends:
+        keyed = {self._pointer_path(blend, obj) for blend in system.property_blends}
+        for blend in system.pose_blends:
             is_keyed = self._mixer.poses(blend, np.zeros(1))[2].any(axis=(0, 2))
             moved = [joints[bone] for bone in compress(blend.bones, is_keyed) if bone in joints]
             keyed |= {f"/nodes/{node}/{path}" for node in moved for path in _GLTF_PATHS.values()}
@@ -196,9 +196,9 @@ class AnimatorExport:
         nodes = replace(self._nodes, objects={obj: self._nodes.objects[obj]}, bones=bones)
         pointers = [item for item in dict.fromkeys(self._pointers.values()) if item.path in keyed]
         subjects = subjects_of(nodes, pointers)
-        clip = finish(sample_clip(self._scene, job, SceneMotion(animators=setup), subjects))
+        clip = finish(sample_clip(self._scene, job, SceneMotion(animators=system), subjects))
         # Bones that follow the keyed ones through constraints are part of the clip.
-        followers = set(joints.values()) if setup.pose_blends else set()
+        followers = set(joints.values()) if system.pose_blends else set()
         return clip.seconds, [
             channel
             for channel in ChannelWriter(clip, gltf, nodes, keyed).channels(pointers)

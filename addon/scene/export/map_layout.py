@@ -10,7 +10,7 @@ from ...formats.map import map_file
 from ...motion import rotations
 from ...motion.arrays import Floats, dot, inverse, norm, transposed, unit
 from ...motion.settings import Values, defaults
-from ..animators.model import AnimatorSetup
+from ..animators.model import AnimatorSystem
 from ..blender import actions, primitives
 from ..blender.hierarchy import children_by_parent, lineage
 from ..blender.rna import is_transform, read_all
@@ -79,15 +79,15 @@ class MapLayout:
     """
 
     def __init__(
-        self, scene: Scene, props: list[Prop], animators: AnimatorSetup, idle: IdleEvaluator
+        self, scene: Scene, props: list[Prop], animators: AnimatorSystem, idle: IdleEvaluator
     ) -> None:
         self.props, self.warnings = props, list[Problem]()
         self.attachments = {attachment.obj: attachment for attachment in animators.attachments}
         self._ids = {prop.obj: prop.id for prop in props}
         self._sea_assignments, start = idle.assignments, idle.timeline.start
-        idlers = zip(idle.setup.idlers, idle.motions.seeds.tolist(), strict=True)
+        idlers = zip(idle.system.idlers, idle.motions.seeds.tolist(), strict=True)
         self._motions = {idler.obj: idler.settings | {"seed": seed} for idler, seed in idlers}
-        self._bases = {item.obj: item.base for item in idle.setup.riders if item.base in self._ids}
+        self._bases = {item.obj: item.base for item in idle.system.riders if item.base in self._ids}
         children, blended = children_by_parent(scene), animators.paths()
         self.colliders = {obj: item for obj in self._ids if (item := collider_of(obj, children))}
         """`colliders` maps each prop's object to the object that is its collider, if it has one."""
@@ -100,7 +100,7 @@ class MapLayout:
         self.animated = {obj for obj in paths if any(map(is_transform, paths[obj]))}
         """These are the props' objects whose transforms have keys, drivers, animators or tweens."""
 
-        seas = {sea.obj: _sea_entry(sea, idle.starts[sea.obj]) for sea in idle.setup.seas}
+        seas = {sea.obj: _sea_entry(sea, idle.starts[sea.obj]) for sea in idle.system.seas}
         self._sea_objects = sorted(seas, key=lambda obj: repr(seas[obj]))
         self.seas = [seas[obj] for obj in self._sea_objects]
         self.entries = {prop.id: map_file.rounded(self._entry(prop.obj)) for prop in props}

@@ -45,8 +45,8 @@ class Sea:
 
 
 @dataclass
-class IdleSetup:
-    """An `IdleSetup` is all the idle motion that plays on one timeline."""
+class IdleSystem:
+    """An `IdleSystem` is all the idle motion that plays on one timeline."""
 
     idlers: list[Idler] = field(default_factory=list)
     riders: list[Rider] = field(default_factory=list)
@@ -190,32 +190,32 @@ class IdleSettings:
         self.sea_problems[obj] += [Problem(obj.name, None, text) for text in faults]
         self._waves |= {} if faults or waves is None else {obj: waves}
 
-    def setup(
+    def system(
         self, timeline: Timeline, movers: Iterable[Object], seas: Iterable[Object], reduced: bool
-    ) -> IdleSetup:
+    ) -> IdleSystem:
         """Return the idle motion and rides of `movers`, and the waves of `seas`, on a timeline.
 
         Objects that have no such settings are skipped. On a loop, periods are adjusted to fit its
         length. `reduced` is the Reduced Motion setting, which leaves out all idlers and waves.
         """
-        setup = IdleSetup(templates=self.templates)
+        system = IdleSystem(templates=self.templates)
         for obj in movers:
             if not reduced and obj in self._motions and self._motions[obj]["enabled"]:
-                setup.idlers.append(Idler(obj, _fitted(self._motions[obj], timeline)))
-            setup.riders += [Rider(obj, self._bases[obj])] if obj in self._bases else []
+                system.idlers.append(Idler(obj, _fitted(self._motions[obj], timeline)))
+            system.riders += [Rider(obj, self._bases[obj])] if obj in self._bases else []
         for obj in filter(self._waves.__contains__, seas):
             waves = () if reduced else self._waves[obj]
-            setup.seas.append(Sea(obj, tuple(_fitted(wave, timeline) for wave in waves)))
-        return setup
+            system.seas.append(Sea(obj, tuple(_fitted(wave, timeline) for wave in waves)))
+        return system
 
-    def period_warnings(self, setup: IdleSetup, timeline: Timeline) -> list[Problem]:
-        """Return a warning for each period that `setup` had to change, to close the loop."""
+    def period_warnings(self, system: IdleSystem, timeline: Timeline) -> list[Problem]:
+        """Return a warning for each period that `system` had to change, to close the loop."""
         pairs = [
             (sea.obj, given, played)
-            for sea in setup.seas
+            for sea in system.seas
             for given, played in zip(self._waves[sea.obj], sea.waves, strict=False)
         ]
-        pairs += [(idler.obj, self._motions[idler.obj], idler.settings) for idler in setup.idlers]
+        pairs += [(idler.obj, self._motions[idler.obj], idler.settings) for idler in system.idlers]
         text = f"periodSeconds {{:g}} plays as {{:.4g}}, to close the {timeline.length:.4g} s loop"
         return [
             Problem(obj.name, None, text.format(old["periodSeconds"], new["periodSeconds"]), False)

@@ -18,7 +18,7 @@ from ..stored import bake_record
 from ..stored import settings as stored
 from ..stored.targets import Kind
 from ..stored.timeline import Timeline
-from .collect import IdleSetup
+from .collect import IdleSystem
 from .rest_transforms import RestTransforms
 from .sea_assignment import assign_seas
 
@@ -44,24 +44,24 @@ def _indices(objects: Iterable[Object | None], among: Sequence[Object]) -> Ints:
 
 
 class IdleEvaluator:
-    """An `IdleEvaluator` computes the `IdlePose` of an `IdleSetup` at any frame.
+    """An `IdleEvaluator` computes the `IdlePose` of an `IdleSystem` at any frame.
 
     Call `rests.prepare` for a frame before `at`. The attribute `rests` is a `RestTransforms`, which
     samples where the objects are without their idle motion.
     """
 
-    def __init__(self, scene: Scene, setup: IdleSetup, timeline: Timeline, below: Layers) -> None:
+    def __init__(self, scene: Scene, system: IdleSystem, timeline: Timeline, below: Layers) -> None:
         """Sample the first frame with the layers `below` shown, and assign floats to seas."""
-        self.setup, self.timeline, start = setup, timeline, timeline.start
-        self._idlers = idlers = [idler.obj for idler in setup.idlers]
-        above = (obj for rider in setup.riders for obj in lineage(rider.obj, stored.base_of))
+        self.system, self.timeline, start = system, timeline, timeline.start
+        self._idlers = idlers = [idler.obj for idler in system.idlers]
+        above = (obj for rider in system.riders for obj in lineage(rider.obj, stored.base_of))
         carriers = list(dict.fromkeys(above))
-        placed = list(dict.fromkeys([*idlers, *(sea.obj for sea in setup.seas), *carriers]))
+        placed = list(dict.fromkeys([*idlers, *(sea.obj for sea in system.seas), *carriers]))
         starts = RestTransforms(scene, placed, start, below).at(start)
         self.starts = dict(zip(placed, starts, strict=True))
         """These are the world matrices on the first frame, without idle motion."""
-        self.assignments = assign_seas(scene, setup, self.starts, start, below)
-        settings = [idler.settings for idler in setup.idlers]
+        self.assignments = assign_seas(scene, system, self.starts, start, below)
+        settings = [idler.settings for idler in system.idlers]
         self.motions = IdleMotions(settings, starts[: len(idlers), :3, 3])
 
         assigned = ((obj, assignment.sea) for obj, assignment in self.assignments.items())
@@ -70,21 +70,21 @@ class IdleEvaluator:
         self.rests = RestTransforms(scene, followed, start, below)
         self._afloat = [
             (Waves(sea.waves), _indices(floats, idlers), _indices(floats, followed))
-            for sea in setup.seas
+            for sea in system.seas
             if (floats := [obj for obj in seas if seas[obj] == sea.obj])
         ]
         self._responses: tuple[Floats | None, list[WaveResponse]] = None, []
         self._hierarchy = self._rider_hierarchy(carriers) if carriers else None
         self._carrier_idlers = _indices(carriers, idlers)
-        self._riders = _indices([rider.obj for rider in setup.riders], followed)
+        self._riders = _indices([rider.obj for rider in system.riders], followed)
 
     def _rider_hierarchy(self, objects: list[Object]) -> riders.RiderHierarchy:
         """Return the arrays that describe how riders hang from their parents and bases.
 
         `objects` has the riders and all their ancestors, through parents and through bases.
         """
-        bases = {rider.obj: rider.base for rider in self.setup.riders}
-        pivots = {idler.obj: idler.settings["pivot"] for idler in self.setup.idlers}
+        bases = {rider.obj: rider.base for rider in self.system.riders}
+        pivots = {idler.obj: idler.settings["pivot"] for idler in self.system.idlers}
 
         @cache
         def level(obj: Object | None) -> int:
@@ -100,7 +100,7 @@ class IdleEvaluator:
             The keys of a baked float include that motion, so its matrix comes from its bake record.
             """
             record = bake_record.active_record(obj)
-            is_baked = Kind.OBJECT.value in record.rounds and record.start
+            is_baked = Kind.OBJECT.value in record.passes and record.start
             return record.start if is_baked else self.starts[obj]
 
         inverses = [obj.matrix_parent_inverse if obj.parent else np.eye(4) for obj in objects]
@@ -121,9 +121,9 @@ class IdleEvaluator:
         preview compares them before and after an edit, to tell whether cached springs are valid.
         """
         causes: dict[int, list[object]] = {}
-        for rider in self.setup.riders:
+        for rider in self.system.riders:
             causes[rider.obj.session_uid] = [rider.base.session_uid]
-        for idler, seed in zip(self.setup.idlers, self.motions.seeds, strict=True):
+        for idler, seed in zip(self.system.idlers, self.motions.seeds, strict=True):
             sea = self.assignments[idler.obj].sea if idler.obj in self.assignments else None
             cause = idler.settings, seed, sea and sea.waves
             causes.setdefault(idler.obj.session_uid, []).append(cause)
@@ -135,7 +135,7 @@ class IdleEvaluator:
         Only pass idlers that have no parent, base, keys or constraints, as those are ignored.
         """
         indices = _indices(objects, self._idlers)
-        pivots = np.array([self.setup.idlers[index].settings["pivot"] for index in indices])
+        pivots = np.array([self.system.idlers[index].settings["pivot"] for index in indices])
         starts = np.array([self.starts[obj] for obj in objects])
         worlds = np.empty((len(frames), *starts.shape), np.float32)
         for row, pose in enumerate(map(self.at, frames)):

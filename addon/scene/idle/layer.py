@@ -14,7 +14,7 @@ from ..blender.hierarchy import lineage
 from ..sampling.sampler import Layer, Layers
 from ..stored.timeline import Timeline
 from . import sea_modifier
-from .collect import Idler, IdleSetup
+from .collect import Idler, IdleSystem
 from .evaluate import IdleEvaluator
 from .rest_transforms import static_matrix
 
@@ -22,12 +22,12 @@ _RISE = ConstraintSpec("OFFSET", "WORLD")
 _RIDE = ConstraintSpec("BEFORE_SPLIT", "WORLD")
 
 
-def static_idlers(setup: IdleSetup) -> dict[Object, Matrix]:
+def static_idlers(system: IdleSystem) -> dict[Object, Matrix]:
     """Return the idlers that nothing but their idle motion moves, with their world matrices."""
-    movers, known = set(setup.movers), dict[Object, Matrix | None]()
+    movers, known = set(system.movers), dict[Object, Matrix | None]()
     return {
         idler.obj: matrix
-        for idler in setup.idlers
+        for idler in system.idlers
         if (matrix := static_matrix(idler.obj, known)) and matrix.determinant()
         if not any(above in movers or above.swaykit_spring for above in lineage(idler.obj)[1:])
     }
@@ -58,27 +58,29 @@ class IdleLayer(Layer):
     def __init__(self, scene: Scene) -> None:
         self._scene = scene
         self.helper = HelperRig(Purpose.IDLE)
-        self.setup = IdleSetup()
+        self.system = IdleSystem()
         self.evaluator: IdleEvaluator | None = None
 
-    def attach(self, setup: IdleSetup, unshown: Container[Object] = ()) -> None:
-        """Constrain the setup's idlers and riders to the helper rig.
+    def attach(self, system: IdleSystem, unshown: Container[Object] = ()) -> None:
+        """Constrain the system's idlers and riders to the helper rig.
 
         The idlers in `unshown` get no constraints, but `evaluator` still computes their motion.
         """
-        self._shown = np.flatnonzero([idler.obj not in unshown for idler in setup.idlers])
-        idlers = [setup.idlers[index] for index in self._shown]
-        static = {obj: matrix for obj, matrix in static_idlers(setup).items() if obj not in unshown}
+        self._shown = np.flatnonzero([idler.obj not in unshown for idler in system.idlers])
+        idlers = [system.idlers[index] for index in self._shown]
+        static = {
+            obj: matrix for obj, matrix in static_idlers(system).items() if obj not in unshown
+        }
         specs = {idler.obj: _constraints_for(idler, idler.obj in static) for idler in idlers}
-        for rider in setup.riders:
+        for rider in system.riders:
             specs.setdefault(rider.obj, []).append(_RIDE)
         self.helper.attach(list(specs.items()))
-        self.setup, self.evaluator = setup, None
+        self.system, self.evaluator = system, None
 
         ends = dict(zip(specs, np.cumsum(list(map(len, specs.values()))), strict=True))
         objects = [idler.obj for idler in idlers]
         self._rotation_bones = np.array([ends[obj] - len(specs[obj]) for obj in objects], int)
-        self._ride_bones = np.array([ends[rider.obj] - 1 for rider in setup.riders], int)
+        self._ride_bones = np.array([ends[rider.obj] - 1 for rider in system.riders], int)
         by_bone = [spec for stack in specs.values() for spec in stack]
         self._rise_bones = np.flatnonzero([spec == _RISE for spec in by_bone])
         self._rising = np.flatnonzero([_RISE in specs[obj] for obj in objects])
@@ -101,8 +103,8 @@ class IdleLayer(Layer):
         while objects are sampled.
         """
         self.rest()
-        self.evaluator = IdleEvaluator(self._scene, self.setup, timeline, below)
-        for sea in self.setup.seas:
+        self.evaluator = IdleEvaluator(self._scene, self.system, timeline, below)
+        for sea in self.system.seas:
             sea_modifier.show(sea, self.evaluator.starts[sea.obj], timeline)
 
     def show(self, frame: float) -> None:

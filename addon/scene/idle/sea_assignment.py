@@ -16,7 +16,7 @@ from ..blender.hierarchy import lineage
 from ..sampling import collider_geometry
 from ..sampling.sampler import Layers, sampling
 from ..stored import settings as stored
-from .collect import IdleSetup, Sea
+from .collect import IdleSystem, Sea
 
 # A float is on a sea when it is within this many meters of the sea's level.
 _REACH = 2.0
@@ -72,7 +72,7 @@ def _is_dry(evaluated: Object, settings: Values, points: Floats) -> Bools:
 
 
 def assign_seas(
-    scene: Scene, setup: IdleSetup, starts: dict[Object, Floats], frame: float, below: Layers
+    scene: Scene, system: IdleSystem, starts: dict[Object, Floats], frame: float, below: Layers
 ) -> dict[Object, SeaAssignment]:
     """Decide which sea each floating idler rides, if any, and give the reason.
 
@@ -80,10 +80,10 @@ def assign_seas(
     the timeline's first frame, `frame`. `starts` has the world matrices (4, 4) of the floats and
     seas there, and `below` has the layers to show while the ground colliders are sampled.
     """
-    idlers = (idler for idler in setup.idlers if idler.settings["kind"] == "float")
+    idlers = (idler for idler in system.idlers if idler.settings["kind"] == "float")
     floats = {idler.obj: idler.settings for idler in idlers}
     reasons, at_level = {}, {}
-    for obj, seas in zip(floats, _nearest_seas(scene, list(floats), setup.seas), strict=True):
+    for obj, seas in zip(floats, _nearest_seas(scene, list(floats), system.seas), strict=True):
         gap = starts[obj][2, 3] - starts[seas[0].obj][2, 3] if seas else 0
         if not seas:
             reasons[obj] = "the scene has no sea"
@@ -99,15 +99,15 @@ def assign_seas(
 
     # A collider that is on a float, or is carried by one, does not count as ground.
     afloat = set(at_level)
-    grounds = [obj for obj in setup.grounds if afloat.isdisjoint(lineage(obj, stored.base_of))]
+    grounds = [obj for obj in system.grounds if afloat.isdisjoint(lineage(obj, stored.base_of))]
     if at_level and grounds:
         pairs = at_level.items()
         points = np.array([(*starts[obj][:2, 3], starts[sea.obj][2, 3]) for obj, sea in pairs])
-        meshes = [obj for obj in grounds if setup.grounds[obj]["shape"] == "mesh"]
+        meshes = [obj for obj in grounds if system.grounds[obj]["shape"] == "mesh"]
         with sampling(scene, grounds, meshes, below) as sampler:
             depsgraph = sampler.evaluate(frame)
             for ground in grounds:
-                is_dry = _is_dry(ground.evaluated_get(depsgraph), setup.grounds[ground], points)
+                is_dry = _is_dry(ground.evaluated_get(depsgraph), system.grounds[ground], points)
                 for obj in compress(at_level, is_dry):
                     reasons.setdefault(obj, f'the ground "{ground.name}" is above the water here')
     text = 'Rides the waves of "{}", being at its level over water'

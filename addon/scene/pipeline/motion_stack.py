@@ -7,11 +7,11 @@ from bpy.types import ID, Object, Scene
 
 from ..animators import drivers
 from ..animators.layer import AnimatorLayer
-from ..animators.model import AnimatorSetup
+from ..animators.model import AnimatorSystem
 from ..blender import helper_rig
 from ..blender.helper_rig import HelperRig
 from ..idle import sea_modifier
-from ..idle.collect import IdleSetup
+from ..idle.collect import IdleSystem
 from ..idle.layer import IdleLayer
 from ..sampling.dependencies import dependencies_of
 from ..sampling.sampler import Layer
@@ -27,7 +27,7 @@ def remove_from(objects: Iterable[Object], keep: "MotionStack | None" = None) ->
     constraints that were copied to a duplicate, or those on an object that has been baked.
     """
     used = {item.as_pointer() for rig in keep.helpers for item in rig.constraints} if keep else ()
-    seas = {sea.obj for sea in keep.idle.setup.seas} if keep else ()
+    seas = {sea.obj for sea in keep.idle.system.seas} if keep else ()
     for obj in objects:
         if obj.modifiers and obj not in seas:
             sea_modifier.remove(obj)
@@ -58,8 +58,8 @@ class MotionStack:
 
     def attach(
         self,
-        animators: AnimatorSetup,
-        idle: IdleSetup,
+        animators: AnimatorSystem,
+        idle: IdleSystem,
         timeline: Timeline,
         springs: Sequence[Spring] = (),
         unshown: Container[Object] = (),
@@ -81,7 +81,7 @@ class MotionStack:
 
     def remove(self) -> None:
         self.springs.attach([])
-        self.idle.attach(IdleSetup())
+        self.idle.attach(IdleSystem())
         self.animators.remove()
         remove_from(self.scene.objects)
 
@@ -124,7 +124,7 @@ class MotionStack:
         The animator layer is always among them. The idle layer is too, if any of the data-blocks is
         or depends on an idler or a rider.
         """
-        movers = {obj.session_uid for obj in self.idle.setup.movers}
+        movers = {obj.session_uid for obj in self.idle.system.movers}
         needs_idle = movers and movers & dependencies_of(blocks).blocks.keys()
         return [self.idle, self.animators] if needs_idle else [self.animators]
 

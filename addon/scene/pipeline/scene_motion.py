@@ -7,10 +7,10 @@ from bpy.types import Object
 from ...errors import Problem
 from ...motion.settings import Values
 from ..animators.collect import AnimatorFinder
-from ..animators.model import AnimatorSetup
+from ..animators.model import AnimatorSystem
 from ..blender.hierarchy import ObjectOrBone
 from ..blender.user_constraints import UserConstraints
-from ..idle.collect import IdleSetup
+from ..idle.collect import IdleSystem
 from ..springs.collect import RigBuilder, locks_of
 from ..springs.model import Rig, Spring
 from ..stored.animator_settings import has_animators
@@ -31,8 +31,8 @@ class SceneMotion:
     """
 
     rigs: list[Rig] = field(default_factory=list)
-    idle: IdleSetup = field(default_factory=IdleSetup)
-    animators: AnimatorSetup = field(default_factory=AnimatorSetup)
+    idle: IdleSystem = field(default_factory=IdleSystem)
+    animators: AnimatorSystem = field(default_factory=AnimatorSystem)
     problems: list[Problem] = field(default_factory=list)
 
     @property
@@ -46,7 +46,7 @@ def is_skinned(obj: Object) -> bool:
 
 def find_animators(
     settings: MotionSettings, include: Filter, problems: list[Problem]
-) -> AnimatorSetup:
+) -> AnimatorSystem:
     """Return the animators, tweens and attachments of the targets that `include` accepts.
 
     Their errors and warnings are added to `problems`. The result depends on which properties the
@@ -65,14 +65,14 @@ def find_animators(
     return finder.finish()
 
 
-def idle_motion(settings: MotionSettings, timeline: Timeline, include: Filter) -> IdleSetup:
+def idle_motion(settings: MotionSettings, timeline: Timeline, include: Filter) -> IdleSystem:
     """Return only the idle motion on a timeline, which is enough to choose the length of a clip.
 
     Unlike `scene_motion` this reports no problems, and keeps objects that have other errors.
     """
     movers = [obj for obj in settings.objects if not obj.library and include(Target.of(obj))]
     seas = [obj for obj in settings.objects if obj not in settings.excluded]
-    return settings.idle.setup(timeline, movers, seas, settings.reduced_motion)
+    return settings.idle.system(timeline, movers, seas, settings.reduced_motion)
 
 
 def _free_springs(
@@ -100,7 +100,7 @@ def _object_motion(
     include: Filter,
     constraints: UserConstraints,
     reduced_motion: bool,
-) -> tuple[dict[ObjectOrBone, Values], IdleSetup, list[Problem]]:
+) -> tuple[dict[ObjectOrBone, Values], IdleSystem, list[Problem]]:
     """Return the included springs and idle motion of one object, and the problems with them."""
     problems, included = list(settings.object_problems[obj]), {}
     for name, values in settings.springs[obj].items():
@@ -109,11 +109,11 @@ def _object_motion(
             problems += settings.spring_problems[target]
     springs = _free_springs(obj, included, constraints, problems)
     movers = [obj] if include(Target.of(obj)) else []
-    idle = settings.idle.setup(timeline, movers, [obj], reduced_motion)
+    idle = settings.idle.system(timeline, movers, [obj], reduced_motion)
     problems += settings.idle.motion_problems[obj] if movers else []
     problems += settings.idle.period_warnings(idle, timeline)
     if obj.library and (springs or idle.idlers or idle.riders):
-        return {}, IdleSetup(seas=idle.seas), [Problem(obj.name, None, _LINKED, is_error=False)]
+        return {}, IdleSystem(seas=idle.seas), [Problem(obj.name, None, _LINKED, is_error=False)]
     if (idle.idlers or idle.riders or (obj, "") in springs) and is_skinned(obj):
         problems.append(Problem(obj.name, None, _SKINNED, is_error=False))
     return springs, idle, problems
@@ -140,7 +140,7 @@ def scene_motion(
     animators = find_animators(settings, include, problems)
     constraints = UserConstraints(animators.paths())
     reduced = settings.reduced_motion and not full_motion
-    motion = SceneMotion([], IdleSetup(templates=settings.idle.templates), animators, problems)
+    motion = SceneMotion([], IdleSystem(templates=settings.idle.templates), animators, problems)
     springs: dict[ObjectOrBone, Values] = {}
     colliders: dict[Object, Values] = {}
     for obj in settings.objects:

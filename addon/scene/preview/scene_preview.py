@@ -6,9 +6,9 @@ from math import ceil, floor, inf
 from bpy.types import ID, Depsgraph, Object, Scene
 
 from ...errors import BadAnimation, Problem
-from ..animators.model import AnimatorSetup
+from ..animators.model import AnimatorSystem
 from ..blender import data_paths, scenes, temp_data
-from ..idle.collect import IdleSetup
+from ..idle.collect import IdleSystem
 from ..pipeline import map_props, motion_stack
 from ..pipeline.motion_settings import MotionSettings
 from ..pipeline.scene_motion import SceneMotion, scene_motion
@@ -143,7 +143,7 @@ class ScenePreview:
             stack.attach(motion.animators, motion.idle, self.timeline, motion.springs)
         except BadAnimation as error:
             self.problems.append(error.problem)
-            stack.attach(AnimatorSetup(), IdleSetup(), self.timeline, motion.springs)
+            stack.attach(AnimatorSystem(), IdleSystem(), self.timeline, motion.springs)
 
     def _rig_caches(self) -> list[RigCache]:
         """Return an empty `RigCache` for each rig, and start to watch the rigs' inputs for edits.

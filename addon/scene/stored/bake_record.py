@@ -17,21 +17,24 @@ from .targets import Filter, Target, owners_for
 
 VERSION = 1
 
+_STORED_NAMES = {"passes": "rounds", "unkeyed_springs": "company"}
+_FIELD_NAMES = {stored: name for name, stored in _STORED_NAMES.items()}
+
 
 @dataclass
-class Record:
-    """A `Record` holds what a bake has overwritten. It is stored as JSON on the baked action.
+class BakeRecord:
+    """A `BakeRecord` holds what a bake has overwritten. It is stored as JSON on the baked action.
 
-    The field names are part of that format. Each dict is keyed by `Target.key`, which for a bone is
-    its name. The data paths in a bone's entry are relative to that bone, and all others to the
-    data-block.
+    The field names are part of that format, except as `_STORED_NAMES` says. Each dict is keyed by
+    `Target.key`, which for a bone is its name. The data paths in a bone's entry are relative to
+    that bone, and all others to the data-block.
     """
 
     version: int = VERSION
     source_slot: str = ""
     had_animation_data: bool = True
-    rounds: dict[str, int] = field(default_factory=dict)
-    """`rounds` maps each baked target to the number of the bake pass that keyed it.
+    passes: dict[str, int] = field(default_factory=dict)
+    """`passes` maps each baked target to the number of the bake pass that keyed it.
 
     The springs of a later pass are simulated on top of the keys of the earlier passes.
     """
@@ -43,7 +46,7 @@ class Record:
     stopped_nla: bool = False
     places: dict[str, list[float]] = field(default_factory=dict)
     """This has each bone's head and tail at rest, which find the bone again after a rename."""
-    company: list[str] = field(default_factory=list)
+    unkeyed_springs: list[str] = field(default_factory=list)
     """These are the spring bones that a partial bake simulated too, but did not key."""
     owner: str = ""
     clip: str = ""
@@ -74,7 +77,7 @@ def _rest_position(bone: Bone) -> list[float]:
     return [round(value, 4) for value in (*bone.head_local, *bone.tail_local)]
 
 
-def _renamed_bones(owner: ID, record: Record) -> dict[str, str]:
+def _renamed_bones(owner: ID, record: BakeRecord) -> dict[str, str]:
     """Map the recorded name of each bone that was renamed since the bake to its present name."""
     bones = _bones(owner)
     moves = [
@@ -91,7 +94,7 @@ def _renamed_bones(owner: ID, record: Record) -> dict[str, str]:
     return renames
 
 
-def read(owner: ID, stored_on: ID) -> Record:
+def read(owner: ID, stored_on: ID) -> BakeRecord:
     """Return the record of a bake of `owner`, with renamed bones under their present names.
 
     `stored_on` is the data-block to read it from: the baked action, or `owner` for its own copy.
@@ -99,18 +102,19 @@ def read(owner: ID, stored_on: ID) -> Record:
     data = json.loads(stored_on.swaykit_record)
     if data["version"] > VERSION:
         raise SwaykitError(str(Problem(owner.name, None, "its bake was made by a newer Swaykit")))
-    record = Record(**data)
+    record = BakeRecord(**{_FIELD_NAMES.get(key, key): value for key, value in data.items()})
     for old, new in _renamed_bones(owner, record).items():
-        for table in (record.rounds, record.values, record.muted_drivers, record.constraints):
+        for table in (record.passes, record.values, record.muted_drivers, record.constraints):
             if old in table:
                 table[new] = table.pop(old)  # type: ignore[assignment]
     return record
 
 
-def write(owner: ID, baked: SlottedAction, record: Record) -> None:
+def write(owner: ID, baked: SlottedAction, record: BakeRecord) -> None:
     """Store a record on a baked action, and a copy on the owner that outlives the action."""
     record.places = {name: _rest_position(bone) for name, bone in _bones(owner).items()}
-    baked.action.swaykit_record = json.dumps(vars(record))
+    data = {_STORED_NAMES.get(name, name): value for name, value in vars(record).items()}
+    baked.action.swaykit_record = json.dumps(data)
     _copy_to_owner(owner, baked.action)
 
 
@@ -155,9 +159,9 @@ def active_bake(owner: ID) -> SlottedAction | None:
     return active if active and active.action.swaykit_record else None
 
 
-def active_record(owner: ID) -> Record:
+def active_record(owner: ID) -> BakeRecord:
     """Return the record of a data-block's active bake, or an empty record if it has none."""
-    return read(owner, baked.action) if (baked := active_bake(owner)) else Record()
+    return read(owner, baked.action) if (baked := active_bake(owner)) else BakeRecord()
 
 
 def baked_owners(scene: Scene) -> list[ID]:
@@ -216,7 +220,7 @@ def not_baked(*, in_strips_only: bool = False) -> Filter:
         if in_strips_only and actions.action_in(owner.animation_data):
             del playing[0]
         bakes = (slotted.action for slotted in playing if slotted.action.swaykit_record)
-        return {key for action in bakes for key in read(owner, action).rounds}
+        return {key for action in bakes for key in read(owner, action).passes}
 
     return lambda target: target.key not in baked_keys(target.owner)
 
@@ -225,7 +229,7 @@ def is_baked(target: Target) -> bool:
     return not not_baked()(target)
 
 
-def _mute_drivers(owner: ID, record: Record, keys: set[str], mute: bool) -> None:
+def _mute_drivers(owner: ID, record: BakeRecord, keys: set[str], mute: bool) -> None:
     data = owner.animation_data
     for bone in keys & record.muted_drivers.keys():
         for path, index in record.muted_drivers[bone]:
@@ -233,7 +237,7 @@ def _mute_drivers(owner: ID, record: Record, keys: set[str], mute: bool) -> None
                 curve.mute = mute
 
 
-def restore_artists_values(owner: ID, record: Record, keys: set[str] | None = None) -> None:
+def restore_artists_values(owner: ID, record: BakeRecord, keys: set[str] | None = None) -> None:
     """Restore the property values that a bake overwrote, and unmute the drivers that it muted.
 
     `keys` has the `Target.key` of each target to restore. None restores all targets, and also
@@ -251,7 +255,7 @@ def restore_artists_values(owner: ID, record: Record, keys: set[str] | None = No
         owner.animation_data.use_nla = True
 
 
-def mute_baked_inputs(owner: ID, record: Record) -> None:
+def mute_baked_inputs(owner: ID, record: BakeRecord) -> None:
     """Switch off the drivers and NLA tracks whose effect the bake's keys already hold."""
     _mute_drivers(owner, record, set(record.muted_drivers), True)
     if record.stopped_nla and owner.animation_data and active_bake(owner):
