@@ -42,6 +42,7 @@ def test_the_demo_is_saved_and_exported_as_a_closed_loop(scene, demo):
 
 
 @pytest.mark.parametrize("options", [[], ["--action", "RigAction"], ["--fps", "48"]])
+@pytest.mark.every_version
 def test_bake_writes_a_copy_that_plays_as_the_preview(blend, tmp_path, options):
     before, frames = blend.read_bytes(), range(5, 18)
     if "--action" in options:
@@ -63,6 +64,7 @@ def test_bake_writes_a_copy_that_plays_as_the_preview(blend, tmp_path, options):
 
 
 @pytest.mark.parametrize("suffix", [".fbx", ".gltf"])
+@pytest.mark.every_version
 def test_other_formats_are_read(scene, tmp_path, suffix):
     rig = build.tail()
     bpy.ops.swaykit.save_setup(filepath=str(tmp_path / "setup.json"))
@@ -85,6 +87,7 @@ def test_other_formats_are_read(scene, tmp_path, suffix):
 
 
 @pytest.mark.parametrize(("setup", "loops"), [({}, True), ({"scene": {"loop": False}}, False)])
+@pytest.mark.every_version
 def test_a_timeline_that_ends_as_it_starts_loops_unless_the_setup_says_no(blend, setup, loops):
     rig = bpy.data.objects["Rig"]
     rig.location = (0, 0, 0)
@@ -152,6 +155,7 @@ def test_bad_input_gets_one_message_and_spares_earlier_output(blend, tmp_path, f
     assert [path.read_text() for path in earlier.parent.iterdir()] == ["earlier"]
 
 
+@pytest.mark.every_version
 def test_check_lists_every_problem(blend, tmp_path):
     bones = bpy.data.objects["Rig"].pose.bones
     bones["b1"].swaykit_damping = bones["b2"].swaykit_mass = float("nan")
@@ -162,6 +166,7 @@ def test_check_lists_every_problem(blend, tmp_path):
     assert (done.returncode, len(result["errors"]), len(result["warnings"])) == (1, 2, 1)
 
 
+@pytest.mark.every_version
 def test_an_input_is_never_overwritten(blend):
     before = blend.read_bytes()
     done = swaykit("bake", blend, "-o", blend)
@@ -169,6 +174,7 @@ def test_an_input_is_never_overwritten(blend):
     assert "is an input" in done.stderr
 
 
+@pytest.mark.every_version
 def test_one_bad_input_does_not_stop_the_others(blend, tmp_path):
     done = swaykit("export", tmp_path / "gone.glb", blend, "-o", tmp_path / "out")
     assert done.returncode == 1
@@ -201,6 +207,7 @@ def test_a_script_that_never_unregisters_still_exits_cleanly():
     assert run_python("import swaykit; swaykit.register()").returncode == 0
 
 
+@pytest.mark.every_version
 def test_baking_one_action_keeps_all_the_others(scene, tmp_path):
     rig, door = build.tail(), build.link("Door")
     build.dash(door)
@@ -219,6 +226,7 @@ def test_baking_one_action_keeps_all_the_others(scene, tmp_path):
     assert playing == [("DoorAction", True), ("RigAction.baked", True)]
 
 
+@pytest.mark.every_version
 def test_a_setup_overrules_the_bake_in_a_file(blend, tmp_path):
     assert swaykit("bake", blend, "-o", tmp_path / "baked.blend").returncode == 0
     soft = {f"b{number}": {"stiffness": 20} for number in range(5)}
@@ -230,6 +238,7 @@ def test_a_setup_overrules_the_bake_in_a_file(blend, tmp_path):
     assert baked == pytest.approx(live, abs=1e-4)
 
 
+@pytest.mark.every_version
 def test_check_names_a_missing_collider_and_a_bad_key_on_a_float(blend, tmp_path):
     rock, boat = build.link("Rock"), build.link("Boat")
     build.springs(bpy.data.objects["Rig"], ["b0"], colliders=[{"name": "Rock", "radius": 1}])
@@ -244,6 +253,7 @@ def test_check_names_a_missing_collider_and_a_bad_key_on_a_float(blend, tmp_path
     assert 'Object "Boat": its animation is not a number' in done.stderr
 
 
+@pytest.mark.every_version
 def test_auto_on_the_command_line_says_what_it_did_and_keeps_a_setup(scene, rigs, tmp_path):
     (tmp_path / "a.json").write_text(
         json.dumps({"objects": {"Armature": {"springs": {"Ear_L": {}}}}})

@@ -198,6 +198,7 @@ def sizes_below(size):
     return [0, size - 1, size - 100, *(rng.randrange(size) for _ in range(4 * TIMES))]
 
 
+@pytest.mark.every_version
 def test_an_export_to_a_full_disk_leaves_the_open_file_and_earlier_output(bay, capfd):
     face = build.painted_face("Face")
     face.modifiers.new("Smooth", "SUBSURF")

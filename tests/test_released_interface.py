@@ -10,6 +10,8 @@ import pytest
 from clips import bone_action, ramp, two_bones
 from outside import ROOT
 
+pytestmark = pytest.mark.every_version
+
 SAMPLES = ROOT / "tests/samples"
 
 

@@ -1,18 +1,32 @@
-"""Sets up a private Python environment beside the source, and runs something in it."""
+"""This script sets up private Python environments beside the source, and runs a task in them."""
 
 import argparse
 import os
 import shutil
 import subprocess
 import sys
-import venv
 from contextlib import suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 
-# Each bpy runs on one Python. These are the ones used unless another is asked for.
-DEFAULT_BPY = {(3, 11): "4.5", (3, 13): "5.3"}
+TASKS = {
+    "demo": "build the sample scene in out/demo, and export it",
+    "view": "play a folder of exports in the browser",
+    "test": "run all tests on one version of bpy",
+    "test-all": "run all tests on every tested version of bpy",
+    "lint": "check the style and the types",
+    "install": "only set up the environment, with these extras",
+    "zip": "build and validate dist/swaykit.zip",
+    "pictures": "render the manual's pictures",
+    "benchmarks": "print the manual's figures of speed",
+    "python": "run the environment's Python",
+}
+
+# Each bpy runs on one version of Python.
+PYTHON_FOR_BPY = {"4.5": "3.11", "4.2": "3.11", "5.3": "3.13"}
+DEFAULT_BPY = {"3.11": "4.5", "3.13": "5.3"}
+THIS_PYTHON = "{}.{}".format(*sys.version_info)
 
 _LOADS = """
 import os, sys
@@ -42,23 +56,39 @@ def call(*command: object) -> None:
         sys.exit(code)
 
 
-def environment(bpy: str, extras: str) -> Path:
-    """The Python of an environment that has this bpy, and Swaykit with these extras."""
+def python_for(bpy: str) -> str:
+    """Return a Python that this bpy runs on: the running one, or else one from the path."""
+    version = PYTHON_FOR_BPY.get(bpy, THIS_PYTHON)
+    found = sys.executable if version == THIS_PYTHON else shutil.which(f"python{version}")
+    return found or sys.exit(f"bpy {bpy} needs Python {version}. Put python{version} on the path")
+
+
+def install(bpy: str, *extras: str) -> Path:
+    """Return the Python of an environment that has this bpy, and Swaykit with these extras."""
     folder = ROOT / f".venv-{bpy}"
     python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
     if not python.exists():
         print(f"Installing bpy {bpy} in {folder.name}. It is a large download.", flush=True)
-        venv.create(folder, with_pip=True, clear=True)
-    stamp, wanted = folder / f"installed{extras}", (ROOT / "pyproject.toml").read_bytes()
-    if not stamp.exists() or stamp.read_bytes() != wanted:
-        call(python, "-m", "pip", "install", "--quiet", f"bpy=={bpy}.*", "--editable", f".{extras}")
-        stamp.write_bytes(wanted)
+        call(python_for(bpy), "-m", "venv", "--clear", folder)
+    stamps = [folder / "installed", *(folder / f"installed[{extra}]" for extra in extras)]
+    wanted = (ROOT / "pyproject.toml").read_bytes()
+    if not all(stamp.exists() and stamp.read_bytes() == wanted for stamp in stamps):
+        project = f".[{','.join(extras)}]" if extras else "."
+        call(python, "-m", "pip", "install", "--quiet", f"bpy=={bpy}.*", "--editable", project)
+        for stamp in stamps:
+            stamp.write_bytes(wanted)
+    return python
+
+
+def environment(bpy: str, *extras: str) -> Path:
+    """Install as `install` does, and exit with advice if bpy lacks a library of the system."""
+    python = install(bpy, *extras)
     call(python, "-c", _LOADS)
     return python
 
 
 def node_tools() -> str | None:
-    """npm, with all that package.json lists installed. None where there is no Node."""
+    """Install all that package.json lists, and return npm. Return None where there is no Node."""
     npm, stamp = shutil.which("npm"), ROOT / "node_modules/installed"
     wanted = (ROOT / "package.json").read_bytes()
     if npm and not (stamp.exists() and stamp.read_bytes() == wanted):
@@ -74,44 +104,26 @@ def view(folder: str = "out/demo", *more: str) -> None:
         call("node", "runtime/viewer/serve.js", Path(folder).resolve(), *more)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--bpy", default=DEFAULT_BPY.get(sys.version_info[:2]), help="such as 4.2")
-    tasks = ["demo", "view", "test", "lint", "zip", "pictures", "benchmarks", "python"]
-    parser.add_argument("task", choices=tasks)
-    parser.add_argument("more", nargs=argparse.REMAINDER, help="passed on to the task")
-    arguments = parser.parse_args()
-    if arguments.task == "view":
-        view(*arguments.more)
-        return
-    if arguments.bpy is None:
-        parser.error("Blender's bpy module needs Python 3.11 or 3.13; run this with one of them")
-    extras = (
-        f"[{arguments.task}]"
-        if arguments.task in ("test", "lint", "pictures", "benchmarks")
-        else ""
-    )
-    python = environment(arguments.bpy, extras)
+def test(bpy: str, *more: str) -> None:
+    if not node_tools():
+        print("There is no Node, so the runtime's tests and the glTF validator are skipped.")
+    python = environment(bpy, "test")
+    print(f"Testing on bpy {bpy}.", flush=True)
+    call(python, "-m", "pytest", "-n", "auto", "--maxprocesses", "4", *more)
 
-    if arguments.task == "demo":
-        call(python.with_name("swaykit"), "demo", "-o", "out/demo", *arguments.more)
-    elif arguments.task == "test":
-        if not node_tools():
-            print("There is no Node, so the runtime's tests and the glTF validator are skipped.")
-        call(python, "-m", "pytest", "-n", "auto", "--maxprocesses", "4", *arguments.more)
-    elif arguments.task == "lint":
-        call(python, "-m", "ruff", "check")
-        call(python, "-m", "ruff", "format", "--check")
-        check_types(python)
-        call(node_tools() or sys.exit("The runtime's lint needs Node"), "run", "--silent", "lint")
-    elif arguments.task == "zip":
-        call(python, "-c", _ZIP)
-    elif arguments.task == "pictures":
-        call(python, "tools/pictures.py", *arguments.more)
-    elif arguments.task == "benchmarks":
-        call(python, "benchmarks/run.py", *arguments.more)
-    else:
-        call(python, *arguments.more)
+
+def test_all(*more: str) -> None:
+    for bpy in PYTHON_FOR_BPY:
+        install(bpy, "test")  # A missing Python is reported now, and not after minutes of tests.
+    for bpy in PYTHON_FOR_BPY:
+        test(bpy, *more)
+
+
+def lint(python: Path) -> None:
+    call(python, "-m", "ruff", "check")
+    call(python, "-m", "ruff", "format", "--check")
+    check_types(python)
+    call(node_tools() or sys.exit("The runtime's lint needs Node"), "run", "--silent", "lint")
 
 
 def check_types(python: Path) -> None:
@@ -127,6 +139,42 @@ def check_types(python: Path) -> None:
     os.environ["MYPYPATH"] = str(link.parent)
     packages = (f"--package=swaykit.{name}" for name in ("addon", "operators", "panels"))
     call(python, "-m", "mypy", *packages)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__,
+        epilog="tasks:" + "".join(f"\n  {task:12}{purpose}" for task, purpose in TASKS.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--bpy", default=DEFAULT_BPY.get(THIS_PYTHON), help="such as 4.2")
+    parser.add_argument("task", choices=TASKS, metavar="task")
+    parser.add_argument("more", nargs=argparse.REMAINDER, help="passed on to the task")
+    arguments = parser.parse_args()
+    task, bpy, more = arguments.task, arguments.bpy, arguments.more
+
+    if task == "view":
+        view(*more)
+    elif task == "test-all":
+        test_all(*more)
+    elif bpy is None:
+        parser.error("Blender's bpy module needs Python 3.11 or 3.13; run this with one of them")
+    elif task == "demo":
+        call(environment(bpy).with_name("swaykit"), "demo", "-o", "out/demo", *more)
+    elif task == "test":
+        test(bpy, *more)
+    elif task == "lint":
+        lint(environment(bpy, "lint"))
+    elif task == "install":
+        install(bpy, *more)
+    elif task == "zip":
+        call(environment(bpy), "-c", _ZIP)
+    elif task == "pictures":
+        call(environment(bpy, "pictures"), "tools/pictures.py", *more)
+    elif task == "benchmarks":
+        call(environment(bpy, "benchmarks"), "benchmarks/run.py", *more)
+    else:
+        call(environment(bpy), *more)
 
 
 if __name__ == "__main__":

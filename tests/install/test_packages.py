@@ -43,6 +43,7 @@ def test_the_zip_holds_only_the_extension(extension_zip):
     }  # fmt: skip
 
 
+@pytest.mark.every_version
 def test_the_zip_installs_in_a_scratch_profile_and_exports(extension_zip, tmp_path):
     profile = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path / "profile")}
     (tmp_path / "profile").mkdir()

@@ -8,6 +8,8 @@ from swaykit.addon.formats.preset_library import IDLE, SPRINGS, Library
 from swaykit.addon.scene.load import scene_setup
 from swaykit.operators import presets
 
+pytestmark = pytest.mark.every_version
+
 
 def test_every_preset_applies_and_the_artists_own_are_kept(scene, tmp_path, monkeypatch):
     monkeypatch.setattr(presets, "library", lambda kind: Library(kind, tmp_path))

@@ -1,8 +1,11 @@
 """These tests hold that the interface explains its buttons and its settings."""
 
 import bpy
+import pytest
 
 from swaykit import operators
+
+pytestmark = pytest.mark.every_version
 
 
 def test_every_setting_and_button_has_a_tooltip_and_every_gray_button_a_reason(scene):

@@ -8,6 +8,8 @@ from build import gap, play, select_bones
 from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.panels.overlays import lines
 
+pytestmark = pytest.mark.every_version
+
 
 @pytest.mark.fault("Rig and colliders scaled")
 def test_the_overlays_are_where_the_springs_are_and_scale_with_the_rig(scene):

@@ -1,7 +1,10 @@
 """These tests cover what happens when a setting is changed."""
 
 import build
+import pytest
 from build import select_bones
+
+pytestmark = pytest.mark.every_version
 
 
 def test_a_script_changes_only_the_bone_that_it_names(scene):

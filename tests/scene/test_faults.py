@@ -18,6 +18,8 @@ from swaykit.addon.scene.load import open_file
 from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.panels.overlays import lines
 
+pytestmark = pytest.mark.every_version
+
 HANGING = {"stiffness": 0, "gravity": 9.8, "damping": 3, "maxAngleDegrees": 180}
 
 

@@ -13,6 +13,8 @@ from swaykit.addon.scene.blender import actions
 from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.panels.animators import influence_text
 
+pytestmark = pytest.mark.every_version
+
 FRAMES = np.array([30, 1, 7.25, 13, 49, 18.5, 60])
 SECONDS = (FRAMES - 1) / 24
 

@@ -19,6 +19,8 @@ from swaykit.addon.scene.pipeline import map_props
 from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.panels.animators import clicked_property
 
+pytestmark = pytest.mark.every_version
+
 FRAMES = np.array([30, 1, 7.25, 13, 40, 18.5, 60])
 SECONDS = (FRAMES - 1) / 24
 SHADER = 'material_slots[0].material.node_tree.nodes["Principled BSDF"]'

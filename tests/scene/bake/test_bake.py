@@ -7,6 +7,8 @@ from build import assert_bakes_as_previewed, gap, keys_of, plain, play, tail
 import swaykit
 from swaykit.addon.scene.blender import actions
 
+pytestmark = pytest.mark.every_version
+
 
 def keyed_body():
     rig = tail(gravity=4)

@@ -9,6 +9,8 @@ from clips import bone_action, cycle, exported
 
 from swaykit.addon.scene.blender import actions
 
+pytestmark = pytest.mark.every_version
+
 
 def test_baking_all_clips_again_replaces_their_actions(scene):
     rig = build.tail()

@@ -2,9 +2,12 @@
 
 import bpy
 import build
+import pytest
 from build import gap, play, select_bones
 
 from swaykit.addon.scene.blender import actions
+
+pytestmark = pytest.mark.every_version
 
 
 def keyed_bones(rig):

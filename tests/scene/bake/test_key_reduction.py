@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from build import gap, play
 
+pytestmark = pytest.mark.every_version
+
 
 @pytest.mark.parametrize("mode", ["QUATERNION", "YZX", "AXIS_ANGLE"])
 def test_a_bake_with_a_tolerance_stays_inside_it_and_never_flips(scene, mode):

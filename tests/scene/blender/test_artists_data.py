@@ -9,6 +9,8 @@ import swaykit
 from swaykit.addon.scene.blender import data_paths
 from swaykit.addon.scene.preview.controller import CONTROLLER
 
+pytestmark = pytest.mark.every_version
+
 
 def _holding(kind, *arguments):
     return lambda: build.link("Thing", getattr(bpy.data, kind).new("Data", *arguments))

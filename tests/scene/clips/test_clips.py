@@ -8,6 +8,8 @@ from glb import to_blender
 
 from swaykit.addon.scene.blender import actions
 
+pytestmark = pytest.mark.every_version
+
 
 def tip_path(glb, clip, times=None):
     times = glb.times(clip) if times is None else times

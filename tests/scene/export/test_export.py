@@ -9,6 +9,8 @@ from outside import validator_errors
 from swaykit.addon.scene.blender import actions
 from swaykit.addon.scene.clips.clip_jobs import Options
 
+pytestmark = pytest.mark.every_version
+
 
 @pytest.fixture
 def exported(tmp_path):

@@ -148,6 +148,7 @@ def test_three_vrm_keeps_a_chain_on_its_collider(scene, tmp_path):
 
 
 @pytest.mark.parametrize("baked", [False, True])
+@pytest.mark.every_version
 def test_a_chain_is_live_or_baked_and_what_is_lost_is_named(scene, tmp_path, baked):
     rig = collider_rig()
     rig.pose.bones["b1"].swaykit_wind, scene.objects["Cage"].swaykit_collider_shape = 1, "box"
@@ -166,6 +167,7 @@ def test_a_chain_is_live_or_baked_and_what_is_lost_is_named(scene, tmp_path, bak
     assert validator_errors(tmp_path / "a.glb") == []
 
 
+@pytest.mark.every_version
 def test_importing_live_springs_gives_the_same_motion(scene, tmp_path):
     def heads(rig):
         return build.bone_matrices(rig)[:, :3, 3]

@@ -19,6 +19,8 @@ from swaykit.addon.scene.load import open_file
 from swaykit.addon.scene.pipeline import map_props
 from swaykit.addon.scene.stored import settings as stored
 
+pytestmark = pytest.mark.every_version
+
 FLOAT = {
     "kind": "float",
     "height": 0.3,

@@ -32,6 +32,7 @@ def write(game, name="bay"):
     return json.loads((game / f"src/maps/{name}.json").read_bytes()), written
 
 
+@pytest.mark.every_version
 def test_a_new_map_is_flat_and_large_enough_with_only_known_keys(scene, game, tmp_path):
     map_props.add_shape(scene, scene.collection, "box", (0, 0, 0))
     scene.swaykit.spawnite_folder = str(game)

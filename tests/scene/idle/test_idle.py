@@ -9,6 +9,8 @@ from mathutils import Matrix
 
 from swaykit.addon.scene.preview.controller import CONTROLLER
 
+pytestmark = pytest.mark.every_version
+
 PERIOD = np.arange(1, 49)
 
 

@@ -46,6 +46,7 @@ def test_its_feet_stay_on_the_deck_and_it_stays_upright(scene, turn, scale, pare
     assert_stands_on(sailor, boat)
 
 
+@pytest.mark.every_version
 def test_it_turns_and_travels_with_a_keyed_base_and_brings_its_children(scene):
     boat, sailor = boat_and_sailor()
     boat.rotation_euler = (0, 0, 0)
@@ -108,6 +109,7 @@ def test_with_its_base_hidden_or_off_it_stands_where_it_was_put(scene, switch):
     assert gap(play(sailor, FRAMES, world), riding) < 1e-6
 
 
+@pytest.mark.every_version
 def test_a_bad_base_is_an_error_that_lists_what_floats(scene, tmp_path):
     boat, sailor = boat_and_sailor()
     pier, sign = link("Pier"), link("Sign")

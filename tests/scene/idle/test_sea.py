@@ -74,6 +74,7 @@ def test_waves_add_to_a_floats_own_rise_and_follow_it_as_it_sails(scene):
 
 
 @pytest.mark.parametrize(("z", "rides"), [(3, True), (-1, True), (3.01, False), (-1.01, False)])
+@pytest.mark.every_version
 def test_it_is_afloat_within_two_meters_of_the_level(scene, z, rides):
     sea(location=(0, 0, 1))
     obj = raft((2, 1, z))
@@ -81,6 +82,7 @@ def test_it_is_afloat_within_two_meters_of_the_level(scene, z, rides):
     assert ("Rides the waves" if rides else "2.01 m") in reason(obj)
 
 
+@pytest.mark.every_version
 def test_the_waves_switch_and_a_sway_keep_off_the_sea(scene):
     sea()
     obj, sign = raft(waves=False), link("Sign")
@@ -90,6 +92,7 @@ def test_the_waves_switch_and_a_sway_keep_off_the_sea(scene):
 
 
 @pytest.mark.parametrize("shape", ["sphere", "capsule", "box", "plane", "mesh"])
+@pytest.mark.every_version
 def test_ground_above_the_water_keeps_a_float_off_the_waves(scene, shape):
     sea()
     island = build.cube("Island", 1, location=(2, 1, -0.05), scale=(3, 3, 3))
@@ -133,6 +136,7 @@ def assert_drawn(points, frame, level, within=2e-5):
     assert points[:, 2] == pytest.approx(level + height(*points.T[:2], frame), abs=within)
 
 
+@pytest.mark.every_version
 def test_the_mesh_shows_the_function_live_and_baked_and_is_saved_untouched(scene, tmp_path):
     scene.frame_start = 1
     sea(mesh=True, location=(1, 2, 3), rotation_euler=(0, 0, 1), scale=(2, 1, 5))
@@ -155,6 +159,7 @@ def test_the_mesh_shows_the_function_live_and_baked_and_is_saved_untouched(scene
     assert (len(water.modifiers), len(bpy.data.node_groups), len(water.keys())) == (0, 0, 0)
 
 
+@pytest.mark.every_version
 def test_a_sea_with_no_mesh_is_drawn_in_lines(scene):
     sea(location=(1, 2, 3))
     scene.frame_set(11)
@@ -163,6 +168,7 @@ def test_a_sea_with_no_mesh_is_drawn_in_lines(scene):
 
 
 @pytest.mark.parametrize("baked", [False, True])
+@pytest.mark.every_version
 def test_the_exported_surface_moves_with_the_floats(scene, tmp_path, baked):
     sea(mesh=True, location=(1, 2, 3), rotation_euler=(0, 0, 1), scale=(2, 1, 5))
     if baked:
@@ -228,6 +234,7 @@ def test_springs_on_a_boat_feel_an_edit_to_the_sea(scene):
     assert_bakes_as_previewed(rig)
 
 
+@pytest.mark.every_version
 def test_an_excluded_sea_does_not_count(scene):
     sea()
     build.collection("Old", sea("Old"))
@@ -237,6 +244,7 @@ def test_an_excluded_sea_does_not_count(scene):
     assert swell(obj) == pytest.approx(0.3, abs=2e-3)
 
 
+@pytest.mark.every_version
 def test_an_overrides_lists_are_replaced_and_survive_reopening(scene, tmp_path):
     build.tail()
     load({"Rig": {"sea": {"waves": [WAVE]}, "springs": {"b0": {"links": ["b2"]}, "b2": {}}}})

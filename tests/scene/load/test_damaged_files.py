@@ -116,6 +116,7 @@ def test_a_damaged_map_is_imported_whole_or_not_at_all(scene, tmp_path, capfd):
     fuzz(50, path, lambda rng: damaged(layout, rng), read, capfd)
 
 
+@pytest.mark.every_version
 def test_a_map_leaves_the_scenes_clocks_alone(scene, tmp_path):
     layout, path = rich_map(tmp_path), tmp_path / "my.map.json"
     held = layout["props"]["sword"]["attachment"]
@@ -170,6 +171,7 @@ def test_a_broken_node_is_refused_by_its_path(scene, tmp_path, key, value):
     assert f"nodes[0].{key}: must be" in refusal(bpy.ops.swaykit.import_springs, filepath=str(path))
 
 
+@pytest.mark.every_version
 def test_a_model_that_fails_late_leaves_no_light_camera_or_scene(scene, tmp_path, capfd):
     glb, path = live_model(tmp_path), tmp_path / "late.glb"
     gltf, count = glb.json, len(glb.nodes)

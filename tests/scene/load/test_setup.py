@@ -72,6 +72,7 @@ def test_a_bad_value_is_not_saved_over_a_good_file(scene, tmp_path):
     assert json.loads((tmp_path / "saved.json").read_bytes()) == before
 
 
+@pytest.mark.every_version
 def test_the_buttons_add_and_remove_springs(scene, tmp_path):
     rig = build.tail(count=2, moving=False)
     build.springs(rig, ["b1"], mass=3)
@@ -98,6 +99,7 @@ def test_remove_all_leaves_nothing_in_the_file_or_in_extras(scene, tmp_path):
     assert "swaykit" not in json.dumps(Glb(tmp_path / "clean.glb").json).lower()
 
 
+@pytest.mark.every_version
 def test_a_version_1_blend_opens_with_its_settings_and_its_bake(scene, tmp_path):
     bpy.ops.wm.open_mainfile(filepath=str(ROOT / "tests/samples/baked-v1.blend"))
     assert saved(tmp_path) == json.loads(SAMPLE.read_bytes())

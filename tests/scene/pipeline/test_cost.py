@@ -71,6 +71,7 @@ def test_the_solver_gets_the_very_same_numbers_in_a_preview_and_a_bake(scene, mo
         assert np.array_equal(array[:60], other[:60])
 
 
+@pytest.mark.every_version
 def test_too_many_springs_in_one_piece_are_refused_by_name(scene, monkeypatch):
     monkeypatch.setattr(size_limits, "ISLAND_SPRINGS", size_limits.Limit(4, "springs joined"))
     small, large = tail("Small", count=4, gravity=5), tail("Large", count=5)

@@ -8,6 +8,8 @@ from clips import bone_action, turn_about_z
 
 from swaykit.addon.scene.preview.controller import CONTROLLER
 
+pytestmark = pytest.mark.every_version
+
 
 def select(*objects):
     for obj in bpy.context.scene.objects:

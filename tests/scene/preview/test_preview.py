@@ -9,6 +9,8 @@ import swaykit
 from swaykit.addon.motion.springs.simulation import Simulation
 from swaykit.addon.scene.preview.controller import CONTROLLER
 
+pytestmark = pytest.mark.every_version
+
 SAME = 1e-5
 
 

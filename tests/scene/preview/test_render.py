@@ -3,6 +3,8 @@ import build
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.every_version
+
 
 @pytest.fixture
 def rig(scene):

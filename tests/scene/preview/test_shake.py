@@ -10,6 +10,8 @@ from build import gap, play
 from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.addon.scene.preview.shake import ShakeHandle
 
+pytestmark = pytest.mark.every_version
+
 
 def test_shaking_swings_the_springs_and_changes_nothing(scene):
     rig = build.tail(moving=False)

@@ -17,6 +17,7 @@ from swaykit.addon.scene.springs.spring_run import RESULT_CACHE
 
 
 @pytest.mark.parametrize("loop", [False, True])
+@pytest.mark.every_version
 def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop, monkeypatch):
     monkeypatch.setattr(spring_cache, "_SLICE", 64)
     rig = build.tail()
@@ -56,6 +57,7 @@ def test_a_frame_has_its_pose_after_it_has_left_a_full_cache(scene, monkeypatch)
     assert 0 < kept.stop - kept.first <= 150
 
 
+@pytest.mark.every_version
 def test_a_loop_that_the_cache_cannot_hold_says_so_and_still_bakes(scene, monkeypatch):
     monkeypatch.setattr(frame_cache, "MAX_KEPT", 300)
     scene.frame_end, scene.swaykit.loop = 200, True

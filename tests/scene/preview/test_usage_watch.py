@@ -9,6 +9,8 @@ from costs import calls_of
 
 from swaykit.addon.scene.preview import scene_preview, usage_watch
 
+pytestmark = pytest.mark.every_version
+
 
 def test_a_scene_without_swaykit_is_not_surveyed_and_its_objects_are_seen_once(
     scene, monkeypatch, tmp_path

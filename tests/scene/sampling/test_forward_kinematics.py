@@ -7,6 +7,8 @@ import pytest
 from swaykit.addon.scene.blender.rna import read_all
 from swaykit.addon.scene.sampling.forward_kinematics import ForwardKinematics, is_plain
 
+pytestmark = pytest.mark.every_version
+
 
 @pytest.mark.parametrize("seed", range(6))
 def test_bones_are_worked_out_where_blender_puts_them(scene, seed):

@@ -122,6 +122,7 @@ def test_what_is_missing_is_reported_by_name_and_the_rest_plays_on(scene):
         ({"fabric": "wol"}, 'the nearest is "wool"'),
     ],
 )
+@pytest.mark.every_version
 def test_a_setup_that_names_something_missing_is_refused_whole(scene, spring, message):
     build.tail()
     link("Rock")
@@ -160,6 +161,7 @@ def test_a_fabric_sets_nine_settings_and_those_beside_it_win(scene, fabric):
     assert bone.swaykit_stiffness == 140
 
 
+@pytest.mark.every_version
 def test_the_buttons_edit_the_lists(scene):
     rig = cape()
     before = play(rig)
@@ -189,6 +191,7 @@ def test_an_override_keeps_its_links_and_colliders(scene, tmp_path):
 
 @pytest.mark.parametrize(("copy", "side"), [("duplicate", ".L.001"), ("symmetrize", ".R")])
 @pytest.mark.fault("Rename, duplicate and hide")
+@pytest.mark.every_version
 def test_bones_that_are_copied_together_link_to_each_other(scene, copy, side):
     rig = build.armature([(f"{n}.L", (x, 0, 0), (x, 0, -1), None) for n, x in (("a", 1), ("b", 2))])
     build.load({"Rig": {"springs": {"a.L": {"links": ["b.L"]}, "b.L": {}}}})

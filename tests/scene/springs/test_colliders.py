@@ -68,6 +68,7 @@ def test_a_mesh_that_faces_away_still_stops_a_tail(scene):
     assert play(tail(collideWorld=True, **LIMP))[..., 2].min() > -0.29
 
 
+@pytest.mark.every_version
 def test_a_mesh_with_no_faces_is_reported(scene):
     rig = tail(collideWorld=True)
     collider(link("Bare", bpy.data.meshes.new("Bare")), shape="mesh", group="world")
@@ -77,6 +78,7 @@ def test_a_mesh_with_no_faces_is_reported(scene):
     ]
 
 
+@pytest.mark.every_version
 def test_moving_or_editing_a_collider_shows_at_once(scene):
     floor = ground()
     rig = tail(moving=False, collideWorld=True, **LIMP)
@@ -159,6 +161,7 @@ def test_a_collider_on_another_rigs_spring_acts_where_it_is_drawn(scene):
     assert not pushed(rig)
 
 
+@pytest.mark.every_version
 def test_make_collider_fits_the_object(scene):
     rock = build.cube()
     bpy.ops.swaykit.add_collider()

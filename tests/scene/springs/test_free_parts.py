@@ -62,6 +62,7 @@ def test_slack_brings_the_children_along_and_squashes_nothing(scene):
     assert rig.pose.bones["b1"].location[:] == (0, 0, 0)
 
 
+@pytest.mark.every_version
 def test_every_way_of_showing_slack_puts_the_tip_in_one_place(scene):
     loose = dropped(armature([ROOT, *chain_bones(2, (0, 0, -1))], "Loose"))
     joined = dropped(armature([ROOT, *chain_bones(2, (0, 0, -1))], "Joined", connect=True))
@@ -142,6 +143,7 @@ def blown(rig, frames):
     return 140 * tip[:, 0] / tip[:, 1]
 
 
+@pytest.mark.every_version
 def test_blenders_wind_fields_blow_on_springs(scene):
     rig = tail(count=1, moving=False)
     bpy.ops.object.effector_add(type="WIND", location=(-3, 0, 0), rotation=(0, np.pi / 2, 0))
@@ -168,6 +170,7 @@ def test_a_driven_wind_starts_when_it_is_told(scene, on_object):
     assert gap(poses[30:], poses[0]) > 0.01
 
 
+@pytest.mark.every_version
 def test_a_far_rig_freezes_in_the_viewport_alone(scene, monkeypatch):
     rig = tail(simulationDistance=10)
     swinging = play(rig)
@@ -188,6 +191,7 @@ def test_a_far_rig_freezes_in_the_viewport_alone(scene, monkeypatch):
     assert gap(play(rig), swinging) < 1e-5
 
 
+@pytest.mark.every_version
 def test_a_keyed_simulation_distance_is_followed(scene):
     bone = tail(count=1).pose.bones["b0"]
     scene.camera = link("Camera", bpy.data.cameras.new("Camera"), location=(0, 50, 0))

@@ -151,6 +151,7 @@ def test_locked_euler_angles_keep_their_values(scene):
     assert np.ptp(angles[:, 2]) > 0.05
 
 
+@pytest.mark.every_version
 def test_a_spring_that_cannot_show_is_reported(scene):
     rig = tail()
     rig.pose.bones["b1"].constraints.new("IK").chain_count = 1
@@ -249,6 +250,7 @@ def test_a_tuned_override_equals_a_local_rig(scene, tmp_path, in_library):
     assert gap(play(bpy.data.objects["Rig", None]), expected) < 1e-6
 
 
+@pytest.mark.every_version
 def test_a_linked_rig_is_told_to_be_overridden(scene, tmp_path):
     tail()
     rig = build.link_from(tmp_path / "library.blend")

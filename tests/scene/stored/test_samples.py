@@ -11,6 +11,8 @@ from outside import ROOT
 import swaykit
 from swaykit.addon.scene.preview.controller import CONTROLLER
 
+pytestmark = pytest.mark.every_version
+
 SAMPLES = ROOT / "tests/samples"
 SETTINGS = json.loads((SAMPLES / "every-setting-v1.json").read_bytes())
 POSE = pytest.approx((0.8, 0.6, 0, 0))

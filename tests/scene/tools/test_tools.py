@@ -10,6 +10,8 @@ from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.addon.scene.stored import settings as stored
 from swaykit.panels.overlays import lines
 
+pytestmark = pytest.mark.every_version
+
 
 def springs_of(rig):
     return scene_setup.setup_of(bpy.context.scene).objects[rig.name].springs
