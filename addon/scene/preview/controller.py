@@ -251,12 +251,18 @@ class PreviewController:
         """Forget the previous file, and build the preview of the file that was just opened.
 
         The preview is built here because Blender calls no handler for a file's first evaluation.
+        For the same reason, a scene with driven properties is evaluated here. The artist's first
+        edit to one could otherwise not be told from its driver's output.
         """
         self._file_may_hold_previews = False
         self._watches.clear()
         RESULT_CACHE.clear()
         if scene := bpy.context.scene:
             self.update(scene)
+            if (preview := self.preview_of(scene)) and preview.stack.animators.driven:
+                # Until this update, a change of frame writes no result to the original data.
+                scenes.view_layer(scene).update()
+                scenes.set_frame(scene, scenes.current_frame(scene))
 
     def before_render(self, scene: Scene) -> None:
         """Bring a scene's preview up to date, drop its cached frames and enter the state RENDERING.

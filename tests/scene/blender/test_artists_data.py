@@ -278,3 +278,16 @@ def test_a_curve_that_leads_to_no_number_stops_no_export_or_bake(scene, tmp_path
         assert bpy.ops.swaykit.export(directory=str(tmp_path)) == {"FINISHED"}
         assert bpy.ops.swaykit.bake() == {"FINISHED"}
         assert switch.inputs[1].default_value == material
+
+
+def test_the_first_edit_of_a_tweened_value_after_opening_a_file_stays(scene, tmp_path):
+    obj = build.cube("Thing")
+    obj.keyframe_insert("location", index=0, frame=1)
+    build.load({"Thing": {"tweens": [{"property": "location[1]", "to": 4, "durationSeconds": 1}]}})
+    scene.frame_set(10)
+    shown = obj.location.y
+    build.reopen(tmp_path / "first.blend")
+    assert bpy.data.objects["Thing"].location.y == shown > 1
+    bpy.data.objects["Thing"].location.y = 2.5
+    bpy.context.view_layer.update()
+    assert saved_objects(tmp_path)["Thing"].location.y == 2.5
