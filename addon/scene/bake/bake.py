@@ -1,6 +1,5 @@
 """This module bakes the timeline or a set of clips: all of them, or after any error none."""
 
-import json
 from contextlib import ExitStack
 
 import bpy
@@ -65,4 +64,4 @@ def _record_present_pose(new: BakedAction) -> None:
                 pairs = zip(at_rest, value, strict=True)
                 value = [None if rest is None else number for rest, number in pairs]
             values[path] = value
-    new.baked.action.swaykit_record = json.dumps(vars(new.record))
+    new.baked.action.swaykit_record = bake_record.to_json(new.record)

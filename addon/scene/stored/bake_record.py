@@ -110,11 +110,16 @@ def read(owner: ID, stored_on: ID) -> BakeRecord:
     return record
 
 
+def to_json(record: BakeRecord) -> str:
+    """Return a record as the JSON text that a baked action stores."""
+    data = {_STORED_NAMES.get(name, name): value for name, value in vars(record).items()}
+    return json.dumps(data)
+
+
 def write(owner: ID, baked: SlottedAction, record: BakeRecord) -> None:
     """Store a record on a baked action, and a copy on the owner that outlives the action."""
     record.places = {name: _rest_position(bone) for name, bone in _bones(owner).items()}
-    data = {_STORED_NAMES.get(name, name): value for name, value in vars(record).items()}
-    baked.action.swaykit_record = json.dumps(data)
+    baked.action.swaykit_record = to_json(record)
     _copy_to_owner(owner, baked.action)
 
 

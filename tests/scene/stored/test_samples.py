@@ -59,3 +59,15 @@ def test_without_swaykit_it_shows_the_artists_pose_and_keeps_the_settings(scene,
     swaykit.register()
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "passed on.blend"))
     assert settings(tmp_path) == SETTINGS
+
+
+@pytest.mark.parametrize("all_actions", [False, True])
+def test_a_new_bake_record_has_the_fields_of_version_1(scene, all_actions):
+    def stored_fields(action):
+        return list(json.loads(bpy.data.actions[action].swaykit_record))
+
+    build.tail()
+    bpy.ops.swaykit.bake(all_actions=all_actions)
+    written = stored_fields("RigAction.baked")
+    bpy.ops.wm.open_mainfile(filepath=str(SAMPLES / "every-setting-v1-blender-4.2.blend"))
+    assert written == stored_fields("BakedAction.baked")
