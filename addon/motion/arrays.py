@@ -114,8 +114,7 @@ def perpendicular(directions: Floats) -> Floats:
 def combine(trees: Sequence[ArrayTree], merge: Callable[[list[np.ndarray]], Any]) -> ArrayTree:
     """Merge trees of the same structure into one, by calling `merge` on their matching arrays.
 
-    An array tree is an array, None, or a dataclass or dictionary of trees. Whatever is not an array
-    is taken from the first tree.
+    Whatever is not an array is taken from the first tree.
     """
     first: Any = trees[0]
     items: Sequence[Any] = trees

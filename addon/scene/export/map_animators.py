@@ -153,7 +153,7 @@ class AnimatorExport:
             blends += [replace(blend, inputs=inputs, tweens=tweens)] if inputs or tweens else []
         return blends
 
-    def _solo_setup(self, player: Animator | Tween) -> AnimatorSystem:
+    def _solo_system(self, player: Animator | Tween) -> AnimatorSystem:
         """Return an `AnimatorSystem` in which only this player acts, for sampling it alone.
 
         A tween has already reached its goal. An animator plays once from time 0, at full weight and
@@ -185,7 +185,7 @@ class AnimatorExport:
 
     def _sample(self, player: Animator | Tween, gltf: Json) -> tuple[Floats, list[Channel]]:
         """Sample one player alone, and return its key times (keys,) in seconds and its channels."""
-        obj, system, job = player.obj, self._solo_setup(player), self._clip_job(player)
+        obj, system, job = player.obj, self._solo_system(player), self._clip_job(player)
         joints = self._nodes.bones.get(obj, {})
         keyed = {self._pointer_path(blend, obj) for blend in system.property_blends}
         for blend in system.pose_blends:
