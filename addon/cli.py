@@ -178,7 +178,11 @@ def main(argv: Sequence[str] | None = None) -> int:
         except ImportError as error:
             print(f"swaykit: error: {BPY_HELP.format(error=error)}", file=err)
             return 1
-        registration.register()
+        try:
+            registration.register()
+        except SwaykitError as error:
+            print(f"swaykit: error: {error}", file=err, flush=True)
+            os._exit(1)
         code = _execute(arguments, out, err)
     # bpy 4.2 crashes in its own clean-up once the glTF add-on has run. All output is closed by now.
     os._exit(code)

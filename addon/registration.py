@@ -6,6 +6,7 @@ import bpy
 
 from .. import operators, panels
 from . import cli, properties
+from .motion.springs import library
 from .scene.preview import handlers
 
 _CLASSES = (*operators.CLASSES, *panels.CLASSES)
@@ -15,6 +16,7 @@ _command: list[object] = []
 def register() -> None:
     if _command:
         return
+    library.load()  # A copy with no solver for this machine says so now, and not on a frame.
     properties.register()
     for cls in _CLASSES:
         bpy.utils.register_class(cls)

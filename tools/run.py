@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import suppress
+from hashlib import sha256
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -38,18 +39,6 @@ except ImportError as error:
 os._exit(0)
 """
 
-_ZIP = """
-import os, subprocess, sys
-import bpy
-tool = bpy.utils.system_resource("SCRIPTS", path="addons_core/bl_pkg/cli") + "/blender_ext.py"
-zip_file = os.path.join("dist", "swaykit.zip")
-os.makedirs("dist", exist_ok=True)
-for command in (["build", "--output-filepath", zip_file], ["validate", zip_file]):
-    if code := subprocess.call([sys.executable, tool, *command]):
-        os._exit(code)
-os._exit(0)
-"""
-
 
 def call(*command: object) -> None:
     if code := subprocess.call(list(map(str, command)), cwd=ROOT):
@@ -71,7 +60,11 @@ def install(bpy: str, *extras: str) -> Path:
         print(f"Installing bpy {bpy} in {folder.name}. It is a large download.", flush=True)
         call(python_for(bpy), "-m", "venv", "--clear", folder)
     stamps = [folder / "installed", *(folder / f"installed[{extra}]" for extra in extras)]
-    wanted = (ROOT / "pyproject.toml").read_bytes()
+    # Installing compiles the solver, so it is done again after a change to the solver.
+    sources = [ROOT / "pyproject.toml", *sorted(ROOT.glob("core/*/*.[ch]"))]
+    wanted = sha256(b"".join(path.read_bytes() for path in sources)).digest()
+    if not any(ROOT.glob("addon/motion/springs/lib/swaykit-*")):
+        stamps[0].unlink(missing_ok=True)
     if not all(stamp.exists() and stamp.read_bytes() == wanted for stamp in stamps):
         project = f".[{','.join(extras)}]" if extras else "."
         call(python, "-m", "pip", "install", "--quiet", f"bpy=={bpy}.*", "--editable", project)
@@ -123,7 +116,16 @@ def lint(python: Path) -> None:
     call(python, "-m", "ruff", "check")
     call(python, "-m", "ruff", "format", "--check")
     check_types(python)
+    lint_c(python)
     call(node_tools() or sys.exit("The runtime's lint needs Node"), "run", "--silent", "lint")
+
+
+def lint_c(python: Path) -> None:
+    """Check the C files' format and run clang-tidy. Every build treats warnings as errors."""
+    files = sorted([*ROOT.glob("core/*/*.[ch]"), *ROOT.glob("tests/core/*.[ch]")])
+    call(python.with_name("clang-format"), "--dry-run", "--Werror", *files)
+    options = "-std=c11", "-ffreestanding", "-Icore/include"
+    call(python.with_name("clang-tidy"), "--quiet", *ROOT.glob("core/src/*.c"), "--", *options)
 
 
 def check_types(python: Path) -> None:
@@ -168,7 +170,7 @@ def main() -> None:
     elif task == "install":
         install(bpy, *more)
     elif task == "zip":
-        call(environment(bpy), "-c", _ZIP)
+        call(environment(bpy, "zip"), "tools/build_zip.py", "dist/swaykit.zip")
     elif task == "pictures":
         call(environment(bpy, "pictures"), "tools/pictures.py", *more)
     elif task == "benchmarks":

@@ -37,8 +37,6 @@ NESTING = Limit(64, "levels of nesting")
 ENTRIES = Limit(1_000_000, "entries")
 
 SPRINGS = Limit(100_000, "springs")
-# Joined springs are solved as one system, whose memory grows with the square of their number.
-ISLAND_SPRINGS = Limit(2_000, "springs joined by parents, links or bumps")
 OBJECTS = Limit(100_000, "objects")
 PROPS = Limit(100_000, "props")
 SEAS = Limit(1_000, "seas")

@@ -2,6 +2,9 @@
 
 An array tree is an array, None, or a dataclass or dictionary of trees. `combine`, `leaves`, `join`
 and `pick` work on all the arrays of an array tree at once.
+
+Nothing here calls BLAS or LAPACK, as `@` and `np.linalg` do. Those round differently on each
+processor, and cloth makes centimeters of the last bit. So use these for all that a spring can feel.
 """
 
 from collections.abc import Callable, Sequence
@@ -88,6 +91,12 @@ def filled(times: int, items: int, value: Floats) -> Floats:
 def stacked(*components: Floats) -> Floats:
     """Stack arrays along a new last axis, and keep each of them contiguous in memory."""
     return np.moveaxis(np.stack(components), 0, -1)
+
+
+def determinant(matrices: Floats) -> Floats:
+    """Return the determinants of 3 x 3 matrices, or of the linear part of 4 x 4 ones."""
+    x, y, z = np.moveaxis(matrices[..., :3, :3], -1, 0)
+    return dot(cross(x, y), z)
 
 
 def inverse(matrices: Floats) -> Floats:

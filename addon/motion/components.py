@@ -1,8 +1,12 @@
-"""This module finds the connected components of a graph, by union-find."""
+"""This module finds the connected components of a graph, and the depths in a tree."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from typing import TypeVar
+
+import numpy as np
+
+from .arrays import Ints
 
 Item = TypeVar("Item", bound=Hashable)
 
@@ -27,3 +31,12 @@ def connected_components(
     for item in parents:
         components[root_of(item)].append(item)
     return list(components.values())
+
+
+def depths_of(parents: Ints) -> Ints:
+    """Return each item's number of ancestors. Parents come first, and a root's parent is -1."""
+    depths = [0] * len(parents)
+    for item, parent in enumerate(parents.tolist()):
+        if parent >= 0:
+            depths[item] = depths[parent] + 1
+    return np.array(depths, int)

@@ -1,5 +1,7 @@
 """This module interpolates an animation between its samples."""
 
+from functools import cached_property
+
 import numpy as np
 
 from .arrays import TINY, Bools, Floats, Ints, dot, norm
@@ -37,9 +39,14 @@ class Curve:
 
         `cuts` (samples, items) marks the samples that the motion jumps to.
         """
-        changes = np.diff(values, axis=0)
-        curvatures = np.zeros_like(values)
-        curvatures[1:-1] = np.diff(changes, axis=0)
+        self._values, self._cuts, self._first = values, cuts, first
+
+    @cached_property
+    def _spans(self) -> tuple[Floats, Floats]:
+        """Return the change over each span, and half of its second derivative."""
+        changes, cuts = np.diff(self._values, axis=0), self._cuts
+        curvatures = np.zeros_like(self._values)
+        np.subtract(changes[1:], changes[:-1], out=curvatures[1:-1])
         if cuts.any():
             # In the span before a jump, the motion carries on at its previous velocity.
             jumps = cuts[1:, :, None]
@@ -48,9 +55,10 @@ class Curve:
             curvatures[cuts] = 0
             curvatures[:-1][cuts[1:]] = 0
         squares = dot(curvatures, curvatures)[..., None]
-        weighted = curvatures[:-1] * squares[1:] + curvatures[1:] * squares[:-1]
-        self._bulges = weighted / (2 * (squares[:-1] + squares[1:]) + TINY)
-        self._first, self._values, self._changes = first, values, changes
+        halves = 0.5 / (squares[:-1] + squares[1:] + TINY)
+        bulges = curvatures[:-1] * (squares[1:] * halves)
+        bulges += curvatures[1:] * (squares[:-1] * halves)
+        return changes, bulges
 
     def _locate(self, positions: Floats) -> tuple[Ints, Floats]:
         """Return the span that each position is in, and the fraction of the way along that span."""
@@ -60,7 +68,13 @@ class Curve:
     def at(self, positions: Floats) -> Floats:
         """Return the curve's values (positions, items, width) at positions counted in samples."""
         span, t = self._locate(positions)
-        return self._values[span] + t * (self._changes[span] + (t - 1) * self._bulges[span])
+        changes, bulges = self._spans
+        values = bulges[span]
+        values *= t - 1
+        values += changes[span]
+        values *= t
+        values += self._values[span]
+        return values
 
     def straight(self, positions: Floats) -> Floats:
         """Interpolate the samples linearly, so that no value overshoots the samples around it."""
@@ -71,4 +85,5 @@ class Curve:
     def slope(self, positions: Floats) -> Floats:
         """Return the curve's derivative (positions, items, width), as a change per sample."""
         span, t = self._locate(positions)
-        return self._changes[span] + (2 * t - 1) * self._bulges[span]
+        changes, bulges = self._spans
+        return changes[span] + (2 * t - 1) * bulges[span]

@@ -14,8 +14,8 @@ import numpy as np
 from . import rotations
 from .arrays import TINY, Bools, Floats, Ints, dot, norm, transposed
 from .clocks import Mix, lerp
+from .components import depths_of
 from .local_offsets import LOCATION, ROTATION, SCALE
-from .springs.blocks import depths_of
 
 # The default tolerance is this many meters, or this fraction of a model's size if that is less.
 _DEFAULT_METERS, _DEFAULT_FRACTION = 1e-4, 2e-4

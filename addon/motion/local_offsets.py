@@ -12,7 +12,7 @@ import numpy as np
 
 from . import arrays, rotations
 from .arrays import TINY, Bools, Floats, Ints, Strings, apply, cross, dot, norm, transposed, unit
-from .springs.blocks import depths_of
+from .components import depths_of
 from .springs.model import Swings, Track
 
 LOCATION, ROTATION, SCALE = slice(0, 3), slice(3, 7), slice(7, 10)

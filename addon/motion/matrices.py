@@ -3,12 +3,12 @@
 import numpy as np
 
 from . import rotations
-from .arrays import Floats, cross, dot, unit
+from .arrays import Floats, cross, determinant, dot, unit
 
 
 def uniform_scale(matrices: Floats) -> Floats:
     """Return the uniform scale that changes a volume as much as each matrix (..., 4, 4) does."""
-    return np.cbrt(np.abs(np.linalg.det(matrices[..., :3, :3])))
+    return np.cbrt(np.abs(determinant(matrices)))
 
 
 def rigid_axes(linear: Floats) -> Floats:

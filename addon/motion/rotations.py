@@ -5,7 +5,7 @@ A quaternion is (..., 4) in Blender's order, with w first. Angles are in radians
 
 import numpy as np
 
-from .arrays import TINY, Floats, dot, norm, perpendicular, stacked, transposed, unit
+from .arrays import TINY, Floats, determinant, dot, norm, perpendicular, stacked, transposed, unit
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 
@@ -26,18 +26,17 @@ def conjugate(quaternions: Floats) -> Floats:
     return quaternions * (1, -1, -1, -1)
 
 
-# A rotation matrix is linear in the sixteen products of its quaternion's parts, so one matrix
-# product converts any number of them. Entry [i, j, row, column] is the coefficient of q[i] q[j].
-_BASIS = np.eye(4)
-MATRIX_OF_PRODUCTS = transposed(
-    multiply(multiply(_BASIS[:, None, None], _BASIS[1:]), conjugate(_BASIS)[:, None])[..., 1:]
-)
-
-
 def to_matrices(quaternions: Floats) -> Floats:
     """Convert unit quaternions to rotation matrices (..., 3, 3)."""
-    products = np.einsum("...i,...j->...ij", quaternions, quaternions).reshape(-1, 16)
-    return (products @ MATRIX_OF_PRODUCTS.reshape(16, 9)).reshape(*quaternions.shape[:-1], 3, 3)
+    w, x, y, z = np.moveaxis(quaternions, -1, 0)
+    ww, xx, yy, zz = w * w, x * x, y * y, z * z
+    wx, wy, wz, xy, xz, yz = 2 * w * x, 2 * w * y, 2 * w * z, 2 * x * y, 2 * x * z, 2 * y * z
+    rows = (
+        (ww + xx - yy - zz, xy - wz, xz + wy),
+        (xy + wz, ww - xx + yy - zz, yz - wx),
+        (xz - wy, yz + wx, ww - xx - yy + zz),
+    )
+    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
 
 
 def from_matrices(matrices: Floats) -> Floats:
@@ -168,7 +167,7 @@ def decompose(matrices: Floats, signs: Floats) -> tuple[Floats, Floats, Floats]:
     """
     linear = matrices[..., :3, :3]
     scale = norm(transposed(linear)) * np.where(signs < 0, -1, 1)
-    scale[..., 0] *= np.where(np.linalg.det(linear) * scale.prod(axis=-1) < 0, -1, 1)
+    scale[..., 0] *= np.where(determinant(linear) * scale.prod(axis=-1) < 0, -1, 1)
     axes = linear / np.where(scale == 0, 1, scale)[..., None, :]
     for axis in range(3):  # An axis that is scaled to nothing still follows from the other two.
         lost = scale[..., axis] == 0

@@ -83,7 +83,7 @@ class SettingGroup:
     marker: str = ""
     """This names the boolean property that says whether an owner has these settings at all."""
     keyable: Collection[str] = ()
-    """These are the keys of the number settings that can be animated."""
+    """These are the keys of the number and vector settings that can be animated."""
     multi_edit: bool = False
     """This says whether an edit in the sidebar is copied to all selected springs."""
     updates: dict[str, Update] = field(default_factory=dict)
@@ -140,11 +140,11 @@ class SettingGroup:
         soft_min, soft_max = setting.slider or (max(low, -_SLIDER_LIMIT), min(high, _SLIDER_LIMIT))
         arguments |= {"min": low, "max": high, "soft_min": soft_min, "soft_max": soft_max}
         arguments["unit"] = _UNITS.get(setting.unit, "NONE")
+        if setting.key in self.keyable:
+            arguments["options"] = {"ANIMATABLE"}
         if setting.kind != "number":
             arguments["subtype"] = _VECTOR_SUBTYPES.get(setting.unit, "XYZ")
             return props.FloatVectorProperty(size=len(setting.default), **arguments)
-        if setting.key in self.keyable:
-            arguments["options"] = {"ANIMATABLE"}
         subtype = "PERCENTAGE" if setting.unit == "%" else "NONE"
         arguments["subtype"] = "FACTOR" if setting.limits == (0, 1) else subtype
         span = soft_max - soft_min

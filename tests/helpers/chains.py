@@ -72,7 +72,7 @@ class Chain:
             for collider in colliders
         ]
         links = np.array(links, int).reshape(-1, 2)
-        self.springs = Springs(parents, np.zeros(bones, int), values, {}, links, tuple(solids))
+        self.springs = Springs(parents, np.zeros(bones, int), values, links, tuple(solids))
         self.lengths = np.broadcast_to(np.array(size) / (1 if np.ndim(size) else bones), bones)
         directions = np.broadcast_to(np.array(direction, float), (bones, 3))
         self.axes = rotations.to_matrices(rotations.between(np.tile(LEVEL, (bones, 1)), directions))

@@ -1,7 +1,6 @@
 """These helpers count the work that Swaykit does, and make it start afresh."""
 
 from swaykit.addon.scene.preview.controller import CONTROLLER
-from swaykit.addon.scene.springs.spring_run import RESULT_CACHE
 
 
 def calls_of(monkeypatch, owner, name):
@@ -12,4 +11,4 @@ def calls_of(monkeypatch, owner, name):
 
 def forget():
     with CONTROLLER.suspended():
-        RESULT_CACHE.clear()
+        pass

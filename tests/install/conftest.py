@@ -1,6 +1,5 @@
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 from outside import ROOT
@@ -8,11 +7,7 @@ from outside import ROOT
 
 @pytest.fixture(scope="session")
 def extension_zip(tmp_path_factory):
-    """The extension, built and validated by Blender's own tool."""
-    import bpy
-
-    tool = Path(bpy.utils.system_resource("SCRIPTS"), "addons_core/bl_pkg/cli/blender_ext.py")
+    """The extension, as `tools/run.py zip` builds it."""
     path = tmp_path_factory.mktemp("zip") / "swaykit.zip"
-    for command in (["build", "--output-filepath", path], ["validate", path]):
-        subprocess.run([sys.executable, tool, *command], cwd=ROOT, check=True)
+    subprocess.run([sys.executable, ROOT / "tools/build_zip.py", path], check=True)
     return path

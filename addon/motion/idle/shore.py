@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..arrays import TINY, Bools, Floats, norm
+from ..arrays import TINY, Bools, Floats, dot, norm
 from ..collider_shapes import Box, Capsule, Plane, Shape
 
 
@@ -21,6 +21,9 @@ def reaches_above(shape: Shape, size: Floats, starts: Floats, up: Floats) -> Boo
         return np.maximum(ends[0].max(axis=1), 0) <= ends[1].min(axis=1)
     if not isinstance(shape, Capsule) or shape.inside or not size[:3].all():
         return np.zeros(len(starts), bool)
-    sizes, rays = np.tile(size, (len(starts), 1)), up * (norm(starts) + shape.reach(size))[:, None]
-    nearest = starts + rays * shape.deepest(starts, starts + rays, sizes, starts)[:, None]
-    return shape.surface(nearest, sizes, starts)[0] <= 0
+    # Measured in radii, the capsule is all that lies within 1 of its axis.
+    starts, up, half = starts / size[:3], up / size[:3], size[3] / size[2]
+    to_line = np.maximum(-dot(starts[:, :2], up[:2]) / (dot(up[:2], up[:2]) + TINY), 0)
+    from_axis = starts - np.clip(starts[:, 2] + up[2] * to_line, -half, half)[:, None] * (0, 0, 1)
+    along = np.maximum(-dot(from_axis, up) / dot(up, up), 0)
+    return norm(from_axis + along[:, None] * up) <= 1

@@ -4,15 +4,19 @@ from dataclasses import replace
 from math import ceil
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from ...progress import Work
 from .. import rotations
-from ..arrays import Floats, Ints, apply, dot, join, norm, pick, transposed
+from ..arrays import Bools, Floats, Ints, apply, compose, dot, join, norm, pick, transposed
 from .model import Springs, Swings, Track
 from .simulation import Simulation
 
-# Two laps are the same when no spring's swing differs by more than this.
-_LAP_TOLERANCE = 1e-5
+# Two laps are the same when no spring's swing differs by more than this. Links and contacts never
+# repeat as exactly, and their tolerance is about a quarter of a degree.
+_LAP_TOLERANCE, _CONTACT_TOLERANCE = 1e-5, 2e-3
+# Where those never repeat, the loop is closed within this many seconds.
+_SEAM_SECONDS = 0.4
 _JUMP_METERS = 0.01
 _MAX_SETTLING_SECONDS = 12
 
@@ -27,7 +31,7 @@ def _lap_motion(springs: Springs, cycle: Track) -> tuple[Floats, Floats]:
     """
     _, firsts, rig_of = np.unique(springs.rigs, return_index=True, return_inverse=True)
     roots = firsts[rig_of]
-    change = cycle.axes[-1, roots] @ transposed(cycle.axes[0, roots])
+    change = compose(cycle.axes[-1, roots], transposed(cycle.axes[0, roots]))
     angles = np.arctan2(change[:, 1, 0] - change[:, 0, 1], change[:, 0, 0] + change[:, 1, 1])
     z_axes = np.tile((0, 0, 1), (len(angles), 1))
     yaw = rotations.to_matrices(rotations.from_axis_angle(z_axes, angles))
@@ -41,15 +45,35 @@ def _next_lap(lap: Track, yaw: Floats, translation: Floats, followed: Ints) -> T
     """
     if colliders := lap.colliders:
         positions = apply(yaw[followed], colliders.places) + translation[followed]
-        colliders = replace(colliders, places=positions, axes=yaw[followed] @ colliders.axes)
+        colliders = replace(
+            colliders, places=positions, axes=compose(yaw[followed], colliders.axes)
+        )
     heads = apply(yaw, lap.heads) + translation
-    return replace(lap, heads=heads, axes=yaw @ lap.axes, colliders=colliders)
+    return replace(lap, heads=heads, axes=compose(yaw, lap.axes), colliders=colliders)
 
 
 def _differences(a: Swings, b: Swings) -> Floats:
-    """Return each spring's largest difference (springs,) between two sets of swings."""
+    """Return by how much (times, springs) two sets of swings differ."""
     lengths, twists = np.abs(a.length_scales - b.length_scales), np.abs(a.twists - b.twists)
-    return (norm(a.rotations - b.rotations) + lengths + twists).max(axis=0)
+    turns = np.minimum(norm(a.rotations - b.rotations), norm(a.rotations + b.rotations))
+    return turns + lengths + twists
+
+
+def _has_contacts(springs: Springs) -> Bools:
+    """Return a mask of the springs whose rigs have links, colliders or bumps."""
+    touching = [springs.links.ravel(), np.flatnonzero(springs.settings["bump"])]
+    touching += [collider.springs for collider in springs.colliders]
+    return np.isin(springs.rigs, springs.rigs[np.concatenate(touching)])
+
+
+def _best_seam(differences: Floats, spans: int) -> tuple[int, int]:
+    """Return the lap and the sample from which a rig is most like its next lap for some spans.
+
+    `differences` (laps, samples) say how much the rig differs in each lap from the lap after it.
+    """
+    worst = sliding_window_view(differences, spans + 1, axis=1).max(axis=2)
+    lap, sample = np.unravel_index(worst.argmin(), worst.shape)
+    return int(lap), int(sample)
 
 
 def looped_swings(
@@ -60,8 +84,10 @@ def looped_swings(
     `seconds` are rising times from 0 to `period`. The correction (springs,) is in radians.
 
     The last sample of `cycle` repeats its first, perhaps in another position. Laps are run until a
-    lap repeats the lap before it. The result fades from the last lap to the previous lap, which
-    ends as the last lap begins, so even a swing that never settles closes smoothly.
+    lap repeats the lap before it. The result fades from one lap to the lap before, which ends as
+    the other begins, so even a swing that never settles closes smoothly. The fade takes the whole
+    of the last lap, unless a rig's contacts keep it from repeating. Two laps of such a rig can be
+    far apart in one place and alike in another, so it fades where they are most alike.
     """
     spans = len(cycle) - 1
     simulation = Simulation(springs, period / spans, period)
@@ -84,12 +110,12 @@ def looped_swings(
         nonlocal lap, samples_fed
         while samples_fed < simulation.samples_for((index + 1) * period):
             # The solver needs four samples at once to tell how the motion starts.
-            laps: list[Track] = []
-            while len(laps) * spans < 4:
-                laps.append(lap)
+            tracks: list[Track] = []
+            while len(tracks) * spans < 4:
+                tracks.append(lap)
                 lap = _next_lap(lap, yaw, translation, followed)
-            simulation.feed(join(laps))
-            samples_fed += len(laps) * spans
+            simulation.feed(join(tracks))
+            samples_fed += len(tracks) * spans
         pieces = []
         for start in range(0, len(times), _TIMES_PER_REPORT):
             pieces.append(simulation.swings(index * period + times[start:][:_TIMES_PER_REPORT]))
@@ -98,21 +124,36 @@ def looped_swings(
 
     # The start from rest shows for much of the first lap, unless the lap is long.
     max_laps = max(ceil(_MAX_SETTLING_SECONDS / period), 3 if period < _MAX_SETTLING_SECONDS else 2)
-    previous = yield from run_lap(0)
-    last = yield from run_lap(1)
-    for index in range(2, max_laps):
-        differs = _differences(pick(last, checked), pick(previous, checked)) > _LAP_TOLERANCE
-        unsettled = np.isin(springs.rigs, springs.rigs[differs])
-        if not unsettled.any():
-            break
-        newest = yield from run_lap(index)
-        columns = np.s_[:, unsettled]
-        previous.put(columns, pick(last, columns))
-        last.put(columns, pick(newest, columns))
+    has_contacts = _has_contacts(springs)
+    tolerances = np.where(has_contacts, _CONTACT_TOLERANCE, _LAP_TOLERANCE)
+    laps, differences = [(yield from run_lap(0))], []
+    # Each rig fades to this lap from the one after it, so it does not depend on the other rigs.
+    fades_to, unsettled = np.zeros(len(tolerances), int), np.ones(len(tolerances), bool)
+    while unsettled.any() and len(laps) < max_laps:
+        laps.append((yield from run_lap(len(laps))))
+        differences.append(_differences(pick(laps[-1], checked), pick(laps[-2], checked)))
+        fades_to[unsettled] = len(laps) - 2
+        differs = (differences[-1] > tolerances).any(axis=0)
+        unsettled &= np.isin(springs.rigs, springs.rigs[differs])
 
-    fraction = (times / period)[:, None]
-    fade = fraction**3 * (10 - 15 * fraction + 6 * fraction**2)
+    fade_starts, fade_lengths = np.zeros(len(tolerances)), np.full(len(tolerances), period)
+    seam_spans = min(ceil(_SEAM_SECONDS / period * spans), spans)
+    # The first lap starts from rest, and so is not searched.
+    for rig in np.unique(springs.rigs[unsettled & has_contacts]) if len(laps) > 2 else ():
+        own = springs.rigs == rig
+        index, sample = _best_seam(np.array(differences[1:])[..., own].max(axis=2), seam_spans)
+        fades_to[own], fade_starts[own] = index + 1, sample_times[sample]
+        fade_lengths[own] = sample_times[seam_spans]
+
+    previous, last = Swings.none(len(times), len(fades_to)), Swings.none(len(times), len(fades_to))
+    for index in np.unique(fades_to):
+        columns = np.s_[:, fades_to == index]
+        previous.put(columns, pick(laps[index], columns))
+        last.put(columns, pick(laps[index + 1], columns))
+    fraction = (times[:, None] - fade_starts) / fade_lengths
+    is_fading, fraction = fraction < 1 + 1e-9, np.clip(fraction, 0, 1)
+    fade = fraction * fraction * fraction * (10 - 15 * fraction + 6 * fraction * fraction)
     # The previous lap may be the first, whose start from rest is faded out and is no correction.
     cosines = np.abs(dot(last.rotations[checked], previous.rotations[checked]))
-    corrections = 2 * np.arccos(np.minimum(cosines, 1)) * fade[checked]
+    corrections = 2 * np.arccos(np.minimum(cosines, 1)) * (fade * is_fading)[checked]
     return pick(last.mixed(previous, fade), asked), corrections.max(axis=0)

@@ -1,10 +1,10 @@
 """This module defines what goes into the spring solver and what comes out of it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from ..arrays import Bools, Floats, Ints, filled
+from ..arrays import Bools, Floats, Ints, apply, compose, filled, pick
 from ..collider_shapes import Shape
 from ..rotations import IDENTITY, nlerp
 
@@ -33,18 +33,13 @@ class Springs:
     parents: Ints
     """This is the index of the spring that each spring hangs from, or -1 for a root."""
     rigs: Ints
-    """This is the index of each spring's rig. No rig affects the motion of another."""
+    """This is the index of each spring's rig, in rising order. No rig affects another."""
     settings: dict[str, Floats]
     """`settings` maps the key of each number, switch or vector setting to the springs' values."""
-    keyed: dict[str, Bools] = field(default_factory=dict)
-    """`keyed` maps each animated setting to a mask of the springs on which it may change."""
     links: Ints = field(default_factory=lambda: np.empty((0, 2), int))
     """These are the pairs (links, 2) of springs that a link joins. Each pair is listed once."""
     colliders: tuple[Collider, ...] = ()
-
-    def use(self, key: str) -> Bools:
-        """Return a mask of the springs on which a setting is not 0 or is animated."""
-        return (self.settings[key] != 0) | self.keyed.get(key, False)
+    lead_in: "LeadIn | None" = None
 
 
 @dataclass(frozen=True)
@@ -74,7 +69,7 @@ class Track:
     resets: Bools
     """This mask (samples, springs) marks where a spring restarts from the animated pose."""
     keyed: dict[str, Floats]
-    """`keyed` maps the key of each animated setting to its values (samples, springs)."""
+    """`keyed` maps the key of each animated setting to its values (samples, springs, ...)."""
     breeze: Floats | None = None
     """This is the world acceleration (samples, springs, 3) from the scene's wind fields."""
     colliders: ColliderTrack | None = None
@@ -86,6 +81,32 @@ class Track:
     def tips(self) -> Floats:
         """Return the animated world positions (samples, springs, 3) of the springs' tips."""
         return self.heads + self.axes[..., 1] * self.lengths[..., None]
+
+
+@dataclass(frozen=True)
+class LeadIn:
+    """A `LeadIn` takes springs and colliders from their rig's rest pose to a track's first pose.
+
+    Its arrays (poses, items, 3, 4) are rigid motions in the world, away from that first pose. The
+    last of them is the identity.
+    """
+
+    springs: Floats
+    colliders: Floats
+
+    def to(self, first: Track) -> Track:
+        """Return the poses of the lead-in, given a track of one sample."""
+        track = pick(first, np.zeros(len(self.springs), int))
+        assert track.colliders
+
+        def moved(motions: Floats, points: Floats, axes: Floats) -> tuple[Floats, Floats]:
+            turns = motions[..., :3]
+            return apply(turns, points) + motions[..., 3], compose(turns, axes)
+
+        heads, axes = moved(self.springs, track.heads, track.axes)
+        places, collider_axes = moved(self.colliders, track.colliders.places, track.colliders.axes)
+        colliders = replace(track.colliders, places=places, axes=collider_axes)
+        return replace(track, heads=heads, axes=axes, colliders=colliders)
 
 
 @dataclass(frozen=True)

@@ -54,11 +54,7 @@ def simulate(
     with spring_sampler(stack, run.batch.rigs) as sampler:
         for fraction in run.solve_loop(sampler) if laps else ():
             yield laps * fraction, None
-        done = 0
-        while done < len(frames):
+        for done in range(0, len(frames), size):
             chunk = run.advance(sampler, frames[done : done + size])
-            if not run.input.count:  # The run has started over.
-                stack.prepare(run.frames_to_sample(frames))
             yield laps + (1 - laps) * done / len(frames), chunk
-            done += size if chunk else 0
     run.input.trim()

@@ -15,7 +15,6 @@ from ... import progress
 from ...errors import Problem
 from ..blender import scenes, temp_data
 from ..pipeline import motion_stack
-from ..springs.spring_run import RESULT_CACHE
 from ..stored import settings as stored
 from . import render_lock, ui_state
 from .scene_preview import PreviewState, ScenePreview
@@ -256,7 +255,6 @@ class PreviewController:
         """
         self._file_may_hold_previews = False
         self._watches.clear()
-        RESULT_CACHE.clear()
         if scene := bpy.context.scene:
             self.update(scene)
             if (preview := self.preview_of(scene)) and preview.stack.animators.driven:
@@ -290,7 +288,6 @@ class PreviewController:
         for timer in filter(bpy.app.timers.is_registered, (_update_when_idle, _catch_up)):
             bpy.app.timers.unregister(timer)
         self._watches.clear()
-        RESULT_CACHE.clear()
         # While add-ons are being loaded or dropped, Blender may hide its data.
         if hasattr(bpy.data, "objects"):
             self._remove_previews()

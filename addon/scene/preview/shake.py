@@ -18,6 +18,7 @@ from ..pipeline import motion_stack
 from ..pipeline.motion_stack import MotionStack
 from ..pipeline.scene_motion import SceneMotion
 from ..pipeline.simulate import spring_sampler
+from ..springs.lead_in import lead_in
 from ..springs.model import Rig, RigBatch
 from ..springs.sample_colliders import ColliderSampler
 from ..springs.sample_poses import PoseSampler
@@ -60,7 +61,8 @@ class _ShakenRigs:
             self._pose = PoseSampler(self._batch, colliders, False).sample(
                 sampler, np.array([frame])
             )
-        self._simulation = Simulation(colliders.springs, STEP)
+            start = lead_in(self._batch, sampler.evaluate(frame))
+        self._simulation = Simulation(replace(colliders.springs, lead_in=start), STEP)
         self.columns = np.flatnonzero([rig in rigs for rig in motion.rigs for _ in rig.springs])
         self._carried = [handle.obj in lineage(item.obj) for rig in rigs for item in rig.colliders]
         self._moves, self._steps, self._clock = [handle.move.copy()], 0, perf_counter()

@@ -1,13 +1,12 @@
 """This module turns colliders into shapes for the solver, and casts rays at their faces."""
 
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from bpy.types import Object
 from mathutils.bvhtree import BVHTree
 
-from ...motion.arrays import Bools, Floats, Ints, norm
+from ...motion.arrays import Bools, Floats, Ints, apply, determinant
 from ...motion.collider_shapes import Box, Capsule, Mesh, Plane, Shape
 from ...motion.settings import Values
 from ..blender.rna import read_all
@@ -26,36 +25,26 @@ def simple_shape(settings: Values) -> tuple[Shape, tuple[float, ...]]:
 
 
 @lru_cache(maxsize=16)
-def _bvh_tree(point_bytes: bytes, corner_bytes: bytes) -> tuple[Any, Floats, Ints]:
-    """Return a triangle mesh's `BVHTree`, its points (points, 3) and its corners (triangles, 3).
+def _bvh_tree(point_bytes: bytes, corner_bytes: bytes) -> BVHTree:
+    """Return the `BVHTree` of a triangle mesh, which is given as for `_cached_mesh_shape`."""
+    mesh = _cached_mesh_shape(point_bytes, corner_bytes)
+    return BVHTree.FromPolygons(mesh.points.tolist(), mesh.corners.tolist(), all_triangles=True)
+
+
+@lru_cache(maxsize=16)
+def _cached_mesh_shape(point_bytes: bytes, corner_bytes: bytes) -> Mesh:
+    """Return the solver's shape for a triangle mesh.
 
     The float32 points and the int32 corners are passed as bytes, so that they can key the cache.
     """
     points = np.frombuffer(point_bytes, np.float32).reshape(-1, 3)
     corners = np.frombuffer(corner_bytes, np.int32).reshape(-1, 3)
-    return (
-        BVHTree.FromPolygons(points.tolist(), corners.tolist(), all_triangles=True),
-        points,
-        corners,
-    )
-
-
-@lru_cache(maxsize=16)
-def _cached_mesh_shape(point_bytes: bytes, corner_bytes: bytes) -> Mesh:
-    """Return the solver's shape for a triangle mesh that is given as for `_bvh_tree`."""
-    tree, points, corners = _bvh_tree(point_bytes, corner_bytes)
-
-    def nearest(positions: Floats) -> tuple[Floats, Floats]:
-        hits = map(tree.find_nearest, positions.tolist())
-        points_and_normals = np.array([hit[0][:] + hit[1][:] for hit in hits]).reshape(-1, 6)
-        return points_and_normals[:, :3], points_and_normals[:, 3:]
-
     # An imported mesh is split along its seams, so edges are matched by their ends' positions.
     _, welded = np.unique(points.view("V12").ravel(), return_inverse=True)
     starts, ends = welded[corners], welded[np.roll(corners, 1, axis=1)]
     edges = np.minimum(starts, ends).astype(np.int64) * len(points) + np.maximum(starts, ends)
     closed = bool((np.unique(edges[starts != ends], return_counts=True)[1] % 2 == 0).all())
-    return Mesh(nearest, float(norm(points).max()), closed)
+    return Mesh(points, corners, closed)
 
 
 def _triangles(evaluated: Object) -> tuple[Floats, Ints]:
@@ -77,10 +66,10 @@ def mesh_shape(evaluated: Object, linear: Floats) -> Mesh | None:
     The result is None if the object has no faces, or has a point that is not finite.
     """
     points, corners = _triangles(evaluated)
-    points = points @ linear.T
-    if not len(corners) or not np.isfinite(points).all():
+    points = apply(linear, points)
+    if not len(corners) or not (np.abs(points) <= np.finfo(np.float32).max).all():
         return None
-    if np.linalg.det(linear) < 0:
+    if determinant(linear) < 0:
         corners = corners[:, ::-1]
     return _cached_mesh_shape((points + 0.0).astype(np.float32).tobytes(), corners.tobytes())
 
@@ -91,5 +80,5 @@ def rays_hit(evaluated: Object, starts: Floats, direction: Floats) -> Bools:
     The rays' `starts` (rays, 3) and `direction` (3,) are in the object's local space.
     """
     points, corners = _triangles(evaluated)
-    tree = _bvh_tree(points.astype(np.float32).tobytes(), corners.tobytes())[0]
+    tree = _bvh_tree(points.astype(np.float32).tobytes(), corners.tobytes())
     return np.array([tree.ray_cast(start, direction)[0] is not None for start in starts.tolist()])

@@ -13,7 +13,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...motion.arrays import Floats, Ints, by_component, columns, compose, inverse, transposed
-from ...motion.springs.blocks import depths_of
+from ...motion.components import depths_of
 from ..blender import rna
 from ..blender.helper_rig import Purpose, purpose_of
 from ..blender.user_constraints import ik_chain
@@ -83,7 +83,7 @@ class ForwardKinematics:
         self._pose_indices = np.array([in_pose[name] for name in order])
         rests = transposed(rna.read_all(bones, "matrix_local", 16).reshape(-1, 4, 4).astype(float))
         rests = np.concatenate([rests[[in_data[name] for name in order]], np.eye(4)[None]])
-        self._rests = by_component((inverse(rests)[self._parents] @ rests[:-1])[None])
+        self._rests = by_component(compose(inverse(rests)[self._parents], rests[:-1])[None])
         self.widths = {"matrix_basis": 16} | ({"matrix": 16} if self._evaluated_count else {})
         """These are the properties of pose bones that `in_world` needs, with their widths."""
 

@@ -26,7 +26,7 @@ With a radius the object counts as a sphere of that size. With 0 its own collide
 """
 
 
-def _parent(item: ObjectOrBone) -> ObjectOrBone | None:
+def parent_of(item: ObjectOrBone) -> ObjectOrBone | None:
     """Return what an object or a bone moves with. A working attachment counts as a parent."""
     if not item.bone and (armature := animator_settings.attach_parent_of(item.obj)):
         values = animator_settings.attachment_of(item.obj)
@@ -37,7 +37,7 @@ def _parent(item: ObjectOrBone) -> ObjectOrBone | None:
 
 def _objects_above(obj: Object) -> list[Object]:
     """Return an object and all that it is parented or attached to, nearest first."""
-    return [item.obj for item in walk_up(ObjectOrBone(obj), _parent) if not item.bone]
+    return [item.obj for item in walk_up(ObjectOrBone(obj), parent_of) if not item.bone]
 
 
 def _wearer(objects_above: list[Object]) -> Object:
@@ -155,7 +155,7 @@ class RigBuilder:
         there is none, or if a constraint on a bone between them overrides its parent.
         """
         inherits = True
-        for above in islice(walk_up(item, _parent), 1, None):
+        for above in islice(walk_up(item, parent_of), 1, None):
             inherits &= not item.bone or item.rest_bone.use_inherit_rotation
             if above in self._members:
                 return above, inherits
@@ -206,7 +206,7 @@ class RigBuilder:
                 elif collider["group"] == "world" and settings["collideWorld"]:
                     uses.append((obj, 0))
         # A spring cannot get away from a collider that it moves itself.
-        uses = [use for use in uses if item not in walk_up(ObjectOrBone(use[0]), _parent)]
+        uses = [use for use in uses if item not in walk_up(ObjectOrBone(use[0]), parent_of)]
         return list(dict.fromkeys(uses))
 
     def _slack(self, item: ObjectOrBone) -> SlackMode:
@@ -224,7 +224,7 @@ class RigBuilder:
             return SlackMode.SHORTENS if is_connected else SlackMode.MOVES_CHILDREN
         # To shorten the bone would squash an object that hangs from it.
         children = self.scene_index.children[item.obj]
-        has_load = any(_parent(ObjectOrBone(child)) == item for child in children)
+        has_load = any(parent_of(ObjectOrBone(child)) == item for child in children)
         return SlackMode.MOVES_ITSELF if has_load and not bone.use_connect else SlackMode.SHORTENS
 
     def _tip(self, item: ObjectOrBone) -> tuple[ObjectOrBone | None, tuple[float, ...]]:

@@ -12,6 +12,7 @@ from ...motion.springs.model import Track
 from ..blender import rna
 from ..sampling.sampler import Sampler
 from ..stored.timeline import SAME_FRAME, Timeline
+from .lead_in import lead_in
 from .model import Rig, RigBatch
 from .sample_colliders import ColliderSampler
 from .sample_poses import PoseSampler
@@ -26,12 +27,11 @@ class InputStream:
     def __init__(
         self, batch: RigBatch, colliders: ColliderSampler, timeline: Timeline, with_channels: bool
     ) -> None:
-        self._batch, self._springs, self._timeline = batch, colliders.springs, timeline
+        self._batch, self._timeline = batch, timeline
+        self.springs = colliders.springs
+        """This describes the springs to the solver. It has their lead-in once a sample is read."""
         self._poses = PoseSampler(batch, colliders, with_channels)
         self._teleport_distances: Floats = np.empty(0)
-        self.rewind()
-
-    def rewind(self) -> None:
         self._recent: FrameCache[BoneSamples] = FrameCache()
 
     @property
@@ -57,6 +57,7 @@ class InputStream:
             depsgraph = sampler.evaluate(frames[0])
             distances = [self._teleport_distance(rig, depsgraph) for rig in self._batch.rigs]
             self._teleport_distances = np.array(distances)
+            self.springs = replace(self.springs, lead_in=lead_in(self._batch, depsgraph))
         previous = self._recent.gather(np.array([first - 1])) if first else pick(samples, [0])
         self._mark_resets(samples.track, previous.track, frames)
         self.trim()
@@ -97,7 +98,7 @@ class InputStream:
         resets |= np.isin(np.round(frames), self._timeline.resets)[:, None]
         track.resets[:] = resets[:, batch.rig_of]
         if track.colliders and previous.colliders:
-            rigs = self._springs.rigs[[collider.springs[0] for collider in self._springs.colliders]]
+            rigs = self.springs.rigs[[collider.springs[0] for collider in self.springs.colliders]]
             moves = norm(np.diff(track.colliders.places, axis=0, prepend=previous.colliders.places))
             track.colliders.jumps[:] = resets[:, rigs] | (moves > distances[rigs])
 

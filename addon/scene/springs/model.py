@@ -149,13 +149,12 @@ class RigBatch:
             self.solver_index[member] = self.solver_index[parents[member]]
         pairs = zip(rigs, self.starts, strict=True)
         links = [np.add(link, start) for rig, start in pairs for link in rig.links]
-        rig_of = self.rig_of[self._simulated]
-        keyed = frozenset().union(*(rig.keyed for rig in rigs))
+        self.keyed = frozenset[str]().union(*(rig.keyed for rig in rigs))
+        """These are the settings that are animated on any member."""
         self.springs = Springs(
             parents=self.solver_index[parents[self._simulated]],
-            rigs=rig_of,
+            rigs=self.rig_of[self._simulated],
             settings=pick(self.settings, self._simulated),
-            keyed={key: np.array([key in rig.keyed for rig in rigs])[rig_of] for key in keyed},
             links=self.solver_index[np.array(links, int).reshape(-1, 2)],
         )
         """This is the solver's input, without the colliders, whose shapes have to be sampled."""

@@ -6,14 +6,12 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...errors import BadAnimation, Problem
-from ...formats import size_limits
-from ...motion.arrays import Floats, norm, transposed
+from ...motion.arrays import Floats, compose, norm, transposed
 from ...motion.collider_shapes import Shape
 from ...motion.matrices import rigid_axes
 from ...motion.settings import LARGEST
-from ...motion.springs.blocks import blocks_of
 from ...motion.springs.model import Collider, ColliderTrack
-from ...motion.wind import field_acceleration
+from ...motion.wind_fields import field_acceleration
 from ..sampling import collider_geometry
 from ..sampling.sampler import sampling
 from ..sampling.scene_samples import SceneSamples, refuse_non_numbers
@@ -48,12 +46,8 @@ class ColliderSampler:
             for_solver.append(Collider(shape, stopped, parent))
             sizes.append(size)
         self._sizes = np.array(sizes, float)
-        self.springs = springs = replace(batch.springs, colliders=tuple(for_solver))
+        self.springs = replace(batch.springs, colliders=tuple(for_solver))
         """This is the solver's input for the batch, with its colliders."""
-        limit = size_limits.ISLAND_SPRINGS
-        for island in blocks_of(springs) if len(springs.parents) > limit.most else ():
-            if fault := limit.fault(len(island)):
-                raise BadAnimation(Problem(batch.rigs[springs.rigs[island[0]]].name, None, fault))
 
     def empty_samples(self, frames: Floats) -> SceneSamples:
         """Return the arrays that a sampler must fill for `breeze` and `track`."""
@@ -105,7 +99,7 @@ def _mesh_shapes(scene: Scene, objects: list[Object], frame: float) -> dict[Obje
             linear = np.array(evaluated.matrix_world)[:3, :3]
             refuse_non_numbers([obj], linear[None, None], np.array([frame]))
             scales = norm(linear.T)
-            stretch = rigid_axes(linear).T @ linear if scales.all() else np.eye(3)
+            stretch = compose(rigid_axes(linear).T, linear) if scales.all() else np.eye(3)
             shape = collider_geometry.mesh_shape(evaluated, stretch.round(6))
             if shape is None:
                 raise BadAnimation(Problem(obj.name, None, "its mesh collider has no faces"))

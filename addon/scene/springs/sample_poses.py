@@ -11,6 +11,7 @@ from ...motion import arrays, rotations
 from ...motion.arrays import Floats, Ints, apply, by_component, cross, dot, filled, norm, unit
 from ...motion.local_offsets import LOCATION, NO_OFFSET, ROTATION, SCALE, BoneSamples, SlackMode
 from ...motion.matrices import uniform_scale
+from ...motion.settings import SPRING
 from ...motion.springs.model import Track
 from ...progress import finish
 from ...properties import SPRINGS
@@ -35,6 +36,16 @@ class _Poses:
     keyed: dict[str, Floats]
 
 
+def _width_of(key: str) -> int:
+    """Return how many numbers a spring setting has."""
+    return 3 if SPRING[key].kind == "vector" else 1
+
+
+def _as_setting(values: Floats) -> Floats:
+    """Return samples (frames, springs, width) without their last axis, unless they are vectors."""
+    return values[..., 0] if values.shape[-1] == 1 else values
+
+
 class _ArmatureReader:
     """This class reads the spring bones of one armature, a frame at a time and in bulk."""
 
@@ -56,7 +67,9 @@ class _ArmatureReader:
         for spring in springs:
             with_channels |= any(spring.locks) or spring.slack != SlackMode.SHORTENS
         channels = ["location", *map(rna.rotation_channel, set(self._modes))] * with_channels
-        self._widths = self._kinematics.widths | {SPRINGS.name(key): 1 for key in keyed}
+        self._widths = self._kinematics.widths | {
+            SPRINGS.name(key): _width_of(key) for key in keyed
+        }
         self._widths |= {name: rna.CHANNEL_WIDTHS[name] for name in ("scale", *channels)}
 
     def start(self, frames: Floats) -> "_ArmatureReader":
@@ -110,7 +123,9 @@ class _ArmatureReader:
             object_scales=uniform_scale(self._worlds)[:, None].repeat(len(bones), axis=1),
             local=local,
             eulers=eulers,
-            keyed={key: self._channel(SPRINGS.name(key), bones)[..., 0] for key in self._keyed},
+            keyed={
+                key: _as_setting(self._channel(SPRINGS.name(key), bones)) for key in self._keyed
+            },
         )
 
 
@@ -147,10 +162,15 @@ class _ObjectReader:
         else:
             boxes = samples.values(obj, "bound_box").reshape(-1, 8, 3)
             pairs = zip(worlds[:, 0], boxes, strict=True)
-            tips = np.array([[at[:3, :3] @ hanging_point(box) + at[:3, 3]] for at, box in pairs])
+            tips = np.array(
+                [[apply(at[:3], np.append(hanging_point(box), 1))] for at, box in pairs]
+            )
         local = np.tile(NO_OFFSET, (len(worlds), 1, 1))
         local[:, 0, SCALE] = samples.values(obj, "scale") * samples.values(obj, "delta_scale")
-        keyed = {key: samples.values(obj, name) for key, name in self._keyed.items()}
+        keyed = {
+            key: _as_setting(samples.values(obj, name)[:, None])
+            for key, name in self._keyed.items()
+        }
         linear, heads = worlds[..., :3, :3], worlds[..., :3, 3]
         return _Poses(linear, heads, tips, uniform_scale(worlds), local, np.zeros_like(tips), keyed)
 
@@ -161,7 +181,7 @@ class PoseSampler:
     def __init__(self, batch: RigBatch, colliders: ColliderSampler, with_channels: bool) -> None:
         """`with_channels` reads every bone's location and rotation too, as a bake needs them."""
         self._batch, self._colliders = batch, colliders
-        keyed = set(batch.springs.keyed)
+        keyed = set(batch.keyed)
         groups = groupby(batch.members, lambda spring: (spring.obj, bool(spring.bone)))
         self._readers = [
             _ArmatureReader(list(springs), keyed, with_channels)
@@ -214,6 +234,6 @@ class PoseSampler:
         sums = poses.tips.sum(axis=-1) + poses.linear.sum(axis=(-1, -2))
         for name, values in ({"its animated pose": sums} | poses.keyed).items():
             if not np.isfinite(values).all():
-                row, column = np.argwhere(~np.isfinite(values))[0]
+                row, column = np.argwhere(~np.isfinite(values))[0, :2]
                 obj, bone = self._batch.members[column].obj, self._batch.members[column].bone
                 raise BadAnimation.not_a_number(obj.name, bone or None, name, frames[row])

@@ -7,17 +7,15 @@ from bpy.types import Scene
 
 from ...motion.arrays import Floats, pick
 from ...motion.local_offsets import BoneSamples
+from ...motion.springs.loops import looped_swings
 from ...motion.springs.model import Swings, Track
-from ...motion.springs.result_cache import CachedRun, ResultCache
-from ...motion.springs.simulation import Simulation
+from ...motion.springs.simulation import Simulation, samples_for
 from ...progress import Work
 from ..sampling.sampler import Sampler
 from ..stored.timeline import Timeline
 from .input_stream import InputStream
 from .model import Rig, RigBatch
 from .sample_colliders import ColliderSampler
-
-RESULT_CACHE = ResultCache()
 
 
 @dataclass(frozen=True)
@@ -37,8 +35,7 @@ class SpringRun:
     """A `SpringRun` samples and solves a batch of rigs, going only forward in time.
 
     For a looping timeline, `solve_loop` solves all frames first, and `advance` hands them out.
-    Otherwise `advance` solves one chunk for each call. It reuses the cached result of the rigs'
-    last simulation for as long as the new samples equal that simulation's input.
+    Otherwise `advance` solves one chunk for each call.
     """
 
     def __init__(
@@ -52,9 +49,8 @@ class SpringRun:
         self.batch, self.timeline, self._loop_frames = RigBatch(rigs), timeline, frames
         colliders = ColliderSampler(scene, self.batch, timeline.start)
         self.input = InputStream(self.batch, colliders, timeline, with_channels)
-        self._springs, self._interval = colliders.springs, timeline.spacing / timeline.fps
-        # The labels identify these rigs in the result cache, and stay the same after an edit.
-        self._labels = frozenset(rig.objects[0].session_uid for rig in rigs)
+        self._interval = timeline.spacing / timeline.fps
+        self._simulation: Simulation | None = None
         self._laps: Work[None] | None = None
         self._loop_swings: Swings | None = None
         self.seam_degrees = 0.0
@@ -63,26 +59,10 @@ class SpringRun:
         A spring needs such a correction if its swing never settles into repeating.
         """
 
-        self._solver: CachedRun | Simulation | None = None
-        self._solved = 0
-        indices = self._indices(frames)
-        # The cache holds swings only at the solver's own samples.
-        is_on_samples = np.abs(indices - round(indices[0]) - np.arange(len(frames))).max() < 1e-9
-        if is_on_samples and not timeline.loops:
-            self._solver = self._cached_run()
-        elif not timeline.loops:
-            self._solver = Simulation(self._springs, self._interval)
-
-    def _indices(self, frames: Floats) -> Floats:
-        return (frames - self.timeline.start) / self.timeline.spacing
-
-    def _cached_run(self, restart: bool = False) -> CachedRun:
-        return RESULT_CACHE.run_for(self._labels, self._springs, self._interval, restart=restart)
-
     def _samples_needed(self, frame: float) -> int:
-        if self._solver is None:
+        if self.timeline.loops:
             return round((self.timeline.end - self.timeline.start) / self.timeline.spacing) + 1
-        return self._solver.samples_for(self.timeline.seconds(frame))
+        return samples_for(self.timeline.seconds(frame), self._interval)
 
     def frames_to_sample(self, frames: Floats) -> Floats:
         """Return every frame that the sampler will go to, for the result at these frames."""
@@ -101,44 +81,20 @@ class SpringRun:
 
     def _run_laps(self, cycle: Track) -> Work[None]:
         seconds, period = self.timeline.seconds(self._loop_frames), self.timeline.length
-        laps = RESULT_CACHE.loop(self._labels, self._springs, cycle, period, seconds)
+        laps = looped_swings(self.input.springs, cycle, period, seconds)
         self._loop_swings, corrections = yield from laps
         self.seam_degrees = float(np.degrees(corrections.max()))
 
-    def advance(self, sampler: Sampler, frames: Floats) -> Chunk | None:
-        """Return the result at the next frames, or None if the caller must call again with them.
-
-        None means that the run has not reached these frames yet, as when the cached simulation
-        turns out to have had other input and the run starts over. Each call then catches up by one
-        chunk.
-        """
-        if isinstance(self._solver, Simulation):
-            if track := self.input.read_until(sampler, self._samples_needed(frames[-1])):
-                self._solver.feed(track)
-            swings: Swings | None = self._solver.swings(self.timeline.seconds(frames))
-        elif self._solver:
-            swings = self._cached_swings(sampler, self._solver, frames)
-        else:
+    def advance(self, sampler: Sampler, frames: Floats) -> Chunk:
+        """Return the result at the next frames."""
+        if self._loop_swings:
             first = int(np.searchsorted(self._loop_frames, frames[0]))
             swings = pick(self._loop_swings, slice(first, first + len(frames)))
-        if swings is None:
-            return None
+        else:
+            track = self.input.read_until(sampler, self._samples_needed(frames[-1]))
+            self._simulation = self._simulation or Simulation(self.input.springs, self._interval)
+            if track:
+                self._simulation.feed(track)
+            swings = self._simulation.swings(self.timeline.seconds(frames))
         samples = self.input.at(sampler, frames)
         return Chunk(samples, self.batch.offsets(samples, swings))
-
-    def _cached_swings(self, sampler: Sampler, cached: CachedRun, frames: Floats) -> Swings | None:
-        start = round(self._indices(frames)[0])
-        low = min(self._solved, start)
-        high = start + len(frames) if low == start else min(low + len(frames), start)
-        already_read = self.input.count
-        track = self.input.read_until(sampler, cached.samples_for((high - 1) * self._interval))
-        if not cached.has_kept(low) or (track and not cached.agrees_with(track, already_read)):
-            self._solver = cached = self._cached_run(restart=True)
-            if already_read or track is None:
-                self.input.rewind()
-                self._solved = 0
-                return None
-            cached.agrees_with(track, 0)
-        swings, self._solved = cached.swings(low, high), high
-        RESULT_CACHE.trim()
-        return swings if low == start else None

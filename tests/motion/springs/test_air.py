@@ -5,7 +5,6 @@ from chains import DOWN, FREE, Chain, dash, ringing, sheet, swing_degrees
 from swaykit.addon.motion.arrays import norm
 from swaykit.addon.motion.settings import FABRICS
 from swaykit.addon.motion.springs.loops import looped_swings
-from swaykit.addon.motion.wind import Air
 from swaykit.addon.progress import finish
 
 
@@ -41,8 +40,9 @@ def test_a_wind_direction_of_any_length_adds_a_steady_breeze():
 
 
 def test_wind_differs_by_spring_and_is_coherent_across_a_sheet():
-    air = Air(np.array([(0, 0, 0), (0.1, 0, 0), (4, 1, 0)]), np.zeros(3), None)
-    one, neighbor, far = air.wind(np.arange(600) / 10, np.zeros((3, 3))).swapaxes(0, 1)
+    roots, stiff = [(0, 0, 0), (0.1, 0, 0), (4, 1, 0)], {"stiffness": 1e5, "damping": 600}
+    chain = Chain(3, DOWN, [1] * 3, parents=[-1] * 3, roots=roots, wind=1, **stiff)
+    one, neighbor, far = ((chain.tips(60, 10, 10) - roots)[..., :2] * 1e5).swapaxes(0, 1)
     assert 0.01 < norm(one - neighbor).mean() < 0.2
     assert norm(one - far).mean() > 0.7
 

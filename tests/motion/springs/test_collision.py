@@ -187,7 +187,7 @@ def test_a_raised_thigh_stays_inside_a_skirt(heading, seconds):
     for x in (0.2, 0.3, 0.4):
         assert fabric[norm(fabric[:, :2] - (x, 0)) < 0.02, 2].max() > -0.1 + 0.07
     assert stretch(skirt, tips).max() < 1.1
-    assert shake(tips) < 5e-4
+    assert shake(tips) < 2e-4
 
 
 def test_a_collider_on_a_spring_acts_where_that_spring_is():

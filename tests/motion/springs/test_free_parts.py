@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from chains import DOWN, FREE, UP, Chain, dash, still
 
-from swaykit.addon.motion.arrays import norm
-from swaykit.addon.motion.springs.stepper import Stepper
+from swaykit.addon.motion.arrays import join, norm
+from swaykit.addon.motion.springs.simulation import Simulation
 
 TIMES = np.arange(240) / 60
 
@@ -65,15 +65,23 @@ def test_twist_spins_with_sideways_motion_and_dies():
     assert np.abs(spins(0.6, UP)).max() < 1e-6
 
 
-def test_a_settled_rig_sleeps_and_wakes_with_no_change_to_its_motion(monkeypatch):
+def test_a_settled_rig_sleeps_and_wakes_with_no_change_to_its_motion():
     def twice(t):
         return dash(0.5)(t) + dash(0.5, start=8)(t)
 
-    taken, stepped = [], Stepper._stepped
-    monkeypatch.setattr(Stepper, "_stepped", lambda *both: taken.append(1) or stepped(*both))
-    sleeping = Chain(4, path=twice, gravity=4).tips(9)
-    assert len(taken) < 400
-    monkeypatch.setattr("swaykit.addon.motion.springs.stepper._STILL", -1)
-    taken.clear()
-    assert Chain(4, path=twice, gravity=4).tips(9) == pytest.approx(sleeping, abs=1e-8)
-    assert len(taken) == 540
+    def run(path):
+        chain, times = Chain(4, path=path, gravity=4), np.arange(541) / 60
+        simulation = Simulation(chain.springs, 1 / 60)
+        simulation.feed(chain.track(np.arange(545) / 60))
+        steps = [
+            (simulation.swings(time), simulation.solver.awake_count) for time in times[:, None]
+        ]
+        swings, awake = zip(*steps, strict=True)
+        return chain.tips_of(join(swings), times), np.count_nonzero(awake)
+
+    sleeping, steps_taken = run(twice)
+    assert steps_taken < 400
+    # A drift of a nanometer keeps it awake.
+    restless, steps_taken = run(lambda t: twice(t) + t[:, None] * 1e-10)
+    assert steps_taken == 540
+    assert restless == pytest.approx(sleeping, abs=1e-8)

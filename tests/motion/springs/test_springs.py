@@ -244,7 +244,6 @@ def test_a_loop_closes_smoothly(travel, damping):
 
 
 def test_many_chains_move_as_one_does():
-    """Enough of them for a batch to be split."""
     count, times = 1602, np.arange(8) / 24
     parents = np.where(np.arange(count) % 3, np.arange(count) - 1, -1)
     many = Chain(

@@ -7,26 +7,8 @@ import pytest
 from build import gap, play, tail
 from costs import calls_of, forget
 
-from swaykit.addon.formats import size_limits
 from swaykit.addon.motion.arrays import join, leaves
 from swaykit.addon.motion.springs.simulation import Simulation
-from swaykit.addon.motion.springs.stepper import Stepper
-from swaykit.addon.scene.preview.controller import CONTROLLER
-from swaykit.addon.scene.springs.spring_run import RESULT_CACHE
-
-
-@pytest.mark.parametrize("loop", [False, True])
-def test_a_save_an_export_and_a_bake_solve_nothing_again(scene, monkeypatch, tmp_path, loop):
-    rig = tail(gravity=4)
-    scene.swaykit.loop = loop
-    shown = play(rig)
-    steps = calls_of(monkeypatch, Stepper, "advance")
-    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "saved.blend"))
-    assert gap(play(rig), shown) == 0
-    bpy.ops.swaykit.export(directory=str(tmp_path))
-    bpy.ops.swaykit.bake()
-    assert gap(play(rig), shown) < 1e-5
-    assert not steps
 
 
 @pytest.mark.parametrize("loop", [False, True])
@@ -65,19 +47,6 @@ def test_the_solver_gets_the_very_same_numbers_in_a_preview_and_a_bake(scene, mo
     fed = calls_of(monkeypatch, Simulation, "feed")
     play(rig)
     previewed, fed[:] = join([track for _, track in fed]), []
-    RESULT_CACHE.clear()
     bpy.ops.swaykit.bake()
     for array, other in zip(leaves(previewed), leaves(join([t for _, t in fed])), strict=True):
         assert np.array_equal(array[:60], other[:60])
-
-
-@pytest.mark.every_version
-def test_too_many_springs_in_one_piece_are_refused_by_name(scene, monkeypatch):
-    monkeypatch.setattr(size_limits, "ISLAND_SPRINGS", size_limits.Limit(4, "springs joined"))
-    small, large = tail("Small", count=4, gravity=5), tail("Large", count=5)
-    assert play(small, [1])[0, -1, 2] < -0.01
-    assert [str(problem) for problem in CONTROLLER.problems(scene)] == [
-        'Object "Large": has 5 springs joined, and the most is 4'
-    ]
-    with pytest.raises(RuntimeError, match=large.name):
-        bpy.ops.swaykit.bake()

@@ -13,7 +13,6 @@ from swaykit.addon.motion import frame_cache
 from swaykit.addon.scene.preview import spring_cache
 from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.addon.scene.preview.scene_preview import PreviewState
-from swaykit.addon.scene.springs.spring_run import RESULT_CACHE
 
 
 @pytest.mark.parametrize("loop", [False, True])
@@ -24,7 +23,6 @@ def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop, monkeyp
     scene.swaykit.loop = loop
     pose, preview, slices = play(rig, [50]), CONTROLLER.current(scene), 0
     preview.drop_cache()
-    RESULT_CACHE.clear()
     with CONTROLLER.ignoring_handlers():
         while not slices or preview.state == PreviewState.CATCHING_UP:
             preview.show(is_new_frame=False, deadline=0)
@@ -33,7 +31,7 @@ def test_a_preview_that_catches_up_in_slices_shows_the_same(scene, loop, monkeyp
     assert slices > 2
 
 
-def test_the_preview_goes_on_where_it_was_when_a_kept_simulation_parts_from_it(scene):
+def test_an_edit_past_the_cached_frames_gives_the_poses_of_a_fresh_start(scene):
     scene.frame_end = 400
     rig = tail(count=2, moving=False, damping=0.2, stiffness=30)
     build.dash(rig)

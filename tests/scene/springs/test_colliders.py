@@ -60,7 +60,7 @@ def test_a_tail_is_dragged_over_hills_and_comes_to_rest_on_them(scene):
     above = poses[..., 2] - height(poses[..., 0], poses[..., 1])
     assert above.min() > 0.015
     assert above[-1, -1] == pytest.approx(0.02, abs=0.01)
-    assert np.abs(np.diff(poses[-24:], 2, axis=0)).max() < 1e-3
+    assert np.abs(np.diff(poses[-24:], 2, axis=0)).max() < 1e-4
 
 
 def test_a_mesh_that_faces_away_still_stops_a_tail(scene):

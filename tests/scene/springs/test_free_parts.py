@@ -14,10 +14,11 @@ from build import (
     tail,
     world,
 )
+from costs import calls_of
 from glb import Glb, to_blender
 from mathutils import Matrix
 
-from swaykit.addon.motion.springs.stepper import Stepper
+from swaykit.addon.motion.springs.solver import Solver
 from swaykit.addon.scene.preview.controller import CONTROLLER
 
 FREE = {"stiffness": 0, "gravity": 9.8, "damping": 1.5, "maxAngleDegrees": 180}
@@ -177,8 +178,7 @@ def test_a_far_rig_freezes_in_the_viewport_alone(scene, monkeypatch):
     scene.camera = link("Camera", bpy.data.cameras.new("Camera"), location=(0, 50, 0))
     scene.frame_set(1)
     rig.pose.bones["b0"].swaykit_damping = 12.0001
-    advanced, advance = [], Stepper.advance
-    monkeypatch.setattr(Stepper, "advance", lambda *all_: advanced.append(1) or advance(*all_))
+    advanced = calls_of(monkeypatch, Solver, "step")
     assert gap(play(rig), plain(rig)) < 1e-6
     assert gap(play(rig, [12]), swinging[11]) > 0.1
     assert frozen(scene) == ["Rig"]

@@ -1,0 +1,172 @@
+"""This module passes numpy arrays to the solver's C library, and owns the library's memory.
+
+The library checks every count and index. What it cannot know is how long an array really is, so
+each array is given its exact shape here.
+"""
+
+from ctypes import addressof
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
+from ..arrays import Bools, Floats, Ints
+from ..collider_shapes import Box, Capsule, Mesh, Plane, Shape
+from . import library
+from .model import Springs, Swings
+
+SETTINGS = (
+    *("stiffness", "damping", "gravity", "buoyancy", "mass", "bend", "follow", "maxAngleDegrees"),
+    *("weight", "airDrag", "flutter", "wind", "windDirection", "windDirection", "windDirection"),
+    *("stretch", "twist", "linkStiffness", "collisionRadius", "bounce", "friction", "spacing"),
+)
+"""These are the settings' keys in the order of `SkSetting`. A vector is there once for each axis."""
+
+_FLAGS = {"rope": 1, "pulls": 2, "bump": 4}
+_SHAPES: dict[Shape, int] = {Capsule(): 0, Capsule(inside=True): 1, Box(): 2, Plane(): 3}
+_MESH = 4
+_SPRING_DEF = np.dtype(
+    [
+        *((name, np.int32) for name in ("parent", "group", "beside", "flags")),
+        ("settings", float, len(SETTINGS)),
+    ]
+)
+_REFUSALS = ("", "a pointer", "a size", "an index", "a number", "a step before the start")
+
+MOUNT_WIDTH, PLACEMENT_WIDTH = 8, 11
+
+
+@dataclass(frozen=True)
+class Poses:
+    """`Poses` are the animation at consecutive steps, as arrays (steps, springs or colliders, ...).
+
+    They are the arrays of `SkAnimation`. All but the first may be None.
+    """
+
+    mounts: Floats
+    """Each is a quaternion and a head, in the frame of the parent's tip, and then a length."""
+    placements: Floats | None = None
+    """Each is a collider's quaternion, position and size (4,), in the world."""
+    keyed: dict[str, Floats] | None = None
+    """This maps the key of each animated setting to its values, with a last axis of 1 or 3."""
+    breezes: Floats | None = None
+    velocities: Floats | None = None
+    resets: Bools | None = None
+    jumps: Bools | None = None
+
+
+def _check(status: int) -> None:
+    if status:
+        raise ValueError(f"the solver refused {_REFUSALS[status]}")
+
+
+def _memory(size: int) -> NDArray[np.uint64]:
+    """Return at least `size` bytes that are aligned as the library needs them."""
+    return np.empty(size // 8 + 1, np.uint64)
+
+
+def _exact(values: ArrayLike, dtype: DTypeLike, *shape: int) -> np.ndarray:
+    """Return values as C reads them, or raise an error if they do not fill exactly this shape."""
+    return np.require(values, dtype, "CA").reshape(shape)
+
+
+@lru_cache(maxsize=16)
+def _indexed(mesh: Mesh) -> NDArray[np.uint64]:
+    """Return the memory of an `SkMesh`."""
+    points, corners = _exact(mesh.points, np.float32, -1, 3), _exact(mesh.corners, np.int32, -1, 3)
+    memory = _memory(library.load().sk_mesh_size(len(corners)))
+    arrays = points.ctypes.data, len(points), corners.ctypes.data, len(corners)
+    _check(library.load().sk_create_mesh(memory.ctypes.data, memory.nbytes, *arrays, mesh.closed))
+    return memory
+
+
+def spring_defs(springs: Springs, beside: Ints) -> np.ndarray:
+    """Return an array of `SkSpringDef`."""
+    defs = np.empty(len(springs.parents), _SPRING_DEF)
+    defs["parent"], defs["beside"] = springs.parents, beside
+    defs["group"] = np.unique(springs.rigs, return_inverse=True)[1]
+    defs["flags"] = sum(flag * (springs.settings[key] != 0) for key, flag in _FLAGS.items())
+    defs["settings"] = np.column_stack([springs.settings[key] for key in dict.fromkeys(SETTINGS)])
+    return defs
+
+
+def shape_number(shape: Shape) -> int:
+    """Return a shape's `SkShape`."""
+    return _SHAPES.get(shape, _MESH)
+
+
+def keyed_columns(poses: Poses) -> tuple[Ints, Floats]:
+    """Return the `SkSetting` of each animated number, and the numbers (steps, springs, keyed)."""
+    keyed = {key: values for key, values in (poses.keyed or {}).items() if key in SETTINGS}
+    settings = [SETTINGS.index(key) + i for key in keyed for i in range(SETTINGS.count(key))]
+    values = np.concatenate([poses.mounts[..., :0], *keyed.values()], axis=-1)
+    return np.array(settings, np.int32), values
+
+
+class Solver:
+    """A `Solver` steps springs through `Poses`. Two solvers may run on two threads."""
+
+    def __init__(self, springs: Springs, beside: Ints, step: float, period: float | None) -> None:
+        """`beside` (springs,) is each spring's next neighbor across its sheet of cloth, or -1."""
+        self._library = library.load()
+        self._springs, self._colliders = len(springs.parents), len(springs.colliders)
+        shapes = [collider.shape for collider in springs.colliders]
+        self._meshes = {shape: _indexed(shape) for shape in shapes if isinstance(shape, Mesh)}
+        colliders = (library.ColliderDef * len(shapes))()
+        for entry, collider, shape in zip(colliders, springs.colliders, shapes, strict=True):
+            entry.mesh = self._meshes[shape].ctypes.data if isinstance(shape, Mesh) else None
+            entry.shape, entry.carrier = shape_number(shape), collider.carrier
+            entry.spring_count = len(collider.springs)
+        lists = [np.empty(0, int), *(collider.springs for collider in springs.colliders)]
+        stopped = _exact(np.concatenate(lists), np.int32, -1)
+        defs, links = spring_defs(springs, beside), _exact(springs.links, np.int32, -1, 2)
+        arrays = defs.ctypes.data, links.ctypes.data, addressof(colliders), stopped.ctypes.data
+        counts = len(defs), len(links), len(colliders), len(stopped)
+        definition = library.SolverDef(step, period or 0, *arrays, *counts)
+        self._memory = _memory(self._library.sk_solver_size(definition))
+        self._address = self._memory.ctypes.data
+        _check(self._library.sk_create_solver(self._address, self._memory.nbytes, definition))
+
+    def start(self, poses: Poses) -> Swings:
+        """Settle in the last pose, after the others as a lead-in, and return that one's swings."""
+        return self._run("sk_start", poses, 1)
+
+    def step(self, poses: Poses) -> Swings:
+        """Take a step for each pose, and return the swings after each."""
+        return self._run("sk_step", poses, len(poses.mounts))
+
+    @property
+    def awake_count(self) -> int:
+        """Return the number of springs that the last step solved. The others were asleep."""
+        return self._library.sk_awake_count(self._address)
+
+    def save_state(self) -> bytes:
+        state = np.empty(self._library.sk_state_size(self._address), np.uint8)
+        _check(self._library.sk_save_state(self._address, state.ctypes.data, len(state)))
+        return state.tobytes()
+
+    def load_state(self, state: bytes) -> None:
+        """Go on from a state that a solver of the same springs has saved."""
+        _check(self._library.sk_load_state(self._address, state, len(state)))
+
+    def _run(self, function: str, poses: Poses, results: int) -> Swings:
+        steps, springs, colliders = len(poses.mounts), self._springs, self._colliders
+        settings, keyed = keyed_columns(poses)
+        layouts = (
+            (poses.mounts, float, (steps, springs, MOUNT_WIDTH)),
+            (poses.placements, float, (steps, colliders, PLACEMENT_WIDTH)),
+            (poses.velocities, float, (steps, springs, 3)),
+            (poses.breezes, float, (steps, springs, 3)),
+            (poses.resets, bool, (steps, springs)),
+            (poses.jumps, bool, (steps, colliders)),
+            (settings, np.int32, (len(settings),)),
+            (keyed, float, (steps, springs, len(settings))),
+        )
+        arrays = [a if a is None else _exact(a, dtype, *shape) for a, dtype, shape in layouts]
+        addresses = [array if array is None else array.ctypes.data for array in arrays]
+        animation = library.Animation(*addresses, steps, springs, colliders, len(settings))
+        swings = np.empty((results, springs, 6))
+        run = getattr(self._library, function)
+        _check(run(self._address, animation, swings.ctypes.data, results * springs))
+        return Swings(swings[..., :4], swings[..., 4], swings[..., 5])

@@ -1,0 +1,130 @@
+"""This module works out how a rig gets from its rest pose to its first pose, out of sight.
+
+A shot may open mid-stride, with a thigh through the skirt. In the rest pose the legs are inside it,
+and they stay inside while they move from there. Only the bones between the springs and their
+colliders are moved. What all of those hang from, such as the hips, stays where the shot has it.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from functools import cache
+
+import numpy as np
+from bpy.types import Depsgraph, Object
+
+from ...motion import rotations
+from ...motion.arrays import Floats, apply, compose, inverse, norm
+from ...motion.matrices import rigid_axes
+from ...motion.springs.model import LeadIn
+from ..blender import rna
+from ..blender.hierarchy import ObjectOrBone, walk_up
+from ..blender.user_constraints import UserConstraints
+from ..sampling.forward_kinematics import ForwardKinematics
+from .collect import parent_of
+from .model import Rig, RigBatch
+
+# A limb that turns by half a turn then moves by 6° from one pose to the next.
+_POSES = 31
+
+# A bone that is within this of its rest pose, in meters and as a quaternion, counts as at rest.
+_AT_REST = 1e-5
+
+_STILL = np.tile(np.eye(4), (_POSES, 1, 1))
+
+
+def _carrier(item: ObjectOrBone) -> ObjectOrBone | None:
+    """Return what an object or a bone moves with. An object may follow a bone by a constraint."""
+    if not item.bone and item.obj.constraints:
+        bones = [target for target in UserConstraints().targets(item.obj) if target.bone]
+        if bones:
+            return bones[0]
+    return parent_of(item)
+
+
+def _bones_to_move(rig: Rig, lines: dict[ObjectOrBone, list[ObjectOrBone]]) -> set[ObjectOrBone]:
+    """Return the bones that some but not all of a rig's springs and worn colliders hang from.
+
+    `lines` maps each spring and collider to itself and its ancestors.
+    """
+    springs = [lines[ObjectOrBone(spring.obj, spring.bone)] for spring in rig.springs]
+    tops = {line[-1] for line in springs}
+    colliders = [lines[ObjectOrBone(collider.obj)] for collider in rig.colliders]
+    worn = [line for line in colliders if line[-1] in tops]
+    counts = Counter(item for line in springs + worn for item in line) if worn else {}
+    return {item for item in counts if item.bone and counts[item] < len(springs + worn)}
+
+
+def _rest_motions(armature: Object, names: list[str], depsgraph: Depsgraph) -> Floats:
+    """Return the world motions (bones, poses, 4, 4) that take each bone alone back toward rest."""
+    bones = rna.armature_data(armature).bones
+    parents = [getattr(bones[name].parent, "name", "") for name in names]
+    needed = list(dict.fromkeys(filter(None, names + parents)))
+    kinematics, evaluated = ForwardKinematics(armature, needed), armature.evaluated_get(depsgraph)
+    values = {
+        name: rna.read_all(evaluated.pose.bones, name, width).reshape(1, -1)
+        for name, width in kinematics.widths.items()
+    }
+    # The extra last entry is the armature itself, which is the parent of a root bone.
+    posed = np.tile(np.array(evaluated.matrix_world, float), (len(needed) + 1, 1, 1))
+    posed[:-1, :3] = kinematics.in_world(values, posed[-1:])[0]
+    rests = np.array([*(bones[name].matrix_local for name in needed), np.eye(4)], float)
+    rows = {name: row for row, name in enumerate([*needed, ""])}
+    own, above = [rows[name] for name in names], [rows[name] for name in parents]
+    at_rest = compose(compose(posed[above], inverse(rests[above])), rests[own])
+
+    heads = posed[own, :3, 3]
+    linear = compose(at_rest[:, :3, :3], inverse(posed[own, :3, :3]))
+    turns, moves = rotations.from_matrices(rigid_axes(linear)), at_rest[:, :3, 3] - heads
+    is_posed = np.maximum(norm(turns[:, 1:]), norm(moves)) > _AT_REST
+    shares = np.linspace(1, 0, _POSES)[:, None]
+    axes = rotations.to_matrices(rotations.nlerp(rotations.IDENTITY, turns[:, None], shares))
+    motions = np.tile(_STILL, (len(names), 1, 1, 1))
+    motions[..., :3, :3] = axes
+    motions[..., :3, 3] = heads[:, None] - apply(axes, heads[:, None]) + moves[:, None] * shares
+    motions[~is_posed] = _STILL
+    return motions
+
+
+def _own_motions(bones: Iterable[ObjectOrBone], depsgraph: Depsgraph) -> dict[ObjectOrBone, Floats]:
+    """Map the bones that are not at rest to their `_rest_motions`."""
+    names = defaultdict(list)
+    for obj, bone in bones:
+        names[obj].append(bone)
+    return {
+        ObjectOrBone(obj, name): motion
+        for obj, own in names.items()
+        for name, motion in zip(own, _rest_motions(obj, own, depsgraph), strict=True)
+        if np.isfinite(motion).all() and not np.array_equal(motion, _STILL)
+    }
+
+
+def _rig_motions(rig: Rig, depsgraph: Depsgraph) -> list[Floats]:
+    """Return the motion (poses, 4, 4) of each member of a rig, and then of each of its colliders."""
+    items = [ObjectOrBone(spring.obj, spring.bone) for spring in rig.springs]
+    items += [ObjectOrBone(collider.obj) for collider in rig.colliders]
+    if not rig.colliders:
+        return [_STILL] * len(items)
+    carrier = cache(_carrier)
+    lines = {item: list(walk_up(item, carrier)) for item in items}
+    own = _own_motions(_bones_to_move(rig, lines), depsgraph)
+    motions: dict[ObjectOrBone, Floats] = {}
+    for line in lines.values():
+        motion = _STILL
+        for item in reversed(line):
+            if item not in motions:
+                motions[item] = compose(motion, own[item]) if item in own else motion
+            motion = motions[item]
+    return [motions[item] for item in items]
+
+
+def lead_in(batch: RigBatch, depsgraph: Depsgraph) -> LeadIn | None:
+    """Return the lead-in to the pose that `depsgraph` holds, or None if that is the rest pose."""
+    springs, colliders = [], []
+    for rig in batch.rigs:
+        motions = _rig_motions(rig, depsgraph)
+        pairs = zip(rig.springs, motions, strict=False)
+        springs += [motion for spring, motion in pairs if not spring.passive]
+        colliders += motions[len(rig.springs) :]
+    if all(motion is _STILL for motion in springs + colliders):
+        return None
+    return LeadIn(np.stack(springs, axis=1)[:, :, :3], np.stack(colliders, axis=1)[:, :, :3])

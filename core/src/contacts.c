@@ -1,0 +1,75 @@
+// SPDX-License-Identifier: MIT
+// This file turns a touch into a row that keeps the springs out, and notes whether it is a hit.
+#include "stages.h"
+
+// Meters a second. Slower hits do not bounce, so that what rests stays at rest.
+#define SOFT_HIT 0.1
+#define FULL_HIT 0.3
+
+// Meters by which a spring that is in a collider may leave it in a whole step.
+#define RECOVERY 0.02
+
+// Friction acts within this many meters of a surface.
+#define RUBBING_GAP 2e-3
+
+// Return a setting at a site, as the mean of its springs' values.
+static double setting_at(const Island* island, const Site* site, SkSetting setting) {
+    int32_t other = site->springs[site->springs[1] >= 0];
+    return (island->states[site->springs[0]].settings[setting] +
+            island->states[other].settings[setting]) /
+           2;
+}
+
+// A touch is a hit if it comes fast and its springs were not already pressing on something.
+static void note_hit(const Island* island, const Touch* touch, double gap_before, Row* row) {
+    for (int k = 0; k < 2 && touch->site.springs[k] >= 0; k++) {
+        if (island->contacts[touch->site.springs[k]].pressure > 0) {
+            return;
+        }
+    }
+    Vec3 gain;
+    double surface_speed = dot(touch->surface_move, touch->normal) / island->step;
+    double approach =
+        surface_speed - dot(sk_site_velocity(island, &touch->site, &gain), touch->normal);
+    if (approach > SOFT_HIT) {
+        // The springs go on gaining speed until they meet the surface.
+        double share_of_step = lesser(gap_before / (approach * island->step), 1);
+        approach += clamp(-dot(gain, touch->normal), -approach / 4, approach / 4) * share_of_step;
+        double hardness = clamp((approach - SOFT_HIT) / (FULL_HIT - SOFT_HIT), 0, 1);
+        double bounce = setting_at(island, &touch->site, SK_BOUNCE) * hardness;
+        row->is_hit = true;
+        row->leaving_speed = surface_speed + bounce * approach;
+    }
+}
+
+void sk_add_contact(const Island* island, const Touch* touch) {
+    const Workspace* work = island->work;
+    // When rows run short, those that are left go to what already touches.
+    if (touch->gap > 0 && work->row_count > island->row_capacity - 8 * island->count) {
+        return;
+    }
+    Vec3 slip = sub(sk_site_move(island, &touch->site), touch->surface_move);
+    double gap_before = work->is_settling ? touch->gap : touch->gap - dot(slip, touch->normal);
+
+    // What is already in comes out at a bounded speed and force, so that a trapped spring is calm.
+    double depth = greater(-gap_before, 0);
+    double recovered = lesser(depth, work->is_settling ? RECOVERY : RECOVERY / island->substeps);
+    Row* row = sk_add_row(island, touch->site, touch->normal, touch->gap + depth - recovered);
+    if (!row) {
+        return;
+    }
+    int32_t owner = touch->site.springs[0];
+    const Coefficients* coefficients = &island->states[owner].coefficients;
+    row->closing = lesser(coefficients->firmness, coefficients->strength / (recovered + TINY));
+    row->closing *= touch->part;
+    row->curvature = 1 / work->bodies[owner].mount.length;
+    row->is_contact = true;
+    if (work->is_settling) {
+        return;
+    }
+    gap_before += depth;
+    note_hit(island, touch, gap_before, row);
+    if (gap_before < RUBBING_GAP) {
+        sk_rub(island, touch, (1 - gap_before / RUBBING_GAP) * touch->part);
+    }
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: MIT
+// This file makes the rows of friction. Each touch hands its friction to the tips around it, so the
+// amount does not depend on how many touches there are.
+//
+// Sliding dies at a rate that `friction` sets. Where that force is less than static friction, a
+// tangential spring makes up the rest (Cundall and Strack, 1979), so what rests does not creep.
+#include "stages.h"
+
+// The rate, in 1/s, at which sliding dies at a `friction` of a half.
+#define HALF_FRICTION 30.0
+
+// Meters by which static friction gives before it slips.
+#define LARGEST_SHEAR 3e-4
+
+// Static friction counts a pressure up to this acceleration, in m/s^2, of what the spring carries.
+// A limb that squeezes cloth would otherwise drag it along.
+#define LARGEST_PRESSURE 10.0
+
+static void rub_tip(Rub* rub, double weight, Vec3 normal, Vec3 surface_move) {
+    rub->weight += weight;
+    rub->surface_move = add_scaled(rub->surface_move, surface_move, weight);
+    if (weight > rub->greatest) {
+        rub->greatest = weight;
+        rub->normal = normal;
+    }
+}
+
+void sk_rub(const Island* island, const Touch* touch, double closeness) {
+    const Site* site = &touch->site;
+    bool is_bump = site->weights[1] < 0;
+    for (int k = 0; k < 2 && site->springs[k] >= 0; k++) {
+        int32_t spring = site->springs[k];
+        int32_t parent = island->springs[spring].parent;
+        double weight = closeness * absolute(site->weights[k]);
+        Vec3 move = touch->surface_move;
+        if (is_bump) {
+            move = scale(island->states[site->springs[1 - k]].velocity, island->step);
+        }
+        rub_tip(&island->work->rubs[spring], weight * site->share, touch->normal, move);
+        if (parent >= 0) {
+            rub_tip(&island->work->rubs[parent], weight * (1 - site->share), touch->normal, move);
+        }
+    }
+}
+
+static Vec3 surface_move_of(const Rub* rub) { return scale(rub->surface_move, 1 / rub->weight); }
+
+// Return how far a tip has moved against the surfaces that it rubs on.
+static Vec3 slip_of(const Island* island, int32_t spring) {
+    Vec3 move = sub(island->work->bodies[spring].tip, island->contacts[spring].tip);
+    return sub(move, surface_move_of(&island->work->rubs[spring]));
+}
+
+void sk_add_friction(const Island* island) {
+    for (int32_t i = 0; i < island->count; i++) {
+        const Rub* rub = &island->work->rubs[i];
+        const SpringState* state = &island->states[i];
+        const ContactState* contact = &island->contacts[i];
+        double friction = state->settings[SK_FRICTION];
+        if (!(rub->weight > TINY && friction > 0)) {
+            continue;
+        }
+        double rate = HALF_FRICTION * friction / (1.01 - friction) * lesser(rub->weight, 1);
+        double sliding = rate * state->settings[SK_MASS] / island->step;
+        double last_slip = norm(reject(sub(state->move, surface_move_of(rub)), rub->normal));
+        double pressure =
+            lesser(contact->pressure, LARGEST_PRESSURE * state->coefficients.carried_mass);
+        double holding = greater(friction * pressure - sliding * last_slip, 0);
+        double sticking = holding / (LARGEST_SHEAR + last_slip);
+        Vec3 gap =
+            add_scaled(slip_of(island, i), contact->shear, sticking / (sticking + sliding + TINY));
+
+        Vec3 tangent = perpendicular(rub->normal);
+        for (int k = 0; k < 2; k++) {
+            Row* row = sk_add_row(island, tip_site(i), tangent, dot(gap, tangent));
+            if (row) {
+                row->closing = row->opening = sliding + sticking;
+            }
+            tangent = cross(rub->normal, tangent);
+        }
+    }
+}
+
+void sk_update_shear(const Island* island) {
+    for (int32_t i = 0; i < island->count; i++) {
+        const Rub* rub = &island->work->rubs[i];
+        ContactState* contact = &island->contacts[i];
+        Vec3 shear = ZERO;
+        if (rub->weight > TINY) {
+            shear = reject(add(contact->shear, slip_of(island, i)), rub->normal);
+            shear = scale(shear, lesser(LARGEST_SHEAR / (norm(shear) + TINY), 1));
+        }
+        contact->shear = shear;
+    }
+}

@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: MIT
+// This file measures the signed distance from a point or a segment to each shape of collider.
+#include "shapes.h"
+
+// A capsule that its scale has squashed is measured to first order, which is exact at its surface.
+static Nearest measure_capsule(const Shape* shape, Vec3 point) {
+    Vec3 size = shape->size;
+    double sign = shape->kind == SK_INSIDE_CAPSULE ? -1 : 1;
+    point.z -= clamp(point.z, -shape->half_length, shape->half_length);
+    point.x += 1e-12 * size.x; // A point exactly on the axis leaves along X.
+    if (size.x == size.y && size.y == size.z) {
+        double from_axis = norm(point);
+        return (Nearest){0, (from_axis - size.x) * sign, scale(point, sign / (from_axis + TINY))};
+    }
+    Vec3 in_radii = div_each(point, size);
+    double radii = norm(in_radii);
+    Vec3 gradient = scale(div_each(in_radii, size), 1 / (radii + TINY));
+    double flatness = sign / (norm(gradient) + TINY);
+    return (Nearest){0, (radii - 1) * flatness, scale(gradient, flatness)};
+}
+
+static double deepest_in_capsule(const Shape* shape, Segment segment) {
+    Vec3 inverse = div_each((Vec3){1, 1, 1}, shape->size);
+    Vec3 start = mul_each(segment.start, inverse);
+    Vec3 along = mul_each(sub(segment.end, segment.start), inverse);
+    double half = shape->half_length * inverse.z;
+    double across = square(along.x) + square(along.y);
+    double nearest_axis = clamp(-(start.x * along.x + start.y * along.y) / (across + TINY), 0, 1);
+    start.z -= clamp(start.z + along.z * nearest_axis, -half, half);
+    return clamp(-dot(start, along) / (dot(along, along) + TINY), 0, 1);
+}
+
+static Nearest measure_box(const Shape* shape, Vec3 point) {
+    Vec3 signs = {point.x < 0 ? -1 : 1, point.y < 0 ? -1 : 1, point.z < 0 ? -1 : 1};
+    Vec3 beyond = sub(mul_each(point, signs), shape->size);
+    if (largest(beyond) <= 0) {
+        return (Nearest){0, largest(beyond), mul_each(largest_axis(beyond), signs)};
+    }
+    Vec3 outside = max_each(beyond, ZERO);
+    return (Nearest){0, norm(outside), mul_each(unit(outside), signs)};
+}
+
+// The distance to a box is convex, so bisect for the place where it stops falling.
+static double deepest_in_box(const Shape* shape, Segment segment) {
+    Vec3 along = sub(segment.end, segment.start);
+    if (dot(measure_box(shape, segment.end).normal, along) <= 0) {
+        return 1;
+    }
+    if (dot(measure_box(shape, segment.start).normal, along) >= 0) {
+        return 0;
+    }
+    double share = 0.5;
+    double stride = 0.25;
+    for (int round = 0; round < 20; round++) {
+        bool falls = dot(measure_box(shape, point_on(segment, share)).normal, along) < 0;
+        share += falls ? stride : -stride;
+        stride /= 2;
+    }
+    return share;
+}
+
+static Nearest measure_mesh(const Shape* shape, Vec3 point, Vec3 root) {
+    TriangleQuery query;
+    Triangle triangle;
+    Vec3 on_mesh = point;
+    Vec3 face = {0, 0, 1};
+    double least = FAR;
+    double facing = -1;
+    sk_begin_query(&query, shape, point, point);
+    while (sk_next_triangle(&query, least * (1 + 1e-9), &triangle)) {
+        Vec3 nearest = sk_nearest_on_triangle(&triangle, point);
+        double apart = distance(nearest, point);
+        if (!(apart <= least * (1 + 1e-9))) {
+            continue;
+        }
+        // Of the faces that share the nearest edge, the one that is seen most squarely tells
+        // whether the point is inside.
+        const Vec3* corners = triangle.corners;
+        Vec3 normal = unit(cross(sub(corners[1], corners[0]), sub(corners[2], corners[0])));
+        double height = absolute(dot(sub(point, nearest), normal));
+        if (apart < least * (1 - 1e-9) || height > facing) {
+            least = apart;
+            facing = height;
+            on_mesh = nearest;
+            face = normal;
+        }
+    }
+    Vec3 away = sub(point, on_mesh);
+    bool is_solid = sk_is_closed(shape->mesh) || dot(sub(root, on_mesh), face) > 0;
+    double sign = is_solid && dot(away, face) < -0.5 * least ? -1 : 1;
+    return (Nearest){0, least * sign, least < 1e-9 ? face : scale(away, sign / least)};
+}
+
+// Search a segment that is partly in a mesh: nine places, and then twice around the best.
+static double search_mesh(const Shape* shape, Segment segment, Vec3 root) {
+    double best = 1;
+    double least = FAR;
+    double center = 0.5;
+    double stride = 1.0 / 8;
+    for (int round = 0; round < 3; round++) {
+        int count = round == 0 ? 4 : 1;
+        for (int k = count; k >= -count; k--) {
+            double share = clamp(center + k * stride, 0, 1);
+            double depth = measure_mesh(shape, point_on(segment, share), root).distance;
+            // A tie goes to the segment's end, which is tested anyway.
+            if (depth < least - 1e-7) {
+                least = depth;
+                best = share;
+            }
+        }
+        center = best;
+        stride /= 2;
+    }
+    return best;
+}
+
+// A segment that is clear of a mesh is nearest to it at an end or at an edge of a triangle.
+static double deepest_in_mesh(const Shape* shape, Segment segment, Vec3 root) {
+    double at_start = measure_mesh(shape, segment.start, root).distance;
+    double at_end = measure_mesh(shape, segment.end, root).distance;
+    double best = at_start < at_end ? 0 : 1;
+    double least = lesser(at_start, at_end);
+    if (least <= 0) {
+        return search_mesh(shape, segment, root);
+    }
+    TriangleQuery query;
+    Triangle triangle;
+    sk_begin_query(&query, shape, min_each(segment.start, segment.end),
+                   max_each(segment.start, segment.end));
+    while (sk_next_triangle(&query, least, &triangle)) {
+        if (sk_pierces(segment, &triangle)) {
+            return search_mesh(shape, segment, root);
+        }
+        for (int k = 0; k < 3; k++) {
+            Segment edge = {triangle.corners[k], triangle.corners[(k + 1) % 3]};
+            double on_edge = 0;
+            double share = sk_nearest_between(segment, edge, &on_edge);
+            double apart = distance(point_on(segment, share), point_on(edge, on_edge));
+            if (apart < least - 1e-9) {
+                least = apart;
+                best = share;
+            }
+        }
+    }
+    return best;
+}
+
+Nearest sk_measure_point(const Shape* shape, Vec3 point, Vec3 root) {
+    switch (shape->kind) {
+    case SK_CAPSULE:
+    case SK_INSIDE_CAPSULE:
+        return measure_capsule(shape, point);
+    case SK_BOX:
+        return measure_box(shape, point);
+    case SK_MESH:
+        return measure_mesh(shape, point, root);
+    case SK_PLANE:
+        break;
+    }
+    return (Nearest){0, point.z, {0, 0, 1}};
+}
+
+Nearest sk_measure_segment(const Shape* shape, Segment segment, Vec3 root) {
+    double share = 1;
+    if (!same_vector(segment.start, segment.end)) {
+        if (shape->kind == SK_CAPSULE) {
+            share = deepest_in_capsule(shape, segment);
+        } else if (shape->kind == SK_BOX) {
+            share = deepest_in_box(shape, segment);
+        } else if (shape->kind == SK_MESH) {
+            share = deepest_in_mesh(shape, segment, root);
+        }
+    }
+    Nearest nearest = sk_measure_point(shape, point_on(segment, share), root);
+    nearest.share = share;
+    return nearest;
+}
+
+double sk_shape_reach(const Shape* shape) {
+    switch (shape->kind) {
+    case SK_CAPSULE:
+        return largest(shape->size) + shape->half_length;
+    case SK_BOX:
+        return norm(shape->size);
+    case SK_MESH:
+        return sk_mesh_radius(shape->mesh) * largest(shape->size);
+    case SK_INSIDE_CAPSULE:
+    case SK_PLANE:
+        break;
+    }
+    return FAR;
+}
