@@ -68,7 +68,7 @@ class _Window:
 
     @staticmethod
     def of(channels: dict[str, Floats], cuts: Bools) -> "_Window":
-        """Start with two made-up samples before the first, which tell how fast the motion starts."""
+        """Start with two made-up samples before the first, which give the starting speed."""
         cuts = cuts.copy()
         cuts[0] = False
         is_smooth = ~cuts[:4].any(axis=0)[:, None]

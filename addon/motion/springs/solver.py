@@ -21,7 +21,7 @@ SETTINGS = (
     *("weight", "airDrag", "flutter", "wind", "windDirection", "windDirection", "windDirection"),
     *("stretch", "twist", "linkStiffness", "collisionRadius", "bounce", "friction", "spacing"),
 )
-"""These are the settings' keys in the order of `SkSetting`. A vector is there once for each axis."""
+"""These are the settings' keys in the order of `SkSetting`. A vector has one for each axis."""
 
 _FLAGS = {"rope": 1, "pulls": 2, "bump": 4}
 _SHAPES: dict[Shape, int] = {Capsule(): 0, Capsule(inside=True): 1, Box(): 2, Plane(): 3}

@@ -99,7 +99,7 @@ def _own_motions(bones: Iterable[ObjectOrBone], depsgraph: Depsgraph) -> dict[Ob
 
 
 def _rig_motions(rig: Rig, depsgraph: Depsgraph) -> list[Floats]:
-    """Return the motion (poses, 4, 4) of each member of a rig, and then of each of its colliders."""
+    """Return the motion (poses, 4, 4) of each of a rig's members, and then of its colliders."""
     items = [ObjectOrBone(spring.obj, spring.bone) for spring in rig.springs]
     items += [ObjectOrBone(collider.obj) for collider in rig.colliders]
     if not rig.colliders:
