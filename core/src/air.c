@@ -104,7 +104,7 @@ void sk_blow(const Island* island, double seconds) {
             body->air =
                 add_scaled(body->air, gusting_wind(angles, phases, direction), settings[SK_WIND]);
         }
-        if (settings[SK_FLUTTER] > 0 && !island->work->is_settling) {
+        if (settings[SK_FLUTTER] > 0 && island->work->mode == PLAYING) {
             // A push of 1 m/s^2 counts as air that passes at 1 m/s.
             Vec3 airflow = sub(body->air, body->target_velocity);
             body->air =

@@ -19,6 +19,8 @@ enum { ROUNDS = 4 };
 // The acceleration, of all that a spring carries, that takes up the whole of its stretch.
 #define FULL_STRETCH (2 * 9.8)
 
+static bool counts_twists(const Island* island) { return island->is_cloth || island->state->is_pressed; }
+
 void sk_pose(const Island* island) {
     Body* bodies = island->work->bodies;
     for (int32_t i = 0; i < island->count; i++) {
@@ -35,6 +37,11 @@ void sk_pose(const Island* island) {
         }
         Axes axes = axes_of(rotation);
         node->arm = add_scaled(head, axes.y, body->mount.length * body->joint.extent);
+        if (counts_twists(island)) {
+            Vec3 twists = sk_twists_of_turns(body->joint.rotation);
+            axes.x = add_scaled(axes.x, axes.y, twists.x);
+            axes.z = add_scaled(axes.z, axes.y, twists.z);
+        }
         node->freedoms[0] = spatial_of(axes.x, cross(head, axes.x));
         node->freedoms[1] = spatial_of(axes.z, cross(head, axes.z));
         node->freedoms[2] = spatial_of(ZERO, scale(axes.y, body->mount.length));
@@ -57,7 +64,7 @@ static void set_stretch(const Island* island, int32_t i, double firmness) {
     double length = body->mount.length;
     double inertia = coefficients->carried_mass * square(length);
     node->extent_firmness =
-        firmness / 10 * inertia * (coefficients->stiffness + 1 / square(island->span));
+        firmness / 10 * inertia * (coefficients->stiffness + square(1.5 / island->solver->step));
     double full = FULL_STRETCH * coefficients->carried_mass * length;
     node->stretch_stiffness =
         lesser(full / (state->settings[SK_STRETCH] + TINY), node->extent_firmness);
@@ -108,6 +115,7 @@ static void set_energy(const Island* island) {
 
 static void find_rows(const Island* island) {
     island->work->row_count = 0;
+    island->work->surface_move = 0;
     if (!island->has_rows) {
         return;
     }
@@ -136,7 +144,7 @@ Balance sk_balance(const Island* island) {
     for (int32_t i = 0; i < island->count; i++) {
         Body* body = &work->bodies[i];
         const Element* change = &work->vectors[CHANGE][i];
-        Joint joint = sk_changed_joint(body->joint, change->joint, share);
+        Joint joint = sk_changed_joint(body->joint, change->joint, share, counts_twists(island));
         body->joint = sk_within_limits(joint, &island->states[i].coefficients);
         body->solved_tip = add_scaled(body->tip, move_at(&change->body, work->nodes[i].arm), share);
     }

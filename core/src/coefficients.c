@@ -8,9 +8,9 @@
 #define LINK_FIRMNESS 2e5
 
 // The acceleration, in m/s^2, that a contact can keep up on a whole chain, besides holding it a
-// meter aside against a stiffness of up to STIFFEST. In cloth a chain drags its neighbors along.
-#define CHAIN_STRENGTH 150.0
-#define CLOTH_STRENGTH 1500.0
+// meter aside against a stiffness of up to STIFFEST. It is less for a spring that is trapped.
+#define STRENGTH 150.0
+#define LASTING_STRENGTH 30.0
 #define STIFFEST 1000.0
 
 // A slack rope keeps this share of its length, so that it still has a direction.
@@ -160,10 +160,10 @@ void sk_update_coefficients(const Island* island) {
         own->joint_mass = bodies[i].sum.z / square(proportions->length) * proportions->give_share;
         double chain_mass = states[island->springs[i].root].coefficients.carried_mass;
         double moved_mass = island->is_cloth ? chain_mass : own->carried_mass;
-        double strength = island->is_cloth ? CLOTH_STRENGTH : CHAIN_STRENGTH;
         own->link_firmness = own->carried_mass * (LINK_FIRMNESS + 100 * own->stiffness);
         own->firmness = moved_mass * (CONTACT_FIRMNESS + 100 * own->stiffness);
-        own->strength = chain_mass * (strength + lesser(own->stiffness, STIFFEST));
+        own->lasting_strength = chain_mass * (LASTING_STRENGTH + lesser(own->stiffness, STIFFEST));
+        own->strength = chain_mass * (STRENGTH + lesser(own->stiffness, STIFFEST));
         bodies[i].sum = (Vec3){(own->inertia / island->span + own->drag) / island->span, 0, 0};
     }
     sum_moments(island);

@@ -5,6 +5,10 @@
 // Meters by which a chain leaves a collider that its root is in, for each meter of its length.
 #define CLIMB 0.6
 
+// A root bone may go deeper than its root by this share of its length. A touch right beside the root
+// would have no lever, and so an enormous force.
+#define ROOT_SLACK 0.1
+
 // A collider that a spring carries is where that spring is drawn.
 static Frame carried_frame(const Island* island, int32_t carrier, Frame frame) {
     const Body* body = &island->work->bodies[carrier];
@@ -35,6 +39,7 @@ void sk_place_obstacle(const Island* island, int32_t use, Obstacle* obstacle) {
     obstacle->sides = solver->sides + own->first;
     obstacle->spring_count = own->count;
     obstacle->use = use;
+    obstacle->yields = false;
 }
 
 static Vec3 root_in(const Island* island, const Obstacle* obstacle, int32_t spring) {
@@ -59,19 +64,28 @@ const Probe* sk_probe(const Island* island, const Obstacle* obstacle, int32_t sp
     return probe;
 }
 
-// Return the gap at a site, of which `nearest` leaves out the springs' own radius. A chain cannot
-// move its own root. If that is in the collider, the chain climbs out along its length.
-static double gap_at(const Island* island, const Site* site, double distance_to_surface) {
-    double gap = distance_to_surface;
-    for (int k = 0; k < 2 && site->springs[k] >= 0; k++) {
-        const SpringState* state = &island->states[site->springs[k]];
-        double from_root =
-            state->proportions.from_root - (site->share < 1) * state->proportions.length;
-        double allowed =
-            greater(island->work->probes[site->springs[k]].root_depth - CLIMB * from_root, 0);
-        gap += site->weights[k] * (allowed - state->settings[SK_COLLISION_RADIUS]);
+// Return the meters by which a spring must be less deep than its root. `share` is along its bone.
+static double climb_at(const Proportions* proportions, double share) {
+    double from_root = proportions->from_root - (share < 1) * proportions->length;
+    return from_root > 0 ? CLIMB * from_root : -ROOT_SLACK * proportions->length;
+}
+
+// Return the gap at a site, given how far its middle line is from the surface. Cloth cannot move
+// its roots, nor the line between two of them. If those are in the collider, it climbs out along
+// its length. Between two chains it may go as deep as either, so as to agree with both their tips.
+static double gap_at(const Island* island, const Obstacle* obstacle, const Site* site, double distance_to_surface) {
+    int32_t a = site->springs[0];
+    int32_t b = site->springs[site->springs[1] >= 0];
+    const Probe* probes = island->work->probes;
+    const SpringState* states = island->states;
+    double radius = lesser(states[a].settings[SK_COLLISION_RADIUS], states[b].settings[SK_COLLISION_RADIUS]);
+    double climb = lesser(climb_at(&states[a].proportions, site->share), climb_at(&states[b].proportions, site->share));
+    double depth = greater(probes[a].root_depth, probes[b].root_depth);
+    Segment roots = {probes[a].root, probes[b].root};
+    if (a != b && depth + distance(roots.start, roots.end) / 2 > climb) {
+        depth = greater(depth, radius - sk_measure_segment(&obstacle->shape, roots, roots.start).distance);
     }
-    return gap;
+    return distance_to_surface - radius + greater(depth - climb, 0);
 }
 
 // Cloth on its way back through a limb is not stopped by the limb's far side.
@@ -88,7 +102,7 @@ static bool blocks_escape(const Island* island, const Site* site, Vec3 normal) {
 void sk_touch_obstacle(const Island* island, const Obstacle* obstacle, Site site, Vec3 point,
                        Nearest nearest, double part) {
     Vec3 normal = out_of_axes(&obstacle->now.axes, nearest.normal);
-    if (obstacle->shape.kind == SK_CAPSULE && blocks_escape(island, &site, normal)) {
+    if (obstacle->yields && blocks_escape(island, &site, normal)) {
         return;
     }
     // A bone that meets a surface end on has to fall one way or another.
@@ -99,7 +113,7 @@ void sk_touch_obstacle(const Island* island, const Obstacle* obstacle, Site site
     Vec3 spot = add_scaled(point, nearest.normal, -nearest.distance);
     Vec3 move = sub(out_of_frame(&obstacle->now, spot), out_of_frame(&obstacle->before, spot));
     sk_add_contact(island,
-                   &(Touch){site, normal, gap_at(island, &site, nearest.distance), move, part});
+                   &(Touch){site, normal, gap_at(island, obstacle, &site, nearest.distance), move, part});
 }
 
 // Return how far a point has moved in the obstacle's frame, and set `now` to where it is.
@@ -205,6 +219,7 @@ void sk_add_collisions(const Island* island) {
                            ? norm(local) - sk_shape_reach(&obstacle.shape)
                            : sk_measure_point(&obstacle.shape, local, ZERO).distance;
         if (apart < reach) {
+            obstacle.yields = sk_yields(island, &obstacle);
             collide(island, &obstacle);
         }
     }

@@ -9,6 +9,19 @@
 // Meters by which a spring that is in a collider may leave it in a whole step.
 #define RECOVERY 0.02
 
+// A spring counts as trapped after it has been pressed by this many m/s^2 of its whole chain
+// for about this many seconds, and as free again this long after.
+#define TRAPPING_LOAD 15.0
+#define TRAP_TIME 0.2
+#define RELEASE_TIME 0.2
+
+// Nothing is trapped once the animation moves at this many m/s, since its hold would then show.
+#define CALM_SPEED 0.05
+
+// A collider that moves at this many m/s against the cloth's roots is this many times as strong.
+#define KICK_SPEED 1.0
+#define KICK_STRENGTH 10.0
+
 // Friction acts within this many meters of a surface.
 #define RUBBING_GAP 2e-3
 
@@ -42,34 +55,80 @@ static void note_hit(const Island* island, const Touch* touch, double gap_before
     }
 }
 
+void sk_update_trapped(const Island* island) {
+    double seconds = seconds_of(island);
+    double move = island->work->surface_move;
+    for (int32_t i = 0; i < island->count; i++) {
+        move = greater(move, norm(island->states[i].target_move));
+    }
+    double calm = greater(1 - move / (CALM_SPEED * seconds), 0);
+    for (int32_t i = 0; i < island->count; i++) {
+        ContactState* contact = &island->contacts[i];
+        double load = contact->pressure / (TRAPPING_LOAD * island->states[island->springs[i].root].coefficients.carried_mass);
+        double change = clamp(2 * load - 1, 0, 1) * calm - contact->trapped;
+        contact->trapped += change * seconds / (seconds + (change > 0 ? TRAP_TIME : RELEASE_TIME));
+    }
+}
+
+// A limb that kicks a skirt has to drag all of it along, which takes more than one chain's strength.
+static double strength_factor(const Island* island, const Touch* touch) {
+    if (!island->is_cloth) {
+        return 1;
+    }
+    int32_t root = island->springs[touch->site.springs[0]].root;
+    Vec3 root_move = sub(island->work->bodies[root].head, island->contacts[root].head);
+    double speed = distance(touch->surface_move, root_move) / seconds_of(island);
+    return mix(1, KICK_STRENGTH, lesser(speed / KICK_SPEED, 1));
+}
+
+// Return how trapped a site is, from 0 to 1. The fourth power leaves out what a brief hit adds.
+static double trapped_at(const Island* island, const Site* site) {
+    double trapped = 0;
+    for (int k = 0; k < 2 && site->springs[k] >= 0; k++) {
+        int32_t parent = island->springs[site->springs[k]].parent;
+        trapped = greater(trapped, island->contacts[site->springs[k]].trapped);
+        if (parent >= 0 && site->share < 1) {
+            trapped = greater(trapped, island->contacts[parent].trapped);
+        }
+    }
+    return square(square(trapped));
+}
+
 void sk_add_contact(const Island* island, const Touch* touch) {
-    const Workspace* work = island->work;
+    Workspace* work = island->work;
     // When rows run short, those that are left go to what already touches.
     if (touch->gap > 0 && work->row_count > island->row_capacity - 8 * island->count) {
         return;
     }
     Vec3 slip = sub(sk_site_move(island, &touch->site), touch->surface_move);
-    double gap_before = work->is_settling ? touch->gap : touch->gap - dot(slip, touch->normal);
+    double gap_before = work->mode == SEEKING ? touch->gap : touch->gap - dot(slip, touch->normal);
 
     // What is already in comes out at a bounded speed and force, so that a trapped spring is calm.
     double depth = greater(-gap_before, 0);
-    double recovered = lesser(depth, work->is_settling ? RECOVERY : RECOVERY / island->substeps);
+    double recovered = lesser(depth, RECOVERY / island->substeps);
+    int32_t owner = touch->site.springs[0];
+    const Coefficients* coefficients = &island->states[owner].coefficients;
+    double strength = coefficients->strength * strength_factor(island, touch);
+    double stiffness = lesser(coefficients->firmness, strength / (recovered + TINY));
+    // A trapped spring is pushed out only gently, but resists going deeper as firmly as any.
+    double trapped = trapped_at(island, &touch->site);
+    double outward = 1 / mix(1 / strength, 1 / coefficients->lasting_strength, trapped);
+    recovered = lesser(recovered, outward / stiffness);
     Row* row = sk_add_row(island, touch->site, touch->normal, touch->gap + depth - recovered);
     if (!row) {
         return;
     }
-    int32_t owner = touch->site.springs[0];
-    const Coefficients* coefficients = &island->states[owner].coefficients;
-    row->closing = lesser(coefficients->firmness, coefficients->strength / (recovered + TINY));
-    row->closing *= touch->part;
+    row->closing = stiffness * touch->part;
     row->curvature = 1 / work->bodies[owner].mount.length;
     row->is_contact = true;
-    if (work->is_settling) {
-        return;
-    }
     gap_before += depth;
-    note_hit(island, touch, gap_before, row);
     if (gap_before < RUBBING_GAP) {
+        work->surface_move = greater(work->surface_move, norm(touch->surface_move));
+    }
+    if (work->mode == PLAYING) {
+        note_hit(island, touch, gap_before, row);
+    }
+    if (work->mode != SEEKING && gap_before < RUBBING_GAP) {
         sk_rub(island, touch, (1 - gap_before / RUBBING_GAP) * touch->part);
     }
 }

@@ -13,8 +13,10 @@
 #define LARGEST_SHEAR 3e-4
 
 // Static friction counts a pressure up to this acceleration, in m/s^2, of what the spring carries.
-// A limb that squeezes cloth would otherwise drag it along.
+// A limb that hits cloth would otherwise drag it along. A trapped spring counts all of its pressure,
+// this many times over.
 #define LARGEST_PRESSURE 10.0
+#define TRAPPED_GRIP 5.0
 
 static void rub_tip(Rub* rub, double weight, Vec3 normal, Vec3 surface_move) {
     rub->weight += weight;
@@ -52,6 +54,7 @@ static Vec3 slip_of(const Island* island, int32_t spring) {
 }
 
 void sk_add_friction(const Island* island) {
+    double share = island->work->mode == PLAYING ? 1 : RELAXING_FRICTION;
     for (int32_t i = 0; i < island->count; i++) {
         const Rub* rub = &island->work->rubs[i];
         const SpringState* state = &island->states[i];
@@ -65,7 +68,8 @@ void sk_add_friction(const Island* island) {
         double last_slip = norm(reject(sub(state->move, surface_move_of(rub)), rub->normal));
         double pressure =
             lesser(contact->pressure, LARGEST_PRESSURE * state->coefficients.carried_mass);
-        double holding = greater(friction * pressure - sliding * last_slip, 0);
+        pressure = mix(pressure, TRAPPED_GRIP * contact->pressure, square(square(contact->trapped)));
+        double holding = greater(share * friction * pressure - sliding * last_slip, 0);
         double sticking = holding / (LARGEST_SHEAR + last_slip);
         Vec3 gap =
             add_scaled(slip_of(island, i), contact->shear, sticking / (sticking + sliding + TINY));

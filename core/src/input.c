@@ -155,7 +155,7 @@ void sk_animate(const Island* island, int32_t substep) {
     Workspace* work = island->work;
     int32_t stride = CLOTH_SUBSTEPS / island->substeps;
     work->path_now = substep * stride;
-    work->path_before = work->is_settling ? 0 : work->path_now - stride;
+    work->path_before = work->path_now - stride;
     double share = (double)substep / island->substeps;
     for (int32_t i = 0; i < island->count; i++) {
         Body* body = &work->bodies[i];

@@ -29,8 +29,21 @@ static Quat turned(Quat q, double about_x, double about_z) {
     return quat_add_scaled(quat_add_scaled(q, rate_about_x(q), about_x), rate_about_z(q), about_z);
 }
 
-Joint sk_changed_joint(Joint joint, const double* change, double share) {
-    joint.rotation = quat_unit(turned(joint.rotation, change[0] * share, change[1] * share));
+// Return the twist that undoes what a radian about X, and one about Z, would add to a swing. Taking
+// it out afterward moves the children, which feeds a swirl into cloth that is pressed hard.
+Vec3 sk_twists_of_turns(Quat rotation) {
+    double factor = rotation.w / greater(square(rotation.w), 0.1);
+    return (Vec3){-rotation.z * factor, 0, rotation.x * factor};
+}
+
+Joint sk_changed_joint(Joint joint, const double* change, double share, bool with_twists) {
+    Vec3 turn = {change[0] * share, 0, change[1] * share};
+    Quat q = turned(joint.rotation, turn.x, turn.z);
+    if (with_twists) {
+        double twist = dot(sk_twists_of_turns(joint.rotation), turn);
+        q = quat_mul(q, (Quat){1, 0, twist / 2, 0});
+    }
+    joint.rotation = quat_unit(q);
     joint.extent += change[2] * share;
     return joint;
 }

@@ -7,8 +7,8 @@
 
 enum { MAX_ROUNDS = 12 };
 
-// The solve ends when this share of the energy is left to gain.
-#define TOLERANCE 1e-3
+// The solve also ends when only this share of the energy is left to gain.
+#define LEAST_ERROR 1e-7
 
 // Return the work that a load does on a motion.
 static double work_of(const Element* load, const Element* motion, int32_t count) {
@@ -69,7 +69,7 @@ bool sk_solve_linear(const Island* island) {
     for (int round = 0; round < MAX_ROUNDS; round++) {
         sk_solve_trees(island, residual, preconditioned);
         double error = work_of(residual, preconditioned, count);
-        if (!(error > TOLERANCE * gained)) {
+        if (!(error > (round == 0 ? 0 : greater(work->tolerance, LEAST_ERROR * gained)))) {
             return true;
         }
         // The preconditioner turns `preconditioned` into `residual`, so only the coupling is new.

@@ -31,24 +31,21 @@ static Vec3 normal_at(const Spot* spot) {
     return unit(cross(spot->along_down, spot->along_across));
 }
 
-// Find the spot that is nearest to a point, by Gauss-Newton. Return false if it is off the patch.
+// Find the spot that is nearest to a point, by turns along each way. Return false if it is on an edge.
 static bool project(const Patch* patch, Vec3 point, Spot* spot) {
-    *spot = spot_at(patch, 0.5, 0.5);
+    double across = 0.5;
+    double down = 0.5;
     for (int round = 0; round < 3; round++) {
-        Vec3 u = spot->along_across;
-        Vec3 v = spot->along_down;
-        Vec3 away = sub(point, spot->point);
-        double uv = dot(u, v);
-        double per_area = 1 / (dot(u, u) * dot(v, v) - uv * uv + TINY);
-        double across = spot->across + (dot(away, u) * dot(v, v) - dot(away, v) * uv) * per_area;
-        double down = spot->down + (dot(away, v) * dot(u, u) - dot(away, u) * uv) * per_area;
-        double slack = round == 2 ? 0 : 0.5;
-        if (!(greater(absolute(across - 0.5), absolute(down - 0.5)) < 0.5 + slack)) {
+        Segment row = {point_on(patch->a, down), point_on(patch->b, down)};
+        across = nearest_share(row, point);
+        Segment column = {lerp(patch->a.start, patch->b.start, across), lerp(patch->a.end, patch->b.end, across)};
+        down = nearest_share(column, point);
+        if ((across == 0 || across == 1) && (down == 0 || down == 1)) {
             return false;
         }
-        *spot = spot_at(patch, across, down);
     }
-    return true;
+    *spot = spot_at(patch, across, down);
+    return inner_part(across) * inner_part(down) > 0;
 }
 
 typedef struct PanelTest {
@@ -77,9 +74,14 @@ static bool measure_corner(const PanelTest* test, Vec3 corner, CornerTouch* touc
     // A crumpled panel can turn over without passing through anything.
     bool is_steady = dot(normal, normal_before) > 0.5;
     normal = (is_steady ? was_behind : is_behind) ? normal : scale(normal, -1);
+    Vec3 away = sub(spot->point, corner);
     double radius = norm(mul_each(test->radii, normal));
     touch->corner = corner;
-    touch->nearest = (Nearest){0, dot(sub(spot->point, corner), normal) - radius, normal};
+    touch->nearest = (Nearest){0, dot(away, normal) - radius, normal};
+    if (radius > 0 && dot(away, normal) > 0) {
+        // Far from a twisted panel, its normal does not point at the center of a ball.
+        touch->nearest = sk_measure_point(&(Shape){SK_CAPSULE, NULL, test->radii, 0}, away, ZERO);
+    }
     return touch->nearest.distance < test->reach && dot(normal, normal) > 0.5;
 }
 

@@ -58,8 +58,8 @@ static void add_row_force(const Island* island, const Row* row) {
         int32_t parent = island->springs[spring].parent;
         double own = force * row->site.weights[k];
         Body* body = &island->work->bodies[spring];
-        body->sum = add_scaled(body->sum, row->direction, own);
-        island->contacts[spring].bracing[0] += absolute(own) * row->curvature;
+        body->sum = add_scaled(body->sum, row->direction, parent < 0 ? own * row->site.share : own);
+        island->contacts[spring].bracing[0] += absolute(own) * row->site.share * row->curvature;
         if (row->is_contact) {
             island->contacts[spring].pressure += absolute(own) * row->site.share;
         }
@@ -81,8 +81,10 @@ void sk_remember_forces(const Island* island) {
     for (int32_t r = 0; r < work->row_count; r++) {
         add_row_force(island, &work->rows[r]);
     }
+    island->state->is_pressed = false;
     for (int32_t i = island->count - 1; i >= 0; i--) {
         int32_t parent = island->springs[i].parent;
+        island->state->is_pressed |= island->contacts[i].pressure > 0;
         island->contacts[i].tension[0] = norm(work->bodies[i].sum);
         if (parent >= 0) {
             work->bodies[parent].sum = add(work->bodies[parent].sum, work->bodies[i].sum);

@@ -2,6 +2,9 @@
 // This file has the entry points that start a solver, step it, and copy its state.
 #include "stages.h"
 
+// An island that rows hold seeks its balance for this many rounds before it is relaxed.
+enum { HELD_ROUNDS = 30 };
+
 // An island whose numbers all change by less than this in a step has settled.
 #define STILL 1e-11
 
@@ -75,8 +78,7 @@ static void begin_lead_in(SkSolver* solver, const SkAnimation* animation) {
         sk_update_coefficients(island);
         sk_straighten(island);
         sk_learn_sides(island);
-        sk_settle(island);
-        sk_restart(island, NULL);
+        island->state->is_held = sk_seek_balance(island, HELD_ROUNDS);
         island->state->is_asleep = true;
     }
 }
@@ -94,10 +96,8 @@ static void continue_lead_in(SkSolver* solver, const SkAnimation* animation, int
             sk_update_coefficients(island);
         }
         if (changes.any || colliders_have_moved(island)) {
-            sk_animate(island, island->substeps);
-            load_joints(island);
             sk_follow_lead_in(island);
-            sk_restart(island, NULL);
+            island->state->is_asleep = false;
         }
     }
 }
@@ -109,7 +109,6 @@ SkStatus sk_start(SkSolver* solver, const SkAnimation* animation, SkSwing* swing
         return status == SK_OK ? SK_BAD_SIZE : status;
     }
     int32_t last = animation->step_count - 1;
-    solver->work.is_settling = true;
     begin_lead_in(solver, animation);
     for (int32_t step = 1; step <= last; step++) {
         continue_lead_in(solver, animation, step);
@@ -119,7 +118,10 @@ SkStatus sk_start(SkSolver* solver, const SkAnimation* animation, SkSwing* swing
         read_pose(island, animation, last);
         load_joints(island);
         if (!island->state->is_asleep) {
-            sk_settle(island);
+            island->state->is_held = sk_seek_balance(island, 1);
+        }
+        if (island->state->is_held) {
+            sk_relax(island);
         }
         sk_restart(island, velocities_at(animation, last));
         recover_from_overflow(island);
@@ -178,7 +180,7 @@ SkStatus sk_step(SkSolver* solver, const SkAnimation* animation, SkSwing* swings
     if (!solver->is_started) {
         return SK_NOT_STARTED;
     }
-    solver->work.is_settling = false;
+    solver->work.mode = PLAYING;
     for (int32_t step = 0; step < animation->step_count; step++) {
         solver->state->step_number += 1;
         solver->awake_count = 0;

@@ -1,16 +1,25 @@
 // SPDX-License-Identifier: MIT
 // This file finds the pose that springs start in, where their steady forces balance.
 //
-// It takes ever longer implicit steps, each from rest, so nothing swings or is flung.
+// It first seeks that pose by ever longer implicit steps, each from rest, which is exact for a free
+// chain. Contacts do not allow long steps, and need friction. So an island that they hold is then
+// relaxed: it is simulated with even damping until it rests.
 #include "stages.h"
 
-enum { MAX_ROUNDS = 200 };
+enum { SEEKING_ROUNDS = 200, RELAXING_ROUNDS = 200, CLOSING_ROUNDS = 20 };
 
-// These are the seconds of a step: the first, the limits, and one that follows the lead-in.
+// These are the seconds of a step: the first and the limits while seeking, and then each one.
 #define FIRST_SPAN 0.03
 #define SHORTEST_SPAN 0.01
 #define LONGEST_SPAN 100.0
-#define LEAD_IN_SPAN 0.05
+#define RELAXING_STEP 0.04
+#define LONGEST_RELAXING_STEP 0.6
+
+// Meters in one step.
+#define SLOW_MOVE 6e-3
+
+// Meters a second.
+#define RESTING_SPEED 1e-4
 
 // Radians a second squared that may be left, in a free island and in one that something holds.
 #define SETTLED 1e-9
@@ -76,16 +85,6 @@ static void load_from_rest(const Island* island, double span) {
     }
 }
 
-void sk_follow_lead_in(const Island* island) {
-    sk_blow(island, 0);
-    load_from_rest(island, LEAD_IN_SPAN);
-    sk_find_tangles(island, island->solver->step);
-    sk_refine(island);
-    sk_remember_forces(island);
-    sk_pose(island);
-    sk_remember_pose(island);
-}
-
 static bool began_deep(const Workspace* work) {
     for (int32_t r = 0; r < work->row_count; r++) {
         if (work->rows[r].is_contact && work->rows[r].gap < -DEEP) {
@@ -117,7 +116,7 @@ static bool try_step(const Island* island, double span, bool may_retreat, Balanc
         island->states[i].joint = bodies[i].joint;
     }
     load_from_rest(island, span);
-    sk_find_tangles(island, island->solver->step);
+    sk_find_tangles(island);
     *balance = sk_balance(island);
     if (may_retreat && began_deep(island->work)) {
         for (int32_t i = 0; i < island->count; i++) {
@@ -132,7 +131,9 @@ static bool try_step(const Island* island, double span, bool may_retreat, Balanc
     return true;
 }
 
-void sk_settle(const Island* island) {
+bool sk_seek_balance(const Island* island, int held_rounds) {
+    island->work->mode = SEEKING;
+    island->work->tolerance = 0;
     island->work->path_before = island->work->path_now;
     sk_blow(island, 0);
     nudge_balanced(island);
@@ -144,12 +145,13 @@ void sk_settle(const Island* island) {
     double span = FIRST_SPAN;
     bool is_held = false;
     bool was_deep = true;
-    for (int round = 0; round < MAX_ROUNDS; round++) {
+    for (int round = 0; round < SEEKING_ROUNDS && held_rounds > 0; round++) {
         Balance balance;
         bool is_taken = try_step(island, span, !was_deep && span > SHORTEST_SPAN, &balance);
         is_held |= balance.is_held;
         if (is_taken) {
             was_deep = began_deep(island->work);
+            held_rounds -= is_held;
             double left = (is_held ? SETTLED_HELD : SETTLED) * square(lesser(span, 1));
             if (!(balance.largest_change > left)) {
                 break;
@@ -159,5 +161,49 @@ void sk_settle(const Island* island) {
         bool hops = has_turned_back(island) && is_held;
         double growth = is_held ? 1.3 : 1.6;
         span = clamp(span * (hops || !is_taken ? 0.5 : growth), SHORTEST_SPAN, LONGEST_SPAN);
+    }
+    sk_restart(island, NULL);
+    return is_held;
+}
+
+// Return the same island, set to take long steps of backward Euler.
+static Island relaxing(const Island* island) {
+    Island slow = *island;
+    slow.substeps = 1;
+    slow.step = slow.span = RELAXING_STEP;
+    slow.history = 0;
+    island->work->mode = RELAXING;
+    return slow;
+}
+
+void sk_follow_lead_in(const Island* island) {
+    Island slow = relaxing(island);
+    sk_animate(&slow, 1);
+    sk_take_substep(&slow, 0);
+}
+
+// Return the meters that the fastest tip moved in the last step, or FAR while cloth is escaping.
+static double largest_move(const Island* island) {
+    double move = 0;
+    for (int32_t i = 0; i < island->count; i++) {
+        move = greater(move, island->contacts[i].escape_time > 0 ? FAR : norm(island->states[i].move));
+    }
+    return move;
+}
+
+void sk_relax(const Island* island) {
+    Island slow = relaxing(island);
+    island->work->path_before = island->work->path_now;
+    for (int round = 0, calm = 0; round < RELAXING_ROUNDS && calm < 3; round++) {
+        sk_take_substep(&slow, 0);
+        double move = largest_move(island);
+        calm = move < RESTING_SPEED * slow.step ? calm + 1 : 0;
+        // Cloth that is about to buckle or to slip takes many seconds, so slow motion gets longer
+        // steps. Those are rough, and the last rounds are short again.
+        bool is_slow = move < SLOW_MOVE && round < RELAXING_ROUNDS - CLOSING_ROUNDS;
+        slow.step = slow.span = clamp(slow.step * (is_slow ? 1.25 : 0.7), RELAXING_STEP, LONGEST_RELAXING_STEP);
+    }
+    for (int32_t i = 0; i < island->count; i++) {
+        island->contacts[i].shear = scale(island->contacts[i].shear, RELAXING_FRICTION);
     }
 }

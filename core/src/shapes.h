@@ -50,6 +50,11 @@ static inline Vec3 point_on(Segment segment, double share) {
     return lerp(segment.start, segment.end, share);
 }
 
+static inline double nearest_share(Segment segment, Vec3 point) {
+    Vec3 along = sub(segment.end, segment.start);
+    return clamp(dot(sub(point, segment.start), along) / (dot(along, along) + TINY), 0, 1);
+}
+
 static inline Vec3 into_frame(const Frame* frame, Vec3 point) {
     return into_axes(&frame->axes, sub(point, frame->position));
 }

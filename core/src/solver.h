@@ -74,6 +74,7 @@ typedef struct Coefficients {
     double link_firmness;     // N/m of a link under tension.
     double firmness;          // N/m of a contact.
     double strength;          // N beyond which a contact gives way.
+    double lasting_strength; // The same once the spring is trapped.
     double lift;              // N upward, of gravity or buoyancy.
     CosSin limit;             // Of half the largest swing.
     CosSin loose_limit;       // The same with LIMIT_GIVE.
@@ -102,9 +103,11 @@ typedef struct ContactState {
     double bracing[2];  // N/m of sideways stiffness that the rows' forces give the tip.
     double tension[2];  // N of the rows' forces on all that the spring carries.
     double pressure;    // N with which the tip and its surroundings press on colliders.
+    double trapped;     // From 0 to 1: for how long that has been more than a resting weight.
     Vec3 shear;         // m by which static friction is strained.
     Vec3 escape;        // The way back through a limb, for cloth on its wrong side.
     double escape_time; // Seconds for which the cloth still goes that way.
+    double escape_side;  // The side on which the limb in its panel belongs, or 0.
 } ContactState;
 
 typedef struct AirState {
@@ -117,7 +120,10 @@ typedef struct ColliderState {
 } ColliderState;
 
 typedef struct IslandState {
+    double tangled_time; // Seconds for which its cloth has tried to get back through a limb.
     uint8_t is_asleep;
+    uint8_t is_pressed; // Some spring has a pressure.
+    uint8_t is_held; // Some row acted on it while it sought its balance.
 } IslandState;
 
 typedef struct SolverState {
@@ -229,6 +235,12 @@ typedef struct ColliderPath {
 
 enum { CHANGE, RESIDUAL, NEWTON_STEP, PRECONDITIONED, SEARCH, SEARCH_LOAD, VECTOR_COUNT };
 
+typedef enum Mode {
+    PLAYING,
+    RELAXING, // Before the start: time passes, but nothing bounces and the wind is steady.
+    SEEKING,  // The same, but each step starts from rest, and so nothing rubs.
+} Mode;
+
 typedef struct Workspace {
     Body* bodies;
     Node* nodes;
@@ -241,7 +253,9 @@ typedef struct Workspace {
     ColliderPath* paths;
     int32_t row_count, coupling_count;
     int32_t path_before, path_now; // The indices in `frames` of this substep's start and end.
-    bool is_settling;              // No time passes, so nothing rubs or bounces.
+    Mode mode;
+    double surface_move; // Meters that the fastest surface in touch has moved in this step.
+    double tolerance; // Joules by which an iterative solve may miss the least energy.
 } Workspace;
 
 typedef struct Island {
@@ -289,6 +303,9 @@ enum { ROWS_PER_SPRING = 32 };
 static inline bool is_aligned(const void* pointer, size_t alignment) {
     return pointer && (uintptr_t)pointer % alignment == 0;
 }
+
+// Return the seconds that a step stands for. The long steps before the start count as ordinary ones.
+static inline double seconds_of(const Island* island) { return lesser(island->step, island->solver->step); }
 
 static inline double spatial_dot(const Spatial* a, const Spatial* b) {
     // Even and odd terms are summed apart, so that a compiler may work on both at once.

@@ -62,13 +62,20 @@ void sk_blow(const Island* island, double seconds);
 
 void sk_step_island(const Island* island);
 
+// Advance by `island->step`, to the pose that sk_animate has set and a time in seconds.
+void sk_take_substep(const Island* island, double seconds);
+
 // Give the springs no motion but the animation's. `velocities` are the caller's, or null.
 void sk_restart(const Island* island, const Vec3* velocities);
 void sk_straighten(const Island* island);
 
-// Take one step from rest toward a new pose of the lead-in.
+// Take one step to the next pose of the lead-in, which sk_read_springs has read.
 void sk_follow_lead_in(const Island* island);
-void sk_settle(const Island* island);
+
+// Go from the bodies' joints to where they rest. An island that rows hold gets only near to that,
+// and sk_relax finishes. Return whether it is held.
+bool sk_seek_balance(const Island* island, int held_rounds);
+void sk_relax(const Island* island);
 
 // ---- balance.c ----
 
@@ -91,7 +98,8 @@ Balance sk_refine(const Island* island);
 
 Quat sk_untwisted(Quat rotation);
 Quat sk_within_cone(Quat rotation, CosSin half_limit);
-Joint sk_changed_joint(Joint joint, const double* change, double share);
+Vec3 sk_twists_of_turns(Quat rotation);
+Joint sk_changed_joint(Joint joint, const double* change, double share, bool with_twists);
 Joint sk_within_limits(Joint joint, const Coefficients* coefficients);
 
 // This is what a joint's springs and limits do after some change.
@@ -130,6 +138,7 @@ typedef struct Obstacle {
     const int32_t* springs; // Those that it stops.
     int8_t* sides;
     int32_t spring_count, use;
+    bool yields; // Cloth on its way back through a limb may pass through this collider.
 } Obstacle;
 
 void sk_place_obstacle(const Island* island, int32_t use, Obstacle* obstacle);
@@ -144,7 +153,8 @@ void sk_collide_panel(const Island* island, const Obstacle* obstacle, int32_t sp
 
 // Note which side of each panel the colliders are on, as the side on which they belong.
 void sk_learn_sides(const Island* island);
-void sk_find_tangles(const Island* island, double seconds);
+void sk_find_tangles(const Island* island);
+bool sk_yields(const Island* island, const Obstacle* obstacle);
 void sk_add_escapes(const Island* island);
 
 // This is a place where springs touch something, or may within this step.
@@ -157,7 +167,12 @@ typedef struct Touch {
 } Touch;
 
 void sk_add_contact(const Island* island, const Touch* touch);
+void sk_update_trapped(const Island* island);
 void sk_rub(const Island* island, const Touch* touch, double closeness);
+
+// Relaxing counts on this share of static friction, so that what it leaves creeping is then held.
+#define RELAXING_FRICTION 0.5
+
 void sk_add_friction(const Island* island);
 void sk_update_shear(const Island* island);
 

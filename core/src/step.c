@@ -11,12 +11,26 @@
 // How much more than the least that would do, a lasting force is braced.
 #define BRACING 3.0
 
+// The joint of a trapped spring is damped at this rate, in 1/s, so that it does not chatter.
+#define TRAPPED_DAMPING 3000.0
+
+// Before the start, every spring is damped at this rate, in 1/s, which calms cloth the soonest.
+#define RELAXING_DAMPING 8.0
+
+// Its guesses run ahead by at least this share, or else bracing would slow it to a crawl.
+#define RELAXING_LEAD 0.6
+
+// An iterative solve may miss by about this share of how far the springs swung in the last step.
+#define PRECISION 1e-2
+
 // A spin is driven by sideways speed, and dies and unwinds at these rates.
 #define SPIN_PER_SPEED 10.0
 #define SPIN_DAMPING 3.0
 #define SPIN_RETURN 3.0
 
 void sk_straighten(const Island* island) {
+    island->state->tangled_time = 0;
+    island->state->is_pressed = false;
     for (int32_t i = 0; i < island->count; i++) {
         island->work->bodies[i].joint = (Joint){IDENTITY, 1, 0};
         island->contacts[i] = (ContactState){0};
@@ -81,7 +95,7 @@ static void update_spins(const Island* island) {
         bodies[i].joint = state->joint;
         spins |= state->settings[SK_TWIST] > 0 || state->joint.spin != 0;
     }
-    if (!spins) {
+    if (!spins || island->work->mode != PLAYING) {
         return;
     }
     sk_pose(island);
@@ -110,12 +124,13 @@ static void guess_joints(const Island* island, double lead) {
     }
 }
 
-static void load_joint(const Island* island, const SpringState* state, Body* body) {
+static void load_joint(const Island* island, const SpringState* state, double trapped, Body* body) {
     const Coefficients* coefficients = &state->coefficients;
     double history = island->history;
     double squared_length = square(body->mount.length);
     double inertia = coefficients->joint_mass * squared_length;
-    double damping = coefficients->own_damping / island->span;
+    double own_damping = island->work->mode == PLAYING ? coefficients->own_damping : 0;
+    double damping = (own_damping + TRAPPED_DAMPING * trapped) / island->span;
     body->aim = (Vec3){0, inertia * coefficients->stiffness, 0};
     body->joint_stiffness = inertia * (coefficients->stiffness + damping);
     if (damping > 0) {
@@ -130,14 +145,17 @@ static void load_joint(const Island* island, const SpringState* state, Body* bod
 static void load_tip(const Island* island, const SpringState* state, Body* body) {
     const Coefficients* coefficients = &state->coefficients;
     double inertia = coefficients->inertia / island->span;
+    bool is_playing = island->work->mode == PLAYING;
+    double drag = is_playing ? coefficients->drag : RELAXING_DAMPING * coefficients->inertia;
+    double follow = is_playing ? state->settings[SK_FOLLOW] : 0;
     Vec3 coasting = add_scaled(state->velocity, state->gain, island->history);
     body->anchor = add_scaled(state->tip, state->move, island->history);
-    body->tie = (inertia + coefficients->drag) / island->span;
+    body->tie = (inertia + drag) / island->span;
     body->push = add_scaled(body->air, coasting, inertia);
     body->push.z += coefficients->lift;
     body->push = add_scaled(body->push, body->target_velocity,
-                            coefficients->drag * state->settings[SK_FOLLOW]);
-    if (state->settings[SK_AIR_DRAG] > 0) {
+                            drag * follow);
+    if (is_playing && state->settings[SK_AIR_DRAG] > 0) {
         // This is the tangent to the square law at the last velocity, which is always stable.
         double resistance = state->settings[SK_AIR_DRAG] * norm(state->velocity);
         body->tie += 2 * resistance / island->span;
@@ -151,13 +169,13 @@ static void load_bodies(const Island* island) {
     for (int32_t i = 0; i < island->count; i++) {
         const SpringState* state = &island->states[i];
         load_tip(island, state, &bodies[i]);
-        load_joint(island, state, &bodies[i]);
+        load_joint(island, state, square(square(island->contacts[i].trapped)), &bodies[i]);
         // A joint's own damping sees only the swing, so the animation's motion is added here.
         double trailing = state->coefficients.own_damping * (1 - state->settings[SK_FOLLOW]);
         bodies[i].sum = scale(bodies[i].target_velocity, -trailing);
         has_own_damping |= trailing > 0;
     }
-    if (has_own_damping) {
+    if (has_own_damping && island->work->mode == PLAYING) {
         sk_share_accelerations(island);
         for (int32_t i = 0; i < island->count; i++) {
             bodies[i].push = add(bodies[i].push, bodies[i].sum);
@@ -194,16 +212,30 @@ static void update_velocities(const Island* island, bool is_bound) {
     }
 }
 
-static void take_substep(const Island* island, double seconds) {
+// The error of a solve shrinks with the motion, so that it cannot keep cloth from coming to rest.
+static double tolerance_of(const Island* island) {
+    double energy = 0;
+    for (int32_t i = 0; i < island->count && island->has_rows; i++) {
+        const SpringState* state = &island->states[i];
+        Vec3 swing = sub(state->move, state->target_move);
+        energy += state->coefficients.inertia * lesser(dot(swing, swing), dot(state->move, state->move));
+    }
+    return energy * square(PRECISION / island->span);
+}
+
+void sk_take_substep(const Island* island, double seconds) {
     follow_targets(island);
     sk_blow(island, seconds);
     update_spins(island);
-    guess_joints(island, brace(island));
+    double lead = brace(island);
+    guess_joints(island, island->work->mode == PLAYING ? lead : greater(lead, RELAXING_LEAD));
+    island->work->tolerance = tolerance_of(island);
     load_bodies(island);
-    sk_find_tangles(island, island->step);
+    sk_find_tangles(island);
     Balance balance = sk_refine(island);
     if (island->has_rows) {
         sk_remember_forces(island);
+        sk_update_trapped(island);
     }
     if (!sk_bounce(island)) {
         update_velocities(island, balance.is_bound);
@@ -223,6 +255,6 @@ void sk_step_island(const Island* island) {
     double start = (island->solver->state->step_number - 1) * island->solver->step;
     for (int32_t substep = 1; substep <= island->substeps; substep++) {
         sk_animate(island, substep);
-        take_substep(island, start + substep * island->step);
+        sk_take_substep(island, start + substep * island->step);
     }
 }

@@ -2,10 +2,6 @@
 // This file finds the nearest points of segments and triangles.
 #include "shapes.h"
 
-static double nearest_share(Vec3 start, Vec3 along, Vec3 point) {
-    return clamp(dot(sub(point, start), along) / (dot(along, along) + TINY), 0, 1);
-}
-
 Vec3 sk_nearest_on_triangle(const Triangle* triangle, Vec3 point) {
     const Vec3* corners = triangle->corners;
     Vec3 normal = cross(sub(corners[1], corners[0]), sub(corners[2], corners[0]));
@@ -16,7 +12,7 @@ Vec3 sk_nearest_on_triangle(const Triangle* triangle, Vec3 point) {
         if (dot(cross(edge, sub(point, corners[k])), normal) > 0) {
             continue;
         }
-        Vec3 on_edge = add_scaled(corners[k], edge, nearest_share(corners[k], edge, point));
+        Vec3 on_edge = add_scaled(corners[k], edge, nearest_share((Segment){corners[k], corners[(k + 1) % 3]}, point));
         Vec3 apart = sub(point, on_edge);
         if (dot(apart, apart) < least) {
             least = dot(apart, apart);
@@ -35,8 +31,8 @@ double sk_nearest_between(Segment a, Segment b, double* share_of_b) {
     Vec3 normal = cross(along_a, along_b);
     double of_lines = dot(cross(sub(b.start, a.start), along_b), normal);
     double share = clamp(of_lines / (dot(normal, normal) + TINY), 0, 1);
-    *share_of_b = nearest_share(b.start, along_b, point_on(a, share));
-    return nearest_share(a.start, along_a, point_on(b, *share_of_b));
+    *share_of_b = nearest_share(b, point_on(a, share));
+    return nearest_share(a, point_on(b, *share_of_b));
 }
 
 bool sk_pierces(Segment segment, const Triangle* triangle) {

@@ -12,6 +12,12 @@
 // It goes on for this many seconds after the limb is out of the panel, to clear the next limb.
 #define ESCAPE_TIME 0.05
 
+// A limit may bar the way. So the cloth gives up after this many seconds, and rests. It regains this
+// share of a second each second that it is free, and these seconds for each meter that the limb moves.
+#define PATIENCE 0.6
+#define FORGETTING 0.05
+#define RETRY_PER_METER 4.0
+
 // Return a panel's normal, and set its center, as of the last step.
 static Vec3 panel_normal(const Island* island, int32_t spring, Vec3* center) {
     const ContactState* a = &island->contacts[spring];
@@ -60,45 +66,69 @@ void sk_learn_sides(const Island* island) {
     }
 }
 
-static void start_escape(ContactState* contact, Vec3 way) {
-    contact->escape = way;
-    contact->escape_time = ESCAPE_TIME;
+static bool is_near(const Island* island, int32_t spring, Vec3 point, double reach) {
+    const ContactState* a = &island->contacts[spring];
+    const ContactState* b = &island->contacts[island->springs[spring].beside];
+    Vec3 low = min_each(min_each(a->head, a->tip), min_each(b->head, b->tip));
+    Vec3 high = max_each(max_each(a->head, a->tip), max_each(b->head, b->tip));
+    return largest(max_each(sub(low, point), sub(point, high))) < reach;
 }
 
-void sk_find_tangles(const Island* island, double seconds) {
+// Send a pierced panel on its way, unless the cloth has tried for long enough in this pose. Return
+// how far the limb has moved against the panel's root.
+static double try_escape(const Island* island, const Obstacle* obstacle, int32_t spring, int side) {
+    ContactState* a = &island->contacts[spring];
+    ContactState* b = &island->contacts[island->springs[spring].beside];
+    if (island->state->tangled_time < PATIENCE) {
+        Vec3 center;
+        a->escape = b->escape = scale(panel_normal(island, spring, &center), side > 0 ? -1 : 1);
+        a->escape_time = b->escape_time = ESCAPE_TIME;
+        a->escape_side = side;
+    }
+    int32_t root = island->springs[spring].root;
+    return distance(into_frame(&obstacle->now, island->work->bodies[root].mount.head),
+                    into_frame(&obstacle->before, island->contacts[root].head));
+}
+
+// Only the limbs that belong on the same side as the one in the panel let the cloth through.
+bool sk_yields(const Island* island, const Obstacle* obstacle) {
+    for (int32_t k = 0; k < obstacle->spring_count; k++) {
+        if (obstacle->sides[k] * island->contacts[obstacle->springs[k]].escape_side > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void sk_find_tangles(const Island* island) {
     if (!island->is_cloth) {
         return;
     }
     ContactState* contacts = island->contacts;
+    double seconds = seconds_of(island);
+    bool is_tangled = false;
     for (int32_t i = 0; i < island->count; i++) {
         contacts[i].escape_time = greater(contacts[i].escape_time - seconds, 0);
+        contacts[i].escape_side *= contacts[i].escape_time > 0;
+        is_tangled |= contacts[i].escape_time > 0;
     }
+    double travel = 0;
     for (int32_t use = 0; use < island->use_count; use++) {
         Obstacle obstacle;
         sk_place_obstacle(island, use, &obstacle);
         double reach = sk_shape_reach(&obstacle.shape);
         for (int32_t k = 0; k < obstacle.spring_count; k++) {
             int32_t spring = obstacle.springs[k];
-            int32_t beside = island->springs[spring].beside;
-            if (obstacle.sides[k] == 0 || beside < 0) {
-                continue;
-            }
-            const ContactState* a = &contacts[spring];
-            Vec3 low = min_each(min_each(a->head, a->tip),
-                                min_each(contacts[beside].head, contacts[beside].tip));
-            Vec3 high = max_each(max_each(a->head, a->tip),
-                                 max_each(contacts[beside].head, contacts[beside].tip));
-            Vec3 position = obstacle.before.position;
-            if (largest(max_each(sub(low, position), sub(position, high))) < reach &&
+            if (obstacle.sides[k] != 0 && island->springs[spring].beside >= 0 &&
+                is_near(island, spring, obstacle.before.position, reach) &&
                 is_pierced(island, spring, &obstacle.before)) {
-                Vec3 center;
-                Vec3 way =
-                    scale(panel_normal(island, spring, &center), obstacle.sides[k] > 0 ? -1 : 1);
-                start_escape(&contacts[spring], way);
-                start_escape(&contacts[beside], way);
+                travel = greater(travel, try_escape(island, &obstacle, spring, obstacle.sides[k]));
+                is_tangled = true;
             }
         }
     }
+    double tried = seconds * (is_tangled ? 1 : -FORGETTING) - travel * RETRY_PER_METER;
+    island->state->tangled_time = clamp(island->state->tangled_time + tried, 0, 2 * PATIENCE);
     for (int32_t i = 0; i < island->count; i++) {
         int32_t parent = island->springs[i].parent;
         if (parent >= 0 && contacts[parent].escape_time > contacts[i].escape_time) {
@@ -109,8 +139,7 @@ void sk_find_tangles(const Island* island, double seconds) {
 }
 
 void sk_add_escapes(const Island* island) {
-    double stride =
-        ESCAPE_SPEED * (island->work->is_settling ? island->solver->step : island->step);
+    double stride = ESCAPE_SPEED * seconds_of(island);
     for (int32_t i = 0; i < island->count; i++) {
         const ContactState* contact = &island->contacts[i];
         if (!(contact->escape_time > 0)) {
