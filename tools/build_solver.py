@@ -39,7 +39,7 @@ def compile_for(target: str, output: Path, *arguments: object) -> None:
     options = [f"-DSK_API={export}"]
     if "windows" in target:
         options = ["-DSK_API=__declspec(dllexport)"]
-    command = [sys.executable, "-m", "ziglang", "cc", "-target", target, "-O2", "-s"]
+    command = [sys.executable, "-m", "ziglang", "cc", "-target", target, "-O3", "-s"]
     command += [*LANGUAGE, *WARNINGS, *_FREESTANDING, *options, *map(str, arguments)]
     with tempfile.TemporaryDirectory() as cache:
         caches = {"ZIG_GLOBAL_CACHE_DIR": cache, "ZIG_LOCAL_CACHE_DIR": cache}

@@ -60,7 +60,7 @@ const Probe* sk_probe(const Island* island, const Obstacle* obstacle, int32_t sp
                               into_frame(&obstacle->before, last->tip)};
     probe->root = root_in(island, obstacle, spring);
     probe->root_depth = island->states[spring].settings[SK_COLLISION_RADIUS] -
-                        sk_measure_point(&obstacle->shape, probe->root, probe->root).distance;
+                        measure_point(&obstacle->shape, probe->root, probe->root).distance;
     return probe;
 }
 
@@ -83,7 +83,7 @@ static double gap_at(const Island* island, const Obstacle* obstacle, const Site*
     double depth = greater(probes[a].root_depth, probes[b].root_depth);
     Segment roots = {probes[a].root, probes[b].root};
     if (a != b && depth + distance(roots.start, roots.end) / 2 > climb) {
-        depth = greater(depth, radius - sk_measure_segment(&obstacle->shape, roots, roots.start).distance);
+        depth = greater(depth, radius - measure_segment(&obstacle->shape, roots, roots.start).distance);
     }
     return distance_to_surface - radius + greater(depth - climb, 0);
 }
@@ -137,7 +137,7 @@ static void measure_clearances(const Island* island, const Obstacle* obstacle) {
         Probe* probe = &island->work->probes[spring];
         probe->use = obstacle->use;
         probe->is_placed = false;
-        probe->clearance = sk_measure_point(&obstacle->shape, middle, root).distance - reach;
+        probe->clearance = measure_point(&obstacle->shape, middle, root).distance - reach;
     }
 }
 
@@ -217,7 +217,7 @@ void sk_add_collisions(const Island* island) {
         // An open mesh is solid behind its faces, so its distance from the center says too little.
         double apart = obstacle.shape.kind == SK_MESH
                            ? norm(local) - sk_shape_reach(&obstacle.shape)
-                           : sk_measure_point(&obstacle.shape, local, ZERO).distance;
+                           : measure_point(&obstacle.shape, local, ZERO).distance;
         if (apart < reach) {
             obstacle.yields = sk_yields(island, &obstacle);
             collide(island, &obstacle);

@@ -52,6 +52,8 @@ typedef struct PanelTest {
     Patch now, before;
     Vec3 radii;   // Of the ellipsoid around each corner, or zero.
     double reach; // m from the panel within which a touch is kept.
+    Vec3 center;
+    double bound; // m from the center, beyond which a corner cannot touch.
 } PanelTest;
 
 typedef struct CornerTouch {
@@ -62,6 +64,10 @@ typedef struct CornerTouch {
 
 // A corner stays on the side of the panel where it began the step, however fast it moves.
 static bool measure_corner(const PanelTest* test, Vec3 corner, CornerTouch* touch) {
+    // Most corners are far from the sphere around the panel.
+    if (distance(corner, test->center) > test->bound) {
+        return false;
+    }
     Spot* spot = &touch->spot;
     if (!project(&test->now, corner, spot)) {
         return false;
@@ -80,7 +86,7 @@ static bool measure_corner(const PanelTest* test, Vec3 corner, CornerTouch* touc
     touch->nearest = (Nearest){0, dot(away, normal) - radius, normal};
     if (radius > 0 && dot(away, normal) > 0) {
         // Far from a twisted panel, its normal does not point at the center of a ball.
-        touch->nearest = sk_measure_point(&(Shape){SK_CAPSULE, NULL, test->radii, 0}, away, ZERO);
+        touch->nearest = measure_point(&(Shape){SK_CAPSULE, NULL, test->radii, 0}, away, ZERO);
     }
     return touch->nearest.distance < test->reach && dot(normal, normal) > 0.5;
 }
@@ -133,7 +139,7 @@ static int touch_corners(const PanelTest* test, const Shape* shape, CornerTouch*
 
 // The corners of a solid would only trap a panel that is inside it.
 static bool began_inside(const Shape* shape, const Probe* probe) {
-    return sk_measure_point(shape, probe->before.end, probe->root).distance < 0;
+    return measure_point(shape, probe->before.end, probe->root).distance < 0;
 }
 
 void sk_collide_panel(const Island* island, const Obstacle* obstacle, int32_t spring) {
@@ -145,11 +151,18 @@ void sk_collide_panel(const Island* island, const Obstacle* obstacle, int32_t sp
         island->states[spring].settings[SK_COLLISION_RADIUS] +
         MARGIN * island->work->bodies[spring].mount.length +
         greater(distance(a->now.end, a->before.end), distance(b->now.end, b->before.end));
-    PanelTest test = {{a->now, b->now}, {a->before, b->before}, ZERO, reach};
+    PanelTest test = {{a->now, b->now}, {a->before, b->before}, ZERO, reach, ZERO, 0};
+    test.center = spot_at(&test.now, 0.5, 0.5).point;
+    const Vec3 ends[] = {a->now.start, a->now.end, b->now.start, b->now.end};
+    for (int k = 0; k < 4; k++) {
+        test.bound = greater(test.bound, dot(sub(ends[k], test.center), sub(ends[k], test.center)));
+    }
+    test.bound = square_root(test.bound) + reach;
     CornerTouch touches[MAX_CORNERS];
     int count = 0;
     if (shape->kind == SK_CAPSULE) {
         test.radii = shape->size;
+        test.bound += largest(shape->size);
         count = touch_capsule(&test, shape, touches);
     } else if (!began_inside(shape, a) && !began_inside(shape, b)) {
         count = touch_corners(&test, shape, touches);

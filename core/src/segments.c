@@ -19,7 +19,7 @@ static bool sweep(const Shape* shape, Segment before, Segment now, Vec3 root, do
     double time = 0;
     for (int round = 0; round < SWEEPS && time < 1; round++) {
         Segment then = {lerp(before.start, now.start, time), lerp(before.end, now.end, time)};
-        Nearest nearest = sk_measure_segment(shape, then, root);
+        Nearest nearest = measure_segment(shape, then, root);
         double gap = nearest.distance - radius;
         Vec3 to_go = sub(point_on(now, nearest.share), point_on(then, nearest.share));
         double closing = dot(to_go, nearest.normal);
@@ -119,7 +119,7 @@ void sk_collide_segment(const Island* island, const Obstacle* obstacle, int32_t 
     manifold.segment = now;
     manifold.count = 1;
     Nearest* nearest = &manifold.touches[0];
-    *nearest = sk_measure_segment(shape, now, first->root);
+    *nearest = measure_segment(shape, now, first->root);
     bool is_swept = travel > radius / 2 && nearest->distance - radius < travel &&
                     sweep(shape, before, now, first->root, radius, travel, nearest);
     if (!(nearest->distance < reach)) {

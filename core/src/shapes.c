@@ -1,34 +1,6 @@
 // SPDX-License-Identifier: MIT
 // This file measures the signed distance from a point or a segment to each shape of collider.
-#include "shapes.h"
-
-// A capsule that its scale has squashed is measured to first order, which is exact at its surface.
-static Nearest measure_capsule(const Shape* shape, Vec3 point) {
-    Vec3 size = shape->size;
-    double sign = shape->kind == SK_INSIDE_CAPSULE ? -1 : 1;
-    point.z -= clamp(point.z, -shape->half_length, shape->half_length);
-    point.x += 1e-12 * size.x; // A point exactly on the axis leaves along X.
-    if (size.x == size.y && size.y == size.z) {
-        double from_axis = norm(point);
-        return (Nearest){0, (from_axis - size.x) * sign, scale(point, sign / (from_axis + TINY))};
-    }
-    Vec3 in_radii = div_each(point, size);
-    double radii = norm(in_radii);
-    Vec3 gradient = scale(div_each(in_radii, size), 1 / (radii + TINY));
-    double flatness = sign / (norm(gradient) + TINY);
-    return (Nearest){0, (radii - 1) * flatness, scale(gradient, flatness)};
-}
-
-static double deepest_in_capsule(const Shape* shape, Segment segment) {
-    Vec3 inverse = div_each((Vec3){1, 1, 1}, shape->size);
-    Vec3 start = mul_each(segment.start, inverse);
-    Vec3 along = mul_each(sub(segment.end, segment.start), inverse);
-    double half = shape->half_length * inverse.z;
-    double across = square(along.x) + square(along.y);
-    double nearest_axis = clamp(-(start.x * along.x + start.y * along.y) / (across + TINY), 0, 1);
-    start.z -= clamp(start.z + along.z * nearest_axis, -half, half);
-    return clamp(-dot(start, along) / (dot(along, along) + TINY), 0, 1);
-}
+#include "capsules.h"
 
 static Nearest measure_box(const Shape* shape, Vec3 point) {
     Vec3 signs = {point.x < 0 ? -1 : 1, point.y < 0 ? -1 : 1, point.z < 0 ? -1 : 1};
@@ -145,7 +117,7 @@ static double deepest_in_mesh(const Shape* shape, Segment segment, Vec3 root) {
     return best;
 }
 
-Nearest sk_measure_point(const Shape* shape, Vec3 point, Vec3 root) {
+Nearest sk_measure_other_point(const Shape* shape, Vec3 point, Vec3 root) {
     switch (shape->kind) {
     case SK_CAPSULE:
     case SK_INSIDE_CAPSULE:
@@ -160,18 +132,16 @@ Nearest sk_measure_point(const Shape* shape, Vec3 point, Vec3 root) {
     return (Nearest){0, point.z, {0, 0, 1}};
 }
 
-Nearest sk_measure_segment(const Shape* shape, Segment segment, Vec3 root) {
+Nearest sk_measure_other_segment(const Shape* shape, Segment segment, Vec3 root) {
     double share = 1;
     if (!same_vector(segment.start, segment.end)) {
-        if (shape->kind == SK_CAPSULE) {
-            share = deepest_in_capsule(shape, segment);
-        } else if (shape->kind == SK_BOX) {
+        if (shape->kind == SK_BOX) {
             share = deepest_in_box(shape, segment);
         } else if (shape->kind == SK_MESH) {
             share = deepest_in_mesh(shape, segment, root);
         }
     }
-    Nearest nearest = sk_measure_point(shape, point_on(segment, share), root);
+    Nearest nearest = sk_measure_other_point(shape, point_on(segment, share), root);
     nearest.share = share;
     return nearest;
 }

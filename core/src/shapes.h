@@ -65,9 +65,9 @@ static inline Vec3 out_of_frame(const Frame* frame, Vec3 point) {
 
 // ---- shapes.c ----
 
-// `root` is the root of the point's chain, which tells the side of an open mesh that it hangs on.
-Nearest sk_measure_point(const Shape* shape, Vec3 point, Vec3 root);
-Nearest sk_measure_segment(const Shape* shape, Segment segment, Vec3 root);
+// Call these through measure_point and measure_segment, in capsules.h.
+Nearest sk_measure_other_point(const Shape* shape, Vec3 point, Vec3 root);
+Nearest sk_measure_other_segment(const Shape* shape, Segment segment, Vec3 root);
 
 // Return the distance from the shape's origin beyond which it touches nothing.
 double sk_shape_reach(const Shape* shape);

@@ -2,6 +2,7 @@
 // These are the stages of a step, in about the order in which they run. Each has its own file.
 #pragma once
 
+#include "capsules.h"
 #include "solver.h"
 
 // ---- islands.c, which runs once ----

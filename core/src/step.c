@@ -21,7 +21,7 @@
 #define RELAXING_LEAD 0.6
 
 // An iterative solve may miss by about this share of how far the springs swung in the last step.
-#define PRECISION 1e-2
+#define PRECISION 2e-3
 
 // A spin is driven by sideways speed, and dies and unwinds at these rates.
 #define SPIN_PER_SPEED 10.0

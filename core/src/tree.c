@@ -6,14 +6,14 @@
 // matrix on its parent. A row that joins two springs adds only its part on each to these matrices.
 #include "stages.h"
 
-static void add_outer_product(Spatial* matrix, const Spatial* a, const Spatial* b, double factor) {
+static inline void add_outer_product(Spatial* matrix, const Spatial* a, const Spatial* b, double factor) {
     for (int k = 0; k < 6; k++) {
         spatial_add(&matrix[k], b, a->v[k] * factor);
     }
 }
 
 // The matrix is symmetric.
-static Spatial product(const Spatial* matrix, const Spatial* vector) {
+static inline Spatial product(const Spatial* matrix, const Spatial* vector) {
     Spatial result = {{0}};
     for (int k = 0; k < 6; k++) {
         spatial_add(&result, &matrix[k], vector->v[k]);

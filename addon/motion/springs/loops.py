@@ -4,21 +4,18 @@ from dataclasses import replace
 from math import ceil
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from ...progress import Work
 from .. import rotations
-from ..arrays import Bools, Floats, Ints, apply, compose, dot, join, norm, pick, transposed
+from ..arrays import Floats, Ints, apply, compose, join, norm, pick, transposed
 from .model import Springs, Swings, Track
+from .seams import Seams
 from .simulation import Simulation
 
-# Two laps are the same when no spring's swing differs by more than this. Links and contacts never
-# repeat as exactly, and their tolerance is about a quarter of a degree.
-_LAP_TOLERANCE, _CONTACT_TOLERANCE = 1e-5, 2e-3
-# Where those never repeat, the loop is closed within this many seconds.
-_SEAM_SECONDS = 0.4
 _JUMP_METERS = 0.01
 _MAX_SETTLING_SECONDS = 12
+# Contacts whose seam would still show then get this many times as many laps.
+_MORE_LAPS = 3
 
 # Progress is reported each time that the swings at this many times are done.
 _TIMES_PER_REPORT = 24
@@ -52,30 +49,6 @@ def _next_lap(lap: Track, yaw: Floats, translation: Floats, followed: Ints) -> T
     return replace(lap, heads=heads, axes=compose(yaw, lap.axes), colliders=colliders)
 
 
-def _differences(a: Swings, b: Swings) -> Floats:
-    """Return by how much (times, springs) two sets of swings differ."""
-    lengths, twists = np.abs(a.length_scales - b.length_scales), np.abs(a.twists - b.twists)
-    turns = np.minimum(norm(a.rotations - b.rotations), norm(a.rotations + b.rotations))
-    return turns + lengths + twists
-
-
-def _has_contacts(springs: Springs) -> Bools:
-    """Return a mask of the springs whose rigs have links, colliders or bumps."""
-    touching = [springs.links.ravel(), np.flatnonzero(springs.settings["bump"])]
-    touching += [collider.springs for collider in springs.colliders]
-    return np.isin(springs.rigs, springs.rigs[np.concatenate(touching)])
-
-
-def _best_seam(differences: Floats, spans: int) -> tuple[int, int]:
-    """Return the lap and the sample from which a rig is most like its next lap for some spans.
-
-    `differences` (laps, samples) say how much the rig differs in each lap from the lap after it.
-    """
-    worst = sliding_window_view(differences, spans + 1, axis=1).max(axis=2)
-    lap, sample = np.unravel_index(worst.argmin(), worst.shape)
-    return int(lap), int(sample)
-
-
 def looped_swings(
     springs: Springs, cycle: Track, period: float, seconds: Floats
 ) -> Work[tuple[Swings, Floats]]:
@@ -83,11 +56,8 @@ def looped_swings(
 
     `seconds` are rising times from 0 to `period`. The correction (springs,) is in radians.
 
-    The last sample of `cycle` repeats its first, perhaps in another position. Laps are run until a
-    lap repeats the lap before it. The result fades from one lap to the lap before, which ends as
-    the other begins, so even a swing that never settles closes smoothly. The fade takes the whole
-    of the last lap, unless a rig's contacts keep it from repeating. Two laps of such a rig can be
-    far apart in one place and alike in another, so it fades where they are most alike.
+    The last sample of `cycle` repeats its first, perhaps in another position. Laps are run until
+    one agrees with the lap before it. `Seams` closes even a swing that never settles.
     """
     spans = len(cycle) - 1
     simulation = Simulation(springs, period / spans, period)
@@ -119,41 +89,17 @@ def looped_swings(
         pieces = []
         for start in range(0, len(times), _TIMES_PER_REPORT):
             pieces.append(simulation.swings(index * period + times[start:][:_TIMES_PER_REPORT]))
-            yield (index + start / len(times)) / max_laps
+            yield min((index + start / len(times)) / max_laps, 1)
         return join(pieces)
 
     # The start from rest shows for much of the first lap, unless the lap is long.
     max_laps = max(ceil(_MAX_SETTLING_SECONDS / period), 3 if period < _MAX_SETTLING_SECONDS else 2)
-    has_contacts = _has_contacts(springs)
-    tolerances = np.where(has_contacts, _CONTACT_TOLERANCE, _LAP_TOLERANCE)
-    laps, differences = [(yield from run_lap(0))], []
-    # Each rig fades to this lap from the one after it, so it does not depend on the other rigs.
-    fades_to, unsettled = np.zeros(len(tolerances), int), np.ones(len(tolerances), bool)
-    while unsettled.any() and len(laps) < max_laps:
-        laps.append((yield from run_lap(len(laps))))
-        differences.append(_differences(pick(laps[-1], checked), pick(laps[-2], checked)))
-        fades_to[unsettled] = len(laps) - 2
-        differs = (differences[-1] > tolerances).any(axis=0)
-        unsettled &= np.isin(springs.rigs, springs.rigs[differs])
-
-    fade_starts, fade_lengths = np.zeros(len(tolerances)), np.full(len(tolerances), period)
-    seam_spans = min(ceil(_SEAM_SECONDS / period * spans), spans)
-    # The first lap starts from rest, and so is not searched.
-    for rig in np.unique(springs.rigs[unsettled & has_contacts]) if len(laps) > 2 else ():
-        own = springs.rigs == rig
-        index, sample = _best_seam(np.array(differences[1:])[..., own].max(axis=2), seam_spans)
-        fades_to[own], fade_starts[own] = index + 1, sample_times[sample]
-        fade_lengths[own] = sample_times[seam_spans]
-
-    previous, last = Swings.none(len(times), len(fades_to)), Swings.none(len(times), len(fades_to))
-    for index in np.unique(fades_to):
-        columns = np.s_[:, fades_to == index]
-        previous.put(columns, pick(laps[index], columns))
-        last.put(columns, pick(laps[index + 1], columns))
-    fraction = (times[:, None] - fade_starts) / fade_lengths
-    is_fading, fraction = fraction < 1 + 1e-9, np.clip(fraction, 0, 1)
-    fade = fraction * fraction * fraction * (10 - 15 * fraction + 6 * fraction * fraction)
-    # The previous lap may be the first, whose start from rest is faded out and is no correction.
-    cosines = np.abs(dot(last.rotations[checked], previous.rotations[checked]))
-    corrections = 2 * np.arccos(np.minimum(cosines, 1)) * (fade * is_fading)[checked]
-    return pick(last.mixed(previous, fade), asked), corrections.max(axis=0)
+    seams = Seams(springs, (yield from run_lap(0)), times, checked)
+    for index in range(1, _MORE_LAPS * max_laps):
+        seams.add((yield from run_lap(index)))
+        if index + 1 == max_laps:
+            seams.accept_unseen()
+        if seams.are_closed:
+            break
+    swings, corrections = seams.closed_loop()
+    return pick(swings, asked), corrections
