@@ -114,7 +114,7 @@ def test_the_fox_fades_from_walk_to_run_under_a_head_clip(scene, rigs):
 
     alone = {}
     for name, frame in (("Walk", 1 + 9), ("Run", 1 + 50 % np.ptp(by_name["Run"].key_frames()))):
-        with playback.playing(scene, clip_library.Clip(name, {rig: by_name[name]})):
+        with playback.playing(scene, clip_library.find(scene, [name])[0]):
             alone[name] = build.play(rig, [frame], knee)
     for name in ("Walk", "Run", "Look"):
         item = rig.swaykit_animators.add()

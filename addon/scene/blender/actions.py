@@ -71,6 +71,14 @@ class SlottedAction:
         channelbag = self._channelbag()
         return list(channelbag.fcurves) if channelbag else []
 
+    def has_curves(self) -> bool:
+        channelbag = self._channelbag()
+        return bool(channelbag and channelbag.fcurves)
+
+    def paths(self) -> set[str]:
+        """Return the data paths that the F-curves animate."""
+        return {curve.data_path for curve in self.curves}
+
     def remove(self, curves: Iterable[FCurve]) -> None:
         for curve in curves:
             self._channelbag().fcurves.remove(curve)

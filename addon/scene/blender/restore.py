@@ -23,18 +23,22 @@ def changed(owner: bpy_struct, name: str, value: object) -> Iterator[None]:
             setattr(owner, name, before)
 
 
-def values_kept(owners: Iterable[ID], also: Mapping[ID, set[str]] | None = None) -> ExitStack:
+def paths_kept(paths: Mapping[ID, set[str]]) -> ExitStack:
+    """Save the values at these data paths of each data-block, to put back on exit."""
+    saved = ExitStack()
+    for owner in paths:
+        for path in paths[owner]:
+            saved.callback(rna.set_value, owner, path, rna.get_value(owner, path))
+    return saved
+
+
+def values_kept(owners: Iterable[ID]) -> ExitStack:
     """Save every value that the actions of these data-blocks could overwrite, to put back on exit.
 
-    That protects the changes which the artist has not keyed yet. `also` has further data paths.
+    That protects the changes which the artist has not keyed yet.
     """
-    keyed = ((owner, action) for owner in owners for action in actions.actions_of(owner))
-    paths = {(owner, curve.data_path) for owner, action in keyed for curve in action.curves}
-    paths |= {(owner, path) for owner, more_paths in (also or {}).items() for path in more_paths}
-    saved = ExitStack()
-    for owner, path in paths:
-        saved.callback(rna.set_value, owner, path, rna.get_value(owner, path))
-    return saved
+    keyed = {owner: [item.paths() for item in actions.actions_of(owner)] for owner in owners}
+    return paths_kept({owner: set().union(*paths) for owner, paths in keyed.items()})
 
 
 def frame_kept(scene: Scene) -> ExitStack:

@@ -1,8 +1,8 @@
 """This module finds a scene's clips. A clip is an action, on everything that it animates."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import bpy
 import numpy as np
@@ -23,7 +23,7 @@ class Clip:
     name: str
     actions: dict[ID, SlottedAction]
     """This maps each object or set of shape keys to what it plays in the clip."""
-    posed: dict[ID, set[str]] = field(default_factory=dict)
+    posed: dict[ID, set[str]]
     """`posed` has the data paths that any of the scene's clips keys, to reset before playing."""
 
     def key_frames(self) -> Floats:
@@ -50,7 +50,7 @@ def _owners_of_unused(slotted: SlottedAction, scene: Scene) -> list[Object]:
     Those are the armatures that have most of its bones. An action for an object's transform goes
     to the object that it is named after, or else to the only object that is animated.
     """
-    paths = {curve.data_path for curve in slotted.curves}
+    paths = slotted.paths()
     bones = set(map(actions.bone_in, paths)) - {""}
     armatures = [obj for obj in scene.objects if obj.pose]
     fitting = [obj for obj in armatures if 2 * len(bones & {*obj.pose.bones.keys()}) > len(bones)]
@@ -68,17 +68,39 @@ def all_clips(scene: Scene) -> dict[str, Clip]:
     clips: dict[str, dict[ID, SlottedAction]] = defaultdict(dict)
     for owner in data_paths.clip_owners(scene):
         for slotted in actions.actions_of(owner):
-            if (source := bake_record.unbaked_action(owner, slotted)) and source.curves:
+            if (source := bake_record.unbaked_action(owner, slotted)) and source.has_curves():
                 clips[_clip_name(owner, source)].setdefault(owner, source)
     used = {slotted.action for played in clips.values() for slotted in played.values()}
     for action in bpy.data.actions:
         for slotted in () if action in used or action.swaykit_record else actions.slots_of(action):
             for owner in _owners_of_unused(slotted, scene):
                 clips[action.name].setdefault(owner, slotted)
+    posed = _posed_paths(scene, [pair for played in clips.values() for pair in played.items()])
+    return {name: Clip(name, clips[name], posed) for name in sorted(clips)}
+
+
+def rest_clip(scene: Scene) -> Clip:
+    """Return a clip with no actions, which puts at rest all that the actions in use key."""
+    return Clip("", {}, _posed_paths(scene))
+
+
+def _artists_paths(owner: ID, slotted: SlottedAction) -> set[str]:
+    """Return the data paths that an action keys, without those that a bake has added."""
+    values = bake_record.read(owner, slotted.action).values if slotted.action.swaykit_record else {}
+    baked = {actions.bone_path(bone) + path for bone, paths in values.items() for path in paths}
+    return slotted.paths() - baked
+
+
+def _posed_paths(
+    scene: Scene, played: Iterable[tuple[ID, SlottedAction]] = ()
+) -> dict[ID, set[str]]:
+    """Map each data-block to the paths that the artist has keyed, in its actions or in `played`."""
+    owners = data_paths.clip_owners(scene)
+    in_use = ((owner, slotted) for owner in owners for slotted in actions.actions_of(owner))
     posed: dict[ID, set[str]] = defaultdict(set)
-    for owner, slotted in (pair for played in clips.values() for pair in played.items()):
-        posed[owner].update(curve.data_path for curve in slotted.curves)
-    return {name: Clip(name, clips[name], dict(posed)) for name in sorted(clips)}
+    for owner, slotted in {*in_use, *played}:
+        posed[owner] |= _artists_paths(owner, slotted)
+    return dict(posed)
 
 
 def find(scene: Scene, names: Sequence[str]) -> list[Clip]:

@@ -12,11 +12,18 @@ from ..stored import bake_record
 from .clip_library import Clip
 
 
-def _artists_paths(owner: ID, slotted: SlottedAction) -> set[str]:
-    """Return the data paths that an action keys, without those that a bake has added."""
-    values = bake_record.read(owner, slotted.action).values if slotted.action.swaykit_record else {}
-    baked = {actions.bone_path(bone) + path for bone, paths in values.items() for path in paths}
-    return {curve.data_path for curve in slotted.curves} - baked
+def _paths_overwritten(owner: ID, clip: Clip) -> set[str]:
+    """Return the data paths of a data-block whose values change when a clip is played.
+
+    A rig may have a hundred actions in its NLA, so those are not read again for each clip.
+    `Clip.posed` has their paths, except for those that a bake has added. Those change only if that
+    bake was playing.
+    """
+    paths = clip.posed.get(owner, set())
+    for slotted in actions.actions_of(owner, playing=True):
+        if slotted.action.swaykit_record:
+            paths = paths | slotted.paths()
+    return paths
 
 
 def reset_to_rest(owner: ID, paths: set[str]) -> None:
@@ -49,7 +56,8 @@ def playing(scene: Scene, clip: Clip | None) -> Iterator[None]:
     with ExitStack() as stack:
         if clip:
             animated = data_paths.clip_owners(scene)
-            stack.enter_context(restore.values_kept(animated, also=clip.posed))
+            paths = {owner: _paths_overwritten(owner, clip) for owner in clip.posed}
+            stack.enter_context(restore.paths_kept(paths))
             # A bake in the block gives animation data to all that moves.
             for owner in dict.fromkeys([*animated, *clip.actions, *scene.objects]):
                 if (data := owner.animation_data) is None:
@@ -60,11 +68,10 @@ def playing(scene: Scene, clip: Clip | None) -> Iterator[None]:
                 else:
                     stack.callback(_switch_back, owner, actions.action_in(data), data.use_nla)
             for owner in dict.fromkeys([*animated, *clip.actions]):
-                paths = [_artists_paths(owner, slotted) for slotted in actions.actions_of(owner)]
                 data = actions.assign(owner, clip.actions.get(owner))
                 bake_record.follow_action_change(owner)
                 data.use_nla = False
-                reset_to_rest(owner, clip.posed.get(owner, set()).union(*paths))
+                reset_to_rest(owner, clip.posed.get(owner, set()))
         yield
 
 

@@ -37,7 +37,7 @@ from ..animators.model import (
 from ..blender import actions, data_paths, rna
 from ..clips import playback
 from ..clips.clip_jobs import ClipJob
-from ..clips.clip_library import Clip
+from ..clips.clip_library import rest_clip
 from ..clips.sampled_clip import morph_paths, sample_clip
 from ..pipeline.scene_motion import SceneMotion
 from ..stored import settings as stored
@@ -220,7 +220,7 @@ class AnimatorExport:
         """
         players, unique = self._players_by_key(objects), safe_names.Unique(taken)
         clips: AnimatorClips = {}
-        with playback.playing(self._scene, Clip("", {}) if players else None):
+        with playback.playing(self._scene, rest_clip(self._scene) if players else None):
             for key, player in players.items():
                 name = unique(player.label) if isinstance(player, Animator) else ""
                 clips[key] = Animation(name, *self._sample(player, gltf))

@@ -14,9 +14,9 @@ from ..blender import restore, rna, scenes, temp_data
 from .dependencies import dependencies_of
 from .scene_samples import SceneSamples
 
-# Adding a constraint costs as much as adding all those before it. So one probe (see `_probe`)
-# depends on at most this many data-blocks.
-_PER_PROBE = 200
+# Blender's search for a new constraint's name grows with the square of those before it. So one
+# probe (see `_probe`) depends on at most this many data-blocks.
+_PER_PROBE = 64
 
 
 class Layer:
@@ -102,7 +102,7 @@ def _probe(blocks: Sequence[ID], with_geometry: Sequence[Object], unposed: Conta
             modifier.object, modifier.use_bone_envelopes = block, True
         else:
             follow = cast(bpy.types.CopyLocationConstraint, probe.constraints.new("COPY_LOCATION"))
-            follow.name, follow.target = str(index), block
+            follow.target = block  # Naming it would make Blender search every action's curves.
     if keyed := [block for block in blocks if block in unposed and block.animation_data]:
         _depend_on_keys(probe, keyed)
     for obj in with_geometry:

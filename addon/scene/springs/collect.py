@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import islice
 
 from bpy.types import Object, PoseBone, Scene
@@ -93,6 +94,9 @@ class RigBuilder:
     problems: list[Problem]
 
     def __post_init__(self) -> None:
+        # Many springs share their ancestors and their colliders, so each is looked up only once.
+        self._parent_of, self._objects_above = cache(parent_of), cache(_objects_above)
+        self._carriers = cache(lambda obj: set(walk_up(ObjectOrBone(obj), self._parent_of)))
         self._members = set(self.springs)
         for item, settings in self.springs.items():
             for child in item.rest_bone.children if item.bone and settings["rope"] else ():
@@ -107,9 +111,10 @@ class RigBuilder:
         spring of the other, or moves a collider that the other's springs collide with.
         """
         pairs = [(item.obj, above.obj) for item, (above, _) in self._above.items() if above]
-        for item, uses in self._uses.items():
-            movers = (self._mover(ObjectOrBone(obj)) for obj, _ in uses)
-            pairs += [(item.obj, mover.obj) for mover in movers if mover]
+        meetings = {(item.obj, obj) for item, uses in self._uses.items() for obj, _ in uses}
+        for obj, collider in meetings:
+            if mover := self._mover(ObjectOrBone(collider)):
+                pairs.append((obj, mover.obj))
         # Pose bones come parents first, so only the objects need sorting.
         objects = {member.obj for member in self._members}
         ordered = sorted(objects, key=lambda obj: (len(_objects_above(obj)), obj.name_full))
@@ -155,7 +160,7 @@ class RigBuilder:
         there is none, or if a constraint on a bone between them overrides its parent.
         """
         inherits = True
-        for above in islice(walk_up(item, parent_of), 1, None):
+        for above in islice(walk_up(item, self._parent_of), 1, None):
             inherits &= not item.bone or item.rest_bone.use_inherit_rotation
             if above in self._members:
                 return above, inherits
@@ -190,24 +195,25 @@ class RigBuilder:
         """
         settings, uses = self.springs[item], []
         for entry in item.owner.swaykit_colliders if settings["colliders"] else ():
-            obj, name = references.collider_object(entry), references.collider_name(entry)
-            if obj not in self.scene_index.objects and name:
-                self._report(item, f'colliders: "{name}" is not in this scene')
-            elif obj and (entry.radius or obj in self.colliders):
-                uses.append((obj, entry.radius))
-            elif obj and not obj.swaykit_collider:
-                self._report(item, f"colliders: {colliders.not_a_collider(name)}", "colliders")
+            obj = references.collider_object(entry)
+            if obj is None or obj not in self.scene_index.objects:
+                if name := references.collider_name(entry):
+                    self._report(item, f'colliders: "{name}" is not in this scene')
+            elif (radius := entry.radius) or obj in self.colliders:
+                uses.append((obj, radius))
+            elif not obj.swaykit_collider:
+                self._report(item, f"colliders: {colliders.not_a_collider(obj.name)}", "colliders")
         if settings["collideWorld"] or settings["collideEntities"]:
-            above = _objects_above(item.obj)
+            above = self._objects_above(item.obj)
             wearer = _wearer(above)
             for obj, collider in self.colliders.items():
                 if collider["group"] == "entity" and settings["collideEntities"]:
-                    uses += [] if wearer in _objects_above(obj) or obj in above else [(obj, 0)]
+                    is_own = wearer in self._objects_above(obj) or obj in above
+                    uses += [] if is_own else [(obj, 0)]
                 elif collider["group"] == "world" and settings["collideWorld"]:
                     uses.append((obj, 0))
         # A spring cannot get away from a collider that it moves itself.
-        uses = [use for use in uses if item not in walk_up(ObjectOrBone(use[0]), parent_of)]
-        return list(dict.fromkeys(uses))
+        return [use for use in dict.fromkeys(uses) if item not in self._carriers(use[0])]
 
     def _slack(self, item: ObjectOrBone) -> SlackMode:
         """Choose how a rope shows slack: by scaling its bone, or by moving itself or its children.
