@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .arrays import Bools, Floats
+from .arrays import Bools, Floats, dot
 
 Signal = Callable[[Floats], Floats]
 """A `Signal` is a function that returns a value (times, ...) for each time."""
@@ -25,7 +25,8 @@ EASINGS: dict[str, Signal] = {
     "in-out": lambda t: np.where(t < 0.5, 2 * t * t, 1 - 2 * (1 - t) ** 2),
 }
 
-_GAUSS_POINTS, _GAUSS_WEIGHTS = np.polynomial.legendre.leggauss(3)
+# This is Gauss-Legendre quadrature with three points, which `leggauss` would find with LAPACK.
+_GAUSS_POINTS, _GAUSS_WEIGHTS = np.sqrt(3 / 5) * np.array([-1, 0, 1]), np.array([5, 8, 5]) / 9
 
 
 def integrate_speed(speed: Signal, start: float, seconds: Floats, breaks: Floats) -> Floats:
@@ -39,7 +40,7 @@ def integrate_speed(speed: Signal, start: float, seconds: Floats, breaks: Floats
     def integral(lower: Floats, upper: Floats) -> Floats:
         halves = (upper - lower) / 2
         times = (lower + halves)[:, None] + halves[:, None] * _GAUSS_POINTS
-        return speed(times.ravel()).reshape(times.shape) @ _GAUSS_WEIGHTS * halves
+        return dot(speed(times.ravel()).reshape(times.shape), _GAUSS_WEIGHTS) * halves
 
     totals = np.zeros(len(seconds))
     for sign in (1, -1):

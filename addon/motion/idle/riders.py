@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .. import rotations
-from ..arrays import Floats, Ints, apply, inverse, norm, transposed, unit
+from ..arrays import Floats, Ints, apply, compose, inverse, norm, transposed, unit
 
 
 @dataclass(frozen=True)
@@ -43,7 +43,7 @@ def rotated_about_pivots(matrices: Floats, quaternions: Floats, pivots: Floats) 
     linear = matrices[:, :3, :3]
     axes, scales = transposed(unit(transposed(linear))), norm(transposed(linear))
     result = matrices.copy()
-    result[:, :3, :3] = axes @ rotations.to_matrices(quaternions) * scales[:, None]
+    result[:, :3, :3] = compose(axes, rotations.to_matrices(quaternions)) * scales[:, None]
     result[:, :3, 3] += apply(linear - result[:, :3, :3], pivots)
     return result
 
@@ -51,7 +51,7 @@ def rotated_about_pivots(matrices: Floats, quaternions: Floats, pivots: Floats) 
 def _rotation_between(start: Floats, end: Floats) -> Floats:
     """Return the world rotations (objects, 4) that take the axes of `start` to those of `end`."""
     start, end = (unit(transposed(matrices[:, :3, :3])) for matrices in (start, end))
-    return rotations.from_matrices(transposed(end) @ start)
+    return rotations.from_matrices(compose(transposed(end), start))
 
 
 def rider_transforms(
@@ -72,21 +72,18 @@ def rider_transforms(
     for level in range(hierarchy.levels.max() + 1):
         rows = np.flatnonzero(hierarchy.levels == level)
         parents, inverses = hierarchy.parents[rows], hierarchy.parent_inverses[rows]
-        local = inverse(plain[parents] @ inverses) @ plain[rows]
-        shown[rows] = (
-            shown[parents]
-            @ inverses
-            @ rotated_about_pivots(local, tilts[rows], hierarchy.pivots[rows])
-        )
+        local = compose(inverse(compose(plain[parents], inverses)), plain[rows])
+        tilted = rotated_about_pivots(local, tilts[rows], hierarchy.pivots[rows])
+        shown[rows] = compose(shown[parents], inverses, tilted)
         shown[rows, 2, 3] += rises[rows]
         riders = rows[hierarchy.bases[rows] >= 0]
         if not len(riders):
             continue
         bases, shared = hierarchy.bases[riders], hierarchy.shared[riders]
-        carry = shown[bases] @ inverse(starts[bases]) @ starts[shared] @ inverse(shown[shared])
+        carry = compose(shown[bases], inverse(starts[bases]), starts[shared], inverse(shown[shared]))
         moves[riders] = (apply(carry, shown[riders, :, 3]) - shown[riders, :, 3])[:, :3]
         yaw = rotations.about_z(_rotation_between(starts[bases], shown[bases]))
         yaws[riders] = rotations.multiply(yaw, _rotation_between(shown[shared], starts[shared]))
-        shown[riders, :3, :3] = rotations.to_matrices(yaws[riders]) @ shown[riders, :3, :3]
+        shown[riders, :3, :3] = compose(rotations.to_matrices(yaws[riders]), shown[riders, :3, :3])
         shown[riders, :3, 3] += moves[riders]
     return moves, yaws

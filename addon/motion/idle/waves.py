@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from .. import rotations
-from ..arrays import Floats, apply, transposed, unit
+from ..arrays import Floats, apply, determinant, dot, transposed, unit
 from ..settings import Values
 
 
@@ -38,7 +38,7 @@ class Waves:
         `positions` (points, 2 or 3) are in world space. The heights are (points, 2 x waves). The
         slopes, along world X and Y, are (points, 2, 2 x waves).
         """
-        angles = positions[:, :2] @ self.numbers.T + self.phases
+        angles = apply(self.numbers, positions[:, :2]) + self.phases
         sines, cosines = self.amplitudes * np.sin(angles), self.amplitudes * np.cos(angles)
         slopes = np.hstack([cosines, sines])[:, None] * np.tile(self.numbers.T, 2)
         return np.hstack([sines, -cosines]), slopes
@@ -50,7 +50,7 @@ class Waves:
 
     def heights(self, positions: Floats, seconds: float) -> Floats:
         """Return the sea's height (points,) above its level at world positions at one time."""
-        return self.standing_shapes(positions)[0] @ self.weights(seconds)
+        return dot(self.standing_shapes(positions)[0], self.weights(seconds))
 
 
 class WaveResponse:
@@ -61,7 +61,7 @@ class WaveResponse:
         self._waves = waves
         self._heights, self._slopes = waves.standing_shapes(worlds[:, :3, 3])
         axes = unit(transposed(worlds[:, :3, :3]))
-        self._to_local = axes * np.sign(np.linalg.det(axes))[:, None, None]
+        self._to_local = axes * np.sign(determinant(axes))[:, None, None]
 
     def at(self, seconds: float) -> tuple[Floats, Floats]:
         """Return each object's rise (objects,) and its local tilt (objects, 4) to the surface."""
@@ -69,4 +69,4 @@ class WaveResponse:
         slopes = apply(self._slopes, weights)
         tilts = rotations.from_up(unit(np.column_stack([-slopes, np.ones(len(slopes))])))
         tilts[:, 1:] = apply(self._to_local, tilts[:, 1:])
-        return self._heights @ weights, unit(tilts)
+        return dot(self._heights, weights), unit(tilts)

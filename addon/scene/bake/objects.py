@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...motion import rotations
-from ...motion.arrays import Bools, Floats, inverse
+from ...motion.arrays import Bools, Floats, compose, inverse
 from ...motion.local_offsets import LOCATION, NO_OFFSET, changed_components
 from ...progress import Work
 from ..blender import rna, temp_data
@@ -63,7 +63,7 @@ def bake_objects(
         temp_data.remove(spaces.values())
 
     for obj, worlds in zip(objects, samples.checked_worlds(objects).swapaxes(0, 1), strict=True):
-        matrices = inverse(parent_worlds.get(obj, np.eye(4))) @ worlds
+        matrices = compose(inverse(parent_worlds.get(obj, np.eye(4))), worlds)
         location, quaternions, scale = _without_deltas(obj, matrices, samples)
         local = np.concatenate([location, quaternions, scale], axis=-1)
         first_euler = samples.values(obj, "rotation_euler")[0]

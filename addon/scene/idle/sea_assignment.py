@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 from bpy.types import ID, Collection, Object, Scene
 
-from ...motion.arrays import Bools, Floats, inverse, norm
+from ...motion.arrays import Bools, Floats, apply, inverse, norm
 from ...motion.idle.shore import reaches_above
 from ...motion.matrices import rigid_axes
 from ...motion.settings import Values
@@ -63,11 +63,11 @@ def _is_dry(evaluated: Object, settings: Values, points: Floats) -> Bools:
     world = np.array(evaluated.matrix_world, float)
     if settings["shape"] == "mesh":
         to_local = inverse(world)
-        local = points @ to_local[:3, :3].T + to_local[:3, 3]
+        local = apply(to_local[:3, :3], points) + to_local[:3, 3]
         return collider_geometry.rays_hit(evaluated, local, to_local[:3, 2])
     shape, size = collider_geometry.simple_shape(settings)
     axes, scales = rigid_axes(world[:3, :3]), norm(world[:3, :3].T)
-    local = (points - world[:3, 3]) @ axes
+    local = apply(axes.T, points - world[:3, 3])
     return reaches_above(shape, scales[[0, 1, 2, 2]] * size, local, axes[2])
 
 
