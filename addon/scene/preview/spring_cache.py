@@ -26,9 +26,7 @@ AHEAD = 250
 # Springs are simulated up to this many frames past the scene's end, and then keep their pose.
 _PAST_END = 1000
 # Under a deadline, this many springs times frames are solved between two looks at the clock.
-_SLICE = 4000
-# A spring of cloth takes about as long as this many plain springs.
-_CLOTH = 10
+_SLICE = 2000
 # At most this many paused runs are kept to be continued. Each holds its simulation in memory.
 _MAX_RUNS = 4
 
@@ -168,8 +166,8 @@ class SpringCache:
                 cache.frames = FrameCache()
         timeline = self._stack.timeline
         frames = timeline.sample_frames(caches[0].frames.stop, wanted.stop)
-        costs = [len(rig.springs) * (_CLOTH if rig.links or rig.colliders else 1) for rig in rigs]
-        size = MAX_FRAMES if deadline == inf else max(_SLICE // sum(costs), 4)
+        springs = sum(len(rig.springs) for rig in rigs)
+        size = MAX_FRAMES if deadline == inf else max(_SLICE // springs, 4)
         try:
             run = run or start_run(self._stack, rigs, frames)
             with closing(simulate(self._stack, run, frames, size)) as steps:
