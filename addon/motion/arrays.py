@@ -59,12 +59,24 @@ def transposed(matrices: Floats) -> Floats:
     return matrices.swapaxes(-1, -2)
 
 
-def compose(a: Floats, b: Floats) -> Floats:
-    """Return the matrix products `a @ b`.
+def compose(first: Floats, *others: Floats) -> Floats:
+    """Return the matrix products `first @ second @ ...`.
 
     For many small matrices in the memory layout of `by_component`, this is faster than `@`.
     """
-    return np.einsum("...ij,...jk->...ik", a, b)
+    for other in others:
+        first = np.einsum("...ij,...jk->...ik", first, other)
+    return first
+
+
+def _items_last(values: np.ndarray) -> np.ndarray:
+    """Return `np.moveaxis(values, 1, -1)`, at a tenth of its cost."""
+    return values.transpose(0, *range(2, values.ndim), 1)
+
+
+def _items_second(values: np.ndarray) -> np.ndarray:
+    """Undo `_items_last`."""
+    return values.transpose(0, -1, *range(1, values.ndim - 1))
 
 
 def by_component(values: Floats) -> Floats:
@@ -75,34 +87,40 @@ def by_component(values: Floats) -> Floats:
     than along an axis of three, and its results keep the layout of their operands. The layout
     changes no result.
     """
-    return np.moveaxis(np.ascontiguousarray(np.moveaxis(values, 1, -1)), -1, 1)
+    return _items_second(np.ascontiguousarray(_items_last(values)))
 
 
 def columns(values: np.ndarray, items: Ints) -> np.ndarray:
     """Return `values[:, items]` in the memory layout of `by_component`."""
-    return np.moveaxis(np.moveaxis(values, 1, -1).take(items, -1), -1, 1)
+    return _items_second(_items_last(values).take(items, -1))
 
 
 def filled(times: int, items: int, value: Floats) -> Floats:
     """Return an array (times, items, ...) that repeats `value`, in the layout of `by_component`."""
-    return np.moveaxis(np.tile(value[..., None], (times, *[1] * value.ndim, items)), -1, 1)
+    return _items_second(np.full((times, *value.shape, items), value[..., None]))
 
 
 def stacked(*components: Floats) -> Floats:
     """Stack arrays along a new last axis, and keep each of them contiguous in memory."""
-    return np.moveaxis(np.stack(components), 0, -1)
+    values = np.array(components)
+    return values.transpose(*range(1, values.ndim), 0)
+
+
+def unstacked(values: Floats) -> list[Floats]:
+    """Split an array along its last axis, such as vectors into their X, Y and Z."""
+    return [values[..., index] for index in range(values.shape[-1])]
 
 
 def determinant(matrices: Floats) -> Floats:
     """Return the determinants of 3 x 3 matrices, or of the linear part of 4 x 4 ones."""
-    x, y, z = np.moveaxis(matrices[..., :3, :3], -1, 0)
+    x, y, z = unstacked(matrices[..., :3, :3])
     return dot(cross(x, y), z)
 
 
 def inverse(matrices: Floats) -> Floats:
     """Invert 3 x 3 matrices or 4 x 4 affine transforms. A singular matrix gives the identity."""
     matrices = np.asarray(matrices, float)
-    x, y, z = np.moveaxis(matrices[..., :3, :3], -1, 0)
+    x, y, z = unstacked(matrices[..., :3, :3])
     inverses = np.zeros_like(matrices)
     linear = inverses[..., :3, :3]
     linear[..., 0, :], linear[..., 1, :], linear[..., 2, :] = cross(y, z), cross(z, x), cross(x, y)

@@ -11,7 +11,7 @@ from enum import IntEnum
 import numpy as np
 
 from . import arrays, rotations
-from .arrays import TINY, Bools, Floats, Ints, Strings, apply, cross, dot, norm, transposed, unit
+from .arrays import TINY, Bools, Floats, Ints, Strings, apply, compose, dot, norm, transposed, unit
 from .components import depths_of
 from .springs.model import Swings, Track
 
@@ -103,7 +103,7 @@ def offsets_for(
         quaternions = rotations.multiply(quaternions, twists)
     stretch = 1.0 + (swings.length_scales - 1.0) * weights
     bone_axes = unit(transposed(samples.linear))  # Each row is an axis.
-    handedness = np.sign(dot(cross(*np.moveaxis(bone_axes, -2, 0)[:2]), bone_axes[..., 2, :]))
+    handedness = np.sign(arrays.determinant(transposed(bone_axes)))
 
     offsets = arrays.filled(len(quaternions), len(bones.parents), NO_OFFSET)
     rotation, world_axes = offsets[..., ROTATION], apply(samples.track.axes, quaternions[..., 1:])
@@ -123,7 +123,7 @@ def offsets_for(
 
 def _is_nonuniform(spaces: Floats) -> bool:
     """Return whether any of the 3 x 3 matrices has shear or a non-uniform scale."""
-    x, y, z = np.moveaxis(spaces, -1, 0)
+    x, y, z = arrays.unstacked(spaces)
     size = dot(x, x)
     errors = (dot(x, y), dot(x, z), dot(y, z), dot(y, y) - size, dot(z, z) - size)
     return any((np.abs(error) > _UNIFORM_TOLERANCE * size).any() for error in errors)
@@ -148,45 +148,65 @@ def _aim_at_tips(
     the bones' lengths. Both already include the springs' weights.
     """
     frames, springs = swings.shape[:2]
-    track = samples.track
     shown = np.where(bones.slack == SlackMode.SHORTENS, stretch, np.maximum(stretch, 1))
+    lengthening = 1 + np.eye(3)[bones.tip_axes] * (shown[..., None] - 1)
+    axes, into_spaces = samples.track.axes, arrays.inverse(spaces)
+    own_swings = compose(axes, rotations.to_matrices(swings), transposed(axes))
+    tips = apply(into_spaces, axes[..., 1])
     # `solved` is each bone's world rotation away from its animation, as the solver found it.
     # `actual` is the change that the offsets really make, with scale. A root's parent index is -1,
     # which reads the identity in the extra last row.
-    solved, actual = np.tile(np.eye(3), (2, frames, springs + 1, 1, 1))
-    child_slack = np.zeros((frames, springs + 1, 3))
+    solved, actual = (arrays.filled(frames, springs + 1, np.eye(3)) for _ in range(2))
+    into_posed_spaces = np.empty_like(spaces)
     depths = depths_of(bones.parents)
     for level in (np.flatnonzero(depths == depth) for depth in range(depths.max() + 1)):
-        parents, axes, space = bones.parents[level], track.axes[:, level], spaces[:, level]
-        unscaled = solved[:, parents]
-        swing = unscaled @ axes @ rotations.to_matrices(swings[:, level]) @ transposed(axes)
-        inherited = np.where(bones.inherits_scale[level, None, None], actual[:, parents], unscaled)
-        inherited = np.where(bones.inherits_rotation[level, None, None], inherited, np.eye(3))
-        into_space, into_inherited = arrays.inverse(space), arrays.inverse(inherited @ space)
+        parents, space = bones.parents[level], _by_frame(spaces, level)
+        unscaled, inherited = _by_frame(solved, parents), _by_frame(actual, parents)
+        swing = compose(unscaled, _by_frame(own_swings, level))
+        np.copyto(inherited, unscaled, where=~bones.inherits_scale[level, None, None])
+        inherited[:, ~bones.inherits_rotation[level]] = np.eye(3)
+        posed_space = compose(inherited, space)
+        into_posed_space = arrays.inverse(posed_space)
 
-        wanted = into_inherited @ swing @ space
+        local_swing = compose(into_posed_space, swing)
+        wanted = compose(local_swing, space)
         scale = norm(transposed(wanted))
         rotation = rotations.from_matrices(wanted / (scale[..., None, :] + TINY))
-        scale *= 1 + np.eye(3)[bones.tip_axes[level]] * (shown[:, level, None] - 1)
-        tip = apply(into_space, axes[..., 1]) * scale
-        goal = apply(into_inherited @ swing, axes[..., 1]) * shown[:, level, None]
+        scale *= lengthening[:, level]
+        tip = _by_frame(tips, level) * scale
+        goal = apply(local_swing, _by_frame(axes[..., 1], level)) * shown[:, level, None]
         correction = rotations.between(apply(rotations.to_matrices(rotation), tip), goal)
         rotation = rotations.multiply(correction, rotation)
         scale *= (norm(goal) / (norm(tip) + TINY))[..., None]
         offsets[:, level, ROTATION], offsets[:, level, SCALE] = rotation, scale
-        linear = rotations.to_matrices(rotation) * scale[..., None, :]
-        solved[:, level], actual[:, level] = swing, inherited @ space @ linear @ into_space
+        linear = np.asfortranarray(rotations.to_matrices(rotation)) * scale[..., None, :]
+        actual[:, level] = compose(posed_space, linear, _by_frame(into_spaces, level))
+        solved[:, level], into_posed_spaces[:, level] = swing, into_posed_space
+    if (shortfalls := (stretch - shown) * samples.track.lengths).any():
+        slack = apply(solved[:, :-1], axes[..., 1]) * shortfalls[..., None]
+        offsets[..., LOCATION] = _slack_moves(bones, samples.local, slack, into_posed_spaces)
 
-        slack = apply(swing, axes[..., 1]) * ((stretch - shown) * track.lengths)[:, level, None]
-        moves_itself = (bones.slack[level] == SlackMode.MOVES_ITSELF)[:, None]
-        child_slack[:, level] = slack * ~moves_itself
-        moves = apply(into_inherited, child_slack[:, parents] + slack * moves_itself)
-        if moves.any():
-            local, is_object = samples.local[:, level], bones.is_object[level, None]
-            local_axes = rotations.to_matrices(local[..., ROTATION])
-            bone_moves = apply(local_axes, moves * np.sign(local[..., SCALE]))
-            object_moves = moves / (np.abs(local[..., SCALE]) + TINY)
-            offsets[:, level, LOCATION] = np.where(is_object, object_moves, bone_moves)
+
+def _by_frame(values: Floats, springs: Ints) -> Floats:
+    """Return `values[:, springs]` with the frames innermost, which is fast for a few springs."""
+    return np.asfortranarray(values[:, springs])
+
+
+def _slack_moves(
+    bones: BoneProperties, local: Floats, slack: Floats, into_spaces: Floats
+) -> Floats:
+    """Return the offsets' locations (frames, springs, 3) for ropes that show slack by a move.
+
+    `slack` (frames, springs, 3) leads from where each tip would be to where it must be, in the
+    world. `into_spaces` (frames, springs, 3, 3) convert to the space that each offset acts in.
+    """
+    own = slack * (bones.slack == SlackMode.MOVES_ITSELF)[:, None]
+    from_parents = (slack - own)[:, bones.parents] * (bones.parents >= 0)[:, None]
+    moves = apply(into_spaces, from_parents + own)
+    local_axes = rotations.to_matrices(local[..., ROTATION])
+    bone_moves = apply(local_axes, moves * np.sign(local[..., SCALE]))
+    object_moves = moves / (np.abs(local[..., SCALE]) + TINY)
+    return np.where(bones.is_object[:, None], object_moves, bone_moves)
 
 
 def _keep_locks(bones: BoneProperties, samples: BoneSamples, offsets: Floats) -> None:

@@ -5,15 +5,27 @@ A quaternion is (..., 4) in Blender's order, with w first. Angles are in radians
 
 import numpy as np
 
-from .arrays import TINY, Floats, determinant, dot, norm, perpendicular, stacked, transposed, unit
+from .arrays import (
+    TINY,
+    Floats,
+    cross,
+    determinant,
+    dot,
+    norm,
+    perpendicular,
+    stacked,
+    transposed,
+    unit,
+    unstacked,
+)
 
 IDENTITY = np.array([1.0, 0.0, 0.0, 0.0])
 
 
 def multiply(a: Floats, b: Floats) -> Floats:
     """Return the quaternion products `a b`, which rotate by `b` first and then by `a`."""
-    aw, ax, ay, az = np.moveaxis(a, -1, 0)
-    bw, bx, by, bz = np.moveaxis(b, -1, 0)
+    aw, ax, ay, az = unstacked(a)
+    bw, bx, by, bz = unstacked(b)
     return stacked(
         aw * bw - ax * bx - ay * by - az * bz,
         aw * bx + ax * bw + ay * bz - az * by,
@@ -28,7 +40,7 @@ def conjugate(quaternions: Floats) -> Floats:
 
 def to_matrices(quaternions: Floats) -> Floats:
     """Convert unit quaternions to rotation matrices (..., 3, 3)."""
-    w, x, y, z = np.moveaxis(quaternions, -1, 0)
+    w, x, y, z = unstacked(quaternions)
     ww, xx, yy, zz = w * w, x * x, y * y, z * z
     wx, wy, wz, xy, xz, yz = 2 * w * x, 2 * w * y, 2 * w * z, 2 * x * y, 2 * x * z, 2 * y * z
     rows = (
@@ -36,12 +48,12 @@ def to_matrices(quaternions: Floats) -> Floats:
         (xy + wz, ww - xx + yy - zz, yz - wx),
         (xz - wy, yz + wx, ww - xx - yy + zz),
     )
-    return np.moveaxis(np.array(rows), (0, 1), (-2, -1))
+    return np.array(rows).transpose(*range(2, 2 + w.ndim), 0, 1)
 
 
 def from_matrices(matrices: Floats) -> Floats:
     """Convert rotation matrices (..., 3, 3) to quaternions with w >= 0."""
-    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = np.moveaxis(matrices, (-2, -1), (0, 1))
+    (xx, yx, zx), (xy, yy, zy), (xz, yz, zz) = map(unstacked, unstacked(matrices))
     # Every row of 4 q qᵀ is a multiple of q. The row with the largest diagonal is the most exact.
     ww, wx, wy, wz = 1 + xx + yy + zz, zy - yz, xz - zx, yx - xy
     best, largest = np.array([ww, wx, wy, wz], float), ww
@@ -53,7 +65,7 @@ def from_matrices(matrices: Floats) -> Floats:
             best = np.where(row[index] > largest, row, best)
             largest = np.maximum(largest, row[index])
         best *= np.where(best[0] < 0, -1, 1)
-    return unit(np.moveaxis(best, 0, -1))
+    return unit(best.transpose(*range(1, best.ndim), 0))
 
 
 def from_axis_angle(axes: Floats, radians: Floats) -> Floats:
@@ -73,14 +85,15 @@ def to_axis_angle(quaternions: Floats) -> Floats:
 def between(start: Floats, end: Floats) -> Floats:
     """Return the shortest rotations from the directions `start` (..., 3) to those of `end`."""
     start, end = unit(start), unit(end)
-    w = 1 + dot(start, end)[..., None]
-    axes = np.where(w > 1e-12, np.cross(start, end), perpendicular(start))
+    w, axes = 1 + dot(start, end)[..., None], cross(start, end)
+    if (is_opposite := w <= 1e-12).any():
+        axes = np.where(is_opposite, perpendicular(start), axes)
     return unit(np.concatenate([w, axes], axis=-1))
 
 
 def from_up(directions: Floats) -> Floats:
     """Return the shortest rotations from +Z to unit directions (..., 3) other than -Z."""
-    x, y, z = np.moveaxis(directions, -1, 0)
+    x, y, z = unstacked(directions)
     return unit(np.stack([1 + z, -y, x, np.zeros_like(x)], axis=-1))
 
 
@@ -170,6 +183,6 @@ def decompose(matrices: Floats, signs: Floats) -> tuple[Floats, Floats, Floats]:
     scale[..., 0] *= np.where(determinant(linear) * scale.prod(axis=-1) < 0, -1, 1)
     axes = linear / np.where(scale == 0, 1, scale)[..., None, :]
     for axis in range(3):  # An axis that is scaled to nothing still follows from the other two.
-        lost = scale[..., axis] == 0
-        axes[lost, :, axis] = np.cross(axes[lost, :, axis - 2], axes[lost, :, axis - 1])
+        if (lost := scale[..., axis] == 0).any():
+            axes[lost, :, axis] = cross(axes[lost, :, axis - 2], axes[lost, :, axis - 1])
     return matrices[..., :3, 3], from_matrices(axes), scale

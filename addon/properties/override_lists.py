@@ -31,7 +31,7 @@ def add_item(items: "bpy_prop_collection_idprop[_Item]") -> _Item:
 
     An override finds the items that it added by their names, and loses those that have none.
     """
-    used_names = {item.name for item in items}
+    used_names = set(items.keys())
     item = items.add()
     item.name = next(name for name in map(str, range(len(items))) if name not in used_names)
     return item

@@ -100,4 +100,5 @@ def write_item(item: SwaykitLink | SwaykitTarget, entry: str | Values) -> None:
         item.bone = name
     else:
         item.object = bpy.data.objects.get((name, None)) or bpy.data.objects.get(name)
-        item.radius = radius
+        if item.radius != radius:
+            item.radius = radius

@@ -54,7 +54,9 @@ class Channel:
         """
         if self.kept is not None:
             return self.kept
-        return np.isin(np.arange(count), (0, count - 1)) | (len(self.values) > 1)
+        keys = np.full(count, len(self.values) > 1)
+        keys[0] = keys[-1] = True
+        return keys
 
     @property
     def pointer(self) -> str:
@@ -211,7 +213,8 @@ class Document:
         inputs, samplers, targets = dict[bytes, int](), [], []
         for index, channel in enumerate(clip.channels):
             keys = channel.keys(len(clip.seconds))
-            values = np.broadcast_to(channel.values, (len(keys), channel.values.shape[1]))[keys]
+            is_constant = len(channel.values) == 1
+            values = channel.values.repeat(keys.sum(), 0) if is_constant else channel.values[keys]
             if keys.tobytes() not in inputs:
                 times = clip.seconds[keys, None]
                 inputs[keys.tobytes()] = self.add_accessor(times, "SCALAR", bounded=True)

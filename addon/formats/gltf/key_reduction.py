@@ -83,9 +83,8 @@ def _rest_hierarchy(
     nodes, parents = [gltf["nodes"][index] for index in rows], np.full(len(rows), -1)
     for row, node in enumerate(nodes):
         parents[[rows[child] for child in node.get("children", ())]] = row
-    rests = [
-        np.concatenate([_packed(*pair) for pair in transform_of(node).items()]) for node in nodes
-    ]
+    transforms = list(map(transform_of, nodes))
+    rests = np.hstack([_packed(path, [item[path] for item in transforms]) for path in _PARTS])
     reaches = [options.reaches.get(index) or _mesh_reach(gltf, index) for index in rows]
     return Hierarchy(parents, np.array(reaches, float), np.tile(rests, (frames, 1, 1)))
 
@@ -108,8 +107,10 @@ def _transform_keys(gltf: Json, clip: Animation, options: KeyReduction) -> dict[
         curves, pointers = [], []
         for path, part in _PARTS.items():
             group = [channel for channel in channels if channel.path == path]
-            for channel in group:
-                hierarchy.local[:, rows[channel.node], part] = _packed(path, channel.values)
+            values = np.empty((len(clip.seconds), len(group), part.stop - part.start))
+            for column, channel in enumerate(group):
+                values[:, column] = channel.values
+            hierarchy.local[:, [rows[item.node] for item in group], part] = _packed(path, values)
             if changing := [channel for channel in group if len(channel.values) > 1]:
                 nodes = np.array([rows[channel.node] for channel in changing])
                 interpolate = rotations.slerp if part == ROTATION else lerp

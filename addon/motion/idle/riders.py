@@ -80,7 +80,8 @@ def rider_transforms(
         if not len(riders):
             continue
         bases, shared = hierarchy.bases[riders], hierarchy.shared[riders]
-        carry = compose(shown[bases], inverse(starts[bases]), starts[shared], inverse(shown[shared]))
+        base_moves = compose(shown[bases], inverse(starts[bases]))
+        carry = compose(base_moves, starts[shared], inverse(shown[shared]))
         moves[riders] = (apply(carry, shown[riders, :, 3]) - shown[riders, :, 3])[:, :3]
         yaw = rotations.about_z(_rotation_between(starts[bases], shown[bases]))
         yaws[riders] = rotations.multiply(yaw, _rotation_between(shown[shared], starts[shared]))

@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 import bpy
 import numpy as np
 from bpy.types import ID, Armature, Mesh, Object, bpy_prop_collection, bpy_struct
+from mathutils import Euler, Quaternion, Vector
 
 from ...motion import rotations
 from ...motion.arrays import Floats, Floats32, Ints, norm, unit
@@ -79,6 +80,8 @@ def get_value(owner: ID, path: str) -> Any:
         return None
     if value is None or isinstance(value, bpy_struct):
         return None
+    if isinstance(value, Vector | Quaternion | Euler):
+        return list(value[:])  # A slice reads Blender's data once, and not once for each number.
     return value if isinstance(value, bool | int | float | str) else list(value)
 
 
@@ -95,8 +98,7 @@ def set_value(owner: ID, path: str, value: object) -> None:
     A `value` of None leaves the property alone, and a None in a vector leaves that number alone.
     """
     current = get_value(owner, path)
-    value = with_fallback(value, current)
-    if current in (None, value):
+    if current in (None, value) or current == (value := with_fallback(value, current)):
         return
     if path.endswith('"]'):
         start = path.rindex('["')

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Iterable
 
 import numpy as np
-from bpy.types import ID, Object
+from bpy.types import ID, FCurve, Object
 
-from ...motion.arrays import Floats, norm
+from ...motion.arrays import Floats, dot, norm
 from ...motion.idle import periods
 from ..blender import actions, data_paths
 from ..blender.actions import SlottedAction
@@ -58,6 +58,25 @@ def timeline_loops(
     return idle_closes and ends_as_it_starts(played, timeline)
 
 
+def _channels(
+    played: Iterable[tuple[ID | None, SlottedAction]],
+) -> list[tuple[ID | None, str, list[FCurve]]]:
+    """Return the owner, the data path and the unmuted F-curves of each property that is keyed."""
+    channels = []
+    for owner, slotted in played:
+        by_path = defaultdict(list)
+        for curve in slotted.curves:
+            if not curve.mute:
+                by_path[curve.data_path].append(curve)
+        channels += [(owner, path, curves) for path, curves in by_path.items()]
+    return channels
+
+
+def _values(curves: list[FCurve], frames: Floats) -> Floats:
+    """Return the values (frames, curves) of some F-curves."""
+    return np.array([[curve.evaluate(frame) for curve in curves] for frame in frames.tolist()])
+
+
 def _is_closed(path: str, first: Floats, last: Floats) -> bool:
     gap = np.abs(first - last)
     if path.endswith("rotation_quaternion"):
@@ -77,7 +96,7 @@ def _is_root_motion(owner: ID | None, path: str, values: Floats, frames: Floats)
     mean = (values[-1] - values[0]) / (frames[-1] - frames[0])
     first, last = velocities[0], velocities[-1]
     is_steady = norm(first - last) <= _STEADY * norm(mean)
-    return bool(is_steady and min(first @ mean, last @ mean) > mean @ mean / 3)
+    return bool(is_steady and min(dot(first, mean), dot(last, mean)) > dot(mean, mean) / 3)
 
 
 def ends_as_it_starts(
@@ -92,19 +111,18 @@ def ends_as_it_starts(
         return False
     step = min((end - start) / 16, 1)
     frames = np.concatenate([[start], np.linspace(start + step, end - step, 6), [end]])
-    channels = defaultdict(list)
-    for owner, slotted in played:
-        for curve in slotted.curves:
-            if not curve.mute:
-                channels[owner, slotted, curve.data_path].append(list(map(curve.evaluate, frames)))
-    travels = cycles = False
-    for (owner, _, path), columns in channels.items():
-        values = np.transpose(columns)
-        if _is_closed(path, values[0], values[-1]):
-            cycles |= bool(np.ptp(values, axis=0).max() > _CLOSED)
-        elif _is_root_motion(owner, path, values, frames):
+    channels = _channels(played)
+    closed, travels, cycles = [], False, False
+    for owner, path, curves in channels:
+        first, last = ([curve.evaluate(frame) for curve in curves] for frame in (start, end))
+        if first == last or _is_closed(path, np.array(first), np.array(last)):
+            closed.append(curves)
+        elif _is_root_motion(owner, path, values := _values(curves, frames), frames):
             line = values[0] + np.outer((frames - start) / (end - start), values[-1] - values[0])
             travels, cycles = True, cycles or bool(np.abs(values - line).max() > _CLOSED)
         else:
             return False
-    return cycles if travels else bool(channels)
+    if not travels:
+        return bool(channels)
+    ranges = (np.ptp(_values(curves, frames), axis=0).max() for curves in closed)
+    return cycles or any(extent > _CLOSED for extent in ranges)

@@ -1,10 +1,11 @@
 """This module converts a sampled clip into the channels of a glTF animation."""
 
-from collections.abc import Container, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from bpy.types import Object
+from numpy.typing import ArrayLike
 
 from ...errors import BadAnimation, SwaykitError
 from ...formats.files import Json
@@ -45,7 +46,8 @@ class ChannelWriter:
             if not np.isfinite(values).all():
                 owner, path = pointer.sources[0]
                 raise SwaykitError(f'"{owner.name}": "{path}" is not a number (NaN) on some frame')
-            yield from self._channel(Channel(NO_NODE, pointer.path, values), np.nan, 0)
+            channels = self._channels([NO_NODE], pointer.path, values[:, None], np.nan, 0)
+            yield from filter(None, channels)
         for obj in self.clip.movers:
             matrices, size = self._object_locals(obj), np.abs(samples.world(obj)[:, :3, 3]).max()
             yield from self._transforms(obj, {"": self.nodes.objects[obj]}, matrices, size)
@@ -57,7 +59,8 @@ class ChannelWriter:
             node = gltf["nodes"][index := self.nodes.objects[obj]]
             rest = gltf["meshes"][node["mesh"]].get("weights", ()) if "mesh" in node else ()
             if len(rest) == weights.shape[1]:
-                yield from self._channel(Channel(index, "weights", weights), np.array(rest), _NOISE)
+                channels = self._channels([index], "weights", weights[:, None], rest, _NOISE)
+                yield from filter(None, channels)
 
     def _object_locals(self, obj: Object) -> Floats:
         """Return an object's matrices (frames, 1, 4, 4) relative to the node above it."""
@@ -100,20 +103,25 @@ class ChannelWriter:
         values = decompose(matrices, rests["scale"])
         is_flipped = dot(values["rotation"][0], rests["rotation"]) < 0
         values["rotation"] *= np.where(is_flipped, -1, 1)[:, None]
-        for column, node in enumerate(nodes.values()):
-            if "skin" in entries[column]:  # glTF ignores the transform of a skinned mesh.
-                continue
-            noises = _NOISE * size / 4, _NOISE, 4 * _NOISE * np.abs(rests["scale"][column]).max()
-            for path, noise in zip(values, noises, strict=True):
-                channel = Channel(node, path, values[path][:, column])
-                yield from self._channel(channel, rests[path][column], noise)
+        noises = _NOISE * size / 4, _NOISE, 4 * _NOISE * np.abs(rests["scale"]).max(axis=1)
+        by_path = [
+            self._channels(nodes.values(), path, values[path], rests[path], noise)
+            for path, noise in zip(values, noises, strict=True)
+        ]
+        for entry, *channels in zip(entries, *by_path, strict=True):
+            if "skin" not in entry:  # glTF ignores the transform of a skinned mesh.
+                yield from filter(None, channels)
 
-    def _channel(self, channel: Channel, rest: Floats | float, noise: float) -> Iterator[Channel]:
-        """Yield the channel, unless its values all stay within `noise` of the `rest` value.
+    def _channels(
+        self, nodes: Iterable[int], path: str, values: Floats, rest: ArrayLike, noise: ArrayLike
+    ) -> Iterator[Channel | None]:
+        """Yield each node's channel of `values` (frames, nodes, width), or None if it needs none.
 
-        A channel in `always` is yielded even then. A constant channel is cut down to a single key.
+        A node needs none if it stays within `noise` of its `rest` value, unless its channel is in
+        `always`. A constant channel is cut down to a single key.
         """
-        values = channel.values
-        if not np.abs(values - rest).max() <= noise or channel.pointer in self.always:
-            holds = np.abs(values - values[0]).max() <= noise
-            yield replace(channel, values=values[:1]) if holds else channel
+        rests = np.abs(values - rest).max(axis=0).max(axis=1) <= noise
+        holds = np.abs(values - values[0]).max(axis=0).max(axis=1) <= noise
+        for column, node in enumerate(nodes):
+            channel = Channel(node, path, values[: 1 if holds[column] else None, column])
+            yield None if rests[column] and channel.pointer not in self.always else channel

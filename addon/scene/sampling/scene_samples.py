@@ -49,10 +49,11 @@ class SceneSamples:
         self.with_geometry = list(with_geometry)
 
     def read(self, depsgraph: Depsgraph, row: int) -> None:
-        # numpy reads slices far faster than a Matrix.
-        matrices = (obj.evaluated_get(depsgraph).matrix_world for obj in self._objects)
-        numbers = chain.from_iterable([line[:] for matrix in matrices for line in matrix[:]])
-        self._matrices[row] = np.fromiter(numbers, np.float32).reshape(-1, 4, 4)
+        if self._objects:
+            # numpy reads slices far faster than a Matrix, and a copy does not ask Blender again.
+            worlds = (obj.evaluated_get(depsgraph).matrix_world.copy() for obj in self._objects)
+            numbers = chain.from_iterable([line[:] for matrix in worlds for line in matrix[:]])
+            self._matrices[row] = np.fromiter(numbers, np.float32).reshape(-1, 4, 4)
         for obj, poses in self.poses.items():
             obj.evaluated_get(depsgraph).pose.bones.foreach_get("matrix", poses[row])
         for owner, arrays in self._values.items():
