@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import bpy
@@ -45,6 +46,39 @@ def keyed_armature(bones: int, frames: int = len(FRAMES)) -> Object:
         key_cycle(bone, "rotation_quaternion", (1, frames), lambda t: (1, t / 5, 0, 0))
     play()
     return armature
+
+
+def skirted_legs(chains: int, rows: int) -> Json:
+    """Start a new file with a skirt over two striding legs, and return the entries of its setup.
+
+    The skirt has the same size for any number of bones. Each of its rows is linked into a ring.
+    """
+    open_file.new_empty_file().frame_end = FRAMES[-1]
+    builder, springs = ArmatureBuilder(), {}
+    hips, legs = builder.bone("hips", (0, 0, 0), (0, 0, 0.1)), {"Left": 1, "Right": -1}
+    for name, side in legs.items():
+        builder.bone(name, (0.09 * side, 0, 0), (0.09 * side, 0, -0.8), hips)
+    cloth = {"fabric": "wool", "stiffness": 40, "gravity": 4, "colliders": list(legs)}
+    for chain in range(chains):
+        x, y = np.cos(2 * np.pi * chain / chains), np.sin(2 * np.pi * chain / chains)
+        path, parent = line((0.22 * x, 0.22 * y, 0), (0.32 * x, 0.32 * y, -0.6), rows), hips
+        for row in range(rows):
+            parent = builder.bone(f"{chain}_{row}", path[row], path[row + 1], parent)
+            springs[f"{chain}_{row}"] = cloth | {"links": [f"{(chain + 1) % chains}_{row}"]}
+    armature = builder.finish("Rig")
+
+    def stride(side: int, fraction: float) -> tuple[float, ...]:
+        angle = side * 0.6 * np.sin(12 * np.pi * fraction)
+        return np.cos(angle / 2), np.sin(angle / 2), 0, 0
+
+    key_cycle(armature, "location", FRAMES[::24], lambda fraction: (0, -6 * fraction, 0))
+    for name, side in legs.items():
+        bone = armature.pose.bones[name]
+        key_cycle(bone, "rotation_quaternion", FRAMES[::6], partial(stride, side))
+    capsule = {"shape": "capsule", "radius": 0.08, "length": 0.8, "parent": "Rig"}
+    capsule |= {"offset": (0, 0.4, 0), "rotationRadians": (np.pi / 2, 0, 0)}
+    colliders = {name: {"collider": capsule | {"bone": name}} for name in legs}
+    return {"Rig": {"springs": springs}} | colliders
 
 
 def springs_entry(armature: Object, **settings: object) -> Json:

@@ -7,6 +7,7 @@ import sys
 
 import animators
 import bpy
+import characters
 import numpy as np
 import props
 import scaling
@@ -14,7 +15,13 @@ import springs
 
 import swaykit
 
-PARTS = {"springs": springs, "props": props, "animators": animators, "scaling": scaling}
+PARTS = {
+    "springs": springs,
+    "props": props,
+    "animators": animators,
+    "scaling": scaling,
+    "characters": characters,
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

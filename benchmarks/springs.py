@@ -14,6 +14,7 @@ from rigs import (
     keyed_armature,
     load_setup,
     lone_armature,
+    skirted_legs,
     sphere_entries,
     springs_entry,
 )
@@ -85,6 +86,11 @@ def cape() -> float:
     return first_pass({"Rig": cloth} | colliders)
 
 
+def skirt(chains: int, rows: int) -> float:
+    """Return the seconds of a first pass of a skirt of linked rings, which two legs push."""
+    return first_pass(skirted_legs(chains, rows))
+
+
 def ten_rigs() -> float:
     """Return the seconds of a first pass of ten armatures with 100 spring bones each."""
     open_file.new_empty_file().frame_end = FRAMES[-1]
@@ -142,6 +148,8 @@ def report() -> Iterator[str]:
         yield f"| {name} | {' | '.join(f'{figure:.2f}' for figure in row)} |"
     small, large = partial(plain_springs, SIZES[0]), partial(plain_springs, SIZES[-1])
     yield f"Cape / plain first pass: {ratio(cape, small):.2f}"
+    skirts = partial(skirt, 30, 10), partial(skirt, 12, 5)
+    yield f"Skirt of 300 bones / of 60: {ratio(*skirts):.2f}"
     yield f"Far collider / none: {ratio(far_collider, small):.2f}"
     yield f"100,000 / 1,000 triangles: {best(on_ground, 100_000) / best(on_ground, 1000):.2f}"
     yield f"Ten rigs of 100 / one of 1,000: {ratio(ten_rigs, large):.2f}"
