@@ -79,9 +79,9 @@ def all_clips(scene: Scene) -> dict[str, Clip]:
     return {name: Clip(name, clips[name], posed) for name in sorted(clips)}
 
 
-def rest_clip(scene: Scene) -> Clip:
+def rest_clip(scene: Scene, name: str = "") -> Clip:
     """Return a clip with no actions, which puts at rest all that the actions in use key."""
-    return Clip("", {}, _posed_paths(scene))
+    return Clip(name, {}, _posed_paths(scene))
 
 
 def _artists_paths(owner: ID, slotted: SlottedAction) -> set[str]:

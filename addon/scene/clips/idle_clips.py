@@ -16,7 +16,7 @@ from ..stored.bake_record import not_baked
 from ..stored.targets import Kind, Target, both, everything, no_animators
 from ..stored.timeline import SAME_FRAME, Timeline, timeline_of
 from .clip_jobs import ClipJob, Options, plan
-from .clip_library import Clip
+from .clip_library import rest_clip
 
 IDLE_CLIP = "Idle Motion"
 
@@ -93,7 +93,8 @@ def _with_idle_clip(
     common = None if preview.loops else periods.common(idle.periods)
     timeline = _lasting(preview, common, loop=options.loop is not False) if common else preview
     name = safe_names.Unique(job.name for job in jobs)(IDLE_CLIP)
-    idle_job = ClipJob(name, Clip(name, {}), timeline, timeline.frames(options.fps), is_ambient)
+    clip = rest_clip(settings.scene, name)
+    idle_job = ClipJob(name, clip, timeline, timeline.frames(options.fps), is_ambient)
     the_rest = both(no_animators, lambda target: not is_ambient(target))
     return [*(replace(job, include=the_rest, has_sea=False) for job in jobs), idle_job]
 
