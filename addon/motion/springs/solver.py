@@ -68,7 +68,7 @@ def _memory(size: int) -> NDArray[np.uint64]:
 
 def _exact(values: ArrayLike, dtype: DTypeLike, *shape: int) -> np.ndarray:
     """Return values as C reads them, or raise an error if they do not fill exactly this shape."""
-    return np.require(values, dtype, "CA").reshape(shape)
+    return np.require(values, dtype, ["C", "A"]).reshape(shape)
 
 
 @lru_cache(maxsize=16)

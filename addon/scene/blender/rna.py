@@ -1,11 +1,13 @@
 """This module reads and writes Blender's properties, one by one and in bulk."""
 
+from collections.abc import Iterable
+from itertools import chain
 from typing import Any, TypeVar, cast
 
 import bpy
 import numpy as np
 from bpy.types import ID, Armature, Mesh, Object, bpy_prop_collection, bpy_struct
-from mathutils import Euler, Quaternion, Vector
+from mathutils import Euler, Matrix, Quaternion, Vector
 
 from ...motion import rotations
 from ...motion.arrays import Floats, Floats32, Ints, norm, unit
@@ -55,6 +57,13 @@ def read_all(items: "bpy_prop_collection[_Item]", name: str, width: int) -> Floa
     values = np.empty(len(items) * width, np.float32)
     items.foreach_get(name, values)
     return values.reshape(-1, width)
+
+
+def read_matrices(matrices: Iterable[Matrix]) -> Floats32:
+    """Return 4 x 4 matrices as an array (matrices, 4, 4), several times faster than numpy does."""
+    # Each row of a matrix that Blender owns would be fetched from Blender again, so it is copied.
+    rows = [row[:] for matrix in matrices for row in matrix.copy()[:]]
+    return np.fromiter(chain.from_iterable(rows), np.float32).reshape(-1, 4, 4)
 
 
 def session_uids(blocks: "bpy_prop_collection[Object]") -> Ints:

@@ -79,6 +79,8 @@ def _free_idlers(
     """
     static, riders = static_idlers(motion.idle), {rider.obj for rider in motion.idle.riders}
     free = {obj: None for obj in objects if obj in static and not (obj.parent or obj in riders)}
+    if not free:
+        return []
     others = [obj for obj in objects if obj not in free or obj.pose] + morphing
     needed = dependencies_of(others + [obj for rig in motion.rigs for obj in rig.inputs]).blocks
     return [obj for obj in free if obj.session_uid not in needed]

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 import numpy as np
 from bpy.types import Object
-from numpy.typing import ArrayLike
 
 from ...errors import BadAnimation, SwaykitError
 from ...formats.files import Json
@@ -59,7 +58,9 @@ class ChannelWriter:
             node = gltf["nodes"][index := self.nodes.objects[obj]]
             rest = gltf["meshes"][node["mesh"]].get("weights", ()) if "mesh" in node else ()
             if len(rest) == weights.shape[1]:
-                channels = self._channels([index], "weights", weights[:, None], rest, _NOISE)
+                channels = self._channels(
+                    [index], "weights", weights[:, None], np.array(rest), _NOISE
+                )
                 yield from filter(None, channels)
 
     def _object_locals(self, obj: Object) -> Floats:
@@ -113,7 +114,12 @@ class ChannelWriter:
                 yield from filter(None, channels)
 
     def _channels(
-        self, nodes: Iterable[int], path: str, values: Floats, rest: ArrayLike, noise: ArrayLike
+        self,
+        nodes: Iterable[int],
+        path: str,
+        values: Floats,
+        rest: Floats | float,
+        noise: Floats | float,
     ) -> Iterator[Channel | None]:
         """Yield each node's channel of `values` (frames, nodes, width), or None if it needs none.
 

@@ -1,7 +1,6 @@
 """This module holds sampled animation as plain arrays, in Blender's own axes and units."""
 
 from collections.abc import Iterable
-from itertools import chain
 
 import numpy as np
 from bpy.types import ID, Depsgraph, Object
@@ -50,10 +49,8 @@ class SceneSamples:
 
     def read(self, depsgraph: Depsgraph, row: int) -> None:
         if self._objects:
-            # numpy reads slices far faster than a Matrix, and a copy does not ask Blender again.
-            worlds = (obj.evaluated_get(depsgraph).matrix_world.copy() for obj in self._objects)
-            numbers = chain.from_iterable([line[:] for matrix in worlds for line in matrix[:]])
-            self._matrices[row] = np.fromiter(numbers, np.float32).reshape(-1, 4, 4)
+            worlds = (obj.evaluated_get(depsgraph).matrix_world for obj in self._objects)
+            self._matrices[row] = rna.read_matrices(worlds)
         for obj, poses in self.poses.items():
             obj.evaluated_get(depsgraph).pose.bones.foreach_get("matrix", poses[row])
         for owner, arrays in self._values.items():

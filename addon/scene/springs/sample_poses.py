@@ -85,7 +85,7 @@ class _ArmatureReader:
     def read(self, depsgraph: Depsgraph, row: int) -> None:
         obj = self._obj.evaluated_get(depsgraph)
         bones = obj.pose.bones
-        self._worlds[row] = obj.matrix_world
+        self._worlds[row] = rna.read_matrices([obj.matrix_world])
         for name, values in self._values.items():
             bones.foreach_get(name, values[row])
         for column, index in enumerate(self._constrained):
