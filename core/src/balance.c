@@ -19,7 +19,9 @@ enum { ROUNDS = 4 };
 // The acceleration, of all that a spring carries, that takes up the whole of its stretch.
 #define FULL_STRETCH (2 * 9.8)
 
-static bool counts_twists(const Island* island) { return island->is_cloth || island->state->is_pressed; }
+static bool counts_twists(const Island* island) {
+    return island->is_cloth || island->state->is_pressed;
+}
 
 void sk_pose(const Island* island) {
     Body* bodies = island->work->bodies;
@@ -152,7 +154,9 @@ Balance sk_balance(const Island* island) {
 }
 
 Balance sk_refine(const Island* island) {
+    island->work->is_extrapolated = true;
     Balance balance = sk_balance(island);
+    island->work->is_extrapolated = false;
     for (int round = 1; round < ROUNDS; round++) {
         if (!(balance.is_held && balance.largest_change > ROUGH_CHANGE)) {
             break;

@@ -30,14 +30,16 @@ static inline double deepest_in_capsule(const Shape* shape, Segment segment) {
     Vec3 along = mul_each(sub(segment.end, segment.start), inverse);
     double half = shape->half_length * inverse.z;
     double across = square(along.x) + square(along.y);
-    double nearest_axis = clamp(-(start.x * along.x + start.y * along.y) / (across + TINY * TINY * TINY), 0, 1);
+    double nearest_axis =
+        clamp(-(start.x * along.x + start.y * along.y) / (across + TINY * TINY * TINY), 0, 1);
     start.z -= clamp(start.z + along.z * nearest_axis, -half, half);
     return clamp(-dot(start, along) / (dot(along, along) + TINY * TINY * TINY), 0, 1);
 }
 
 // `root` is the root of the point's chain, which tells the side of an open mesh that it hangs on.
 static inline Nearest measure_point(const Shape* shape, Vec3 point, Vec3 root) {
-    return shape->kind == SK_CAPSULE ? measure_capsule(shape, point) : sk_measure_other_point(shape, point, root);
+    return shape->kind == SK_CAPSULE ? measure_capsule(shape, point)
+                                     : sk_measure_other_point(shape, point, root);
 }
 
 static inline Nearest measure_segment(const Shape* shape, Segment segment, Vec3 root) {

@@ -159,8 +159,11 @@ void sk_update_coefficients(const Island* island) {
         own->carried_mass = bodies[i].sum.x;
         own->joint_mass = bodies[i].sum.z / square(proportions->length) * proportions->give_share;
         double chain_mass = states[island->springs[i].root].coefficients.carried_mass;
-        double moved_mass = island->is_cloth ? chain_mass : own->carried_mass;
-        own->link_firmness = own->carried_mass * (LINK_FIRMNESS + 100 * own->stiffness);
+        // A contact on cloth drags the chains beside it along. A link moves mostly its own tip, and
+        // any more stiffness would only slow the solve.
+        double moved_mass = island->is_cloth ? chain_mass / 2 : own->carried_mass;
+        double linked_mass = mix(states[i].settings[SK_MASS], own->carried_mass, 0.1);
+        own->link_firmness = linked_mass * (LINK_FIRMNESS + 100 * own->stiffness);
         own->firmness = moved_mass * (CONTACT_FIRMNESS + 100 * own->stiffness);
         own->lasting_strength = chain_mass * (LASTING_STRENGTH + lesser(own->stiffness, STIFFEST));
         own->strength = chain_mass * (STRENGTH + lesser(own->stiffness, STIFFEST));

@@ -5,8 +5,8 @@
 // Meters by which a chain leaves a collider that its root is in, for each meter of its length.
 #define CLIMB 0.6
 
-// A root bone may go deeper than its root by this share of its length. A touch right beside the root
-// would have no lever, and so an enormous force.
+// A root bone may go deeper than its root by this share of its length. A touch right beside the
+// root would have no lever, and so an enormous force.
 #define ROOT_SLACK 0.1
 
 // A collider that a spring carries is where that spring is drawn.
@@ -73,17 +73,21 @@ static double climb_at(const Proportions* proportions, double share) {
 // Return the gap at a site, given how far its middle line is from the surface. Cloth cannot move
 // its roots, nor the line between two of them. If those are in the collider, it climbs out along
 // its length. Between two chains it may go as deep as either, so as to agree with both their tips.
-static double gap_at(const Island* island, const Obstacle* obstacle, const Site* site, double distance_to_surface) {
+static double gap_at(const Island* island, const Obstacle* obstacle, const Site* site,
+                     double distance_to_surface) {
     int32_t a = site->springs[0];
     int32_t b = site->springs[site->springs[1] >= 0];
     const Probe* probes = island->work->probes;
     const SpringState* states = island->states;
-    double radius = lesser(states[a].settings[SK_COLLISION_RADIUS], states[b].settings[SK_COLLISION_RADIUS]);
-    double climb = lesser(climb_at(&states[a].proportions, site->share), climb_at(&states[b].proportions, site->share));
+    double radius =
+        lesser(states[a].settings[SK_COLLISION_RADIUS], states[b].settings[SK_COLLISION_RADIUS]);
+    double climb = lesser(climb_at(&states[a].proportions, site->share),
+                          climb_at(&states[b].proportions, site->share));
     double depth = greater(probes[a].root_depth, probes[b].root_depth);
     Segment roots = {probes[a].root, probes[b].root};
     if (a != b && depth + distance(roots.start, roots.end) / 2 > climb) {
-        depth = greater(depth, radius - measure_segment(&obstacle->shape, roots, roots.start).distance);
+        depth =
+            greater(depth, radius - measure_segment(&obstacle->shape, roots, roots.start).distance);
     }
     return distance_to_surface - radius + greater(depth - climb, 0);
 }
@@ -112,8 +116,8 @@ void sk_touch_obstacle(const Island* island, const Obstacle* obstacle, Site site
     }
     Vec3 spot = add_scaled(point, nearest.normal, -nearest.distance);
     Vec3 move = sub(out_of_frame(&obstacle->now, spot), out_of_frame(&obstacle->before, spot));
-    sk_add_contact(island,
-                   &(Touch){site, normal, gap_at(island, obstacle, &site, nearest.distance), move, part});
+    sk_add_contact(island, &(Touch){site, normal, gap_at(island, obstacle, &site, nearest.distance),
+                                    move, part});
 }
 
 // Return how far a point has moved in the obstacle's frame, and set `now` to where it is.

@@ -9,15 +9,6 @@
 // Meters by which a spring that is in a collider may leave it in a whole step.
 #define RECOVERY 0.02
 
-// A spring counts as trapped after it has been pressed by this many m/s^2 of its whole chain
-// for about this many seconds, and as free again this long after.
-#define TRAPPING_LOAD 15.0
-#define TRAP_TIME 0.2
-#define RELEASE_TIME 0.2
-
-// Nothing is trapped once the animation moves at this many m/s, since its hold would then show.
-#define CALM_SPEED 0.05
-
 // A collider that moves at this many m/s against the cloth's roots is this many times as strong.
 #define KICK_SPEED 1.0
 #define KICK_STRENGTH 10.0
@@ -55,22 +46,8 @@ static void note_hit(const Island* island, const Touch* touch, double gap_before
     }
 }
 
-void sk_update_trapped(const Island* island) {
-    double seconds = seconds_of(island);
-    double move = island->work->surface_move;
-    for (int32_t i = 0; i < island->count; i++) {
-        move = greater(move, norm(island->states[i].target_move));
-    }
-    double calm = greater(1 - move / (CALM_SPEED * seconds), 0);
-    for (int32_t i = 0; i < island->count; i++) {
-        ContactState* contact = &island->contacts[i];
-        double load = contact->pressure / (TRAPPING_LOAD * island->states[island->springs[i].root].coefficients.carried_mass);
-        double change = clamp(2 * load - 1, 0, 1) * calm - contact->trapped;
-        contact->trapped += change * seconds / (seconds + (change > 0 ? TRAP_TIME : RELEASE_TIME));
-    }
-}
-
-// A limb that kicks a skirt has to drag all of it along, which takes more than one chain's strength.
+// A limb that kicks a skirt has to drag all of it along, which takes more than one chain's
+// strength.
 static double strength_factor(const Island* island, const Touch* touch) {
     if (!island->is_cloth) {
         return 1;
@@ -79,19 +56,6 @@ static double strength_factor(const Island* island, const Touch* touch) {
     Vec3 root_move = sub(island->work->bodies[root].head, island->contacts[root].head);
     double speed = distance(touch->surface_move, root_move) / seconds_of(island);
     return mix(1, KICK_STRENGTH, lesser(speed / KICK_SPEED, 1));
-}
-
-// Return how trapped a site is, from 0 to 1. The fourth power leaves out what a brief hit adds.
-static double trapped_at(const Island* island, const Site* site) {
-    double trapped = 0;
-    for (int k = 0; k < 2 && site->springs[k] >= 0; k++) {
-        int32_t parent = island->springs[site->springs[k]].parent;
-        trapped = greater(trapped, island->contacts[site->springs[k]].trapped);
-        if (parent >= 0 && site->share < 1) {
-            trapped = greater(trapped, island->contacts[parent].trapped);
-        }
-    }
-    return square(square(trapped));
 }
 
 void sk_add_contact(const Island* island, const Touch* touch) {
@@ -111,7 +75,7 @@ void sk_add_contact(const Island* island, const Touch* touch) {
     double strength = coefficients->strength * strength_factor(island, touch);
     double stiffness = lesser(coefficients->firmness, strength / (recovered + TINY));
     // A trapped spring is pushed out only gently, but resists going deeper as firmly as any.
-    double trapped = trapped_at(island, &touch->site);
+    double trapped = sk_trapped_at(island, &touch->site);
     double outward = 1 / mix(1 / strength, 1 / coefficients->lasting_strength, trapped);
     recovered = lesser(recovered, outward / stiffness);
     Row* row = sk_add_row(island, touch->site, touch->normal, touch->gap + depth - recovered);
@@ -119,6 +83,7 @@ void sk_add_contact(const Island* island, const Touch* touch) {
         return;
     }
     row->closing = stiffness * touch->part;
+    row->last_gap = lesser(gap_before, row->gap);
     row->curvature = 1 / work->bodies[owner].mount.length;
     row->is_contact = true;
     gap_before += depth;

@@ -32,7 +32,7 @@ static void lay_out_work(Arena* arena, const SkSolverDef* def, Workspace* work) 
     work->probes = take(arena, count, sizeof(Probe));
     work->keys = take(arena, count, sizeof(SortKey));
     work->paths = take(arena, def->collider_count, sizeof(ColliderPath));
-    work->couplings = take(arena, rows, sizeof(int32_t));
+    work->couplings = take(arena, rows, sizeof(Coupling));
     work->rows = take(arena, rows, sizeof(Row));
 }
 
@@ -48,6 +48,7 @@ static void lay_out(Arena* arena, const SkSolverDef* def, SkSolver* solver, Arra
     arrays->uses = take(arena, def->stopped_count, sizeof(Use));
     arrays->island_of = take(arena, count, sizeof(int32_t));
     arrays->local_of = take(arena, count, sizeof(int32_t));
+    arrays->order = take(arena, count, sizeof(int32_t));
     arrays->counts = take(arena, count, sizeof(int32_t));
 
     uint64_t before_state = arena->used;

@@ -12,10 +12,10 @@
 // Meters by which static friction gives before it slips.
 #define LARGEST_SHEAR 3e-4
 
-// Static friction counts a pressure up to this acceleration, in m/s^2, of what the spring carries.
-// A limb that hits cloth would otherwise drag it along. A trapped spring counts all of its pressure,
-// this many times over.
-#define LARGEST_PRESSURE 10.0
+// Static friction counts a pressure up to this many times the weight that the spring carries.
+// A limb that hits cloth would otherwise drag it along. A trapped spring counts all of its
+// pressure, this many times over.
+#define LARGEST_PRESSURE 2.0
 #define TRAPPED_GRIP 5.0
 
 static void rub_tip(Rub* rub, double weight, Vec3 normal, Vec3 surface_move) {
@@ -67,8 +67,10 @@ void sk_add_friction(const Island* island) {
         double sliding = rate * state->settings[SK_MASS] / island->step;
         double last_slip = norm(reject(sub(state->move, surface_move_of(rub)), rub->normal));
         double pressure =
-            lesser(contact->pressure, LARGEST_PRESSURE * state->coefficients.carried_mass);
-        pressure = mix(pressure, TRAPPED_GRIP * contact->pressure, square(square(contact->trapped)));
+            lesser(contact->pressure, LARGEST_PRESSURE * absolute(state->settings[SK_GRAVITY]) *
+                                          state->coefficients.carried_mass);
+        pressure =
+            mix(pressure, TRAPPED_GRIP * contact->pressure, square(square(contact->trapped)));
         double holding = greater(share * friction * pressure - sliding * last_slip, 0);
         double sticking = holding / (LARGEST_SHEAR + last_slip);
         Vec3 gap =

@@ -100,7 +100,8 @@ void sk_read_colliders(SkSolver* solver, const SkAnimation* animation, int32_t s
         SkPlacement now = animation->placements[at];
         now.rotation = quat_unit(now.rotation);
         now.size = max_each(now.size, (Vec3){SHORTEST, SHORTEST, SHORTEST});
-        // Rounding leaves a rotated capsule slightly squashed, and a round one is faster to measure.
+        // Rounding leaves a rotated capsule slightly squashed, and a round one is faster to
+        // measure.
         double radius = now.size.x;
         if (solver->colliders[i].shape <= SK_INSIDE_CAPSULE &&
             absolute(now.size.y - radius) + absolute(now.size.z - radius) < 1e-4 * radius) {

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
-// This file sorts springs, links and colliders into islands. An island keeps the caller's order, so
-// its motion does not depend on what else the solver holds.
+// This file sorts springs, links and colliders into islands. The order within an island, and so its
+// motion, does not depend on what else the solver holds.
 #include "stages.h"
 
 static int32_t find_leader(int32_t* leaders, int32_t spring) {
@@ -53,15 +53,40 @@ static int32_t number_islands(const SkSolverDef* def, const Arrays* arrays) {
     return count;
 }
 
+// Fill in `local_of` by a counting sort on depth. A sheet is then stored row by row, and the
+// processor can work on several of its chains at once.
+static void number_by_depth(Island* islands, const SkSolverDef* def, const Arrays* arrays) {
+    int32_t* depths = arrays->local_of;
+    int32_t* starts = arrays->counts;
+    for (int32_t i = 0; i < def->spring_count; i++) {
+        starts[i] = 0;
+    }
+    for (int32_t i = 0; i < def->spring_count; i++) {
+        depths[i] = def->springs[i].parent < 0 ? 0 : depths[def->springs[i].parent] + 1;
+        starts[depths[i]]++;
+    }
+    for (int32_t depth = 0, start = 0; depth < def->spring_count; depth++) {
+        start += starts[depth];
+        starts[depth] = start - starts[depth];
+    }
+    for (int32_t i = 0; i < def->spring_count; i++) {
+        arrays->order[starts[depths[i]]++] = i;
+    }
+    for (int32_t k = 0; k < def->spring_count; k++) {
+        int32_t spring = arrays->order[k];
+        arrays->local_of[spring] = islands[arrays->island_of[spring]].count++;
+    }
+}
+
 // Give each island its piece of each array, and leave in `counts` where its stopped springs start.
 static void divide_arrays(SkSolver* solver, const SkSolverDef* def, const Arrays* arrays) {
     Island* islands = solver->islands;
     for (int32_t i = 0; i < solver->island_count; i++) {
         islands[i] = (Island){.solver = solver, .work = &solver->work};
-        arrays->counts[i] = 0;
     }
-    for (int32_t i = 0; i < def->spring_count; i++) {
-        arrays->local_of[i] = islands[arrays->island_of[i]].count++;
+    number_by_depth(islands, def, arrays);
+    for (int32_t i = 0; i < solver->island_count; i++) {
+        arrays->counts[i] = 0;
     }
     for (int32_t i = 0; i < 2 * def->link_count; i += 2) {
         islands[arrays->island_of[def->links[i]]].link_count++;

@@ -1,91 +1,93 @@
 // SPDX-License-Identifier: MIT
 // This file solves an island's linear system, in which rows may join one chain to another.
 //
-// The method is conjugate gradients (Hestenes and Stiefel, 1952), preconditioned by the exact solve
-// of each chain. The number of rounds is bounded, so the cost is linear in the bones.
+// The method is conjugate gradients, preconditioned by the exact solve of each chain. It is in the
+// form of Chronopoulos and Gear (1989), which updates all vectors in one pass. The number of rounds
+// is bounded, so the cost is linear in the bones.
 #include "stages.h"
 
 enum { MAX_ROUNDS = 12 };
 
 // The solve also ends when only this share of the energy is left to gain.
-#define LEAST_ERROR 1e-7
+#define LEAST_ERROR 1e-6
 
-// Return the work that a load does on a motion.
-static double work_of(const Element* load, const Element* motion, int32_t count) {
+// The preconditioner leaves out the force on each end of a row from the other end's motion. Find
+// those forces, and return the work that they do on that motion.
+static double find_coupling(const Workspace* work, const Element* motion) {
     double sum = 0;
-    for (int32_t i = 0; i < count; i++) {
-        const double* torques = load[i].joint;
-        const double* turns = motion[i].joint;
-        sum += spatial_dot(&load[i].body, &motion[i].body) +
-               (torques[0] * turns[0] + torques[1] * turns[1] + torques[2] * turns[2]);
+    for (int32_t c = 0; c < work->coupling_count; c++) {
+        Coupling* coupling = &work->couplings[c];
+        const Row* row = &work->rows[coupling->row];
+        double of_a = spatial_dot(&row->jacobian[0], &motion[row->site.springs[0]].body);
+        double of_b = spatial_dot(&row->jacobian[1], &motion[row->site.springs[1]].body);
+        coupling->forces[0] = row->stiffness * of_b;
+        coupling->forces[1] = row->stiffness * of_a;
+        sum += coupling->forces[0] * of_a;
     }
-    return sum;
+    return 2 * sum;
 }
 
-// Set `sum` to `sum` times `keep` plus `other` times `factor`.
-static void combine(Element* restrict sum, double keep, const Element* restrict other,
-                    double factor, int32_t count) {
-    for (int32_t i = 0; i < count; i++) {
+// Turn the search direction toward the preconditioned residual, keeping a share of the old one, and
+// move the solution along it by `stride`. SEARCH_LOAD is the load that a motion of SEARCH takes.
+static void advance(const Island* island, double keep, double stride) {
+    const Workspace* work = island->work;
+    const Element* restrict preconditioned = work->vectors[PRECONDITIONED];
+    Element* restrict search = work->vectors[SEARCH];
+    Element* restrict load = work->vectors[SEARCH_LOAD];
+    Element* restrict solution = work->vectors[NEWTON_STEP];
+    Element* restrict residual = work->vectors[RESIDUAL];
+    for (int32_t i = 0; i < island->count; i++) {
         for (int k = 0; k < 3; k++) {
-            sum[i].joint[k] = sum[i].joint[k] * keep + other[i].joint[k] * factor;
+            search[i].joint[k] = preconditioned[i].joint[k] + keep * search[i].joint[k];
+            solution[i].joint[k] += stride * search[i].joint[k];
+            load[i].joint[k] = residual[i].joint[k] + keep * load[i].joint[k];
+            residual[i].joint[k] -= stride * load[i].joint[k];
         }
         for (int k = 0; k < 6; k++) {
-            sum[i].body.v[k] = sum[i].body.v[k] * keep + other[i].body.v[k] * factor;
+            search[i].body.v[k] = preconditioned[i].body.v[k] + keep * search[i].body.v[k];
+            solution[i].body.v[k] += stride * search[i].body.v[k];
+            load[i].body.v[k] = residual[i].body.v[k] + keep * load[i].body.v[k];
+            residual[i].body.v[k] -= stride * load[i].body.v[k];
         }
     }
-}
-
-// Add what the preconditioner leaves out: the load on each end of a row from the other's motion.
-static void add_coupling(const Workspace* work, const Element* motion, Element* load) {
     for (int32_t c = 0; c < work->coupling_count; c++) {
-        const Row* row = &work->rows[work->couplings[c]];
-        int32_t a = row->site.springs[0];
-        int32_t b = row->site.springs[1];
-        double from_a = row->stiffness * spatial_dot(&row->jacobian[0], &motion[a].body);
-        double from_b = row->stiffness * spatial_dot(&row->jacobian[1], &motion[b].body);
-        spatial_add(&load[a].body, &row->jacobian[0], from_b);
-        spatial_add(&load[b].body, &row->jacobian[1], from_a);
+        const Coupling* coupling = &work->couplings[c];
+        const Row* row = &work->rows[coupling->row];
+        for (int k = 0; k < 2; k++) {
+            int32_t spring = row->site.springs[k];
+            spatial_add(&load[spring].body, &row->jacobian[k], coupling->forces[k]);
+            spatial_add(&residual[spring].body, &row->jacobian[k], -stride * coupling->forces[k]);
+        }
     }
 }
 
-bool sk_solve_linear(const Island* island) {
+Solve sk_solve_linear(const Island* island) {
     const Workspace* work = island->work;
-    int32_t count = island->count;
-    Element* residual = work->vectors[RESIDUAL];
-    Element* solution = work->vectors[NEWTON_STEP];
+    Element* const* vectors = work->vectors;
     if (work->coupling_count == 0) {
-        sk_solve_trees(island, residual, solution);
-        return true;
+        return (Solve){true, sk_solve_trees(island, vectors[RESIDUAL], vectors[NEWTON_STEP])};
     }
-
-    Element* preconditioned = work->vectors[PRECONDITIONED];
-    Element* search = work->vectors[SEARCH];
-    Element* search_load = work->vectors[SEARCH_LOAD];
-    for (int32_t i = 0; i < count; i++) {
-        solution[i] = search[i] = search_load[i] = (Element){0};
+    for (int32_t i = 0; i < island->count; i++) {
+        vectors[NEWTON_STEP][i] = vectors[SEARCH][i] = vectors[SEARCH_LOAD][i] = (Element){0};
     }
-    double gained = 0;
-    double last_error = 0;
+    double gain = 0;
+    double last_error = FAR;
+    double last_stride = 1;
     for (int round = 0; round < MAX_ROUNDS; round++) {
-        sk_solve_trees(island, residual, preconditioned);
-        double error = work_of(residual, preconditioned, count);
-        if (!(error > (round == 0 ? 0 : greater(work->tolerance, LEAST_ERROR * gained)))) {
-            return true;
+        double error = sk_solve_trees(island, vectors[RESIDUAL], vectors[PRECONDITIONED]);
+        if (!(error > (round == 0 ? 0 : greater(work->tolerance, LEAST_ERROR * gain)))) {
+            return (Solve){error <= work->tolerance, gain};
         }
-        // The preconditioner turns `preconditioned` into `residual`, so only the coupling is new.
         double keep = round == 0 ? 0 : error / last_error;
-        combine(search, keep, preconditioned, 1, count);
-        combine(search_load, keep, residual, 1, count);
-        add_coupling(work, preconditioned, search_load);
-        double curvature = work_of(search_load, search, count);
+        double curvature =
+            error + find_coupling(work, vectors[PRECONDITIONED]) - keep * error / last_stride;
         if (!(curvature > 0)) {
-            return true;
+            break;
         }
-        double stride = error / curvature;
-        combine(solution, 1, search, stride, count);
-        combine(residual, 1, search_load, -stride, count);
-        gained += stride * error;
+        last_stride = error / curvature;
         last_error = error;
+        advance(island, keep, last_stride);
+        gain += last_stride * error;
     }
-    return false;
+    return (Solve){false, gain};
 }

@@ -23,6 +23,8 @@ void sk_add_links(const Island* island) {
         double soft = HALF_STIFF * lesser(a->settings[SK_MASS], b->settings[SK_MASS]) * share;
         row->opening = lesser(a->coefficients.link_firmness, b->coefficients.link_firmness);
         row->closing = soft / (1 - share + soft / row->opening + TINY);
+        row->last_gap =
+            distance(island->contacts[link.a].tip, island->contacts[link.b].tip) - animated;
         row->curvature = 1 / greater(animated, 1e-3);
     }
 }

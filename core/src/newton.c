@@ -6,9 +6,14 @@
 // is right in the first round.
 #include "stages.h"
 
-enum { CHAIN_ROUNDS = 24, CLOTH_ROUNDS = 6, FULL_ROUNDS = 2, SEARCH_ROUNDS = 8 };
+// The first third of the rounds take whole steps. Those find many new contacts at once, but may go
+// round in a circle.
+enum { CHAIN_ROUNDS = 30, CLOTH_ROUNDS = 6, SEARCH_ROUNDS = 8 };
 
-// A round that changes no joint by more than this many radians is the last.
+// A round that gains less than this many times the tolerance is the last.
+#define ENOUGH 30.0
+
+// So is one that changes no joint by more than this many radians.
 #define CHAIN_TOLERANCE 1e-7
 #define CLOTH_TOLERANCE 1e-4
 
@@ -25,7 +30,7 @@ static Spatial body_load(const Node* node, Vec3 force, const Spatial* motion) {
 
 // Find which rows and limits act after the change so far, and put the joints' torques in the
 // residual. Return whether the system differs from the last round's.
-static bool update_active_set(const Island* island, Balance* balance) {
+static bool update_active_set(const Island* island, bool is_first, Balance* balance) {
     Workspace* work = island->work;
     bool differs = false;
     for (int32_t i = 0; i < island->count; i++) {
@@ -47,7 +52,8 @@ static bool update_active_set(const Island* island, Balance* balance) {
     balance->is_held = false;
     for (int32_t r = 0; r < work->row_count; r++) {
         Row* row = &work->rows[r];
-        double stiffness = stiffness_at(row, row->value);
+        double stiffness =
+            stiffness_at(row, is_first && work->is_extrapolated ? row->last_gap : row->value);
         differs |= stiffness != row->stiffness;
         balance->is_held |= stiffness > 0;
         row->stiffness = stiffness;
@@ -179,7 +185,7 @@ Balance sk_minimize(const Island* island) {
     bool is_solved = false;
     int rounds = island->is_cloth ? CLOTH_ROUNDS : CHAIN_ROUNDS;
     for (int round = 0; round < rounds; round++) {
-        bool differs = update_active_set(island, &balance) || round == 0;
+        bool differs = update_active_set(island, round == 0, &balance) || round == 0;
         if (is_solved && !differs) {
             break;
         }
@@ -187,12 +193,15 @@ Balance sk_minimize(const Island* island) {
             sk_factor(island);
         }
         set_body_residuals(island);
-        is_solved = sk_solve_linear(island);
+        Solve solve = sk_solve_linear(island);
+        is_solved = solve.has_converged;
         set_row_slopes(work);
-        // Whole steps find many new contacts at once, but may go round in a circle.
-        double share = round < FULL_ROUNDS ? 1 : search_line(island);
+        double share = round < rounds / 3 ? 1 : search_line(island);
         is_solved = is_solved && share == 1;
         double size = take_step(island, share);
+        if (round > 0 && is_solved && solve.gain < ENOUGH * work->tolerance) {
+            break;
+        }
         if (round > 0 && !(size > (island->is_cloth ? CLOTH_TOLERANCE : CHAIN_TOLERANCE))) {
             break;
         }

@@ -31,14 +31,16 @@ static Vec3 normal_at(const Spot* spot) {
     return unit(cross(spot->along_down, spot->along_across));
 }
 
-// Find the spot that is nearest to a point, by turns along each way. Return false if it is on an edge.
+// Find the spot that is nearest to a point, by turns along each way. Return false if it is on an
+// edge.
 static bool project(const Patch* patch, Vec3 point, Spot* spot) {
     double across = 0.5;
     double down = 0.5;
     for (int round = 0; round < 3; round++) {
         Segment row = {point_on(patch->a, down), point_on(patch->b, down)};
         across = nearest_share(row, point);
-        Segment column = {lerp(patch->a.start, patch->b.start, across), lerp(patch->a.end, patch->b.end, across)};
+        Segment column = {lerp(patch->a.start, patch->b.start, across),
+                          lerp(patch->a.end, patch->b.end, across)};
         down = nearest_share(column, point);
         if ((across == 0 || across == 1) && (down == 0 || down == 1)) {
             return false;

@@ -10,7 +10,7 @@ Row* sk_add_row(const Island* island, Site site, Vec3 direction, double gap) {
     Row* row = &work->rows[work->row_count++];
     row->site = site;
     row->direction = direction;
-    row->gap = row->value = gap;
+    row->gap = row->last_gap = row->value = gap;
     row->closing = row->opening = row->curvature = row->stiffness = row->leaving_speed = 0;
     row->is_contact = row->is_hit = false;
     for (int k = 0; k < 2 && site.springs[k] >= 0; k++) {

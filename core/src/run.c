@@ -3,7 +3,7 @@
 #include "stages.h"
 
 // An island that rows hold seeks its balance for this many rounds before it is relaxed.
-enum { HELD_ROUNDS = 30 };
+enum { CHAIN_HELD_ROUNDS = 120, CLOTH_HELD_ROUNDS = 30 };
 
 // An island whose numbers all change by less than this in a step has settled.
 #define STILL 1e-11
@@ -78,7 +78,8 @@ static void begin_lead_in(SkSolver* solver, const SkAnimation* animation) {
         sk_update_coefficients(island);
         sk_straighten(island);
         sk_learn_sides(island);
-        island->state->is_held = sk_seek_balance(island, HELD_ROUNDS);
+        island->state->is_held =
+            sk_seek_balance(island, island->is_cloth ? CLOTH_HELD_ROUNDS : CHAIN_HELD_ROUNDS);
         island->state->is_asleep = true;
     }
 }
@@ -125,6 +126,7 @@ SkStatus sk_start(SkSolver* solver, const SkAnimation* animation, SkSwing* swing
         }
         sk_restart(island, velocities_at(animation, last));
         recover_from_overflow(island);
+        island->state->calm_time = FAR;
         sk_write_swings(island, swings);
     }
     solver->state->step_number = 0;
@@ -158,6 +160,7 @@ static void advance(const Island* island, const SkAnimation* animation, int32_t 
         return;
     }
     bool is_calm = !(changes.any || colliders_have_moved(island) || sk_is_windy(island));
+    island->state->calm_time = is_calm ? island->state->calm_time + island->solver->step : 0;
     if (is_calm && island->state->is_asleep) {
         sk_animate(island, island->substeps);
         return;

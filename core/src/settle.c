@@ -186,7 +186,8 @@ void sk_follow_lead_in(const Island* island) {
 static double largest_move(const Island* island) {
     double move = 0;
     for (int32_t i = 0; i < island->count; i++) {
-        move = greater(move, island->contacts[i].escape_time > 0 ? FAR : norm(island->states[i].move));
+        move =
+            greater(move, island->contacts[i].escape_time > 0 ? FAR : norm(island->states[i].move));
     }
     return move;
 }
@@ -201,7 +202,8 @@ void sk_relax(const Island* island) {
         // Cloth that is about to buckle or to slip takes many seconds, so slow motion gets longer
         // steps. Those are rough, and the last rounds are short again.
         bool is_slow = move < SLOW_MOVE && round < RELAXING_ROUNDS - CLOSING_ROUNDS;
-        slow.step = slow.span = clamp(slow.step * (is_slow ? 1.25 : 0.7), RELAXING_STEP, LONGEST_RELAXING_STEP);
+        slow.step = slow.span =
+            clamp(slow.step * (is_slow ? 1.25 : 0.7), RELAXING_STEP, LONGEST_RELAXING_STEP);
     }
     for (int32_t i = 0; i < island->count; i++) {
         island->contacts[i].shear = scale(island->contacts[i].shear, RELAXING_FRICTION);

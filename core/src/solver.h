@@ -74,7 +74,7 @@ typedef struct Coefficients {
     double link_firmness;     // N/m of a link under tension.
     double firmness;          // N/m of a contact.
     double strength;          // N beyond which a contact gives way.
-    double lasting_strength; // The same once the spring is trapped.
+    double lasting_strength;  // The same once the spring is trapped.
     double lift;              // N upward, of gravity or buoyancy.
     CosSin limit;             // Of half the largest swing.
     CosSin loose_limit;       // The same with LIMIT_GIVE.
@@ -107,7 +107,7 @@ typedef struct ContactState {
     Vec3 shear;         // m by which static friction is strained.
     Vec3 escape;        // The way back through a limb, for cloth on its wrong side.
     double escape_time; // Seconds for which the cloth still goes that way.
-    double escape_side;  // The side on which the limb in its panel belongs, or 0.
+    double escape_side; // The side on which the limb in its panel belongs, or 0.
 } ContactState;
 
 typedef struct AirState {
@@ -121,9 +121,10 @@ typedef struct ColliderState {
 
 typedef struct IslandState {
     double tangled_time; // Seconds for which its cloth has tried to get back through a limb.
+    double calm_time;    // Seconds since its input last changed.
     uint8_t is_asleep;
     uint8_t is_pressed; // Some spring has a pressure.
-    uint8_t is_held; // Some row acted on it while it sought its balance.
+    uint8_t is_held;    // Some row acted on it while it sought its balance.
 } IslandState;
 
 typedef struct SolverState {
@@ -197,12 +198,19 @@ typedef struct Row {
     Vec3 direction;                 // The gap grows as the site moves this way.
     Spatial jacobian[2];            // The gap's growth for a rigid motion of each spring.
     double gap;                     // m at the guess.
+    double last_gap;                // m as the last step ended.
     double closing, opening;        // N/m while the gap is below and above 0.
     double curvature;               // 1/m at which the direction or the lever changes.
     double value, slope, stiffness; // The gap, its rate along a search, and N/m, during a solve.
     bool is_contact, is_hit;
     double leaving_speed; // m/s along the direction, with which the site leaves a hit.
 } Row;
+
+// This is a row that acts and joins two springs.
+typedef struct Coupling {
+    int32_t row;
+    double forces[2]; // N on each spring from the other's motion, during a solve.
+} Coupling;
 
 // This sums up the surfaces that a tip rubs on.
 typedef struct Rub {
@@ -246,7 +254,7 @@ typedef struct Workspace {
     Node* nodes;
     Element* vectors[VECTOR_COUNT];
     Row* rows;
-    int32_t* couplings; // The acting rows that join two springs.
+    Coupling* couplings;
     Rub* rubs;
     Probe* probes;
     SortKey* keys;
@@ -254,8 +262,9 @@ typedef struct Workspace {
     int32_t row_count, coupling_count;
     int32_t path_before, path_now; // The indices in `frames` of this substep's start and end.
     Mode mode;
-    double surface_move; // Meters that the fastest surface in touch has moved in this step.
-    double tolerance; // Joules by which an iterative solve may miss the least energy.
+    bool is_extrapolated; // The guess comes from the last steps, and not from a solve.
+    double surface_move;  // Meters that the fastest surface in touch has moved in this step.
+    double tolerance;     // Joules by which an iterative solve may miss the least energy.
 } Workspace;
 
 typedef struct Island {
@@ -304,8 +313,11 @@ static inline bool is_aligned(const void* pointer, size_t alignment) {
     return pointer && (uintptr_t)pointer % alignment == 0;
 }
 
-// Return the seconds that a step stands for. The long steps before the start count as ordinary ones.
-static inline double seconds_of(const Island* island) { return lesser(island->step, island->solver->step); }
+// Return the seconds that a step stands for. The long steps before the start count as ordinary
+// ones.
+static inline double seconds_of(const Island* island) {
+    return lesser(island->step, island->solver->step);
+}
 
 static inline double spatial_dot(const Spatial* a, const Spatial* b) {
     // Even and odd terms are summed apart, so that a compiler may work on both at once.

@@ -19,6 +19,7 @@ typedef struct Arrays {
     int32_t* island_of; // By the caller's index of a spring, as is
     int32_t* local_of;  // its index in that island.
     int32_t* counts;
+    int32_t* order;
 } Arrays;
 
 void sk_build_islands(SkSolver* solver, const SkSolverDef* def, const Arrays* arrays);
@@ -168,7 +169,6 @@ typedef struct Touch {
 } Touch;
 
 void sk_add_contact(const Island* island, const Touch* touch);
-void sk_update_trapped(const Island* island);
 void sk_rub(const Island* island, const Touch* touch, double closeness);
 
 // Relaxing counts on this share of static friction, so that what it leaves creeping is then held.
@@ -177,19 +177,31 @@ void sk_rub(const Island* island, const Touch* touch, double closeness);
 void sk_add_friction(const Island* island);
 void sk_update_shear(const Island* island);
 
+// ---- trapped.c ----
+
+void sk_update_trapped(const Island* island);
+double sk_trapped_at(const Island* island, const Site* site);
+double sk_stuck_share(const Island* island, int32_t spring);
+
 // ---- newton.c, linear.c and tree.c ----
 
 // Find the change that minimizes the energy, and leave it in the vector CHANGE.
 Balance sk_minimize(const Island* island);
 
+typedef struct Solve {
+    bool has_converged;
+    double gain; // Twice the joules by which the energy fell.
+} Solve;
+
 // Solve for the motion NEWTON_STEP under the load RESIDUAL, with the rows and limits that acted at
-// the last sk_factor. Return whether it converged.
-bool sk_solve_linear(const Island* island);
+// the last sk_factor.
+Solve sk_solve_linear(const Island* island);
 
 void sk_factor(const Island* island);
 
-// Solve each chain for its motion under a load, as if all the other chains were held still.
-void sk_solve_trees(const Island* island, const Element* load, Element* motion);
+// Solve each chain for its motion under a load, as if all the other chains were held still. Return
+// the work that the load does on that motion.
+double sk_solve_trees(const Island* island, const Element* load, Element* motion);
 
 // ---- bounce.c ----
 

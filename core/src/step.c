@@ -11,8 +11,8 @@
 // How much more than the least that would do, a lasting force is braced.
 #define BRACING 3.0
 
-// The joint of a trapped spring is damped at this rate, in 1/s, so that it does not chatter.
-#define TRAPPED_DAMPING 3000.0
+// The joint of a spring that is stuck is damped at this rate, in 1/s, so that it does not chatter.
+#define STUCK_DAMPING 3000.0
 
 // Before the start, every spring is damped at this rate, in 1/s, which calms cloth the soonest.
 #define RELAXING_DAMPING 8.0
@@ -29,7 +29,7 @@
 #define SPIN_RETURN 3.0
 
 void sk_straighten(const Island* island) {
-    island->state->tangled_time = 0;
+    island->state->tangled_time = island->state->calm_time = 0;
     island->state->is_pressed = false;
     for (int32_t i = 0; i < island->count; i++) {
         island->work->bodies[i].joint = (Joint){IDENTITY, 1, 0};
@@ -98,6 +98,10 @@ static void update_spins(const Island* island) {
     if (!spins || island->work->mode != PLAYING) {
         return;
     }
+    // Sideways is measured without the spins, so that they cannot drive each other.
+    for (int32_t i = 0; i < island->count; i++) {
+        bodies[i].joint.spin = 0;
+    }
     sk_pose(island);
     double step = island->step;
     for (int32_t i = 0; i < island->count; i++) {
@@ -124,13 +128,13 @@ static void guess_joints(const Island* island, double lead) {
     }
 }
 
-static void load_joint(const Island* island, const SpringState* state, double trapped, Body* body) {
+static void load_joint(const Island* island, const SpringState* state, double stuck, Body* body) {
     const Coefficients* coefficients = &state->coefficients;
     double history = island->history;
     double squared_length = square(body->mount.length);
     double inertia = coefficients->joint_mass * squared_length;
     double own_damping = island->work->mode == PLAYING ? coefficients->own_damping : 0;
-    double damping = (own_damping + TRAPPED_DAMPING * trapped) / island->span;
+    double damping = (own_damping + STUCK_DAMPING * stuck) / island->span;
     body->aim = (Vec3){0, inertia * coefficients->stiffness, 0};
     body->joint_stiffness = inertia * (coefficients->stiffness + damping);
     if (damping > 0) {
@@ -153,8 +157,7 @@ static void load_tip(const Island* island, const SpringState* state, Body* body)
     body->tie = (inertia + drag) / island->span;
     body->push = add_scaled(body->air, coasting, inertia);
     body->push.z += coefficients->lift;
-    body->push = add_scaled(body->push, body->target_velocity,
-                            drag * follow);
+    body->push = add_scaled(body->push, body->target_velocity, drag * follow);
     if (is_playing && state->settings[SK_AIR_DRAG] > 0) {
         // This is the tangent to the square law at the last velocity, which is always stable.
         double resistance = state->settings[SK_AIR_DRAG] * norm(state->velocity);
@@ -169,7 +172,7 @@ static void load_bodies(const Island* island) {
     for (int32_t i = 0; i < island->count; i++) {
         const SpringState* state = &island->states[i];
         load_tip(island, state, &bodies[i]);
-        load_joint(island, state, square(square(island->contacts[i].trapped)), &bodies[i]);
+        load_joint(island, state, sk_stuck_share(island, i), &bodies[i]);
         // A joint's own damping sees only the swing, so the animation's motion is added here.
         double trailing = state->coefficients.own_damping * (1 - state->settings[SK_FOLLOW]);
         bodies[i].sum = scale(bodies[i].target_velocity, -trailing);
@@ -218,7 +221,8 @@ static double tolerance_of(const Island* island) {
     for (int32_t i = 0; i < island->count && island->has_rows; i++) {
         const SpringState* state = &island->states[i];
         Vec3 swing = sub(state->move, state->target_move);
-        energy += state->coefficients.inertia * lesser(dot(swing, swing), dot(state->move, state->move));
+        energy +=
+            state->coefficients.inertia * lesser(dot(swing, swing), dot(state->move, state->move));
     }
     return energy * square(PRECISION / island->span);
 }

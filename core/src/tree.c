@@ -6,7 +6,8 @@
 // matrix on its parent. A row that joins two springs adds only its part on each to these matrices.
 #include "stages.h"
 
-static inline void add_outer_product(Spatial* matrix, const Spatial* a, const Spatial* b, double factor) {
+static inline void add_outer_product(Spatial* restrict matrix, const Spatial* a, const Spatial* b,
+                                     double factor) {
     for (int k = 0; k < 6; k++) {
         spatial_add(&matrix[k], b, a->v[k] * factor);
     }
@@ -86,7 +87,7 @@ void sk_factor(const Island* island) {
                               &row->jacobian[k], row->stiffness);
         }
         if (row->site.springs[1] >= 0) {
-            work->couplings[work->coupling_count++] = r;
+            work->couplings[work->coupling_count++].row = r;
         }
     }
     for (int32_t i = island->count - 1; i >= 0; i--) {
@@ -102,7 +103,8 @@ void sk_factor(const Island* island) {
     }
 }
 
-void sk_solve_trees(const Island* island, const Element* load, Element* motion) {
+double sk_solve_trees(const Island* island, const Element* load, Element* motion) {
+    double work = 0;
     const Node* nodes = island->work->nodes;
     for (int32_t i = 0; i < island->count; i++) {
         motion[i].body = load[i].body;
@@ -117,11 +119,13 @@ void sk_solve_trees(const Island* island, const Element* load, Element* motion) 
             double pull = load[i].joint[2] + spatial_dot(&node->freedoms[2], &passed);
             spatial_add(&passed, &node->gains[2], -pull);
             motion[i].joint[2] = pull * node->inverse[3];
+            work += pull * motion[i].joint[2];
         }
         double about_x = load[i].joint[0] + spatial_dot(&node->freedoms[0], &passed);
         double about_z = load[i].joint[1] + spatial_dot(&node->freedoms[1], &passed);
         motion[i].joint[0] = about_x * node->inverse[0] + about_z * node->inverse[1];
         motion[i].joint[1] = about_x * node->inverse[1] + about_z * node->inverse[2];
+        work += about_x * motion[i].joint[0] + about_z * motion[i].joint[1];
         if (island->springs[i].parent >= 0) {
             spatial_add(&passed, &node->gains[0], -about_x);
             spatial_add(&passed, &node->gains[1], -about_z);
@@ -145,4 +149,5 @@ void sk_solve_trees(const Island* island, const Element* load, Element* motion) 
         }
         motion[i].body = body;
     }
+    return work;
 }

@@ -12,7 +12,8 @@ Vec3 sk_nearest_on_triangle(const Triangle* triangle, Vec3 point) {
         if (dot(cross(edge, sub(point, corners[k])), normal) > 0) {
             continue;
         }
-        Vec3 on_edge = add_scaled(corners[k], edge, nearest_share((Segment){corners[k], corners[(k + 1) % 3]}, point));
+        Vec3 on_edge = add_scaled(
+            corners[k], edge, nearest_share((Segment){corners[k], corners[(k + 1) % 3]}, point));
         Vec3 apart = sub(point, on_edge);
         if (dot(apart, apart) < least) {
             least = dot(apart, apart);

@@ -12,8 +12,9 @@
 // It goes on for this many seconds after the limb is out of the panel, to clear the next limb.
 #define ESCAPE_TIME 0.05
 
-// A limit may bar the way. So the cloth gives up after this many seconds, and rests. It regains this
-// share of a second each second that it is free, and these seconds for each meter that the limb moves.
+// A limit may bar the way. So the cloth gives up after this many seconds, and rests. It regains
+// this share of a second each second that it is free, and these seconds for each meter that the
+// limb moves.
 #define PATIENCE 0.6
 #define FORGETTING 0.05
 #define RETRY_PER_METER 4.0

@@ -1,0 +1,73 @@
+// SPDX-License-Identifier: MIT
+// This file finds springs that are trapped: between two colliders, or a collider and a limit.
+//
+// There is no pose that satisfies both, and stiff contacts would chatter among the near misses. So
+// while the animation is still, a trapped spring is pushed gently, grips, and is damped heavily.
+#include "stages.h"
+
+// A spring is trapped once it is pressed by this many m/s^2 of its whole chain, besides its weight,
+// for about this many seconds.
+#define TRAPPING_LOAD 12.0
+#define TRAPPING_TIME 0.2
+
+// Nothing is trapped once the animation moves at this many m/s, since the hold would then show.
+#define CALM_SPEED 0.05
+
+// Resting cloth gets stuck after this many seconds, or this many times its damping's time if
+// longer.
+#define SHORTEST_WAIT 2.0
+#define DECAYS_TO_WAIT 8.0
+
+// Return how hard a spring is pressed, from 0 for what it has to bear anyway up to 1.
+static double overload(const Island* island, int32_t spring) {
+    const SpringState* state = &island->states[spring];
+    const Coefficients* root = &island->states[island->springs[spring].root].coefficients;
+    double ordinary = absolute(state->settings[SK_GRAVITY]);
+    if (!island->is_cloth) {
+        // A collider may hold a stiff chain far aside.
+        ordinary += state->coefficients.lasting_strength / root->carried_mass / 2;
+    }
+    double load = island->contacts[spring].pressure / root->carried_mass - ordinary;
+    return clamp(2 * load / TRAPPING_LOAD - 1, 0, 1);
+}
+
+void sk_update_trapped(const Island* island) {
+    double seconds = seconds_of(island);
+    double move = island->work->surface_move;
+    for (int32_t i = 0; i < island->count; i++) {
+        move = greater(move, norm(island->states[i].target_move));
+    }
+    double calm = greater(1 - move / (CALM_SPEED * seconds), 0);
+    for (int32_t i = 0; i < island->count; i++) {
+        double* trapped = &island->contacts[i].trapped;
+        double goal = overload(island, i) * calm;
+        *trapped = lesser(mix(*trapped, goal, seconds / (seconds + TRAPPING_TIME)), calm);
+    }
+}
+
+// Return how trapped a site is, from 0 to 1. The fourth power leaves out what a brief hit adds.
+double sk_trapped_at(const Island* island, const Site* site) {
+    double trapped = 0;
+    for (int k = 0; k < 2 && site->springs[k] >= 0; k++) {
+        int32_t parent = island->springs[site->springs[k]].parent;
+        trapped = greater(trapped, island->contacts[site->springs[k]].trapped);
+        if (parent >= 0 && site->share < 1) {
+            trapped = greater(trapped, island->contacts[parent].trapped);
+        }
+    }
+    return square(square(trapped));
+}
+
+// Return how stuck a spring is, from 0 to 1. One that is trapped is stuck. So is cloth that has
+// lain on something still until its own swing has died, which would otherwise slip now and then.
+double sk_stuck_share(const Island* island, int32_t spring) {
+    double share = square(square(island->contacts[spring].trapped));
+    const SpringState* state = &island->states[spring];
+    if (island->is_cloth && island->state->is_pressed && island->work->mode == PLAYING &&
+        state->settings[SK_FRICTION] > 0) {
+        double rate = state->coefficients.drag / state->coefficients.inertia;
+        double wait = greater(SHORTEST_WAIT, DECAYS_TO_WAIT / (rate + TINY));
+        share = greater(share, square(square(clamp(island->state->calm_time - wait, 0, 1))));
+    }
+    return share;
+}
