@@ -25,6 +25,12 @@ providers._get_local_constants = lambda: providers._local_constants
 # This must be set before numpy is imported. Each process that a test starts inherits it.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
+# tests/core/test_sanitizers.py runs some tests again, on a library that it has built.
+if folder := os.environ.get("SWAYKIT_TEST_LIBRARY"):
+    from swaykit.addon.motion.springs import library
+
+    library.FOLDER = Path(folder)
+
 # After a failed import, Blender's glTF add-on goes on logging to that test's closed output.
 logging.raiseExceptions = False
 

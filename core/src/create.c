@@ -2,6 +2,10 @@
 // This file checks a solver's definition, and lays out its memory.
 #include "stages.h"
 
+#ifdef SK_SANITIZED
+#include <sanitizer/asan_interface.h>
+#endif
+
 enum { MAX_SPRINGS = 1 << 20, MAX_LINKS = 1 << 22, MAX_STOPPED = 1 << 26 };
 
 // This hands out consecutive pieces of memory. With no memory it only adds up their sizes.
@@ -13,6 +17,13 @@ typedef struct Arena {
 static void* take(Arena* arena, int32_t count, size_t size) {
     void* piece = arena->memory ? arena->memory + arena->used : NULL;
     arena->used += ((uint64_t)count * size + 7) / 8 * 8;
+#ifdef SK_SANITIZED
+    // The address sanitizer sees one block. Fence the arrays in it off from each other.
+    if (piece) {
+        __asan_poison_memory_region(arena->memory + arena->used, 64);
+    }
+    arena->used += 64;
+#endif
     return piece;
 }
 
@@ -163,9 +174,7 @@ SkStatus sk_create_solver(SkSolver* memory, size_t size, const SkSolverDef* def)
     Arena arena = {(unsigned char*)memory, 0};
     Arrays arrays;
     lay_out(&arena, def, memory, &arrays);
-    for (size_t i = 0; i < memory->state_size; i++) {
-        memory->state_bytes[i] = 0;
-    }
+    sk_copy_state(memory->state_bytes, NULL, memory->state_size);
     sk_build_islands(memory, def, &arrays);
     return SK_OK;
 }

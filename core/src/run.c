@@ -210,9 +210,12 @@ static SkStatus check_state(const SkSolver* solver, const void* state, size_t si
     return size == solver->state_size ? SK_OK : SK_BAD_SIZE;
 }
 
-static void copy_bytes(unsigned char* to, const unsigned char* from, size_t size) {
+#ifdef SK_SANITIZED
+__attribute__((no_sanitize("address"), no_builtin)) // The state has fences in it.
+#endif
+void sk_copy_state(unsigned char* to, const unsigned char* from, size_t size) {
     for (size_t i = 0; i < size; i++) {
-        to[i] = from[i];
+        to[i] = from ? from[i] : 0;
     }
 }
 
@@ -221,14 +224,14 @@ SkStatus sk_save_state(const SkSolver* solver, void* state, size_t size) {
     if (status != SK_OK || !solver->is_started) {
         return status == SK_OK ? SK_NOT_STARTED : status;
     }
-    copy_bytes(state, solver->state_bytes, size);
+    sk_copy_state(state, solver->state_bytes, size);
     return SK_OK;
 }
 
 SkStatus sk_load_state(SkSolver* solver, const void* state, size_t size) {
     SkStatus status = check_state(solver, state, size);
     if (status == SK_OK) {
-        copy_bytes(solver->state_bytes, state, size);
+        sk_copy_state(solver->state_bytes, state, size);
         solver->is_started = true;
     }
     return status;

@@ -122,6 +122,7 @@ typedef struct ColliderState {
 typedef struct IslandState {
     double tangled_time; // Seconds for which its cloth has tried to get back through a limb.
     double calm_time;    // Seconds since its input last changed.
+    double contact_time; // Seconds for which it still counts as lying on something.
     uint8_t is_asleep;
     uint8_t is_pressed; // Some spring has a pressure.
     uint8_t is_held;    // Some row acted on it while it sought its balance.

@@ -24,6 +24,11 @@ typedef struct Arrays {
 
 void sk_build_islands(SkSolver* solver, const SkSolverDef* def, const Arrays* arrays);
 
+// ---- run.c ----
+
+// Copy a state, or with `from` null clear it.
+void sk_copy_state(unsigned char* to, const unsigned char* from, size_t size);
+
 // ---- input.c ----
 
 SkStatus sk_check_animation(const SkSolver* solver, const SkAnimation* animation);

@@ -12,6 +12,7 @@
 #define BRACING 3.0
 
 // The joint of a spring that is stuck is damped at this rate, in 1/s, so that it does not chatter.
+// A stiff spring presses harder, and gets up to eleven times as much.
 #define STUCK_DAMPING 3000.0
 
 // Before the start, every spring is damped at this rate, in 1/s, which calms cloth the soonest.
@@ -29,8 +30,7 @@
 #define SPIN_RETURN 3.0
 
 void sk_straighten(const Island* island) {
-    island->state->tangled_time = island->state->calm_time = 0;
-    island->state->is_pressed = false;
+    *island->state = (IslandState){0};
     for (int32_t i = 0; i < island->count; i++) {
         island->work->bodies[i].joint = (Joint){IDENTITY, 1, 0};
         island->contacts[i] = (ContactState){0};
@@ -133,8 +133,9 @@ static void load_joint(const Island* island, const SpringState* state, double st
     double history = island->history;
     double squared_length = square(body->mount.length);
     double inertia = coefficients->joint_mass * squared_length;
+    double stuck_damping = STUCK_DAMPING * (1 + lesser(coefficients->stiffness / 100, 10));
     double own_damping = island->work->mode == PLAYING ? coefficients->own_damping : 0;
-    double damping = (own_damping + STUCK_DAMPING * stuck) / island->span;
+    double damping = (own_damping + stuck_damping * stuck) / island->span;
     body->aim = (Vec3){0, inertia * coefficients->stiffness, 0};
     body->joint_stiffness = inertia * (coefficients->stiffness + damping);
     if (damping > 0) {

@@ -18,6 +18,9 @@
 #define SHORTEST_WAIT 2.0
 #define DECAYS_TO_WAIT 8.0
 
+// Cloth that chatters is in touch only now and then. It counts as lying for this many seconds more.
+#define CONTACT_MEMORY 0.5
+
 // Return how hard a spring is pressed, from 0 for what it has to bear anyway up to 1.
 static double overload(const Island* island, int32_t spring) {
     const SpringState* state = &island->states[spring];
@@ -37,6 +40,9 @@ void sk_update_trapped(const Island* island) {
     for (int32_t i = 0; i < island->count; i++) {
         move = greater(move, norm(island->states[i].target_move));
     }
+    IslandState* state = island->state;
+    state->contact_time =
+        state->is_pressed ? CONTACT_MEMORY : greater(state->contact_time - seconds, 0);
     double calm = greater(1 - move / (CALM_SPEED * seconds), 0);
     for (int32_t i = 0; i < island->count; i++) {
         double* trapped = &island->contacts[i].trapped;
@@ -61,9 +67,9 @@ double sk_trapped_at(const Island* island, const Site* site) {
 // Return how stuck a spring is, from 0 to 1. One that is trapped is stuck. So is cloth that has
 // lain on something still until its own swing has died, which would otherwise slip now and then.
 double sk_stuck_share(const Island* island, int32_t spring) {
-    double share = square(square(island->contacts[spring].trapped));
+    double share = sk_trapped_at(island, &(Site){{spring, -1}, {1, 0}, 0.5});
     const SpringState* state = &island->states[spring];
-    if (island->is_cloth && island->state->is_pressed && island->work->mode == PLAYING &&
+    if (island->is_cloth && island->state->contact_time > 0 && island->work->mode == PLAYING &&
         state->settings[SK_FRICTION] > 0) {
         double rate = state->coefficients.drag / state->coefficients.inertia;
         double wait = greater(SHORTEST_WAIT, DECAYS_TO_WAIT / (rate + TINY));

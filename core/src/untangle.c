@@ -12,9 +12,9 @@
 // It goes on for this many seconds after the limb is out of the panel, to clear the next limb.
 #define ESCAPE_TIME 0.05
 
-// A limit may bar the way. So the cloth gives up after this many seconds, and rests. It regains
-// this share of a second each second that it is free, and these seconds for each meter that the
-// limb moves.
+// A limit may bar the way. So the cloth gives up after this many seconds or four tries, and rests.
+// It regains this share of a second each second that it is free, and these seconds for each meter
+// that the limb moves.
 #define PATIENCE 0.6
 #define FORGETTING 0.05
 #define RETRY_PER_METER 4.0
@@ -113,6 +113,7 @@ void sk_find_tangles(const Island* island) {
         contacts[i].escape_side *= contacts[i].escape_time > 0;
         is_tangled |= contacts[i].escape_time > 0;
     }
+    bool was_tangled = is_tangled;
     double travel = 0;
     for (int32_t use = 0; use < island->use_count; use++) {
         Obstacle obstacle;
@@ -129,6 +130,7 @@ void sk_find_tangles(const Island* island) {
         }
     }
     double tried = seconds * (is_tangled ? 1 : -FORGETTING) - travel * RETRY_PER_METER;
+    tried += is_tangled && !was_tangled ? PATIENCE / 4 : 0;
     island->state->tangled_time = clamp(island->state->tangled_time + tried, 0, 2 * PATIENCE);
     for (int32_t i = 0; i < island->count; i++) {
         int32_t parent = island->springs[i].parent;

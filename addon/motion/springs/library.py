@@ -48,7 +48,7 @@ class Animation(Structure):
 
 
 # Each function has its result's type first, and then those of its arguments.
-_FUNCTIONS: dict[str, tuple[type, ...]] = {
+FUNCTIONS: dict[str, tuple[type, ...]] = {
     "sk_mesh_size": (c_size_t, c_int32),
     "sk_create_mesh": (c_int32, c_void_p, c_size_t, c_void_p, c_int32, c_void_p, c_int32, c_int32),
     "sk_solver_size": (c_size_t, POINTER(SolverDef)),
@@ -83,7 +83,7 @@ def load() -> ctypes.CDLL:
         ) from None
     if library.sk_version() != VERSION:
         raise SwaykitError(f"{path} is of another version of Swaykit. {_HOW_TO_GET_ONE}")
-    for name, (result, *arguments) in _FUNCTIONS.items():
+    for name, (result, *arguments) in FUNCTIONS.items():
         function = getattr(library, name)
         function.restype, function.argtypes = result, arguments
     return library

@@ -39,7 +39,9 @@ def _has_contacts(springs: Springs) -> Bools:
 
 def _is_cloth(springs: Springs) -> Bools:
     """Return a mask of the springs whose chains have links."""
-    pairs = [(child, parent) for child, parent in enumerate(springs.parents.tolist()) if parent >= 0]
+    pairs = [
+        (child, parent) for child, parent in enumerate(springs.parents.tolist()) if parent >= 0
+    ]
     is_cloth = np.isin(np.arange(len(springs.parents)), springs.links)
     for chain in connected_components(range(len(is_cloth)), pairs) if len(springs.links) else ():
         is_cloth[chain] = is_cloth[chain].any()
@@ -61,7 +63,9 @@ class Seams:
         has_contacts = _has_contacts(springs)
         self._searches = has_contacts[self._rig_starts]
         self._tolerances = np.select(
-            [_is_cloth(springs), has_contacts], [_CLOTH_TOLERANCE, _CONTACT_TOLERANCE], _FREE_TOLERANCE
+            [_is_cloth(springs), has_contacts],
+            [_CLOTH_TOLERANCE, _CONTACT_TOLERANCE],
+            _FREE_TOLERANCE,
         )
         spans = len(samples) - 1
         self._fade_spans = min(ceil(_FADE_SECONDS / times[-1] * spans), spans)
@@ -85,7 +89,9 @@ class Seams:
         by_rig = np.maximum.reduceat(differences / self._tolerances, self._rig_starts, axis=1)
         windows = sliding_window_view(by_rig, self._fade_spans + 1, axis=0).max(axis=-1)
         mismatches = np.where(self._searches, windows.min(axis=0), by_rig.max(axis=0))
-        rigs = (self._mismatches > self._accepted) & (~self._searches | (mismatches < self._mismatches))
+        rigs = (self._mismatches > self._accepted) & (
+            ~self._searches | (mismatches < self._mismatches)
+        )
         self._mismatches[rigs] = mismatches[rigs]
         self._starts[rigs] = (windows.argmin(axis=0) * self._searches)[rigs]
         columns = np.s_[:, rigs[self._rig_of]]

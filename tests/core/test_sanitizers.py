@@ -1,0 +1,66 @@
+"""The solver is fuzzed, and its tests run again, under the address and undefined-behavior sanitizers.
+
+SWAYKIT_FUZZ_SECONDS fuzzes for that long, with a new seed.
+"""
+
+import os
+import random
+import shutil
+import subprocess
+import sys
+
+import build_solver
+import pytest
+from outside import ROOT, require
+
+from swaykit.addon.motion.springs import library
+
+SOURCES = [path for path in build_solver.SOURCES if path.name != "freestanding.c"]
+CHECKS = "address,undefined,float-cast-overflow"
+
+pytestmark = [
+    pytest.mark.slow,
+    pytest.mark.skipif(sys.platform != "linux", reason="it preloads the sanitizer as Linux does"),
+]
+
+
+def clang(*arguments):
+    require(shutil.which("clang"), "needs clang, with its runtime libraries")
+    options = "-O2", "-g", "-DSK_SANITIZED", "-fno-sanitize-recover=all"
+    command = ["clang", *build_solver.LANGUAGE, *options, *arguments]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+
+
+def test_the_fuzzer_finds_no_fault(tmp_path):
+    sources = *SOURCES, ROOT / "tests/core/scenario.c", ROOT / "tests/core/fuzz.c"
+    # Tracing each comparison makes the solver ten times slower, and the input has no magic numbers.
+    options = f"-fsanitize=fuzzer,{CHECKS}", "-fno-sanitize-coverage=trace-cmp"
+    clang(*options, *sources, "-o", tmp_path / "fuzz")
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    for seed in range(100):
+        (corpus / str(seed)).write_bytes(random.Random(seed).randbytes(20 * seed))
+    seconds = os.environ.get("SWAYKIT_FUZZ_SECONDS")
+    limits = [f"-max_total_time={seconds}"] if seconds else ["-runs=600", "-seed=1"]
+    command = [tmp_path / "fuzz", corpus, "-timeout=20", *limits]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr[-4000:]
+    assert "DONE" in done.stderr
+
+
+def test_the_solvers_tests_pass_under_the_sanitizers(tmp_path):
+    path = tmp_path / library.file_name()
+    clang(f"-fsanitize={CHECKS}", "-shared-libsan", "-shared", "-fPIC", *SOURCES, "-o", path)
+    environment = os.environ | {
+        "LD_PRELOAD": clang(f"-print-file-name=libclang_rt.asan-{os.uname().machine}.so"),
+        "ASAN_OPTIONS": "detect_leaks=0",  # Python leaks, and the solver allocates nothing.
+        "SWAYKIT_TEST_LIBRARY": str(tmp_path),
+    }
+    command = [sys.executable, "-m", "pytest", "-q", "-s", "tests/motion/springs"]
+    done = subprocess.run(command, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout[-4000:] + done.stderr[-4000:]
+
+    # That ran on this library: without the sanitizer's runtime it does not load.
+    del environment["LD_PRELOAD"]
+    done = subprocess.run([*command, "-x"], cwd=ROOT, env=environment, capture_output=True)
+    assert b"no solver for this machine" in done.stdout
