@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pytest
 from hypothesis import Phase, settings
-from hypothesis.internal.conjecture import providers
 from outside import require
 
 # Shrinking a failure would run a simulation hundreds of times.
@@ -18,8 +17,6 @@ settings.register_profile(
     phases=[Phase.generate],
 )
 settings.load_profile("seeded")
-# It also draws on the numbers in whatever modules are loaded, which would undo the seed.
-providers._get_local_constants = lambda: providers._local_constants
 
 # The workers keep every core busy, and numpy's own threads would then mostly wait for each other.
 # This must be set before numpy is imported. Each process that a test starts inherits it.

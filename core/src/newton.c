@@ -39,7 +39,8 @@ static bool update_active_set(const Island* island, bool is_first, Balance* bala
         // A cone is curved, so its matrix differs each time.
         differs |= response.is_at_limit || node->is_at_limit ||
                    response.extent_range != node->extent_range;
-        balance->is_bound |= response.is_at_limit || node->is_elastic;
+        balance->is_bound |=
+            response.is_at_limit || response.extent_range > 1 || work->bodies[i].joint.extent != 1;
         node->is_at_limit = response.is_at_limit;
         node->extent_range = response.extent_range;
         for (int k = 0; k < 4; k++) {

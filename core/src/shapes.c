@@ -31,35 +31,47 @@ static double deepest_in_box(const Shape* shape, Segment segment) {
     return share;
 }
 
+// Return a triangle's normal, weighted by about its angle at a corner if `point` is that corner.
+static Vec3 weighted_normal(const Triangle* triangle, Vec3 point) {
+    const Vec3* corners = triangle->corners;
+    Vec3 normal = unit(cross(sub(corners[1], corners[0]), sub(corners[2], corners[0])));
+    for (int k = 0; k < 3; k++) {
+        Vec3 to_next = sub(corners[(k + 1) % 3], corners[k]);
+        if (distance(point, corners[k]) < 1e-9 * norm(to_next)) {
+            double chord = distance(unit(to_next), unit(sub(corners[(k + 2) % 3], corners[k])));
+            return scale(normal, chord * (1 + square(chord) / 10));
+        }
+    }
+    return scale(normal, PI);
+}
+
+// Where faces share the nearest edge or corner, no one of them tells whether the point is inside.
+// Their angle-weighted mean normal does (Baerentzen and Aanaes, 2005).
 static Nearest measure_mesh(const Shape* shape, Vec3 point, Vec3 root) {
     TriangleQuery query;
     Triangle triangle;
     Vec3 on_mesh = point;
-    Vec3 face = {0, 0, 1};
+    Vec3 normals = ZERO;
     double least = FAR;
-    double facing = -1;
     sk_begin_query(&query, shape, point, point);
     while (sk_next_triangle(&query, least * (1 + 1e-9), &triangle)) {
         Vec3 nearest = sk_nearest_on_triangle(&triangle, point);
         double apart = distance(nearest, point);
-        if (!(apart <= least * (1 + 1e-9))) {
-            continue;
-        }
-        // Of the faces that share the nearest edge, the one that is seen most squarely tells
-        // whether the point is inside.
-        const Vec3* corners = triangle.corners;
-        Vec3 normal = unit(cross(sub(corners[1], corners[0]), sub(corners[2], corners[0])));
-        double height = absolute(dot(sub(point, nearest), normal));
-        if (apart < least * (1 - 1e-9) || height > facing) {
+        if (apart < least * (1 - 1e-9)) {
             least = apart;
-            facing = height;
             on_mesh = nearest;
-            face = normal;
+            normals = weighted_normal(&triangle, nearest);
+        } else if (apart <= least * (1 + 1e-9)) {
+            normals = add(normals, weighted_normal(&triangle, nearest));
         }
     }
     Vec3 away = sub(point, on_mesh);
-    bool is_solid = sk_is_closed(shape->mesh) || dot(sub(root, on_mesh), face) > 0;
-    double sign = is_solid && dot(away, face) < -0.5 * least ? -1 : 1;
+    Vec3 face = unit(normals);
+    // What is beside the rim of an open mesh is not behind it.
+    bool is_inside = sk_is_closed(shape->mesh)
+                         ? dot(away, face) < -1e-9 * least
+                         : dot(away, face) < -0.5 * least && dot(sub(root, on_mesh), face) > 0;
+    double sign = is_inside ? -1 : 1;
     return (Nearest){0, least * sign, least < 1e-9 ? face : scale(away, sign / least)};
 }
 

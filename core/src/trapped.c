@@ -38,7 +38,8 @@ void sk_update_trapped(const Island* island) {
     double seconds = seconds_of(island);
     double move = island->work->surface_move;
     for (int32_t i = 0; i < island->count; i++) {
-        move = greater(move, norm(island->states[i].target_move));
+        move = greater(
+            move, island->contacts[i].escape_time > 0 ? FAR : norm(island->states[i].target_move));
     }
     IslandState* state = island->state;
     state->contact_time =

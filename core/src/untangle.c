@@ -7,7 +7,10 @@
 
 // Cloth goes back at this many m/s, pushed by up to this many m/s^2.
 #define ESCAPE_SPEED 1.5
-#define ESCAPE_PUSH 150.0
+#define ESCAPE_PUSH 500.0
+
+// It is also lifted toward its roots, by this much for each unit outward, to get over the limb.
+#define ESCAPE_LIFT 0.7
 
 // It goes on for this many seconds after the limb is out of the panel, to clear the next limb.
 #define ESCAPE_TIME 0.05
@@ -82,7 +85,9 @@ static double try_escape(const Island* island, const Obstacle* obstacle, int32_t
     ContactState* b = &island->contacts[island->springs[spring].beside];
     if (island->state->tangled_time < PATIENCE) {
         Vec3 center;
-        a->escape = b->escape = scale(panel_normal(island, spring, &center), side > 0 ? -1 : 1);
+        Vec3 outward = scale(panel_normal(island, spring, &center), side > 0 ? -1 : 1);
+        Vec3 upward = unit(sub(add(a->head, b->head), add(a->tip, b->tip)));
+        a->escape = b->escape = unit(add_scaled(outward, upward, ESCAPE_LIFT));
         a->escape_time = b->escape_time = ESCAPE_TIME;
         a->escape_side = side;
     }

@@ -80,7 +80,7 @@ def test_another_compiler_gives_the_same_bits_and_a_fused_multiply_add_would_not
 
 
 def exit_codes(expected, name, target, folder, runner, *link):
-    """Build a library as it is shipped, and run the scenarios against the right and a wrong hash."""
+    """Build a library as it is shipped, and run it against the right hash and a wrong one."""
     build_solver.build(name, folder)
     environment = os.environ | {"WINEPREFIX": str(folder / "wine"), "WINEDEBUG": "-all"}
     codes = []

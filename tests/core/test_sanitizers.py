@@ -1,4 +1,4 @@
-"""The solver is fuzzed, and its tests run again, under the address and undefined-behavior sanitizers.
+"""The solver is fuzzed and tested under the address and undefined-behavior sanitizers.
 
 SWAYKIT_FUZZ_SECONDS fuzzes for that long, with a new seed.
 """

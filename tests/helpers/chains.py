@@ -4,7 +4,8 @@ import numpy as np
 
 from swaykit.addon.formats import presets
 from swaykit.addon.motion import rotations
-from swaykit.addon.motion.collider_shapes import Capsule, Plane
+from swaykit.addon.motion.arrays import norm
+from swaykit.addon.motion.collider_shapes import Box, Capsule, Mesh, Plane
 from swaykit.addon.motion.settings import SPRING
 from swaykit.addon.motion.springs.model import Collider, ColliderTrack, Springs, Track
 from swaykit.addon.motion.springs.simulation import Simulation
@@ -39,6 +40,20 @@ def ball(radius, path, inside=False, length=0, **more):
 
 def floor(height):
     return {"shape": Plane(), "size": (1, 1, 1, 0), "path": at(0, 0, height)}
+
+
+def from_to(start, end, seconds=1.0, begin=0.0):
+    move = dash(1, seconds, begin, np.subtract(end, start))
+    return lambda t: move(t) + start
+
+
+def box(size, path):
+    return {"shape": Box(), "size": (*np.divide(size, 2), 0), "path": path}
+
+
+def mesh(points, corners, path, closed=False):
+    shape = Mesh(np.array(points, np.float32), np.array(corners), closed)
+    return {"shape": shape, "size": (1, 1, 1, 0), "path": path}
 
 
 def at(*place):
@@ -154,6 +169,10 @@ def sheet(columns=6, rows=6, step=0.12, **more):
     return cloth(
         [(x * step, 0, 0) for x in np.arange(columns) - (columns - 1) / 2], rows, step, **more
     )
+
+
+def shake(tips):
+    return norm(np.diff(tips[-30:], 2, axis=0)).max()
 
 
 def swing_degrees(swings):

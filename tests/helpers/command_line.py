@@ -32,8 +32,7 @@ def _text_of(file):
 def swaykit(*arguments):
     """Run a command in this process, as `blender --command swaykit` does, and return its result.
 
-    The test needs the `scene` fixture. The command replaces the open file, and opening a file
-    drops all cached simulations.
+    The test needs the `scene` fixture. The command replaces the open file.
     """
     arguments = list(map(str, arguments))
     with _captured(1, redirect_stdout) as out, _captured(2, redirect_stderr) as err:

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -6,6 +7,7 @@ import zipfile
 
 import bpy
 import build
+import build_solver
 import pytest
 from glb import Glb
 from outside import ROOT, require, run_python, validator_errors
@@ -43,6 +45,30 @@ def test_the_zip_holds_only_the_extension(extension_zip):
     }  # fmt: skip
 
 
+def test_the_zip_has_the_solver_for_six_platforms_with_its_license(extension_zip):
+    folder = zipfile.Path(extension_zip, "addon/motion/springs/lib/")
+    assert {path.name for path in folder.iterdir()} == {"LICENSE", *build_solver.TARGETS}
+    assert len(build_solver.TARGETS) == 6
+
+
+def test_a_copy_with_no_solver_says_so_when_it_is_enabled(tmp_path):
+    unbuilt = tmp_path / "swaykit"
+    for name in program_files(ROOT):
+        (unbuilt / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, unbuilt / name)
+    enable = (
+        "import bpy, os, sys, swaykit\n"
+        "try: swaykit.register()\n"
+        "except Exception as error: print(error, hasattr(bpy.context.scene, 'swaykit'))\n"
+        "sys.stdout.flush(); os._exit(0)"
+    )
+    printed = run_python(enable, cwd=tmp_path).stdout
+    assert re.search(r"no solver for this machine.*tools/run\.py zip.* False", printed)
+    done = run_python("from swaykit.addon.cli import main; main()", "demo", "-o", "x", cwd=tmp_path)
+    assert done.returncode == 1
+    assert done.stderr.startswith("swaykit: error: This copy of Swaykit has no solver")
+
+
 @pytest.mark.every_version
 def test_the_zip_installs_in_a_scratch_profile_and_exports(extension_zip, tmp_path):
     profile = os.environ | {"BLENDER_USER_RESOURCES": str(tmp_path / "profile")}
@@ -64,6 +90,7 @@ def install(source, folder):
     if source == "wheel":
         subprocess.run([*pip, "wheel", "--no-deps", "-w", folder, package], check=True)
         (package,) = folder.glob("*.whl")
+        assert not package.stem.endswith("any")
     site = folder / "site"
     subprocess.run([*pip, "install", "--no-deps", "--target", site, package], check=True)
     options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": str(site)}}

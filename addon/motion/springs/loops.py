@@ -18,7 +18,7 @@ _MAX_SETTLING_SECONDS = 12
 _MORE_LAPS = 3
 
 # Progress is reported each time that the swings at this many times are done.
-_TIMES_PER_REPORT = 24
+_TIMES_PER_REPORT = 64
 
 
 def _lap_motion(springs: Springs, cycle: Track) -> tuple[Floats, Floats]:
@@ -68,7 +68,9 @@ def looped_swings(
         # A collider that does not travel with its rig jumps back into the rig's path for each lap.
         arrivals = apply(yaw[followed], colliders.places[0]) + translation[followed]
         jumps = colliders.jumps[:-1].copy()
-        jumps[0] = norm(arrivals - colliders.places[-1]) > _JUMP_METERS
+        # A limb that misses its first pose by about a frame's move is swept there like any other.
+        pace = norm(np.diff(colliders.places, axis=0)).max(axis=0)
+        jumps[0] = norm(arrivals - colliders.places[-1]) > _JUMP_METERS + 3 * pace
         lap = replace(lap, colliders=replace(pick(colliders, slice(None, -1)), jumps=jumps))
     # Laps are compared at every sample, so that the times asked for do not change the result.
     sample_times = np.linspace(0, period, spans + 1)

@@ -1,35 +1,19 @@
 import numpy as np
 import pytest
-from chains import DOWN, FREE, UP, Chain, at, ball, cloth, dash, floor, sheet
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from chains import DOWN, FREE, UP, Chain, at, ball, box, cloth, dash, floor, from_to, shake, sheet
 
 from swaykit.addon.motion import rotations
 from swaykit.addon.motion.arrays import dot, join, norm, pick
 from swaykit.addon.motion.collider_shapes import Box, Capsule
-from swaykit.addon.motion.settings import FABRICS
 from swaykit.addon.motion.springs.simulation import Simulation
 
 HANGING = FREE | {"damping": 3}
-
-
-def from_to(start, end, seconds=1.0, begin=0.0):
-    move = dash(1, seconds, begin, np.subtract(end, start))
-    return lambda t: move(t) + start
-
-
-def box(size, path):
-    return {"shape": Box(), "size": (*np.divide(size, 2), 0), "path": path}
 
 
 def clearance(starts, ends, points):
     arms = ends - starts
     shares = np.clip(dot(points - starts, arms) / dot(arms, arms), 0, 1)
     return norm(starts + arms * shares[..., None] - points)
-
-
-def shake(tips):
-    return norm(np.diff(tips[-30:], 2, axis=0)).max()
 
 
 def stretch(chain, tips):
@@ -263,20 +247,3 @@ def test_pieces_give_the_same_cloth_to_the_last_bit():
         parts.append(simulation.swings(piece))
         fed = needed
     assert np.array_equal(join(parts).rotations, chain.swings(times, 24).rotations)
-
-
-@pytest.mark.slow
-@settings(max_examples=12)
-@given(
-    fabric=st.sampled_from(FABRICS),
-    stiffness=st.sampled_from([0, 30, 1e4]),
-    radius=st.floats(0.02, 0.5),
-    place=st.tuples(*[st.floats(-0.3, 0.3)] * 3),
-    share=st.floats(0, 1),
-    rope=st.booleans(),
-)
-def test_any_cloth_on_any_ball_comes_to_rest(fabric, stiffness, radius, place, share, rope):
-    path = from_to((0, -1, -0.3), np.add(place, (0, 0, -0.3)), 0.4)
-    chain = sheet(3, 4, fabric=fabric, stiffness=stiffness, linkStiffness=share, bounce=share,
-                  rope=rope, colliders=[ball(radius, path), floor(-0.45)])  # fmt: skip
-    assert shake(chain.tips(4)) < 1e-3

@@ -123,6 +123,30 @@ def test_nothing_stirs_before_the_move():
     assert np.abs(tips - tips[0]).max() < 1e-7
 
 
+@pytest.mark.parametrize("fps", [24, 25, 30000 / 1001, 50, 120, 240])
+@pytest.mark.parametrize("follow", [0, 1])
+@pytest.mark.parametrize("frame", [23, 24, 26])
+def test_nothing_stirs_before_a_constant_key(fps, follow, frame):
+    def path(t):
+        return (t * fps > frame + 0.5)[:, None] * (0.3, 0, 0)
+
+    times = np.arange(frame + 3) / fps
+    angles = swing_degrees(Chain(5, path=path, follow=follow).swings(times, fps))
+    assert angles[: frame + 1].max() < 1e-6
+    assert angles[-1].max() > 1
+
+
+def test_a_swing_goes_on_undisturbed_up_to_a_constant_key():
+    def swings(jump):
+        def path(t):
+            return dash(0.3, 0.25)(t) + (t * 24 > 13.5)[:, None] * (0, 0, jump)
+
+        return swing_degrees(Chain(2, path=path, damping=2).swings(np.arange(14) / 24, 24))
+
+    assert np.abs(np.diff(swings(0)[-2:], axis=0)).max() > 1.5
+    assert swings(0.3) == pytest.approx(swings(0), abs=0.2)
+
+
 @pytest.mark.parametrize("fps", [24, 25, 120])
 def test_a_reset_restarts_from_the_animated_pose(fps):
     def path(t):

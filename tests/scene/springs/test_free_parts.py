@@ -171,6 +171,34 @@ def test_a_driven_wind_starts_when_it_is_told(scene, on_object):
     assert gap(poses[30:], poses[0]) > 0.01
 
 
+@pytest.mark.parametrize("on_object", [False, True])
+@pytest.mark.every_version
+def test_a_keyed_wind_direction_turns_the_wind(scene, on_object):
+    rig = tail(count=1, moving=False)
+    owner = lantern(None) if on_object else rig.pose.bones["b0"]
+    owner.swaykit_wind = 5
+
+    def poses(*directions):
+        for frame, x in zip((10, 11), directions, strict=True):
+            owner.swaykit_wind_direction = x, 0, 0
+            owner.keyframe_insert("swaykit_wind_direction", frame=frame)
+        owner.swaykit_stiffness, owner.swaykit_damping = 140, 12
+        return play(owner.id_data, [9, 60], world if on_object else build.bone_matrices)
+
+    east, west, turning = poses(1, 1), poses(-1, -1), poses(1, -1)
+    assert gap(east, west) > 0.05
+    assert gap(turning, np.array([east[0], west[1]])) < 1e-3
+
+
+def test_nothing_stirs_before_a_constant_key(scene):
+    rig = tail(moving=False)
+    build.dash(rig, (1, 25), (0.3, 0, 0))
+    for curve in build.curves(rig):
+        curve.keyframe_points[0].interpolation = "CONSTANT"
+    poses = play(rig)
+    assert gap(poses[:24], poses[0]) < 1e-6
+
+
 @pytest.mark.every_version
 def test_a_far_rig_freezes_in_the_viewport_alone(scene, monkeypatch):
     rig = tail(simulationDistance=10)
