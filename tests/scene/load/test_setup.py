@@ -2,6 +2,7 @@ import json
 
 import bpy
 import build
+import numpy as np
 import pytest
 from glb import Glb
 from outside import ROOT
@@ -107,4 +108,7 @@ def test_a_version_1_blend_opens_with_its_settings_and_its_bake(scene, tmp_path)
     baked = build.play(rig)
     bpy.ops.swaykit.clear_bake()
     assert bpy.data.actions.keys() == ["RigAction"]
-    assert build.gap(build.play(rig), baked) < 1e-3
+    # The bake reacts early to the end of the dash, around frame 17. That fault is gone.
+    played, is_settled = build.play(rig), np.abs(np.arange(1, 61) - 16) > 3
+    assert build.gap(played[is_settled], baked[is_settled]) < 1e-3
+    assert build.gap(played, baked) < 0.02
