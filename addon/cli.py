@@ -1,6 +1,7 @@
 """This module is the command line, which runs as `swaykit` and as `blender --command swaykit`."""
 
 import argparse
+import gc
 import json
 import os
 import sys
@@ -183,6 +184,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         except SwaykitError as error:
             print(f"swaykit: error: {error}", file=err, flush=True)
             os._exit(1)
+        gc.freeze()  # Each full collection would otherwise walk through all of bpy's modules.
         code = _execute(arguments, out, err)
     # bpy 4.2 crashes in its own clean-up once the glTF add-on has run. All output is closed by now.
     os._exit(code)

@@ -50,7 +50,7 @@ static SkStatus check_numbers(const void* items, size_t count, size_t size, bool
     return are_finite ? SK_OK : SK_BAD_NUMBER;
 }
 
-SkStatus sk_check_animation(const SkSolver* solver, const SkAnimation* animation) {
+static SkStatus check_animation(const SkSolver* solver, const SkAnimation* animation) {
     if (!is_aligned(animation, sizeof(void*))) {
         return SK_BAD_POINTER;
     }
@@ -85,6 +85,18 @@ SkStatus sk_check_animation(const SkSolver* solver, const SkAnimation* animation
         }
     }
     return SK_OK;
+}
+
+bool sk_is_solver(const SkSolver* solver) {
+    return is_aligned(solver, 8) && solver->mark == SOLVER_MARK;
+}
+
+SkStatus sk_check_call(const SkSolver* solver, const SkAnimation* animation,
+                       const SkSwing* swings) {
+    if (!sk_is_solver(solver) || !is_aligned(swings, 8)) {
+        return SK_BAD_POINTER;
+    }
+    return check_animation(solver, animation);
 }
 
 static Frame frame_between(const SkPlacement* a, const SkPlacement* b, double share) {
@@ -123,6 +135,20 @@ void sk_read_colliders(SkSolver* solver, const SkAnimation* animation, int32_t s
         path->frames[CLOTH_SUBSTEPS] = frame_between(&now, &now, 0);
         *last = now;
     }
+}
+
+const Vec3* sk_velocities_at(const SkAnimation* animation, int32_t step) {
+    size_t first = (size_t)step * (size_t)animation->spring_count;
+    return animation->velocities ? animation->velocities + first : NULL;
+}
+
+bool sk_colliders_have_moved(const Island* island) {
+    for (int32_t k = 0; k < island->use_count; k++) {
+        if (island->work->paths[island->uses[k].collider].has_moved) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool shapes_coefficients(int32_t setting) {

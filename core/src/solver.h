@@ -3,6 +3,10 @@
 //
 // An island is a set of springs that act on each other. Islands are solved one at a time, and all
 // indices inside one count from its first spring, with parents before their children.
+//
+// A force that turns with what it pushes on also resists that turn. This is geometric stiffness. It
+// has no part in the balance, but steadies the solve: as `tension` in a bone, and `bracing` at a
+// tip.
 #pragma once
 
 #include "elementary.h"
@@ -125,6 +129,7 @@ typedef struct IslandState {
     double contact_time; // Seconds for which it still counts as lying on something.
     uint8_t is_asleep;
     uint8_t is_pressed; // Some spring has a pressure.
+    uint8_t is_led_in;  // The lead-in has moved it.
     uint8_t is_held;    // Some row acted on it while it sought its balance.
 } IslandState;
 

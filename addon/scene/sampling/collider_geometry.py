@@ -1,6 +1,7 @@
 """This module turns colliders into shapes for the solver, and casts rays at their faces."""
 
 from functools import lru_cache
+from typing import cast
 
 import numpy as np
 from bpy.types import Object
@@ -28,7 +29,8 @@ def simple_shape(settings: Values) -> tuple[Shape, tuple[float, ...]]:
 def _bvh_tree(point_bytes: bytes, corner_bytes: bytes) -> BVHTree:
     """Return the `BVHTree` of a triangle mesh, which is given as for `_cached_mesh_shape`."""
     mesh = _cached_mesh_shape(point_bytes, corner_bytes)
-    return BVHTree.FromPolygons(mesh.points.tolist(), mesh.corners.tolist(), all_triangles=True)
+    tree = BVHTree.FromPolygons(mesh.points.tolist(), mesh.corners.tolist(), all_triangles=True)  # type: ignore[func-returns-value]
+    return cast(BVHTree, tree)
 
 
 @lru_cache(maxsize=16)
@@ -81,4 +83,5 @@ def rays_hit(evaluated: Object, starts: Floats, direction: Floats) -> Bools:
     """
     points, corners = _triangles(evaluated)
     tree = _bvh_tree(points.astype(np.float32).tobytes(), corners.tobytes())
-    return np.array([tree.ray_cast(start, direction)[0] is not None for start in starts.tolist()])
+    way = direction.tolist()
+    return np.array([tree.ray_cast(start, way)[0] is not None for start in starts.tolist()])
