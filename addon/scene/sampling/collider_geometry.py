@@ -29,7 +29,7 @@ def simple_shape(settings: Values) -> tuple[Shape, tuple[float, ...]]:
 def _bvh_tree(point_bytes: bytes, corner_bytes: bytes) -> BVHTree:
     """Return the `BVHTree` of a triangle mesh, which is given as for `_cached_mesh_shape`."""
     mesh = _cached_mesh_shape(point_bytes, corner_bytes)
-    tree = BVHTree.FromPolygons(mesh.points.tolist(), mesh.corners.tolist(), all_triangles=True)  # type: ignore[func-returns-value]
+    tree = BVHTree.FromPolygons(mesh.points.tolist(), mesh.corners.tolist(), all_triangles=True)
     return cast(BVHTree, tree)
 
 
