@@ -52,7 +52,8 @@ static void bump(const Island* island, int32_t a, int32_t b) {
     Site site = {{a, b}, {1, -1}, 1};
     Vec3 arm = sub(island->work->bodies[a].tip, island->work->bodies[b].tip);
     Vec3 move = sk_site_move(island, &site);
-    if (island->springs[b].parent == a || !(norm(arm) < 2 * radii + spacing + norm(move))) {
+    if (island->springs[b].parent == a || island->springs[a].group != island->springs[b].group ||
+        !(norm(arm) < 2 * radii + spacing + norm(move))) {
         return;
     }
     // Weights that start in one place leave it each in a direction of its own.

@@ -90,6 +90,8 @@ void sk_update_shear(const Island* island);
 
 // ---- trapped.c ----
 
+// `is_calm` says that the island's input is as in the last step.
+void sk_update_calm_time(const Island* island, bool is_calm);
 void sk_update_trapped(const Island* island);
 double sk_trapped_at(const Island* island, const Site* site);
 double sk_stuck_share(const Island* island, int32_t spring);

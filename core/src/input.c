@@ -127,8 +127,8 @@ void sk_read_colliders(SkSolver* solver, const SkAnimation* animation, int32_t s
                           !same_vector(now.position, last->position) ||
                           !same_vector(now.size, last->size) ||
                           now.half_length != last->half_length;
-        path->has_jumped = is_first || (animation->jumps && animation->jumps[at]);
-        const SkPlacement* before = path->has_jumped ? &now : last;
+        path->has_jumped = animation->jumps && animation->jumps[at];
+        const SkPlacement* before = is_first || path->has_jumped ? &now : last;
         for (int k = 0; k < CLOTH_SUBSTEPS; k++) {
             path->frames[k] = frame_between(before, &now, k / (double)CLOTH_SUBSTEPS);
         }

@@ -125,6 +125,7 @@ static void place_springs(SkSolver* solver, const SkSolverDef* def, const Arrays
         *spring = (Spring){.index = i,
                            .parent = local_index(arrays, given->parent),
                            .root = local,
+                           .group = given->group,
                            .beside = local_index(arrays, given->beside),
                            .is_rope = (given->flags & SK_ROPE) != 0,
                            .pulls = (given->flags & SK_PULLS) != 0,
@@ -170,6 +171,7 @@ static void place_colliders(SkSolver* solver, const SkSolverDef* def, const Arra
                 island->uses[island->use_count++] = (Use){i, place, 0};
             }
             island->uses[island->use_count - 1].count++;
+            island->carries_colliders |= given->carrier >= 0;
             solver->stopped[place] = arrays->local_of[spring];
         }
     }

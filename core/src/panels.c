@@ -86,9 +86,14 @@ static bool measure_corner(const PanelTest* test, Vec3 corner, CornerTouch* touc
     double radius = norm(mul_each(test->radii, normal));
     touch->corner = corner;
     touch->nearest = (Nearest){0, dot(away, normal) - radius, normal};
-    if (radius > 0 && dot(away, normal) > 0) {
-        // Far from a twisted panel, its normal does not point at the center of a ball.
+    // On a twisted or skewed panel the spot is not exact, and its normal misses the corner.
+    double height = dot(away, normal);
+    if (height > 0 && radius > 0) {
         touch->nearest = measure_point(&(Shape){SK_CAPSULE, NULL, test->radii, 0}, away, ZERO);
+    } else if (height > 1e-3 * test->reach) {
+        touch->nearest = (Nearest){0, norm(away), unit(away)};
+    } else if (norm(reject(away, normal)) > absolute(height) + 0.1 * test->reach) {
+        return false;
     }
     return touch->nearest.distance < test->reach && dot(normal, normal) > 0.5;
 }

@@ -33,7 +33,7 @@ static void advance(const Island* island, const SkAnimation* animation, int32_t 
         return;
     }
     bool is_calm = !(changes.any || sk_colliders_have_moved(island) || sk_is_windy(island));
-    island->state->calm_time = is_calm ? island->state->calm_time + island->solver->step : 0;
+    sk_update_calm_time(island, is_calm);
     if (is_calm && island->state->is_asleep) {
         sk_animate(island, island->substeps);
         return;

@@ -34,7 +34,8 @@ static Vec3 steady_push(const Island* island, int32_t spring) {
     return push;
 }
 
-// Set each body's `sum` to the steady push on all that it carries.
+// Set each body's `sum` to the steady push on all that it carries. Its `extent_tie` gets the sum of
+// those pushes' sizes, which keeps a slack rope from changing its length too much in one step.
 static void sum_pushes(const Island* island) {
     Body* bodies = island->work->bodies;
     for (int32_t i = 0; i < island->count; i++) {

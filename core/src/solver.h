@@ -27,7 +27,7 @@ enum { WANDER_WAVES = 9, RIPPLE_WAVES = 6, GUST_WAVE = 15, WAVE_COUNT = 16 };
 typedef struct Spring {
     int32_t index;  // In the caller's arrays.
     int32_t parent; // Or -1.
-    int32_t root;
+    int32_t root, group;
     int32_t beside; // The other side of this spring's panel of cloth, or -1.
     bool is_rope, pulls, bumps, has_link;
     bool is_linked_beside; // The lower edge of its panel is a link.
@@ -108,6 +108,7 @@ typedef struct ContactState {
     double tension[2];  // N of the rows' forces on all that the spring carries.
     double pressure;    // N with which the tip and its surroundings press on colliders.
     double trapped;     // From 0 to 1: for how long that has been more than a resting weight.
+    Vec3 resting_place; // m, where the tip was when IslandState.calm_time began.
     Vec3 shear;         // m by which static friction is strained.
     Vec3 escape;        // The way back through a limb, for cloth on its wrong side.
     double escape_time; // Seconds for which the cloth still goes that way.
@@ -125,7 +126,7 @@ typedef struct ColliderState {
 
 typedef struct IslandState {
     double tangled_time; // Seconds for which its cloth has tried to get back through a limb.
-    double calm_time;    // Seconds since its input last changed.
+    double calm_time;    // Seconds since its input last changed, or its cloth last strayed.
     double contact_time; // Seconds for which it still counts as lying on something.
     uint8_t is_asleep;
     uint8_t is_pressed; // Some spring has a pressure.
@@ -284,7 +285,7 @@ typedef struct Island {
     AirState* air;
     IslandState* state;
     int32_t count, link_count, use_count, row_capacity;
-    bool is_cloth, has_bumps, has_rows;
+    bool is_cloth, has_bumps, has_rows, carries_colliders;
 
     // A velocity is (new tip - tip - history * move) / span. A history of 1/3 makes that BDF2, and
     // 0 backward Euler.

@@ -79,6 +79,7 @@ SkStatus sk_start(SkSolver* solver, const SkAnimation* animation, SkSwing* swing
         }
         sk_restart(island, sk_velocities_at(animation, last));
         sk_recover_from_overflow(island);
+        sk_update_calm_time(island, false);
         island->state->calm_time = FAR; // It has been at rest all along.
         sk_write_swings(island, swings);
     }

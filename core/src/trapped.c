@@ -13,10 +13,9 @@
 // Nothing is trapped once the animation moves at this many m/s, since the hold would then show.
 #define CALM_SPEED 0.05
 
-// Resting cloth gets stuck after this many seconds, or this many times its damping's time if
-// longer.
-#define SHORTEST_WAIT 2.0
-#define DECAYS_TO_WAIT 8.0
+// Cloth gets stuck once no tip has strayed by this many meters for this many seconds.
+#define STRAYING 3e-3
+#define STICKING_TIME 0.75
 
 // Cloth that chatters is in touch only now and then. It counts as lying for this many seconds more.
 #define CONTACT_MEMORY 0.5
@@ -66,15 +65,23 @@ double sk_trapped_at(const Island* island, const Site* site) {
 }
 
 // Return how stuck a spring is, from 0 to 1. One that is trapped is stuck. So is cloth that has
-// lain on something still until its own swing has died, which would otherwise slip now and then.
+// come to rest on something still, which would otherwise slip now and then.
 double sk_stuck_share(const Island* island, int32_t spring) {
     double share = sk_trapped_at(island, &(Site){{spring, -1}, {1, 0}, 0.5});
-    const SpringState* state = &island->states[spring];
     if (island->is_cloth && island->state->contact_time > 0 && island->work->mode == PLAYING &&
-        state->settings[SK_FRICTION] > 0) {
-        double rate = state->coefficients.drag / state->coefficients.inertia;
-        double wait = greater(SHORTEST_WAIT, DECAYS_TO_WAIT / (rate + TINY));
-        share = greater(share, square(square(clamp(island->state->calm_time - wait, 0, 1))));
+        island->states[spring].settings[SK_FRICTION] > 0) {
+        share = greater(share,
+                        square(square(clamp(island->state->calm_time / STICKING_TIME - 1, 0, 1))));
     }
     return share;
+}
+
+void sk_update_calm_time(const Island* island, bool is_calm) {
+    for (int32_t i = 0; i < island->count && is_calm && island->is_cloth; i++) {
+        is_calm = distance(island->contacts[i].tip, island->contacts[i].resting_place) < STRAYING;
+    }
+    island->state->calm_time = is_calm ? island->state->calm_time + island->solver->step : 0;
+    for (int32_t i = 0; i < island->count && !is_calm && island->is_cloth; i++) {
+        island->contacts[i].resting_place = island->contacts[i].tip;
+    }
 }

@@ -110,6 +110,9 @@ void sk_find_tangles(const Island* island) {
     if (!island->is_cloth) {
         return;
     }
+    if (island->carries_colliders) {
+        sk_pose(island);
+    }
     ContactState* contacts = island->contacts;
     double seconds = seconds_of(island);
     bool is_tangled = false;

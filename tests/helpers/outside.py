@@ -10,8 +10,6 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[2]
-# As the objects of a setup, this takes the springs off the demo's rigs that are slow to solve.
-WITHOUT_CLOTH = {"Walker": {}, "Flag": {}, "Balloons": {}}
 
 
 def require(present, reason):

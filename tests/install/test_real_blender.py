@@ -9,7 +9,7 @@ import subprocess
 import bpy
 import pytest
 from glb import Glb
-from outside import ROOT, WITHOUT_CLOTH, require
+from outside import ROOT, require
 
 import swaykit
 
@@ -36,13 +36,10 @@ def blender(extension_zip, tmp_path):
 def test_the_commands_run_through_blender(blender, tmp_path):
     assert blender("--command", "swaykit", "demo", "-o", tmp_path, "--no-loop").returncode == 0
     blend, out = tmp_path / "harbor.blend", tmp_path / "out"
-    # The demo has just solved its cloth here. The other commands loop all the rest.
-    (tmp_path / "setup.json").write_text(json.dumps({"objects": WITHOUT_CLOTH}))
-    given = blend, "--setup", tmp_path / "setup.json"
-    done = blender("--command", "swaykit", "export", *given, "-o", out, "--fps", 12, "--json")
+    done = blender("--command", "swaykit", "export", blend, "-o", out, "--fps", 12, "--json")
     assert json.loads(done.stdout)["ok"]
     assert len(Glb(out / "harbor.glb").times("Harbor")) == 73
-    assert blender("--command", "swaykit", "bake", *given, "-o", out / "b.blend").returncode == 0
+    assert blender("--command", "swaykit", "bake", blend, "-o", out / "b.blend").returncode == 0
     both = [shutil.copy(ROOT / "tests/samples/baked-v1.blend", out / f"{n}.blend") for n in "xy"]
     done = blender("--command", "swaykit", "export", *both, "-o", out, "--jobs", 2, "--json")
     assert [result["errors"] for result in json.loads(done.stdout)["results"]] == [[], []]

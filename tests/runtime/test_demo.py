@@ -9,7 +9,7 @@ import player
 import pytest
 from glb import Glb
 from maps import TO_GLTF
-from outside import WITHOUT_CLOTH, node, require
+from outside import node, require
 
 from swaykit.addon.scene.load import open_file
 from swaykit.addon.scene.preview.controller import CONTROLLER
@@ -24,7 +24,6 @@ def harbor(scene, demo):
 def test_the_demo_plays_as_blender_shows_it(harbor):
     with CONTROLLER.suspended():
         scene = open_file.open_input(harbor / "harbor.blend")
-        build.load(WITHOUT_CLOTH)  # Nothing that is compared here hangs from cloth.
     frames = [1, 29.5, 33, 60.25, 100, 104.7, 144]
     seconds = (np.array(frames) - 1) / scene.render.fps
     played = player.over(harbor, seconds, "matrices", name="harbor.map.json")

@@ -138,6 +138,13 @@ class Animation:
         """Return how often each spring has been reset by these times, which count in steps."""
         return self._bones.epochs_at(steps * self._stride)
 
+    def setting(self, key: str, steps: Ints) -> Floats:
+        """Return a number setting at recent steps (steps, springs), or (springs,) if constant."""
+        if key not in self._keyed:
+            return self._springs.settings[key]
+        samples = (steps * self._stride + TIME_TOLERANCE).astype(int)
+        return self._bones.channels[key][samples - self._bones.first, :, 0]
+
     def poses(self, steps: Ints, sample_count: int) -> Poses:
         """Return the animation at consecutive steps, from its first `sample_count` samples.
 

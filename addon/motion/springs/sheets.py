@@ -15,15 +15,23 @@ from .model import Springs
 def _side_by_side(springs: Springs, tips: Floats) -> dict[int, list[int]]:
     """Map each spring of a sheet to its one or two neighbors across that sheet.
 
-    A link between springs of equal depth joins them, and the springs above them. The shortest links
-    come first, so that one which skips a chain to stiffen the cloth makes no panel.
+    A link joins its two springs, and the springs above them. The shortest links come first, so that
+    one which runs aslant or skips a chain to stiffen the cloth makes no panel.
     """
-    parents, depths = springs.parents.tolist(), depths_of(springs.parents)
-    links = springs.links[depths[springs.links[:, 0]] == depths[springs.links[:, 1]]]
+    parents, depths, links = springs.parents.tolist(), depths_of(springs.parents), springs.links
+
+    def are_in_one_line(a: int, b: int) -> bool:
+        upper, lower = sorted((a, b), key=depths.__getitem__)
+        for _ in range(depths[lower] - depths[upper]):
+            lower = parents[lower]
+        return upper == lower
+
     lengths = norm(tips[links[:, 0]] - tips[links[:, 1]])
     neighbors: dict[int, list[int]] = defaultdict(list)
     for a, b in links[lengths.argsort(kind="stable")].tolist():
-        while a != b and b not in neighbors[a] and max(len(neighbors[a]), len(neighbors[b])) < 2:
+        while min(a, b) >= 0 and b not in neighbors[a] and not are_in_one_line(a, b):
+            if 2 in (len(neighbors[a]), len(neighbors[b])):
+                break
             neighbors[a].append(b)
             neighbors[b].append(a)
             a, b = parents[a], parents[b]

@@ -116,7 +116,7 @@ class Simulation:
         """
         last, before = self._at_steps(steps), np.maximum(steps - 1, 0)
         ahead = self._at_steps(before).mixed(last, 1 + fractions)
-        limits = np.sin(np.radians(self._springs.settings["maxAngleDegrees"]) / 2)
+        limits = np.sin(np.radians(self._animation.setting("maxAngleDegrees", steps)) / 2)
         goes_on = np.hypot(ahead.rotations[..., 1], ahead.rotations[..., 3]) < limits
         goes_on &= self._animation.epochs(before) == self._animation.epochs(steps)
         return replace(last.mixed(ahead, goes_on * 1.0), length_scales=last.length_scales)

@@ -2,7 +2,7 @@
 
 A shot may open mid-stride, with a thigh through the skirt. In the rest pose the legs are inside it,
 and they stay inside while they move from there. Only the bones between the springs and their
-colliders are moved. What all of those hang from, such as the hips, stays where the shot has it.
+colliders are moved. What the cloth hangs from, such as the hips, stays where the shot has it.
 """
 
 from collections import Counter, defaultdict
@@ -32,26 +32,32 @@ _AT_REST = 1e-5
 _STILL = np.tile(np.eye(4), (_POSES, 1, 1))
 
 
+def _followed_bone(item: ObjectOrBone) -> ObjectOrBone | None:
+    """Return the bone of another object that an object or a root bone follows by a constraint."""
+    if not item.owner.constraints or (item.bone and item.rest_bone.parent):
+        return None
+    targets = UserConstraints().targets(item.owner)
+    return next((target for target in targets if target.bone and target.obj != item.obj), None)
+
+
 def _carrier(item: ObjectOrBone) -> ObjectOrBone | None:
-    """Return what an object or a bone moves with. An object may follow a bone by a constraint."""
-    if not item.bone and item.obj.constraints:
-        bones = [target for target in UserConstraints().targets(item.obj) if target.bone]
-        if bones:
-            return bones[0]
-    return parent_of(item)
+    """Return what an object or a bone moves with."""
+    return _followed_bone(item) or parent_of(item)
 
 
-def _bones_to_move(rig: Rig, lines: dict[ObjectOrBone, list[ObjectOrBone]]) -> set[ObjectOrBone]:
-    """Return the bones that some but not all of a rig's springs and worn colliders hang from.
+def _bones_to_move(lines: list[list[ObjectOrBone]]) -> list[ObjectOrBone]:
+    """Return the bones that are in some but not all of these lines of ancestors."""
+    counts = Counter(item for line in lines for item in line)
+    bones = (item for item in counts if item.bone and counts[item] < len(lines))
+    return [bone for bone in bones if not _followed_bone(bone)]
 
-    `lines` maps each spring and collider to itself and its ancestors.
-    """
-    springs = [lines[ObjectOrBone(spring.obj, spring.bone)] for spring in rig.springs]
-    tops = {line[-1] for line in springs}
-    colliders = [lines[ObjectOrBone(collider.obj)] for collider in rig.colliders]
-    worn = [line for line in colliders if line[-1] in tops]
-    counts = Counter(item for line in springs + worn for item in line) if worn else {}
-    return {item for item in counts if item.bone and counts[item] < len(springs + worn)}
+
+def _anchor(rig: Rig) -> ObjectOrBone | None:
+    """Return what a rig's first cloth, or else its first spring with a collider, hangs from."""
+    spring = rig.springs[rig.links[0][0] if rig.links else rig.colliders[0].springs[0]]
+    while spring.parent >= 0:
+        spring = rig.springs[spring.parent]
+    return _carrier(ObjectOrBone(spring.obj, spring.bone))
 
 
 def _rest_motions(armature: Object, names: list[str], depsgraph: Depsgraph) -> Floats:
@@ -73,7 +79,9 @@ def _rest_motions(armature: Object, names: list[str], depsgraph: Depsgraph) -> F
     at_rest = compose(compose(posed[above], inverse(rests[above])), rests[own])
 
     heads = posed[own, :3, 3]
-    linear = compose(at_rest[:, :3, :3], inverse(posed[own, :3, :3]))
+    # A bone's own negative scale is no part of its turn.
+    signs = np.where([np.less(evaluated.pose.bones[name].scale, 0) for name in names], -1, 1)
+    linear = compose(at_rest[:, :3, :3], inverse(posed[own, :3, :3] * signs[:, None]))
     turns, moves = rotations.from_matrices(rigid_axes(linear)), at_rest[:, :3, 3] - heads
     is_posed = np.maximum(norm(turns[:, 1:]), norm(moves)) > _AT_REST
     shares = np.linspace(1, 0, _POSES)[:, None]
@@ -106,15 +114,23 @@ def _rig_motions(rig: Rig, depsgraph: Depsgraph) -> list[Floats]:
         return [_STILL] * len(items)
     carrier = cache(_carrier)
     lines = {item: list(walk_up(item, carrier)) for item in items}
-    own = _own_motions(_bones_to_move(rig, lines), depsgraph)
+    tops = {lines[item][-1] for item in items[: len(rig.springs)]}
+    worn = {item: line for item, line in lines.items() if line[-1] in tops}
+    if worn.keys().isdisjoint(items[len(rig.springs) :]):
+        return [_STILL] * len(items)
+    own = _own_motions(_bones_to_move(list(worn.values())), depsgraph)
     motions: dict[ObjectOrBone, Floats] = {}
-    for line in lines.values():
+    for line in worn.values():
         motion = _STILL
         for item in reversed(line):
             if item not in motions:
                 motions[item] = compose(motion, own[item]) if item in own else motion
             motion = motions[item]
-    return [motions[item] for item in items]
+    anchor = _anchor(rig)
+    if anchor in motions and motions[anchor] is not _STILL:
+        back = inverse(motions[anchor])
+        motions = {item: compose(back, motions[item]) for item in worn}
+    return [motions[item] if item in worn else _STILL for item in items]
 
 
 def lead_in(batch: RigBatch, depsgraph: Depsgraph) -> LeadIn | None:

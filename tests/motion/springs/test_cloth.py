@@ -141,6 +141,27 @@ def test_any_cloth_on_any_ball_comes_to_rest(fabric, stiffness, radius, place, s
     assert shake(chain.tips(4)) < 1e-3
 
 
+@pytest.mark.parametrize(("fabric", "stiffness", "step"), [("silk", 0, 0.2), ("cotton", 10, 0.6)])
+def test_soft_cloth_falls_all_the_way_back_after_a_dash(fabric, stiffness, step):
+    path = dash(4, 1, axis=(0, -1, 0))
+    back = ball(0.75 * step, lambda t: path(t) + np.array([0, -0.7 * step, -1.5 * step]))
+    more = {"fabric": fabric, "stiffness": stiffness, "colliders": [back]}
+    tips = sheet(4, 5, step, path=path, **more).tips(20)
+    assert norm(tips[-1] - (0, -4, 0) - tips[0]).max() < 0.1 * step
+
+
+def test_a_chain_with_an_extra_bone_at_its_top_still_makes_a_surface():
+    poke = ball(0.03, from_to((0, -0.3, -0.15), (0, 0.08, -0.15)))
+    chain = Chain(3, DOWN, [0.3, 0.05, 0.3], parents=[-1, -1, 1], links=[(0, 2)], stiffness=30,
+                  roots=[(-0.15, 0, 0), (0.15, 0, 0.05)], colliders=[poke])  # fmt: skip
+    assert chain.tips(3)[-1, [0, 2], 1].min() > 0.1
+
+
+def test_a_link_along_one_chain_makes_no_panel():
+    chain = Chain(4, links=[(0, 3)])
+    assert (next_across(chain.springs, chain.track(np.zeros(1)).tips[0]) == -1).all()
+
+
 def test_cloth_that_has_stuck_moves_freely_as_soon_as_its_rig_does():
     def after(wait):
         path = dash(0.5, start=wait, axis=(0, 1, 0))
@@ -166,6 +187,35 @@ def test_a_skirt_whose_limit_bars_the_way_back_gives_up_and_rests():
     tips = skirt([leg], maxAngleDegrees=5).tips(5)
     assert is_pierced(tips[-1], leg, 5)
     assert shake(tips) < 2e-4
+
+
+def test_a_carried_limb_in_a_skirt_gives_the_same_bits_beside_another_chain():
+    def tips(others):
+        plain = skirt([])
+        leg = thigh(lambda t: 1.3 * dash(1)(t)[:, 0], length=0.6) | {
+            "springs": range(32),
+            "carrier": 32,
+        }
+        parents = [*plain.springs.parents, -1, *[-1] * others]
+        roots = [*AROUND * 0.2, (0, 0, -0.1), *[(5, 0, 0)] * others]
+        ways = [*plain.axes[..., 1], *[DOWN] * (1 + others)]
+        chain = Chain(len(parents), ways, [0.14] * len(parents), parents=parents, roots=roots,
+                      links=plain.springs.links, colliders=[leg], fabric="cotton",
+                      maxAngleDegrees=8)  # fmt: skip
+        return chain.tips(3, resets=[60])[:, :32]
+
+    assert np.array_equal(tips(0), tips(1))
+
+
+def test_cloth_comes_to_rest_on_a_finely_divided_floor():
+    cells = np.arange(151**2).reshape(151, 151)
+    a, b, c, d = cells[:-1, :-1], cells[1:, :-1], cells[1:, 1:], cells[:-1, 1:]
+    corners = np.stack([a, b, c, a, c, d], axis=-1).reshape(-1, 3)
+    points = [(x, y, 0) for x in np.linspace(-1.5, 1.5, 151) for y in np.linspace(-1.5, 1.5, 151)]
+    chain = sheet(4, 6, direction=(0, 0.5, -1), path=dash(0.8, 0.4, 0.2, (0.3, 1, -0.2)),
+                  stiffness=0, fabric="cotton",
+                  colliders=[mesh(points, corners, at(0, 0, -0.45))])  # fmt: skip
+    assert shake(chain.tips(2.5)) < 1e-4
 
 
 def test_heavier_fabrics_fly_out_less_at_a_run():

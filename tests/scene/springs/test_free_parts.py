@@ -14,7 +14,7 @@ from build import (
     tail,
     world,
 )
-from costs import calls_of
+from costs import calls_of, forget
 from glb import Glb, to_blender
 from mathutils import Matrix
 
@@ -188,6 +188,22 @@ def test_a_keyed_wind_direction_turns_the_wind(scene, on_object):
     east, west, turning = poses(1, 1), poses(-1, -1), poses(1, -1)
     assert gap(east, west) > 0.05
     assert gap(turning, np.array([east[0], west[1]])) < 1e-3
+
+
+def test_a_keyed_limit_gives_one_pose_whichever_frame_the_preview_starts_on(scene):
+    rig = tail(moving=False, damping=2)
+    build.dash(rig, (1, 4))
+    build.dash(rig, (6, 7), (0, 0, 0.5))
+    for bone in rig.pose.bones[1:]:
+        for frame, limit in ((50, 90), (60, 1)):
+            bone.swaykit_max_angle_degrees = limit
+            bone.keyframe_insert("swaykit_max_angle_degrees", frame=frame)
+    poses = []
+    for frame in (1, 60):
+        scene.frame_set(frame)
+        forget()
+        poses.append(play(rig, [frame, *range(1, 60)])[1:])
+    assert gap(*poses) < 1e-6
 
 
 def test_nothing_stirs_before_a_constant_key(scene):

@@ -64,6 +64,36 @@ def test_a_collider_that_follows_its_bone_by_a_constraint_is_led_in(scene):
     assert lies_over_the_knee(rig)
 
 
+def test_a_leg_with_a_negative_scale_is_led_in(scene):
+    rig = apron()
+    rig.pose.bones["leg"].scale.x = -1
+    assert lies_over_the_knee(rig)
+
+
+def test_a_garment_that_follows_the_body_by_a_bone_constraint_is_led_in(scene):
+    garment, body = apron(), apron("Body")
+    build.load({"Rig knee": {"collider": BALL | {"parent": "Body"}}})
+    follow = garment.pose.bones["hips"].constraints.new("COPY_TRANSFORMS")
+    follow.target, follow.subtarget = body, "hips"
+    body.pose.bones["hips"].location.y = 0.5
+    assert lies_over_the_knee(garment)
+
+
+def test_the_cloth_is_not_dragged_through_the_set_by_a_collider_on_the_armature_itself(scene):
+    rig = apron()
+    rig.pose.bones["hips"].location.z = 2  # That is 2 m forward, beyond the wall.
+    alone = play(rig, [1])
+    wall = build.link("Wall", location=(0, -1, 0))
+    far = {"shape": "sphere", "parent": "Rig", "offset": [9, 0, 0], "group": "world"}
+    build.load({
+        wall.name: {"collider": {"shape": "box", "size": [4, 0.2, 4], "group": "world"}},
+        "Far": {"collider": far},
+    })  # fmt: skip
+    for bone in rig.pose.bones:
+        bone.swaykit_collide_world = True
+    assert gap(play(rig, [1]), alone) < 0.005
+
+
 def test_a_rig_at_rest_moves_the_same_beside_one_that_is_led_in(scene):
     rig = apron("Still")
     rig.pose.bones["leg"].rotation_quaternion = 1, 0, 0, 0
