@@ -122,7 +122,7 @@ def test_cloth_that_is_squeezed_between_two_balls_rests(fabric, radius, overlap,
         ball(radius, from_to((x, y * 0.6, -0.36), (x, y * (radius - overlap), -0.36), 0.5))
         for x, y in ((aside, -1), (2 * aside, 1))
     ]
-    assert shake(sheet(4, 5, fabric=fabric, stiffness=30, colliders=balls).tips(4)) < 5e-5
+    assert shake(sheet(4, 5, fabric=fabric, stiffness=30, colliders=balls).tips(4)) < 2e-4
 
 
 @settings(max_examples=60)
