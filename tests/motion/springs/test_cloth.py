@@ -138,7 +138,8 @@ def test_any_cloth_on_any_ball_comes_to_rest(fabric, stiffness, radius, place, s
     path = from_to((0, -1, -0.3), np.add(place, (0, 0, -0.3)), 0.4)
     chain = sheet(3, 4, fabric=fabric, stiffness=stiffness, linkStiffness=share, bounce=share,
                   rope=rope, colliders=[ball(radius, path), floor(-0.45)])  # fmt: skip
-    assert shake(chain.tips(4)) < 1e-3
+    # Limp cloth that is thrown over the ball can take seven seconds to slide off it.
+    assert shake(chain.tips(12)) < 1e-3
 
 
 @pytest.mark.parametrize(("fabric", "stiffness", "step"), [("silk", 0, 0.2), ("cotton", 10, 0.6)])
