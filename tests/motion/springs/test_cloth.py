@@ -125,6 +125,22 @@ def test_cloth_that_is_squeezed_between_two_balls_rests(fabric, radius, overlap,
     assert shake(sheet(4, 5, fabric=fabric, stiffness=30, colliders=balls).tips(4)) < 2e-4
 
 
+def cloth_on_a_ball(fabric, stiffness, radius, place, share, rope):
+    path = from_to((0, -1, -0.3), np.add(place, (0, 0, -0.3)), 0.4)
+    return sheet(3, 4, fabric=fabric, stiffness=stiffness, linkStiffness=share, bounce=share,
+                 rope=rope, colliders=[ball(radius, path), floor(-0.45)])  # fmt: skip
+
+
+@pytest.mark.parametrize("stiffness", [0, 30, 1e4])
+@pytest.mark.parametrize("fabric", FABRICS)
+def test_cloth_on_a_ball_rests_within_four_seconds(fabric, stiffness):
+    rng = np.random.default_rng([list(FABRICS).index(fabric), int(stiffness)])
+    for rope in (False, True, False, True):
+        radius, place, share = rng.uniform(0.02, 0.5), rng.uniform(-0.3, 0.3, 3), rng.random()
+        chain = cloth_on_a_ball(fabric, stiffness, radius, place, share, rope)
+        assert shake(chain.tips(4)) < 1e-3
+
+
 @settings(max_examples=60)
 @given(
     fabric=st.sampled_from(FABRICS),
@@ -135,9 +151,7 @@ def test_cloth_that_is_squeezed_between_two_balls_rests(fabric, radius, overlap,
     rope=st.booleans(),
 )
 def test_any_cloth_on_any_ball_comes_to_rest(fabric, stiffness, radius, place, share, rope):
-    path = from_to((0, -1, -0.3), np.add(place, (0, 0, -0.3)), 0.4)
-    chain = sheet(3, 4, fabric=fabric, stiffness=stiffness, linkStiffness=share, bounce=share,
-                  rope=rope, colliders=[ball(radius, path), floor(-0.45)])  # fmt: skip
+    chain = cloth_on_a_ball(fabric, stiffness, radius, place, share, rope)
     # Limp cloth that is thrown over the ball can take seven seconds to slide off it.
     assert shake(chain.tips(12)) < 1e-3
 
