@@ -176,10 +176,10 @@ class Animation:
         Both count in steps. The result (times, springs) is 1 for such a move, 0 for smooth motion,
         and in between for what is nearly sudden.
         """
-        rigs = self._springs.rigs
+        firsts, rig_of = self._springs.grouped_by_rig()
         samples = np.ceil(times * self._stride - TIME_TOLERANCE).astype(int)
         ahead = np.ceil(steps * self._stride - TIME_TOLERANCE).astype(int) - samples
-        starts, rows = np.zeros((len(times), len(rigs))), np.flatnonzero(ahead > 0)
+        starts, rows = np.zeros((len(times), len(rig_of))), np.flatnonzero(ahead > 0)
         if not len(rows):
             return starts
         samples, ahead = samples[rows], ahead[rows]
@@ -190,8 +190,7 @@ class Animation:
             for index, collider in enumerate(self._springs.colliders):
                 own = bends[..., collider.springs[0]]
                 np.maximum(own, moves[..., index], out=own)
-        is_first = np.diff(rigs, prepend=-1) != 0
-        behind, later = np.maximum.reduceat(bends, np.flatnonzero(is_first), axis=-1)
+        behind, later = np.maximum.reduceat(bends, firsts, axis=-1)
         smooth = _SUDDEN * ahead[:, None] ** 2 * behind + _LEAST_BEND
-        starts[rows] = np.clip(later / smooth - 1, 0, 1)[:, is_first.cumsum() - 1]
+        starts[rows] = np.clip(later / smooth - 1, 0, 1)[:, rig_of]
         return starts

@@ -26,7 +26,7 @@ def _lap_motion(springs: Springs, cycle: Track) -> tuple[Floats, Floats]:
 
     The result is a rotation about Z (springs, 3, 3) and then a translation (springs, 3).
     """
-    _, firsts, rig_of = np.unique(springs.rigs, return_index=True, return_inverse=True)
+    firsts, rig_of = springs.grouped_by_rig()
     roots = firsts[rig_of]
     change = compose(cycle.axes[-1, roots], transposed(cycle.axes[0, roots]))
     angles = np.arctan2(change[:, 1, 0] - change[:, 0, 1], change[:, 0, 0] + change[:, 1, 1])

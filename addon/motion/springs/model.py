@@ -41,6 +41,11 @@ class Springs:
     colliders: tuple[Collider, ...] = ()
     lead_in: "LeadIn | None" = None
 
+    def grouped_by_rig(self) -> tuple[Ints, Ints]:
+        """Return each rig's first spring, and each spring's rig, numbered from 0 with no gaps."""
+        _, firsts, rig_of = np.unique(self.rigs, return_index=True, return_inverse=True)
+        return firsts, rig_of
+
 
 @dataclass(frozen=True)
 class ColliderTrack:

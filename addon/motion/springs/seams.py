@@ -58,8 +58,7 @@ class Seams:
     def __init__(self, springs: Springs, first_lap: Swings, times: Floats, samples: Ints) -> None:
         """Each lap has swings at `times`, in seconds. Laps are compared at the rows `samples`."""
         self._times, self._samples, self._lap = times, samples, first_lap
-        is_first = np.diff(springs.rigs, prepend=-1) != 0
-        self._rig_starts, self._rig_of = np.flatnonzero(is_first), is_first.cumsum() - 1
+        self._rig_starts, self._rig_of = springs.grouped_by_rig()
         has_contacts = _has_contacts(springs)
         self._searches = has_contacts[self._rig_starts]
         self._tolerances = np.select(

@@ -85,7 +85,7 @@ def spring_defs(springs: Springs, beside: Ints) -> np.ndarray:
     """Return an array of `SkSpringDef`."""
     defs = np.empty(len(springs.parents), _SPRING_DEF)
     defs["parent"], defs["beside"] = springs.parents, beside
-    defs["group"] = np.unique(springs.rigs, return_inverse=True)[1]
+    defs["group"] = springs.grouped_by_rig()[1]
     defs["flags"] = sum(flag * (springs.settings[key] != 0) for key, flag in _FLAGS.items())
     defs["settings"] = np.column_stack([springs.settings[key] for key in dict.fromkeys(SETTINGS)])
     return defs

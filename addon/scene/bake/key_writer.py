@@ -50,7 +50,7 @@ class KeyWriter:
         self._owner, self.baked, self.record, self.remap = new.owner, new.baked, new.record, remap
         self.written: dict[tuple[ObjectOrBone, str], WrittenChannel] = {}
         # Blender looks for an F-curve by going through them all, so the paths are kept here.
-        self._paths = {curve.data_path for curve in new.baked.curves}
+        self._paths = new.baked.paths()
         self._constraints = UserConstraints()
         self._constraints.animated_paths(new.owner)  # Cache them before any key is written.
         drivers = actions.drivers_of(new.owner)

@@ -41,7 +41,7 @@ def add_animator(obj: Object, path: str = "") -> None:
     slotted = bake_record.unbaked_action(owner, actions.action_in(owner.animation_data))
     items = items_of(obj, animator_settings.LIST)
     in_use = {animator_settings.action_of(item) for item in items if item.property == path}
-    keyed = {curve.data_path for curve in slotted.curves} if slotted else set()
+    keyed = slotted.paths() if slotted else set()
     keys_target = target.path in keyed if target else not all(map(stored.is_setting, keyed))
     item = add_item(obj.swaykit_animators)
     item.property = path
