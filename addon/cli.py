@@ -65,6 +65,7 @@ def _parser() -> argparse.ArgumentParser:
         add = command.add_argument
         add("--setup", type=Path, metavar="FILE", help="apply a setup file first")
         add("--auto", action="store_true", help="give tails, ears, hair and capes springs")
+        add("--add-bones", action="store_true", help="with --auto, rig cloth that has no bones")
         either = command.add_mutually_exclusive_group().add_argument
         either("--action", action="append", default=[], metavar="NAME", help="a clip; may repeat")
         either("--all-actions", action="store_true", help="one clip for each action")
@@ -157,6 +158,8 @@ def _parse(argv: Sequence[str] | None) -> argparse.Namespace:
     arguments.argv = sys.argv[1:] if argv is None else argv
     if arguments.command == "bake" and arguments.output.suffix != ".blend":
         parser.error(f"the output of bake must end in .blend, not {str(arguments.output)!r}")
+    if vars(arguments).get("add_bones") and not arguments.auto:
+        parser.error("--add-bones needs --auto")
     return arguments
 
 

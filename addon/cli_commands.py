@@ -70,7 +70,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Scene, Options]:
     if arguments.setup:
         scene_setup.load(scene, arguments.setup)
     if arguments.auto:
-        result.auto = auto_setup.set_up(scene.objects)
+        result.auto = auto_setup.set_up(scene, scene.objects, add_bones=arguments.add_bones)
     scenes.view_layer(scene).update()
     if bpy.app.autoexec_fail:
         text = "its scripts and Python drivers were not run; --allow-scripts runs them"

@@ -5,6 +5,7 @@ An operator's `bl_description` is its documentation as well as its tooltip.
 
 from . import (
     animators,
+    auto_setup,
     baking,
     chains,
     clips,
@@ -18,10 +19,10 @@ from . import (
 )
 
 CLASSES = (
-    rigging.SWAYKIT_OT_auto_setup,
+    auto_setup.SWAYKIT_OT_auto_setup,
     rigging.SWAYKIT_OT_make_chain,
     rigging.SWAYKIT_OT_weave_cloth,
-    rigging.SWAYKIT_OT_fit_colliders,
+    auto_setup.SWAYKIT_OT_fit_colliders,
     rigging.SWAYKIT_OT_add_chain_to_mesh,
     chains.SWAYKIT_OT_select_chain,
     chains.SWAYKIT_OT_fall_off,

@@ -1,46 +1,15 @@
-"""This module holds the operators that give a model its chains, cloth and colliders."""
+"""This module holds the operators that give a model its chains and cloth."""
 
 from bpy.props import EnumProperty, IntProperty
-from bpy.types import Context, Mesh, Object
+from bpy.types import Context, Mesh
 
-from ..addon.errors import SwaykitError
 from ..addon.formats.preset_library import SPRINGS, Library
 from ..addon.properties.from_settings import enum_items
 from ..addon.scene.pipeline.scene_motion import is_skinned
 from ..addon.scene.preview.controller import CONTROLLER
-from ..addon.scene.tools import auto_setup, chains, fit_colliders, mesh_chains
+from ..addon.scene.tools import chains, mesh_chains
 from .base import OnBones, Operator, counted
-from .selection import editable_bones, editable_objects, select_only
-
-auto_setup_reports: dict[int, list[str]] = {}
-"""This maps each scene's `session_uid` to Auto Setup's last report, which the panel shows."""
-
-
-def _armatures(context: Context) -> list[Object]:
-    """Return the selected armatures and those of selected meshes, or else all in the scene."""
-    related = (other for obj in editable_objects(context) for other in (obj, obj.find_armature()))
-    selected = {obj for obj in related if obj and obj.pose}
-    return [obj for obj in selected or context.scene.objects if obj.pose and not obj.library]
-
-
-class SWAYKIT_OT_auto_setup(Operator):
-    bl_idname = "swaykit.auto_setup"
-    bl_label = "Auto Setup"
-    bl_description = (
-        "Find tails, ears, hair, capes and the like on the selected rigs, or on all, and give them "
-        "springs. Parts that have springs are left alone"
-    )
-
-    @classmethod
-    def poll_failure(cls, context: Context) -> str | None:
-        if context.mode == "EDIT_ARMATURE":
-            return "Leave Edit Mode first"
-        return None if _armatures(context) else "The scene has no armature that can be edited"
-
-    def run(self, context: Context) -> str:
-        lines = auto_setup.set_up(_armatures(context)) or ["Found no new tail, ear, hair or cloth"]
-        auto_setup_reports[context.scene.session_uid] = lines
-        return "; ".join(lines)
+from .selection import editable_bones, select_only
 
 
 class SWAYKIT_OT_make_chain(OnBones):
@@ -83,26 +52,6 @@ class SWAYKIT_OT_weave_cloth(OnBones):
         is_ring = chains.weave(bone_chains, {"sheet": False, "ring": True}.get(self.shape))
         chains.apply_preset(springless, Library(SPRINGS).spring("skirt" if is_ring else "cape"))
         return f"Wove {counted(len(bone_chains), 'chain')} as a {'ring' if is_ring else 'sheet'}"
-
-
-class SWAYKIT_OT_fit_colliders(OnBones):
-    bl_idname = "swaykit.fit_colliders"
-    bl_label = "Fit Colliders"
-    bl_description = (
-        "Put a capsule around the mesh of each selected bone, for the rig's springs to meet"
-    )
-
-    def run(self, context: Context) -> str:
-        bones, count, unskinned = editable_bones(context), 0, []
-        for armature in dict.fromkeys(bone.id_data for bone in bones):
-            names = [bone.name for bone in bones if bone.id_data == armature]
-            colliders, skipped = fit_colliders.fit(context.scene, armature, names)
-            count += len(colliders)
-            unskinned += skipped
-        if not count:
-            raise SwaykitError("No mesh is skinned to the selected bones")
-        self.warn(f'No mesh is skinned to "{name}"' for name in unskinned)
-        return f"Fitted {counted(count, 'capsule')}"
 
 
 _MESH_KINDS = [

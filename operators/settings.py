@@ -12,8 +12,8 @@ from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import colliders
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools import fixes
+from .auto_setup import auto_setup_reports
 from .base import OnObjects, OnSprings, Operator, Status, counted
-from .rigging import auto_setup_reports
 from .selection import active_owner, active_spring, editable_objects, spring_owners
 
 _LISTS = [(key, SPRING[key].label, SPRING[key].tooltip) for key in ("links", "colliders")]

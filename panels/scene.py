@@ -6,7 +6,7 @@ from ..addon.properties import OVERLAYS, SCENES
 from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools.fixes import FIXES
-from ..operators.rigging import auto_setup_reports
+from ..operators.auto_setup import auto_setup_reports
 from .base import Panel, draw_note, draw_settings
 
 # A longer list of problems, or of Auto Setup's results, ends with a count of the rest.

@@ -17,8 +17,8 @@ from .validation import Checker, JsonPath, is_line
 SPRINGS, IDLE = "springs", "idle"
 _JSON_KEYS = {SPRINGS: "spring", IDLE: "idleMotion"}
 
-# These settings name bones and objects, so they belong to one rig and no preset holds them.
-RIG_SPECIFIC = ("links", "colliders")
+# These settings belong to one rig, so no preset holds them.
+RIG_SPECIFIC = ("links", "colliders", "mute", "solo")
 _PORTABLE = {key: setting for key, setting in SPRING.items() if key not in RIG_SPECIFIC}
 _NUMBERS = {key: SPRING[key] for key in SPRING if SPRING[key].kind == "number" and key != "length"}
 

@@ -145,6 +145,12 @@ SPRING = by_key(
             "Farther than this from the scene's camera, the viewport freezes the swing. Renders, "
             "bakes and exports never do. 0 is off",
             unit="m", limits=_POSITIVE, slider=(0, 200)),
+    Setting("mute", "Mute", False,
+            "Show the plain animation for now. The list of parts sets this on a whole part",
+            "switch"),
+    Setting("solo", "Solo", False,
+            "While any springs of an object have this on, its others show the plain animation",
+            "switch"),
 )
 
 COLLIDER = by_key(
@@ -159,6 +165,9 @@ COLLIDER = by_key(
             "vector", unit="m", limits=_POSITIVE, slider=(0, 10), only_for=("box",)),
     Setting("inside", "Keep Inside", False, "Keep springs in, and not out", "switch",
             only_for=("sphere", "capsule")),
+    Setting("givesWay", "Gives Way", False,
+            "Sink with the body that a spring collides with, where that goes below the plane",
+            "switch", only_for=("plane",)),
     Setting("group", "Group", "none",
             "World is for ground and walls, entity for things that move about. Springs can "
             "collide with a whole group", "choice", choices=("none", "world", "entity"),
@@ -286,6 +295,9 @@ CLIP = by_key(
             "switch"),
     Setting("loop", "Loop", "auto", "Auto loops a clip whose source ends as it starts", "choice",
             choices=("auto", "on", "off")),
+    Setting("after", "After", "",
+            'The clip whose last state the springs start from, or "rest" for none. Left empty, '
+            "it is found from the poses", "text"),
     _VELOCITY,
 )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from bpy.types import Object
+from bpy.types import Object, Scene
 
 from ...formats.preset_library import SPRINGS, Library
 from ...motion.chain_detection import Bone, find_parts
@@ -26,7 +26,7 @@ def _describe_bones(armature: Object) -> Iterator[Bone]:
         )
 
 
-def set_up(objects: Iterable[Object]) -> list[str]:
+def set_up(scene: Scene, objects: Iterable[Object], *, add_bones: bool = False) -> list[str]:
     """Give springs to the parts of armatures that should swing, and return a line about each part.
 
     A part that has a spring already is left alone.
