@@ -1,5 +1,6 @@
 """This module holds the operators Auto Setup and Fit Colliders."""
 
+from bpy.props import BoolProperty
 from bpy.types import Context, Object
 
 from ..addon.errors import SwaykitError
@@ -9,6 +10,8 @@ from .selection import editable_bones, editable_objects
 
 auto_setup_reports: dict[int, list[str]] = {}
 """This maps each scene's `session_uid` to Auto Setup's last report, which the panel shows."""
+offers: dict[int, list[str]] = {}
+"""This maps each scene's `session_uid` to the meshes that Auto Setup last found without bones."""
 
 
 def _armatures(context: Context) -> list[Object]:
@@ -24,6 +27,12 @@ class SWAYKIT_OT_auto_setup(Operator):
     bl_description = (
         "Find tails, ears, hair, capes and the like on the selected rigs, or on all, and give them "
         "springs. Parts that have springs are left alone"
+    )
+
+    add_bones: BoolProperty(
+        name="Add Bones",
+        description="Give a cape, skirt or flag that has no bones its own, in the same skeleton",
+        options={"SKIP_SAVE"},
     )
 
     @classmethod

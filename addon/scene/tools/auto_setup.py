@@ -10,7 +10,7 @@ from ...motion.chain_detection import Bone, find_parts
 from ..blender.rna import armature_data
 from ..blender.user_constraints import UserConstraints
 from ..springs.collect import locks_of
-from . import chains
+from . import chains, fit_colliders
 
 
 def _describe_bones(armature: Object) -> Iterator[Bone]:
@@ -47,3 +47,11 @@ def set_up(scene: Scene, objects: Iterable[Object], *, add_bones: bool = False) 
                 text += f", woven as a {'ring' if chains.weave(columns) else 'sheet'}"
             lines.append(f"{armature.name}: {part.kind}, {text}")
     return lines
+
+
+def add_colliders(scene: Scene, armature: Object) -> None:
+    """Give the springs of an armature colliders on its body."""
+    springs = {bone.name for bone in armature.pose.bones if bone.swaykit_spring}
+    fit_colliders.fit(
+        scene, armature, [name for name in armature.pose.bones.keys() if name not in springs]
+    )
