@@ -8,6 +8,7 @@ from bpy.types import Object, Scene
 from ...errors import BadAnimation, Problem
 from ...motion.arrays import Floats, compose, norm, transposed
 from ...motion.collider_shapes import Shape
+from ...motion.floors import body_above, given_way
 from ...motion.matrices import rigid_axes
 from ...motion.settings import LARGEST
 from ...motion.springs.model import Collider, ColliderTrack
@@ -46,6 +47,11 @@ class ColliderSampler:
             for_solver.append(Collider(shape, stopped, parent))
             sizes.append(size)
         self._sizes = np.array(sizes, float)
+        self._floors = {
+            index: body_above(for_solver, index)
+            for index, (collider, _) in enumerate(placed)
+            if collider.settings.get("givesWay")
+        }
         self.springs = replace(batch.springs, colliders=tuple(for_solver))
         """This is the solver's input for the batch, with its colliders."""
 
@@ -82,7 +88,8 @@ class ColliderSampler:
         scales = np.where(self._scales[:, None], norm(transposed(linear)), 1)
         sizes = self._sizes * scales[..., [0, 1, 2, 2]]
         jumps = np.zeros(sizes.shape[:2], bool)
-        return ColliderTrack(matrices[..., :3, 3], rigid_axes(linear), sizes, jumps)
+        track = ColliderTrack(matrices[..., :3, 3], rigid_axes(linear), sizes, jumps)
+        return given_way(track, self._floors) if self._floors else track
 
 
 def _mesh_shapes(scene: Scene, objects: list[Object], frame: float) -> dict[Object, _SizedShape]:

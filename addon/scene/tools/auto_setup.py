@@ -10,7 +10,7 @@ from ...motion.chain_detection import Bone, find_parts
 from ..blender.rna import armature_data
 from ..blender.user_constraints import UserConstraints
 from ..springs.collect import locks_of
-from . import chains, fit_colliders
+from . import chains, part_colliders
 
 
 def _describe_bones(armature: Object) -> Iterator[Bone]:
@@ -34,11 +34,13 @@ def set_up(scene: Scene, objects: Iterable[Object], *, add_bones: bool = False) 
     lines = []
     armatures = [obj for obj in objects if obj.pose and not obj.library]
     for armature in sorted(armatures, key=lambda obj: obj.name):
+        new = []
         for part in find_parts(list(_describe_bones(armature))):
             bone_chains = [[armature.pose.bones[name] for name in chain] for chain in part.chains]
             bones = [bone for chain in bone_chains for bone in chain]
             if any(bone.swaykit_spring for bone in bones):
                 continue
+            new.append(part)
             chains.apply_preset(bones, Library(SPRINGS).spring(part.kind))
             text = f'{len(bones)} bone{"s" * (len(bones) > 1)} from "{bones[0].name}"'
             # If all of a cloth hangs from one of its bones, that bone is not a column to weave.
@@ -46,12 +48,14 @@ def set_up(scene: Scene, objects: Iterable[Object], *, add_bones: bool = False) 
             if len(columns) > 1:
                 text += f", woven as a {'ring' if chains.weave(columns) else 'sheet'}"
             lines.append(f"{armature.name}: {part.kind}, {text}")
+        part_colliders.add_colliders(scene, armature, new)
     return lines
 
 
 def add_colliders(scene: Scene, armature: Object) -> None:
-    """Give the springs of an armature colliders on its body."""
-    springs = {bone.name for bone in armature.pose.bones if bone.swaykit_spring}
-    fit_colliders.fit(
-        scene, armature, [name for name in armature.pose.bones.keys() if name not in springs]
-    )
+    """Give colliders to the parts of an armature that have springs and no colliders."""
+    bones = armature.pose.bones
+    parts = find_parts(list(_describe_bones(armature)))
+    firsts = ((part, bones[part.chains[0][0]]) for part in parts)
+    bare = [part for part, bone in firsts if bone.swaykit_spring and not bone.swaykit_colliders]
+    part_colliders.add_colliders(scene, armature, bare)

@@ -36,20 +36,20 @@ def chains_of(owners: Iterable[_Owner]) -> list[list[_Owner]]:
     return [list(walk_up(tip, parents.get))[::-1] for tip in owners if tip not in inner]
 
 
-def _rest_position(bone: Object | PoseBone, end: str = "head_local") -> Vector:
+def rest_position(bone: Object | PoseBone, end: str = "head_local") -> Vector:
     """Return the world position of a pose bone's head, or its "tail_local", in the rest pose."""
     return bone.id_data.matrix_world @ getattr(armature_data(bone.id_data).bones[bone.name], end)
 
 
-def _length(chain: Sequence[Object | PoseBone]) -> float:
+def length_of(chain: Sequence[Object | PoseBone]) -> float:
     """Return a chain's length in the world, or for an object its largest dimension.
 
     The length is measured from head to head, since the tails of imported bones can point anywhere.
     """
     if isinstance(last := chain[-1], Object):
         return max(last.dimensions)
-    tip = _rest_position(last.children[0]) if last.children else _rest_position(last, "tail_local")
-    return sum((b - a).length for a, b in pairwise([*map(_rest_position, chain), tip]))
+    tip = rest_position(last.children[0]) if last.children else rest_position(last, "tail_local")
+    return sum((b - a).length for a, b in pairwise([*map(rest_position, chain), tip]))
 
 
 def _write(settings: dict[Object | PoseBone, Values]) -> None:
@@ -75,7 +75,7 @@ def apply_preset(owners: Iterable[Object | PoseBone], preset: SpringPreset) -> N
     settings = {}
     for owner, (fraction, chain) in _fractions(owners).items():
         scale = abs(owner.id_data.matrix_world.determinant()) ** (1 / 3)
-        settings[owner] = preset.fitted(fraction, _length(chain), len(chain), scale)
+        settings[owner] = preset.fitted(fraction, length_of(chain), len(chain), scale)
     _write(settings)
 
 
@@ -142,7 +142,7 @@ def weave(chains: Sequence[Sequence[PoseBone]], ring: bool | None = None) -> boo
     """
     if len(chains) < 2 or len({chain[0].id_data for chain in chains}) > 1:
         raise SwaykitError("Cloth needs two or more chains of one armature")
-    middles = [np.mean([_rest_position(bone) for bone in chain], axis=0) for chain in chains]
+    middles = [np.mean([rest_position(bone) for bone in chain], axis=0) for chain in chains]
     order, is_ring = order_across_cloth(np.array(middles))
     is_ring = len(chains) > 2 and (is_ring if ring is None else ring)
     bones = {bone.name: bone for chain in chains for bone in chain}

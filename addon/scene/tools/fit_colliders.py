@@ -1,86 +1,108 @@
-"""This module fits capsule colliders to the mesh around bones."""
+"""This module makes the colliders of a character: capsules on its bones, and a floor."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
-from bpy.types import ArmatureModifier, Bone, Object, Scene
+from bpy.types import Bone, Object, PoseBone, Scene
+from mathutils import Matrix
 
 from ...motion import rotations
-from ...motion.arrays import Floats, dot, norm, unit
-from ...motion.settings import PLACEMENT, collider_defaults, defaults
+from ...motion.arrays import Floats, norm
+from ...motion.capsule_fit import FittedCapsule, fit_capsules
+from ...motion.settings import Values, collider_defaults
 from ...properties import SPRINGS
-from ..blender.rna import armature_data, mesh_data, read_all
+from ..blender.rna import armature_data
 from ..stored import colliders
 from ..stored import settings as stored
+from .body_surface import body_surface
 
-# A capsule holds this percentage of its vertices, so that a buckle or a spike does not inflate it.
-_PERCENT_INSIDE = 80
+_PREFIX = "Collider "
 
 
-def _vertices_by_bone(armature: Object, scene: Scene) -> dict[str, list[Floats]]:
-    """Return the vertices that an armature deforms, by the bone with the most weight on each.
+def capsules_around(bone: Bone, points: Floats) -> list[FittedCapsule]:
+    """Return capsules in the armature's space around a bone's points from `body_surface`.
 
-    Each vertex is a rest position (3,) in the armature's space.
+    They point at the bone's only child if it has one, since an imported tail can point anywhere.
     """
-    by_bone, bones = defaultdict(list), armature_data(armature).bones
-    for obj in (obj for obj in scene.objects if obj.type == "MESH"):
-        if armature in (mod.object for mod in obj.modifiers if isinstance(mod, ArmatureModifier)):
-            matrix = np.array(armature.matrix_world.inverted_safe() @ obj.matrix_world)
-            points = read_all(mesh_data(obj).vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
-            names = {group.index: group.name for group in obj.vertex_groups if group.name in bones}
-            for vertex, point in zip(mesh_data(obj).vertices, points, strict=True):
-                weights = [(vg.weight, vg.group) for vg in vertex.groups if vg.group in names]
-                if weights and max(weights)[0] > 0:
-                    by_bone[names[max(weights)[1]]].append(point)
+    tip = bone.children[0].head_local if len(bone.children) == 1 else bone.tail_local
+    axis = np.array(tip - bone.head_local)
+    return fit_capsules(points, axis if norm(axis) > 1e-3 * bone.length else np.array(bone.y_axis))
+
+
+def colliders_by_bone(scene: Scene, armature: Object) -> dict[str, list[Object]]:
+    """Return the colliders that are parented to each bone. Under "" are those on the armature."""
+    by_bone = defaultdict(list)
+    for obj in sorted(scene.objects, key=lambda obj: obj.name):
+        if obj.parent == armature and obj.swaykit_collider:
+            by_bone[obj.parent_bone if obj.parent_type == "BONE" else ""].append(obj)
     return by_bone
 
 
-def _fit_capsule(bone: Bone, vertices: list[Floats]) -> tuple[Floats, Floats, float, float]:
-    """Return the center, Euler rotation, radius and length of a capsule around a bone's vertices.
+def _place(obj: Object, armature: Object, bone: str | None, local: Floats, shape: Values) -> None:
+    """Make an empty a collider, with the matrix `local` (4, 4) on an armature or on its bone."""
+    offset, turn, scale = rotations.decompose(local, np.ones(3))
+    placement = {"parent": "", "bone": bone, "offset": offset, "scale": scale.round(3)}
+    placement["rotationRadians"] = rotations.to_eulers(turn, "XYZ", np.zeros(3))
+    colliders.apply_placement(obj, shape, placement, {"": armature})
+    stored.set_collider(obj, shape)
 
-    The vertices are in the armature's space, and the capsule is in the bone's. The capsule points
-    at the bone's only child, or else at the bone's tail.
-    """
-    to_bone = np.array(bone.matrix_local.inverted_safe())
-    points = np.array(vertices) @ to_bone[:3, :3].T + to_bone[:3, 3]
-    tip = bone.children[0].head_local if len(bone.children) == 1 else bone.tail_local
-    end = to_bone[:3] @ (*tip, 1)
-    axis = unit(end) if norm(end) > 1e-6 else np.array([0.0, 1, 0])
-    along = dot(points, axis)
-    across = points - np.outer(along, axis)
-    middle = (across.min(axis=0) + across.max(axis=0)) / 2
-    radius = max(float(np.percentile(norm(across - middle), _PERCENT_INSIDE)), 1e-4)
-    length = max(float(np.ptp(along)) - 2 * radius, 0)
-    euler = rotations.to_eulers(rotations.between(np.array([0.0, 0, 1]), axis), "XYZ", np.zeros(3))
-    return middle + axis * (along.min() + along.max()) / 2, euler, radius, length
+
+def add_capsules(
+    armature: Object, name: str, capsules: Sequence[FittedCapsule], reused: Sequence[Object] = ()
+) -> list[Object]:
+    """Put a collider on the named bone for each capsule, using the objects in `reused` first."""
+    to_bone = np.array(armature_data(armature).bones[name].matrix_local.inverted_safe())
+    objects = list(reused[: len(capsules)])
+    for number in range(len(objects), len(capsules)):
+        label = f"{_PREFIX}{number + 1} {name}" if number else _PREFIX + name
+        objects.append(colliders.create(armature.users_collection[0], label))
+    for obj, capsule in zip(objects, capsules, strict=True):
+        radius, matrix = float(capsule.radii[2]), np.eye(4)
+        matrix[:3] = np.column_stack([capsule.axes * capsule.radii / radius, capsule.center])
+        shape = collider_defaults("capsule") | {"radius": radius, "length": capsule.length}
+        _place(obj, armature, name, to_bone @ matrix, shape)
+    return objects
+
+
+def add_floor(armature: Object, height: float) -> Object:
+    """Add a plane that gives way, at a height in the world, to move with an armature."""
+    world = armature.matrix_world
+    level = Matrix.Translation((*world.translation[:2], height))
+    level @= Matrix.Scale(world.median_scale, 4)
+    obj = colliders.create(armature.users_collection[0], f"{armature.name} Floor")
+    shape = collider_defaults("plane") | {"givesWay": True}
+    _place(obj, armature, None, np.array(world.inverted_safe() @ level), shape)
+    obj.empty_display_size = 0.1 / world.median_scale
+    return obj
+
+
+def collide_with(springs: Iterable[PoseBone], objects: Sequence[Object]) -> None:
+    """Add colliders to the list of each spring that does not have them yet."""
+    settings: dict[Object | PoseBone, Values] = {}
+    for spring in springs:
+        listed = SPRINGS.read(spring, ["colliders"])["colliders"]
+        added = [obj.name for obj in objects if obj.name not in listed]
+        settings[spring] = {"colliders": (*listed, *added)}
+    stored.write_each(SPRINGS, settings)
 
 
 def fit(scene: Scene, armature: Object, names: Sequence[str]) -> tuple[list[Object], list[str]]:
-    """Fit a capsule to each named bone of an armature, for all its springs to collide with.
+    """Fit capsules to each named bone of an armature, for all its springs to collide with.
 
-    The result is the capsules, and the names of the bones that have too few vertices to get one.
-    A bone that has a capsule from an earlier fit keeps that object.
+    The result is the capsules, and the names of the bones that have too little skin to get one.
+    A bone that has capsules from an earlier fit keeps those objects.
     """
-    vertices, capsules = _vertices_by_bone(armature, scene), []
-    empties = [obj for obj in scene.objects if obj.parent == armature and obj.type == "EMPTY"]
-    fitted = [obj for obj in empties if obj.swaykit_collider and obj.name.startswith("Collider ")]
-    earlier = {obj.parent_bone: obj for obj in fitted}
-    for name in (name for name in names if len(vertices[name]) > 3):
-        center, euler, radius, length = _fit_capsule(
-            armature_data(armature).bones[name], vertices[name]
-        )
-        obj = earlier.get(name) or colliders.create(
-            armature.users_collection[0], f"Collider {name}"
-        )
-        values = collider_defaults("capsule") | {"radius": radius, "length": length}
-        placement = {"parent": "", "bone": name, "offset": center, "rotationRadians": euler}
-        colliders.apply_placement(obj, values, defaults(PLACEMENT) | placement, {"": armature})
-        stored.set_collider(obj, values)
-        capsules.append(obj)
-    for spring in stored.spring_bones(armature):
-        listed = SPRINGS.read(spring, ["colliders"])["colliders"]
-        added = [obj.name for obj in capsules if obj.name not in listed]
-        SPRINGS.write(spring, {"colliders": (*listed, *added)})
-    stored.mark_changed(armature)
-    return capsules, [name for name in names if len(vertices[name]) <= 3]
+    springs, bones = stored.spring_bones(armature), armature_data(armature).bones
+    surface = body_surface(scene, armature, {bone.name for bone in springs} - set(names))
+    earlier, objects, bare = colliders_by_bone(scene, armature), [], []
+    for name in names:
+        capsules = capsules_around(bones[name], surface[name]) if name in surface else []
+        ours = [
+            obj for obj in earlier[name] if obj.type == "EMPTY" and obj.name.startswith(_PREFIX)
+        ]
+        ours.sort(key=lambda obj: len(obj.name))
+        objects += add_capsules(armature, name, capsules, ours)
+        bare += [] if capsules else [name]
+    collide_with(springs, objects)
+    return objects, bare

@@ -1,0 +1,93 @@
+"""This module gives each swinging part of a character the colliders that it can reach."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+from bpy.types import Object, Scene
+
+from ...motion.arrays import Floats, apply, norm
+from ...motion.chain_detection import Part
+from ..blender.rna import armature_data
+from ..stored import settings as stored
+from . import chains, fit_colliders
+from .body_surface import body_surface
+
+# These kinds of part hang against the body. The others are too short and stiff to hit it.
+_COLLIDING = ("cape", "flag", "hair", "ribbon", "rope", "skirt", "tail")
+
+# A chain is taken to reach this many times its length, because the limbs also come toward it.
+_REACH = 1.25
+
+# A bone with less than this share of the skin, such as a finger, counts as part of its parent.
+_SMALLEST = 0.005
+
+# A character stands on a floor if its soles are within this share of its size of the ground.
+_ON_THE_GROUND = 0.05
+
+
+def _without_small_bones(armature: Object, surface: dict[str, Floats]) -> dict[str, Floats]:
+    """Return the surface with each small bone's points moved to its nearest ancestor with skin."""
+    bones, merged = armature_data(armature).bones, dict(surface)
+    fewest = _SMALLEST * sum(map(len, surface.values()))
+    for name in sorted(surface, key=lambda name: -len(bones[name].parent_recursive)):
+        above = [bone.name for bone in bones[name].parent_recursive if bone.name in surface]
+        if len(surface[name]) < fewest and above:
+            merged[above[0]] = np.concatenate([merged[above[0]], merged.pop(name)])
+    return merged
+
+
+def _reached(armature: Object, part: Part, skin: dict[str, Floats]) -> list[str]:
+    """Return the bones whose skin a part can reach. `skin` has each bone's points in the world."""
+    bone_chains = [[armature.pose.bones[name] for name in chain] for chain in part.chains]
+    roots = np.array([chains.rest_position(chain[0]) for chain in bone_chains])
+    reach = _REACH * max(map(chains.length_of, bone_chains))
+    names = [name for name in skin if norm(skin[name][::4, None] - roots).min() < reach]
+    if part.kind != "skirt":
+        return names
+
+    def hangs_from_above(name: str) -> bool:
+        line = [armature.pose.bones[name], *armature.pose.bones[name].parent_recursive]
+        return any(bone.name in skin and skin[bone.name][:, 2].min() > waist for bone in line)
+
+    # A hand that touches a skirt would only squeeze it into the thigh.
+    waist = roots[:, 2].max()
+    return [name for name in names if not hangs_from_above(name)]
+
+
+def _floor_height(armature: Object, skin: dict[str, Floats]) -> float | None:
+    """Return the height of the floor under a character, or None if it swims, flies or floats."""
+    points = np.concatenate(list(skin.values()))
+    soles, margin = points[:, 2].min(), _ON_THE_GROUND * np.ptp(points, axis=0).max()
+    grounds = armature.matrix_world.translation.z, 0.0
+    return next((ground for ground in grounds if abs(soles - ground) < margin), None)
+
+
+def add_colliders(scene: Scene, armature: Object, parts: Sequence[Part]) -> int:
+    """Make these parts collide with the body and the floor, and return how many colliders are new.
+
+    A bone that has colliders already keeps them as they are, and gets no more.
+    """
+    parts = [part for part in parts if part.kind in _COLLIDING]
+    springs = {bone.name for bone in stored.spring_bones(armature)}
+    if not parts or not (surface := body_surface(scene, armature, springs)):
+        return 0
+    surface, world = _without_small_bones(armature, surface), np.array(armature.matrix_world)
+    skin = {name: apply(world[:3, :3], surface[name]) + world[:3, 3] for name in sorted(surface)}
+    existing, count = fit_colliders.colliders_by_bone(scene, armature), len(scene.objects)
+
+    @cache
+    def on_bone(name: str) -> list[Object]:
+        if existing[name]:
+            return existing[name]
+        capsules = fit_colliders.capsules_around(armature_data(armature).bones[name], surface[name])
+        return fit_colliders.add_capsules(armature, name, capsules)
+
+    floors = [obj for obj in existing[""] if obj.swaykit_collider_shape == "plane"]
+    if not floors and (height := _floor_height(armature, skin)) is not None:
+        floors = [fit_colliders.add_floor(armature, height)]
+    for part in parts:
+        capsules = [obj for name in _reached(armature, part, skin) for obj in on_bone(name)]
+        bones = [armature.pose.bones[name] for chain in part.chains for name in chain]
+        fit_colliders.collide_with(bones, capsules + floors)
+    return len(scene.objects) - count
