@@ -25,12 +25,43 @@ _NUMBERS = {key: SPRING[key] for key in SPRING if SPRING[key].kind == "number" a
 _TUNED_ON = by_key(
     Setting("length", "", None, "", limits=(1e-5, LARGEST)),
     Setting("bones", "", None, "", limits=(1, 1e4)),
+    Setting("fit", "", "prop", "", "choice", choices=("prop", "limb", "hanging")),
 )
 
 _LONGEST_NAME = 200
 
 # A chain this many times longer or shorter than a preset's is taken to be in other units.
 _MAX_SIZE_RATIO = 3
+
+
+# Presets for a body are tuned on a skeleton of this many meters. Its livelier clips, such as a walk,
+# swing back and forth between these many times a second.
+_USUAL_SIZE, _USUAL_PACES = 1.7, (1.75, 3.5)
+
+# Springs are made at most this many times quicker, and slower, for a creature's pace.
+_QUICKEST, _SLOWEST = 2, 8
+
+# A skeleton this many times the usual size is taken to be in centimeters.
+_CENTIMETERS = 30
+
+# Each setting with a unit has these powers of length and of time.
+_DIMENSIONS = {
+    **dict.fromkeys(("gravity", "buoyancy", "wind"), (1, -2)),
+    **dict.fromkeys(("stiffness", "bend"), (0, -2)),
+    **dict.fromkeys(("damping", "flutter"), (0, -1)),
+    "airDrag": (-1, 0),
+    "collisionRadius": (1, 0),
+}
+
+
+@dataclass(frozen=True)
+class Creature:
+    """A `Creature` is what a preset is fitted to, beside the chain itself. None is unknown."""
+
+    size: float | None = None
+    """This is the longest side of the skeleton's bounds, in meters."""
+    pace: float | None = None
+    """Its livelier clips swing back and forth this many times a second."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +75,35 @@ class SpringPreset:
     """This is the length in meters of the chain that the preset was tuned on."""
     bones: float | None = None
     """This is the number of bones in the chain that the preset was tuned on."""
+    fit: str = "prop"
+    """This says what the preset is for. A "prop", such as a rope, is fitted only to its chain.
 
-    def fitted(self, fraction: float, length: float, bones: int, scale: float) -> Values:
+    A "limb", such as a tail, is also fitted to its creature. So is what is "hanging", such as hair,
+    which is also the limper the longer it is.
+    """
+
+    def _scales(self, length: float, creature: Creature) -> tuple[float, float]:
+        """Return how many times larger, and slower, all is than what the preset was tuned on."""
+        ratio = length / self.length if self.length and length > 0 else 1
+        larger = ratio / float(np.clip(ratio, 1 / _MAX_SIZE_RATIO, _MAX_SIZE_RATIO))
+        if self.fit == "prop":
+            return larger, 1
+        larger = creature.size / _USUAL_SIZE if creature.size else larger
+        # Under real gravity, a body that is n times as large takes sqrt(n) times as long.
+        by_size = sqrt(larger / 100 if larger > _CENTIMETERS else larger) if creature.size else 1
+        slower = np.clip(creature.pace, *_USUAL_PACES) / creature.pace if creature.pace else by_size
+        # Cloth that was slowed any further, for a rig that only idles, would seem to be in water.
+        slowest = max(by_size, 1) if self.fit == "hanging" else _SLOWEST
+        return larger, float(np.clip(slower, 1 / _QUICKEST, slowest))
+
+    def fitted(
+        self,
+        fraction: float,
+        length: float,
+        bones: int,
+        scale: float,
+        creature: Creature = Creature(),  # noqa: B008 (it is frozen)
+    ) -> Values:
         """Return the preset's settings for the bone that is `fraction` of the way down a chain.
 
         The chain is `length` meters long and has `bones` bones, and its armature has this `scale`.
@@ -54,11 +112,14 @@ class SpringPreset:
         for key, end in self.tip.items():
             values[key] += (end - values[key]) * fraction
         if self.length and length > 0:
-            ratio = length / self.length
-            unit = ratio / float(np.clip(ratio, 1 / _MAX_SIZE_RATIO, _MAX_SIZE_RATIO))
-            values |= {key: values[key] * unit for key in ("gravity", "buoyancy", "wind")}
-            values["airDrag"] /= unit
-            values["collisionRadius"] *= unit / (scale or 1)
+            larger, slower = self._scales(length, creature)
+            for key, (of_length, of_time) in _DIMENSIONS.items():
+                values[key] *= larger**of_length * slower**of_time
+            values["collisionRadius"] /= scale or 1
+            if self.fit == "hanging":
+                shortness = float(np.clip(self.length * larger / length, 0.5, 5))
+                values["stiffness"] *= shortness**2
+                values["damping"] *= sqrt(max(shortness, 1))
         if self.bones and bones > self.bones:
             # With more bones than the preset was tuned on, each must bend and trail less.
             values["maxAngleDegrees"] *= sqrt(self.bones / bones)

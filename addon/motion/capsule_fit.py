@@ -11,7 +11,7 @@ from .arrays import Floats, norm, perpendicular, unit
 _PERCENT_INSIDE = 85
 
 # A part gets more capsules until they miss its surface by less than this share of their radius.
-_CLOSE_ENOUGH = 0.1
+_CLOSE_ENOUGH = 0.08
 _MOST_CAPSULES = 3
 
 # Radii that differ by less than this factor are made equal, as a round capsule is solved faster.
@@ -60,10 +60,13 @@ def _end_center(along: Floats, radial: Floats, cap: float) -> float:
     return min(center, tip - cap) if tip > center - cap / 2 else center
 
 
-def _around(points: Floats, axis: Floats, roundness: float) -> FittedCapsule:
+def _around(
+    points: Floats, axis: Floats, roundness: float, is_cut: tuple[bool, bool]
+) -> FittedCapsule:
     """Return the shortest capsule along `axis` that holds most of the points.
 
-    Its ends are as long as its least radius times `roundness`.
+    Its ends are as long as its least radius times `roundness`. `is_cut` tells of its lower and
+    its upper end whether the next capsule goes on from there, so that no groove may be left.
     """
     axes = _cross_axes(points, axis)
     local = points @ axes
@@ -75,7 +78,8 @@ def _around(points: Floats, axis: Floats, roundness: float) -> FittedCapsule:
     growth = max(float(np.percentile(radial, _PERCENT_INSIDE)), 0.5)
     widths, radial = widths * growth, np.minimum(radial / growth, 1)
     cap, along = widths.min() * roundness, local[:, 2]
-    top, bottom = _end_center(along, radial, cap), -_end_center(-along, radial, cap)
+    bottom = along.min() + cap / 3 if is_cut[0] else -_end_center(-along, radial, cap)
+    top = along.max() - cap / 3 if is_cut[1] else _end_center(along, radial, cap)
     center = axes @ np.array([*middle[:2], (top + bottom) / 2])
     cap = max(cap + min(top - bottom, 0) / 2, _FLATTEST * widths.min())
     return FittedCapsule(center, axes, np.append(widths, cap), max(top - bottom, 0))
@@ -85,14 +89,22 @@ def _in_slices(points: Floats, axis: Floats, count: int, roundness: float) -> li
     """Cut points into `count` slices along `axis`, and return a capsule around each."""
     along = points @ axis
     cuts = np.linspace(*np.percentile(along, (2, 98)), count + 1)[1:-1]
-    slices = (points[np.searchsorted(cuts, along) == index] for index in range(count))
-    return [_around(piece, axis, roundness) for piece in slices if len(piece) >= _FEWEST_POINTS]
+    slices = [points[np.searchsorted(cuts, along) == index] for index in range(count)]
+    return [
+        _around(piece, axis, roundness, (index > 0, index < count - 1))
+        for index, piece in enumerate(slices)
+        if len(piece) >= _FEWEST_POINTS
+    ]
 
 
 def _miss(capsules: list[FittedCapsule], points: Floats) -> float:
-    """Return the root mean square distance from the points to the capsules' common surface."""
+    """Return the root mean square distance from the points to the capsules' common surface.
+
+    A point inside counts half, as it may be in a crease or a mouth, where no cloth goes.
+    """
     distances = [np.full(len(points), np.inf), *(item.distances(points) for item in capsules)]
-    return float(np.sqrt(np.mean(np.min(distances, axis=0) ** 2)))
+    nearest = np.min(distances, axis=0)
+    return float(np.sqrt(np.mean(np.maximum(nearest, -nearest / 2) ** 2)))
 
 
 def fit_capsules(points: Floats, bone_axis: Floats) -> list[FittedCapsule]:
@@ -109,7 +121,7 @@ def fit_capsules(points: Floats, bone_axis: Floats) -> list[FittedCapsule]:
     for count in range(1, _MOST_CAPSULES + 1):
         for (axis, handicap), roundness in product(handicaps, (1, 0.6)):
             capsules = _in_slices(points, axis, count, roundness)
-            cost = handicap * 1.1**count * (1 if roundness == 1 else 1.1)
+            cost = handicap * 1.2**count * (1 if roundness == 1 else 1.1)
             fits.append((_miss(capsules, points) * cost, capsules))
         miss, best = min(fits, key=lambda fit: fit[0])
         if miss < _CLOSE_ENOUGH * np.mean([capsule.radii.min() for capsule in best]):

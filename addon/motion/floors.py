@@ -13,7 +13,7 @@ from .arrays import Ints, apply, columns, dot, norm, transposed
 from .collider_shapes import Capsule
 from .springs.model import Collider, ColliderTrack
 
-# A capsule is only about the shape of a foot, so it may dip by this share of its radius for nothing.
+# A capsule is only about the shape of a foot, so it may dip in by this share of its radius.
 _PLAY = 0.25
 
 

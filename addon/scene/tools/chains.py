@@ -3,6 +3,7 @@
 The owner of a spring is a pose bone, or an object, which is a chain by itself.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import pairwise
 from typing import TypeVar
@@ -13,15 +14,19 @@ from bpy.types import Object, PoseBone
 from mathutils import Vector
 
 from ...errors import SwaykitError
-from ...formats.preset_library import SpringPreset
+from ...formats.preset_library import Creature, SpringPreset
+from ...motion.arrays import Floats, norm
 from ...motion.chain_detection import order_across_cloth
 from ...motion.settings import SPRING, Values
 from ...properties import SPRINGS
 from ..blender.hierarchy import walk_up
 from ..blender.rna import armature_data
 from ..stored import settings as stored
+from . import creature
 
 _Owner = TypeVar("_Owner", bound=Object | PoseBone)
+
+_COPIED = [key for key in SPRING if key not in ("mute", "solo")]
 
 
 def chains_of(owners: Iterable[_Owner]) -> list[list[_Owner]]:
@@ -36,20 +41,26 @@ def chains_of(owners: Iterable[_Owner]) -> list[list[_Owner]]:
     return [list(walk_up(tip, parents.get))[::-1] for tip in owners if tip not in inner]
 
 
-def rest_position(bone: Object | PoseBone, end: str = "head_local") -> Vector:
+def _rest_position(bone: Object | PoseBone, end: str = "head_local") -> Vector:
     """Return the world position of a pose bone's head, or its "tail_local", in the rest pose."""
     return bone.id_data.matrix_world @ getattr(armature_data(bone.id_data).bones[bone.name], end)
 
 
-def length_of(chain: Sequence[Object | PoseBone]) -> float:
-    """Return a chain's length in the world, or for an object its largest dimension.
+def joints_of(chain: Sequence[Object | PoseBone]) -> Floats:
+    """Return the world positions (bones + 1, 3) of a chain's heads and of its tip, at rest.
 
-    The length is measured from head to head, since the tails of imported bones can point anywhere.
+    The tip is the next bone's head if there is one, since imported tails can point anywhere.
     """
+    last = chain[-1]
+    tip = _rest_position(last.children[0]) if last.children else _rest_position(last, "tail_local")
+    return np.array([*map(_rest_position, chain), tip])
+
+
+def length_of(chain: Sequence[Object | PoseBone]) -> float:
+    """Return a chain's length in the world, or for an object its largest dimension."""
     if isinstance(last := chain[-1], Object):
         return max(last.dimensions)
-    tip = rest_position(last.children[0]) if last.children else rest_position(last, "tail_local")
-    return sum((b - a).length for a, b in pairwise([*map(rest_position, chain), tip]))
+    return float(norm(np.diff(joints_of(chain), axis=0)).sum())
 
 
 def _write(settings: dict[Object | PoseBone, Values]) -> None:
@@ -71,11 +82,14 @@ def _fractions(owners: Iterable[_Owner]) -> dict[_Owner, tuple[float, list[_Owne
 
 
 def apply_preset(owners: Iterable[Object | PoseBone], preset: SpringPreset) -> None:
-    """Give springs a preset, fitted to the size of each chain. Their links and colliders stay."""
-    settings = {}
-    for owner, (fraction, chain) in _fractions(owners).items():
+    """Give springs a preset, fitted to each chain and creature. Their links and colliders stay."""
+    settings, fractions = {}, _fractions(owners)
+    counts = Counter(owner.id_data for owner in fractions if isinstance(owner, PoseBone))
+    creatures = {obj: creature.measure(obj, count) for obj, count in counts.items()}
+    for owner, (fraction, chain) in fractions.items():
+        wearer = creatures.get(owner.id_data, Creature())
         scale = abs(owner.id_data.matrix_world.determinant()) ** (1 / 3)
-        settings[owner] = preset.fitted(fraction, length_of(chain), len(chain), scale)
+        settings[owner] = preset.fitted(fraction, length_of(chain), len(chain), scale, wearer)
     _write(settings)
 
 
@@ -92,8 +106,8 @@ def fall_off(owners: Iterable[Object | PoseBone], key: str, root: float, tip: fl
 
 
 def copy_settings(owner: Object | PoseBone) -> Values:
-    """Return a spring's settings for `paste`: with its colliders, but without its links."""
-    return {key: value for key, value in SPRINGS.read(owner).items() if key != "links"}
+    """Return a spring's settings for `paste`: with its colliders, but no links, mute or solo."""
+    return SPRINGS.read(owner, [key for key in _COPIED if key != "links"])
 
 
 def paste(owners: Iterable[Object | PoseBone], values: Values) -> None:
@@ -118,7 +132,7 @@ def mirror(bones: Iterable[PoseBone]) -> int:
     """
     settings: dict[Object | PoseBone, Values] = {}
     for bone in bones:
-        all_bones, values = bone.id_data.pose.bones, SPRINGS.read(bone)
+        all_bones, values = bone.id_data.pose.bones, SPRINGS.read(bone, _COPIED)
         twin = all_bones[_flipped(bone.name, all_bones)]
         if twin != bone and bone not in settings:
             links = (_flipped(name, all_bones) for name in values["links"])
@@ -142,7 +156,7 @@ def weave(chains: Sequence[Sequence[PoseBone]], ring: bool | None = None) -> boo
     """
     if len(chains) < 2 or len({chain[0].id_data for chain in chains}) > 1:
         raise SwaykitError("Cloth needs two or more chains of one armature")
-    middles = [np.mean([rest_position(bone) for bone in chain], axis=0) for chain in chains]
+    middles = [np.mean([_rest_position(bone) for bone in chain], axis=0) for chain in chains]
     order, is_ring = order_across_cloth(np.array(middles))
     is_ring = len(chains) > 2 and (is_ring if ring is None else ring)
     bones = {bone.name: bone for chain in chains for bone in chain}

@@ -16,8 +16,9 @@ from .body_surface import body_surface
 # These kinds of part hang against the body. The others are too short and stiff to hit it.
 _COLLIDING = ("cape", "flag", "hair", "ribbon", "rope", "skirt", "tail")
 
-# A chain is taken to reach this many times its length, because the limbs also come toward it.
-_REACH = 1.25
+# A chain reaches this many times its length from its root, as the limbs also come toward it. Each
+# joint moves from its rest position by this many times its distance from the root.
+_REACH, _SWING = 1.25, 1.15
 
 # A bone with less than this share of the skin, such as a finger, counts as part of its parent.
 _SMALLEST = 0.005
@@ -40,9 +41,16 @@ def _without_small_bones(armature: Object, surface: dict[str, Floats]) -> dict[s
 def _reached(armature: Object, part: Part, skin: dict[str, Floats]) -> list[str]:
     """Return the bones whose skin a part can reach. `skin` has each bone's points in the world."""
     bone_chains = [[armature.pose.bones[name] for name in chain] for chain in part.chains]
-    roots = np.array([chains.rest_position(chain[0]) for chain in bone_chains])
+    lines = [chains.joints_of(chain) for chain in bone_chains]
+    roots, joints = np.array([line[0] for line in lines]), np.concatenate(lines)
+    swings = _SWING * np.concatenate([norm(line - line[0]) for line in lines])
     reach = _REACH * max(map(chains.length_of, bone_chains))
-    names = [name for name in skin if norm(skin[name][::4, None] - roots).min() < reach]
+
+    def is_near(points: Floats) -> bool:
+        is_swept = (norm(points[:, None] - joints) < swings).any(axis=1)
+        return bool((is_swept & (norm(points[:, None] - roots).min(axis=1) < reach)).any())
+
+    names = [name for name in skin if is_near(skin[name][::8])]
     if part.kind != "skirt":
         return names
 
