@@ -1,15 +1,18 @@
 """This module holds the operators that give a model its chains and cloth."""
 
 from bpy.props import EnumProperty, IntProperty
-from bpy.types import Context, Mesh
+from bpy.types import Context, Mesh, Object
 
 from ..addon.formats.preset_library import SPRINGS, Library
 from ..addon.properties.from_settings import enum_items
-from ..addon.scene.pipeline.scene_motion import is_skinned
 from ..addon.scene.preview.controller import CONTROLLER
-from ..addon.scene.tools import chains, mesh_chains
+from ..addon.scene.tools import auto_setup, chains, mesh_chains
+from ..addon.scene.tools.worn_meshes import worn_mesh
 from .base import OnBones, Operator, counted
 from .selection import editable_bones, select_only
+
+# Key maps store an enum's number, so the presets of version 0.1.0 keep their places at the front.
+_FIRST_PRESETS = "antenna balloon cape ear flag hair lantern rope skirt tail"
 
 
 class SWAYKIT_OT_make_chain(OnBones):
@@ -20,7 +23,9 @@ class SWAYKIT_OT_make_chain(OnBones):
     preset: EnumProperty(
         name="Preset",
         description="What the chain is",
-        items=enum_items(Library(SPRINGS).built_in()),
+        items=enum_items(
+            list(dict.fromkeys([*_FIRST_PRESETS.split(), *Library(SPRINGS).built_in()]))
+        ),
         default="tail",
     )
 
@@ -58,6 +63,7 @@ _MESH_KINDS = [
     ("flag", "Flag", "Held along the side that is nearest its origin"),
     ("cape", "Cape", "Held along its top"),
     ("rope", "Rope", "Held at its upper end, or if it is level at the one nearest its origin"),
+    ("skirt", "Skirt", "Held around its top"),
 ]
 
 
@@ -70,9 +76,19 @@ class SWAYKIT_OT_add_chain_to_mesh(Operator):
         name="Kind", description="What the mesh is, which says where it is held", items=_MESH_KINDS
     )
     columns: IntProperty(
-        name="Chains", description="Side by side. A rope has one", default=4, min=1, max=16
+        name="Chains",
+        description="Side by side. A rope has one. 0 chooses a number that suits the mesh",
+        default=4,
+        min=0,
+        max=16,
     )
-    rows: IntProperty(name="Bones", description="In each chain", default=5, min=1, max=32)
+    rows: IntProperty(
+        name="Bones",
+        description="In each chain. 0 chooses a number that suits the mesh",
+        default=5,
+        min=0,
+        max=32,
+    )
 
     @classmethod
     def poll_failure(cls, context: Context) -> str | None:
@@ -81,15 +97,29 @@ class SWAYKIT_OT_add_chain_to_mesh(Operator):
             return "Select a mesh in Object Mode"
         if obj.library or obj.override_library or obj.data.library or obj.data.users > 1:
             return "The mesh is linked, or shared with another object"
-        return "The mesh has an armature already" if is_skinned(obj) else None
+        return None
+
+    def _fit_defaults(self, context: Context, armature: Object) -> None:
+        """Suit the options that were not given to the cloth of a character."""
+        kinds = dict(mesh_chains.boneless_cloth(context.scene, armature))
+        fitting = {"kind": kinds.get(context.object, self.kind), "columns": 0, "rows": 0}
+        for name, value in fitting.items():
+            if not self.properties.is_property_set(name, ghost=False):
+                setattr(self, name, value)
 
     def run(self, context: Context) -> str:
         obj = context.object
         with CONTROLLER.suspended():
             context.view_layer.update()
+            if worn := worn_mesh(obj):
+                self._fit_defaults(context, worn.armature)
+            old_count = len(worn.armature.pose.bones) if worn else 0
             armature = mesh_chains.add_chains(obj, self.kind, self.columns, self.rows)
-        select_only(context, armature)
-        bone_count = len(armature.pose.bones)
+            if worn:
+                auto_setup.add_colliders(context.scene, armature)
+        if not worn:
+            select_only(context, armature)
+        bone_count = len(armature.pose.bones) - old_count
         if isinstance(obj.data, Mesh) and len(obj.data.vertices) < bone_count:
             self.warn([f'"{obj.name}" has too few vertices to bend; subdivide it first'])
         return f"Added {counted(bone_count, 'bone')}"

@@ -1,145 +1,296 @@
-"""This module rigs a flag, cape or rope mesh: it adds an armature, skin weights and springs.
+"""This module gives a cape, skirt, flag or rope mesh its bones, skin weights and springs.
 
-The bones form a grid. Each column is one chain, and the rows run from the held end to the free end.
+The bones go into the skeleton of the character that wears the mesh. A mesh that belongs to no
+character gets an armature of its own.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import cast
+from itertools import count, pairwise
+from typing import Any, cast
 
 import bpy
 import numpy as np
-from bpy.types import ArmatureModifier, Object
+from bpy.types import ID, ArmatureEditBones, ArmatureModifier, EditBone, Object, Scene
 from mathutils import Matrix
 
 from ...errors import Problem, SwaykitError
 from ...formats.preset_library import SPRINGS, Library
-from ...motion.arrays import Floats, dot, unit
-from ..blender.rna import mesh_data, read_all
-from . import chains
+from ...motion import cloth_grid
+from ...motion.arrays import Floats, apply, dot, unit
+from ...motion.cloth_grid import Grid, Surface
+from ...motion.garment_detection import Figure, garment_kind, held_fraction
+from ..blender import restore, temp_data
+from ..blender.rna import armature_data, mesh_data
+from . import chains, skeleton
+from .worn_meshes import WornMesh, bone_parent_matrix, surface_of, worn_mesh
 
 _ROOT_BONE = "Anchor"
+_MOST_WEIGHTS = 4
+_KINDS = ("cape", "skirt", "flag", "rope")
+
+_Names = list[list[str]]
+"""These are the names of the new bones, by column and row."""
 
 
-def _chain_direction(points: Floats, origin: Floats, kind: str) -> Floats:
-    """Return the world direction (3,) from the held end of a mesh to its free end.
+def _error(obj: Object, text: str) -> SwaykitError:
+    return SwaykitError(str(Problem(obj.name, None, text)))
 
-    A cape and a steep rope hang from the top. A flag and a level rope are held at the end that is
-    nearest to the object's `origin`.
+
+def _cloth_bones(armature: Object) -> set[str]:
+    """Return the names of the bones that swing already, or that Auto Setup would make swing."""
+    parts = [part for part in skeleton.parts_of(armature) if part.kind not in ("bust", "belly")]
+    return {name for part in parts for chain in part.chains for name in chain} | {
+        bone.name for bone in armature.pose.bones if bone.swaykit_spring
+    }
+
+
+def _has_bones(weights: dict[str, Floats], cloth_bones: set[str]) -> bool:
+    """Tell whether bones that swing have more than a stray share of a mesh's weights."""
+    own = sum(values.sum() for name, values in weights.items() if name in cloth_bones)
+    return bool(own > 0.1 * sum(values.sum() for values in weights.values()))
+
+
+def boneless_cloth(scene: Scene, armature: Object) -> list[tuple[Object, str]]:
+    """Return a character's meshes that are cloth with no bones of its own, sorted by name.
+
+    Each comes with its kind: "cape", "skirt" or "flag".
     """
-    if kind == "cape":
-        return np.array([0.0, 0, -1])
-    center = points.mean(axis=0)
-    axis = np.linalg.svd((points - center) * (1, 1, kind != "flag"), full_matrices=False)[2][0]
-    away = -axis[2] if abs(axis[2]) > 0.5 else dot(center - origin, axis)
-    return axis * (-1 if away < -1e-6 or (abs(away) <= 1e-6 and axis.sum() < 0) else 1)
+    meshes = [worn_mesh(obj) for obj in scene.objects if obj.type == "MESH"]
+    figure, cloth_bones = Figure(skeleton.describe_bones(armature)), _cloth_bones(armature)
+    found = []
+    for worn in filter(None, meshes):
+        obj = worn.obj
+        if worn.armature != armature or any(item.type == "CLOTH" for item in obj.modifiers):
+            continue
+        surface, weights = worn.surface(), worn.weights()
+        if not len(surface.points) or _has_bones(weights, cloth_bones):
+            continue
+        heights = surface.points[:, 2]
+        carrier = worn.carrier(weights, np.flatnonzero(heights >= np.quantile(heights, 0.8)))
+        materials = [slot.material.name for slot in obj.material_slots if slot.material]
+        if kind := garment_kind(
+            [obj.name, mesh_data(obj).name], materials, surface, figure, carrier
+        ):
+            found.append((obj, kind))
+    return sorted(found, key=lambda pair: pair[0].name)
 
 
-def _fit_grid(points: Floats, axis: Floats, columns: int, rows: int) -> tuple[Floats, ...]:
-    """Lay a grid of bones over a mesh's world points (vertices, 3), with its chains along `axis`.
+def _check_editable(obj: Object) -> None:
+    """Raise an error unless the data of a mesh or an armature can change with no harm to others."""
+    data = cast(ID, obj.data)
+    if obj.library or obj.override_library or data.library or data.override_library:
+        raise _error(obj, "it is linked from a library; add the bones in that file")
+    if data.users - data.use_fake_user > 1:
+        raise _error(obj, f'another object shares its data "{data.name}"; make it single-user')
 
-    Return the world positions (columns, rows + 1, 3) of the bones' ends, and two arrays (vertices,)
-    that place each vertex in the grid: its column, from 0 to `columns` - 1, and its row, from 0 to
-    `rows`. Neither is rounded to whole numbers.
+
+def _fit(
+    obj: Object, surface: Surface, kind: str, size: tuple[int, int], worn: WornMesh | None
+) -> tuple[Grid, Floats]:
+    """Return the grid of `size` (columns, rows) for a mesh, and the direction of its chains."""
+    points, world = surface.points, obj.matrix_world
+    if worn:
+        world = worn.armature.matrix_world @ worn.rest_matrix
+    if not np.isfinite(points).all():
+        raise _error(obj, "a vertex's position is not a number")
+    origin, direction = np.array(world.translation), np.zeros(3)
+    if len(points) > 2:
+        direction = cloth_grid.chain_direction(points, origin, kind)
+    if not len(points) or np.ptp(dot(points, direction)) < 1e-5:
+        hangs = kind in ("cape", "skirt")
+        raise _error(obj, f"a {kind} must hang down" if hangs else "it has no length")
+    if kind == "rope":
+        return cloth_grid.fit_rope(surface, direction, size[1]), direction
+    start = 0.0
+    if worn:
+        start = held_fraction(surface, kind, Figure(skeleton.describe_bones(worn.armature)))
+    side = unit(np.array((worn.armature if worn else obj).matrix_world)[:3, 0])
+    return cloth_grid.fit_cloth(surface, direction, side, start, *size), direction
+
+
+def _names(prefix: str, grid: Grid) -> _Names:
+    columns, joints = grid.joints.shape[:2]
+    return [[f"{prefix}_{column}_{row}" for row in range(joints - 1)] for column in range(columns)]
+
+
+@contextmanager
+def _edit_bones(armature: Object) -> Iterator[ArmatureEditBones]:
+    """Put an armature in Edit Mode inside a `with` block, even if it is hidden or excluded."""
+    data = armature_data(armature)
+    with (
+        restore.changed(armature, "hide_viewport", False),
+        restore.changed(data, "use_mirror_x", False),
+        temp_data.scene() as scene,
+    ):
+        scene.collection.objects.link(armature)
+        view_layer = scene.view_layers[0]
+        view_layer.objects.active = armature
+        context: Any = {"scene": scene, "view_layer": view_layer, "object": armature}
+        context["active_object"] = armature
+        with bpy.context.temp_override(**context, edit_object=None):
+            bpy.ops.object.mode_set(mode="EDIT")
+        try:
+            yield data.edit_bones
+        finally:
+            with bpy.context.temp_override(**context, edit_object=armature):
+                bpy.ops.object.mode_set(mode="OBJECT")
+
+
+def _add_bones(
+    armature: Object, world: Matrix, grid: Grid, names: _Names, parent: str, anchor: str
+) -> None:
+    """Add the chains under the bone `parent`, with a bone `anchor` between unless that is empty.
+
+    `world` is the armature's matrix. Each bone's Z axis is the cloth's outward normal.
     """
-    along = dot(points, axis)
-    down = (along - along.min()) / np.ptp(along) * rows
-    flat = points - np.outer(along, axis)
-    across = dot(flat, np.linalg.svd(flat - flat.mean(axis=0), full_matrices=False)[2][0])
-    # A cape is narrower at the neck, so each row has its own edges.
-    distances = [np.abs(down - row) for row in range(rows + 1)]
-    by_row = [across[distance <= max(0.5, distance.min() + 1e-6)] for distance in distances]
-    low = np.interp(down, range(rows + 1), [row.min() for row in by_row])
-    high = np.interp(down, range(rows + 1), [row.max() for row in by_row])
-    side = np.clip((across - low) / np.maximum(high - low, 1e-9), 0, 1)
-    powers = [(a, b) for a in range(4) for b in range(3 if columns > 1 else 1)]
+    to_local = np.array(world.inverted_safe())
+    joints = apply(to_local[:3, :3], grid.joints) + to_local[:3, 3]
+    with _edit_bones(armature) as bones:
 
-    def terms(u: Floats, v: Floats) -> Floats:
-        return np.stack([u**a * v**b for a, b in powers], axis=-1)
+        def add(name: str, head: Floats, tail: Floats, above: EditBone | None) -> EditBone:
+            bone = bones.new(name)
+            bone.head, bone.tail, bone.parent = head.tolist(), tail.tolist(), above
+            bone.select = bone.select_head = bone.select_tail = False
+            return bone
 
-    # Fit a polynomial surface. With few vertices, damping its curved terms picks the simplest one.
-    damping = np.diag([1e-4 * (a + b > 1) * (a * b != 1) for a, b in powers])
-    known = terms(down / rows, side)
-    surface = np.linalg.lstsq(known.T @ known + damping, known.T @ points, rcond=None)[0]
-    grid = np.meshgrid(np.linspace(0, 1, rows + 1), np.linspace(0, 1, columns))
-    return terms(*grid) @ surface, side * (columns - 1), down
-
-
-def _skin_weights(side: Floats, down: Floats, columns: int, rows: int) -> Floats:
-    """Return the weights (vertices, columns, rows + 1) of the bones. Row 0 is the root bone.
-
-    `side` and `down` are each vertex's unrounded column and row (vertices,), from `_fit_grid`.
-    """
-    by_column = np.maximum(1 - np.abs(side[:, None] - np.arange(columns)), 0)
-    centers = np.append(0, np.arange(rows) + 0.5)
-    by_row = np.array([np.interp(down, centers, peak) for peak in np.eye(rows + 1)]).T
-    return by_column[:, :, None] * by_row[:, None]
+        root = bones.get(parent)
+        start, second = joints[:, :2].mean(axis=0)
+        inside = np.array(root.head) if root and not grid.is_ring else start
+        normals = replace(grid, joints=joints).normals(inside)
+        if anchor:
+            root = add(anchor, start, 2 * start - second, root)
+        for ends, chain, chain_normals in zip(joints, names, normals, strict=True):
+            above = root
+            for name, head, tail, normal in zip(chain, ends, ends[1:], chain_normals, strict=False):
+                above = add(name, head, tail, above)
+                above.align_roll(normal)
 
 
-def _add_armature(obj: Object, grid: Floats, names: list[list[str]]) -> Object:
-    """Add an armature between a mesh and its parent, without moving the mesh, and return it.
+def _set_weights(obj: Object, name: str, weights: Floats) -> None:
+    """Give the vertices their weights (vertices,) in a group, which is added if it is missing."""
+    group = obj.vertex_groups.get(name) or obj.vertex_groups.new(name=name)
+    group.remove(np.flatnonzero(weights == 0).tolist())
+    for index in np.flatnonzero(weights).tolist():
+        group.add([index], weights[index], "REPLACE")
 
-    `grid` has the world positions (columns, rows + 1, 3) of the ends of the bones in `names`.
-    """
+
+def _skin(obj: Object, grid: Grid, names: _Names, holders: dict[str, Floats]) -> None:
+    """Weight a mesh to its chains. The held part keeps the weights (vertices,) in `holders`."""
+    held, swinging = grid.weights()
+    before = np.array(list(holders.values())).T
+    shares = before / np.maximum(before.sum(axis=1, keepdims=True), 1e-12)
+    weights = np.hstack([shares * held[:, None], swinging.reshape(len(held), -1)])
+    np.put_along_axis(weights, np.argsort(-weights, axis=1)[:, _MOST_WEIGHTS:], 0, axis=1)
+    weights[weights < 1e-4] = 0
+    weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-12)
+    weights[held == 1, : len(holders)] = before[held == 1]
+    active = obj.vertex_groups.active_index
+    bones = [*holders, *(name for chain in names for name in chain)]
+    for name, values in zip(bones, weights.T, strict=True):
+        _set_weights(obj, name, values)
+    obj.vertex_groups.active_index = max(active or 0, 0)
+
+
+def _add_modifier(obj: Object, armature: Object) -> None:
+    cast(ArmatureModifier, obj.modifiers.new("Armature", "ARMATURE")).object = armature
+
+
+def _rig_alone(obj: Object, kind: str, grid: Grid) -> tuple[Object, _Names]:
+    """Add an armature between a mesh and its parent, without moving the mesh, and skin the mesh."""
+    names = _names(kind.title(), grid)
+    if taken := {_ROOT_BONE}.union(*names).intersection(obj.vertex_groups.keys()):
+        raise _error(obj, f'it has a vertex group "{min(taken)}" already')
     data = bpy.data.armatures.new(f"{obj.name} Rig")
     armature = bpy.data.objects.new(f"{obj.name} Rig", data)
     obj.users_collection[0].objects.link(armature)
     data.display_type, armature.show_in_front = "STICK", True
-    world, start = obj.matrix_world.copy(), grid[:, 0].mean(axis=0)
-    bpy.context.view_layer.objects.active = armature
-    bpy.ops.object.mode_set(mode="EDIT")
-    root = data.edit_bones.new(_ROOT_BONE)
-    root.tail = start - grid[:, 1].mean(axis=0)
-    for ends, chain in zip(grid - start, names, strict=True):
-        parent = root
-        for name, head, tail in zip(chain, ends, ends[1:], strict=False):
-            bone = data.edit_bones.new(name)
-            bone.head, bone.tail, bone.parent, parent = head, tail, parent, bone
-    bpy.ops.object.mode_set(mode="OBJECT")
+    world, place = obj.matrix_world.copy(), Matrix.Translation(grid.joints[:, 0].mean(axis=0))
+    _add_bones(armature, place, grid, names, "", _ROOT_BONE)
     if obj.parent:  # A deleted parent leaves a type that cannot be read.
         armature.parent, armature.parent_type = obj.parent, obj.parent_type
         armature.parent_bone = obj.parent_bone
-    armature.matrix_world = Matrix.Translation(start)
+    armature.matrix_world = place
     obj.parent, obj.parent_type = armature, "OBJECT"
-    local = Matrix.Translation(-start) @ world
-    obj.matrix_parent_inverse = local @ obj.matrix_basis.inverted_safe()
-    return armature
+    obj.matrix_parent_inverse = place.inverted() @ world @ obj.matrix_basis.inverted_safe()
+    _skin(obj, grid, names, {_ROOT_BONE: np.ones(len(grid.row))})
+    _add_modifier(obj, armature)
+    return armature, names
 
 
-def add_chains(obj: Object, kind: str, columns: int, rows: int) -> Object:
-    """Rig a mesh with `columns` chains of `rows` springs each, and return the new armature.
+def _parent_to_skin(worn: WornMesh) -> None:
+    """Move a mesh from its parent bone to the armature. Its children stay with the bone."""
+    obj, armature = worn.obj, worn.armature
+    if worn.parent_bone:
+        to_bone = bone_parent_matrix(armature_data(armature).bones[worn.parent_bone]).inverted()
+        for child in obj.children:
+            if child.parent_type == "OBJECT":
+                inverse = to_bone @ worn.rest_matrix @ child.matrix_parent_inverse
+                child.parent, child.parent_type = armature, "BONE"
+                child.parent_bone, child.matrix_parent_inverse = worn.parent_bone, inverse
+    obj.parent, obj.parent_type, obj.parent_bone = armature, "OBJECT", ""
+    obj.matrix_parent_inverse = worn.rest_matrix @ obj.matrix_basis.inverted_safe()
+    _add_modifier(obj, armature)
 
-    `kind` is "flag", "cape" or "rope", and names the springs' preset. A rope has only one chain.
+
+def _rig_in_skeleton(worn: WornMesh, kind: str, grid: Grid) -> tuple[Object, _Names]:
+    """Add a mesh's chains to the skeleton of its character, and skin the mesh to them."""
+    obj, armature, holders = worn.obj, worn.armature, worn.weights()
+    bones = armature_data(armature).bones
+    if _has_bones(holders, _cloth_bones(armature)):
+        raise _error(obj, "it has bones of its own already")
+    if worn.modifier and not worn.modifier.use_vertex_groups:
+        raise _error(obj, f'its modifier "{worn.modifier.name}" must bind to vertex groups')
+    # A vertex group of any mesh would start to deform it, once a bone had the group's name.
+    meshes = [obj, *(item for item in bpy.data.objects if item.find_armature() == armature)]
+    taken = set(bones.keys()).union(*(item.vertex_groups.keys() for item in meshes))
+    prefixes = (f"{kind.title()}{number if number > 1 else ''}" for number in count(1))
+    prefix = next(
+        p for p in prefixes if taken.isdisjoint({f"{_ROOT_BONE}_{p}"}.union(*_names(p, grid)))
+    )
+    names = _names(prefix, grid)
+
+    carrier = worn.carrier(holders, np.flatnonzero(grid.row <= grid.row.min() + 0.25))
+    # A bone that does not deform, or that bends, would not move the skin as it moves a child.
+    is_rigid = carrier and bones[carrier].use_deform and bones[carrier].bbone_segments == 1
+    anchor = "" if holders or is_rigid else f"{_ROOT_BONE}_{prefix}"
+    if not worn.modifier:
+        for group in obj.vertex_groups:
+            if group.name in bones:
+                group.name = f"{group.name} (before chains)"
+        _parent_to_skin(worn)
+    elif len(holders) > 1:
+        for name, values in holders.items():
+            _set_weights(obj, obj.vertex_groups.new(name=f"{name} (before chains)").name, values)
+    _add_bones(armature, armature.matrix_world, grid, names, carrier, anchor)
+    _skin(obj, grid, names, holders or {anchor or carrier: np.ones(len(grid.row))})
+    return armature, names
+
+
+def add_chains(obj: Object, kind: str, columns: int | None = 0, rows: int | None = 0) -> Object:
+    """Rig a mesh with `columns` chains of `rows` springs each, and return their armature.
+
+    `kind` is "cape", "skirt", "flag" or "rope", and names the springs' preset. A rope has only one
+    chain. With 0 or None, a number that suits the mesh is chosen. An error changes nothing.
     """
-    world = np.array(obj.matrix_world)
-    points = read_all(mesh_data(obj).vertices, "co", 3) @ world[:3, :3].T + world[:3, 3]
-    direction = _chain_direction(points, world[:3, 3], kind) if len(points) > 2 else np.zeros(3)
-    if not len(points) or np.ptp(dot(points, direction)) < 1e-5:
-        text = "a cape must hang down" if kind == "cape" else "it has no length"
-        raise SwaykitError(str(Problem(obj.name, None, text)))
-    columns = 1 if kind == "rope" else columns
-    grid, side, down = _fit_grid(points, direction, columns, rows)
-    names = [[f"{kind.title()}_{column}_{row}" for row in range(rows)] for column in range(columns)]
-    weights = _skin_weights(side, down, columns, rows)
-    groups = {_ROOT_BONE: weights[:, :, 0].sum(axis=1)} | {
-        names[column][row]: weights[:, column, row + 1] for column, row in np.ndindex(columns, rows)
-    }
-    if taken := groups.keys() & obj.vertex_groups.keys():
-        raise SwaykitError(
-            str(Problem(obj.name, None, f'it has a vertex group "{min(taken)}" already'))
+    if kind not in _KINDS:
+        raise _error(obj, f'kind: "{kind}" is not one of {", ".join(_KINDS)}')
+    preset = Library(SPRINGS).spring(kind)
+    worn = worn_mesh(obj)
+    for item in (obj, worn.armature) if worn else (obj,):
+        _check_editable(item)
+    with restore.posable(bpy.context.scene):
+        surface = worn.surface() if worn else surface_of(obj, obj.matrix_world)
+        grid, direction = _fit(obj, surface, kind, (columns or 0, rows or 0), worn)
+        armature, names = (
+            _rig_in_skeleton(worn, kind, grid) if worn else _rig_alone(obj, kind, grid)
         )
 
-    armature = _add_armature(obj, grid, names)
-    for name, values in groups.items():
-        group = obj.vertex_groups.new(name=name)
-        for index in np.flatnonzero(values > 1e-4).tolist():
-            group.add([index], values[index], "REPLACE")
-    cast(ArmatureModifier, obj.modifiers.new("Armature", "ARMATURE")).object = armature
-
-    bone_chains = [[armature.pose.bones[name] for name in chain] for chain in names]
-    preset = Library(SPRINGS).spring(kind)
-    wind = {"windDirection": tuple(unit(direction).round(4).tolist())} if kind == "flag" else {}
-    preset = replace(preset, settings=preset.settings | wind)
-    chains.apply_preset([bone for chain in bone_chains for bone in chain], preset)
-    if columns > 1:
-        chains.weave(bone_chains, ring=False)
+        bone_chains = [[armature.pose.bones[name] for name in chain] for chain in names]
+        wind = {"windDirection": tuple(direction.round(4).tolist())} if kind == "flag" else {}
+        preset = replace(preset, settings=preset.settings | wind)
+        chains.apply_preset([bone for chain in bone_chains for bone in chain], preset)
+        for neighbors in pairwise(bone_chains + bone_chains[:1] * grid.is_ring):
+            chains.weave(neighbors, ring=False)
     return armature

@@ -1,0 +1,120 @@
+"""This module finds the character that a mesh belongs to, and reads the mesh in its rest pose."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from bpy.types import ArmatureModifier, Bone, Object
+from mathutils import Matrix
+
+from ...motion.arrays import Floats, Ints
+from ...motion.cloth_grid import Surface
+from ..blender import actions
+from ..blender.helper_rig import artists_constraints
+from ..blender.hierarchy import ObjectOrBone, lineage
+from ..blender.rna import armature_data, is_transform, mesh_data, read_all
+
+
+@dataclass(frozen=True)
+class WornMesh:
+    """A `WornMesh` is a mesh that is skinned to an armature, or is rigidly parented to it."""
+
+    obj: Object
+    armature: Object
+    rest_matrix: Matrix
+    """This takes the mesh's own space to the armature's, in the rest pose."""
+    modifier: ArmatureModifier | None
+    """This is the modifier that skins the mesh, or None if it is only parented."""
+    parent_bone: str = ""
+    """This names the bone that a mesh with no modifier is parented to, if there is one."""
+
+    def surface(self) -> Surface:
+        return surface_of(self.obj, self.armature.matrix_world @ self.rest_matrix)
+
+    def weights(self) -> dict[str, Floats]:
+        """Map each bone that deforms the mesh to its weights (vertices,), as they are stored."""
+        if not self.modifier:
+            return {}
+        bones, vertices = armature_data(self.armature).bones, mesh_data(self.obj).vertices
+        names = self.obj.vertex_groups.keys()
+        deforming = {i for i, name in enumerate(names) if name in bones and bones[name].use_deform}
+        weights: dict[str, Floats] = {}
+        for index, vertex in enumerate(vertices):
+            for entry in vertex.groups:
+                if entry.group in deforming and entry.weight > 0:
+                    if (name := names[entry.group]) not in weights:
+                        weights[name] = np.zeros(len(vertices))
+                    weights[name][index] = entry.weight
+        return weights
+
+    def carrier(self, weights: dict[str, Floats], among: Ints) -> str:
+        """Return the name of the bone that carries the vertices `among`, or "" if none does.
+
+        If several bones share them evenly, as two thighs do, it is their nearest common ancestor.
+        """
+        totals = {name: values[among].sum() for name, values in weights.items()}
+        if not any(totals.values()):
+            return self.parent_bone
+        bones, heaviest = armature_data(self.armature).bones, max(totals, key=totals.__getitem__)
+        lines = {
+            name: [name, *(bone.name for bone in bones[name].parent_recursive)]
+            for name, total in totals.items()
+            if total > 0.7 * totals[heaviest]
+        }
+        others = [line for name, line in lines.items() if name not in lines[heaviest]]
+        return next((n for n in lines[heaviest] if all(n in line for line in others)), heaviest)
+
+
+def surface_of(obj: Object, to_world: Matrix) -> Surface:
+    """Return the shape of a mesh before its modifiers, with `to_world` applied to it."""
+    mesh, matrix = mesh_data(obj), np.array(to_world)
+    edges, triangles = (
+        np.empty(n, np.int32) for n in (2 * len(mesh.edges), 3 * len(mesh.loop_triangles))
+    )
+    mesh.edges.foreach_get("vertices", edges)
+    mesh.loop_triangles.foreach_get("vertices", triangles)
+    corners = triangles.reshape(-1, 3)
+    pairs = np.concatenate([edges, corners[:, [0, 1, 1, 2, 2, 0]].ravel()]).reshape(-1, 2)
+    points = read_all(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
+    return Surface(points, np.unique(np.sort(pairs), axis=0), corners)
+
+
+def bone_parent_matrix(bone: Bone) -> Matrix:
+    """Return the space that a bone at rest gives the objects parented to it, in the armature's."""
+    if bone.use_relative_parent:
+        return Matrix()
+    return bone.matrix_local @ Matrix.Translation((0, bone.length, 0))
+
+
+def _moves_by_itself(obj: Object) -> bool:
+    is_animated = any(map(is_transform, actions.animated_paths(obj))) or bool(
+        obj.animation_data and obj.animation_data.nla_tracks
+    )
+    is_simulated = obj.swaykit_spring or obj.swaykit_idle or obj.rigid_body
+    return bool(is_animated or is_simulated or artists_constraints(obj))
+
+
+def worn_mesh(obj: Object) -> WornMesh | None:
+    """Return how a mesh belongs to a character, or None if it belongs to none.
+
+    A mesh that is only parented, and that moves in its parent's space, counts as belonging to none.
+    Skinning it to the character would lose that motion.
+    """
+    skins = (item for item in obj.modifiers if isinstance(item, ArmatureModifier))
+    modifier = next((item for item in skins if item.object), None)
+    # The matrices are composed here, since Blender does not keep those of hidden objects current.
+    matrix = Matrix()
+    for item in lineage(obj):
+        above = ObjectOrBone(item).parent()
+        if not above or item.parent_type not in ("OBJECT", "BONE", "ARMATURE"):
+            break
+        if not modifier and (_moves_by_itself(item) or item.parent_type == "ARMATURE"):
+            break
+        matrix = item.matrix_parent_inverse @ item.matrix_basis @ matrix
+        if above.bone:
+            matrix = bone_parent_matrix(above.rest_bone) @ matrix
+        if above.obj == modifier.object if modifier else above.obj.type == "ARMATURE":
+            return WornMesh(obj, above.obj, matrix, modifier, above.bone)
+    if not modifier or not modifier.object:
+        return None
+    matrix = modifier.object.matrix_world.inverted_safe() @ obj.matrix_world
+    return WornMesh(obj, modifier.object, matrix, modifier)
