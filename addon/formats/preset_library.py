@@ -34,8 +34,8 @@ _LONGEST_NAME = 200
 _MAX_SIZE_RATIO = 3
 
 
-# Presets for a body are tuned on a skeleton of this many meters. Its livelier clips, such as a walk,
-# swing back and forth between these many times a second.
+# Presets for a body are tuned on a skeleton of this many meters. Its livelier clips, such as a
+# walk, swing back and forth between these many times a second.
 _USUAL_SIZE, _USUAL_PACES = 1.7, (1.75, 3.5)
 
 # Springs are made at most this many times quicker, and slower, for a creature's pace.
@@ -102,7 +102,7 @@ class SpringPreset:
         length: float,
         bones: int,
         scale: float,
-        creature: Creature = Creature(),  # noqa: B008 (it is frozen)
+        creature: Creature = Creature(),
     ) -> Values:
         """Return the preset's settings for the bone that is `fraction` of the way down a chain.
 
@@ -122,7 +122,8 @@ class SpringPreset:
                 values["damping"] *= sqrt(max(shortness, 1))
         if self.bones and bones > self.bones:
             # With more bones than the preset was tuned on, each must bend and trail less.
-            values["maxAngleDegrees"] *= sqrt(self.bones / bones)
+            # What hangs keeps its limits, since a thigh or gravity bends it all at one joint.
+            values["maxAngleDegrees"] *= 1 if self.fit == "hanging" else sqrt(self.bones / bones)
             values["follow"] = 1 - (1 - values["follow"]) * self.bones / bones
         for key, setting in _NUMBERS.items():
             values[key] = float(f"{np.clip(values[key], *setting.limits):.4g}")
