@@ -4,7 +4,10 @@ from bpy.props import BoolProperty
 from bpy.types import Context, Object
 
 from ..addon.errors import SwaykitError
+from ..addon.scene.clips import clip_library, clip_list
+from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.tools import auto_setup, fit_colliders
+from ..addon.scene.tools.mesh_chains import boneless_cloth
 from .base import OnBones, Operator, counted
 from .selection import editable_bones, editable_objects
 
@@ -26,7 +29,7 @@ class SWAYKIT_OT_auto_setup(Operator):
     bl_label = "Auto Setup"
     bl_description = (
         "Find tails, ears, hair, capes and the like on the selected rigs, or on all, and give them "
-        "springs. Parts that have springs are left alone"
+        "springs and colliders. Parts that have springs are left alone"
     )
 
     add_bones: BoolProperty(
@@ -42,18 +45,25 @@ class SWAYKIT_OT_auto_setup(Operator):
         return None if _armatures(context) else "The scene has no armature that can be edited"
 
     def run(self, context: Context) -> str:
-        lines = auto_setup.set_up(context.scene, _armatures(context)) or [
-            "Found no new tail, ear, hair or cloth"
-        ]
-        auto_setup_reports[context.scene.session_uid] = lines
-        return "; ".join(lines)
+        scene, armatures = context.scene, _armatures(context)
+        with CONTROLLER.suspended():
+            context.view_layer.update()
+            lines = auto_setup.set_up(scene, armatures, add_bones=self.add_bones)
+            boneless = (pair for obj in armatures for pair in boneless_cloth(scene, obj))
+            offers[scene.session_uid] = names = [obj.name for obj, _ in boneless]
+            if not scene.library and len(clip_library.all_clips(scene)) > 1:
+                clip_list.refresh(scene)
+        if not (lines or names):
+            lines = ["Found no new tail, ear, hair or cloth"]
+        auto_setup_reports[scene.session_uid] = lines
+        return "; ".join(lines + [f'"{name}" has no bones yet' for name in names])
 
 
 class SWAYKIT_OT_fit_colliders(OnBones):
     bl_idname = "swaykit.fit_colliders"
     bl_label = "Fit Colliders"
     bl_description = (
-        "Put a capsule around the mesh of each selected bone, for the rig's springs to meet"
+        "Put capsules around the mesh of each selected bone, for the rig's springs to meet"
     )
 
     def run(self, context: Context) -> str:

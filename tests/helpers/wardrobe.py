@@ -44,7 +44,15 @@ COAT = Garment(
     "Coat", "CoatTail_{}_{}", "pelvis", _WAIST, (0.45, 0.28, 0.26), (-90, -45, 0, 45, 90), 4
 )
 TWIN_TAILS = Garment(
-    "Hair", "TwinTail{}_{}", "head", (1.72, 0.13, 0.13), (1.05, 0.26, 0.3), (-65, 65), 6, False, True
+    "Hair",
+    "TwinTail{}_{}",
+    "head",
+    (1.72, 0.13, 0.13),
+    (1.05, 0.26, 0.3),
+    (-65, 65),
+    6,
+    False,
+    True,
 )
 
 
@@ -58,7 +66,9 @@ def _add_bones(rig, garment):
         parent = bones[garment.parent]
         for row in range(garment.rows):
             bone = bones.new(garment.bone_names.format(column, row))
-            bone.head, bone.tail = (garment.point(degrees, at / garment.rows) for at in (row, row + 1))
+            bone.head, bone.tail = (
+                garment.point(degrees, at / garment.rows) for at in (row, row + 1)
+            )
             bone.transform(rig.matrix_world.inverted())
             bone.parent = parent
             parent = bone

@@ -1,61 +1,72 @@
-"""This module finds the tails, ears, hair and cloth of armatures, and gives them spring presets."""
+"""This module sets a character up: springs on what should swing, and colliders on its body."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 
-import numpy as np
 from bpy.types import Object, Scene
 
+from ...errors import SwaykitError
 from ...formats.preset_library import SPRINGS, Library
-from ...motion.chain_detection import Bone, find_parts
-from ..blender.rna import armature_data
-from ..blender.user_constraints import UserConstraints
-from ..springs.collect import locks_of
-from . import chains, part_colliders
+from ...motion.arrays import unit
+from ...motion.chain_detection import Part
+from ..stored import settings as stored
+from . import chains, mesh_chains, part_colliders, skeleton
 
 
-def _describe_bones(armature: Object) -> Iterator[Bone]:
-    """Yield what `find_parts` needs to know about each bone of an armature."""
-    under_ik = UserConstraints().bones_under_ik(armature)
-    for bone in armature_data(armature).bones:
-        is_held = bone.name in under_ik or all(locks_of(armature.pose.bones[bone.name]))
-        yield Bone(
-            name=bone.name,
-            parent=bone.parent.name if bone.parent else None,
-            head=np.array(armature.matrix_world @ bone.head_local),
-            is_free=bone.use_deform and not is_held,
-        )
+def _preset_for(armature: Object, part: Part) -> str:
+    """Return the name of a part's preset. Hair that stands up must not fall over."""
+    joints = chains.joints_of([armature.pose.bones[name] for name in part.chains[0]])
+    stands = unit(joints[-1] - joints[0])[2] > 0.3
+    return "antenna" if part.kind == "hair" and stands else part.kind
+
+
+def _add_springs(armature: Object) -> Iterator[str]:
+    """Give springs to each part of an armature that has none, and yield a line about each."""
+    for part in skeleton.parts_of(armature):
+        bone_chains = [[armature.pose.bones[name] for name in chain] for chain in part.chains]
+        bones = [bone for chain in bone_chains for bone in chain]
+        if any(bone.swaykit_spring for bone in bones):
+            continue
+        chains.apply_preset(bones, Library(SPRINGS).spring(_preset_for(armature, part)))
+        text = f'{len(bones)} bone{"s" * (len(bones) > 1)} from "{bones[0].name}"'
+        # If all of a cloth hangs from one of its bones, that bone is not a column to weave.
+        columns = [chain for chain in bone_chains if set(chain[-1].children).isdisjoint(bones)]
+        if len(columns) > 1:
+            text += f", woven as a {'ring' if chains.weave(columns) else 'sheet'}"
+        yield f"{part.kind}, {text}"
+
+
+def _add_bones(scene: Scene, armature: Object) -> Iterator[str]:
+    """Give bones and springs to each cloth of a character that has none, and yield a line on it."""
+    for obj, kind in mesh_chains.boneless_cloth(scene, armature):
+        count = len(armature.pose.bones)
+        try:
+            mesh_chains.add_chains(obj, kind)
+        except SwaykitError as error:
+            yield f"{kind}, no bones added: {error}"
+        else:
+            yield f'{kind}, {len(armature.pose.bones) - count} new bones for "{obj.name}"'
+
+
+def add_colliders(scene: Scene, armature: Object, old_springs: Container[str] = ()) -> int:
+    """Give colliders to the parts whose springs are new, and return how many objects that adds."""
+    springs = {bone.name for bone in stored.spring_bones(armature) if bone.name not in old_springs}
+    parts = skeleton.parts_of(armature)
+    new = [part for part in parts if all(map(springs.issuperset, part.chains))]
+    return part_colliders.add_colliders(scene, armature, new)
 
 
 def set_up(scene: Scene, objects: Iterable[Object], *, add_bones: bool = False) -> list[str]:
-    """Give springs to the parts of armatures that should swing, and return a line about each part.
+    """Set up the armatures among `objects`, and return a line about each part that is new.
 
-    A part that has a spring already is left alone.
+    A part that has a spring already is left alone. With `add_bones`, cloth that has no bones gets
+    its own.
     """
     lines = []
     armatures = [obj for obj in objects if obj.pose and not obj.library]
     for armature in sorted(armatures, key=lambda obj: obj.name):
-        new = []
-        for part in find_parts(list(_describe_bones(armature))):
-            bone_chains = [[armature.pose.bones[name] for name in chain] for chain in part.chains]
-            bones = [bone for chain in bone_chains for bone in chain]
-            if any(bone.swaykit_spring for bone in bones):
-                continue
-            new.append(part)
-            chains.apply_preset(bones, Library(SPRINGS).spring(part.kind))
-            text = f'{len(bones)} bone{"s" * (len(bones) > 1)} from "{bones[0].name}"'
-            # If all of a cloth hangs from one of its bones, that bone is not a column to weave.
-            columns = [chain for chain in bone_chains if set(chain[-1].children).isdisjoint(bones)]
-            if len(columns) > 1:
-                text += f", woven as a {'ring' if chains.weave(columns) else 'sheet'}"
-            lines.append(f"{armature.name}: {part.kind}, {text}")
-        part_colliders.add_colliders(scene, armature, new)
+        old_springs = {bone.name for bone in stored.spring_bones(armature)}
+        texts = [*_add_springs(armature), *(_add_bones(scene, armature) if add_bones else ())]
+        if count := add_colliders(scene, armature, old_springs):
+            texts.append(f"{count} collider{'s' * (count > 1)}")
+        lines += [f"{armature.name}: {text}" for text in texts]
     return lines
-
-
-def add_colliders(scene: Scene, armature: Object) -> None:
-    """Give colliders to the parts of an armature that have springs and no colliders."""
-    bones = armature.pose.bones
-    parts = find_parts(list(_describe_bones(armature)))
-    firsts = ((part, bones[part.chains[0][0]]) for part in parts)
-    bare = [part for part, bone in firsts if bone.swaykit_spring and not bone.swaykit_colliders]
-    part_colliders.add_colliders(scene, armature, bare)

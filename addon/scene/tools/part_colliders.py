@@ -60,6 +60,11 @@ def _reached(armature: Object, part: Part, skin: dict[str, Floats]) -> list[str]
 
     # A hand that touches a skirt would only squeeze it into the thigh.
     waist = roots[:, 2].max()
+    # A knee folds, and brings the rest of the leg up to the hem.
+    bones = armature.pose.bones
+    names = [
+        name for name in skin if name in names or getattr(bones[name].parent, "name", "") in names
+    ]
     return [name for name in names if not hangs_from_above(name)]
 
 
