@@ -6,7 +6,7 @@ from bpy.types import Context, Mesh, Object
 from ..addon.formats.preset_library import SPRINGS, Library
 from ..addon.properties.from_settings import enum_items
 from ..addon.scene.preview.controller import CONTROLLER
-from ..addon.scene.tools import auto_setup, chains, mesh_chains
+from ..addon.scene.tools import auto_setup, chains, mesh_chains, skeleton
 from ..addon.scene.tools.worn_meshes import worn_mesh
 from .base import OnBones, Operator, counted
 from .selection import editable_bones, select_only
@@ -30,7 +30,7 @@ class SWAYKIT_OT_make_chain(OnBones):
     )
 
     def run(self, context: Context) -> str:
-        bones = chains.with_descendants(editable_bones(context))
+        bones = skeleton.joints_below(editable_bones(context))
         chains.apply_preset(bones, Library(SPRINGS).spring(self.preset))
         return f"Made a chain of {counted(len(bones), 'bone')}"
 
@@ -51,7 +51,7 @@ class SWAYKIT_OT_weave_cloth(OnBones):
     )
 
     def run(self, context: Context) -> str:
-        bones = chains.with_descendants(editable_bones(context))
+        bones = skeleton.joints_below(editable_bones(context))
         bone_chains = chains.chains_of(bones)
         springless = [bone for bone in bones if not bone.swaykit_spring]
         is_ring = chains.weave(bone_chains, {"sheet": False, "ring": True}.get(self.shape))

@@ -288,12 +288,13 @@ def fit_cloth(
     # Where the mesh has a gap, the nearest points of two joints could be the same.
     joints += (along - dot(joints, direction))[..., None] * direction
 
+    column: np.ndarray
     if is_ring:
-        column: Floats = (chart.across + np.pi) / (2 * np.pi) * columns
+        column = np.interp(chart.across, (-np.pi, np.pi), (0.0, columns))
     else:
         chains = np.array([np.interp(chart.along, *ab) for ab in zip(along, across, strict=True)])
         widths = np.maximum(np.diff(chains, axis=0), 1e-9)
-        column = np.clip((chart.across - chains[:-1]) / widths, 0, 1).sum(axis=0, dtype=float)
+        column = np.clip((chart.across - chains[:-1]) / widths, 0, 1).sum(axis=0)
     hem = np.interp(column, np.arange(columns + 1), np.append(along[:, -1], along[0, -1]))
     row = np.clip((chart.along - chart.top) / (hem - chart.top), 0, 1) * rows
     return Grid(joints, is_ring, column, row)

@@ -41,9 +41,9 @@ def _error(obj: Object, text: str) -> SwaykitError:
 def _cloth_bones(armature: Object) -> set[str]:
     """Return the names of the bones that swing already, or that Auto Setup would make swing."""
     parts = [part for part in skeleton.parts_of(armature) if part.kind not in ("bust", "belly")]
-    return {name for part in parts for chain in part.chains for name in chain} | {
-        bone.name for bone in armature.pose.bones if bone.swaykit_spring
-    }
+    names = {name for part in parts for chain in part.chains for name in chain}
+    names |= {bone.name for bone in armature.pose.bones if bone.swaykit_spring}
+    return skeleton.with_deform_bones(armature, names)
 
 
 def _has_bones(weights: dict[str, Floats], cloth_bones: set[str]) -> bool:
