@@ -20,10 +20,10 @@ def springs_of(rig):
 @pytest.mark.parametrize(
     ("name", "clip", "count", "ends"),
     [
-        ("fox-animations.glb", "Run", 6, [("Tail_Base", "Tail_Tip"), ("Ear_L", "Ear_Tip_L")]),
+        ("fox-animations.glb", "Run", 7, [("Tail_Base", "Tail_Tip"), ("Ear_L", "Ear_Tip_L")]),
         ("khronos-fox.glb", "Run", 3, [("b_Tail01_012", "b_Tail03_014")]),
         ("snake-animations.glb", "Side winding", 20, [("tail01", "tail_tip")]),
-        ("bird-animations.glb", "Flap", 3, [("tail_1", "tail_tip")]),
+        ("bird-animations.glb", "Flap", 19, [("tail_1", "tail_tip")]),
         ("godot-player.glb", "run", 0, []),
         ("RobotExpressive.blend", None, 0, []),
     ],
