@@ -40,7 +40,7 @@ BODY = (
 )
 CONTROL = (
     "ik", "fk", "ctrl", "ctl", "control", "target", "pole", "mch", "org", "tweak", "master", "wgt",
-    "vis", "helper", "collider", "socket",
+    "vis", "helper", "collider", "socket", "anchor",
 )
 # fmt: on
 END_MARKERS = ("tip", "end", "nub", "leaf", "先")
@@ -87,5 +87,5 @@ def layer_in(name: str) -> str | None:
 
     Add Chain to Mesh numbers a character's second cape, as in "Cape2_0_0".
     """
-    numbered = re.fullmatch(r"(?:Cape|Skirt|Flag)(\d+)_\d+_\d+", name)
+    numbered = re.fullmatch(r"(?:Cape|Skirt|Flag)(\d+)_\d+_\d+(\.[LR])?", name)
     return numbered[1] if numbered else keyword_in(name, _LAYERS)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from .arrays import Floats, Ints, cross, dot, norm, perpendicular, unit
+from .components import connected_components
 
 DOWN = np.array([0.0, 0, -1])
 
@@ -47,6 +48,23 @@ class Surface:
         starts, ends = self.points[edges[crosses].T]
         return starts + (ends - starts) * (first[crosses] / (first - second)[crosses])[:, None]
 
+    def part(self, vertices: Ints) -> "Surface":
+        """Return the surface of some vertices, which no edge joins to the others."""
+        indices = np.full(len(self.points), -1)
+        indices[vertices] = np.arange(len(vertices))
+        edges, triangles = indices[self.edges], indices[self.triangles]
+        return Surface(
+            self.points[vertices], edges[edges[:, 0] >= 0], triangles[triangles[:, 0] >= 0]
+        )
+
+    def loose_parts(self) -> list[Ints]:
+        """Return the vertices of each connected piece. Vertices at one place count as joined."""
+        _, places = np.unique(self.points.round(6), axis=0, return_inverse=True)
+        places = places.ravel()
+        pairs = [*places[self.edges].tolist(), *enumerate(places.tolist(), len(places))]
+        pieces = map(np.array, connected_components(range(2 * len(places)), pairs))
+        return [piece[piece >= len(places)] - len(places) for piece in pieces if len(piece) > 1]
+
     def normals(self) -> Floats:
         """Return the normals (triangles, 3), each as long as its triangle's area."""
         a, b, c = self.points[self.triangles.T]
@@ -64,6 +82,15 @@ class Grid:
     """This is each vertex's unrounded column (vertices,). On a ring it goes up to `columns`."""
     row: Floats
     """This is each vertex's unrounded row (vertices,), from 0 in the held part to `rows`."""
+
+    def in_mesh(self, vertices: Ints, count: int) -> "Grid":
+        """Return the grid for a mesh of `count` vertices, of which only `vertices` are the cloth.
+
+        The other vertices are held. Those of a mirror image, which come last, are left out.
+        """
+        places = np.zeros((2, count))
+        places[:, vertices] = self.column[: len(vertices)], self.row[: len(vertices)]
+        return Grid(self.joints, self.is_ring, *places)
 
     def _column_weights(self) -> Floats:
         columns = len(self.joints)
@@ -159,7 +186,7 @@ class _Chart:
         # This fits concentric circles, one to each section, by least squares.
         squares = np.concatenate([dot(p, p) - dot(p, p).mean() for p in sections])
         self.center = np.linalg.lstsq(2 * centered, squares, rcond=1e-6)[0]
-        self.x = unit(side - dot(side, self.direction) * self.direction + 1e-9 * self.x)
+        self.x = unit(cross(side, self.direction) + 1e-9 * self.x)
         self.y = cross(self.direction, self.x)
         ends = self.along[self.surface.edges] - middle
         angles = self.across_of(self.surface.points)[self.surface.edges[ends.prod(axis=1) <= 0]]
@@ -275,8 +302,8 @@ def fit_cloth(
     """Lay chains on a sheet or a tube, along the unit vector `direction`.
 
     They begin at the fraction `start` of its length, and end at its hem. The outer chains of a
-    sheet run along its edges. A ring has a chain toward `side`, which makes it symmetric on a
-    character. With 0 `columns` or `rows`, the number is chosen to make the panels nearly square.
+    sheet run along its edges. A ring is symmetric about the plane whose normal is
+    `side`. With 0 `columns` or `rows`, the number is chosen to make the panels nearly square.
     """
     chart = _Chart(surface, direction, start, side)
     columns = columns or (12 if chart.is_ring else 5 if chart.center is None else 7)

@@ -130,12 +130,18 @@ class _Hanging:
         )
 
 
+def may_contain_cloth(name: str) -> bool:
+    """Tell whether a mesh of this name could be a figure with its clothes joined to it."""
+    return keyword_in(name, _NOT_CLOTH) in (None, "body", "torso", "体")
+
+
 def garment_kind(
     names: list[str], materials: list[str], surface: Surface, figure: Figure, carrier: str
 ) -> str | None:
     """Return "cape", "skirt" or "flag" if a character's mesh is one, and otherwise None.
 
-    `names` are those of the object and its mesh, and `carrier` names the bone that it hangs from.
+    `names` are those of the object and its mesh, or none for a loose part of a mesh.
+    `carrier` names the bone that it hangs from.
     """
     points = surface.points
     if not len(surface.triangles) or not np.isfinite(points).all():

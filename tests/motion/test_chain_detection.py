@@ -84,3 +84,103 @@ def test_chains_are_put_in_order_across_the_cloth(count, arc, random):
     )
     assert is_ring == (arc is None)
     assert set(np.abs(np.diff(np.take(mixed, order)))) <= ({1, count - 1} if is_ring else {1})
+
+
+HUMAN = [
+    *chain(["Hips", "Spine", "Chest", "Neck", "Head"], None, (0, 0, 1), (0, 0, 0.15)),
+    *(
+        bone
+        for x, s in ((1, "Left"), (-1, "Right"))
+        for bone in chain([s + "UpLeg", s + "Leg"], "Hips", (x / 10, 0, 0.95), (0, 0, -0.45))
+        + chain([s + "Arm", s + "Hand"], "Chest", (x / 5, 0, 1.4), (x / 2, 0, 0))
+    ),
+]
+
+
+@pytest.mark.parametrize(
+    ("name", "parent", "kind"),
+    [
+        ("J_Sec_L_Bust1", "Chest", "bust"),
+        ("breast_l", "Chest", "bust"),
+        ("左胸", "Chest", "bust"),
+        ("BreastPlate", "Chest", None),
+        ("Belly", "Spine", "belly"),
+        ("dorsal_fin_01", "Spine", "fin"),
+        ("TailFin", "Hips", "fin"),
+        ("tail_feather.L", "Hips", "feather"),
+        ("Wing_L", "Chest", None),
+        ("HeadRibbon", "Head", "ribbon"),
+        ("hair_ribbon_l", "Head", "ribbon"),
+        ("ﾘﾎﾞﾝ１", "Head", "ribbon"),
+        ("Scarf01", "Neck", "ribbon"),
+        ("Bow_L", "Hips", "ribbon"),
+        ("Bow", "LeftHand", None),
+        ("Elbow", "LeftArm", None),
+        ("RobeSleeve_L", "LeftArm", "ribbon"),
+        ("CoatTail_L", "Hips", "skirt"),
+        ("coat_l_tail_01", "Hips", "skirt"),
+        ("Coat_Back", "Chest", "cape"),
+        ("Twin_Tail_R", "Head", "hair"),
+        ("Tail_R", "Head", "hair"),
+        ("右ツインテ１", "Head", "hair"),
+        ("右髪ＩＫ", "Head", None),
+        ("hairback01", "Head", "hair"),
+        ("Bip01 Tail1", "Hips", "tail"),
+        ("gown_03_01", "Hips", "skirt"),
+    ],
+)
+def test_names_on_a_body(name, parent, kind):
+    assert kinds(HUMAN + chain([name], parent)) == ({name: (kind, 1)} if kind else {})
+
+
+def test_a_belly_or_a_breast_that_carries_the_body_is_no_part():
+    assert kinds(chain(["Hips", "Stomach", "Breast", "Bone.7", "Head"], None)) == {}
+
+
+def hanging(prefix, degrees, parent=lambda x: "Hips", radius=0.2, top=1):
+    places = [(radius * np.sin(a), radius * np.cos(a), top) for a in np.radians(degrees)]
+    return [
+        bone
+        for n, at in enumerate(places)
+        for bone in chain([f"{prefix}_{n}.{r}" for r in range(3)], parent(at[0]), at, (0, 0, -0.2))
+    ]
+
+
+def sizes(bones, *skin):
+    return sorted((part.kind, len(part.chains)) for part in find_parts(HUMAN + bones, *skin))
+
+
+@pytest.mark.parametrize("prefix", ["Gown", "Bone"])
+def test_a_gown_that_hangs_from_both_thighs_is_one_cloth(prefix):
+    thigh = lambda x: "LeftUpLeg" if x > 0 else "RightUpLeg"  # noqa: E731
+    assert sizes(hanging(prefix, range(15, 360, 30), thigh)) == [("skirt", 12)]
+
+
+def test_separate_cloths_are_separate_parts():
+    ring, chest = range(0, 360, 45), lambda x: "Chest"
+    assert sizes(hanging("SkirtInner", ring) + hanging("SkirtOuter", ring)) == [("skirt", 8)] * 2
+    assert sizes(hanging("Cape", [-20, 0, 20, 160, 180, 200], chest)) == [("cape", 3)] * 2
+    assert sizes(hanging("CoatTail", [-30, 30])) == [("skirt", 1)] * 2
+    sleeve = hanging("Robe_L", [90], lambda x: "LeftArm", 0.25)
+    assert sizes(hanging("Robe", ring) + sleeve) == [("skirt", 1), ("skirt", 8)]
+
+
+def test_the_skin_tells_two_flaps_from_an_open_skirt():
+    tails = hanging("CoatTail", [-60, -20, 20, 60])
+    flaps = {f"CoatTail_{n}.2": {f"CoatTail_{n}.2", f"CoatTail_{n ^ 1}.2"} for n in range(4)}
+    assert sizes(tails) == [("skirt", 4)]
+    assert sizes(tails, lambda names: flaps) == [("skirt", 2)] * 2
+
+
+def test_unnamed_twin_tails_are_hair():
+    twins = [
+        b for s in (-1, 1) for b in unnamed(90 + s, 4, "Bone.13", (s / 9, 0, 1.8), (0, 0, -0.1))
+    ]
+    assert list(kinds(BODY + twins).values()) == [("hair", 1)] * 2
+
+
+@pytest.mark.parametrize("prefix", ["Tail", "Bone"])
+def test_a_chain_of_thousands_of_bones_is_found(prefix):
+    names = [f"{prefix}{number}" for number in range(3000)]
+    bones = chain([*names, "a", "b", "c"], None)
+    assert max(len(part.chains[0]) for part in find_parts(bones)) >= 3000

@@ -4,11 +4,12 @@ The bones go into the skeleton of the character that wears the mesh. A mesh that
 character gets an armature of its own.
 """
 
+import re
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import count, pairwise
-from typing import Any, cast
+from typing import NamedTuple, cast
 
 import bpy
 import numpy as np
@@ -20,10 +21,11 @@ from ...formats.preset_library import SPRINGS, Library
 from ...motion import cloth_grid
 from ...motion.arrays import Floats, apply, dot, unit
 from ...motion.cloth_grid import Grid, Surface
-from ...motion.garment_detection import Figure, garment_kind, held_fraction
-from ..blender import restore, temp_data
+from ...motion.garment_detection import Figure, held_fraction
+from ..blender import data_paths, restore
 from ..blender.rna import armature_data, mesh_data
-from . import chains, skeleton
+from . import chains
+from .garments import Wardrobe
 from .worn_meshes import WornMesh, bone_parent_matrix, surface_of, worn_mesh
 
 _ROOT_BONE = "Anchor"
@@ -32,49 +34,37 @@ _KINDS = ("cape", "skirt", "flag", "rope")
 
 _Names = list[list[str]]
 """These are the names of the new bones, by column and row."""
+_Size = tuple[int, int]
+"""These are the numbers of columns and rows, with 0 for one that is left to choose."""
+
+
+class _Rigged(NamedTuple):
+    armature: Object
+    names: _Names
+    is_ring: bool
+    direction: Floats
 
 
 def _error(obj: Object, text: str) -> SwaykitError:
     return SwaykitError(str(Problem(obj.name, None, text)))
 
 
-def _cloth_bones(armature: Object) -> set[str]:
-    """Return the names of the bones that swing already, or that Auto Setup would make swing."""
-    parts = [part for part in skeleton.parts_of(armature) if part.kind not in ("bust", "belly")]
-    names = {name for part in parts for chain in part.chains for name in chain}
-    names |= {bone.name for bone in armature.pose.bones if bone.swaykit_spring}
-    return skeleton.with_deform_bones(armature, names)
-
-
-def _has_bones(weights: dict[str, Floats], cloth_bones: set[str]) -> bool:
-    """Tell whether bones that swing have more than a stray share of a mesh's weights."""
-    own = sum(values.sum() for name, values in weights.items() if name in cloth_bones)
-    return bool(own > 0.1 * sum(values.sum() for values in weights.values()))
-
-
 def boneless_cloth(scene: Scene, armature: Object) -> list[tuple[Object, str]]:
     """Return a character's meshes that are cloth with no bones of its own, sorted by name.
 
-    Each comes with its kind: "cape", "skirt" or "flag".
+    Each comes with its kind: "cape", "skirt" or "flag". A mesh in which clothes are joined to the
+    body is listed once for each of them. One that Blender's own cloth simulates is left out.
     """
-    meshes = [worn_mesh(obj) for obj in scene.objects if obj.type == "MESH"]
-    figure, cloth_bones = Figure(skeleton.describe_bones(armature)), _cloth_bones(armature)
-    found = []
-    for worn in filter(None, meshes):
-        obj = worn.obj
-        if worn.armature != armature or any(item.type == "CLOTH" for item in obj.modifiers):
-            continue
-        surface, weights = worn.surface(), worn.weights()
-        if not len(surface.points) or _has_bones(weights, cloth_bones):
-            continue
-        heights = surface.points[:, 2]
-        carrier = worn.carrier(weights, np.flatnonzero(heights >= np.quantile(heights, 0.8)))
-        materials = [slot.material.name for slot in obj.material_slots if slot.material]
-        if kind := garment_kind(
-            [obj.name, mesh_data(obj).name], materials, surface, figure, carrier
-        ):
-            found.append((obj, kind))
-    return sorted(found, key=lambda pair: pair[0].name)
+    meshes = sorted((obj for obj in scene.objects if obj.type == "MESH"), key=lambda obj: obj.name)
+    wardrobe = Wardrobe(armature)
+    return [
+        (worn.obj, garment.kind)
+        for worn in map(worn_mesh, meshes)
+        if worn and worn.armature == armature
+        if all(modifier.type != "CLOTH" for modifier in worn.obj.modifiers)
+        for garment in wardrobe.garments_in(worn)
+        if not garment.has_bones
+    ]
 
 
 def _check_editable(obj: Object) -> None:
@@ -87,55 +77,57 @@ def _check_editable(obj: Object) -> None:
 
 
 def _fit(
-    obj: Object, surface: Surface, kind: str, size: tuple[int, int], worn: WornMesh | None
+    obj: Object, world: Matrix, surface: Surface, kind: str, size: _Size, figure: Figure | None
 ) -> tuple[Grid, Floats]:
-    """Return the grid of `size` (columns, rows) for a mesh, and the direction of its chains."""
-    points, world = surface.points, obj.matrix_world
-    if worn:
-        world = worn.armature.matrix_world @ worn.rest_matrix
+    """Return the grid for a mesh whose matrix is `world`, and the direction of its chains."""
+    points, direction = surface.points, np.zeros(3)
     if not np.isfinite(points).all():
         raise _error(obj, "a vertex's position is not a number")
-    origin, direction = np.array(world.translation), np.zeros(3)
     if len(points) > 2:
-        direction = cloth_grid.chain_direction(points, origin, kind)
+        direction = cloth_grid.chain_direction(points, np.array(world.translation), kind)
     if not len(points) or np.ptp(dot(points, direction)) < 1e-5:
         hangs = kind in ("cape", "skirt")
         raise _error(obj, f"a {kind} must hang down" if hangs else "it has no length")
     if kind == "rope":
         return cloth_grid.fit_rope(surface, direction, size[1]), direction
-    start = 0.0
-    if worn:
-        start = held_fraction(surface, kind, Figure(skeleton.describe_bones(worn.armature)))
-    side = unit(np.array((worn.armature if worn else obj).matrix_world)[:3, 0])
-    return cloth_grid.fit_cloth(surface, direction, side, start, *size), direction
+    start = held_fraction(surface, kind, figure) if figure else 0
+    return cloth_grid.fit_cloth(surface, direction, _x_axis(world), start, *size), direction
 
 
-def _names(prefix: str, grid: Grid) -> _Names:
+def _x_axis(matrix: Matrix) -> Floats:
+    return unit(np.array(matrix)[:3, 0])
+
+
+def _names(prefix: str, grid: Grid, mirror: Matrix | None = None) -> _Names:
+    """Name the bones. Those that mirror each other across the X of `mirror` end in .L and .R."""
     columns, joints = grid.joints.shape[:2]
-    return [[f"{prefix}_{column}_{row}" for row in range(joints - 1)] for column in range(columns)]
+    ends = [(column, "") for column in range(columns)]
+    if mirror:
+        twins = [-c % columns if grid.is_ring else columns - 1 - c for c in range(columns)]
+        x = dot(grid.joints.mean(axis=1), _x_axis(mirror))
+        sides = ["" if c == t else ".L" if x[c] > x[t] else ".R" for c, t in enumerate(twins)]
+        ends = [(min(c, twins[c]), sides[c]) for c in range(columns)]
+    return [[f"{prefix}_{c}_{row}{side}" for row in range(joints - 1)] for c, side in ends]
 
 
 @contextmanager
 def _edit_bones(armature: Object) -> Iterator[ArmatureEditBones]:
     """Put an armature in Edit Mode inside a `with` block, even if it is hidden or excluded."""
-    data = armature_data(armature)
-    with (
-        restore.changed(armature, "hide_viewport", False),
-        restore.changed(data, "use_mirror_x", False),
-        temp_data.scene() as scene,
-    ):
-        scene.collection.objects.link(armature)
-        view_layer = scene.view_layers[0]
+    scene, data = bpy.context.scene, armature_data(armature)
+    view_layer, top = bpy.context.view_layer, scene.collection.objects
+    with ExitStack() as stack:
+        stack.enter_context(restore.selection_kept(scene))
+        stack.enter_context(restore.changed(armature, "hide_viewport", False))
+        stack.enter_context(restore.changed(data, "use_mirror_x", False))
+        if armature not in top.values():
+            top.link(armature)
+            stack.callback(top.unlink, armature)
+        for obj in list(view_layer.objects.selected):  # Other armatures would enter the mode too.
+            obj.select_set(False)
         view_layer.objects.active = armature
-        context: Any = {"scene": scene, "view_layer": view_layer, "object": armature}
-        context["active_object"] = armature
-        with bpy.context.temp_override(**context, edit_object=None):
-            bpy.ops.object.mode_set(mode="EDIT")
-        try:
-            yield data.edit_bones
-        finally:
-            with bpy.context.temp_override(**context, edit_object=armature):
-                bpy.ops.object.mode_set(mode="OBJECT")
+        bpy.ops.object.mode_set(mode="EDIT")
+        stack.callback(bpy.ops.object.mode_set, mode="OBJECT")
+        yield data.edit_bones
 
 
 def _add_bones(
@@ -197,8 +189,10 @@ def _add_modifier(obj: Object, armature: Object) -> None:
     cast(ArmatureModifier, obj.modifiers.new("Armature", "ARMATURE")).object = armature
 
 
-def _rig_alone(obj: Object, kind: str, grid: Grid) -> tuple[Object, _Names]:
+def _rig_alone(obj: Object, kind: str, size: _Size) -> _Rigged:
     """Add an armature between a mesh and its parent, without moving the mesh, and skin the mesh."""
+    world = obj.matrix_world.copy()
+    grid, direction = _fit(obj, world, surface_of(obj, world), kind, size, None)
     names = _names(kind.title(), grid)
     if taken := {_ROOT_BONE}.union(*names).intersection(obj.vertex_groups.keys()):
         raise _error(obj, f'it has a vertex group "{min(taken)}" already')
@@ -206,7 +200,7 @@ def _rig_alone(obj: Object, kind: str, grid: Grid) -> tuple[Object, _Names]:
     armature = bpy.data.objects.new(f"{obj.name} Rig", data)
     obj.users_collection[0].objects.link(armature)
     data.display_type, armature.show_in_front = "STICK", True
-    world, place = obj.matrix_world.copy(), Matrix.Translation(grid.joints[:, 0].mean(axis=0))
+    place = Matrix.Translation(grid.joints[:, 0].mean(axis=0))
     _add_bones(armature, place, grid, names, "", _ROOT_BONE)
     if obj.parent:  # A deleted parent leaves a type that cannot be read.
         armature.parent, armature.parent_type = obj.parent, obj.parent_type
@@ -216,7 +210,7 @@ def _rig_alone(obj: Object, kind: str, grid: Grid) -> tuple[Object, _Names]:
     obj.matrix_parent_inverse = place.inverted() @ world @ obj.matrix_basis.inverted_safe()
     _skin(obj, grid, names, {_ROOT_BONE: np.ones(len(grid.row))})
     _add_modifier(obj, armature)
-    return armature, names
+    return _Rigged(armature, names, grid.is_ring, direction)
 
 
 def _parent_to_skin(worn: WornMesh) -> None:
@@ -234,28 +228,53 @@ def _parent_to_skin(worn: WornMesh) -> None:
     _add_modifier(obj, armature)
 
 
-def _rig_in_skeleton(worn: WornMesh, kind: str, grid: Grid) -> tuple[Object, _Names]:
+def _check_modifiers(worn: WornMesh, kind: str) -> None:
+    """Raise an error if a modifier would keep the new weights from working."""
+    obj, skin, mirrors = worn.obj, worn.modifier, worn.mirrors()
+    if skin and not skin.use_vertex_groups:
+        raise _error(obj, f'its modifier "{skin.name}" must bind to vertex groups')
+    for mirror in mirrors:
+        is_plain = tuple(mirror.use_axis) == (True, False, False) and not mirror.mirror_object
+        is_late = skin and obj.modifiers.find(skin.name) < obj.modifiers.find(mirror.name)
+        is_alone = len(mirrors) == 1 and kind in ("cape", "skirt")
+        if is_late or not (is_plain and is_alone and mirror.use_mirror_vertex_groups):
+            raise _error(obj, f'apply its modifier "{mirror.name}" first')
+
+
+def _unused_names(worn: WornMesh, kind: str, grid: Grid) -> tuple[_Names, str]:
+    """Return names for the chains and for an anchor that nothing of the character has yet."""
+    # A vertex group of any mesh would start to deform it, once a bone had the group's name.
+    meshes = [worn.obj, *(obj for obj in bpy.data.objects if obj.find_armature() == worn.armature)]
+    taken = set(worn.armature.pose.bones.keys()).union(*(o.vertex_groups.keys() for o in meshes))
+    for number in count(1):
+        prefix = f"{kind.title()}{number if number > 1 else ''}"
+        if not any(re.match(rf"{prefix}_(\d+_\d+|{_ROOT_BONE})", name) for name in taken):
+            break
+    anchor = f"{prefix}_{_ROOT_BONE}"
+    return _names(prefix, grid, worn.matrix if worn.mirrors() else None), anchor
+
+
+def _rig_in_skeleton(worn: WornMesh, kind: str, size: _Size) -> _Rigged:
     """Add a mesh's chains to the skeleton of its character, and skin the mesh to them."""
     obj, armature, holders = worn.obj, worn.armature, worn.weights()
-    bones = armature_data(armature).bones
-    if _has_bones(holders, _cloth_bones(armature)):
+    bones, wardrobe = armature_data(armature).bones, Wardrobe(armature)
+    _check_modifiers(worn, kind)
+    garment = wardrobe.garment_to_rig(worn, kind)
+    if garment.has_bones:
         raise _error(obj, "it has bones of its own already")
-    if worn.modifier and not worn.modifier.use_vertex_groups:
-        raise _error(obj, f'its modifier "{worn.modifier.name}" must bind to vertex groups')
-    # A vertex group of any mesh would start to deform it, once a bone had the group's name.
-    meshes = [obj, *(item for item in bpy.data.objects if item.find_armature() == armature)]
-    taken = set(bones.keys()).union(*(item.vertex_groups.keys() for item in meshes))
-    prefixes = (f"{kind.title()}{number if number > 1 else ''}" for number in count(1))
-    prefix = next(
-        p for p in prefixes if taken.isdisjoint({f"{_ROOT_BONE}_{p}"}.union(*_names(p, grid)))
-    )
-    names = _names(prefix, grid)
+    cloth = garment.vertices
+    surface = worn.with_mirror_image(worn.surface().part(cloth))
+    grid, direction = _fit(obj, worn.matrix, surface, kind, size, wardrobe.figure)
+    grid = grid.in_mesh(cloth, len(mesh_data(obj).vertices))
+    names, anchor = _unused_names(worn, kind, grid)
 
-    carrier = worn.carrier(holders, np.flatnonzero(grid.row <= grid.row.min() + 0.25))
+    holders = {name: values for name, values in holders.items() if values[cloth].any()}
+    top = cloth[grid.row[cloth] <= grid.row[cloth].min() + 0.25]
+    carrier = worn.carrier(holders, top)
     # A bone that does not deform, or that bends, would not move the skin as it moves a child.
     is_rigid = carrier and bones[carrier].use_deform and bones[carrier].bbone_segments == 1
-    anchor = "" if holders or is_rigid else f"{_ROOT_BONE}_{prefix}"
-    if not worn.modifier:
+    anchor = "" if holders or is_rigid else anchor
+    if not worn.modifier:  # A leftover group with a bone's name would start to deform the mesh.
         for group in obj.vertex_groups:
             if group.name in bones:
                 group.name = f"{group.name} (before chains)"
@@ -264,8 +283,13 @@ def _rig_in_skeleton(worn: WornMesh, kind: str, grid: Grid) -> tuple[Object, _Na
         for name, values in holders.items():
             _set_weights(obj, obj.vertex_groups.new(name=f"{name} (before chains)").name, values)
     _add_bones(armature, armature.matrix_world, grid, names, carrier, anchor)
-    _skin(obj, grid, names, holders or {anchor or carrier: np.ones(len(grid.row))})
-    return armature, names
+    _skin(
+        obj,
+        grid,
+        names,
+        holders or {anchor or carrier: np.bincount(cloth, minlength=len(grid.row)) * 1.0},
+    )
+    return _Rigged(armature, names, grid.is_ring, direction)
 
 
 def add_chains(obj: Object, kind: str, columns: int | None = 0, rows: int | None = 0) -> Object:
@@ -280,17 +304,15 @@ def add_chains(obj: Object, kind: str, columns: int | None = 0, rows: int | None
     worn = worn_mesh(obj)
     for item in (obj, worn.armature) if worn else (obj,):
         _check_editable(item)
-    with restore.posable(bpy.context.scene):
-        surface = worn.surface() if worn else surface_of(obj, obj.matrix_world)
-        grid, direction = _fit(obj, surface, kind, (columns or 0, rows or 0), worn)
-        armature, names = (
-            _rig_in_skeleton(worn, kind, grid) if worn else _rig_alone(obj, kind, grid)
-        )
-
+    # Leaving Edit Mode plays the actions again, over any pose that the artist has not keyed.
+    with restore.values_kept(data_paths.animated_blocks()), restore.posable(bpy.context.scene):
+        size = columns or 0, rows or 0
+        rigged = _rig_in_skeleton(worn, kind, size) if worn else _rig_alone(obj, kind, size)
+        armature, names, is_ring, direction = rigged
         bone_chains = [[armature.pose.bones[name] for name in chain] for chain in names]
         wind = {"windDirection": tuple(direction.round(4).tolist())} if kind == "flag" else {}
         preset = replace(preset, settings=preset.settings | wind)
         chains.apply_preset([bone for chain in bone_chains for bone in chain], preset)
-        for neighbors in pairwise(bone_chains + bone_chains[:1] * grid.is_ring):
+        for neighbors in pairwise(bone_chains + bone_chains[:1] * is_ring):
             chains.weave(neighbors, ring=False)
     return armature

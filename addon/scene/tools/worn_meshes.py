@@ -1,17 +1,21 @@
 """This module finds the character that a mesh belongs to, and reads the mesh in its rest pose."""
 
 from dataclasses import dataclass
+from typing import TypeVar
 
+import bpy
 import numpy as np
-from bpy.types import ArmatureModifier, Bone, Object
+from bpy.types import ArmatureModifier, Bone, MirrorModifier, Object, bpy_prop_collection
 from mathutils import Matrix
 
-from ...motion.arrays import Floats, Ints
+from ...motion.arrays import Floats, Ints, apply
 from ...motion.cloth_grid import Surface
 from ..blender import actions
 from ..blender.helper_rig import artists_constraints
 from ..blender.hierarchy import ObjectOrBone, lineage
-from ..blender.rna import armature_data, is_transform, mesh_data, read_all
+from ..blender.rna import armature_data, is_transform, mesh_data, numbers_at, read_all
+
+_Item = TypeVar("_Item")
 
 
 @dataclass(frozen=True)
@@ -28,7 +32,35 @@ class WornMesh:
     """This names the bone that a mesh with no modifier is parented to, if there is one."""
 
     def surface(self) -> Surface:
-        return surface_of(self.obj, self.armature.matrix_world @ self.rest_matrix)
+        return surface_of(self.obj, self.matrix)
+
+    @property
+    def matrix(self) -> Matrix:
+        """Return the mesh's world matrix in the rest pose."""
+        return self.armature.matrix_world @ self.rest_matrix
+
+    def mirrors(self) -> list[MirrorModifier]:
+        return [m for m in self.obj.modifiers if isinstance(m, MirrorModifier) and m.show_render]
+
+    def with_mirror_image(self, half: Surface) -> Surface:
+        """Return a surface followed by its image across X, if the mesh has a Mirror modifier."""
+        if not any(mirror.use_axis[0] for mirror in self.mirrors()):
+            return half
+        flip = np.array(self.matrix @ Matrix.Diagonal((-1, 1, 1, 1)) @ self.matrix.inverted_safe())
+        count = len(half.points)
+        return Surface(
+            np.concatenate([half.points, apply(flip[:3, :3], half.points) + flip[:3, 3]]),
+            np.concatenate([half.edges, half.edges + count]),
+            np.concatenate([half.triangles, half.triangles + count]),
+        )
+
+    def materials(self) -> list[tuple[str, Ints]]:
+        """Return the name of each material, with the vertices of the faces that have it."""
+        mesh = mesh_data(self.obj)
+        slots = _read_indices(mesh.loop_triangles, "material_index", 1)[:, 0]
+        corners = _read_indices(mesh.loop_triangles, "vertices", 3)
+        materials = enumerate(slot.material for slot in self.obj.material_slots)
+        return [(item.name, np.unique(corners[slots == n])) for n, item in materials if item]
 
     def weights(self) -> dict[str, Floats]:
         """Map each bone that deforms the mesh to its weights (vertices,), as they are stored."""
@@ -54,6 +86,10 @@ class WornMesh:
         totals = {name: values[among].sum() for name, values in weights.items()}
         if not any(totals.values()):
             return self.parent_bone
+        if self.mirrors():  # The mirror image has the weights of the other side's bones.
+            twins = {bpy.utils.flip_name(name): total for name, total in totals.items()}
+            known = (name for name in twins if name in self.armature.pose.bones)
+            totals |= {name: totals.get(name, 0) + twins[name] for name in known}
         bones, heaviest = armature_data(self.armature).bones, max(totals, key=totals.__getitem__)
         lines = {
             name: [name, *(bone.name for bone in bones[name].parent_recursive)]
@@ -64,16 +100,18 @@ class WornMesh:
         return next((n for n in lines[heaviest] if all(n in line for line in others)), heaviest)
 
 
+def _read_indices(items: "bpy_prop_collection[_Item]", name: str, width: int) -> Ints:
+    values = np.empty(len(items) * width, np.int32)
+    items.foreach_get(name, values)
+    return values.reshape(-1, width)
+
+
 def surface_of(obj: Object, to_world: Matrix) -> Surface:
     """Return the shape of a mesh before its modifiers, with `to_world` applied to it."""
     mesh, matrix = mesh_data(obj), np.array(to_world)
-    edges, triangles = (
-        np.empty(n, np.int32) for n in (2 * len(mesh.edges), 3 * len(mesh.loop_triangles))
-    )
-    mesh.edges.foreach_get("vertices", edges)
-    mesh.loop_triangles.foreach_get("vertices", triangles)
-    corners = triangles.reshape(-1, 3)
-    pairs = np.concatenate([edges, corners[:, [0, 1, 1, 2, 2, 0]].ravel()]).reshape(-1, 2)
+    corners = _read_indices(mesh.loop_triangles, "vertices", 3)
+    sides = corners[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
+    pairs = np.concatenate([_read_indices(mesh.edges, "vertices", 2), sides])
     points = read_all(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
     return Surface(points, np.unique(np.sort(pairs), axis=0), corners)
 
@@ -86,8 +124,13 @@ def bone_parent_matrix(bone: Bone) -> Matrix:
 
 
 def _moves_by_itself(obj: Object) -> bool:
-    is_animated = any(map(is_transform, actions.animated_paths(obj))) or bool(
-        obj.animation_data and obj.animation_data.nla_tracks
+    # Exporters often key an object in every clip, with the values that it has anyway.
+    curves = (curve for slotted in actions.actions_of(obj) for curve in slotted.curves)
+    is_animated = any(is_transform(curve.data_path) for curve in actions.drivers_of(obj)) or any(
+        abs(key.co[1] - numbers_at(obj, curve.data_path)[curve.array_index]) > 1e-5
+        for curve in curves
+        if is_transform(curve.data_path)
+        for key in curve.keyframe_points
     )
     is_simulated = obj.swaykit_spring or obj.swaykit_idle or obj.rigid_body
     return bool(is_animated or is_simulated or artists_constraints(obj))
