@@ -117,7 +117,7 @@ class SpringPreset:
                 values[key] *= larger**of_length * slower**of_time
             values["collisionRadius"] /= scale or 1
             if self.fit == "hanging":
-                shortness = float(np.clip(self.length * larger / length, 0.5, 5))
+                shortness = float(np.clip(self.length * larger / length, 0.5, 8))
                 values["stiffness"] *= shortness**2
                 values["damping"] *= sqrt(max(shortness, 1))
         if self.bones and bones > self.bones:

@@ -1,0 +1,186 @@
+"""Auto Setup's colliders and floor, and the fit of its presets, on a figure that is built here."""
+
+import bpy
+import build
+import numpy as np
+import pytest
+from build import gap, play
+from mathutils import Matrix
+
+from swaykit.addon.scene.load import scene_setup
+
+pytestmark = pytest.mark.every_version
+
+# Each bone has its head, tail, parent, and the radii of its skin at both ends.
+BODY = {
+    "hips": ((0, 0, 0.9), (0, 0, 1.1), None, 0.13, 0.12),
+    "chest": ((0, 0, 1.1), (0, 0, 1.45), "hips", 0.12, 0.14),
+    "head": ((0, 0, 1.5), (0, 0, 1.7), "chest", 0.09, 0.09),
+}
+for side, x in (("L", 1), ("R", -1)):
+    BODY |= {
+        f"thigh.{side}": ((0.09 * x, 0, 0.9), (0.1 * x, 0, 0.5), "hips", 0.09, 0.04),
+        f"shin.{side}": ((0.1 * x, 0, 0.5), (0.1 * x, 0, 0.02), f"thigh.{side}", 0.04, 0.04),
+        f"arm.{side}": ((0.18 * x, 0, 1.4), (0.26 * x, 0, 1.1), "chest", 0.04, 0.04),
+        f"hand.{side}": ((0.26 * x, 0, 1.1), (0.32 * x, 0, 0.8), f"arm.{side}", 0.04, 0.04),
+    }
+
+
+def hair(length=0.5, count=4, direction=(0, 0, -1)):
+    step = np.multiply(direction, length / count)
+    return build.chain_bones(count, step, "Hair_", (0, 0.17, 1.65), "head")
+
+
+def skirt():
+    ways = [np.array([np.cos(a), np.sin(a), 0]) for a in np.arange(6) * np.pi / 3]
+    return [
+        bone
+        for n, way in enumerate(ways)
+        for bone in build.chain_bones(
+            3, 0.03 * way - (0, 0, 0.12), f"Skirt{n}_", 0.2 * way + (0, 0, 1), "hips"
+        )
+    ]
+
+
+def tube(name):
+    head, tail, _, *radii = BODY[name]
+    ring = np.array([(np.cos(a), np.sin(a), 0) for a in np.arange(12) * np.pi / 6])
+    points = [*(head + ring * radii[0]), *(tail + ring * radii[1])]
+    mesh = bpy.data.meshes.new(name)
+    mesh.from_pydata(points, [], [(n, (n + 1) % 12, 12 + (n + 1) % 12, 12 + n) for n in range(12)])
+    return build.link(name, mesh)
+
+
+def figure(parts, skinned=True):
+    rig = build.armature([(name, *values[:3]) for name, values in BODY.items()] + parts)
+    for name in BODY:
+        obj = tube(name)
+        obj.parent = rig
+        if skinned:
+            obj.vertex_groups.new(name=name).add(range(24), 1, "REPLACE")
+            obj.modifiers.new("Armature", "ARMATURE").object = rig
+        else:
+            obj.parent_type, obj.parent_bone = "BONE", name
+            bpy.context.view_layer.update()
+            obj.matrix_world = np.eye(4)
+    return rig
+
+
+def colliders_of(rig, bone):
+    return {item.object.parent_bone or "floor" for item in rig.pose.bones[bone].swaykit_colliders}
+
+
+def floors(scene):
+    return [obj for obj in scene.objects if obj.swaykit_collider_shape == "plane"]
+
+
+@pytest.mark.parametrize("skinned", [True, False])
+def test_each_part_gets_the_colliders_that_it_can_reach(scene, skinned):
+    rig = figure(hair(0.3) + skirt(), skinned)
+    bpy.ops.swaykit.auto_setup()
+    legs = {"thigh.L", "thigh.R", "shin.L", "shin.R"}
+    assert colliders_of(rig, "Skirt2_1") == {"hips", "floor", *legs}
+    assert colliders_of(rig, "Hair_3") == {"head", "chest", "arm.L", "arm.R", "floor"}
+    assert sum(obj.parent_bone == "thigh.L" and obj.swaykit_collider for obj in scene.objects) > 1
+
+
+def test_a_hat_is_no_part_of_the_head(scene):
+    rig = figure(hair())
+    build.cube("Hat", 1, parent=rig, parent_type="BONE", parent_bone="head")
+    bpy.ops.swaykit.auto_setup(add_bones=False)
+    assert scene.objects["Collider head"].empty_display_size < 0.1
+
+
+def test_a_second_click_changes_nothing_and_a_new_part_shares_the_colliders(scene):
+    rig = figure(hair() + skirt())
+    bpy.ops.swaykit.auto_setup()
+    scene.objects["Collider chest"].swaykit_collider_radius = 0.15
+    before = scene_setup.setup_of(scene)
+    bpy.ops.swaykit.auto_setup()
+    assert scene_setup.setup_of(scene) == before
+    build.select_bones(rig, [name for name, *_ in hair()])
+    bpy.ops.swaykit.remove_springs()
+    bpy.ops.swaykit.auto_setup()
+    assert scene_setup.setup_of(scene) == before
+
+
+def test_the_colliders_do_not_depend_on_the_pose(scene):
+    setups = []
+    for angle in (0, 0.5):
+        bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+        rig = figure(skirt())
+        rig.pose.bones["thigh.L"].rotation_quaternion.x = angle
+        bpy.ops.swaykit.auto_setup()
+        setups.append(scene_setup.setup_of(bpy.context.scene).objects)
+    assert setups[0] == setups[1]
+
+
+def test_a_character_in_the_air_gets_no_floor(scene):
+    rig = figure(hair())
+    for obj in (rig, *rig.children):
+        obj.data.transform(Matrix.Translation((0, 0, 1)))
+    bpy.ops.swaykit.auto_setup()
+    assert not floors(scene)
+
+
+@pytest.mark.parametrize(("hips_drop", "lowest"), [(0.78, 0), (1.2, -0.42)])
+def test_the_floor_holds_a_skirt_up_but_sinks_with_the_body(scene, hips_drop, lowest):
+    rig = figure(skirt())
+    for side in "LR":  # It sits with its legs straight out, on the round end of its hips.
+        rig.pose.bones[f"thigh.{side}"].rotation_quaternion = 1, -1, 0, 0
+    build.dash(rig.pose.bones["hips"], by=(0, -hips_drop, 0))
+    bpy.ops.swaykit.auto_setup()
+    is_skirt = [bone.name.startswith("Skirt") for bone in rig.pose.bones]
+    held = play(rig, [60])[0, is_skirt, 2].min()
+    floors(scene)[0].location.z = -9
+    assert play(rig, [60])[0, is_skirt, 2].min() < held - 0.05
+    assert held == pytest.approx(lowest + 0.025, abs=0.03)
+
+
+def degrees_from_down(rig):
+    bones = build.shown(rig).pose.bones
+    way = (bones["Hair_3"].tail - bones["Hair_0"].head).normalized()
+    return np.degrees(np.arccos(-way.z))
+
+
+@pytest.mark.parametrize(("length", "least", "most"), [(0.7, 0, 15), (0.4, 0, 25), (0.08, 55, 80)])
+def test_long_hair_hangs_from_a_leaning_head_and_short_hair_keeps_its_shape(
+    scene, length, least, most
+):
+    rig = build.armature([(name, *values[:3]) for name, values in BODY.items()] + hair(length))
+    rig.pose.bones["head"].rotation_mode = "XYZ"
+    rig.pose.bones["head"].rotation_euler.x = np.radians(80)
+    bpy.ops.swaykit.auto_setup()
+    assert least <= play(rig, [30], degrees_from_down)[0] <= most
+
+
+def test_hair_that_stands_up_stays_up(scene):
+    rig = figure(hair(direction=(0, 0.3, 1)))
+    bpy.ops.swaykit.auto_setup()
+    assert play(rig, [30], degrees_from_down)[0] > 150
+
+
+def tail_swing(size, slower, count):
+    """Return how far a walking creature's tail swings, as a share of its length."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bones = [(name, *values[:3]) for name, values in BODY.items()]
+    bones += build.chain_bones(count, (0, 0.8 / count, 0), "Tail", (0, 0.1, 0.9), "hips")
+    rig = build.armature(
+        [(n, np.multiply(h, size), np.multiply(t, size), p) for n, h, t, p in bones]
+    )
+    hips, frames = rig.pose.bones["hips"], range(1, 56 * slower)
+    bpy.context.scene.frame_end = frames[-1]
+    for frame in frames:
+        hips.rotation_quaternion.y = 0.1 * np.sin(2 * np.pi * frame / 14 / slower)
+        hips.keyframe_insert("rotation_quaternion", frame=frame)
+    bpy.ops.swaykit.auto_setup()
+    return gap(play(rig, frames), build.plain(rig, frames)) / (0.8 * size)
+
+
+def test_a_dragons_tail_is_as_lively_as_a_foxs(scene):
+    fox = tail_swing(1, 1, 4)
+    others = [
+        tail_swing(*creature) for creature in ((10, 4, 4), (10, 4, 16), (1, 3, 4), (100, 1, 4))
+    ]
+    assert fox > 0.1
+    assert others == pytest.approx([fox] * 4, rel=0.3)
