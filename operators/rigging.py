@@ -113,13 +113,13 @@ class SWAYKIT_OT_add_chain_to_mesh(Operator):
             context.view_layer.update()
             if worn := worn_mesh(obj):
                 self._fit_defaults(context, worn.armature)
-            old_count = len(worn.armature.pose.bones) if worn else 0
+            old_bones = set(worn.armature.pose.bones.keys() if worn else ())
             armature = mesh_chains.add_chains(obj, self.kind, self.columns, self.rows)
             if worn:
-                auto_setup.add_colliders(context.scene, armature)
+                auto_setup.add_colliders(context.scene, armature, old_bones)
         if not worn:
             select_only(context, armature)
-        bone_count = len(armature.pose.bones) - old_count
+        bone_count = len(armature.pose.bones) - len(old_bones)
         if isinstance(obj.data, Mesh) and len(obj.data.vertices) < bone_count:
             self.warn([f'"{obj.name}" has too few vertices to bend; subdivide it first'])
         return f"Added {counted(bone_count, 'bone')}"

@@ -1,5 +1,8 @@
 """Bones for the clothes of a character that has none."""
 
+import json
+import re
+
 import bpy
 import build
 import numpy as np
@@ -346,3 +349,33 @@ def test_any_cone_of_cloth_is_close_to_its_grid(arc, turn, size, slant):
     held, swinging = grid.weights()
     assert held + swinging.sum(axis=(1, 2)) == pytest.approx(1)
     assert ((held > 0) + (swinging > 0).sum(axis=(1, 2))).max() <= 4
+
+
+@pytest.mark.every_version
+def test_the_export_has_one_skin(scene, tmp_path):
+    rig = figure()
+    wear(rig, "Body", TORSO, skinned=True)
+    add_chains(wear(rig, "Cape", CAPE), "cape", 3, 2)
+    bpy.ops.swaykit.export(directory=str(tmp_path))
+    data = next(tmp_path.glob("*.glb")).read_bytes()
+    document = json.loads(data[20 : 20 + int.from_bytes(data[12:16], "little")])
+    assert [len(skin["joints"]) for skin in document["skins"]] == [len(BONES) + 6]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("kind", ["cape", "skirt", "flag", "rope"])
+def test_any_mesh_keeps_its_shape_or_is_refused(scene, kind):
+    random, scene.swaykit.preview = np.random.default_rng(1), False
+    for number in range(12):
+        rig = figure()
+        count = random.choice([0, 2, 3, 8, 30])
+        points = random.integers(0, 4, (count, 3)) * random.choice([0, 0.3, 0.3, 0.3], 3)
+        faces = [random.choice(count, 3, replace=False) for _ in range(count // 3 * (number % 3))]
+        obj = wear(rig, kind, (points, np.array(faces)))
+        before = vertices(obj)
+        assert boneless_cloth(scene, rig) in ([], [(obj, kind)])
+        try:
+            add_chains(obj, kind, int(random.integers(4)), int(random.integers(3)))
+        except SwaykitError as error:
+            assert re.search("must hang down|has no length", str(error))
+        assert vertices(obj) == pytest.approx(before, abs=1e-5)
