@@ -247,8 +247,10 @@ def test_what_cannot_be_changed_safely_is_refused(scene, tmp_path, fault):
         bpy.data.libraries.write(str(tmp_path / "rig.blend"), {rig})
         with bpy.data.libraries.load(str(tmp_path / "rig.blend"), link=True) as (_, wanted):
             wanted.objects = ["Rig"]
-        rig = wanted.objects[0].override_create() if fault == "override" else wanted.objects[0]
+        rig = wanted.objects[0]
         scene.collection.objects.link(rig)
+        if fault == "override":
+            rig = rig.override_create(remap_local_usages=True)
         cape.parent, cape.parent_type, cape.parent_bone = rig, "BONE", "chest"
     with pytest.raises(SwaykitError, match=r"single-user|linked from a library|apply its modifier"):
         add_chains(cape, "cape")
