@@ -22,7 +22,7 @@ typedef enum SkStatus {
     SK_BAD_SIZE,    // A count is out of range or is not the solver's, or the memory is too small.
     SK_BAD_INDEX,   // An index names no spring, point, shape or setting that it may name.
     SK_BAD_NUMBER,  // A number is not finite, or a time is out of range.
-    SK_NOT_STARTED, // Call sk_start or sk_load_state first.
+    SK_NOT_STARTED, // Call sk_start, sk_resume or sk_load_state first.
 } SkStatus;
 
 // These index a spring's settings, which are clamped to the ranges in Swaykit's settings reference.
@@ -126,6 +126,11 @@ SK_API SkStatus sk_create_solver(SkSolver* memory, size_t size, const SkSolverDe
 // it are a lead-in from the rest pose, which brings cloth to the right side of the colliders.
 SK_API SkStatus sk_start(SkSolver* solver, const SkAnimation* animation, SkSwing* swings,
                          size_t swing_count);
+
+// Start from given swings, as [2][spring]: those of the animation's last two poses, which are one
+// step apart and so give the velocities. With more poses, the first is the rest pose, as above.
+SK_API SkStatus sk_resume(SkSolver* solver, const SkAnimation* animation, const SkSwing* swings,
+                          size_t swing_count);
 
 // Take one step for each pose of the animation, and write the swings as [step][spring].
 SK_API SkStatus sk_step(SkSolver* solver, const SkAnimation* animation, SkSwing* swings,

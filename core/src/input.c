@@ -34,8 +34,7 @@ double sk_clamp_setting(int32_t setting, double value) {
     }
 }
 
-// Check an array of `count` items of `size` bytes, which consist of doubles.
-static SkStatus check_numbers(const void* items, size_t count, size_t size, bool is_optional) {
+SkStatus sk_check_numbers(const void* items, size_t count, size_t size, bool is_optional) {
     if (count == 0 || size == 0 || (is_optional && !items)) {
         return SK_OK;
     }
@@ -73,11 +72,11 @@ static SkStatus check_animation(const SkSolver* solver, const SkAnimation* anima
     size_t colliders = (size_t)animation->step_count * (size_t)solver->collider_count;
     size_t keyed_size = (size_t)animation->keyed_count * sizeof(double);
     const SkStatus checks[] = {
-        check_numbers(animation->mounts, springs, sizeof(SkMount), false),
-        check_numbers(animation->placements, colliders, sizeof(SkPlacement), false),
-        check_numbers(animation->keyed_values, springs, keyed_size, false),
-        check_numbers(animation->velocities, springs, sizeof(Vec3), true),
-        check_numbers(animation->breezes, springs, sizeof(Vec3), true),
+        sk_check_numbers(animation->mounts, springs, sizeof(SkMount), false),
+        sk_check_numbers(animation->placements, colliders, sizeof(SkPlacement), false),
+        sk_check_numbers(animation->keyed_values, springs, keyed_size, false),
+        sk_check_numbers(animation->velocities, springs, sizeof(Vec3), true),
+        sk_check_numbers(animation->breezes, springs, sizeof(Vec3), true),
     };
     for (size_t k = 0; k < sizeof checks / sizeof checks[0]; k++) {
         if (checks[k] != SK_OK) {

@@ -36,6 +36,9 @@ bool sk_is_solver(const SkSolver* solver);
 SkStatus sk_check_call(const SkSolver* solver, const SkAnimation* animation, const SkSwing* swings);
 double sk_clamp_setting(int32_t setting, double value);
 
+// Check an array of `count` items of `size` bytes, which consist of doubles.
+SkStatus sk_check_numbers(const void* items, size_t count, size_t size, bool is_optional);
+
 // Read the colliders at a step. With `is_first`, they have been there all along.
 void sk_read_colliders(SkSolver* solver, const SkAnimation* animation, int32_t step, bool is_first);
 
@@ -53,6 +56,15 @@ InputChanges sk_read_springs(const Island* island, const SkAnimation* animation,
 
 // Put the bodies' mounts and targets at the end of a substep, counted from 1.
 void sk_animate(const Island* island, int32_t substep);
+
+// ---- start.c, which resume.c shares ----
+
+// Put an island's bodies in a pose of the animation, with no substep on the way.
+void sk_read_pose(const Island* island, const SkAnimation* animation, int32_t step);
+
+// Measure an island in the animation's last pose, and straighten it. Cloth learns which side of
+// its colliders it belongs on in the first pose, for which the colliders must have been read.
+void sk_prepare_island(const Island* island, const SkAnimation* animation);
 
 // ---- coefficients.c ----
 

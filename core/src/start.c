@@ -5,8 +5,7 @@
 // An island that rows hold seeks its balance for this many rounds before it is relaxed.
 enum { CHAIN_HELD_ROUNDS = 120, CLOTH_HELD_ROUNDS = 30 };
 
-// Put an island's bodies in a pose of the animation, with no substep on the way.
-static void read_pose(const Island* island, const SkAnimation* animation, int32_t step) {
+void sk_read_pose(const Island* island, const SkAnimation* animation, int32_t step) {
     sk_read_springs(island, animation, step);
     sk_animate(island, island->substeps);
 }
@@ -17,21 +16,24 @@ static void load_joints(const Island* island) {
     }
 }
 
-// Measure the islands in the pose that they start in, and settle them in the lead-in's first pose.
-// An island with no colliders needs no lead-in.
+void sk_prepare_island(const Island* island, const SkAnimation* animation) {
+    sk_read_pose(island, animation, animation->step_count - 1);
+    sk_measure_proportions(island);
+    sk_seed_air(island);
+    if (island->use_count > 0) {
+        sk_read_pose(island, animation, 0);
+    }
+    sk_update_coefficients(island);
+    sk_straighten(island);
+    sk_learn_sides(island);
+}
+
+// Settle the islands in the lead-in's first pose. An island with no colliders needs no lead-in.
 static void begin_lead_in(SkSolver* solver, const SkAnimation* animation) {
     sk_read_colliders(solver, animation, 0, true);
     for (int32_t k = 0; k < solver->island_count; k++) {
         const Island* island = &solver->islands[k];
-        read_pose(island, animation, animation->step_count - 1);
-        sk_measure_proportions(island);
-        sk_seed_air(island);
-        if (island->use_count > 0) {
-            read_pose(island, animation, 0);
-        }
-        sk_update_coefficients(island);
-        sk_straighten(island);
-        sk_learn_sides(island);
+        sk_prepare_island(island, animation);
         island->state->is_held =
             sk_seek_balance(island, island->is_cloth ? CLOTH_HELD_ROUNDS : CHAIN_HELD_ROUNDS);
     }
@@ -69,7 +71,7 @@ SkStatus sk_start(SkSolver* solver, const SkAnimation* animation, SkSwing* swing
     }
     for (int32_t k = 0; k < solver->island_count; k++) {
         const Island* island = &solver->islands[k];
-        read_pose(island, animation, last);
+        sk_read_pose(island, animation, last);
         load_joints(island);
         if (island->state->is_led_in) {
             island->state->is_held = sk_seek_balance(island, 1);

@@ -292,6 +292,23 @@ static void step_twice(Scenario* s, SkSolver* solver, int32_t steps) {
     }
 }
 
+// Start again, from swings that need not be of unit length, within their limits or outside the
+// colliders.
+static void resume(Scenario* s, SkSolver* solver) {
+    int32_t count = 2 * s->def.spring_count;
+    SkSwing* swings = array_of(count, sizeof(SkSwing));
+    for (int32_t i = 0; i < count; i++) {
+        SkVec3 turn = vector(s, 0.5);
+        double length_scale = number(s, 0.9, 1.1);
+        swings[i] = (SkSwing){{1, turn.x, turn.y, turn.z}, length_scale, number(s, -1, 1)};
+    }
+    SkAnimation poses = make_animation(s, 2 + choose(s, 2));
+    size_t given = (size_t)count_or_wrong(s, count);
+    if (succeeds(s, sk_resume(solver, &poses, maybe_null(s, swings), given))) {
+        step_twice(s, solver, 1 + choose(s, 12));
+    }
+}
+
 uint64_t run_scenario(const uint8_t* bytes, size_t size) {
     Scenario scenario = {.bytes = bytes, .left = size};
     Scenario* s = &scenario;
@@ -314,5 +331,8 @@ uint64_t run_scenario(const uint8_t* bytes, size_t size) {
         check_swings(s, swings, count);
     }
     step_twice(s, solver, 1 + choose(s, 48));
+    if (choose(s, 2)) {
+        resume(s, solver);
+    }
     return s->hash;
 }

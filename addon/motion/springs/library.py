@@ -54,6 +54,7 @@ FUNCTIONS: dict[str, tuple[type, ...]] = {
     "sk_solver_size": (c_size_t, POINTER(SolverDef)),
     "sk_create_solver": (c_int32, c_void_p, c_size_t, POINTER(SolverDef)),
     "sk_start": (c_int32, c_void_p, POINTER(Animation), c_void_p, c_size_t),
+    "sk_resume": (c_int32, c_void_p, POINTER(Animation), c_void_p, c_size_t),
     "sk_step": (c_int32, c_void_p, POINTER(Animation), c_void_p, c_size_t),
     "sk_awake_count": (c_int32, c_void_p),
     "sk_state_size": (c_size_t, c_void_p),

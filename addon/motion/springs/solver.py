@@ -130,11 +130,19 @@ class Solver:
 
     def start(self, poses: Poses) -> Swings:
         """Settle in the last pose, after the others as a lead-in, and return that one's swings."""
-        return self._run("sk_start", poses, 1)
+        return self._run("sk_start", poses, np.empty((1, self._springs, 6)))
+
+    def resume(self, poses: Poses, swings: Swings) -> None:
+        """Start with `swings` in the last two poses, which are one step apart.
+
+        With more poses than two, the first is the rest pose.
+        """
+        parts = swings.rotations, swings.length_scales[..., None], swings.twists[..., None]
+        self._run("sk_resume", poses, _exact(np.concatenate(parts, -1), float, 2, self._springs, 6))
 
     def step(self, poses: Poses) -> Swings:
         """Take a step for each pose, and return the swings after each."""
-        return self._run("sk_step", poses, len(poses.mounts))
+        return self._run("sk_step", poses, np.empty((len(poses.mounts), self._springs, 6)))
 
     @property
     def awake_count(self) -> int:
@@ -150,7 +158,8 @@ class Solver:
         """Go on from a state that a solver of the same springs has saved."""
         _check(self._library.sk_load_state(self._address, state, len(state)))
 
-    def _run(self, function: str, poses: Poses, results: int) -> Swings:
+    def _run(self, function: str, poses: Poses, swings: Floats) -> Swings:
+        """Call a function that reads or writes `swings` (steps, springs, 6), and return those."""
         steps, springs, colliders = len(poses.mounts), self._springs, self._colliders
         settings, keyed = keyed_columns(poses)
         layouts = (
@@ -166,7 +175,6 @@ class Solver:
         arrays = [a if a is None else _exact(a, dtype, *shape) for a, dtype, shape in layouts]
         addresses = [array if array is None else array.ctypes.data for array in arrays]
         animation = library.Animation(*addresses, steps, springs, colliders, len(settings))
-        swings = np.empty((results, springs, 6))
         run = getattr(self._library, function)
-        _check(run(self._address, animation, swings.ctypes.data, results * springs))
+        _check(run(self._address, animation, swings.ctypes.data, len(swings) * springs))
         return Swings(swings[..., :4], swings[..., 4], swings[..., 5])

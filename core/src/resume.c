@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: MIT
+// This file starts a solver from swings that it is given, such as those of another clip's end.
+#include "stages.h"
+
+// Put the swings in the bodies' joints. Cloth is drawn with a roll that is no part of its state
+// (see output.c), so each joint is the shortest turn that points its bone the same way.
+static void load_swings(const Island* island, const SkSwing* swings) {
+    Body* bodies = island->work->bodies;
+    for (int32_t i = 0; i < island->count; i++) {
+        const SkSwing* swing = &swings[island->springs[i].index];
+        bodies[i].joint = (Joint){quat_unit(swing->rotation), swing->length_scale, swing->twist};
+    }
+    sk_pose(island);
+    for (int32_t i = 0; i < island->count; i++) {
+        Body* body = &bodies[i];
+        int32_t parent = island->springs[i].parent;
+        Quat mount = body->mount.rotation;
+        mount = parent < 0 ? mount : quat_mul(bodies[parent].rotation, mount);
+        Vec3 way = rotate(conjugate(mount), body->direction);
+        if (island->is_cloth && way.y > -0.999) {
+            body->joint.rotation = quat_unit((Quat){1 + way.y, way.z, 0, -way.x});
+        }
+        body->joint = sk_within_limits(body->joint, &island->states[i].coefficients);
+        CosSin half = sk_cos_sin(body->joint.spin / 2);
+        Quat spin = {half.cos, 0, half.sin, 0};
+        body->rotation = quat_mul(quat_mul(mount, body->joint.rotation), spin);
+    }
+}
+
+// Go from the state to the bodies' joints, which are a whole step later, and keep that motion.
+static void keep_motion(const Island* island) {
+    double share = 1.0 / island->substeps;
+    sk_pose(island);
+    sk_remember_pose(island);
+    for (int32_t i = 0; i < island->count; i++) {
+        const Body* body = &island->work->bodies[i];
+        SpringState* state = &island->states[i];
+        state->last_joint = (Joint){nlerp(body->joint.rotation, state->joint.rotation, share),
+                                    mix(body->joint.extent, state->joint.extent, share),
+                                    mix(body->joint.spin, state->joint.spin, share)};
+        state->joint = body->joint;
+        state->move = scale(sub(body->tip, state->tip), share);
+        state->target_move = scale(sub(body->target, state->target), share);
+        state->velocity = scale(state->move, 1 / island->step);
+        state->tip = body->tip;
+        state->target = body->target;
+        island->contacts[i].head_velocity = scale(island->contacts[i].head_velocity, share);
+    }
+}
+
+SkStatus sk_resume(SkSolver* solver, const SkAnimation* animation, const SkSwing* swings,
+                   size_t swing_count) {
+    SkStatus status = sk_check_call(solver, animation, swings);
+    if (status != SK_OK) {
+        return status;
+    }
+    if (animation->step_count < 2 || swing_count != 2 * (size_t)solver->spring_count) {
+        return SK_BAD_SIZE;
+    }
+    status = sk_check_numbers(swings, swing_count, sizeof(SkSwing), false);
+    if (status != SK_OK) {
+        return status;
+    }
+    int32_t last = animation->step_count - 1;
+    sk_read_colliders(solver, animation, 0, true);
+    for (int32_t k = 0; k < solver->island_count; k++) {
+        sk_prepare_island(&solver->islands[k], animation);
+    }
+    sk_read_colliders(solver, animation, last, true);
+    for (int32_t k = 0; k < solver->island_count; k++) {
+        const Island* island = &solver->islands[k];
+        sk_read_pose(island, animation, last - 1);
+        sk_update_coefficients(island);
+        load_swings(island, swings);
+        sk_restart(island, NULL);
+        sk_read_pose(island, animation, last);
+        load_swings(island, swings + solver->spring_count);
+        keep_motion(island);
+        sk_recover_from_overflow(island);
+        sk_update_calm_time(island, false);
+    }
+    solver->state->step_number = 0;
+    solver->is_started = true;
+    return SK_OK;
+}
