@@ -69,9 +69,10 @@ def _parser() -> argparse.ArgumentParser:
         either = command.add_mutually_exclusive_group().add_argument
         either("--action", action="append", default=[], metavar="NAME", help="a clip; may repeat")
         either("--all-actions", action="store_true", help="one clip for each action")
+        add("--close-loops", action="store_true", help="blend away the gap in a cycle's own keys")
         add("--allow-scripts", action="store_true", help="run a .blend's scripts and drivers")
 
-    loop_help = "force looping or not; by default a clip loops when it ends as it starts"
+    loop_help = "force looping or not; by default a clip loops if it ends about as it starts"
     fps_help = "keys a second; by default the source's rate"
     keys_help = "drop keys while every tip stays this near; 0 keeps all; by default up to 0.1 mm"
     for command in (demo, check, bake, export):

@@ -86,6 +86,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Scene, Options]:
         tolerance=arguments.tolerance,
         shared_keys=vars(arguments).get("shared_keys", False),
         live_springs=vars(arguments).get("springs") == "live",
+        close_loops=arguments.close_loops,
     )
 
 

@@ -12,6 +12,12 @@ from ..addon.scene.stored.targets import Filter, everything, owners_for
 from .base import TOLERANCE, LongOperator, Operator, counted
 from .selection import editable_bones, editable_objects
 
+CLOSE_LOOPS = {
+    "name": "Close Loops",
+    "description": "Blend away the gap in a cycle that only nearly ends as it starts. Your own "
+    "actions stay as they are",
+}
+
 
 def _selection_filter(context: Context) -> Filter:
     """Return a filter that limits a bake to the selection.
@@ -45,12 +51,18 @@ class SWAYKIT_OT_bake(LongOperator):
         options={"SKIP_SAVE"},
     )
     tolerance: FloatProperty(**TOLERANCE, options={"SKIP_SAVE"})
+    close_loops: BoolProperty(**CLOSE_LOOPS, options={"SKIP_SAVE"})
 
     def work(self, context: Context) -> Work[str]:
         if self.only_selected and self.all_actions:
             raise SwaykitError("All clips are baked whole. To bake part of one, preview it first")
         bake_filter = _selection_filter(context) if self.only_selected else everything
-        options = Options(all_actions=self.all_actions, as_previewed=True, tolerance=self.tolerance)
+        options = Options(
+            all_actions=self.all_actions,
+            as_previewed=True,
+            tolerance=self.tolerance,
+            close_loops=self.close_loops,
+        )
         bakes = yield from bake(context.scene, options, bake_filter)
         self.warn(dict.fromkeys(warning for baked in bakes for warning in baked.warnings))
         self.warn_of_kept_actions(name for baked in bakes for name in baked.kept)

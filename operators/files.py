@@ -15,6 +15,7 @@ from ..addon.scene.load import map_import, scene_setup
 from ..addon.scene.load.vrm_import import import_with_springs
 from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import settings as stored
+from .baking import CLOSE_LOOPS
 from .base import TOLERANCE, LongOperator, Operator, Status, counted
 
 _Importer = Callable[[Scene, Path], tuple[int, Iterable[object]]]
@@ -130,6 +131,7 @@ class SWAYKIT_OT_export(LongOperator):
         name="Shared Key Times",
         description="Key all channels of a clip at the same times, as Kube needs",
     )
+    close_loops: BoolProperty(**CLOSE_LOOPS)
     spawnite: StringProperty(
         name="Spawnite Game",
         description="Also write the props into this game's folder. By default the panel's",
@@ -145,7 +147,14 @@ class SWAYKIT_OT_export(LongOperator):
 
     def draw(self, context: Context) -> None:
         self.layout.use_property_split, self.layout.use_property_decorate = True, False
-        for name in ("all_actions", "springs", "fps", "shared_keys", "use_tolerance"):
+        for name in (
+            "all_actions",
+            "springs",
+            "fps",
+            "shared_keys",
+            "close_loops",
+            "use_tolerance",
+        ):
             self.layout.prop(self, name)
         if self.use_tolerance:
             self.layout.prop(self, "tolerance")
@@ -163,6 +172,7 @@ class SWAYKIT_OT_export(LongOperator):
             tolerance=self.tolerance if self.use_tolerance or is_given else None,
             shared_keys=self.shared_keys,
             live_springs=self.springs == "live",
+            close_loops=self.close_loops,
             spawnite=_path(game_folder, "The Spawnite game's folder") if game_folder else None,
         )
         exported = yield from export.export(context.scene, path, options)

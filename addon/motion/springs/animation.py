@@ -170,6 +170,12 @@ class Animation:
         jumps = self._colliders.epochs_at(at) != self._colliders.epochs_at(before)
         return replace(poses, placements=_side_by_side(*parts), jumps=jumps)
 
+    def mounts_before_start(self) -> Floats:
+        """Return the mounts (springs, 8) a step before the first, going by their first speed."""
+        curves, start = self._bones.curves(4), np.zeros(1)
+        moves = (curves[key] for key in ("rotations", "heads", "lengths"))
+        return _side_by_side(*(c.at(start) - c.slope(start) * self._stride for c in moves))[0]
+
     def sudden_starts(self, times: Floats, steps: Ints) -> Floats:
         """Tell where a rig's animation starts a sudden move between a time and a later step.
 

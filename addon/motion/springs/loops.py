@@ -8,7 +8,8 @@ import numpy as np
 from ...progress import Work
 from .. import rotations
 from ..arrays import Floats, Ints, apply, compose, join, norm, pick, transposed
-from .model import Springs, Swings, Track
+from ..body_motion import is_travel
+from .model import Springs, SpringState, Swings, Track
 from .seams import Seams
 from .simulation import Simulation
 
@@ -21,18 +22,29 @@ _MORE_LAPS = 3
 _TIMES_PER_REPORT = 64
 
 
-def _lap_motion(springs: Springs, cycle: Track) -> tuple[Floats, Floats]:
+def _lap_motion(springs: Springs, cycle: Track, drift: Floats | None) -> tuple[Floats, Floats]:
     """Return how each spring's rig travels in the world over one lap of the loop.
 
-    The result is a rotation about Z (springs, 3, 3) and then a translation (springs, 3).
+    The result is a rotation about Z (springs, 3, 3) and then a translation (springs, 3). `drift` is
+    as for `looped_swings`.
     """
     firsts, rig_of = springs.grouped_by_rig()
-    roots = firsts[rig_of]
-    change = compose(cycle.axes[-1, roots], transposed(cycle.axes[0, roots]))
-    angles = np.arctan2(change[:, 1, 0] - change[:, 0, 1], change[:, 0, 0] + change[:, 1, 1])
+    axes, heads = cycle.axes[:, firsts], cycle.heads[:, firsts]
+
+    def yaws(change: Floats) -> Floats:
+        sines = change[..., 1, 0] - change[..., 0, 1]
+        return np.arctan2(sines, change[..., 0, 0] + change[..., 1, 1])
+
+    angles, arrivals = yaws(compose(axes[-1], transposed(axes[0]))), heads[-1].copy()
+    if drift is not None:
+        headings = np.unwrap(yaws(compose(axes, transposed(axes[:1]))), axis=0)
+        angles = angles * is_travel(headings[..., None])
+        in_place = heads - np.linspace(0, 1, len(heads))[:, None, None] * drift
+        for part in (np.s_[..., :2], np.s_[..., 2:]):
+            arrivals[part] -= (in_place[-1] - heads[0])[part] * ~is_travel(in_place[part])[:, None]
     z_axes = np.tile((0, 0, 1), (len(angles), 1))
     yaw = rotations.to_matrices(rotations.from_axis_angle(z_axes, angles))
-    return yaw, cycle.heads[-1, roots] - apply(yaw, cycle.heads[0, roots])
+    return yaw[rig_of], (arrivals - apply(yaw, heads[0]))[rig_of]
 
 
 def _next_lap(lap: Track, yaw: Floats, translation: Floats, followed: Ints) -> Track:
@@ -50,18 +62,27 @@ def _next_lap(lap: Track, yaw: Floats, translation: Floats, followed: Ints) -> T
 
 
 def looped_swings(
-    springs: Springs, cycle: Track, period: float, seconds: Floats
+    springs: Springs,
+    cycle: Track,
+    period: float,
+    seconds: Floats,
+    start: SpringState | None = None,
+    drift: Floats | None = None,
 ) -> Work[tuple[Swings, Floats]]:
     """Return swings that are equal at both ends of a loop, and the correction that this took.
 
     `seconds` are rising times from 0 to `period`. The correction (springs,) is in radians.
 
     The last sample of `cycle` repeats its first, perhaps in another position. Laps are run until
-    one agrees with the lap before it. `Seams` closes even a swing that never settles.
+    one agrees with the lap before it. `Seams` closes even a swing that never settles. The first
+    lap goes on from the state `start`, or else starts settled.
+
+    For a cycle whose last sample misses its first, give as `drift` the meters (3,) that were added
+    to it as travel. A further gap of about a frame's motion is then not taken for root motion.
     """
     spans = len(cycle) - 1
-    simulation = Simulation(springs, period / spans, period)
-    yaw, translation = _lap_motion(springs, cycle)
+    simulation = Simulation(springs, period / spans, period, start)
+    yaw, translation = _lap_motion(springs, cycle, drift)
     followed = np.array([collider.springs[0] for collider in springs.colliders], int)
     lap = pick(cycle, slice(None, -1))
     if colliders := cycle.colliders:
@@ -89,9 +110,9 @@ def looped_swings(
             simulation.feed(join(tracks))
             samples_fed += len(tracks) * spans
         pieces = []
-        for start in range(0, len(times), _TIMES_PER_REPORT):
-            pieces.append(simulation.swings(index * period + times[start:][:_TIMES_PER_REPORT]))
-            yield min((index + start / len(times)) / max_laps, 1)
+        for done in range(0, len(times), _TIMES_PER_REPORT):
+            pieces.append(simulation.swings(index * period + times[done:][:_TIMES_PER_REPORT]))
+            yield min((index + done / len(times)) / max_laps, 1)
         return join(pieces)
 
     # The start from rest shows for much of the first lap, unless the lap is long.

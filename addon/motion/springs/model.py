@@ -146,3 +146,28 @@ class Swings:
         """Overwrite the swings at a numpy index with the swings in `other`."""
         for name, values in vars(other).items():
             getattr(self, name)[index] = values
+
+
+@dataclass(frozen=True)
+class SpringState:
+    """A `SpringState` is how springs are placed and how they move, where one clip meets another."""
+
+    seconds: Floats
+    """These are the rising times of `swings`, with the state itself at 0."""
+    swings: Swings
+    axes: Floats
+    """These are the `Track.axes` (springs, 3, 3) of the pose that the state is in."""
+    mount_moves: Floats | None = None
+    """The animation's last step changed each spring's mount by this much (springs, 8).
+
+    With None, the springs start out moving with the animation of whichever clip follows.
+    """
+    repeats: bool = False
+    """This is the state of a cycle, and `swings` has its motion on both sides."""
+
+    def at(self, seconds: Floats) -> Swings:
+        """Return the swings at these times. Beyond the times that are known, they stand still."""
+        positions = np.interp(seconds, self.seconds, np.arange(len(self.seconds)))
+        before, after = np.floor(positions).astype(int), np.ceil(positions).astype(int)
+        shares = (positions - before)[:, None]
+        return pick(self.swings, before).mixed(pick(self.swings, after), shares)

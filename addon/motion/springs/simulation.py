@@ -8,9 +8,9 @@ import numpy as np
 from ..arrays import Floats, Ints, join, pick
 from ..interpolation import TIME_TOLERANCE
 from .animation import Animation, poses_of
-from .model import STEP, Springs, Swings, Track
+from .model import STEP, Springs, SpringState, Swings, Track
 from .sheets import next_across
-from .solver import Solver
+from .solver import Poses, Solver
 
 # This many springs times steps are interpolated at once, which bounds the memory in use.
 _CHUNK = 40_000
@@ -28,14 +28,21 @@ class Simulation:
     The result at a time depends on neither how the samples were split nor what was asked before.
     """
 
-    def __init__(self, springs: Springs, interval: float, period: float | None = None) -> None:
+    def __init__(
+        self,
+        springs: Springs,
+        interval: float,
+        period: float | None = None,
+        start: SpringState | None = None,
+    ) -> None:
         """Prepare for samples that are `interval` seconds apart, with the first at time 0.
 
-        For a loop, the steps and the wind are fitted to repeat after `period` seconds.
+        For a loop, the steps and the wind are fitted to repeat after `period` seconds. The springs
+        go on from the state `start`, or else start settled.
         """
         self._springs, self._interval, self._period = springs, interval, period
         self._step = period / max(round(period / STEP), 1) if period else STEP
-        self._last_step = -1
+        self._last_step, self._first_state = -1, start
 
     def samples_for(self, seconds: float) -> int:
         """Return how many samples must be fed before the swings at a time can be computed."""
@@ -57,8 +64,22 @@ class Simulation:
         assert velocities is not None
         beside = next_across(self._springs, lead_in.tips[0])
         self.solver = Solver(self._springs, beside, self._step, self._period)
-        start = self.solver.start(replace(poses, velocities=velocities.repeat(len(lead_in), 0)))
+        if self._first_state:
+            start = self._resume(poses, self._first_state)
+        else:
+            start = self.solver.start(replace(poses, velocities=velocities.repeat(len(lead_in), 0)))
         self._last_step, self._recent = 0, start
+
+    def _resume(self, lead_in: Poses, state: SpringState) -> Swings:
+        """Start the solver in a state, in the last of these poses, and return the first swings."""
+        poses = pick(lead_in, [0, -1, -1])
+        if state.mount_moves is None:
+            poses.mounts[1] = self._animation.mounts_before_start()
+        else:
+            poses.mounts[1] -= state.mount_moves * (self._step / STEP)
+        swings = state.at(np.array([-self._step, 0]))
+        self.solver.resume(poses, swings)
+        return pick(swings, np.s_[1:])
 
     def swings(self, seconds: Floats) -> Swings:
         """Simulate up to the rising times in `seconds`, and return the swings at those times.

@@ -10,8 +10,10 @@ from ...errors import Problem, raise_errors
 from ...motion.local_offsets import NO_OFFSET
 from ...progress import Work, part
 from ..animators.model import AnimatorSystem
+from ..blender import actions, data_paths
 from ..blender.actions import SlottedAction
 from ..clips.clip_jobs import ClipJob
+from ..clips.close_loops import close_gaps
 from ..idle import sea_modifier
 from ..pipeline.motion_settings import MotionSettings
 from ..pipeline.motion_stack import MotionStack, temporary_stack
@@ -68,8 +70,15 @@ def bake_job(
     # A bake that the artist has pushed down into the NLA is their animation now.
     include = both(chosen, bake_record.not_baked(in_strips_only=True))
     motion = scene_motion(settings, job.timeline, include)
-    raise_errors(motion.problems)
+    raise_errors(motion.problems + job.problems)
     plan = passes.plan_passes(scene, motion, chosen)
+    for owner in data_paths.clip_owners(scene) if job.closes_gap else ():
+        if (
+            actions.action_in(owner.animation_data)
+            and not owner.library
+            and chosen(Target.of(owner))
+        ):
+            plan.setdefault(owner, {})
     for owner in plan:
         refuse_tweak_mode(owner)
     result = BakeResult(job, motion.problems, len(motion.springs))
@@ -116,6 +125,8 @@ class _Baker:
         if isinstance(owner, Object):
             left_live = {bone.name for bone in stored.spring_bones(owner)} - record.passes.keys()
             record.unkeyed_springs = sorted({*record.unkeyed_springs, *left_live})
+        if self._result.job.closes_gap:
+            close_gaps(new.baked, self._timeline)
         new.flatten_nla(self._stack.scene, self._spring_frames, self._timeline.remap)
 
     def _mute_baked_inputs(self) -> None:
@@ -165,7 +176,7 @@ class _Baker:
             in_pass = passes.in_pass(self._plan, records, number, self._stays_live)
             rigs = motion.rigs if rigs_are_same else scene_motion(settings, timeline, in_pass).rigs
             keyed = passes.keyed_in(self._plan, number)
-            work = bake_bones(stack, rigs, self._frames, keyed, writers)
+            work = bake_bones(stack, rigs, result.job, keyed, writers)
             swings, seam = yield from part(work, step * per_pass, (step + 1) * per_pass)
             result.seam_degrees = max(result.seam_degrees, seam)
             self._mute_baked_inputs()

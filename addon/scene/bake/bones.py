@@ -13,6 +13,7 @@ from ...motion.local_offsets import (
     with_offsets,
 )
 from ...progress import Work
+from ..clips.clip_jobs import ClipJob
 from ..pipeline.motion_stack import MotionStack
 from ..pipeline.simulate import simulate, start_run
 from ..springs.model import Rig, Spring
@@ -28,16 +29,17 @@ class ObjectSwings(NamedTuple):
 
 
 def bake_bones(
-    stack: MotionStack, rigs: list[Rig], frames: Floats, keyed: Container[Target], writers: Writers
+    stack: MotionStack, rigs: list[Rig], job: ClipJob, keyed: Container[Target], writers: Writers
 ) -> Work[tuple[ObjectSwings, float]]:
     """Simulate rigs and key those of their bones that are in `keyed`.
 
     Return the offsets of the springs that are objects, which `bake_objects` keys later, and the
     largest angle in degrees by which a spring was corrected to make a loop end as it starts.
     """
+    frames = job.frames
     if not rigs:
         return ObjectSwings([], np.empty((len(frames), 0, len(NO_OFFSET)))), 0
-    run = start_run(stack, rigs, frames, with_channels=True)
+    run = start_run(stack, rigs, frames, job.find_ends, with_channels=True)
     members, bones = run.batch.members, run.batch.bones
     poses, first_eulers, object_offsets = [], [], []
     changes = np.zeros((len(members), len(NO_OFFSET)), bool)

@@ -1,25 +1,29 @@
 """This module plans a bake or an export: one job for each clip, or one for the timeline."""
 
-from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache, partial
 from pathlib import Path
 
-import numpy as np
 from bpy.types import Object
 
 from ...errors import Problem, SwaykitError
 from ...formats import size_limits
 from ...motion.arrays import Floats
-from ...motion.settings import CLIP, Values, defaults
+from ..blender import actions, data_paths
 from ..pipeline.motion_settings import MotionSettings
 from ..pipeline.scene_motion import SceneMotion, scene_motion
+from ..springs.spring_run import EndsFinder
 from ..stored import settings as stored
 from ..stored.animator_settings import has_animators
 from ..stored.bake_record import not_baked
 from ..stored.targets import Filter, both, everything, no_animators
 from ..stored.timeline import Timeline, merged, timeline_of
 from . import clip_library, loop_detection
+from .clip_catalog import ClipCatalog
 from .clip_library import Clip
+from .loop_detection import Closure
+from .spring_states import SpringStates
 
 # A loop that is corrected by less than this gets no warning. Cloth in wind never quite repeats, and
 # a few degrees that are spread over a whole lap do not show.
@@ -45,6 +49,8 @@ class Options:
     shared_keys: bool = False
     """All channels of a clip have their keys at the same times."""
     live_springs: bool = False
+    close_loops: bool = False
+    """The gap in the keys of a cycle that only nearly closes is blended away."""
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,32 @@ class ClipJob:
     include: Filter = everything
     has_sea: bool = True
     ends_differ: bool = False
-    """The clip's own keys do not end as they start."""
+    """The clip's own keys do not end as they start, nor nearly so."""
+    closes_gap: bool = False
+    """The output gets keys that end as they start, in place of the artist's."""
+    states: SpringStates | None = None
+    """This has the states in which the scene's clips meet, and is shared by all their jobs."""
+    listed_name: str = ""
+    """This is the name in the clip list of what the job plays, if it plays a clip."""
+
+    @property
+    def find_ends(self) -> EndsFinder | None:
+        """Return what finds the states that the job's springs start and end in."""
+        return partial(self.states.ends, self.listed_name) if self.states else None
+
+    @property
+    def leads_into(self) -> tuple[str, ...]:
+        """Return the names of the other clips whose springs start as this one's end.
+
+        Those start in this clip's last pose, or name it as their `after`. They may have no job.
+        """
+        role = self.states.catalog.roles.get(self.listed_name) if self.states else None
+        return role.leads_into if role else ()
+
+    @property
+    def problems(self) -> list[Problem]:
+        """Return what is wrong with the settings of the clips that the job's clip may meet."""
+        return self.states.catalog.problems if self.states else []
 
     def summary(self, kept: float, seam_degrees: float) -> ClipSummary:
         seconds, loops = self.timeline.length, self.timeline.loops
@@ -139,37 +170,60 @@ def plan(settings: MotionSettings, options: Options, plain_library: bool = False
     imported or if some data-block has several clips. Unless the options name clips, each enabled
     clip of such a scene gets a job.
     """
-    scene, timeline = settings.scene, timeline_of(settings.scene)
-    clip_settings = defaultdict(lambda: defaults(CLIP), stored.clip_settings(scene))
+    scene, moving = settings.scene, _moving_count(settings)
+    states = cache(lambda: SpringStates(ClipCatalog(scene, options.loop), options.close_loops))
     clips = clip_library.find(scene, options.actions) if options.actions else []
     is_plain = plain_library and not clips and not any(map(stored.has_settings, settings.objects))
-    library = clip_library.all_clips(scene).values() if options.all_actions or is_plain else ()
+    library = states().catalog.clips.values() if options.all_actions or is_plain else ()
     owners = [owner for clip in library for owner in clip.actions]
     if options.all_actions or (owners and (options.imported or len(owners) > len(set(owners)))):
-        clips = [clip for clip in library if clip_settings[clip.name]["enabled"]]
+        clips = [clip for clip in library if states().catalog.settings[clip.name]["enabled"]]
         if library and not clips:
             raise SwaykitError("every clip is switched off in the clip list")
-    jobs = [clip_job(clip, clip_settings[clip.name], timeline, options) for clip in clips]
-    moving = _moving_count(settings)
-    if not jobs:
-        frames = timeline.frames(options.fps, f'Clip "{scene.name}"')
-        loop = loop_detection.timeline_loops(settings, timeline, options.loop, options.as_previewed)
-        jobs = [ClipJob(scene.name, None, replace(timeline, loop=loop), frames)]
+    jobs = [clip_job(clip, states(), options.fps) for clip in clips]
+    jobs = jobs or [_timeline_job(settings, options, states)]
     for job in jobs:
         job.refuse_too_large(moving)
     return jobs
 
 
-def clip_job(clip: Clip, settings: Values, scene_timeline: Timeline, options: Options) -> ClipJob:
-    """Return the job for one clip, which has these `settings` in the clip list."""
-    keys = clip.key_frames()
-    if not np.isfinite(keys).all():
-        raise SwaykitError(f'Clip "{clip.name}": the time of a key is not a number')
-    timeline = clip_library.timeline_for(keys, scene_timeline)
-    frames = timeline.frames(options.fps, f'Clip "{clip.name}"')
-    if not options.fps:  # Keys between frames, as an import at another rate leaves, stay exact.
-        frames = merged(frames, keys / timeline.remap)
-    ends_match = loop_detection.ends_as_it_starts(clip.actions.items(), timeline)
-    loop = loop_detection.clip_loops(options.loop, settings["loop"], ends_match)
-    timeline = replace(timeline, loop=loop, velocity=settings["velocity"])
-    return ClipJob(clip.name, clip, timeline, frames, no_animators, ends_differ=not ends_match)
+def _timeline_job(
+    settings: MotionSettings, options: Options, states: Callable[[], SpringStates]
+) -> ClipJob:
+    """Return the job for the scene's timeline. If that shows a clip, it meets the other clips."""
+    scene, timeline = settings.scene, timeline_of(settings.scene)
+    frames = timeline.frames(options.fps, f'Clip "{scene.name}"')
+    is_near = False
+    if options.close_loops:
+        owners = data_paths.clip_owners(scene)
+        active = ((owner, actions.action_in(owner.animation_data)) for owner in owners)
+        playing = Clip(scene.name, {owner: item for owner, item in active if item}, {})
+        is_near = states().catalog.closure_of(playing, timeline) is Closure.NEAR
+    loop = loop_detection.timeline_loops(
+        settings, timeline, options.loop, options.as_previewed, is_near
+    )
+    job = ClipJob(scene.name, None, replace(timeline, loop=loop), frames)
+    job = replace(job, closes_gap=loop and is_near)
+    if stored.previewed_clip(scene) and scene.swaykit.playing in states().catalog.clips:
+        return replace(job, states=states(), listed_name=scene.swaykit.playing)
+    return job
+
+
+def clip_job(clip: Clip, states: SpringStates, fps: float | None = None) -> ClipJob:
+    """Return the job for one clip, with `fps` keys a second or by default one on each frame."""
+    catalog = states.catalog
+    timeline = catalog.timeline(name := catalog.name_of(clip))
+    frames = timeline.frames(fps, f'Clip "{clip.name}"')
+    if not fps:  # Keys between frames, as an import at another rate leaves, stay exact.
+        frames = merged(frames, catalog.key_frames(name) / timeline.remap)
+    return ClipJob(
+        clip.name,
+        clip,
+        timeline,
+        frames,
+        no_animators,
+        ends_differ=catalog.closure(name) is Closure.OPEN,
+        closes_gap=states.closes_gap(name),
+        states=states,
+        listed_name=name,
+    )

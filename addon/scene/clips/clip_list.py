@@ -8,9 +8,10 @@ from ..blender.actions import SlottedAction
 from ..stored import bake_record
 from ..stored import settings as stored
 from ..stored.targets import Kind
-from ..stored.timeline import timeline_of
 from . import clip_library, playback
-from .clip_jobs import ClipJob, Options, clip_job
+from .clip_catalog import ClipCatalog
+from .clip_jobs import ClipJob, clip_job
+from .spring_states import SpringStates
 
 
 def refresh(scene: Scene) -> int:
@@ -30,7 +31,7 @@ def play(scene: Scene, name: str) -> None:
     """Assign a clip's actions, and preview it with its frame range, looping and velocity."""
     (clip,) = clip_library.find(scene, [name])
     stored.set_clip(scene, name, {})
-    job = clip_job(clip, stored.clip_settings(scene)[name], timeline_of(scene), Options())
+    job = clip_job(clip, SpringStates(ClipCatalog(scene)))
     leave_playing(scene, job, clip.actions)
 
 

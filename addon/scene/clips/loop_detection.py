@@ -2,13 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from enum import Enum, auto
 
 import numpy as np
 from bpy.types import ID, FCurve, Object
 
 from ...motion.arrays import Floats, dot, norm
 from ...motion.idle import periods
-from ..blender import actions, data_paths
+from ..blender import actions, data_paths, rna
 from ..blender.actions import SlottedAction
 from ..pipeline.motion_settings import MotionSettings
 from ..pipeline.scene_motion import idle_motion
@@ -21,6 +22,17 @@ from ..stored.timeline import Timeline
 _CLOSED = 1e-3
 # A traveling root's velocities at the two ends may differ by this fraction of its mean velocity.
 _STEADY = 0.5
+# In a cycle, a value that is no transform may miss its start by this fraction of its range.
+_RETURNED = 0.25
+
+
+class Closure(Enum):
+    """A `Closure` says how nearly a clip's keys end as they start."""
+
+    EXACT = auto()
+    NEAR = auto()
+    """The body is a frame's motion or a few millimeters from its start, as in most real cycles."""
+    OPEN = auto()
 
 
 def clip_loops(option: bool | None, switch: str, ends_match: bool) -> bool:
@@ -28,19 +40,24 @@ def clip_loops(option: bool | None, switch: str, ends_match: bool) -> bool:
 
     `option` is the command line's `--loop`, and decides unless it is None. Next comes `switch`, the
     clip's Loop setting in the clip list, if it is "on" or "off". Otherwise `ends_match` decides,
-    which says whether the clip's keys end in the pose that they start in.
+    which says whether the clip ends in or near the pose that it starts in.
     """
     return {"on": True, "off": False}.get(switch, ends_match) if option is None else option
 
 
 def timeline_loops(
-    settings: MotionSettings, timeline: Timeline, option: bool | None, as_previewed: bool
+    settings: MotionSettings,
+    timeline: Timeline,
+    option: bool | None,
+    as_previewed: bool,
+    is_closed: bool = False,
 ) -> bool:
     """Tell whether the scene's timeline is simulated as a loop.
 
     `option` is the command line's `--loop`, and decides unless it is None. Next comes the scene's
     Loop switch, if the artist has set it or if `as_previewed` is true. Otherwise the timeline loops
     if its keys and idle motion end as they start, and it has no animators, NLA strips or drivers.
+    `is_closed` says that the keys will be made to end as they start.
     """
     if option is not None:
         return option
@@ -55,10 +72,10 @@ def timeline_loops(
     # The idle motion must end as it starts too, which takes a whole number of its periods.
     idle = idle_motion(settings, timeline, bake_record.not_baked())
     idle_closes = all(periods.closes(period, timeline.length) for period in idle.periods)
-    return idle_closes and ends_as_it_starts(played, timeline)
+    return idle_closes and (is_closed or ends_as_it_starts(played, timeline))
 
 
-def _channels(
+def channels_of(
     played: Iterable[tuple[ID | None, SlottedAction]],
 ) -> list[tuple[ID | None, str, list[FCurve]]]:
     """Return the owner, the data path and the unmuted F-curves of each property that is keyed."""
@@ -72,7 +89,7 @@ def _channels(
     return channels
 
 
-def _values(curves: list[FCurve], frames: Floats) -> Floats:
+def values_of(curves: list[FCurve], frames: Floats) -> Floats:
     """Return the values (frames, curves) of some F-curves."""
     return np.array([[curve.evaluate(frame) for curve in curves] for frame in frames.tolist()])
 
@@ -111,18 +128,32 @@ def ends_as_it_starts(
         return False
     step = min((end - start) / 16, 1)
     frames = np.concatenate([[start], np.linspace(start + step, end - step, 6), [end]])
-    channels = _channels(played)
+    channels = channels_of(played)
     closed, travels, cycles = [], False, False
     for owner, path, curves in channels:
         first, last = ([curve.evaluate(frame) for curve in curves] for frame in (start, end))
         if first == last or _is_closed(path, np.array(first), np.array(last)):
             closed.append(curves)
-        elif _is_root_motion(owner, path, values := _values(curves, frames), frames):
+        elif _is_root_motion(owner, path, values := values_of(curves, frames), frames):
             line = values[0] + np.outer((frames - start) / (end - start), values[-1] - values[0])
             travels, cycles = True, cycles or bool(np.abs(values - line).max() > _CLOSED)
         else:
             return False
     if not travels:
         return bool(channels)
-    ranges = (np.ptp(_values(curves, frames), axis=0).max() for curves in closed)
+    ranges = (np.ptp(values_of(curves, frames), axis=0).max() for curves in closed)
     return cycles or any(extent > _CLOSED for extent in ranges)
+
+
+def other_values_return(
+    played: Iterable[tuple[ID | None, SlottedAction]], timeline: Timeline
+) -> bool:
+    """Tell whether all that these actions key, apart from transforms, ends near its start."""
+    frames = np.linspace(timeline.start, timeline.end, 17) * timeline.remap
+    for _, path, curves in channels_of(played):
+        if path.rpartition(".")[2].removeprefix("delta_") not in rna.REST_VALUES:
+            values = values_of(curves, frames)
+            allowed = _CLOSED + _RETURNED * np.ptp(values, axis=0)
+            if (np.abs(values[-1] - values[0]) > allowed).any():
+                return False
+    return True

@@ -26,6 +26,11 @@ def _paths_overwritten(owner: ID, clip: Clip) -> set[str]:
     return paths
 
 
+def has_rest(path: str) -> bool:
+    """Tell whether a data path is a bone's transform channel, which `reset_to_rest` resets."""
+    return path.startswith("pose.bones[") and path.rpartition(".")[2] in rna.REST_VALUES
+
+
 def reset_to_rest(owner: ID, paths: set[str]) -> None:
     """Put the bone channels and shape keys among these data paths at their rest values."""
     for path in paths:

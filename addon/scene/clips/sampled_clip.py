@@ -113,7 +113,7 @@ def sample_clip(
         stack.attach(motion.animators, motion.idle, timeline, unshown=free)
         seam_degrees, solving = 0.0, _SOLVING if motion.rigs else 0
         if motion.rigs:
-            run, values = start_run(stack, motion.rigs, frames), list[Floats32]()
+            run, values = start_run(stack, motion.rigs, frames, job.find_ends), list[Floats32]()
             for fraction, chunk in simulate(stack, run, frames):
                 values += [run.batch.helper_values(chunk.samples, chunk.offsets)] if chunk else []
                 yield solving * fraction

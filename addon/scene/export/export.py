@@ -5,6 +5,7 @@ Swaykit's own samples, which is faster, exact at every frame rate, and leaves th
 """
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -16,9 +17,10 @@ from ...formats.gltf.document import Animation
 from ...formats.gltf.key_reduction import kept_fraction
 from ...formats.map import map_file, spawnite
 from ...progress import Work, part
-from ..blender import restore, scenes
+from ..blender import data_paths, restore, scenes
 from ..clips import playback
 from ..clips.clip_jobs import ClipJob, ClipSummary, Options
+from ..clips.close_loops import gaps_closed
 from ..clips.idle_clips import plan_export
 from ..clips.sampled_clip import SampledClip, sample_clip
 from ..pipeline.motion_settings import MotionSettings
@@ -91,9 +93,11 @@ def _sample(
     """Assign a job's clip and sample it. Springs that are exported live are left out."""
     live = set(gltf.live_springs.values())
     include = both(job.include, lambda target: (target.owner, target.bone) not in live)
-    with playback.playing(settings.scene, job.clip):
+    with playback.playing(settings.scene, job.clip), ExitStack() as stack:
+        if job.closes_gap:
+            stack.enter_context(gaps_closed(data_paths.clip_owners(settings.scene), job.timeline))
         motion = replace(job, include=include).motion_to_export(settings)
-        raise_errors(motion.problems)
+        raise_errors(motion.problems + job.problems)
         other_clips = () if job.has_sea else {sea.obj.name for sea in motion.idle.seas}
         warnings += [problem for problem in motion.problems if problem.object not in other_clips]
         subjects = subjects_of(gltf.nodes, gltf.pointers_for(job))

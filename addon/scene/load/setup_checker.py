@@ -10,6 +10,7 @@ from ...errors import SwaykitError, nearest
 from ...formats import size_limits
 from ...formats.setup_file import ObjectSetup, Setup
 from ...formats.validation import Checker, JsonPath
+from ...motion.clip_graph import after_faults
 from ...motion.settings import Values
 from ..animators.collect import attachment_faults, slots_for
 from ..blender import data_paths
@@ -72,6 +73,12 @@ class SetupChecker(Checker):
         for name in self._clips:
             if name not in clips:
                 self.refuse(("clips", name), "no such clip" + nearest(name, clips))
+        settings = stored.clip_settings(self._scene) if clips else {}
+        afters = {name: settings.get(name, {}).get("after", "") for name in clips}
+        afters |= {name: own["after"] for name, own in self._clips.items() if "after" in own}
+        for name, fault in after_faults(afters, clips).items():
+            if name in self._clips:
+                self.refuse(("clips", name, "after"), fault)
         for name, entry in self._entries.items():
             where, obj = ("objects", name), self.objects.get(name)
             if name in self.new_colliders:

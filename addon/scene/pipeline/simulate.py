@@ -3,11 +3,13 @@
 from collections.abc import Generator, Sequence
 from contextlib import AbstractContextManager
 
+from bpy.types import Scene
+
 from ...motion.arrays import Floats
 from ..sampling.forward_kinematics import is_plain
-from ..sampling.sampler import Sampler, sampling
+from ..sampling.sampler import Layers, Sampler, sampling
 from ..springs.model import Rig
-from ..springs.spring_run import Chunk, SpringRun
+from ..springs.spring_run import Chunk, EndsFinder, SpringRun
 from .motion_stack import MotionStack
 
 # A chunk has about this many springs times frames, which bounds the memory in use.
@@ -16,6 +18,19 @@ _CHUNK = 30_000
 MAX_FRAMES = 64
 # Repeating a loop until its swing settles is about this fraction of the work for that loop.
 _LAPS = 0.9
+# The other clips that a clip's first and last states come from take about this fraction.
+_ENDS = 0.3
+
+
+def rig_sampler(
+    scene: Scene, rigs: Sequence[Rig], layers: Layers = (), apart: bool = False
+) -> AbstractContextManager[Sampler]:
+    """Return a context manager that provides a sampler for `rigs`, as `sampling` does."""
+    objects = list(dict.fromkeys(obj for rig in rigs for obj in rig.inputs))
+    with_geometry = [obj for rig in rigs for obj in rig.geometry_inputs]
+    posed = {spring.obj for rig in rigs for spring in rig.springs if spring.constrained}
+    unposed = {obj for obj in objects if obj.pose and obj not in posed and is_plain(obj)}
+    return sampling(scene, objects, with_geometry, layers, unposed, apart)
 
 
 def spring_sampler(stack: MotionStack, rigs: Sequence[Rig]) -> AbstractContextManager[Sampler]:
@@ -23,21 +38,26 @@ def spring_sampler(stack: MotionStack, rigs: Sequence[Rig]) -> AbstractContextMa
 
     The sampler evaluates the objects that the rigs depend on, with animators and idle motion shown.
     """
-    objects = list(dict.fromkeys(obj for rig in rigs for obj in rig.inputs))
-    with_geometry = [obj for rig in rigs for obj in rig.geometry_inputs]
-    posed = {spring.obj for rig in rigs for spring in rig.springs if spring.constrained}
-    unposed = {obj for obj in objects if obj.pose and obj not in posed and is_plain(obj)}
     stack.springs.rest()
-    return sampling(stack.scene, objects, with_geometry, stack.layers_for(objects), unposed)
+    return rig_sampler(
+        stack.scene, rigs, stack.layers_for(obj for rig in rigs for obj in rig.inputs)
+    )
 
 
 def start_run(
-    stack: MotionStack, rigs: list[Rig], frames: Floats, with_channels: bool = False
+    stack: MotionStack,
+    rigs: list[Rig],
+    frames: Floats,
+    find_ends: EndsFinder | None = None,
+    with_channels: bool = False,
 ) -> SpringRun:
-    """Start a simulation of these rigs. Mesh colliders take their shape on the first frame."""
+    """Start a simulation of these rigs. Mesh colliders take their shape on the first frame.
+
+    For a clip, `find_ends` gives the states that the springs start and end in.
+    """
     stack.prepare([stack.timeline.start])
     stack.show(stack.timeline.start)
-    return SpringRun(stack.scene, rigs, stack.timeline, frames, with_channels)
+    return SpringRun(stack.scene, rigs, stack.timeline, frames, with_channels, find_ends)
 
 
 def simulate(
@@ -49,11 +69,15 @@ def simulate(
     The caller may stop at any yield, and call again later with the frames that it has not received.
     """
     size = min(max(_CHUNK // len(run.batch.members), 16), MAX_FRAMES, most_frames)
-    laps = _LAPS if run.timeline.loops else 0
+    first = 0.0
+    for fraction in run.finding_ends:
+        first = _ENDS
+        yield first * fraction, None
+    laps = first + (1 - first) * _LAPS * run.repeats
     stack.prepare(run.frames_to_sample(frames))
     with spring_sampler(stack, run.batch.rigs) as sampler:
-        for fraction in run.solve_loop(sampler) if laps else ():
-            yield laps * fraction, None
+        for fraction in run.solve_loop(sampler) if run.repeats else ():
+            yield first + (laps - first) * fraction, None
         for done in range(0, len(frames), size):
             chunk = run.advance(sampler, frames[done : done + size])
             yield laps + (1 - laps) * done / len(frames), chunk

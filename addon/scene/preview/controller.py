@@ -183,7 +183,7 @@ class PreviewController:
         """
         is_render_thread = (State.RENDERING, get_ident()) in self._entered
         rendering = is_render_thread and self.state == State.RENDERING
-        if self.state != State.LIVE and not rendering:
+        if (self.state != State.LIVE and not rendering) or temp_data.is_temporary(scene):
             return
         # A render may be on another thread, where no armature can be built.
         may_build = not rendering and temp_data.on_main_thread()

@@ -16,6 +16,7 @@ from ..stored import animator_settings, bake_record
 from ..stored.targets import Target, both
 from ..stored.timeline import timeline_of
 from . import spring_cache
+from .previewed_clip import PreviewedClip
 from .shake import Shake
 from .spring_cache import RigCache, SpringCache
 from .staleness import InputWatch
@@ -54,7 +55,7 @@ class ScenePreview:
         """This has the session_uid of each object that the preview moves."""
         self.colliders: list[Object] = []
         self.springs, self.shake = SpringCache(self.stack), Shake(self.stack)
-        self._inputs = InputWatch(scene)
+        self._inputs, self._clip = InputWatch(scene), PreviewedClip(scene)
         self._lower_inputs: frozenset[int] = frozenset()
         self._shown_frame: float | None = None
 
@@ -102,6 +103,11 @@ class ScenePreview:
         movers += [spring.obj for spring in motion.springs]
         self.moved = {obj.session_uid for obj in movers}
         self.problems += signature.render_problems if movers else []
+        is_retimed |= last is None or last.previewed_clip != signature.previewed_clip
+        name = signature.previewed_clip[0] if signature.previewed_clip and motion.rigs else None
+        is_retimed |= self._clip.refresh(name, self._inputs, edited, is_retimed)
+        self.problems += self._clip.problems
+        self.springs.find_ends = self._clip.find_ends
         self.springs.reset(self._rig_caches(), self.problems, edited, is_retimed)
 
     def _read_motion(self, is_on: bool) -> SceneMotion:
@@ -159,6 +165,7 @@ class ScenePreview:
 
     def drop_cache(self) -> None:
         """Have everything sampled again, and leave the constraints as they are."""
+        self._clip.drop_cache()
         self.springs.drop_cache()
         self.stack.drop_cache()
         self._shown_frame = None

@@ -17,7 +17,7 @@ from ...motion.local_offsets import LOCATION, NO_OFFSET, SCALE
 from ..pipeline.motion_stack import MotionStack
 from ..pipeline.simulate import MAX_FRAMES, simulate, start_run
 from ..springs.model import Rig
-from ..springs.spring_run import SpringRun
+from ..springs.spring_run import EndsFinder, SpringRun
 from ..stored.timeline import SAME_FRAME, Timeline
 from .distance_culling import DistanceCulling
 
@@ -80,6 +80,8 @@ class SpringCache:
         self.caches: list[RigCache] = []
         self._runs: dict[tuple[RigCache, ...], SpringRun] = {}
         self.progress = 0.0
+        self.find_ends: EndsFinder | None = None
+        """While a clip is previewed, this gives the states that its springs start and end in."""
         self.reset([], [], set(), is_retimed=True)
 
     def reset(
@@ -169,7 +171,7 @@ class SpringCache:
         springs = sum(len(rig.springs) for rig in rigs)
         size = MAX_FRAMES if deadline == inf else max(_SLICE // springs, 4)
         try:
-            run = run or start_run(self._stack, rigs, frames)
+            run = run or start_run(self._stack, rigs, frames, self.find_ends)
             with closing(simulate(self._stack, run, frames, size)) as steps:
                 for fraction, chunk in steps:
                     if chunk:

@@ -30,6 +30,8 @@ class SceneSignature:
     """
 
     timeline: Timeline
+    previewed_clip: tuple[str, dict[str, Values], list[int]] | None
+    """This has its name, the settings of all clips, and the session_uid of every action."""
     preview_is_on: bool
     reduced_motion: bool
     shared_settings: tuple[dict[str, Values], ...]
@@ -48,8 +50,13 @@ def _signature(scene: Scene, bases: Iterable[Object]) -> SceneSignature:
     nested = scene.collection.children_recursive
     tree = [(rna.session_uids(item.objects).tobytes(), item.children.keys()) for item in nested]
     special = winds_in(scene), scenes.excluded_objects(scene)
+    clip = None
+    if stored.previewed_clip(scene):
+        uids = [action.session_uid for action in bpy.data.actions]
+        clip = scene.swaykit.playing, stored.clip_settings(scene), uids
     return SceneSignature(
         timeline=timeline_of(scene),
+        previewed_clip=clip,
         preview_is_on=stored.is_preview_on(scene),
         reduced_motion=stored.scene_settings(scene)["reducedMotion"],
         shared_settings=(stored.shared_motions(scene), animator_settings.shared_clocks(scene)),

@@ -29,14 +29,15 @@ class Dependencies:
 
 
 @cache
-def _pointer_names(type_name: str) -> list[str]:
+def pointer_names(type_name: str) -> list[str]:
+    """Return the names of the properties of a Blender type that point to other data."""
     members = getattr(bpy.types, type_name).bl_rna.properties
     return [member.identifier for member in members if member.type == "POINTER"]
 
 
 def _pointers(struct: Constraint | Modifier) -> Iterator[object]:
     """Yield all that a constraint or a modifier points to."""
-    for name in _pointer_names(type(struct).__name__):
+    for name in pointer_names(type(struct).__name__):
         yield getattr(struct, name)
     for entry in getattr(struct, "targets", ()):
         yield entry.target

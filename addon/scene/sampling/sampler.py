@@ -119,6 +119,7 @@ def sampling(
     with_geometry: Sequence[Object] = (),
     layers: Layers = (),
     unposed: Container[ID] = (),
+    apart: bool = False,
 ) -> Iterator[Sampler]:
     """Provide a `Sampler` that evaluates the transforms, poses and animated values of `blocks`.
 
@@ -127,7 +128,7 @@ def sampling(
     skipped.
 
     The sampler runs in a temporary scene where it can, which skips all unrelated work and writes
-    nothing back to the artist's channels.
+    nothing back to the artist's channels. With `apart` it always does.
     """
     is_main_thread = temp_data.on_main_thread()
     unposed = unposed if is_main_thread else ()
@@ -136,7 +137,7 @@ def sampling(
         for start in range(_PER_PROBE, len(blocks), _PER_PROBE):
             probes.append(_probe(blocks[start : start + _PER_PROBE], (), unposed))
         stack.callback(temp_data.remove, [*probes, *map(rna.mesh_data, probes)])
-        if dependencies_of([*blocks, *with_geometry]).need_scene:
+        if not apart and dependencies_of([*blocks, *with_geometry]).need_scene:
             stack.enter_context(restore.frame_kept(scene))
             sampler = Sampler(scene, scenes.view_layer(scene), layers)
             # The render thread must not edit the open scene, so there a hidden rig stays still.

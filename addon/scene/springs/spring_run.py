@@ -1,5 +1,6 @@
 """This module takes a batch of rigs through one simulation, a chunk of frames at a time."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,12 +11,28 @@ from ...motion.local_offsets import BoneSamples
 from ...motion.springs.loops import looped_swings
 from ...motion.springs.model import Swings, Track
 from ...motion.springs.simulation import Simulation, samples_for
+from ...motion.springs.transitions import ClipEnds
 from ...progress import Work
 from ..sampling.sampler import Sampler
 from ..stored.timeline import Timeline
 from .input_stream import InputStream
 from .model import Rig, RigBatch
 from .sample_colliders import ColliderSampler
+
+EndsFinder = Callable[[Sequence[Rig]], Work[ClipEnds]]
+"""An `EndsFinder` works out how the springs of some rigs start and end in one clip."""
+
+
+def samples_needed(timeline: Timeline, frame: float, repeats: bool) -> int:
+    """Return how many samples the swings at a frame need. Springs that repeat need a whole lap."""
+    if repeats:
+        return round((timeline.end - timeline.start) / timeline.spacing) + 1
+    return samples_for(timeline.seconds(frame), timeline.spacing / timeline.fps)
+
+
+def drift_of(timeline: Timeline) -> Floats:
+    """Return the meters (3,) by which a timeline's `velocity` moves everything in one lap."""
+    return np.multiply(timeline.velocity, timeline.length)
 
 
 @dataclass(frozen=True)
@@ -34,12 +51,18 @@ class Chunk:
 class SpringRun:
     """A `SpringRun` samples and solves a batch of rigs, going only forward in time.
 
-    For a looping timeline, `solve_loop` solves all frames first, and `advance` hands them out.
-    Otherwise `advance` solves one chunk for each call.
+    `finding_ends` must be run first. If the springs then repeat, `solve_loop` solves all frames,
+    and `advance` hands them out. Otherwise `advance` solves one chunk for each call.
     """
 
     def __init__(
-        self, scene: Scene, rigs: list[Rig], timeline: Timeline, frames: Floats, with_channels: bool
+        self,
+        scene: Scene,
+        rigs: list[Rig],
+        timeline: Timeline,
+        frames: Floats,
+        with_channels: bool,
+        find_ends: EndsFinder | None,
     ) -> None:
         """Prepare to simulate `rigs` from the start of the timeline.
 
@@ -53,16 +76,26 @@ class SpringRun:
         self._simulation: Simulation | None = None
         self._laps: Work[None] | None = None
         self._loop_swings: Swings | None = None
+        self._ends = ClipEnds()
+        self.finding_ends = self._find_ends(find_ends)
+        """This `Work` simulates the clips that this one meets. It can be stopped and resumed."""
         self.seam_degrees = 0.0
         """This is the largest rotation, in degrees, that was added to make a loop end as it starts.
 
         A spring needs such a correction if its swing never settles into repeating.
         """
 
+    def _find_ends(self, find_ends: EndsFinder | None) -> Work[None]:
+        if find_ends:
+            self._ends = yield from find_ends(self.batch.rigs)
+
+    @property
+    def repeats(self) -> bool:
+        """Tell whether the springs are run lap after lap, and not just once."""
+        return self.timeline.loops and self._ends.may_repeat
+
     def _samples_needed(self, frame: float) -> int:
-        if self.timeline.loops:
-            return round((self.timeline.end - self.timeline.start) / self.timeline.spacing) + 1
-        return samples_for(self.timeline.seconds(frame), self._interval)
+        return samples_needed(self.timeline, frame, self.repeats)
 
     def frames_to_sample(self, frames: Floats) -> Floats:
         """Return every frame that the sampler will go to, for the result at these frames."""
@@ -81,8 +114,10 @@ class SpringRun:
 
     def _run_laps(self, cycle: Track) -> Work[None]:
         seconds, period = self.timeline.seconds(self._loop_frames), self.timeline.length
-        laps = looped_swings(self.input.springs, cycle, period, seconds)
-        self._loop_swings, corrections = yield from laps
+        drift = drift_of(self.timeline) if self._ends.has_gap else None
+        laps = looped_swings(self.input.springs, cycle, period, seconds, self._ends.start, drift)
+        swings, corrections = yield from laps
+        self._loop_swings = self._ends.looped(swings, seconds, period)
         self.seam_degrees = float(np.degrees(corrections.max()))
 
     def advance(self, sampler: Sampler, frames: Floats) -> Chunk:
@@ -92,9 +127,14 @@ class SpringRun:
             swings = pick(self._loop_swings, slice(first, first + len(frames)))
         else:
             track = self.input.read_until(sampler, self._samples_needed(frames[-1]))
-            self._simulation = self._simulation or Simulation(self.input.springs, self._interval)
+            if self._simulation is None:
+                springs, start = self.input.springs, self._ends.start
+                self._simulation = Simulation(springs, self._interval, None, start)
             if track:
                 self._simulation.feed(track)
-            swings = self._simulation.swings(self.timeline.seconds(frames))
+            seconds = self.timeline.seconds(frames)
+            swings = self._ends.once(
+                self._simulation.swings(seconds), seconds, self.timeline.length
+            )
         samples = self.input.at(sampler, frames)
         return Chunk(samples, self.batch.offsets(samples, swings))

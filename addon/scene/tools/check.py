@@ -10,6 +10,7 @@ from ...progress import finish
 from ..animators.mixer import Mixer
 from ..blender import restore
 from ..clips import playback
+from ..clips.clip_catalog import ClipCatalog
 from ..clips.clip_jobs import ClipJob, Options
 from ..clips.idle_clips import plan_export
 from ..pipeline import map_props
@@ -21,12 +22,15 @@ from ..sampling.scene_samples import SceneSamples
 from ..springs.model import RigBatch
 from ..springs.sample_colliders import ColliderSampler
 from ..springs.sample_poses import PoseSampler
+from ..stored import settings as stored
 
 
 def check(scene: Scene, options: Options) -> list[Problem]:
     problems = map_props.find(scene)[1]
     with CONTROLLER.suspended(), restore.posable(scene):
         settings = MotionSettings(scene)
+        if stored.clip_settings(scene):
+            problems += ClipCatalog(scene).problems
         for job in plan_export(settings, options):
             with playback.playing(scene, job.clip):
                 motion = job.motion_to_export(settings)

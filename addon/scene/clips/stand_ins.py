@@ -1,0 +1,151 @@
+"""This module plays clips on stand-ins: temporary copies of the artist's objects.
+
+One clip's springs can depend on other clips. The preview must not assign those to the artist's
+objects, and a bake has replaced their actions. So all three sample other clips on copies.
+"""
+
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
+from dataclasses import replace
+
+import bpy
+from bpy.types import ID, Object, bpy_struct
+from mathutils import Euler, Matrix
+
+from ...motion.settings import SPRING
+from ...properties import SPRINGS
+from ..blender import actions, helper_rig, rna, temp_data
+from ..blender.hierarchy import ObjectOrBone
+from ..sampling.dependencies import dependencies_of, pointer_names
+from ..springs.model import Rig
+from ..stored import animator_settings
+from . import playback
+from .clip_library import Clip
+
+
+def objects_moving(objects: Iterable[Object]) -> list[Object]:
+    """Return these objects and all the objects that they depend on, sorted by name."""
+    uids = dependencies_of(objects).blocks
+    found = (obj for obj in bpy.data.objects if obj.session_uid in uids)
+    return sorted(found, key=lambda obj: obj.name_full)
+
+
+def _first_values(clips: Iterable[Clip], owner: ID, paths: set[str]) -> dict[str, list[object]]:
+    """Return the values of these data paths at the start of the first clip that keys each."""
+    values: dict[str, dict[int, float]] = {}
+    for clip in clips if paths else ():
+        for (path, index), curve in actions.playing_curves(clip.actions.get(owner)).items():
+            if path in paths:
+                values.setdefault(path, {}).setdefault(index, curve.keyframe_points[0].co[1])
+    return {path: [own.get(i) for i in range(max(own) + 1)] for path, own in values.items()}
+
+
+def _set_numbers(owner: ID, path: str, numbers: list[object]) -> None:
+    """Set a property to the values of its F-curves. Those that are None stay as they are."""
+    current = rna.get_value(owner, path)
+    if isinstance(current, list):
+        pairs = zip(current, [*numbers, *[None] * len(current)], strict=False)
+        rna.set_value(owner, path, [old if new is None else type(old)(new) for old, new in pairs])
+    elif isinstance(current, bool | int | float) and isinstance(numbers[0], float):
+        rna.set_value(owner, path, type(current)(numbers[0]))
+
+
+class StandIns:
+    """`StandIns` are copies of some objects that follow each other, and no helper rig."""
+
+    def __init__(self, copies: dict[Object, Object], clips: Collection[Clip]) -> None:
+        """`clips` are all those of the scene."""
+        self.copies = copies
+        self._posed = next(iter(clips)).posed if clips else {}
+        # What has no rest value would be left as the current frame has it, which no clip may feel.
+        self._unkeyed = {}
+        for obj, copy in copies.items():
+            paths = {path for path in self._posed.get(obj, ()) if not playback.has_rest(path)}
+            self._unkeyed[obj] = _first_values(clips, obj, paths)
+            self._detach(obj, copy)
+
+    def _repoint(self, struct: bpy_struct, name: str) -> None:
+        if isinstance(target := getattr(struct, name), Object) and target in self.copies:
+            setattr(struct, name, self.copies[target])
+
+    def _detach(self, obj: Object, copy: Object) -> None:
+        """Make a copy depend on the other copies, and on no helper rig or NLA strip."""
+        if obj.parent in self.copies:
+            kind, bone, inverse = obj.parent_type, obj.parent_bone, obj.matrix_parent_inverse
+            copy.parent = self.copies[obj.parent]
+            copy.parent_type, copy.parent_bone, copy.matrix_parent_inverse = kind, bone, inverse
+        structs: list[bpy_struct] = list(copy.modifiers)
+        for owner in helper_rig.constrained_in(copy):
+            helper_rig.remove_constraints(owner)
+            for constraint in owner.constraints:
+                structs += [constraint, *getattr(constraint, "targets", ())]
+        for struct in structs:
+            for name in pointer_names(type(struct).__name__):
+                self._repoint(struct, name)
+        self._parent_as_attached(obj, copy)
+        if data := copy.animation_data:
+            data.use_tweak_mode = data.use_nla = False
+            for track in list(data.nla_tracks):
+                data.nla_tracks.remove(track)
+            variables = (item for curve in data.drivers for item in curve.driver.variables)
+            targets = [item for own in variables for item in own.targets if item.id in self.copies]
+            is_guarded = targets and temp_data.on_main_thread()
+            with temp_data.editing_drivers() if is_guarded else nullcontext():
+                for target in targets:
+                    self._repoint(target, "id")
+
+    def _parent_as_attached(self, obj: Object, copy: Object) -> None:
+        """Make the copy of an attached object a child of its bone, which moves it the same way."""
+        armature = animator_settings.attach_parent_of(obj)
+        values = animator_settings.attachment_of(obj)
+        copy.property_unset("swaykit_attach")
+        if not (values and armature in self.copies and armature.pose):
+            return
+        if bone := rna.armature_data(armature).bones.get(values["bone"]):
+            turn = Euler(values["rotationRadians"])
+            scale = [a * b for a, b in zip(values["scale"], obj.scale[:], strict=True)]
+            copy.parent, copy.parent_type = self.copies[armature], "BONE"
+            copy.parent_bone = bone.name
+            copy.matrix_parent_inverse = Matrix.Translation((0, -bone.length, 0))
+            copy.matrix_basis = Matrix.LocRotScale(values["offset"], turn, scale)
+
+    def play(self, clip: Clip) -> None:
+        """Assign a clip's actions to the copies, with all at rest that only other clips key."""
+        for obj, copy in self.copies.items():
+            if copy.animation_data or obj in clip.actions:
+                actions.assign(copy, clip.actions.get(obj))
+            playback.reset_to_rest(copy, self._posed.get(obj, set()))
+            for path, numbers in self._unkeyed[obj].items():
+                _set_numbers(copy, path, numbers)
+
+    def rig(self, rig: Rig) -> Rig:
+        """Return a rig that is made of the copies. It samples every setting that any clip keys."""
+        copies = self.copies
+        paths = {path for obj in rig.objects for path in self._unkeyed[obj]}
+        paths |= {curve.data_path for obj in rig.objects for curve in actions.drivers_of(obj)}
+        names = {path.rpartition(".")[2] for path in paths}
+        springs = []
+        for spring in rig.springs:
+            tip = spring.tip_child and ObjectOrBone(
+                copies[spring.tip_child.obj], spring.tip_child.bone
+            )
+            springs.append(replace(spring, obj=copies[spring.obj], tip_child=tip))
+        return replace(
+            rig,
+            springs=tuple(springs),
+            keyed=frozenset(key for key in SPRING if SPRINGS.name(key) in names),
+            colliders=tuple(replace(item, obj=copies[item.obj]) for item in rig.colliders),
+            winds=tuple(copies[wind] for wind in rig.winds),
+        )
+
+
+@contextmanager
+def stand_ins(objects: Iterable[Object], clips: Collection[Clip]) -> Iterator[StandIns]:
+    """Provide stand-ins for these objects and all that moves them. `clips` are all the scene's."""
+    copies: dict[Object, Object] = {}
+    try:
+        for obj in objects_moving(objects):
+            copies[obj] = temp_data.marked(obj.copy())
+        yield StandIns(copies, clips)
+    finally:
+        temp_data.remove(copies.values())
