@@ -117,8 +117,9 @@ class SpringPreset:
                 values[key] *= larger**of_length * slower**of_time
             values["collisionRadius"] /= scale or 1
             if self.fit == "hanging":
-                shortness = float(np.clip(self.length * larger / length, 0.5, 8))
+                shortness = float(np.clip(self.length * larger / length, 0.5, 5))
                 values["stiffness"] *= shortness**2
+                values["gravity"] /= max(shortness / 2, 1)  # A fringe is modeled as it hangs.
                 values["damping"] *= sqrt(max(shortness, 1))
         if self.bones and bones > self.bones:
             # With more bones than the preset was tuned on, each must bend and trail less.

@@ -1,14 +1,16 @@
 """This module samples the surface of a character's body in its rest pose, bone by bone."""
 
 from collections import defaultdict
-from collections.abc import Container, Iterator
+from collections.abc import Iterator
 
+import bpy
 import numpy as np
-from bpy.types import ArmatureModifier, Object, Scene
-from mathutils import Matrix
+from bpy.types import Object, Scene
 
-from ...motion.arrays import Floats, Ints, norm
-from ..blender.rna import armature_data, mesh_data, read_all
+from ...motion.arrays import Floats, Strings, apply, norm
+from ..blender.rna import armature_data
+from .skeleton import with_deform_bones
+from .worn_meshes import WornMesh, worn_mesh
 
 # About this many points are spread over a whole body.
 _POINTS = 30_000
@@ -16,78 +18,60 @@ _POINTS = 30_000
 # These steps spread points evenly over a triangle, with no random numbers (Roberts, 2018).
 _STEPS = np.array([0.7548776662466927, 0.5698402909980532])
 
-_Triangles = tuple[Floats, list[str]]
-"""These are triangles' corners (triangles, 3, 3), and the bone of each corner, or "" for none."""
+# A vertex is cloth or hair if springs have more than this much weight on it.
+_SWINGING = 0.1
 
 
-def is_skinned_to(obj: Object, armature: Object) -> bool:
-    modifiers = (item for item in obj.modifiers if isinstance(item, ArmatureModifier))
-    return any(modifier.object == armature for modifier in modifiers)
-
-
-def _strongest_bones(obj: Object, bones: Container[str], springs: Container[str]) -> list[str]:
+def _strongest_bones(worn: WornMesh, springs: set[str], count: int) -> Strings:
     """Return the bone with the most weight on each vertex, or "" if none or a spring moves it."""
-    names = {group.index: group.name for group in obj.vertex_groups if group.name in bones}
-    strongest = []
-    for vertex in mesh_data(obj).vertices:
-        weights = [
-            (item.weight, names[item.group]) for item in vertex.groups if item.group in names
-        ]
-        swings = any(weight > 0.1 and name in springs for weight, name in weights)
-        weight, name = max(weights, default=(0, ""))
-        strongest.append(name if weight > 0 and not swings else "")
-    return strongest
+    weights = worn.weights() if worn.modifier else {worn.parent_bone: np.ones(count)}
+    swinging = sum((weights[name] for name in springs & weights.keys()), np.zeros(count))
+    weights = {"": np.where(swinging > _SWINGING, np.inf, 0)} | weights
+    return np.array(list(weights))[np.argmax(list(weights.values()), axis=0)]
 
 
-def _triangles(obj: Object, to_armature: Matrix, bones: list[str]) -> _Triangles:
-    """Return those of a mesh's triangles whose corners all have a bone in `bones` (vertices,)."""
-    mesh, matrix = mesh_data(obj), np.array(to_armature)
-    corners: Ints = np.empty((len(mesh.loop_triangles), 3), np.int32)
-    mesh.loop_triangles.foreach_get("vertices", corners.ravel())
-    points = read_all(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
-    is_usable = np.array([bool(name) for name in bones], bool) & np.isfinite(points).all(axis=1)
-    corners = corners[is_usable[corners].all(axis=1)]
-    return points[corners], [bones[index] for index in corners.ravel().tolist()]
+def _triangles(worn: WornMesh, springs: set[str]) -> tuple[Floats, Strings]:
+    """Return the world corners (triangles, 3, 3) of a mesh's skin, and the bone of each corner."""
+    half = worn.surface()
+    whole, bones = worn.with_mirror_image(half), _strongest_bones(worn, springs, len(half.points))
+    if whole is not half:
+        flipped = ((bpy.utils.flip_name(name), name) for name in bones.tolist())
+        known = worn.armature.pose.bones
+        bones = np.append(bones, [twin if twin in known else name for twin, name in flipped])
+    is_skin = (bones != "") & np.isfinite(whole.points).all(axis=1)
+    corners = whole.triangles[is_skin[whole.triangles].all(axis=1)]
+    return whole.points[corners], bones[corners]
 
 
-def _body_triangles(
-    scene: Scene, armature: Object, springs: Container[str]
-) -> Iterator[_Triangles]:
-    """Yield the triangles of each mesh of the body, in the armature's space.
+def _body(scene: Scene, armature: Object, springs: set[str]) -> Iterator[tuple[Floats, Strings]]:
+    """Yield the `_triangles` of each mesh of a character's body.
 
     A mesh that is parented to a bone is part of the body, as on a robot, unless skin covers that
     bone or one above it. Then it is a hat or a sword.
     """
-    bones = armature_data(armature).bones
-    deforming = {bone.name for bone in bones if bone.use_deform}
-    meshes = sorted((obj for obj in scene.objects if obj.type == "MESH"), key=lambda obj: obj.name)
-    meshes = [obj for obj in meshes if not obj.hide_render]
-    skinned: set[str] = set()
-    for obj in meshes:
-        if is_skinned_to(obj, armature):
-            strongest = _strongest_bones(obj, deforming, springs)
-            skinned.update(strongest)
-            to_armature = armature.matrix_world.inverted_safe() @ obj.matrix_world
-            yield _triangles(obj, to_armature, strongest)
-    for obj in meshes:
-        on_bone = obj.parent == armature and obj.parent_type == "BONE"
-        if on_bone and not is_skinned_to(obj, armature) and (bone := bones.get(obj.parent_bone)):
-            line = {item.name for item in (bone, *bone.parent_recursive)}
-            if skinned.isdisjoint(line) and bone.name not in springs:
-                tail = bone.matrix_local @ Matrix.Translation((0, bone.length, 0))
-                to_armature = tail @ obj.matrix_parent_inverse @ obj.matrix_basis
-                yield _triangles(obj, to_armature, [bone.name] * len(mesh_data(obj).vertices))
+    shown = (obj for obj in scene.objects if obj.type == "MESH" and not obj.hide_render)
+    meshes = filter(None, map(worn_mesh, sorted(shown, key=lambda obj: obj.name)))
+    own = [worn for worn in meshes if worn.armature == armature]
+    skins = [_triangles(worn, springs) for worn in own if worn.modifier]
+    skinned = {name for _, bones in skins for name in np.unique(bones).tolist()}
+    yield from skins
+    for worn in own:
+        bone = None if worn.modifier else armature_data(armature).bones.get(worn.parent_bone)
+        if bone and skinned.isdisjoint(item.name for item in (bone, *bone.parent_recursive)):
+            yield _triangles(worn, springs)
 
 
-def body_surface(scene: Scene, armature: Object, springs: Container[str]) -> dict[str, Floats]:
+def body_surface(scene: Scene, armature: Object, springs: set[str]) -> dict[str, Floats]:
     """Return points (points, 3) on the skin that each bone moves most, in the armature's space.
 
     The points are spread by area, so a coarse mesh gives the same as a fine one. What the bones in
     `springs` move is cloth or hair, and no part of the body.
     """
-    meshes = list(_body_triangles(scene, armature, springs))
-    corners = np.concatenate([np.empty((0, 3, 3)), *(corners for corners, _ in meshes)])
-    bones = [name for _, names in meshes for name in names]
+    if not (meshes := list(_body(scene, armature, with_deform_bones(armature, springs)))):
+        return {}
+    corners, names = map(np.concatenate, zip(*meshes, strict=True))
+    to_armature, bones = np.array(armature.matrix_world.inverted_safe()), names.ravel().tolist()
+    corners = apply(to_armature[:3, :3], corners) + to_armature[:3, 3]
     areas = norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
     if not areas.any():
         return {}

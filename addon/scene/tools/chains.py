@@ -4,7 +4,7 @@ The owner of a spring is a pose bone, or an object, which is a chain by itself.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from itertools import pairwise
 from typing import TypeVar
 
@@ -29,6 +29,13 @@ _Owner = TypeVar("_Owner", bound=Object | PoseBone)
 _COPIED = [key for key in SPRING if key not in ("mute", "solo")]
 
 
+def _joint_above(bone: Object | PoseBone, joints: Container[object]) -> Object | PoseBone | None:
+    """Return a bone's parent, or its grandparent if only Rigify's mechanism lies between."""
+    parent = bone.parent
+    is_mechanism = parent and parent not in joints and parent.name.startswith("MCH-")
+    return parent.parent if parent and is_mechanism else parent
+
+
 def chains_of(owners: Iterable[_Owner]) -> list[list[_Owner]]:
     """Group pose bones and objects into chains, each of which runs from a root to one tip.
 
@@ -36,7 +43,7 @@ def chains_of(owners: Iterable[_Owner]) -> list[list[_Owner]]:
     """
     owners = list(owners)
     bones: dict[object, _Owner] = {item: item for item in owners if isinstance(item, PoseBone)}
-    parents = {bone: bones.get(bone.parent) for bone in bones.values()}
+    parents = {bone: bones.get(_joint_above(bone, bones)) for bone in bones.values()}
     inner = set(parents.values())
     return [list(walk_up(tip, parents.get))[::-1] for tip in owners if tip not in inner]
 
@@ -52,7 +59,9 @@ def joints_of(chain: Sequence[Object | PoseBone]) -> Floats:
     The tip is the next bone's head if there is one, since imported tails can point anywhere.
     """
     last = chain[-1]
-    tip = _rest_position(last.children[0]) if last.children else _rest_position(last, "tail_local")
+    head, tail = _rest_position(last), _rest_position(last, "tail_local")
+    below = map(_rest_position, last.children)
+    tip = next((at for at in below if (at - head).length > 1e-4 * (tail - head).length), tail)
     return np.array([*map(_rest_position, chain), tip])
 
 
@@ -91,11 +100,6 @@ def apply_preset(owners: Iterable[Object | PoseBone], preset: SpringPreset) -> N
         scale = abs(owner.id_data.matrix_world.determinant()) ** (1 / 3)
         settings[owner] = preset.fitted(fraction, length_of(chain), len(chain), scale, wearer)
     _write(settings)
-
-
-def with_descendants(bones: Iterable[PoseBone]) -> list[PoseBone]:
-    """Return these bones and all their descendants, each once."""
-    return list(dict.fromkeys(item for bone in bones for item in (bone, *bone.children_recursive)))
 
 
 def fall_off(owners: Iterable[Object | PoseBone], key: str, root: float, tip: float) -> None:

@@ -84,6 +84,14 @@ def test_each_part_gets_the_colliders_that_it_can_reach(scene, skinned):
     assert sum(obj.parent_bone == "thigh.L" and obj.swaykit_collider for obj in scene.objects) > 1
 
 
+def test_half_a_body_with_a_mirror_modifier_gets_colliders_on_both_sides(scene):
+    rig = figure(skirt())
+    bpy.data.batch_remove([scene.objects["thigh.R"]])
+    scene.objects["thigh.L"].modifiers.new("Mirror", "MIRROR")
+    bpy.ops.swaykit.auto_setup()
+    assert {"thigh.L", "thigh.R"} <= colliders_of(rig, "Skirt2_1")
+
+
 def test_a_hat_is_no_part_of_the_head(scene):
     rig = figure(hair())
     build.cube("Hat", 1, parent=rig, parent_type="BONE", parent_bone="head")
