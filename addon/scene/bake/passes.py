@@ -11,6 +11,7 @@ from collections import defaultdict
 from bpy.types import ID, Object, Scene
 
 from ..idle.collect import instanced_root
+from ..pipeline.motion_settings import swinging_springs
 from ..pipeline.scene_motion import SceneMotion
 from ..stored import bake_record
 from ..stored import settings as stored
@@ -71,7 +72,7 @@ def _may_be_off(owner: ID, chosen: Filter) -> set[str]:
     """
     keys = {_ANIMATORS}
     if isinstance(obj := owner, Object):
-        keys |= {bone.name for bone in stored.spring_bones(obj) if not bone.swaykit_enabled}
+        keys |= {bone.name for bone in stored.spring_bones(obj) } - swinging_springs(obj).keys()
         moves = obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_base_name
         keys |= {_OBJECT} if moves or obj.swaykit_attach or instanced_root(obj) else set()
     return {key for key in keys if chosen(Target.of(owner, key))}

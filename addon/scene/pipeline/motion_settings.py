@@ -22,6 +22,37 @@ def _may_move(obj: Object) -> bool:
     return stored.has_settings(obj) or stored.instanced_by(obj) is not None
 
 
+def _spring_owners(obj: Object) -> dict[str, Object | PoseBone]:
+    """Return an object's spring bones by name, and under "" the object if it has a spring."""
+    owners: dict[str, Object | PoseBone] = {"": obj} if obj.swaykit_spring else {}
+    return owners | {bone.name: bone for bone in stored.spring_bones(obj)}
+
+
+def swinging_springs(obj: Object) -> dict[str, Object | PoseBone]:
+    """Return an object's springs that are enabled, not muted, and not left out by a solo.
+
+    They are listed by bone name, and the object's own spring is under "".
+    """
+    owners = _spring_owners(obj)
+    soloed = {name: owner for name, owner in owners.items() if owner.swaykit_solo}
+    return {
+        name: owner
+        for name, owner in (soloed or owners).items()
+        if owner.swaykit_enabled and not owner.swaykit_mute
+    }
+
+
+def _solo_warnings(obj: Object) -> list[Problem]:
+    """Return a warning if a solo holds any of an object's springs still."""
+    owners = _spring_owners(obj).values()
+    others = [owner for owner in owners if not owner.swaykit_solo]
+    if len(others) == len(owners):
+        return []
+    count = sum(owner.swaykit_enabled and not owner.swaykit_mute for owner in others)
+    text = f"solo is on, so {count} of its springs will not swing"
+    return [Problem(obj.name, None, text, is_error=False)] if count else []
+
+
 class MotionSettings:
     """This class holds the settings of everything that Swaykit can move in a scene.
 
@@ -39,7 +70,7 @@ class MotionSettings:
         self.excluded = scenes.excluded_objects(scene)
         self.idle = IdleSettings(scene, self.objects)
         self.springs: dict[Object, dict[str, Values]] = {}
-        """This has each object's enabled springs by bone name. The object's own is under ""."""
+        """This has each object's swinging springs by bone name. The object's own is under ""."""
         self.spring_problems: dict[Target, list[Problem]] = {}
         self.colliders: dict[Object, Values] = {}
         self.object_problems: dict[Object, list[Problem]] = defaultdict(list)
@@ -57,13 +88,11 @@ class MotionSettings:
             if collider["shape"] == "mesh" and not colliders.has_faces(obj):
                 faults.append("a mesh collider needs an object with faces")
         problems = [Problem(obj.name, None, text) for text in faults]
-        self.object_problems[obj] = problems + self.idle.sea_problems[obj]
+        self.object_problems[obj] = problems + self.idle.sea_problems[obj] + _solo_warnings(obj)
 
     def _read_springs(self, obj: Object, include: Filter) -> dict[str, Values]:
-        owners: dict[str, Object | PoseBone] = {"": obj} if obj.swaykit_spring else {}
-        owners |= {bone.name: bone for bone in stored.spring_bones(obj)}
-        enabled = (name for name, owner in owners.items() if owner.swaykit_enabled)
-        owners = {name: owners[name] for name in enabled if include(Target.of(obj, name))}
+        swinging = swinging_springs(obj).items()
+        owners = {name: owner for name, owner in swinging if include(Target.of(obj, name))}
         if not owners:
             return {}
         if obj.pose:
