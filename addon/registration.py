@@ -8,6 +8,7 @@ from .. import operators, panels
 from . import cli, properties
 from .motion.springs import library
 from .scene.preview import handlers
+from .scene.tools import part_editing
 
 _CLASSES = (*operators.CLASSES, *panels.CLASSES)
 _command: list[object] = []
@@ -18,6 +19,7 @@ def register() -> None:
         return
     library.load()  # A copy with no solver for this machine says so now, and not on a frame.
     properties.register()
+    part_editing.register()
     for cls in _CLASSES:
         bpy.utils.register_class(cls)
     for menu, draw in panels.MENU_ENTRIES.items():
@@ -43,3 +45,4 @@ def unregister() -> None:
     for cls in reversed(_CLASSES):
         bpy.utils.unregister_class(cls)
     properties.unregister()
+    part_editing.unregister()

@@ -1,9 +1,10 @@
 """This module holds the operators for the list of clips."""
 
-from bpy.props import StringProperty
+from bpy.props import BoolProperty, StringProperty
 from bpy.types import Context
 
 from ..addon.scene.clips import clip_list
+from ..addon.scene.tools.clip_choice import matches
 from .base import Operator, counted
 
 
@@ -14,6 +15,20 @@ class SWAYKIT_OT_find_clips(Operator):
 
     def run(self, context: Context) -> str:
         return f"Found {counted(clip_list.refresh(context.scene), 'clip')}"
+
+
+class SWAYKIT_OT_enable_clips(Operator):
+    bl_idname = "swaykit.enable_clips"
+    bl_label = "Check Clips"
+    bl_description = "Check or uncheck every clip that the search shows. Checked clips are exported"
+    bl_options = {"UNDO"}
+
+    enable: BoolProperty(default=True, options={"HIDDEN"})
+
+    def run(self, context: Context) -> None:
+        for clip in context.scene.swaykit.clips:
+            if matches(clip.name, context.window_manager.swaykit_clip_search):
+                clip.enabled = self.enable
 
 
 class SWAYKIT_OT_play_clip(Operator):

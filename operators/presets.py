@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import bpy
-from bpy.props import EnumProperty, StringProperty
+from bpy.props import BoolProperty, EnumProperty, StringProperty
 from bpy.types import Context, Event
 
 from ..addon.errors import SwaykitError
@@ -11,8 +11,9 @@ from ..addon.formats.preset_library import IDLE, SPRINGS, Library
 from ..addon.properties import SPRINGS as SPRING_PROPERTIES
 from ..addon.properties.callbacks import idle_settings_owner
 from ..addon.scene.stored import settings as stored
-from ..addon.scene.tools import chains
+from ..addon.scene.tools import chains, parts
 from .base import Operator, Status
+from .parts import chosen_part
 from .selection import active_spring, editable_objects, spring_owners
 
 
@@ -32,6 +33,11 @@ class _OnPreset(Operator):
         items=[(SPRINGS, "Springs", ""), (IDLE, "Idle Motion", "")], options={"HIDDEN"}
     )
     preset: StringProperty(name="Name", description="The preset's name")
+    on_part: BoolProperty(
+        name="On Part",
+        description="Use the part that is highlighted in the list, in place of the selection",
+        options={"HIDDEN", "SKIP_SAVE"},
+    )
 
 
 class SWAYKIT_OT_apply_preset(_OnPreset):
@@ -42,11 +48,15 @@ class SWAYKIT_OT_apply_preset(_OnPreset):
 
     @classmethod
     def poll_failure(cls, context: Context) -> str | None:
-        return None if editable_objects(context) else "Select editable bones or objects"
+        has_subject = editable_objects(context) or parts.chosen_part(context.scene)
+        return None if has_subject else "Select editable bones or objects"
 
     def run(self, context: Context) -> None:
+        if not (self.on_part or editable_objects(context)):
+            raise SwaykitError("Select editable bones or objects")
         if self.kind == SPRINGS:
-            chains.apply_preset(spring_owners(context), library(SPRINGS).spring(self.preset))
+            owners = chosen_part(context).owners if self.on_part else spring_owners(context)
+            chains.apply_preset(owners, library(SPRINGS).spring(self.preset))
             return
         preset = library(IDLE).idle(self.preset)
         # Each object keeps its pivot and its seed, whatever the preset says.
@@ -67,7 +77,7 @@ class SWAYKIT_OT_save_preset(_OnPreset):
     def run(self, context: Context) -> str:
         obj, values = context.object, None
         if self.kind == SPRINGS:
-            if owner := active_spring(context):
+            if owner := chosen_part(context).owners[0] if self.on_part else active_spring(context):
                 values = SPRING_PROPERTIES.read(owner)
         elif obj and obj.swaykit_idle and (motion := idle_settings_owner(obj, context.scene)):
             values = stored.idle_settings_on(motion)

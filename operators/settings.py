@@ -7,12 +7,14 @@ from bpy.props import EnumProperty, IntProperty
 from bpy.types import Context, Event
 
 from ..addon.motion.settings import SPRING
+from ..addon.properties import references
+from ..addon.properties.callbacks import edited_with, items_of
 from ..addon.scene.bake.clear import clear_bake
 from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import colliders
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools import fixes
-from .auto_setup import auto_setup_reports
+from .auto_setup import auto_setup_reports, offers
 from .base import OnObjects, OnSprings, Operator, Status, counted
 from .selection import active_owner, active_spring, editable_objects, spring_owners
 
@@ -64,7 +66,10 @@ class SWAYKIT_OT_remove_collider(OnObjects):
 
 
 class _OnSpringList(Operator):
-    """This base class is for operators on the active spring's list of links or of colliders."""
+    """This base class is for operators on the active spring's list of links or of colliders.
+
+    With Edit All Selected on, a change to the colliders reaches all selected springs.
+    """
 
     bl_options = {"UNDO", "INTERNAL"}
 
@@ -82,7 +87,12 @@ class SWAYKIT_OT_add_entry(_OnSpringList):
     bl_description = "Add an empty entry to the list"
 
     def run(self, context: Context) -> None:
-        stored.add_entry(active_owner(context), self.key)
+        owner = active_owner(context)
+        others = edited_with(owner, context) if self.key == "colliders" else []
+        for spring in (owner, *others):
+            stored.add_entry(spring, self.key)
+        if self.key == "colliders":  # The list scrolls to its highlighted row.
+            context.window_manager.swaykit_entry_index = len(owner.swaykit_colliders) - 1
 
 
 class SWAYKIT_OT_remove_entry(_OnSpringList):
@@ -93,7 +103,17 @@ class SWAYKIT_OT_remove_entry(_OnSpringList):
     index: IntProperty(min=0)
 
     def run(self, context: Context) -> None:
-        stored.remove_entry(active_owner(context), self.key, self.index)
+        owner = active_owner(context)
+        entries = items_of(owner, "swaykit_colliders") if self.key == "colliders" else ()
+        removed = [
+            references.collider_object(entry) or entry.last_name
+            for entry in entries[self.index : self.index + 1]
+        ]
+        stored.remove_entry(owner, self.key, self.index)
+        for collider in removed:
+            for other in edited_with(owner, context):
+                references.remove_collider(other, collider)
+                stored.mark_changed(other.id_data)
 
 
 class SWAYKIT_OT_add_reset(Operator):
@@ -146,4 +166,5 @@ class SWAYKIT_OT_remove_all(Operator):
             self.warn_of_kept_actions(clear_bake(context.scene))
             stored.remove_all(context.scene)
         auto_setup_reports.pop(context.scene.session_uid, None)
+        offers.pop(context.scene.session_uid, None)
         return f"Removed the settings of {counted(count, 'object')}"

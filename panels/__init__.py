@@ -3,7 +3,21 @@
 Panels only draw. A registered panel has no docstring, because Blender would show it as a tooltip.
 """
 
-from . import animators, clips, colliders, idle, output, overlays, presets, props, scene, springs
+from . import (
+    animators,
+    character,
+    clips,
+    colliders,
+    idle,
+    level,
+    output,
+    overlays,
+    parts,
+    presets,
+    props,
+    scene,
+    springs,
+)
 
 __all__ = ["CLASSES", "MENU_ENTRIES", "overlays"]
 
@@ -14,11 +28,16 @@ MENU_ENTRIES = {
 }
 """`MENU_ENTRIES` maps each of Blender's menus to the function that appends Swaykit's entries."""
 
+# Panels show in this order, which is by job: character, clips, level, export.
 CLASSES = (
-    scene.SWAYKIT_PT_scene,
-    scene.SWAYKIT_PT_overlays,
-    scene.SWAYKIT_PT_travel,
-    scene.SWAYKIT_PT_resets,
+    character.SWAYKIT_PT_character,
+    parts.SWAYKIT_UL_parts,
+    parts.SWAYKIT_UL_part_colliders,
+    parts.SWAYKIT_MT_part_colliders,
+    parts.SWAYKIT_PT_part,
+    parts.SWAYKIT_PT_part_colliders,
+    parts.SWAYKIT_PT_part_more,
+    springs.SWAYKIT_UL_colliders,
     springs.SWAYKIT_PT_spring,
     springs.SWAYKIT_PT_spring_body,
     springs.SWAYKIT_PT_spring_free,
@@ -26,22 +45,28 @@ CLASSES = (
     springs.SWAYKIT_PT_spring_links,
     springs.SWAYKIT_PT_spring_collision,
     springs.SWAYKIT_PT_tools,
-    presets.SWAYKIT_PT_spring_presets,
-    presets.SWAYKIT_PT_idle_presets,
     colliders.SWAYKIT_PT_collider,
+    clips.SWAYKIT_UL_clips,
+    clips.SWAYKIT_PT_clips,
+    level.SWAYKIT_PT_level,
     idle.SWAYKIT_PT_idle,
     idle.SWAYKIT_PT_motions,
     idle.SWAYKIT_PT_sea,
+    props.SWAYKIT_UL_props,
+    props.SWAYKIT_PT_props,
     animators.SWAYKIT_UL_animators,
     animators.SWAYKIT_PT_animators,
     animators.SWAYKIT_PT_clock,
     animators.SWAYKIT_PT_fades,
     animators.SWAYKIT_PT_tweens,
     animators.SWAYKIT_PT_attachment,
-    props.SWAYKIT_UL_props,
-    props.SWAYKIT_PT_props,
-    clips.SWAYKIT_UL_clips,
-    clips.SWAYKIT_PT_clips,
     output.SWAYKIT_PT_output,
+    scene.SWAYKIT_PT_scene,
+    scene.SWAYKIT_PT_overlays,
+    scene.SWAYKIT_PT_travel,
+    scene.SWAYKIT_PT_resets,
     output.SWAYKIT_PT_setup,
+    presets.SWAYKIT_PT_part_presets,
+    presets.SWAYKIT_PT_spring_presets,
+    presets.SWAYKIT_PT_idle_presets,
 )

@@ -41,6 +41,7 @@ class SWAYKIT_UL_animators(UIList):
 
 
 class _ObjectPanel(Panel):
+    bl_parent_id = "SWAYKIT_PT_level"
     bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
@@ -128,6 +129,7 @@ class SWAYKIT_PT_fades(_AnimatorSubpanel):
 
 class SWAYKIT_PT_tweens(Panel):
     bl_label = "Tweens"
+    bl_parent_id = "SWAYKIT_PT_level"
 
     @classmethod
     def poll(cls, context: Context) -> bool:

@@ -1,6 +1,8 @@
 """This module holds the base classes and drawing helpers that Swaykit's panels share."""
 
 import textwrap
+from collections.abc import Sequence
+from fnmatch import fnmatch
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 import bpy
@@ -47,6 +49,13 @@ class UIList(bpy.types.UIList):
     def draw_row(self, context: Context, layout: UILayout, item: Any, index: int) -> None:
         raise NotImplementedError
 
+    def flag(self, label: str, *, is_listed: bool = True) -> int:
+        """Return an item's flag for `filter_items`, by the search field and its Invert button."""
+        is_found = fnmatch(label.lower(), f"*{self.filter_name}*".lower())
+        is_shown = is_listed and is_found != self.use_filter_invert
+        # Blender inverts the flags when Invert is on, which would show items that are not listed.
+        return self.bitflag_filter_item * (is_shown != self.use_filter_invert)
+
     def draw_item(
         self,
         context: Context,
@@ -84,6 +93,11 @@ def draw_settings(layout: UILayout, owner: bpy_struct, group: SettingGroup, *key
         row.prop(owner, group.switch_name(key), text=setting.unset, invert_checkbox=True)
         if getattr(owner, group.switch_name(key)):
             column.prop(owner, group.name(key), text=" ")
+
+
+def some_of(names: Sequence[str]) -> str:
+    """Return the first few names as a text, such as "A, B, C and 4 more"."""
+    return ", ".join(names[:3]) + (f" and {len(names) - 3} more" if names[3:] else "")
 
 
 def draw_note(layout: UILayout, context: Context, text: str, icon: Icon = "INFO") -> None:

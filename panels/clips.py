@@ -1,38 +1,62 @@
 """This module draws the Clips panel and its list."""
 
-from bpy.types import Context, UILayout
+from bpy.types import Context, PropertyGroup, UILayout
 
 from ..addon.properties import CLIPS, SwaykitClip
-from .base import Icon, Panel, UIList, draw_settings
+from ..addon.scene.stored import settings as stored
+from ..addon.scene.tools.clip_choice import matches
+from .base import Icon, Panel, UIList, draw_note, draw_settings
 
-_LOOP_ICONS: dict[str, Icon] = {"auto": "BLANK1", "on": "FILE_REFRESH", "off": "FORWARD"}
+_LOOP_ICONS: dict[str, Icon] = {"on": "FILE_REFRESH", "off": "FORWARD"}
 
 
 class SWAYKIT_UL_clips(UIList):
     def draw_row(self, context: Context, layout: UILayout, clip: SwaykitClip, index: int) -> None:
-        layout.use_property_split = False
-        layout.prop(clip, "enabled", text="")
-        layout.label(text=clip.name, translate=False)
-        layout.label(text="", icon=_LOOP_ICONS[str(clip.loop)])
-        layout.operator("swaykit.play_clip", text="", icon="PLAY", emboss=False).clip = clip.name
+        row = layout.row(align=True)
+        row.use_property_split = False
+        row.prop(clip, "enabled", text="")
+        row.label(text=clip.name, translate=False)
+        if icon := _LOOP_ICONS.get(str(clip.loop)):
+            row.label(text="", icon=icon)
+
+    def draw_filter(self, context: Context, layout: UILayout) -> None:
+        """Draw nothing, as the search field is above the list."""
+
+    def filter_items(
+        self, context: Context, settings: PropertyGroup, _: str
+    ) -> tuple[list[int], list[int]]:
+        search = context.window_manager.swaykit_clip_search
+        return [
+            self.bitflag_filter_item * matches(clip.name, search) for clip in settings.clips
+        ], []
 
 
 class SWAYKIT_PT_clips(Panel):
     bl_label = "Clips"
-    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
-        layout, settings = self.split_layout(), context.scene.swaykit
+        layout, settings = self.layout, context.scene.swaykit
         if not settings.clips:
             layout.operator("swaykit.find_clips", icon="VIEWZOOM")
             return
         clip = settings.clips[min(settings.clip_index, len(settings.clips) - 1)]
-        row = layout.row()
-        row.template_list("SWAYKIT_UL_clips", "", settings, "clips", settings, "clip_index", rows=4)
-        column = row.column(align=True)
-        column.operator("swaykit.find_clips", text="", icon="FILE_REFRESH")
-        column.operator("swaykit.forget_clip", text="", icon="REMOVE").clip = clip.name
-        draw_settings(layout, clip, CLIPS, "loop", "velocity")
         row = layout.row(align=True)
-        row.operator("swaykit.bake", text="Bake Clips", icon="KEYFRAME_HLT").all_actions = True
-        row.operator("swaykit.export", text="Export Clips", icon="EXPORT").all_actions = True
+        row.prop(context.window_manager, "swaykit_clip_search", text="", icon="VIEWZOOM")
+        buttons = row.row(align=True)
+        buttons.ui_units_x = 4
+        buttons.operator("swaykit.enable_clips", text="All").enable = True
+        buttons.operator("swaykit.enable_clips", text="None").enable = False
+        arguments = settings, "clips", settings, "clip_index"
+        layout.template_list("SWAYKIT_UL_clips", "", *arguments, rows=2, maxrows=6)
+        row = layout.row(align=True)
+        row.operator("swaykit.play_clip", icon="PLAY").clip = clip.name
+        row.operator("swaykit.find_clips", text="", icon="FILE_REFRESH")
+        row.operator("swaykit.forget_clip", text="", icon="REMOVE").clip = clip.name
+        if stored.previewed_clip(context.scene):
+            draw_note(layout, context, f"Previewing {settings.playing}", "ACTION")
+        header, body = layout.panel("swaykit_clip", default_closed=True)
+        header.label(text="Clip Settings")
+        if body:
+            body.use_property_split, body.use_property_decorate = True, False
+            draw_note(body, context, clip.name, "ACTION")
+            draw_settings(body, clip, CLIPS, "loop", "after", "velocity")

@@ -9,6 +9,8 @@ from .base import Panel, draw_settings, draw_title
 
 class SWAYKIT_PT_collider(Panel):
     bl_label = "Collider"
+    bl_parent_id = "SWAYKIT_PT_character"
+    bl_options = {"DEFAULT_CLOSED"}
 
     @classmethod
     def poll(cls, context: Context) -> bool:

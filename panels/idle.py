@@ -22,6 +22,7 @@ def _active_motion(context: Context) -> Object | SwaykitMotion | None:
 
 class SWAYKIT_PT_idle(Panel):
     bl_label = "Idle Motion"
+    bl_parent_id = "SWAYKIT_PT_level"
     presets_panel = "SWAYKIT_PT_idle_presets"
 
     def draw_header(self, context: Context) -> None:
@@ -86,6 +87,7 @@ class SWAYKIT_PT_motions(Panel):
 
 class SWAYKIT_PT_sea(Panel):
     bl_label = "Sea"
+    bl_parent_id = "SWAYKIT_PT_level"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:

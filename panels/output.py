@@ -1,21 +1,36 @@
 """This module draws the panels and the File menu entries for baking, exporting and importing."""
 
-from bpy.types import Context, Menu
+from bpy.types import Context, Menu, UILayout
 
+from ..addon.scene.tools.clip_choice import clips_to_export
+from ..operators.base import counted
 from .base import Panel
 
 
 class SWAYKIT_PT_output(Panel):
-    bl_label = "Bake and Export"
+    bl_label = "Export"
 
     def draw(self, context: Context) -> None:
-        layout = self.split_layout()
-        row = layout.row(align=True)
+        layout, clips = self.split_layout(), clips_to_export(context.scene)
+        row = layout.row()
+        row.scale_y = 1.4
+        text = "Export" if clips is None else f"Export {counted(clips, 'Clip')}"
+        row.operator("swaykit.export", text=text, icon="EXPORT").all_actions = clips is not None
+        header, body = layout.panel("swaykit_output_more", default_closed=True)
+        header.label(text="Bake and More")
+        if body:
+            self._draw_more(body, context, exports_clips=clips is not None)
+
+    def _draw_more(self, layout: UILayout, context: Context, *, exports_clips: bool) -> None:
+        column = layout.column(align=True)
+        row = column.row(align=True)
         row.operator("swaykit.bake", icon="KEYFRAME_HLT")
         row.operator("swaykit.clear_bake", icon="LOOP_BACK")
-        button = layout.operator("swaykit.bake", text="Bake Selected", icon="RESTRICT_SELECT_OFF")
-        button.only_selected = True
-        layout.operator("swaykit.export", icon="EXPORT").all_actions = False
+        row = column.row(align=True)
+        row.operator("swaykit.bake", text="Bake Selected").only_selected = True
+        row.operator("swaykit.bake", text="Bake Clips").all_actions = True
+        text = "Export Timeline" if exports_clips else "Export Clips"
+        layout.operator("swaykit.export", text=text, icon="EXPORT").all_actions = not exports_clips
         layout.prop(context.scene.swaykit, "spawnite_folder", text="Spawnite")
         if context.scene.swaykit.spawnite_folder:
             layout.operator("swaykit.copy_lines", icon="COPYDOWN")
@@ -23,6 +38,7 @@ class SWAYKIT_PT_output(Panel):
 
 class SWAYKIT_PT_setup(Panel):
     bl_label = "Setup"
+    bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
         layout = self.split_layout()
@@ -35,7 +51,8 @@ class SWAYKIT_PT_setup(Panel):
 
 
 def draw_export_entry(menu: Menu, context: Context) -> None:
-    menu.layout.operator("swaykit.export", text="Swaykit glTF and Map (.glb)")
+    entry = menu.layout.operator("swaykit.export", text="Swaykit glTF and Map (.glb)")
+    entry.all_actions = clips_to_export(context.scene) is not None
 
 
 def draw_import_entry(menu: Menu, context: Context) -> None:

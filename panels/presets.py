@@ -13,11 +13,12 @@ class _Presets(bpy.types.Panel):
     bl_space_type = "VIEW_3D"
     bl_region_type = "HEADER"
     kind = ""
+    on_part = False
 
     def _draw_button(self, layout: UILayout, verb: str, name: str, text: str, icon: Icon) -> None:
         """Draw a button for the preset `name`. `verb` is "apply", "remove" or "save"."""
         button = layout.operator(f"swaykit.{verb}_preset", text=text, icon=icon, translate=False)
-        button.kind, button.preset = self.kind, name
+        button.kind, button.preset, button.on_part = self.kind, name, self.on_part
 
     def draw(self, context: Context) -> None:
         column, user_presets = self.layout.column(align=True), library(self.kind).own()
@@ -35,6 +36,10 @@ class _Presets(bpy.types.Panel):
 
 class SWAYKIT_PT_spring_presets(_Presets):
     kind = SPRINGS
+
+
+class SWAYKIT_PT_part_presets(_Presets):
+    kind, on_part = SPRINGS, True
 
 
 class SWAYKIT_PT_idle_presets(_Presets):

@@ -1,7 +1,5 @@
 """This module draws the Map Props panel and its list."""
 
-from fnmatch import fnmatch
-
 import bpy
 from bpy.types import Context, Object, Scene, UILayout
 
@@ -32,19 +30,15 @@ class SWAYKIT_UL_props(UIList):
 
     def filter_items(self, context: Context, scene: Scene, _: str) -> tuple[list[int], list[int]]:
         """Show only the objects that are map props and pass the search field, sorted by label."""
-        objects, pattern = list(scene.objects), f"*{self.filter_name}*".lower()
-        shown = [
-            obj.swaykit_prop and fnmatch(_label(obj).lower(), pattern) != self.use_filter_invert
-            for obj in objects
-        ]
-        # Blender inverts the flags when Invert is on, which would show objects that are not props.
-        flags = [self.bitflag_filter_item * (show != self.use_filter_invert) for show in shown]
+        objects = list(scene.objects)
+        flags = [self.flag(_label(obj), is_listed=obj.swaykit_prop) for obj in objects]
         labels = list(enumerate(map(_label, objects)))
         return flags, bpy.types.UI_UL_list.sort_items_helper(labels, lambda pair: pair[1])
 
 
 class SWAYKIT_PT_props(Panel):
     bl_label = "Map Props"
+    bl_parent_id = "SWAYKIT_PT_level"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:

@@ -1,17 +1,22 @@
 """This module draws the panels for the spring of the active bone or object, and Chain Tools."""
 
+import bpy
 from bpy.types import Context, Object, PoseBone, UILayout
 
 from ..addon.properties import SPRINGS, references
+from ..addon.properties.callbacks import items_of
+from ..addon.properties.references import SwaykitTarget
 from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import bake_record
 from ..addon.scene.stored.targets import Target
 from ..operators.selection import active_owner, active_spring, spring_owners
-from .base import BAKED_NOTE, Icon, Panel, draw_note, draw_settings, draw_title
+from .base import BAKED_NOTE, Icon, Panel, UIList, draw_note, draw_settings, draw_title
 
 
 class SWAYKIT_PT_spring(Panel):
-    bl_label = "Spring"
+    bl_label = "Single Spring"
+    bl_parent_id = "SWAYKIT_PT_character"
+    bl_options = {"DEFAULT_CLOSED"}
     presets_panel = "SWAYKIT_PT_spring_presets"
 
     def draw_header(self, context: Context) -> None:
@@ -32,6 +37,9 @@ class SWAYKIT_PT_spring(Panel):
         draw_title(layout, owner.name, "swaykit.remove_springs", icon)
         if bake_record.is_baked(Target.of(owner.id_data, owner.name if on_bones else "")):
             draw_note(layout, context, BAKED_NOTE)
+        for key in ("mute", "solo"):
+            if getattr(owner, SPRINGS.name(key)):
+                draw_settings(layout, owner, SPRINGS, key)
         column = layout.column()
         column.active = owner.swaykit_enabled
         draw_settings(column, owner, SPRINGS, "stiffness", "damping", "gravity", "follow", "weight")
@@ -42,6 +50,7 @@ class SWAYKIT_PT_spring(Panel):
 
 class SWAYKIT_PT_tools(Panel):
     bl_label = "Chain Tools"
+    bl_parent_id = "SWAYKIT_PT_character"
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw(self, context: Context) -> None:
@@ -126,17 +135,33 @@ class SWAYKIT_PT_spring_links(_SpringSubpanel):
         layout.operator("swaykit.add_entry", text="Add Link", icon="ADD").key = "links"
 
 
+class SWAYKIT_UL_colliders(UIList):
+    def draw_row(self, context: Context, layout: UILayout, item: SwaykitTarget, index: int) -> None:
+        obj = references.collider_object(item)
+        row = _entry_row(layout, bool(item.last_name) and obj is None)
+        row.prop(item, "object", text="")
+        if obj and (item.radius or not obj.swaykit_collider):
+            row.prop(item, "radius")
+        _draw_remove_button(row, "colliders", index)
+
+    def filter_items(
+        self, context: Context, owner: Object | PoseBone, _: str
+    ) -> tuple[list[int], list[int]]:
+        return [self.flag(references.collider_name(item)) for item in owner.swaykit_colliders], []
+
+
 class SWAYKIT_PT_spring_collision(_SpringSubpanel):
     bl_label = "Collision"
     setting_keys: tuple[str, ...] = ("collideWorld", "collideEntities", "collisionRadius")
     setting_keys += ("bounce", "friction", "bump", "spacing")
 
     def draw_list(self, layout: UILayout, owner: Object | PoseBone) -> None:
-        for index, item in enumerate(owner.swaykit_colliders):
-            obj = references.collider_object(item)
-            row = _entry_row(layout, bool(item.last_name) and obj is None)
-            row.prop(item, "object", text="")
-            if obj and (item.radius or not obj.swaykit_collider):
-                row.prop(item, "radius")
-            _draw_remove_button(row, "colliders", index)
+        if items_of(owner, "swaykit_colliders"):
+            arguments = (
+                owner,
+                "swaykit_colliders",
+                bpy.context.window_manager,
+                "swaykit_entry_index",
+            )
+            layout.template_list("SWAYKIT_UL_colliders", "", *arguments, rows=1, maxrows=4)
         layout.operator("swaykit.add_entry", text="Add Collider", icon="ADD").key = "colliders"

@@ -9,7 +9,7 @@ from bpy import props
 from bpy.types import ID, Action, Object, PoseBone, PropertyGroup, Scene, WindowManager
 
 from ..motion.settings import CLIP, COLLIDER, IDLE, PROP, SCENE, SPRING, WAVE
-from . import animators, callbacks, references
+from . import animators, callbacks, part_fields, references
 from .callbacks import Update, notify, on_fabric, on_idle_kind, on_motion_name
 from .from_settings import SettingGroup
 from .override_lists import OVERRIDABLE, OVERRIDABLE_LIST, Arguments, editable
@@ -24,11 +24,12 @@ SPRINGS = SettingGroup(
 COLLIDERS = SettingGroup(COLLIDER, "swaykit_collider_", marker="swaykit_collider")
 IDLES = SettingGroup(IDLE, "swaykit_idle_", marker="swaykit_idle", updates=_UPDATES)
 PROPS = SettingGroup(PROP, "swaykit_prop_", marker="swaykit_prop")
-CLIPS = SettingGroup(CLIP, "")
+CLIPS = SettingGroup(CLIP, "", searches={"after": callbacks.suggest_after})
 WAVES = SettingGroup(WAVE, "")
 SCENES = SettingGroup(SCENE, "")
 
 OVERLAYS = {
+    "part": ("Chosen Part", "Show the chains of the part that is highlighted in the list"),
     "weights": ("Weights", "Show each spring's weight, at its collision radius"),
     "colliders": ("Colliders", "Show the shapes that springs are kept out of"),
     "links": ("Links", "Show the threads between springs"),
@@ -109,7 +110,13 @@ class SwaykitScene(PropertyGroup):
     }
 
 
-_LIST_ITEMS = (SwaykitResetFrame, SwaykitClip, SwaykitWave, SwaykitMotion)
+_LIST_ITEMS = (
+    SwaykitResetFrame,
+    SwaykitClip,
+    SwaykitWave,
+    SwaykitMotion,
+    part_fields.SwaykitPartRow,
+)
 # A class must be registered before any class that holds a list of it.
 _CLASSES = (*animators.CLASSES, *references.CLASSES, *_LIST_ITEMS, SwaykitScene)
 
@@ -119,7 +126,7 @@ def _properties_by_type() -> dict[type, dict[str, object]]:
     hidden: Arguments = OVERRIDABLE | {"options": {"HIDDEN"}}
     overlay_checkboxes = {
         f"swaykit_show_{key}": props.BoolProperty(
-            name=label, description=tooltip, default=key == "colliders"
+            name=label, description=tooltip, default=key in ("part", "colliders")
         )
         for key, (label, tooltip) in OVERLAYS.items()
     }
@@ -127,7 +134,8 @@ def _properties_by_type() -> dict[type, dict[str, object]]:
     sea_tooltip = "It is a sea, whose level is its height"
     base_tooltip = "The floating object that carries this one, which stays upright"
     return {
-        Scene: {"swaykit": props.PointerProperty(type=SwaykitScene)},
+        Scene: {"swaykit": props.PointerProperty(type=SwaykitScene)}
+        | part_fields.scene_properties(),
         # `swaykit_number` is the ID by which links and attachments find a renamed bone.
         PoseBone: SPRINGS.properties() | {"swaykit_number": props.IntProperty(**hidden)},
         Object: {
@@ -162,6 +170,21 @@ def _properties_by_type() -> dict[type, dict[str, object]]:
                 name="Edit All Selected",
                 description="A change to one spring in this panel reaches all that are selected",
                 default=True,
+            ),
+            "swaykit_part_rows": props.CollectionProperty(type=part_fields.SwaykitPartRow),
+            "swaykit_entry_index": props.IntProperty(
+                name="Collider", description="What the spring is kept out of"
+            ),
+            "swaykit_collider_index": props.IntProperty(
+                name="Collider",
+                description="Click a collider to select it, in Object Mode",
+                get=callbacks.get_active_index,
+                set=callbacks.set_active_index,
+            ),
+            "swaykit_clip_search": props.StringProperty(
+                name="Search",
+                description="Show only the clips whose names have all these words",
+                options={"TEXTEDIT_UPDATE"},
             ),
             "swaykit_prop_index": props.IntProperty(
                 name="Map Prop",

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from ..formats import presets
 from ..motion.settings import IDLE_PERIODS, SPRING
@@ -16,7 +16,7 @@ from ..motion.settings import IDLE_PERIODS, SPRING
 if TYPE_CHECKING:
     from bpy.types import Context, Object, PoseBone, PropertyGroup, Scene, WindowManager, bpy_struct
 
-    from . import SwaykitMotion
+    from . import SwaykitClip, SwaykitMotion
     from .animators import SwaykitAnimator, SwaykitClock
     from .references import SwaykitLink, SwaykitTarget
 
@@ -44,6 +44,20 @@ def no_multi_edit() -> Iterator[None]:
         _suspensions.pop()
 
 
+def _is_in_sidebar(context: Context) -> bool:
+    return context.region is not None and context.region.type == "UI"
+
+
+def edited_with(owner: Object | PoseBone, context: Context) -> list[Object | PoseBone]:
+    """Return the other springs that an edit to this one reaches, while Edit All Selected is on."""
+    if not context.window_manager.swaykit_edit_selected:
+        return []
+    is_object = owner == owner.id_data
+    selected = context.selected_objects if is_object else context.selected_pose_bones
+    others = [other for other in selected if other != owner] if owner in (selected or ()) else []
+    return [other for other in others if other.swaykit_spring and not other.id_data.library]
+
+
 def with_multi_edit(update: Update, name: str) -> Update:
     """Return a callback that calls `update`, then copies the property `name` to selected springs.
 
@@ -51,17 +65,49 @@ def with_multi_edit(update: Update, name: str) -> Update:
     """
 
     def update_selected(owner: Object | PoseBone, context: Context) -> None:
-        in_sidebar = not _suspensions and context.region is not None and context.region.type == "UI"
+        in_sidebar = not _suspensions and _is_in_sidebar(context)
         with no_multi_edit():
             update(owner, context)
-            if in_sidebar and context.window_manager.swaykit_edit_selected:
-                is_object = owner == owner.id_data
-                selected = context.selected_objects if is_object else context.selected_pose_bones
-                for other in selected if selected and owner in selected else ():
-                    if other != owner and other.swaykit_spring and not other.id_data.library:
-                        setattr(other, name, getattr(owner, name))
+            for other in edited_with(owner, context) if in_sidebar else ():
+                setattr(other, name, getattr(owner, name))
 
     return update_selected
+
+
+class PartEditor(Protocol):
+    """A `PartEditor` reads and writes a setting of a scene's chosen part, such as a tail."""
+
+    def get(self, scene: Scene, key: str) -> object:
+        """Return the setting's value, or None if no part is chosen."""
+
+    def set(self, scene: Scene, key: str, value: object) -> None:
+        """Write the setting to the part's springs."""
+
+
+part_editors: list[PartEditor] = []
+"""This holds the one editor while Swaykit is registered. It needs bpy, so it is not imported."""
+
+
+def part_accessors(key: str, fallback: object, choices: Sequence[str] = ()) -> dict[str, Any]:
+    """Return the `get` and `set` callbacks of the field for one setting of the chosen part.
+
+    With no part chosen, the field shows `fallback`. Blender passes one of `choices` as its index.
+    """
+
+    def get(scene: Scene) -> object:
+        value = part_editors[0].get(scene, key)
+        value = fallback if value is None else value
+        return choices.index(value) if choices else value
+
+    def set(scene: Scene, value: Any) -> None:
+        part_editors[0].set(scene, key, choices[value] if choices else value)
+
+    return {"get": get, "set": set}
+
+
+def suggest_after(clip: SwaykitClip, _context: Context, _text: str) -> list[str]:
+    """Return what a clip can start after: "rest", or any other clip of the list."""
+    return ["rest", *(other.name for other in clip.id_data.swaykit.clips if other != clip)]
 
 
 def on_idle_kind(owner: Object | SwaykitMotion, _context: Context) -> None:
@@ -81,9 +127,55 @@ def on_fabric(owner: Object | PoseBone, _context: Context) -> None:
         setattr(owner, f"swaykit_{SPRING[key].name}", value)
 
 
-def on_target(target: SwaykitTarget, _context: Context) -> None:
-    """Remember the name of a spring's collider, so that its deletion can be reported."""
-    target.last_name = target.object.name if target.object else ""
+def collider_object(item: SwaykitTarget) -> Object | None:
+    """Return the object of an entry in a spring's list of colliders, or None if it has none.
+
+    Merely reading a pointer property that is not set makes Blender store an empty one, which
+    changes the file. This function avoids that.
+    """
+    return item.object if item.is_property_set("object") else None
+
+
+def collider_name(item: SwaykitTarget) -> str:
+    """Return the name of a collider entry's object, or the name it had before it was deleted."""
+    return obj.name if (obj := collider_object(item)) else item.last_name
+
+
+def _lists_edited_with(target: SwaykitTarget, context: Context) -> list[Sequence[SwaykitTarget]]:
+    """Return the other selected springs' lists of colliders, if `target` is in the active one's."""
+    if _suspensions:
+        return []
+    owner = context.active_pose_bone if context.mode == "POSE" else context.object
+    if not owner or target not in list(items_of(owner, "swaykit_colliders")):
+        return []
+    return [items_of(other, "swaykit_colliders") for other in edited_with(owner, context)]
+
+
+def on_target(target: SwaykitTarget, context: Context) -> None:
+    """Remember the name of a spring's collider, so that its deletion can be reported.
+
+    With Edit All Selected on, the choice also fills a blank entry of each selected spring, which
+    Add Collider gave it. In the sidebar, it also replaces the earlier choice on those springs.
+    """
+    earlier, obj = target.last_name, target.object
+    target.last_name = obj.name if obj else ""
+    for items in (
+        _lists_edited_with(target, context) if not earlier or _is_in_sidebar(context) else ()
+    ):
+        same = [item for item in items if earlier in (item.last_name, collider_name(item))]
+        if same and (obj or earlier) and collider_object(same[-1]) != obj:
+            is_listed = obj is not None and obj in map(collider_object, items)
+            with no_multi_edit():
+                same[-1].object = None if is_listed else obj
+
+
+def on_target_radius(target: SwaykitTarget, context: Context) -> None:
+    """Copy a collider entry's radius to the selected springs' entries for the same object."""
+    for items in _lists_edited_with(target, context) if _is_in_sidebar(context) else ():
+        with no_multi_edit():
+            for item in items:
+                if collider_object(item) == collider_object(target):
+                    item.radius = target.radius
 
 
 def _current_bone_name(armature: Object | None, last_name: str, bone_id: int) -> str:

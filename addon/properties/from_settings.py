@@ -13,7 +13,7 @@ from bpy.types import bpy_struct
 from ..motion.settings import Setting, Values
 from . import references
 from .callbacks import Update, items_of, no_multi_edit, notify, with_multi_edit
-from .override_lists import OVERRIDABLE_LIST, Arguments, editable, resized
+from .override_lists import OVERRIDABLE, OVERRIDABLE_LIST, Arguments, editable, resized
 
 _SLIDER_LIMIT = 100
 _VECTOR_SUBTYPES = {"m/s": "VELOCITY", "rad": "EULER"}
@@ -31,6 +31,27 @@ _UNITS = {
 def enum_items(names: Iterable[str]) -> list[tuple[str, str, str]]:
     """Return the items of an `EnumProperty` that shows each name in Title Case, with no tooltip."""
     return [(name, name.title(), "") for name in names]
+
+
+def texts(setting: Setting) -> Arguments:
+    """Return the `bpy.props` arguments for a setting's label and tooltip."""
+    tooltip = ". ".join(filter(None, (setting.tooltip, _TOOLTIP_UNITS.get(setting.unit))))
+    return {"name": setting.label + " (°)" * (setting.unit == "°"), "description": tooltip}
+
+
+def number_arguments(setting: Setting) -> Arguments:
+    """Return the `bpy.props` arguments for the range and unit of a number or vector setting."""
+    low, high = setting.limits
+    # The soft limits bound only the slider. Typing reaches the whole range.
+    soft_min, soft_max = setting.slider or (max(low, -_SLIDER_LIMIT), min(high, _SLIDER_LIMIT))
+    arguments: Arguments = {"min": low, "max": high, "soft_min": soft_min, "soft_max": soft_max}
+    arguments["unit"] = _UNITS.get(setting.unit, "NONE")
+    if setting.kind != "number":
+        return arguments | {"subtype": _VECTOR_SUBTYPES.get(setting.unit, "XYZ")}
+    subtype = "PERCENTAGE" if setting.unit == "%" else "NONE"
+    arguments["subtype"] = "FACTOR" if setting.limits == (0, 1) else subtype
+    span = soft_max - soft_min
+    return arguments | {"precision": 3 if span <= 0.5 else 2, "step": min(max(span, 1), 100)}
 
 
 def unset(owner: bpy_struct, name: str) -> None:
@@ -88,6 +109,8 @@ class SettingGroup:
     """This says whether an edit in the sidebar is copied to all selected springs."""
     updates: dict[str, Update] = field(default_factory=dict)
     """`updates` maps the key of each setting that changes other settings to its callback."""
+    searches: dict[str, Callable[..., list[str]]] = field(default_factory=dict)
+    """`searches` maps the key of a text setting to the callback that suggests values for it."""
 
     def name(self, key: str) -> str:
         """Return the name of the Blender property that stores the setting with this key."""
@@ -121,34 +144,24 @@ class SettingGroup:
 
     def _definition(self, setting: Setting) -> object:
         """Return the `bpy.props` definition of the property that stores one setting."""
-        label = setting.label + " (°)" * (setting.unit == "°")
-        tooltip = ". ".join(filter(None, (setting.tooltip, _TOOLTIP_UNITS.get(setting.unit))))
         if item_type := references.ITEM_TYPES.get(setting.kind):
-            arguments: Arguments = {"name": label, "description": tooltip} | OVERRIDABLE_LIST
-            return props.CollectionProperty(type=item_type, **arguments)
+            return props.CollectionProperty(type=item_type, **texts(setting), **OVERRIDABLE_LIST)
         update = self._callback(self.updates.get(setting.key, notify), self.name(setting.key))
-        arguments = editable(label, tooltip, update)
+        arguments: Arguments = texts(setting) | OVERRIDABLE | {"update": update}
         arguments["default"] = 1 if setting.default is None else setting.default
         if setting.kind == "switch":
             return props.BoolProperty(**arguments)
         if setting.kind == "text":
+            if search := self.searches.get(setting.key):
+                arguments |= {"search": search, "search_options": {"SUGGESTION"}}
             return props.StringProperty(**arguments)
         if setting.kind == "choice":
             return props.EnumProperty(items=enum_items(setting.choices), **arguments)
-        low, high = setting.limits
-        # The soft limits bound only the slider. Typing reaches the whole range.
-        soft_min, soft_max = setting.slider or (max(low, -_SLIDER_LIMIT), min(high, _SLIDER_LIMIT))
-        arguments |= {"min": low, "max": high, "soft_min": soft_min, "soft_max": soft_max}
-        arguments["unit"] = _UNITS.get(setting.unit, "NONE")
+        arguments |= number_arguments(setting)
         if setting.key in self.keyable:
             arguments["options"] = {"ANIMATABLE"}
         if setting.kind != "number":
-            arguments["subtype"] = _VECTOR_SUBTYPES.get(setting.unit, "XYZ")
             return props.FloatVectorProperty(size=len(setting.default), **arguments)
-        subtype = "PERCENTAGE" if setting.unit == "%" else "NONE"
-        arguments["subtype"] = "FACTOR" if setting.limits == (0, 1) else subtype
-        span = soft_max - soft_min
-        arguments |= {"precision": 3 if span <= 0.5 else 2, "step": min(max(span, 1), 100)}
         return props.FloatProperty(**arguments)
 
     @cached_property

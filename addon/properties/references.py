@@ -5,11 +5,20 @@ from collections import Counter
 
 import bpy
 from bpy.props import FloatProperty, IntProperty, PointerProperty, StringProperty
-from bpy.types import Object, PropertyGroup
+from bpy.types import Object, PoseBone, PropertyGroup
 
 from ..motion.settings import COLLIDER, Values
-from .callbacks import get_linked_bone, items_of, on_target, set_linked_bone
-from .override_lists import OVERRIDABLE, editable
+from .callbacks import collider_name as collider_name
+from .callbacks import collider_object as collider_object
+from .callbacks import (
+    get_linked_bone,
+    items_of,
+    no_multi_edit,
+    on_target,
+    on_target_radius,
+    set_linked_bone,
+)
+from .override_lists import OVERRIDABLE, add_item, editable
 
 
 class SwaykitLink(PropertyGroup):
@@ -41,7 +50,9 @@ class SwaykitTarget(PropertyGroup):
         "last_name": StringProperty(**OVERRIDABLE),
         "radius": FloatProperty(
             **editable(
-                "Ball", "Treat the object as a ball of this world radius. 0 uses its collider"
+                "Ball",
+                "Treat the object as a ball of this world radius. 0 uses its collider",
+                on_target_radius,
             ),
             min=0,
             max=COLLIDER["radius"].limits[1],
@@ -56,18 +67,26 @@ ITEM_TYPES = {"names": SwaykitLink, "targets": SwaykitTarget}
 """`ITEM_TYPES` maps each `Setting.kind` that is a list to the class of the list's items."""
 
 
-def collider_object(item: SwaykitTarget) -> Object | None:
-    """Return the object of an entry in a spring's list of colliders, or None if it has none.
+def add_collider(owner: Object | PoseBone, obj: Object) -> None:
+    """Put an object in a spring's list of colliders, unless it is there."""
+    if obj not in map(collider_object, items_of(owner, "swaykit_colliders")):
+        with no_multi_edit():
+            add_item(owner.swaykit_colliders).object = obj
 
-    Merely reading a pointer property that is not set makes Blender store an empty one, which
-    changes the file. This function avoids that.
+
+def remove_collider(owner: Object | PoseBone, obj: Object | str) -> None:
+    """Take an object out of a spring's list of colliders.
+
+    A name stands for an object that has been deleted, and "" for the blank entries. An override
+    cannot remove an entry that comes from the library, so that entry is made blank.
     """
-    return item.object if item.is_property_set("object") else None
-
-
-def collider_name(item: SwaykitTarget) -> str:
-    """Return the name of a collider entry's object, or the name it had before it was deleted."""
-    return obj.name if (obj := collider_object(item)) else item.last_name
+    for index, item in reversed(list(enumerate(items_of(owner, "swaykit_colliders")))):
+        if (collider_object(item) or item.last_name) == obj:
+            try:
+                owner.swaykit_colliders.remove(index)
+            except TypeError:
+                with no_multi_edit():
+                    item.object = None
 
 
 def relink_duplicates(rig: Object) -> None:

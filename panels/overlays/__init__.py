@@ -1,5 +1,7 @@
 """This package draws the overlays in the 3D viewport, such as colliders and cloth links."""
 
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import bpy
@@ -10,11 +12,13 @@ from gpu_extras.batch import batch_for_shader
 
 from ...addon.motion.arrays import Floats
 from ...addon.scene.preview.controller import CONTROLLER
+from ...addon.scene.preview.scene_preview import ScenePreview
 from . import lines
 
-_OVERLAYS = {
+_OVERLAYS: dict[str, tuple[Callable[[ScenePreview], Iterator[Floats]], tuple[float, ...]]] = {
     "weights": (lines.weights, (1.0, 0.75, 0.2, 0.9)),
-    "colliders": (lines.colliders, (0.3, 1.0, 0.5, 0.8)),
+    "colliders": (partial(lines.colliders, picked=True), (0.3, 1.0, 0.5, 0.4)),
+    "part": (lines.part, (1.0, 0.9, 0.2, 1.0)),
     "links": (lines.links, (0.4, 0.8, 1.0, 0.9)),
     "limits": (lines.limits, (1.0, 0.4, 0.7, 0.7)),
     "pivots": (lines.pivots, (1.0, 0.45, 0.2, 1.0)),
@@ -22,6 +26,8 @@ _OVERLAYS = {
     "bases": (lines.bases, (0.8, 0.55, 1.0, 1.0)),
 }
 """`_OVERLAYS` maps each overlay's key to the function that yields its lines, and to its RGBA."""
+# A character has dozens of colliders. Those that are not being worked on are faint, and behind it.
+_FAINT_COLLIDER_COLOR = (0.3, 1.0, 0.5, 0.15)
 _SEA_COLOR = (0.3, 0.7, 1.0, 0.6)
 
 _handles: list[object] = []
@@ -51,6 +57,9 @@ def _draw() -> None:
     if preview is None or not (isinstance(space, SpaceView3D) and space.overlay.show_overlays):
         return
     _draw_lines(lines.sea_lines(preview), _SEA_COLOR, in_front=False)
+    if context.window_manager.swaykit_show_colliders:
+        others = list(lines.colliders(preview, picked=False))
+        _draw_lines(others, _FAINT_COLLIDER_COLOR, in_front=False)
     for key, (make_lines, color) in _OVERLAYS.items():
         if getattr(context.window_manager, f"swaykit_show_{key}"):
             _draw_lines(list(make_lines(preview)), color, in_front=True)

@@ -24,6 +24,8 @@ RING = polyline(_RING_POINTS)
 """This figure (24, 2, 3) is a circle of radius 1 around the origin, in the XY plane."""
 BALL = np.concatenate([np.roll(RING, shift, axis=2) for shift in range(3)])
 """This figure (72, 2, 3) is a sphere of radius 1, as three circles. The first circle is `RING`."""
+JOINT = np.stack([-np.eye(3), np.eye(3)], axis=1)
+"""This figure (3, 2, 3) is a cross along the axes, from -1 to 1."""
 
 _CORNER_PAIRS = product(np.array(list(product((-0.5, 0.5), repeat=3))), repeat=2)
 BOX = np.array([(a, b) for a, b in _CORNER_PAIRS if (b - a).sum() == norm(b - a) == 1])

@@ -20,6 +20,8 @@ from ...addon.scene.preview.scene_preview import ScenePreview
 from ...addon.scene.springs.model import Rig, Spring
 from ...addon.scene.springs.sample_poses import hanging_point
 from ...addon.scene.stored import settings as stored
+from ...addon.scene.tools import parts
+from ...addon.scene.tools.parts import Part
 from . import figures
 
 # A sea's grid has this many lines in each direction, and this many points along each line.
@@ -66,16 +68,34 @@ def weights(preview: ScenePreview) -> Iterator[Floats]:
             yield _head_and_tip(spring)[1] + figures.BALL * radius
 
 
-def colliders(preview: ScenePreview) -> Iterator[Floats]:
+def part(preview: ScenePreview) -> Iterator[Floats]:
+    """Yield a line and a small cross for each spring of the chosen part, even on hidden bones."""
+    chosen = parts.chosen_part(preview.scene)
+    members = set(chosen.springs) if chosen else set()
+    for spring in preview.motion.springs if members else ():
+        if (spring.obj, spring.bone) in members:
+            head, tip = _head_and_tip(spring)
+            joint = tip + figures.JOINT * norm(tip - head) / 16
+            yield np.concatenate([[(head, tip)], joint])
+
+
+def _is_picked(obj: Object, chosen: Part | None) -> bool:
+    return obj.select_get() or (chosen is not None and obj in chosen.colliders)
+
+
+def colliders(preview: ScenePreview, *, picked: bool | None = None) -> Iterator[Floats]:
     """Yield the wireframe of each collider that is selected or that a visible spring uses.
 
-    A collider whose parent is selected counts as selected. Mesh colliders are not drawn.
+    A collider whose parent is selected counts as selected. Mesh colliders are not drawn. If given,
+    `picked` asks for only those that are selected themselves or belong to the chosen part, or for
+    only the others.
     """
     in_use = [collider for rig in _visible_rigs(preview) for collider in rig.colliders]
-    used_objects = {collider.obj for collider in in_use}
+    used_objects, chosen = {collider.obj for collider in in_use}, parts.chosen_part(preview.scene)
     for obj in preview.colliders:
         is_selected = obj.select_get() or (obj.parent and obj.parent.select_get())
-        if not (is_selected or obj in used_objects):
+        is_picked = _is_picked(obj, chosen)
+        if not (is_selected or is_picked or obj in used_objects) or picked not in (None, is_picked):
             continue
         values = stored.collider_settings(obj) or {"shape": "mesh"}
         if values["shape"] != "mesh" and obj.visible_get():
@@ -85,7 +105,8 @@ def colliders(preview: ScenePreview) -> Iterator[Floats]:
                 figure = figures.BOX * values["size"] if "size" in values else figures.plane(1)
             yield figures.transformed(figure, _world_matrix(obj))
     for ball in (collider for collider in in_use if not collider.scales):
-        yield _world_matrix(ball.obj)[:3, 3] + figures.BALL * ball.settings["radius"]
+        if picked in (None, _is_picked(ball.obj, chosen)):
+            yield _world_matrix(ball.obj)[:3, 3] + figures.BALL * ball.settings["radius"]
 
 
 def links(preview: ScenePreview) -> Iterator[Floats]:

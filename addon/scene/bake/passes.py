@@ -72,7 +72,7 @@ def _may_be_off(owner: ID, chosen: Filter) -> set[str]:
     """
     keys = {_ANIMATORS}
     if isinstance(obj := owner, Object):
-        keys |= {bone.name for bone in stored.spring_bones(obj) } - swinging_springs(obj).keys()
+        keys |= {bone.name for bone in stored.spring_bones(obj)} - swinging_springs(obj).keys()
         moves = obj.swaykit_spring or obj.swaykit_idle or obj.swaykit_base_name
         keys |= {_OBJECT} if moves or obj.swaykit_attach or instanced_root(obj) else set()
     return {key for key in keys if chosen(Target.of(owner, key))}
