@@ -30,7 +30,7 @@ def test_imports_go_one_way_and_need_only_bpy_and_numpy():
         parts = path.relative_to(ROOT).with_suffix("").parts
         allowed = {*sys.stdlib_module_names, "numpy"}
         if layer(parts) > WITHOUT_BPY:
-            allowed |= {"bpy", "bpy_extras", "bmesh", "mathutils", "gpu", "gpu_extras"}
+            allowed |= {"bpy", "bpy_extras", "blf", "bmesh", "mathutils", "gpu", "gpu_extras"}
         for node in ast.walk(ast.parse(path.read_bytes())):
             if isinstance(node, ast.ImportFrom) and node.level:
                 base = [*parts[: -node.level], *filter(None, [node.module])]
