@@ -1,10 +1,12 @@
 """This module holds the base classes and drawing helpers that Swaykit's panels share."""
 
+import re
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from fnmatch import fnmatch
 from typing import TYPE_CHECKING, Any, TypeAlias
 
+import blf
 import bpy
 from bpy.types import Context, UILayout, bpy_struct
 
@@ -93,6 +95,29 @@ def draw_settings(layout: UILayout, owner: bpy_struct, group: SettingGroup, *key
         row.prop(owner, group.switch_name(key), text=setting.unset, invert_checkbox=True)
         if getattr(owner, group.switch_name(key)):
             column.prop(owner, group.name(key), text=" ")
+
+
+def wrap_name(name: str, width: float, measure: Callable[[str], float]) -> list[str]:
+    """Split a name such as "Attack_Slice" between its words, into lines no wider than `width`."""
+    lines = [""]
+    for word in re.split(r"(?<=[ _|.:-])|(?<=[a-z])(?=[A-Z])", name):
+        for piece in [word] if measure(word) <= width else word:
+            if lines[-1] and measure(lines[-1] + piece) > width:
+                lines.append("")
+            lines[-1] += piece
+    return lines
+
+
+def draw_name(layout: UILayout, context: Context, name: str, margin: float) -> None:
+    """Draw a name whole, on several lines if need be. `margin` pixels of the sidebar are taken."""
+    scale = context.preferences.system.ui_scale
+    blf.size(0, context.preferences.ui_styles[0].widget.points * scale)
+    width = max(context.region.width - margin * scale, 60)
+    lines = wrap_name(name, width, lambda text: blf.dimensions(0, text)[0])
+    column = layout.column(align=True)
+    column.scale_y = 0.75 if lines[1:] else 1
+    for line in lines:
+        column.label(text=line, translate=False)
 
 
 def some_of(names: Sequence[str]) -> str:

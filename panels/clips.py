@@ -5,9 +5,11 @@ from bpy.types import Context, PropertyGroup, UILayout
 from ..addon.properties import CLIPS, SwaykitClip
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools.clip_choice import matches
-from .base import Icon, Panel, UIList, draw_note, draw_settings
+from .base import Icon, Panel, UIList, draw_name, draw_note, draw_settings
 
 _LOOP_ICONS: dict[str, Icon] = {"on": "FILE_REFRESH", "off": "FORWARD"}
+# These pixels of the sidebar's width go to its tabs, its margins, the scroll bar and the checkbox.
+_ROW_MARGIN, _ICON_WIDTH = 112, 20
 
 
 class SWAYKIT_UL_clips(UIList):
@@ -15,8 +17,9 @@ class SWAYKIT_UL_clips(UIList):
         row = layout.row(align=True)
         row.use_property_split = False
         row.prop(clip, "enabled", text="")
-        row.label(text=clip.name, translate=False)
-        if icon := _LOOP_ICONS.get(str(clip.loop)):
+        icon = _LOOP_ICONS.get(str(clip.loop))
+        draw_name(row, context, clip.name, _ROW_MARGIN + _ICON_WIDTH * bool(icon))
+        if icon:
             row.label(text="", icon=icon)
 
     def draw_filter(self, context: Context, layout: UILayout) -> None:
@@ -58,5 +61,5 @@ class SWAYKIT_PT_clips(Panel):
         header.label(text="Clip Settings")
         if body:
             body.use_property_split, body.use_property_decorate = True, False
-            draw_note(body, context, clip.name, "ACTION")
+            draw_name(body, context, clip.name, _ROW_MARGIN - 2 * _ICON_WIDTH)
             draw_settings(body, clip, CLIPS, "loop", "after", "velocity")
