@@ -1,0 +1,80 @@
+"""These tests cover the order of the tab, the clip list and what the Export button writes."""
+
+import bpy
+import build
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from swaykit import panels
+from swaykit.addon.properties.callbacks import suggest_after
+from swaykit.addon.scene.tools.clip_choice import clips_to_export
+from swaykit.panels.base import Panel, wrap_name
+
+pytestmark = pytest.mark.every_version
+
+NAMES = ["1H_Melee_Attack", "2H_Melee_Attack", "Idle [old]", "Walk"]
+
+
+@pytest.fixture
+def rig(scene):
+    rig = build.tail(moving=False)
+    for name in NAMES:
+        action = bpy.data.actions.new(name)
+        action.use_fake_user = True
+        rig.animation_data_create().action = action
+        build.dash(rig.pose.bones["root"])
+    yield rig
+    bpy.context.window_manager.swaykit_clip_search = ""
+
+
+def test_the_tab_is_ordered_by_job_and_opens_only_what_a_character_needs():
+    tops = [
+        (cls.bl_label, "DEFAULT_CLOSED" not in getattr(cls, "bl_options", ()))
+        for cls in panels.CLASSES
+        if issubclass(cls, Panel) and not hasattr(cls, "bl_parent_id")
+    ]
+    assert [label for label, _ in tops[:4]] == ["Character", "Clips", "Level", "Export"]
+    assert [label for label, is_open in tops if is_open] == ["Character", "Clips", "Export"]
+
+
+@pytest.mark.parametrize(
+    ("search", "found"),
+    [("", NAMES), ("attack 2h", NAMES[1:2]), ("m*k", NAMES[:2]), ("[old", NAMES[2:3]), ("x", [])],
+)
+def test_all_and_none_change_only_the_clips_that_the_search_shows(scene, rig, search, found):
+    bpy.ops.swaykit.find_clips()
+    bpy.context.window_manager.swaykit_clip_search = search
+    bpy.ops.swaykit.enable_clips(enable=False)
+    assert [clip.name for clip in scene.swaykit.clips if not clip.enabled] == found
+    assert clips_to_export(scene) == len(NAMES) - len(found)
+    bpy.ops.swaykit.enable_clips(enable=True)
+    assert clips_to_export(scene) == len(NAMES)
+
+
+def test_after_suggests_rest_and_the_other_clips(scene, rig):
+    bpy.ops.swaykit.find_clips()
+    assert suggest_after(scene.swaykit.clips[0], bpy.context, "") == ["rest", *NAMES[1:]]
+
+
+def test_export_writes_the_timeline_unless_something_has_several_clips_to_itself(scene, rig):
+    assert clips_to_export(scene) == len(NAMES)
+    bpy.data.batch_remove([bpy.data.actions[name] for name in NAMES[:2]])
+    assert clips_to_export(scene) == 2
+    build.load({"Rig": {"animators": [{"action": "Walk"}]}})
+    assert clips_to_export(scene) is None
+    bpy.ops.swaykit.remove_all()
+    bpy.data.actions.remove(bpy.data.actions[NAMES[2]])
+    build.dash(build.cube())
+    assert clips_to_export(scene) is None
+
+
+def test_a_long_name_is_wrapped_between_its_words():
+    assert wrap_name("1H_Melee_AttackSlice", 15, len) == ["1H_Melee_Attack", "Slice"]
+
+
+@given(st.text("aB_ |猫", max_size=63), st.integers(1, 40))
+def test_a_wrapped_name_is_whole_and_fits(name, width):
+    lines = wrap_name(name, width, len)
+    assert "".join(lines) == name
+    assert max(map(len, lines)) <= width
