@@ -104,17 +104,18 @@ def _root_velocity(clip: GraphClip, is_last: bool) -> Floats:
 def _same_ends(clips: Sequence[GraphClip]) -> Iterator[tuple[int, int]]:
     """Yield the pairs of clips' ends that are alike. Clip `i` has the ends `2i` and `2i + 1`."""
     ends = [(clip, is_last) for clip in clips for is_last in (False, True)]
-    poses = np.array(
-        [clip.body.pose(-is_last) / clip.body.sizes[:, None] for clip, is_last in ends]
-    )
+    poses = np.array([clip.body.pose(-is_last) for clip, is_last in ends])
     sizes = np.array([clip.body.sizes for clip, _ in ends])
     velocities = np.array([_root_velocity(*end) for end in ends])
     travels = [norm(clip.body.travel) if clip.loops else 0 for clip, _ in ends]
     for a, (clip, is_last) in enumerate(ends):
         if is_last and clip.loops:
             yield a, a - 1
-        rescaled = poses[:a] * (sizes[:a] / sizes[a])[..., None]
-        for b in np.flatnonzero(norm(rescaled - poses[a]).max(axis=1) <= SAME_POSE).tolist():
+        alike = np.arange(a)
+        for points in (np.s_[::16], np.s_[:]):  # A few points rule most poses out.
+            gaps = norm(poses[alike, points] - poses[a, points])
+            alike = alike[(gaps <= SAME_POSE * sizes[a, points]).all(axis=1)]
+        for b in alike.tolist():
             other, travel = ends[b][0], max(travels[a], travels[b])
             keeps_pace = not travel or norm(velocities[a] - velocities[b]) <= travel / 2
             if keeps_pace and clip.velocity == other.velocity and clip.owners & other.owners:

@@ -136,6 +136,10 @@ SK_API SkStatus sk_resume(SkSolver* solver, const SkAnimation* animation, const 
 SK_API SkStatus sk_step(SkSolver* solver, const SkAnimation* animation, SkSwing* swings,
                         size_t swing_count);
 
+// Move the springs a share of the way, from 0 to 1, to one swing each, and take that share of their
+// own motion from them. The next step keeps them out of the colliders, which a blend would not.
+SK_API SkStatus sk_steer(SkSolver* solver, const SkSwing* swings, size_t swing_count, double share);
+
 // Return the number of springs that the last step solved. The others were asleep.
 SK_API int32_t sk_awake_count(const SkSolver* solver);
 

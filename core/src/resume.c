@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
-// This file starts a solver from swings that it is given, such as those of another clip's end.
+// This file starts a solver from swings that it is given, or draws it toward them. Those are where
+// one clip meets another.
 #include "stages.h"
 
 // Put the swings in the bodies' joints. Cloth is drawn with a roll that is no part of its state
@@ -27,6 +28,11 @@ static void load_swings(const Island* island, const SkSwing* swings) {
     }
 }
 
+static Joint joint_between(Joint a, Joint b, double share) {
+    return (Joint){nlerp(a.rotation, b.rotation, share), mix(a.extent, b.extent, share),
+                   mix(a.spin, b.spin, share)};
+}
+
 // Go from the state to the bodies' joints, which are a whole step later, and keep that motion.
 static void keep_motion(const Island* island) {
     double share = 1.0 / island->substeps;
@@ -35,9 +41,7 @@ static void keep_motion(const Island* island) {
     for (int32_t i = 0; i < island->count; i++) {
         const Body* body = &island->work->bodies[i];
         SpringState* state = &island->states[i];
-        state->last_joint = (Joint){nlerp(body->joint.rotation, state->joint.rotation, share),
-                                    mix(body->joint.extent, state->joint.extent, share),
-                                    mix(body->joint.spin, state->joint.spin, share)};
+        state->last_joint = joint_between(body->joint, state->joint, share);
         state->joint = body->joint;
         state->move = scale(sub(body->tip, state->tip), share);
         state->target_move = scale(sub(body->target, state->target), share);
@@ -81,5 +85,54 @@ SkStatus sk_resume(SkSolver* solver, const SkAnimation* animation, const SkSwing
     }
     solver->state->step_number = 0;
     solver->is_started = true;
+    return SK_OK;
+}
+
+// The contacts still have the bones where they were, so the next step takes the shift for a move,
+// and does not let it pass through a collider.
+static void steer(const Island* island, const SkSwing* swings, double share) {
+    Body* bodies = island->work->bodies;
+    for (int32_t i = 0; i < island->count; i++) {
+        bodies[i].mount = island->states[i].mount;
+        bodies[i].joint = island->states[i].joint;
+    }
+    sk_pose(island);
+    for (int32_t i = 0; i < island->count; i++) {
+        bodies[i].solved_tip = bodies[i].tip;
+    }
+    load_swings(island, swings);
+    for (int32_t i = 0; i < island->count; i++) {
+        SpringState* state = &island->states[i];
+        state->last_joint = joint_between(state->last_joint, bodies[i].joint, share);
+        state->joint = bodies[i].joint = joint_between(state->joint, bodies[i].joint, share);
+    }
+    sk_pose(island);
+    for (int32_t i = 0; i < island->count; i++) {
+        SpringState* state = &island->states[i];
+        state->tip = add(state->tip, sub(bodies[i].tip, bodies[i].solved_tip));
+        state->move = lerp(state->move, state->target_move, share);
+        state->velocity = lerp(state->velocity, scale(state->target_move, 1 / island->step), share);
+        state->gain = scale(state->gain, 1 - share);
+    }
+    island->state->is_asleep = false;
+}
+
+SkStatus sk_steer(SkSolver* solver, const SkSwing* swings, size_t swing_count, double share) {
+    if (!sk_is_solver(solver)) {
+        return SK_BAD_POINTER;
+    }
+    if (swing_count != (size_t)solver->spring_count) {
+        return SK_BAD_SIZE;
+    }
+    SkStatus status = sk_check_numbers(swings, swing_count, sizeof(SkSwing), false);
+    if (status != SK_OK || !(share >= 0 && share <= 1)) {
+        return status == SK_OK ? SK_BAD_NUMBER : status;
+    }
+    if (!solver->is_started) {
+        return SK_NOT_STARTED;
+    }
+    for (int32_t k = 0; k < solver->island_count; k++) {
+        steer(&solver->islands[k], swings, share);
+    }
     return SK_OK;
 }

@@ -292,8 +292,8 @@ static void step_twice(Scenario* s, SkSolver* solver, int32_t steps) {
     }
 }
 
-// Start again, from swings that need not be of unit length, within their limits or outside the
-// colliders.
+// Start again from, and steer to, swings that need not be of unit length, within their limits or
+// outside the colliders.
 static void resume(Scenario* s, SkSolver* solver) {
     int32_t count = 2 * s->def.spring_count;
     SkSwing* swings = array_of(count, sizeof(SkSwing));
@@ -305,6 +305,8 @@ static void resume(Scenario* s, SkSolver* solver) {
     SkAnimation poses = make_animation(s, 2 + choose(s, 2));
     size_t given = (size_t)count_or_wrong(s, count);
     if (succeeds(s, sk_resume(solver, &poses, maybe_null(s, swings), given))) {
+        size_t half = (size_t)count_or_wrong(s, count / 2);
+        succeeds(s, sk_steer(solver, maybe_null(s, swings), half, number(s, 0, 1)));
         step_twice(s, solver, 1 + choose(s, 12));
     }
 }

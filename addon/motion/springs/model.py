@@ -171,3 +171,22 @@ class SpringState:
         before, after = np.floor(positions).astype(int), np.ceil(positions).astype(int)
         shares = (positions - before)[:, None]
         return pick(self.swings, before).mixed(pick(self.swings, after), shares)
+
+
+@dataclass(frozen=True)
+class Goal:
+    """A `Goal` is a state that springs must be in at some time, and how long they take to it."""
+
+    state: SpringState
+    seconds: float
+    span: float
+    """The springs begin to go there this many seconds before."""
+
+    def shares(self, seconds: Floats) -> Floats:
+        """Return how far the springs have gone at these times, rising smoothly from 0 to 1."""
+        x: Floats = np.clip(1 + (seconds - self.seconds) / self.span, 0, 1)
+        return x * x * (3 - 2 * x)
+
+    def at(self, seconds: Floats) -> Swings:
+        """Return the swings that lead into the state at these times, and after it the state's."""
+        return self.state.at(np.minimum(seconds - self.seconds, 0))

@@ -1,6 +1,7 @@
 """This module runs springs through an animation that arrives in pieces."""
 
 from dataclasses import replace
+from itertools import pairwise
 from math import ceil
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ..arrays import Floats, Ints, join, pick
 from ..interpolation import TIME_TOLERANCE
 from .animation import Animation, poses_of
-from .model import STEP, Springs, SpringState, Swings, Track
+from .model import STEP, Goal, Springs, SpringState, Swings, Track
 from .sheets import next_across
 from .solver import Poses, Solver
 
@@ -34,15 +35,16 @@ class Simulation:
         interval: float,
         period: float | None = None,
         start: SpringState | None = None,
+        goal: Goal | None = None,
     ) -> None:
         """Prepare for samples that are `interval` seconds apart, with the first at time 0.
 
         For a loop, the steps and the wind are fitted to repeat after `period` seconds. The springs
-        go on from the state `start`, or else start settled.
+        go on from the state `start`, or else start settled. They are steered to `goal`.
         """
         self._springs, self._interval, self._period = springs, interval, period
         self._step = period / max(round(period / STEP), 1) if period else STEP
-        self._last_step, self._first_state = -1, start
+        self._last_step, self._first_state, self._goal = -1, start, goal
 
     def samples_for(self, seconds: float) -> int:
         """Return how many samples must be fed before the swings at a time can be computed."""
@@ -102,8 +104,22 @@ class Simulation:
         if count > 0:
             steps = self._last_step + 1 + np.arange(count)
             poses = self._animation.poses(steps, self.samples_for(steps[-1] * self._step))
-            self._recent = join([pick(self._recent, np.s_[-3:]), self.solver.step(poses)])
+            self._recent = join([pick(self._recent, np.s_[-3:]), self._take(steps, poses)])
             self._last_step += count
+
+    def _take(self, steps: Ints, poses: Poses) -> Swings:
+        """Take consecutive steps. Those that are steered to the goal are taken one at a time."""
+        if self._goal is None:
+            return self.solver.step(poses)
+        before, after = (self._goal.shares(at * self._step) for at in (steps - 1, steps))
+        targets, pieces = self._goal.at(steps * self._step), []
+        steered = np.flatnonzero(after > before).tolist()
+        for first, stop in pairwise(sorted({0, *steered, len(steps)})):
+            if first in steered:
+                share = (after[first] - before[first]) / (1 - before[first])
+                self.solver.steer(pick(targets, [first]), float(share))
+            pieces.append(self.solver.step(pick(poses, np.s_[first:stop])))
+        return join(pieces)
 
     def _at_steps(self, steps: Ints) -> Swings:
         return pick(self._recent, steps - (self._last_step + 1 - len(self._recent.twists)))

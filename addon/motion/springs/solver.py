@@ -137,8 +137,17 @@ class Solver:
 
         With more poses than two, the first is the rest pose.
         """
+        self._run("sk_resume", poses, self._packed(swings, 2))
+
+    def steer(self, swings: Swings, share: float) -> None:
+        """Move the springs a share of the way to the swings of one time, before the next step."""
+        packed = self._packed(swings, 1)
+        _check(self._library.sk_steer(self._address, packed.ctypes.data, self._springs, share))
+
+    def _packed(self, swings: Swings, times: int) -> Floats:
+        """Return an array (times, springs) of `SkSwing`."""
         parts = swings.rotations, swings.length_scales[..., None], swings.twists[..., None]
-        self._run("sk_resume", poses, _exact(np.concatenate(parts, -1), float, 2, self._springs, 6))
+        return _exact(np.concatenate(parts, -1), float, times, self._springs, 6)
 
     def step(self, poses: Poses) -> Swings:
         """Take a step for each pose, and return the swings after each."""

@@ -10,20 +10,20 @@ from ..arrays import Floats, compose, dot, pick, transposed
 from ..interpolation import TIME_TOLERANCE
 from .animation import poses_of
 from .loops import looped_swings
-from .model import STEP, Springs, SpringState, Swings, Track
+from .model import STEP, Goal, Springs, SpringState, Swings, Track
 from .simulation import Simulation
 
-# A clip fades to the state that it must end in for this long, or for half of its length.
+# A clip goes to the state that it must end in for this long, or for half of its length.
 _FADE_SECONDS = 0.4
 _FADE_STEPS = round(_FADE_SECONDS / STEP)
+# Springs that are steered there come close. The rest is blended away in this share of that time.
+_LAST_SHARE = 0.25
 # Progress is reported each time that this many steps are done.
 _STEPS_PER_REPORT = 32
 
 
-def _faded(seconds: Floats, length: float) -> Floats:
-    """Return how much (times, 1) a state counts, this long before or after a clip is in it."""
-    x = np.maximum(1 - np.abs(seconds) / min(_FADE_SECONDS, length / 2), 0)[:, None]
-    return x * x * (3 - 2 * x)
+def _fade_seconds(length: float) -> float:
+    return min(_FADE_SECONDS, length / 2)
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,14 @@ class ClipEnds:
     end: SpringState | None = None
     has_gap: bool = False
     """The clip's keys do not end as they start."""
+    is_steered: bool = False
+    """The end is another clip's state, which the springs would not come to by themselves."""
+
+    def goal(self, length: float) -> Goal | None:
+        """Return the state to steer the springs to, in a clip of `length` seconds."""
+        if self.end and self.is_steered and length > TIME_TOLERANCE:
+            return Goal(self.end, length, _fade_seconds(length))
+        return None
 
     def once(self, swings: Swings, seconds: Floats, length: float) -> Swings:
         """Return some swings of a clip that is played once, made to start and end as they must.
@@ -43,8 +51,9 @@ class ClipEnds:
         `seconds` are the times of the swings, and `length` is the clip's.
         """
         if self.end and length > TIME_TOLERANCE:
-            early = np.minimum(seconds - length, 0)
-            swings = swings.mixed(self.end.at(early), _faded(early, length))
+            span = _fade_seconds(length) * (_LAST_SHARE if self.is_steered else 1)
+            goal = Goal(self.end, length, span)
+            swings = swings.mixed(goal.at(seconds), goal.shares(seconds)[:, None])
         if self.start:
             swings = swings.mixed(self.start.at(seconds), 1.0 * (seconds < TIME_TOLERANCE)[:, None])
         return swings
@@ -59,7 +68,8 @@ class ClipEnds:
         if np.abs(self.end.at(np.zeros(1)).rotations - swings.rotations[:1]).max() < 1e-9:
             return swings
         from_wrap = np.where(seconds < length / 2, seconds, seconds - length)
-        return swings.mixed(self.end.at(from_wrap), _faded(from_wrap, length))
+        shares = Goal(self.end, 0, _fade_seconds(length)).shares(-np.abs(from_wrap))
+        return swings.mixed(self.end.at(from_wrap), shares[:, None])
 
 
 def _last_step(springs: Springs, track: Track, interval: float, length: float) -> Floats:

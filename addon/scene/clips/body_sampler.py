@@ -9,7 +9,7 @@ from bpy.types import Object, Scene
 from ...motion.arrays import Floats, apply, compose, norm
 from ...motion.body_motion import BodyMotion, sample_seconds
 from ...progress import finish
-from ..blender import rna
+from ..blender import helper_rig, rna
 from ..blender.hierarchy import lineage
 from ..sampling.sampler import sampling
 from ..sampling.scene_samples import SceneSamples
@@ -59,6 +59,18 @@ class BodySampler:
             mask = [bone.name in names for bone in armature.pose.bones]
             self._bones[armature] = mask if any(mask) else [True] * len(mask)
         return self._bones[armature]
+
+    def signature(self, obj: Object) -> list[object]:
+        """Return what an object's samples depend on besides its actions, to compare with later."""
+        owners = helper_rig.constrained_in(obj)
+        constraints = (item for owner in owners for item in helper_rig.artists_constraints(owner))
+        parts: list[object] = [obj, obj.parent, obj.parent_bone]
+        parts += [(item.type, item.enabled, getattr(item, "subtarget", "")) for item in constraints]
+        if obj.pose:
+            data = rna.armature_data(obj)
+            rests = rna.read_all(data.bones, "matrix_local", 16).tobytes()
+            parts += [data.pose_position, rests, self._bone_mask(obj)]
+        return parts
 
     def _points(self, obj: Object, copy: Object, samples: SceneSamples) -> Floats:
         """Return the world positions (frames, points, 3) of points on an object or on its bones."""

@@ -1,7 +1,7 @@
 """This module knows all of a scene's clips: how each is timed, whether it loops, and which meet."""
 
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -15,6 +15,7 @@ from ...motion.arrays import Floats, norm
 from ...motion.body_motion import BodyMotion
 from ...motion.clip_graph import GraphClip, Role
 from ...motion.settings import CLIP, defaults
+from ...progress import Work, finish
 from ..stored import settings as stored
 from ..stored.timeline import Timeline, timeline_of
 from . import clip_library, loop_detection
@@ -25,6 +26,8 @@ from .stand_ins import objects_moving, stand_ins
 
 # Poses that differ by less than this many body sizes are one pose.
 _ROUNDING = 1e-3
+# Progress is reported each time that this many clips are sampled.
+_CLIPS_AT_ONCE = 8
 
 
 @dataclass(frozen=True)
@@ -45,9 +48,13 @@ class ClipCatalog:
     def __init__(self, scene: Scene, loop: bool | None = None) -> None:
         """`loop` forces looping on or off. With False, no clips meet but by their `after`."""
         self.scene, self._loop = scene, loop
+        self._rates = replace(
+            timeline_of(scene), start=0, end=0, loop=False, resets=(), velocity=()
+        )
         self._timings: dict[str, _Timing] = {}
         self._bodies: dict[str, BodyMotion | None] = {}
         self._sampler = BodySampler(scene)
+        self._signature: list[object] = []
         self.clips = clip_library.all_clips(scene)
         self.settings = defaultdict(lambda: defaults(CLIP), stored.clip_settings(scene))
         afters = {name: self.settings[name]["after"] for name in self.clips}
@@ -57,12 +64,14 @@ class ClipCatalog:
             for name, text in self._faults.items()
         ]
 
-    def keep_from(self, earlier: "ClipCatalog", edited: Container[int]) -> None:
+    def keep_from(self, earlier: "ClipCatalog | None", edited: Container[int]) -> None:
         """Take over what an earlier catalog has sampled of the clips that are still the same.
 
-        `edited` has the session_uid of each action that has been edited since.
+        `edited` has the session_uid of each action that has been edited since. Only a catalog that
+        this was called on can be taken from later.
         """
-        if earlier.body != self.body:
+        self._signature = [self._rates, *map(self._sampler.signature, self.body)]
+        if earlier is None or earlier._signature != self._signature:
             return
         same = {
             name
@@ -70,7 +79,6 @@ class ClipCatalog:
             if clip == earlier.clips.get(name)
             and not any(slotted.action.session_uid in edited for slotted in clip.actions.values())
         }
-        self._sampler = earlier._sampler
         self._timings = {name: item for name, item in earlier._timings.items() if name in same}
         self._bodies = {name: item for name, item in earlier._bodies.items() if name in same}
 
@@ -95,7 +103,7 @@ class ClipCatalog:
             clip, what = self.clips[name], f'Clip "{name}"'
             if not np.isfinite(keys := clip.key_frames()).all():
                 raise SwaykitError(f"{what}: the time of a key is not a number")
-            timeline = clip_library.timeline_for(keys, timeline_of(self.scene))
+            timeline = clip_library.timeline_for(keys, self._rates)
             size_limits.FRAMES.check(timeline.end - timeline.start, what, "shorten it")
             size_limits.SECONDS.check(timeline.length, what, "shorten it")
             self._timings[name] = _Timing(keys, timeline, self.closure_of(clip, timeline))
@@ -130,12 +138,27 @@ class ClipCatalog:
             return False
         return True
 
-    def _sample_bodies(self, names: Sequence[str]) -> None:
-        if missing := [name for name in names if name not in self._bodies]:
-            clips = [(self.clips[name], self.timeline(name)) for name in missing]
+    @cached_property
+    def _afters(self) -> dict[str, str]:
+        """Map each clip that moves any spring, or has to do with an `after`, to its own `after`."""
+        body = set(self.body) if len(self.clips) > 1 else set()
+        afters = {name: self.settings[name]["after"] for name in self.clips}
+        afters |= dict.fromkeys(self._faults, "")
+        named = {name for pair in afters.items() if pair[1] for name in pair}
+        moving = {name for name, clip in self.clips.items() if body & clip.actions.keys()}
+        return {name: afters[name] for name in afters if body and name in moving | named}
+
+    def sample_bodies(self) -> Work[None]:
+        """Sample the clips that `roles` needs. Nothing temporary is in the file at a yield."""
+        missing = [name for name in self._afters if name not in self._bodies]
+        for done in range(0, len(missing), _CLIPS_AT_ONCE):
+            names = missing[done : done + _CLIPS_AT_ONCE]
+            playable = list(filter(self._is_playable, names))
+            clips = [(self.clips[name], self.timeline(name)) for name in playable]
             with stand_ins(self.body, self.clips.values()) as doubles:
                 bodies = self._sampler.sample(doubles, self.body, clips)
-            self._bodies |= zip(missing, bodies, strict=True)
+            self._bodies |= dict.fromkeys(names) | dict(zip(playable, bodies, strict=True))
+            yield done / len(missing)
 
     def is_nearly(self, end: tuple[str, int], other: tuple[str, int]) -> bool:
         """Tell whether two poses count as the same, but are not quite.
@@ -151,23 +174,13 @@ class ClipCatalog:
     @cached_property
     def roles(self) -> dict[str, Role]:
         """Return how each clip that moves any spring starts and ends, by its name."""
-        body = set(self.body) if len(self.clips) > 1 else set()
-        afters = {name: self.settings[name]["after"] for name in self.clips.keys() - self._faults}
-        named = {name for pair in afters.items() if pair[1] for name in pair}
-        names = [
-            name
-            for name, clip in self.clips.items()
-            if body and (name in named or body & clip.actions.keys()) and self._is_playable(name)
-        ]
-        self._sample_bodies(names)
+        finish(self.sample_bodies())
         clips = []
-        for name in names:
+        for name, after in self._afters.items():
             if motion := self._bodies[name]:
-                timeline, settings = self.timeline(name), self.settings[name]
-                animated = body & self.clips[name].actions.keys()
+                timeline = self.timeline(name)
+                animated = self.clips[name].actions.keys() & self.body
                 owners = frozenset(() if self._loop is False else animated)
-                must_loop = bool(self._loop) or settings["loop"] == "on"
-                loop = timeline.loops, must_loop
-                after = afters.get(name, "")
+                loop = timeline.loops, bool(self._loop) or self.settings[name]["loop"] == "on"
                 clips.append(GraphClip(name, motion, owners, *loop, timeline.velocity, after))
         return clip_graph.roles_of(clips)

@@ -44,17 +44,20 @@ class SpringStates:
 
         Nothing temporary is in the file at a yield, so the work can be left for later.
         """
+        yield from part(self.catalog.sample_bodies(), 0, 0.5)
         if (role := self.catalog.roles.get(name)) is None:
             return ClipEnds(has_gap=self._has_gap(name))
-        start = yield from part(self._state(role.start, rigs), 0, 0.5)
-        end = yield from part(self._state(role.end, rigs), 0.5, 1)
-        if end and role.end != Source(name):
+        start = yield from part(self._state(role.start, rigs), 0.5, 0.75)
+        end = yield from part(self._state(role.end, rigs), 0.75, 1)
+        is_steered = role.end != Source(name)
+        if end and is_steered:
             end = transitions.held(end)
         if not role.repeats:
             start = start and self._fitted(start, role.start, (name, 0), rigs)
             end = end and self._fitted(end, role.end, (name, -1), rigs)
         # The preview's Loop switch may repeat a clip that is no loop, if it meets no other.
-        return ClipEnds(role.repeats or not (start or end), start, end, self._has_gap(name))
+        may_repeat = role.repeats or not (start or end)
+        return ClipEnds(may_repeat, start, end, self._has_gap(name), is_steered)
 
     def _fitted(
         self, state: SpringState, source: Source | None, end: tuple[str, int], rigs: Sequence[Rig]

@@ -105,7 +105,7 @@ class ScenePreview:
         self.problems += signature.render_problems if movers else []
         is_retimed |= last is None or last.previewed_clip != signature.previewed_clip
         name = signature.previewed_clip[0] if signature.previewed_clip and motion.rigs else None
-        is_retimed |= self._clip.refresh(name, self._inputs, edited, is_retimed)
+        is_retimed |= self._clip.refresh(name, self._inputs, edited)
         self.problems += self._clip.problems
         self.springs.find_ends = self._clip.find_ends
         self.springs.reset(self._rig_caches(), self.problems, edited, is_retimed)

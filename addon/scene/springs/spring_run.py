@@ -129,7 +129,8 @@ class SpringRun:
             track = self.input.read_until(sampler, self._samples_needed(frames[-1]))
             if self._simulation is None:
                 springs, start = self.input.springs, self._ends.start
-                self._simulation = Simulation(springs, self._interval, None, start)
+                goal = self._ends.goal(self.timeline.length)
+                self._simulation = Simulation(springs, self._interval, None, start, goal)
             if track:
                 self._simulation.feed(track)
             seconds = self.timeline.seconds(frames)

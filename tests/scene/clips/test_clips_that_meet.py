@@ -14,6 +14,7 @@ from glb import Glb, to_blender
 from swaykit.addon.progress import finish
 from swaykit.addon.scene.bake.bake import bake
 from swaykit.addon.scene.blender import actions, temp_data
+from swaykit.addon.scene.clips.body_sampler import BodySampler
 from swaykit.addon.scene.clips.clip_jobs import Options
 
 LOOSE = {"stiffness": 40, "damping": 2, "gravity": 3}
@@ -256,6 +257,24 @@ def test_the_preview_follows_edits_to_settings_and_to_other_clips(scene, tmp_pat
     ]
     build.reopen(tmp_path / "saved.blend")
     assert gap(assert_previews_as_exported(tmp_path, "Attack"), shown) < 1e-6
+
+
+def test_preview_clip_sees_an_edit_to_an_action_that_nothing_plays(scene, tmp_path):
+    rig = character("Idle", "Attack")
+    bpy.ops.swaykit.play_clip(clip="Attack")
+    before = play(rig, range(1, 25), heads)[:, -1]
+    actions.slots_of(bpy.data.actions["Idle"])[0].curves[2].keyframe_points[0].co.y = -1
+    bpy.ops.swaykit.play_clip(clip="Attack")
+    assert gap(assert_previews_as_exported(tmp_path, "Attack"), before) > 0.01
+
+
+def test_an_edit_to_a_setting_does_not_sample_every_clip_again(scene, monkeypatch):
+    rig = character("Idle", "Attack", "Fall")
+    bpy.ops.swaykit.play_clip(clip="Attack")
+    before = play(rig, [9])
+    monkeypatch.delattr(BodySampler, "sample")
+    rig.pose.bones["b0"].swaykit_stiffness = 10
+    assert gap(play(rig, [9]), before) > 0.01
 
 
 @pytest.mark.parametrize("link", ["constraint", "driver", "attachment"])
