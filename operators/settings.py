@@ -3,9 +3,13 @@
 They cover springs, their lists of links and colliders, colliders, resets, Fix and Remove All.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from bpy.props import EnumProperty, IntProperty
 from bpy.types import Context, Event
 
+from ..addon.errors import Problem
 from ..addon.motion.settings import SPRING
 from ..addon.properties import references
 from ..addon.properties.callbacks import edited_with, items_of
@@ -138,18 +142,27 @@ class SWAYKIT_OT_remove_reset(Operator):
         stored.set_reset_frames(context.scene, set(frames) - {self.frame})
 
 
+def alike_problems(problems: Sequence[Problem]) -> list[list[int]]:
+    """Group the indices of problems that differ only in which bone of an armature has them."""
+    groups: dict[Problem, list[int]] = {}
+    for index, problem in enumerate(problems):
+        groups.setdefault(replace(problem, bone=problem.bone and "any"), []).append(index)
+    return list(groups.values())
+
+
 class SWAYKIT_OT_fix(Operator):
     bl_idname = "swaykit.fix"
     bl_label = "Fix"
-    bl_description = "Mend this problem"
+    bl_description = "Mend this problem, on every bone that has it"
     bl_options = {"UNDO", "INTERNAL"}
 
     index: IntProperty(min=0, options={"HIDDEN"})
 
     def run(self, context: Context) -> None:
-        for problem in CONTROLLER.problems(context.scene)[self.index : self.index + 1]:
-            if problem.fix:
-                fixes.fix(context.scene, problem)
+        problems = list(CONTROLLER.problems(context.scene))
+        for index in next((group for group in alike_problems(problems) if self.index in group), ()):
+            if problems[index].fix:
+                fixes.fix(context.scene, problems[index])
 
 
 class SWAYKIT_OT_remove_all(Operator):

@@ -6,6 +6,8 @@ from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.tools import parts
 from ..addon.scene.tools.fixes import FIXES
 from ..operators.auto_setup import auto_setup_reports, offers
+from ..operators.base import counted
+from ..operators.settings import alike_problems
 from .base import Panel, draw_note, some_of
 from .parts import draw_parts
 
@@ -23,17 +25,19 @@ def _draw_offer(layout: UILayout, context: Context) -> None:
 
 
 def _draw_problems(layout: UILayout, context: Context) -> None:
-    problems = list(enumerate(CONTROLLER.problems(context.scene)))
-    problems.sort(key=lambda pair: not pair[1].is_error)
-    for index, problem in problems[:_MOST_PROBLEMS]:
-        box = layout.box()
+    """Draw the scene's problems, errors first. One that many bones share is drawn once."""
+    problems = CONTROLLER.problems(context.scene)
+    groups = sorted(alike_problems(problems), key=lambda group: not problems[group[0]].is_error)
+    for index, *others in groups[:_MOST_PROBLEMS]:
+        problem, box = problems[index], layout.box()
         note = box.column()
         note.alert = problem.is_error
-        draw_note(note, context, str(problem), "ERROR")
+        more = f" (also on {counted(len(others), 'other bone')})" if others else ""
+        draw_note(note, context, f"{problem}{more}", "ERROR")
         if problem.fix:
             box.operator("swaykit.fix", text=FIXES[problem.fix][0], icon="MODIFIER").index = index
-    if len(problems) > _MOST_PROBLEMS:
-        layout.label(text=f"And {len(problems) - _MOST_PROBLEMS} more")
+    if len(groups) > _MOST_PROBLEMS:
+        layout.label(text=f"And {len(groups) - _MOST_PROBLEMS} more")
 
 
 class SWAYKIT_PT_character(Panel):
@@ -50,4 +54,8 @@ class SWAYKIT_PT_character(Panel):
                 draw_note(layout, context, line)
         _draw_offer(layout, context)
         draw_parts(layout, context)
+        preview = CONTROLLER.preview_of(scene)
+        if preview and (frozen := preview.springs.culling.frozen_names()):
+            text = f"Frozen, as the camera is far away: {some_of(frozen)}"
+            draw_note(layout, context, text, "FREEZE")
         _draw_problems(layout, context)

@@ -12,6 +12,12 @@ _LOOP_ICONS: dict[str, Icon] = {"on": "FILE_REFRESH", "off": "FORWARD"}
 _ROW_MARGIN, _ICON_WIDTH = 112, 20
 
 
+def highlighted_clip(context: Context) -> SwaykitClip:
+    """Return the highlighted entry of the list of clips, which must not be empty."""
+    settings = context.scene.swaykit
+    return settings.clips[min(settings.clip_index, len(settings.clips) - 1)]
+
+
 class SWAYKIT_UL_clips(UIList):
     def draw_row(self, context: Context, layout: UILayout, clip: SwaykitClip, index: int) -> None:
         row = layout.row(align=True)
@@ -42,7 +48,7 @@ class SWAYKIT_PT_clips(Panel):
         if not settings.clips:
             layout.operator("swaykit.find_clips", icon="VIEWZOOM")
             return
-        clip = settings.clips[min(settings.clip_index, len(settings.clips) - 1)]
+        clip = highlighted_clip(context)
         row = layout.row(align=True)
         row.prop(context.window_manager, "swaykit_clip_search", text="", icon="VIEWZOOM")
         buttons = row.row(align=True)
@@ -57,9 +63,20 @@ class SWAYKIT_PT_clips(Panel):
         row.operator("swaykit.forget_clip", text="", icon="REMOVE").clip = clip.name
         if stored.previewed_clip(context.scene):
             draw_note(layout, context, f"Previewing {settings.playing}", "ACTION")
-        header, body = layout.panel("swaykit_clip", default_closed=True)
-        header.label(text="Clip Settings")
-        if body:
-            body.use_property_split, body.use_property_decorate = True, False
-            draw_name(body, context, clip.name, _ROW_MARGIN - 2 * _ICON_WIDTH)
-            draw_settings(body, clip, CLIPS, "loop", "after", "velocity")
+
+
+class SWAYKIT_PT_clip(Panel):
+    bl_label = "Clip Settings"
+    bl_parent_id = "SWAYKIT_PT_clips"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        return bool(context.scene.swaykit.clips)
+
+    def draw(self, context: Context) -> None:
+        column, clip = self.split_layout().column(), highlighted_clip(context)
+        draw_name(column, context, clip.name, _ROW_MARGIN - 2 * _ICON_WIDTH)
+        column.prop(clip, CLIPS.name("loop"))
+        column.prop(clip, CLIPS.name("after"), placeholder="Automatic")
+        draw_settings(column, clip, CLIPS, "velocity")

@@ -1,6 +1,6 @@
 """This module draws the panels and the File menu entries for baking, exporting and importing."""
 
-from bpy.types import Context, Menu, UILayout
+from bpy.types import Context, Menu
 
 from ..addon.scene.tools.clip_choice import clips_to_export
 from ..operators.base import counted
@@ -16,12 +16,15 @@ class SWAYKIT_PT_output(Panel):
         row.scale_y = 1.4
         text = "Export" if clips is None else f"Export {counted(clips, 'Clip')}"
         row.operator("swaykit.export", text=text, icon="EXPORT").all_actions = clips is not None
-        header, body = layout.panel("swaykit_output_more", default_closed=True)
-        header.label(text="Bake and More")
-        if body:
-            self._draw_more(body, context, exports_clips=clips is not None)
 
-    def _draw_more(self, layout: UILayout, context: Context, *, exports_clips: bool) -> None:
+
+class SWAYKIT_PT_bake(Panel):
+    bl_label = "Bake and More"
+    bl_parent_id = "SWAYKIT_PT_output"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw(self, context: Context) -> None:
+        layout, exports_clips = self.split_layout(), clips_to_export(context.scene) is not None
         column = layout.column(align=True)
         row = column.row(align=True)
         row.operator("swaykit.bake", icon="KEYFRAME_HLT")

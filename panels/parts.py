@@ -53,8 +53,8 @@ class SWAYKIT_UL_parts(UIList):
 
 def _title(part: Part, found: list[Part]) -> str:
     """Return a part's name, with its armature's if the scene has parts on several objects."""
-    is_alone = not part.is_bones or found[0].obj == found[-1].obj
-    return part.name if is_alone else f"{part.name} ({part.obj.name})"
+    is_plain = part.name == part.obj.name or found[0].obj == found[-1].obj
+    return part.name if is_plain else f"{part.name} ({part.obj.name})"
 
 
 def draw_parts(layout: UILayout, context: Context) -> None:

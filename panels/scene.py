@@ -3,8 +3,7 @@
 from bpy.types import Context
 
 from ..addon.properties import OVERLAYS, SCENES
-from ..addon.scene.preview.controller import CONTROLLER
-from .base import Panel, draw_note, draw_settings, some_of
+from .base import Panel, draw_settings
 
 
 class SWAYKIT_PT_scene(Panel):
@@ -16,10 +15,6 @@ class SWAYKIT_PT_scene(Panel):
         column = layout.column()
         column.prop(settings, "preview")
         draw_settings(column, settings, SCENES, "loop", "reducedMotion")
-        preview = CONTROLLER.preview_of(context.scene)
-        if preview and (frozen := preview.springs.culling.frozen_names()):
-            text = f"Frozen, as the camera is far away: {some_of(frozen)}"
-            draw_note(layout, context, text, "FREEZE")
 
 
 class _SceneSubpanel(Panel):

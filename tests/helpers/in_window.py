@@ -20,6 +20,7 @@ PATIENCE_SECONDS = 50
 demo = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.demo")
 controller = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.preview.controller")
 panels = importlib.import_module("bl_ext.user_default.swaykit.panels")
+parts = importlib.import_module("bl_ext.user_default.swaykit.addon.scene.tools.parts")
 
 
 def view(number=0):
@@ -331,7 +332,7 @@ def edit_a_chain_and_shake_it():
     with bpy.context.temp_override(**view() | {"region": sidebar_region()}):
         cat.pose.bones["Tail_0"].swaykit_damping = 3
     assert [cat.pose.bones[name].swaykit_damping for name in ("Tail_5", "Ear_L_0")] == [3, 12]
-    for name in ("spring", "idle"):
+    for name in ("part", "spring", "idle"):
         do(bpy.ops.wm.call_panel, name=f"SWAYKIT_PT_{name}_presets")
         yield from drawn(f"{name} presets")
         press("ESC")
@@ -354,6 +355,37 @@ def edit_a_chain_and_shake_it():
     yield from drawn("spring")
     assert np.abs(tail_tip() - rest).max() < 1e-5
     assert (cat.matrix_world.translation - place).length < 1e-5
+
+
+def click_in_sidebar(from_left, from_top):
+    """Click at a place that is given in pixels."""
+    sidebar = sidebar_region()
+    at = {"x": sidebar.x + from_left, "y": sidebar.y + sidebar.height - from_top}
+    for event in (("MOUSEMOVE", "NOTHING"), ("LEFTMOUSE", "PRESS"), ("LEFTMOUSE", "RELEASE")):
+        view()["window"].event_simulate(*event, **at)
+        yield from [None] * 2
+
+
+def tune_a_hidden_part():
+    """With two parts, the list's rows are 91 and 112 pixels down, and Stiffness is at 211."""
+    scene, cat = bpy.context.scene, bpy.data.objects["Cat"]
+    cat.hide_set(True)
+    yield from drawn("parts")
+    names = [part.name for part in parts.parts_of(scene)]
+    assert names == ["Ear", "Tail"], names
+    yield from click_in_sidebar(100, 112)
+    yield from drawn("part")
+    assert scene.swaykit_part_index == 1
+    before = scene.swaykit_part_stiffness[:]
+    yield from click_in_sidebar(110, 211)
+    for key, text in (("NUMPAD_7", {"unicode": "7"}), ("RET", {})):
+        press(key, **text)
+        yield from [None] * 2
+    assert cat.pose.bones["Tail_0"].swaykit_stiffness == 7
+    press("Z", ctrl=True)
+    yield from drawn("part")
+    assert bpy.context.scene.swaykit_part_stiffness[:] == before
+    bpy.data.objects["Cat"].hide_set(False)
 
 
 def drag_a_bone():
@@ -431,7 +463,8 @@ def five_clicks():
     do(bpy.ops.object.select_all, action="DESELECT")
     bpy.context.view_layer.objects.active = None
     yield from drawn("empty")
-    do(bpy.ops.swaykit.auto_setup)
+    yield from click_in_sidebar(140, 56)  # Auto Setup is the first button.
+    assert bpy.data.objects["Cat"].pose.bones["Tail_3"].swaykit_spring
     do(bpy.ops.swaykit.find_clips)
     yield from drawn("auto")
     do(bpy.ops.swaykit.export, "INVOKE_DEFAULT", directory=f"{FOLDER}/", all_actions=True)
@@ -441,7 +474,6 @@ def five_clicks():
     with bpy.context.temp_override(window=browser, area=browser.screen.areas[0]):
         bpy.ops.file.execute()
     yield from until((FOLDER / "untitled.glb").exists)
-    assert bpy.data.objects["Cat"].pose.bones["Tail_3"].swaykit_spring
 
 
 def delete_what_is_shaken():
@@ -480,6 +512,7 @@ def steps():
         save_with_each_choice_of_lock,
         render_and_bake,
         five_clicks,
+        tune_a_hidden_part,
         delete_what_is_shaken,
     ):
         yield from step()

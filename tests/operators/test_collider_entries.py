@@ -4,6 +4,9 @@ import bpy
 import build
 import pytest
 
+from swaykit.addon.scene.preview.controller import CONTROLLER
+from swaykit.operators.settings import alike_problems
+
 pytestmark = pytest.mark.every_version
 
 
@@ -65,4 +68,14 @@ def test_only_the_active_spring_changes_with_edit_all_selected_off(rig):
         bpy.ops.swaykit.remove_entry(key="colliders", index=0)
     finally:
         manager.swaykit_edit_selected = True
+    assert lists(rig) == [[], ["B"], []]
+
+
+def test_one_fix_takes_a_deleted_collider_off_every_bone(scene, rig):
+    for bone in rig.pose.bones[1:]:
+        bone.swaykit_colliders.add().object = bpy.data.objects["A"]
+    bpy.data.objects.remove(bpy.data.objects["A"])
+    bpy.context.view_layer.update()
+    assert alike_problems(CONTROLLER.problems(scene)) == [[0, 1, 2]]
+    bpy.ops.swaykit.fix(index=0)
     assert lists(rig) == [[], ["B"], []]

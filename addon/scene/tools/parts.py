@@ -110,11 +110,11 @@ def forget(*_: object) -> None:
 
 def parts_of(scene: Scene) -> list[Part]:
     """Return a scene's parts: those of each armature by name, and then those made of objects."""
-    if scene.session_uid not in _found:
+    if (parts := _found.get(scene.session_uid)) is None:
         objects = sorted(filter(stored.has_springs, scene.objects), key=lambda obj: obj.name_full)
         of_bones = [part for obj in objects for part in _bone_parts(obj)]
-        _found[scene.session_uid] = [*of_bones, *_object_parts(objects)]
-    return _found[scene.session_uid]
+        parts = _found[scene.session_uid] = [*of_bones, *_object_parts(objects)]
+    return parts
 
 
 def _id_of(spring: ObjectOrBone) -> _SpringId:
