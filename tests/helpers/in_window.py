@@ -367,17 +367,17 @@ def click_in_sidebar(from_left, from_top):
 
 
 def tune_a_hidden_part():
-    """With two parts, the list's rows are 91 and 112 pixels down, and Stiffness is at 211."""
+    """With three parts, the second row is 106 pixels down, and Stiffness is at 226."""
     scene, cat = bpy.context.scene, bpy.data.objects["Cat"]
     cat.hide_set(True)
     yield from drawn("parts")
     names = [part.name for part in parts.parts_of(scene)]
-    assert names == ["Ear", "Tail"], names
-    yield from click_in_sidebar(100, 112)
+    assert names == ["Ear", "Tail", "Rope"], names
+    yield from click_in_sidebar(100, 106)
     yield from drawn("part")
     assert scene.swaykit_part_index == 1
     before = scene.swaykit_part_stiffness[:]
-    yield from click_in_sidebar(110, 211)
+    yield from click_in_sidebar(110, 226)
     for key, text in (("NUMPAD_7", {"unicode": "7"}), ("RET", {})):
         press(key, **text)
         yield from [None] * 2
@@ -463,7 +463,7 @@ def five_clicks():
     do(bpy.ops.object.select_all, action="DESELECT")
     bpy.context.view_layer.objects.active = None
     yield from drawn("empty")
-    yield from click_in_sidebar(140, 56)  # Auto Setup is the first button.
+    yield from click_in_sidebar(140, 50)  # Auto Setup is the first button.
     assert bpy.data.objects["Cat"].pose.bones["Tail_3"].swaykit_spring
     do(bpy.ops.swaykit.find_clips)
     yield from drawn("auto")

@@ -222,3 +222,23 @@ def test_a_solo_leaves_other_objects_alone_and_a_bake_warns_of_it(scene, rig, ca
     scene.frame_end = 3
     bpy.ops.swaykit.bake()
     assert "solo is on, so 9 of its springs" in "".join(capfd.readouterr())
+
+
+def test_an_override_keeps_the_edits_to_a_part(scene, rig, tmp_path):
+    wall = build.link("Wall", swaykit_collider=True, location=(0, 0, 9), parent=rig)
+    rig.pose.bones["Tail0"].swaykit_colliders.add().object = wall
+    linked = build.link_from(tmp_path / "library.blend")
+    scene = bpy.context.scene
+    scene.collection.objects.link(bpy.data.objects["Wall"])
+    scene.collection.objects.unlink(linked)
+    scene.collection.objects.link(linked.override_create())
+    build.link("Ball", swaykit_collider=True, location=(0, 0, 9))
+    scene.swaykit_part_index = TAIL
+    scene.swaykit_part_stiffness = (50, 50, 20)
+    bpy.ops.swaykit.remove_part_collider(collider=bpy.data.objects["Wall"].name_full)
+    bpy.ops.swaykit.add_part_colliders(collider="Ball")
+    bpy.ops.swaykit.toggle_part(index=TAIL, setting="mute")
+    rig = build.reopen(tmp_path / "shot.blend").objects["Rig"]
+    assert values(rig, TAILS) == [50, 20]
+    assert values(rig, TAILS, "colliders") == [("Ball",)] * 2
+    assert values(rig, TAILS, "mute") == [True] * 2
