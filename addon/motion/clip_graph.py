@@ -21,8 +21,13 @@ from .components import connected_components
 REST = "rest"
 """As a clip's `after`, this makes its springs start settled."""
 
-SAME_POSE = 0.025
-"""Two poses are the same if no point of the body differs by more than this many body sizes."""
+SAME_POSE = 0.08
+"""In two poses that are the same, no point differs by more than this many body sizes.
+
+That allows for a hand that holds a weapon another way.
+"""
+# Their points also differ by no more than this, as a root mean square.
+_SAME_ON_AVERAGE = 0.02
 
 # A cycle keeps moving: its mean speed is at least this share of its greatest.
 _STEADY = 0.5
@@ -113,9 +118,10 @@ def _same_ends(clips: Sequence[GraphClip]) -> Iterator[tuple[int, int]]:
             yield a, a - 1
         alike = np.arange(a)
         for points in (np.s_[::16], np.s_[:]):  # A few points rule most poses out.
-            gaps = norm(poses[alike, points] - poses[a, points])
-            alike = alike[(gaps <= SAME_POSE * sizes[a, points]).all(axis=1)]
-        for b in alike.tolist():
+            gaps = norm(poses[alike, points] - poses[a, points]) / sizes[a, points]
+            is_near = gaps.max(axis=1) <= SAME_POSE
+            alike, gaps = alike[is_near], gaps[is_near]
+        for b in alike[(gaps**2).mean(axis=1) <= _SAME_ON_AVERAGE**2].tolist():
             other, travel = ends[b][0], max(travels[a], travels[b])
             keeps_pace = not travel or norm(velocities[a] - velocities[b]) <= travel / 2
             if keeps_pace and clip.velocity == other.velocity and clip.owners & other.owners:
@@ -130,6 +136,21 @@ def _runs_through(clip: GraphClip) -> bool:
     return bool(is_smooth or (is_moving and body.steadiness > _STEADY))
 
 
+def _is_gait(body: BodyMotion) -> bool:
+    """Tell whether a body keeps moving as in a walk, and does not just go out and back."""
+    return body.steadiness > _STEADY and body.wrap_cosine > -0.8
+
+
+def _stays_apart(clip: GraphClip, cycle: GraphClip | None) -> bool:
+    """Tell whether a loop keeps its own swing, though another `cycle` repeats in its first pose.
+
+    A second cycle does, as it repeats far more often than it begins.
+    """
+    if not clip.loops or cycle is None or clip is cycle:
+        return False
+    return clip.must_loop or _runs_through(clip) or (_is_gait(clip.body) and not cycle.body.is_calm)
+
+
 def _cycle_among(starters: Sequence[GraphClip]) -> GraphClip | None:
     """Choose the clip that repeats in a pose, of those that start there. No attack is chosen."""
 
@@ -137,7 +158,7 @@ def _cycle_among(starters: Sequence[GraphClip]) -> GraphClip | None:
         body = clip.body
         others = [other.body.top_speed for other in starters if other is not clip]
         is_calmest = 3 * body.top_speed < min(filter(None, others), default=0)
-        is_steady = body.steadiness > _STEADY and (is_calmest or body.wrap_cosine > -0.8)
+        is_steady = _is_gait(body) or (is_calmest and body.steadiness > _STEADY)
         return clip.must_loop or body.is_calm or is_steady or _runs_through(clip)
 
     def rank(clip: GraphClip) -> tuple[bool, bool, float]:
@@ -166,10 +187,8 @@ class _Graph:
             else:
                 unled.append(clip)
         self._cycles = {pose: _cycle_among(own) for pose, own in self._starters.items()}
-        # A second cycle in a pose keeps its own swing, as it repeats far more often than it begins.
         for pose, own in self._starters.items():
-            loops = (clip for clip in own if clip.loops and clip is not self._cycles[pose])
-            apart = {clip.name for clip in loops if clip.must_loop or _runs_through(clip)}
+            apart = {clip.name for clip in own if _stays_apart(clip, self._cycles[pose])}
             unled += [clip for clip in own if clip.name in apart]
             own[:] = [clip for clip in own if clip.name not in apart]
         self._states: dict[int, Source] = {}

@@ -169,7 +169,7 @@ class ClipCatalog:
         assert a
         assert b
         distance = (norm(a.pose(end[1]) - b.pose(other[1])) / a.sizes).max()
-        return bool(_ROUNDING < distance <= 2 * clip_graph.SAME_POSE)
+        return bool(_ROUNDING < distance <= clip_graph.SAME_POSE)
 
     @cached_property
     def roles(self) -> dict[str, Role]:

@@ -124,9 +124,30 @@ def test_a_run_through_the_idle_pose_keeps_its_own_loop(scene, tmp_path):
     assert gap(path(exported(tmp_path)[0], "Run"), alone) == 0
 
 
+def test_two_walks_that_ease_out_of_one_pose_keep_their_own_loops(scene, tmp_path):
+    def walk(size):
+        return lambda t: (size * np.sin(turn := 2 * np.pi * rise(t)), size * (1 - np.cos(turn)), 0)
+
+    rig = character()
+    add_clip(rig, "Stride", walk(0.3))
+    alone = path(exported(tmp_path)[0], "Stride")
+    add_clip(rig, "Stroll", walk(0.2))
+    assert gap(path(exported(tmp_path)[0], "Stride"), alone) == 0
+
+
 def test_a_pose_that_is_slightly_off_does_not_move_the_tip(scene, tmp_path):
     add_clip(character("Idle"), "Nod", lambda t: (0, -rise(t), 0.02))
     assert jump(exported(tmp_path)[0], "Idle", "Nod") < 0.005
+
+
+def test_clips_meet_though_one_hand_differs(scene, tmp_path):
+    hand = ("hand", (0.3, 0, 0), (0.4, 0, 0), "root")
+    rig = build.armature([build.ROOT, hand, *build.chain_bones()])
+    build.springs(rig, [f"b{number}" for number in range(5)], **LOOSE)
+    add_clip(rig, "Fall")
+    channel, turn = actions.bone_path("hand") + "rotation_quaternion", np.array([0.35])
+    add_clip(rig, "Roll").write(channel, 1, np.ones(1), turn)
+    assert jump(exported(tmp_path)[0], "Fall", "Roll") < 1e-5
 
 
 def test_the_clips_of_two_characters_do_not_meet(scene, tmp_path):
