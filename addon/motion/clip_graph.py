@@ -31,6 +31,8 @@ _SAME_ON_AVERAGE = 0.02
 
 # A cycle keeps moving: its mean speed is at least this share of its greatest.
 _STEADY = 0.5
+# An idle is at least this many times slower than the clips that start from it.
+_CALMER = 3
 # A pose in which this many clips start is one that a character comes back to, such as standing.
 _HUB = 4
 
@@ -148,7 +150,10 @@ def _stays_apart(clip: GraphClip, cycle: GraphClip | None) -> bool:
     """
     if not clip.loops or cycle is None or clip is cycle:
         return False
-    return clip.must_loop or _runs_through(clip) or (_is_gait(clip.body) and not cycle.body.is_calm)
+    body = clip.body
+    is_alike = not cycle.body.is_calm or body.top_speed < _CALMER * cycle.body.top_speed
+    is_second_gait = _is_gait(body) and not body.is_calm and is_alike
+    return clip.must_loop or _runs_through(clip) or is_second_gait
 
 
 def _cycle_among(starters: Sequence[GraphClip]) -> GraphClip | None:
@@ -157,7 +162,7 @@ def _cycle_among(starters: Sequence[GraphClip]) -> GraphClip | None:
     def is_cycle(clip: GraphClip) -> bool:
         body = clip.body
         others = [other.body.top_speed for other in starters if other is not clip]
-        is_calmest = 3 * body.top_speed < min(filter(None, others), default=0)
+        is_calmest = _CALMER * body.top_speed < min(filter(None, others), default=0)
         is_steady = _is_gait(body) or (is_calmest and body.steadiness > _STEADY)
         return clip.must_loop or body.is_calm or is_steady or _runs_through(clip)
 

@@ -124,14 +124,15 @@ def test_a_run_through_the_idle_pose_keeps_its_own_loop(scene, tmp_path):
     assert gap(path(exported(tmp_path)[0], "Run"), alone) == 0
 
 
-def test_two_walks_that_ease_out_of_one_pose_keep_their_own_loops(scene, tmp_path):
+@pytest.mark.parametrize("size", [0.2, 0.03])
+def test_two_walks_that_ease_out_of_one_pose_keep_their_own_loops(scene, tmp_path, size):
     def walk(size):
         return lambda t: (size * np.sin(turn := 2 * np.pi * rise(t)), size * (1 - np.cos(turn)), 0)
 
     rig = character()
-    add_clip(rig, "Stride", walk(0.3))
+    add_clip(rig, "Stride", walk(2 * size))
     alone = path(exported(tmp_path)[0], "Stride")
-    add_clip(rig, "Stroll", walk(0.2))
+    add_clip(rig, "Stroll", walk(size))
     assert gap(path(exported(tmp_path)[0], "Stride"), alone) == 0
 
 
