@@ -17,6 +17,9 @@ _JUMP_METERS = 0.01
 _MAX_SETTLING_SECONDS = 12
 # Contacts whose seam would still show then get this many times as many laps.
 _MORE_LAPS = 3
+# In those, each step is drawn toward the lap before, which tames chaos (Pyragas, 1992). The share
+# grows by the first number with each lap, up to the second.
+_REPETITION, _MOST_REPETITION = 0.03, 0.3
 
 # Progress is reported each time that the swings at this many times are done.
 _TIMES_PER_REPORT = 64
@@ -122,6 +125,8 @@ def looped_swings(
         seams.add((yield from run_lap(index)))
         if index + 1 == max_laps:
             seams.accept_unseen()
+        if index + 1 >= max_laps:
+            simulation.repetition = min(_REPETITION * (index + 2 - max_laps), _MOST_REPETITION)
         if seams.are_closed:
             break
     swings, corrections = seams.closed_loop()

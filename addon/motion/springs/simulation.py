@@ -1,5 +1,6 @@
 """This module runs springs through an animation that arrives in pieces."""
 
+from collections import deque
 from dataclasses import replace
 from itertools import pairwise
 from math import ceil
@@ -45,6 +46,9 @@ class Simulation:
         self._springs, self._interval, self._period = springs, interval, period
         self._step = period / max(round(period / STEP), 1) if period else STEP
         self._last_step, self._first_state, self._goal = -1, start, goal
+        self.repetition = 0.0
+        """Each step of a loop first moves this share of the way to where the last lap was."""
+        self._last_lap: deque[Swings] = deque(maxlen=round((period or 0) / self._step) + 1)
 
     def samples_for(self, seconds: float) -> int:
         """Return how many samples must be fed before the swings at a time can be computed."""
@@ -109,6 +113,10 @@ class Simulation:
 
     def _take(self, steps: Ints, poses: Poses) -> Swings:
         """Take consecutive steps. Those that are steered to the goal are taken one at a time."""
+        if self.repetition:
+            return join(
+                [self._repeating(pick(poses, np.s_[at : at + 1])) for at in range(len(steps))]
+            )
         if self._goal is None:
             return self.solver.step(poses)
         before, after = (self._goal.shares(at * self._step) for at in (steps - 1, steps))
@@ -120,6 +128,13 @@ class Simulation:
                 self.solver.steer(pick(targets, [first]), float(share))
             pieces.append(self.solver.step(pick(poses, np.s_[first:stop])))
         return join(pieces)
+
+    def _repeating(self, pose: Poses) -> Swings:
+        """Take one step, drawn toward the lap before. The first lap of such steps is only noted."""
+        if len(self._last_lap) == self._last_lap.maxlen:
+            self.solver.steer(self._last_lap[0], self.repetition)
+        self._last_lap.append(self.solver.step(pose))
+        return self._last_lap[-1]
 
     def _at_steps(self, steps: Ints) -> Swings:
         return pick(self._recent, steps - (self._last_step + 1 - len(self._recent.twists)))
