@@ -71,6 +71,10 @@ def _open(arguments: Namespace, result: Result) -> tuple[Scene, Options]:
         scene_setup.load(scene, arguments.setup)
     if arguments.auto:
         result.auto = auto_setup.set_up(scene, scene.objects, add_bones=arguments.add_bones)
+        result.auto += [
+            f'"{name}" has no bones to swing on; --add-bones gives it some'
+            for name in ([] if arguments.add_bones else auto_setup.boneless(scene, scene.objects))
+        ]
     scenes.view_layer(scene).update()
     if bpy.app.autoexec_fail:
         text = "its scripts and Python drivers were not run; --allow-scripts runs them"
@@ -104,8 +108,9 @@ def _bake(arguments: Namespace, result: Result) -> None:
     bakes = finish(bake(scene, options))
     for baked in bakes:
         result.note(baked.warnings)
-        summary = baked.job.summary(baked.key_fraction, baked.seam_degrees)
-        result.clips.append(summary.to_json() | {"actions": baked.actions})
+        summary = baked.job.summary(baked.key_fraction, baked.meter.seam_degrees)
+        quality = baked.quality and baked.quality.to_json()
+        result.clips.append(summary.to_json() | {"quality": quality, "actions": baked.actions})
     clip_list.leave_playing(scene, bakes[0].job, bakes[0].playing)
     open_file.save_copy(arguments.output)
     result.outputs.append(arguments.output)
@@ -136,7 +141,8 @@ def _report_export(exported: export.ExportResult, result: Result) -> None:
     """Copy the files, clips and warnings of an export into the report, and word its summary."""
     result.note(exported.warnings)
     result.outputs += exported.outputs
-    result.clips = [clip.to_json() for clip in exported.clips]
+    quality = {name: clip.to_json() for name, clip in exported.quality.items()}
+    result.clips = [clip.to_json() | {"quality": quality.get(clip.name)} for clip in exported.clips]
     listing = ", ".join(
         f"{clip.name} ({clip.seconds:.3f} s{', loops' * clip.loop})" for clip in exported.clips
     )

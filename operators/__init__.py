@@ -14,6 +14,7 @@ from . import (
     parts,
     presets,
     props,
+    quality,
     rigging,
     settings,
     watching,
@@ -89,4 +90,6 @@ CLASSES = (
     clips.SWAYKIT_OT_enable_clips,
     clips.SWAYKIT_OT_play_clip,
     clips.SWAYKIT_OT_forget_clip,
+    quality.SWAYKIT_OT_check_quality,
+    quality.SWAYKIT_OT_show_frame,
 )

@@ -7,9 +7,11 @@ from ..addon.errors import SwaykitError
 from ..addon.scene.clips import clip_library, clip_list
 from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.tools import auto_setup, fit_colliders
-from ..addon.scene.tools.mesh_chains import boneless_cloth
 from .base import OnBones, Operator, counted
 from .selection import editable_bones, editable_objects
+
+# The status bar has room for this many lines of the report.
+_MOST_TOLD = 3
 
 auto_setup_reports: dict[int, list[str]] = {}
 """This maps each scene's `session_uid` to Auto Setup's last report, which the panel shows."""
@@ -49,14 +51,14 @@ class SWAYKIT_OT_auto_setup(Operator):
         with CONTROLLER.suspended():
             context.view_layer.update()
             lines = auto_setup.set_up(scene, armatures, add_bones=self.add_bones)
-            boneless = (pair for obj in armatures for pair in boneless_cloth(scene, obj))
-            offers[scene.session_uid] = names = [obj.name for obj, _ in boneless]
+            offers[scene.session_uid] = names = auto_setup.boneless(scene, armatures)
             if not scene.library and len(clip_library.all_clips(scene)) > 1:
                 clip_list.refresh(scene)
         if not (lines or names):
             lines = ["Found no new tail, ear, hair or cloth"]
         auto_setup_reports[scene.session_uid] = lines
-        return "; ".join(lines + [f'"{name}" has no bones yet' for name in names])
+        told = lines if len(lines) <= _MOST_TOLD else [*lines[:_MOST_TOLD], "and more"]
+        return "; ".join([f'"{name}" has no bones yet' for name in names] + told)
 
 
 class SWAYKIT_OT_fit_colliders(OnBones):

@@ -10,6 +10,7 @@ from ..addon.scene.bake.clear import clear_bake, has_bake
 from ..addon.scene.clips.clip_jobs import Options
 from ..addon.scene.stored.targets import Filter, everything, owners_for
 from .base import TOLERANCE, LongOperator, Operator, counted
+from .quality import quality_reports
 from .selection import editable_bones, editable_objects
 
 CLOSE_LOOPS = {
@@ -65,6 +66,8 @@ class SWAYKIT_OT_bake(LongOperator):
         )
         bakes = yield from bake(context.scene, options, bake_filter)
         self.warn(dict.fromkeys(warning for baked in bakes for warning in baked.warnings))
+        report = {baked.job.name: baked.quality for baked in bakes if baked.quality}
+        quality_reports[context.scene.session_uid] = report
         self.warn_of_kept_actions(name for baked in bakes for name in baked.kept)
         if not any(baked.actions or baked.seas for baked in bakes):
             return "Nothing to bake: no spring, idle motion or animator is on"

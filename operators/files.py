@@ -17,6 +17,7 @@ from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import settings as stored
 from .baking import CLOSE_LOOPS
 from .base import TOLERANCE, LongOperator, Operator, Status, counted
+from .quality import quality_reports
 
 _Importer = Callable[[Scene, Path], tuple[int, Iterable[object]]]
 """An importer adds a file to a scene, and returns how many things it added, and its warnings."""
@@ -177,6 +178,7 @@ class SWAYKIT_OT_export(LongOperator):
         )
         exported = yield from export.export(context.scene, path, options)
         self.warn(exported.warnings)
+        quality_reports[context.scene.session_uid] = exported.quality
         if exported.game:
             self.warn(f"Spawnite: {note}" for note in exported.game.notes)
             for line in exported.game.lines:

@@ -20,6 +20,7 @@ from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools import fixes
 from .auto_setup import auto_setup_reports, offers
 from .base import OnObjects, OnSprings, Operator, Status, counted
+from .quality import quality_reports
 from .selection import active_owner, active_spring, editable_objects, spring_owners
 
 _LISTS = [(key, SPRING[key].label, SPRING[key].tooltip) for key in ("links", "colliders")]
@@ -178,6 +179,7 @@ class SWAYKIT_OT_remove_all(Operator):
         with CONTROLLER.suspended():
             self.warn_of_kept_actions(clear_bake(context.scene))
             stored.remove_all(context.scene)
-        auto_setup_reports.pop(context.scene.session_uid, None)
+        for reports in (auto_setup_reports, offers, quality_reports):
+            reports.pop(context.scene.session_uid, None)
         offers.pop(context.scene.session_uid, None)
         return f"Removed the settings of {counted(count, 'object')}"

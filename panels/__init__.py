@@ -15,6 +15,7 @@ from . import (
     parts,
     presets,
     props,
+    quality,
     scene,
     springs,
 )
@@ -49,6 +50,7 @@ CLASSES = (
     clips.SWAYKIT_UL_clips,
     clips.SWAYKIT_PT_clips,
     clips.SWAYKIT_PT_clip,
+    quality.SWAYKIT_PT_quality,
     level.SWAYKIT_PT_level,
     idle.SWAYKIT_PT_idle,
     idle.SWAYKIT_PT_motions,

@@ -88,7 +88,8 @@ def _around(
 def _in_slices(points: Floats, axis: Floats, count: int, roundness: float) -> list[FittedCapsule]:
     """Cut points into `count` slices along `axis`, and return a capsule around each."""
     along = points @ axis
-    cuts = np.linspace(*np.percentile(along, (2, 98)), count + 1)[1:-1]
+    low, high = np.percentile(along, (2, 98))
+    cuts = np.linspace(low, high, count + 1)[1:-1]
     slices = [points[np.searchsorted(cuts, along) == index] for index in range(count)]
     return [
         _around(piece, axis, roundness, (index > 0, index < count - 1))

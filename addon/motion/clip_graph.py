@@ -181,6 +181,7 @@ class _Graph:
         poses = {end: pose for pose, group in enumerate(groups) for end in group}
         self._clips = {clip.name: clip for clip in clips}
         self._last_pose = {clip.name: poses[2 * index + 1] for index, clip in enumerate(clips)}
+        self._first_pose = {clip.name: poses[2 * index] for index, clip in enumerate(clips)}
         self._starters: dict[int, list[GraphClip]] = defaultdict(list)
         self._followers: dict[str, list[GraphClip]] = defaultdict(list)
         unled = []
@@ -244,15 +245,14 @@ class _Graph:
         pose, own = self._last_pose[clip.name], Source(clip.name)
         starters = self._starters.get(pose, [])
         is_starter = any(clip is other for other in starters)
-        others = [other.name for other in starters if other is not clip]
-        is_alone = is_starter and not others and len(self._arrivals(pose)) == 1
+        is_alone = is_starter and len(starters) == len(self._arrivals(pose)) == 1
         is_apart = clip.loops and not (clip.after or is_starter)
         repeats = clip.loops and (is_alone or is_apart or clip is self._cycles.get(pose))
         end: Source | None
         if is_alone or is_apart or (clip.is_pose and not is_starter):
-            end, others = None, []
+            end = None
         elif clip.loops and clip.after:
-            end, others = start or Source(clip.name, Moment.SETTLED), []
+            end = start or Source(clip.name, Moment.SETTLED)
         else:
             if starters and pose not in self._states:
                 self._enter(pose, own)
@@ -261,7 +261,8 @@ class _Graph:
         if followers:
             end = end or own
             self._waiting += ((follower, end) for follower in followers)
-        leads_into = tuple(sorted({*others, *(follower.name for follower in followers)}))
+        meeting = {name for name, first in self._first_pose.items() if first == pose} - {clip.name}
+        leads_into = tuple(sorted(meeting | {follower.name for follower in followers}))
         self.roles[clip.name] = Role(repeats, start, end, leads_into)
 
 

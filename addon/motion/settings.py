@@ -293,8 +293,8 @@ _VELOCITY = Setting("velocity", "Travel", (0.0, 0.0, 0.0),
 CLIP = by_key(
     Setting("enabled", "Export", True, "Take this clip in when all are baked or exported",
             "switch"),
-    Setting("loop", "Loop", "auto", "Auto loops a clip whose source ends as it starts", "choice",
-            choices=("auto", "on", "off")),
+    Setting("loop", "Loop", "auto", "Auto loops a clip that ends as it starts, or nearly so",
+            "choice", choices=("auto", "on", "off")),
     Setting("after", "After", "",
             'The clip whose last state the springs start from, or "rest" for none. Left empty, '
             "it is found from the poses", "text"),

@@ -14,7 +14,7 @@
 #endif
 
 // This rises with each change to a struct or a function in this file.
-enum { SK_VERSION = 1 };
+enum { SK_VERSION = 2 };
 
 typedef enum SkStatus {
     SK_OK,

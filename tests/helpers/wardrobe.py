@@ -37,7 +37,7 @@ def _around(count):
 
 
 _WAIST = 1.04, 0.19, 0.16
-GOWN = Garment("Gown", "robe_{}_{}", "pelvis", _WAIST, (0.12, 0.46, 0.42), _around(12), 7, True)
+GOWN = Garment("Gown", "gown_{}_{}", "pelvis", _WAIST, (0.12, 0.46, 0.42), _around(12), 7, True)
 MINI = Garment("Mini", "スカート_{}_{}", "pelvis", _WAIST, (0.76, 0.27, 0.24), _around(6), 2, True)
 SKIRT = Garment("Skirt", "Dress{}.{:03}", "pelvis", _WAIST, (0.55, 0.3, 0.28), _around(10), 3, True)
 COAT = Garment(

@@ -31,7 +31,8 @@ def test_in_any_graph_clips_that_meet_share_a_state_that_can_be_simulated(drawn)
     for name, role in roles.items():
         followers = {other for other in ends if afters[other] == name}
         followers |= {o for o in ends if not afters[o] and ends[o][0] == ends[name][1]} - {name}
-        assert set(role.leads_into) == followers
+        in_pose = {other for other in ends if ends[other][0] == ends[name][1]} - {name}
+        assert set(role.leads_into) == followers | in_pose
         for other in map(roles.get, followers):
             assert role.end
             assert role.end == (other.end if other.repeats else other.start)

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...errors import SwaykitError
 
-VERSION = 1
+VERSION = 2
 FOLDER = Path(__file__).parent / "lib"
 
 _SYSTEMS = {"linux": ("linux", "so"), "darwin": ("macos", "dylib"), "win32": ("windows", "dll")}

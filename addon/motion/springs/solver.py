@@ -5,7 +5,7 @@ each array is given its exact shape here.
 """
 
 from ctypes import addressof
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
@@ -15,6 +15,7 @@ from ..arrays import Bools, Floats, Ints
 from ..collider_shapes import Box, Capsule, Mesh, Plane, Shape
 from . import library
 from .model import Springs, Swings
+from .units import Units
 
 SETTINGS = (
     *("stiffness", "damping", "gravity", "buoyancy", "mass", "bend", "follow", "maxAngleDegrees"),
@@ -120,7 +121,9 @@ class Solver:
             entry.spring_count = len(collider.springs)
         lists = [np.empty(0, int), *(collider.springs for collider in springs.colliders)]
         stopped = _exact(np.concatenate(lists), np.int32, -1)
-        defs, links = spring_defs(springs, beside), _exact(springs.links, np.int32, -1, 2)
+        self._units = Units(springs)
+        defs = spring_defs(self._units.of_springs(springs), beside)
+        links = _exact(springs.links, np.int32, -1, 2)
         arrays = defs.ctypes.data, links.ctypes.data, addressof(colliders), stopped.ctypes.data
         counts = len(defs), len(links), len(colliders), len(stopped)
         definition = library.SolverDef(step, period or 0, *arrays, *counts)
@@ -167,9 +170,32 @@ class Solver:
         """Go on from a state that a solver of the same springs has saved."""
         _check(self._library.sk_load_state(self._address, state, len(state)))
 
+    def _in_units(self, poses: Poses) -> Poses:
+        """Return poses with their lengths in each rig's unit, in place of meters."""
+        units = self._units
+        if units.are_meters:
+            return poses
+
+        def shrunk(values: Floats | None, unit: Floats, first: int = 0) -> Floats | None:
+            if values is None:
+                return None
+            return np.concatenate([values[..., :first], values[..., first:] / unit[:, None]], -1)
+
+        mounts = shrunk(poses.mounts, units.springs, first=4)
+        assert mounts is not None
+        return replace(
+            poses,
+            mounts=mounts,
+            placements=shrunk(poses.placements, units.colliders, first=4),
+            keyed={key: units.setting(key, values) for key, values in (poses.keyed or {}).items()},
+            breezes=shrunk(poses.breezes, units.springs),
+            velocities=shrunk(poses.velocities, units.springs),
+        )
+
     def _run(self, function: str, poses: Poses, swings: Floats) -> Swings:
         """Call a function that reads or writes `swings` (steps, springs, 6), and return those."""
         steps, springs, colliders = len(poses.mounts), self._springs, self._colliders
+        poses = self._in_units(poses)
         settings, keyed = keyed_columns(poses)
         layouts = (
             (poses.mounts, float, (steps, springs, MOUNT_WIDTH)),

@@ -9,6 +9,7 @@ from ...progress import Work, part
 from ..blender import actions, restore, rna, scenes
 from ..clips import playback
 from ..clips.clip_jobs import Options, plan
+from ..clips.quality_report import judge
 from ..pipeline.motion_settings import MotionSettings
 from ..preview.controller import CONTROLLER
 from ..stored import bake_record
@@ -35,6 +36,10 @@ def bake(scene: Scene, options: Options, chosen: Filter = everything) -> Work[li
                 work = bake_job(settings, job, chosen, options.tolerance)
                 results.append((yield from part(work, index / len(jobs), (index + 1) / len(jobs))))
                 undo.callback(bpy.data.batch_remove, [new.baked.action for new in results[-1].new])
+        report = judge([(result.job, result.meter) for result in results])
+        for result in results:
+            result.quality = report.get(result.job.name)
+            result.warnings += result.quality.warnings() if result.quality else []
         undo.pop_all()
 
         # What follows cannot be taken back.

@@ -14,10 +14,12 @@ from ..blender import actions, data_paths
 from ..blender.actions import SlottedAction
 from ..clips.clip_jobs import ClipJob
 from ..clips.close_loops import close_gaps
+from ..clips.quality_report import ClipQuality
 from ..idle import sea_modifier
 from ..pipeline.motion_settings import MotionSettings
 from ..pipeline.motion_stack import MotionStack, temporary_stack
 from ..pipeline.scene_motion import SceneMotion, find_animators, scene_motion
+from ..springs.quality_meter import QualityMeter
 from ..stored import bake_record
 from ..stored import settings as stored
 from ..stored.targets import Filter, Kind, Target, both
@@ -50,7 +52,9 @@ class BakeResult:
     """These actions show the baked clip: each owner's baked action, or else its original."""
     seas: int = 0
     key_fraction: float = 1
-    seam_degrees: float = 0
+    meter: QualityMeter = field(default_factory=QualityMeter)
+    quality: ClipQuality | None = None
+    """`bake` sets this once all clips are done, unless the clip has no springs."""
 
     @property
     def actions(self) -> dict[str, str]:
@@ -99,7 +103,7 @@ def bake_job(
         for new in result.new:
             new.finish()
     result.seas = sum(bool(sea_modifier.baked_modifiers(sea.obj)) for sea in seas)
-    result.warnings += job.seam_warnings(result.seam_degrees)
+    result.warnings += job.seam_warnings(result.meter.seam_degrees)
     if job.clip:
         bakes = {obj: bake_record.active_bake(obj) for obj in scene.objects}
         result.playing = job.clip.actions | {obj: baked for obj, baked in bakes.items() if baked}
@@ -176,9 +180,8 @@ class _Baker:
             in_pass = passes.in_pass(self._plan, records, number, self._stays_live)
             rigs = motion.rigs if rigs_are_same else scene_motion(settings, timeline, in_pass).rigs
             keyed = passes.keyed_in(self._plan, number)
-            work = bake_bones(stack, rigs, result.job, keyed, writers)
-            swings, seam = yield from part(work, step * per_pass, (step + 1) * per_pass)
-            result.seam_degrees = max(result.seam_degrees, seam)
+            work = bake_bones(stack, rigs, result.job, keyed, writers, result.meter)
+            swings = yield from part(work, step * per_pass, (step + 1) * per_pass)
             self._mute_baked_inputs()
         yield from part(bake_objects(stack, motion, swings, self._frames, writers), _BONES, 1)
         if tolerance != 0:

@@ -17,6 +17,7 @@ from ..clips.clip_jobs import ClipJob
 from ..pipeline.motion_stack import MotionStack
 from ..pipeline.simulate import simulate, start_run
 from ..springs.model import Rig, Spring
+from ..springs.quality_meter import QualityMeter
 from ..stored.targets import Target
 from .key_writer import Writers, rotation_curves
 
@@ -29,22 +30,27 @@ class ObjectSwings(NamedTuple):
 
 
 def bake_bones(
-    stack: MotionStack, rigs: list[Rig], job: ClipJob, keyed: Container[Target], writers: Writers
-) -> Work[tuple[ObjectSwings, float]]:
+    stack: MotionStack,
+    rigs: list[Rig],
+    job: ClipJob,
+    keyed: Container[Target],
+    writers: Writers,
+    meter: QualityMeter,
+) -> Work[ObjectSwings]:
     """Simulate rigs and key those of their bones that are in `keyed`.
 
-    Return the offsets of the springs that are objects, which `bake_objects` keys later, and the
-    largest angle in degrees by which a spring was corrected to make a loop end as it starts.
+    Return the offsets of the springs that are objects, which `bake_objects` keys later.
     """
     frames = job.frames
     if not rigs:
-        return ObjectSwings([], np.empty((len(frames), 0, len(NO_OFFSET)))), 0
+        return ObjectSwings([], np.empty((len(frames), 0, len(NO_OFFSET))))
     run = start_run(stack, rigs, frames, job.find_ends, with_channels=True)
     members, bones = run.batch.members, run.batch.bones
     poses, first_eulers, object_offsets = [], [], []
     changes = np.zeros((len(members), len(NO_OFFSET)), bool)
     for fraction, chunk in simulate(stack, run, frames):
         if chunk:
+            meter.add(run, chunk)
             poses.append(with_offsets(chunk.samples.local, chunk.offsets))
             first_eulers.append(chunk.samples.eulers[0].copy())
             object_offsets.append(chunk.offsets[:, bones.is_object])
@@ -60,4 +66,4 @@ def bake_bones(
             obj, bone = members[index].obj, members[index].bone
             writers[obj].transform(bone, frames, local[:, index], curve, changes[index])
     objects = [spring for spring in members if not spring.bone]
-    return ObjectSwings(objects, np.concatenate(object_offsets)), run.seam_degrees
+    return ObjectSwings(objects, np.concatenate(object_offsets))

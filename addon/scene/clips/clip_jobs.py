@@ -98,7 +98,7 @@ class ClipJob:
 
     @property
     def leads_into(self) -> tuple[str, ...]:
-        """Return the names of the other clips whose springs start as this one's end.
+        """Return the names of the other clips that can follow this one.
 
         Those start in this clip's last pose, or name it as their `after`. They may have no job.
         """

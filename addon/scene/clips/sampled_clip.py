@@ -17,6 +17,7 @@ from ..pipeline.simulate import simulate, start_run
 from ..sampling.dependencies import dependencies_of
 from ..sampling.sampler import sample
 from ..sampling.scene_samples import PropertyPath, SceneSamples
+from ..springs.quality_meter import QualityMeter
 from .clip_jobs import ClipJob
 
 # Solving the springs is about this fraction of the work.
@@ -49,7 +50,7 @@ class SampledClip:
     shape_keys: dict[Object, Floats]
     """This has the values (frames, shapes) of each mesh's `morph_paths`, if any is animated."""
     seas: list[Sea] = field(default_factory=list)
-    seam_degrees: float = 0
+    meter: QualityMeter = field(default_factory=QualityMeter)
 
 
 def morph_paths(obj: Object) -> list[str]:
@@ -111,14 +112,15 @@ def sample_clip(
 
     with temporary_stack(scene) as stack:
         stack.attach(motion.animators, motion.idle, timeline, unshown=free)
-        seam_degrees, solving = 0.0, _SOLVING if motion.rigs else 0
+        meter, solving = QualityMeter(), _SOLVING if motion.rigs else 0
         if motion.rigs:
             run, values = start_run(stack, motion.rigs, frames, job.find_ends), list[Floats32]()
             for fraction, chunk in simulate(stack, run, frames):
-                values += [run.batch.helper_values(chunk.samples, chunk.offsets)] if chunk else []
+                if chunk:
+                    values.append(run.batch.helper_values(chunk.samples, chunk.offsets))
+                    meter.add(run, chunk)
                 yield solving * fraction
             stack.springs.load(motion.springs, frames, np.concatenate(values))
-            seam_degrees = run.seam_degrees
         stack.prepare(frames)
         sampled = (obj for obj in objects if obj not in free)
         samples = SceneSamples(
@@ -132,4 +134,4 @@ def sample_clip(
     shape_keys = {obj: samples.values(keys, *paths) for obj, (keys, paths) in morphs.items()}
     seas = motion.idle.seas if job.has_sea else []
     seconds = timeline.seconds(frames)
-    return SampledClip(job.name, seconds, samples, list(movers), shape_keys, seas, seam_degrees)
+    return SampledClip(job.name, seconds, samples, list(movers), shape_keys, seas, meter)

@@ -22,6 +22,7 @@ from ..clips import playback
 from ..clips.clip_jobs import ClipJob, ClipSummary, Options
 from ..clips.close_loops import gaps_closed
 from ..clips.idle_clips import plan_export
+from ..clips.quality_report import ClipQuality, judge
 from ..clips.sampled_clip import SampledClip, sample_clip
 from ..pipeline.motion_settings import MotionSettings
 from ..preview.controller import CONTROLLER
@@ -36,6 +37,7 @@ class ExportResult:
     """An `ExportResult` lists the clips and files that an export wrote, and its warnings."""
 
     clips: list[ClipSummary] = field(default_factory=list)
+    quality: dict[str, ClipQuality] = field(default_factory=dict)
     warnings: list[Problem] = field(default_factory=list)
     outputs: list[Path] = field(default_factory=list)
     props: int = 0
@@ -66,14 +68,17 @@ def export(
         jobs = plan_export(settings, options)
         gltf = GltfScene(settings, options, result.warnings)
 
-        animations = []
+        animations, measured = [], []
         for index, job in enumerate(jobs):
             work = _sample(settings, job, gltf, result.warnings)
             clip = yield from part(work, index / len(jobs), (index + 1) / len(jobs))
             if animation := gltf.animation(clip, job):
                 animations.append(animation)
-                result.clips.append(job.summary(kept_fraction(animation), clip.seam_degrees))
-                result.warnings += job.seam_warnings(clip.seam_degrees)
+                result.clips.append(job.summary(kept_fraction(animation), clip.meter.seam_degrees))
+                result.warnings += job.seam_warnings(clip.meter.seam_degrees)
+                measured.append((job, clip.meter))
+        result.quality = judge(measured)
+        result.warnings += [item for clip in result.quality.values() for item in clip.warnings()]
 
         if gltf.layout and wait:
             wait()

@@ -42,8 +42,10 @@ class Chunk:
     A simulation comes in chunks so that its memory is bounded, and it can stop between them.
     """
 
+    frames: Floats
     samples: BoneSamples
     """This is the animation of the batch's members without their swing."""
+    swings: Swings
     offsets: Floats
     """These local offsets (frames, members, 10) add the swing."""
 
@@ -138,4 +140,4 @@ class SpringRun:
                 self._simulation.swings(seconds), seconds, self.timeline.length
             )
         samples = self.input.at(sampler, frames)
-        return Chunk(samples, self.batch.offsets(samples, swings))
+        return Chunk(frames, samples, swings, self.batch.offsets(samples, swings))

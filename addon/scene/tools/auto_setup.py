@@ -55,6 +55,18 @@ def add_colliders(scene: Scene, armature: Object, old_springs: Container[str] = 
     return part_colliders.add_colliders(scene, armature, new)
 
 
+def _armatures(objects: Iterable[Object]) -> list[Object]:
+    return sorted(
+        (obj for obj in objects if obj.pose and not obj.library), key=lambda obj: obj.name
+    )
+
+
+def boneless(scene: Scene, objects: Iterable[Object]) -> list[str]:
+    """Return the names of the meshes to which `set_up` could add bones."""
+    cloths = (mesh_chains.boneless_cloth(scene, armature) for armature in _armatures(objects))
+    return [obj.name for cloth in cloths for obj, _ in cloth]
+
+
 def set_up(scene: Scene, objects: Iterable[Object], *, add_bones: bool = False) -> list[str]:
     """Set up the armatures among `objects`, and return a line about each part that is new.
 
@@ -62,8 +74,7 @@ def set_up(scene: Scene, objects: Iterable[Object], *, add_bones: bool = False) 
     its own.
     """
     lines = []
-    armatures = [obj for obj in objects if obj.pose and not obj.library]
-    for armature in sorted(armatures, key=lambda obj: obj.name):
+    for armature in _armatures(objects):
         old_springs = {bone.name for bone in stored.spring_bones(armature)}
         texts = [*_add_springs(armature), *(_add_bones(scene, armature) if add_bones else ())]
         if count := add_colliders(scene, armature, old_springs):

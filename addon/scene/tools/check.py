@@ -1,18 +1,20 @@
-"""This module finds every problem that a bake or an export would meet, without solving anything."""
+"""This module finds the problems that a bake or an export would meet, and writes nothing."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
 
 from bpy.types import Scene
 
-from ...errors import BadAnimation, Problem
-from ...progress import finish
+from ...errors import BadAnimation, Problem, raise_errors
+from ...progress import Work, finish, part
 from ..animators.mixer import Mixer
-from ..blender import restore
+from ..blender import restore, scenes
 from ..clips import playback
 from ..clips.clip_catalog import ClipCatalog
 from ..clips.clip_jobs import ClipJob, Options
 from ..clips.idle_clips import plan_export
+from ..clips.quality_report import ClipQuality, judge
+from ..clips.sampled_clip import Subjects, sample_clip
 from ..pipeline import map_props
 from ..pipeline.motion_settings import MotionSettings
 from ..pipeline.scene_motion import SceneMotion
@@ -26,6 +28,7 @@ from ..stored import settings as stored
 
 
 def check(scene: Scene, options: Options) -> list[Problem]:
+    """Return every problem that can be found without solving the springs."""
     problems = map_props.find(scene)[1]
     with CONTROLLER.suspended(), restore.posable(scene):
         settings = MotionSettings(scene)
@@ -37,6 +40,23 @@ def check(scene: Scene, options: Options) -> list[Problem]:
                 problems += motion.problems
                 _check_animation(scene, motion, job, problems)
     return list(dict.fromkeys(problems))
+
+
+def measure(scene: Scene, options: Options) -> Work[dict[str, ClipQuality]]:
+    """Solve the springs as an export would, and return the quality of each clip by its name."""
+    measured = []
+    with CONTROLLER.suspended(), restore.posable(scene), restore.frame_kept(scene):
+        scenes.set_frame(scene, scene.frame_start)
+        settings = MotionSettings(scene)
+        jobs = plan_export(settings, options)
+        for index, job in enumerate(jobs):
+            with playback.playing(scene, job.clip):
+                motion = job.motion_to_export(settings)
+                raise_errors(motion.problems + job.problems)
+                work = sample_clip(scene, job, motion, Subjects({}, ()))
+                clip = yield from part(work, index / len(jobs), (index + 1) / len(jobs))
+            measured.append((job, clip.meter))
+        return judge(measured)
 
 
 @contextmanager

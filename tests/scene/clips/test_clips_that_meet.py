@@ -191,8 +191,8 @@ def test_after_overrules_the_poses(scene, tmp_path):
     assert {result.job.name: result.job.leads_into for result in results} == {
         "Attack": ("Fall", "Idle"),
         "Down": (),
-        "Fall": ("Attack",),
-        "Idle": ("Fall",),
+        "Fall": ("Attack", "Down"),
+        "Idle": ("Attack", "Fall"),
     }
 
 

@@ -1,0 +1,90 @@
+"""This module measures what an artist would object to in solved springs, frame by frame."""
+
+import numpy as np
+
+from . import rotations
+from .arrays import Bools, Floats, Ints, apply, compose, norm, transposed
+from .collider_shapes import Box, Capsule, Mesh, Shape
+from .components import depths_of
+from .springs.model import Springs, Swings, Track
+
+# A spring is at its limit when it is within this many degrees of it.
+_AT_LIMIT = 0.5
+
+
+def _setting(key: str, springs: Springs, track: Track) -> Floats:
+    return np.broadcast_to(track.keyed.get(key, springs.settings[key]), track.lengths.shape)
+
+
+def roots_of(parents: Ints) -> Ints:
+    """Return the index of the first spring of each spring's chain."""
+    roots = np.arange(len(parents))
+    while (has_parent := parents[roots] >= 0).any():
+        roots[has_parent] = parents[roots[has_parent]]
+    return roots
+
+
+def swung_bones(springs: Springs, track: Track, swings: Swings) -> tuple[Floats, Floats]:
+    """Return the world heads and tips (times, springs, 3) of springs that swing."""
+    parents, weights = springs.parents, _setting("weight", springs, track)
+    turns = rotations.to_matrices(rotations.scaled(swings.rotations, weights))
+    lengths = track.lengths * (1 + (swings.length_scales - 1) * weights)
+    animated_tips, depths = track.tips, depths_of(parents)
+    # `changes` turn each spring from its animated pose to its swung one, about its head.
+    changes = compose(track.axes, turns, transposed(track.axes))
+    heads, tips = track.heads.copy(), np.empty_like(track.heads)
+    for depth in range(depths.max() + 1):
+        own = np.flatnonzero(depths == depth)
+        if depth:
+            above = parents[own]
+            gaps = track.heads[:, own] - animated_tips[:, above]
+            heads[:, own] = tips[:, above] + apply(changes[:, above], gaps)
+            changes[:, own] = compose(changes[:, above], changes[:, own])
+        ways = apply(changes[:, own], track.axes[..., 1][:, own])
+        tips[:, own] = heads[:, own] + ways * lengths[:, own, None]
+    return heads, tips
+
+
+def _depths_in(shape: Shape, sizes: Floats, local: Floats) -> Floats:
+    """Return how deep its own points (times, points, 3) are in a shape of `sizes` (times, 4)."""
+    radii = np.maximum(sizes[:, None, :3], 1e-9)
+    if isinstance(shape, Box):
+        return (radii - np.abs(local)).min(axis=-1)
+    if not isinstance(shape, Capsule):
+        return -local[..., 2]
+    local[..., 2] -= np.clip(local[..., 2], -sizes[:, 3:], sizes[:, 3:])
+    in_radii = norm(local / radii)
+    depths = np.where(in_radii < 1, radii.min(axis=-1), radii.max(axis=-1)) * (1 - in_radii)
+    return -depths if shape.inside else depths
+
+
+def penetrations(springs: Springs, track: Track, heads: Floats, tips: Floats) -> Floats:
+    """Return how many meters (times, springs) each bone, or a link from it, is in a collider.
+
+    The springs' own radius does not count. Nor does the depth of a chain's root, which the artist
+    has put there. Meshes, and colliders that springs carry, are not measured.
+    """
+    deepest, roots = np.zeros(track.lengths.shape), roots_of(springs.parents)
+    for index, collider in enumerate(springs.colliders):
+        if isinstance(collider.shape, Mesh) or collider.carrier >= 0 or not track.colliders:
+            continue
+        own, moves = collider.springs, track.colliders
+        a, b = springs.links[np.isin(springs.links, own).all(axis=1)].T
+        owners = np.concatenate([own, own, a])
+        middles = (heads[:, own] + tips[:, own]) / 2, (tips[:, a] + tips[:, b]) / 2
+        points = np.concatenate([tips[:, own], *middles, heads[:, roots[owners]]], axis=1)
+        local = apply(transposed(moves.axes[:, index, None]), points - moves.places[:, index, None])
+        depths, at_roots = np.hsplit(_depths_in(collider.shape, moves.sizes[:, index], local), 2)
+        np.maximum.at(deepest.T, owners, (depths - np.maximum(at_roots, 0)).T)
+    return deepest
+
+
+def at_limit(springs: Springs, track: Track, swings: Swings) -> Bools:
+    """Return a mask (times, springs) of the swings that have reached their Max Angle.
+
+    A limit of 0 holds a bone still on purpose, and so does not count.
+    """
+    limits = _setting("maxAngleDegrees", springs, track)
+    sines = np.hypot(swings.rotations[..., 1], swings.rotations[..., 3])
+    degrees = 2 * np.degrees(np.arcsin(np.minimum(sines, 1)))
+    return (degrees > limits - _AT_LIMIT) & (limits > _AT_LIMIT) & (limits < 180)

@@ -1,0 +1,82 @@
+"""This module gathers the worst moments of a simulation, as its chunks are solved."""
+
+from collections import Counter
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...motion import spring_quality
+from ...motion.arrays import Floats, norm, pick
+from .spring_run import Chunk, SpringRun
+
+SpringName = tuple[str, str]
+"""A `SpringName` is the name of an object, and of its bone or else ""."""
+
+
+@dataclass(frozen=True)
+class Finding:
+    """A `Finding` is an amount of some fault, with the frame and the spring to see it on."""
+
+    amount: float = 0
+    frame: float = 0
+    spring: SpringName | None = None
+
+
+class QualityMeter:
+    """A `QualityMeter` measures one clip. A bake may feed it several runs of other springs."""
+
+    def __init__(self) -> None:
+        self.penetration: Finding | None = None
+        """This is the deepest that a spring is in a collider, in meters. None has no colliders."""
+        self.longest_chain = 0.0
+        """Faults are judged against these meters, so that a giant and a child fare alike."""
+        self.seam_degrees = 0.0
+        """This is the largest `SpringRun.seam_degrees`."""
+        self._at_limit: dict[float, SpringName] = {}
+        # Each tip has its swung and its animated offset (2, 3) from the root of its chain.
+        self._first: dict[SpringName, Floats] = {}
+        self._last: dict[SpringName, Floats] = {}
+
+    def add(self, run: SpringRun, chunk: Chunk) -> None:
+        """Measure the next chunk of a run."""
+        springs, track = run.input.springs, run.batch.for_solver(chunk.samples.track)
+        names = [(item.obj.name, item.bone) for item in run.batch.members if not item.passive]
+        swings, frames = chunk.swings, chunk.frames.tolist()
+        self.seam_degrees = max(self.seam_degrees, run.seam_degrees)
+        is_held = spring_quality.at_limit(springs, track, swings)
+        for row in np.flatnonzero(is_held.any(axis=1)):
+            self._at_limit.setdefault(frames[row], names[is_held[row].argmax()])
+        if not springs.colliders:  # The tips are then needed only at the two ends.
+            track, swings = pick(track, [0, -1]), pick(swings, [0, -1])
+        heads, tips = spring_quality.swung_bones(springs, track, swings)
+        if springs.colliders:
+            depths = spring_quality.penetrations(springs, track, heads, tips)
+            row, column = np.unravel_index(depths.argmax(), depths.shape)
+            if not self.penetration or depths.max() > self.penetration.amount:
+                name = names[column] if depths.any() else None
+                self.penetration = Finding(float(depths.max()), frames[row], name)
+        roots = track.heads[:, spring_quality.roots_of(springs.parents)]
+        offsets = np.stack([tips - roots, track.tips - roots], axis=2)
+        self._first = dict(zip(names, offsets[0], strict=True)) | self._first
+        self._last |= zip(names, offsets[-1], strict=True)
+        self.longest_chain = max(self.longest_chain, float(norm(offsets[0, :, 1]).max()))
+
+    def limit(self, frames: Floats) -> Finding:
+        """Return for how many of the clip's `frames` some spring is at its limit, as a share.
+
+        The finding has the spring that is there most often, and its first frame there.
+        """
+        if not self._at_limit:
+            return Finding()
+        ((name, _),) = Counter(self._at_limit.values()).most_common(1)
+        frame = min(frame for frame, held in self._at_limit.items() if held == name)
+        return Finding(len(self._at_limit) / len(frames), frame, name)
+
+    def jump_to(self, other: "QualityMeter", last_frame: float) -> Finding:
+        """Return how many meters more than the animation a tip jumps, where `other` follows."""
+        names = [name for name in self._last if name in other._first]
+        if not names:
+            return Finding()
+        swung, animated = norm(np.array([other._first[n] - self._last[n] for n in names])).T
+        jumps = np.maximum(swung - animated, 0)
+        return Finding(float(jumps.max()), last_frame, names[jumps.argmax()])
