@@ -1,4 +1,4 @@
-"""This module finds the connected components of a graph, and the depths in a tree."""
+"""This module finds the connected components of a graph, and the depths and roots in trees."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
@@ -40,3 +40,12 @@ def depths_of(parents: Ints) -> Ints:
         if parent >= 0:
             depths[item] = depths[parent] + 1
     return np.array(depths, int)
+
+
+def roots_of(parents: Ints) -> Ints:
+    """Return the index of each item's topmost ancestor, or its own. `parents` is as above."""
+    roots = list(range(len(parents)))
+    for item, parent in enumerate(parents.tolist()):
+        if parent >= 0:
+            roots[item] = roots[parent]
+    return np.array(roots, int)

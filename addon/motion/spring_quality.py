@@ -3,9 +3,9 @@
 import numpy as np
 
 from . import rotations
-from .arrays import Bools, Floats, Ints, apply, compose, norm, transposed
+from .arrays import Bools, Floats, apply, compose, norm, transposed
 from .collider_shapes import Box, Capsule, Mesh, Shape
-from .components import depths_of
+from .components import depths_of, roots_of
 from .springs.model import Springs, Swings, Track
 
 # A spring is at its limit when it is within this many degrees of it.
@@ -14,14 +14,6 @@ _AT_LIMIT = 0.5
 
 def _setting(key: str, springs: Springs, track: Track) -> Floats:
     return np.broadcast_to(track.keyed.get(key, springs.settings[key]), track.lengths.shape)
-
-
-def roots_of(parents: Ints) -> Ints:
-    """Return the index of the first spring of each spring's chain."""
-    roots = np.arange(len(parents))
-    while (has_parent := parents[roots] >= 0).any():
-        roots[has_parent] = parents[roots[has_parent]]
-    return roots
 
 
 def swung_bones(springs: Springs, track: Track, swings: Swings) -> tuple[Floats, Floats]:

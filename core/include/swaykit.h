@@ -136,9 +136,11 @@ SK_API SkStatus sk_resume(SkSolver* solver, const SkAnimation* animation, const 
 SK_API SkStatus sk_step(SkSolver* solver, const SkAnimation* animation, SkSwing* swings,
                         size_t swing_count);
 
-// Move the springs a share of the way, from 0 to 1, to one swing each, and take that share of their
-// own motion from them. The next step keeps them out of the colliders, which a blend would not.
-SK_API SkStatus sk_steer(SkSolver* solver, const SkSwing* swings, size_t swing_count, double share);
+// Move the springs a share of the way to one swing each, and take the share `braking` of their own
+// motion from them. Both go from 0 to 1. The next step keeps the springs out of the colliders,
+// which a blend would not.
+SK_API SkStatus sk_steer(SkSolver* solver, const SkSwing* swings, size_t swing_count, double share,
+                         double braking);
 
 // Return the number of springs that the last step solved. The others were asleep.
 SK_API int32_t sk_awake_count(const SkSolver* solver);

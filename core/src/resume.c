@@ -90,7 +90,7 @@ SkStatus sk_resume(SkSolver* solver, const SkAnimation* animation, const SkSwing
 
 // The contacts still have the bones where they were, so the next step takes the shift for a move,
 // and does not let it pass through a collider.
-static void steer(const Island* island, const SkSwing* swings, double share) {
+static void steer(const Island* island, const SkSwing* swings, double share, double braking) {
     Body* bodies = island->work->bodies;
     for (int32_t i = 0; i < island->count; i++) {
         bodies[i].mount = island->states[i].mount;
@@ -110,14 +110,16 @@ static void steer(const Island* island, const SkSwing* swings, double share) {
     for (int32_t i = 0; i < island->count; i++) {
         SpringState* state = &island->states[i];
         state->tip = add(state->tip, sub(bodies[i].tip, bodies[i].solved_tip));
-        state->move = lerp(state->move, state->target_move, share);
-        state->velocity = lerp(state->velocity, scale(state->target_move, 1 / island->step), share);
-        state->gain = scale(state->gain, 1 - share);
+        state->move = lerp(state->move, state->target_move, braking);
+        state->velocity =
+            lerp(state->velocity, scale(state->target_move, 1 / island->step), braking);
+        state->gain = scale(state->gain, 1 - braking);
     }
     island->state->is_asleep = false;
 }
 
-SkStatus sk_steer(SkSolver* solver, const SkSwing* swings, size_t swing_count, double share) {
+SkStatus sk_steer(SkSolver* solver, const SkSwing* swings, size_t swing_count, double share,
+                  double braking) {
     if (!sk_is_solver(solver)) {
         return SK_BAD_POINTER;
     }
@@ -125,14 +127,14 @@ SkStatus sk_steer(SkSolver* solver, const SkSwing* swings, size_t swing_count, d
         return SK_BAD_SIZE;
     }
     SkStatus status = sk_check_numbers(swings, swing_count, sizeof(SkSwing), false);
-    if (status != SK_OK || !(share >= 0 && share <= 1)) {
+    if (status != SK_OK || !(share >= 0 && share <= 1 && braking >= 0 && braking <= 1)) {
         return status == SK_OK ? SK_BAD_NUMBER : status;
     }
     if (!solver->is_started) {
         return SK_NOT_STARTED;
     }
     for (int32_t k = 0; k < solver->island_count; k++) {
-        steer(&solver->islands[k], swings, share);
+        steer(&solver->islands[k], swings, share, braking);
     }
     return SK_OK;
 }

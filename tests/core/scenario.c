@@ -306,7 +306,9 @@ static void resume(Scenario* s, SkSolver* solver) {
     size_t given = (size_t)count_or_wrong(s, count);
     if (succeeds(s, sk_resume(solver, &poses, maybe_null(s, swings), given))) {
         size_t half = (size_t)count_or_wrong(s, count / 2);
-        succeeds(s, sk_steer(solver, maybe_null(s, swings), half, number(s, 0, 1)));
+        double share = number(s, 0, 1);
+        double braking = number(s, 0, 1);
+        succeeds(s, sk_steer(solver, maybe_null(s, swings), half, share, braking));
         step_twice(s, solver, 1 + choose(s, 12));
     }
 }

@@ -56,7 +56,7 @@ FUNCTIONS: dict[str, tuple[type, ...]] = {
     "sk_start": (c_int32, c_void_p, POINTER(Animation), c_void_p, c_size_t),
     "sk_resume": (c_int32, c_void_p, POINTER(Animation), c_void_p, c_size_t),
     "sk_step": (c_int32, c_void_p, POINTER(Animation), c_void_p, c_size_t),
-    "sk_steer": (c_int32, c_void_p, c_void_p, c_size_t, c_double),
+    "sk_steer": (c_int32, c_void_p, c_void_p, c_size_t, c_double, c_double),
     "sk_awake_count": (c_int32, c_void_p),
     "sk_state_size": (c_size_t, c_void_p),
     "sk_save_state": (c_int32, c_void_p, c_void_p, c_size_t),

@@ -125,14 +125,14 @@ class Simulation:
         for first, stop in pairwise(sorted({0, *steered, len(steps)})):
             if first in steered:
                 share = (after[first] - before[first]) / (1 - before[first])
-                self.solver.steer(pick(targets, [first]), float(share))
+                self.solver.steer(pick(targets, [first]), float(share), braking=float(share))
             pieces.append(self.solver.step(pick(poses, np.s_[first:stop])))
         return join(pieces)
 
     def _repeating(self, pose: Poses) -> Swings:
         """Take one step, drawn toward the lap before. The first lap of such steps is only noted."""
         if len(self._last_lap) == self._last_lap.maxlen:
-            self.solver.steer(self._last_lap[0], self.repetition)
+            self.solver.steer(self._last_lap[0], self.repetition, braking=0)
         self._last_lap.append(self.solver.step(pose))
         return self._last_lap[-1]
 

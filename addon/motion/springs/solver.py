@@ -142,10 +142,14 @@ class Solver:
         """
         self._run("sk_resume", poses, self._packed(swings, 2))
 
-    def steer(self, swings: Swings, share: float) -> None:
-        """Move the springs a share of the way to the swings of one time, before the next step."""
+    def steer(self, swings: Swings, share: float, braking: float) -> None:
+        """Move the springs a share of the way to the swings of one time, before the next step.
+
+        They lose the share `braking` of their own motion.
+        """
         packed = self._packed(swings, 1)
-        _check(self._library.sk_steer(self._address, packed.ctypes.data, self._springs, share))
+        arguments = packed.ctypes.data, self._springs, share, braking
+        _check(self._library.sk_steer(self._address, *arguments))
 
     def _packed(self, swings: Swings, times: int) -> Floats:
         """Return an array (times, springs) of `SkSwing`."""

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...progress import Work
 from .. import rotations
-from ..arrays import Floats, compose, dot, pick, transposed
+from ..arrays import Floats, apply, dot, pick, transposed, unit
+from ..components import roots_of
 from ..interpolation import TIME_TOLERANCE
 from .animation import poses_of
 from .loops import looped_swings
@@ -131,7 +132,12 @@ def fitted(state: SpringState, springs: Springs, axes: Floats) -> SpringState:
     Each chain keeps its direction in the world, as far as its limit allows. A chest that is turned
     by two degrees would otherwise move a cape's hem by centimeters.
     """
-    turns = rotations.from_matrices(compose(transposed(axes), state.axes))
+    roots = roots_of(springs.parents)
+    # These are the ways that each whole chain points in the two poses, in the axes of its root.
+    ways = np.full((2, len(roots), 3), 1e-9)
+    for way, own in zip(ways, (axes, state.axes), strict=True):
+        np.add.at(way, roots, apply(transposed(axes)[roots], own[..., 1]))
+    turns = rotations.between(*unit(ways))
     old = state.swings.rotations
     new = rotations.multiply(np.broadcast_to(turns, old.shape), old)
     limits = np.sin(np.radians(springs.settings["maxAngleDegrees"]) / 2)

@@ -14,7 +14,7 @@ from .model import Springs
 
 _EARTH = 9.8
 # A rig whose gravity is less than this many times Earth's is solved in meters.
-_LEAST_UNIT = 4
+_LEAST_UNIT = 2.1
 
 _POWERS_OF_LENGTH = {"m": 1, "m/s²": 1, "/m": -1}
 

@@ -9,7 +9,7 @@ from ..springs.quality_meter import Finding, QualityMeter
 from .clip_jobs import ClipJob
 
 # A penetration or a jump is bad if it is more than this share of the longest chain.
-_BAD_DEPTH, _BAD_JUMP = 0.08, 0.03
+_BAD_DEPTH, _BAD_JUMP = 0.08, 0.04
 # Springs that are at a limit for more than this share of a clip, and this long, look held.
 _BAD_SHARE, _BAD_SECONDS = 0.5, 0.5
 
@@ -22,11 +22,11 @@ class Remark:
     finding: Finding
     is_bad: bool
 
-
-def _to_json(finding: Finding, unit: str) -> Json:
-    obj, bone = finding.spring or (None, None)
-    place = {"frame": round(finding.frame, 3) if obj else None, "object": obj, "bone": bone or None}
-    return {unit: round(finding.amount, 4)} | place
+    def to_json(self, unit: str) -> Json:
+        obj, bone = self.finding.spring or (None, None)
+        frame = round(self.finding.frame, 3) if obj else None
+        place = {"frame": frame, "object": obj, "bone": bone or None}
+        return {unit: round(self.finding.amount, 4), **place, "bad": self.is_bad}
 
 
 @dataclass(frozen=True)
@@ -36,28 +36,17 @@ class ClipQuality:
     name: str
     listed_name: str
     """This is the clip's name in the clip list, or "" for the timeline."""
-    seconds: float
-    longest_chain: float
-    penetration: Finding | None
+    penetration: Remark | None
     """This is in meters. It is None if no spring has a collider."""
-    limit: Finding
+    limit: Remark
     """This is in seconds."""
-    jumps: dict[str, Finding]
+    jumps: dict[str, Remark]
     """These are in meters, by the name of each clip that was simulated too and can follow."""
 
     def remarks(self) -> list[Remark]:
-        """Return a line on the deepest penetration, the time at a limit, and the worst jump."""
-        remarks = []
-        if depth := self.penetration:
-            is_bad = depth.amount > _BAD_DEPTH * self.longest_chain
-            remarks.append(Remark(f"{depth.amount * 100:.1f} cm into a collider", depth, is_bad))
-        is_bad = self.limit.amount > max(_BAD_SHARE * self.seconds, _BAD_SECONDS)
-        remarks.append(Remark(f"{self.limit.amount:.2f} s at Max Angle", self.limit, is_bad))
-        if self.jumps:
-            name, jump = max(self.jumps.items(), key=lambda pair: pair[1].amount)
-            is_bad = jump.amount > _BAD_JUMP * self.longest_chain
-            remarks.append(Remark(f'{jump.amount * 100:.1f} cm jump to "{name}"', jump, is_bad))
-        return remarks
+        """Return the deepest penetration, the time at a limit, and the worst jump."""
+        jump = max(self.jumps.values(), key=lambda remark: remark.finding.amount, default=None)
+        return list(filter(None, (self.penetration, self.limit, jump)))
 
     @property
     def is_bad(self) -> bool:
@@ -74,10 +63,22 @@ class ClipQuality:
 
     def to_json(self) -> Json:
         return {
-            "penetration": self.penetration and _to_json(self.penetration, "meters"),
-            "atLimit": _to_json(self.limit, "seconds"),
-            "jumps": [{"to": name} | _to_json(jump, "meters") for name, jump in self.jumps.items()],
+            "penetration": self.penetration and self.penetration.to_json("meters"),
+            "atLimit": self.limit.to_json("seconds"),
+            "jumps": [{"to": name} | jump.to_json("meters") for name, jump in self.jumps.items()],
         }
+
+
+def _in_meters(finding: Finding, what: str, most: float) -> Remark:
+    return Remark(f"{finding.amount * 100:.1f} cm {what}", finding, finding.amount > most)
+
+
+def _limit(job: ClipJob, meter: QualityMeter) -> Remark:
+    seconds = job.timeline.length
+    held = meter.limit(seconds / len(job.frames))
+    is_long = held.amount > max(_BAD_SHARE * seconds, _BAD_SECONDS)
+    is_bad = is_long and held.spring not in meter.folding
+    return Remark(f"{held.amount:.2f} s at Max Angle", held, is_bad)
 
 
 def judge(measured: Sequence[tuple[ClipJob, QualityMeter]]) -> dict[str, ClipQuality]:
@@ -85,15 +86,13 @@ def judge(measured: Sequence[tuple[ClipJob, QualityMeter]]) -> dict[str, ClipQua
     measured = [(job, meter) for job, meter in measured if meter.longest_chain]
     report = {}
     for job, meter in measured:
-        limit, meets = meter.limit(job.frames), job.leads_into
-        jumps = {
-            other.name: meter.jump_to(follower, job.timeline.end)
-            for other, follower in measured
-            if (job.timeline.loops if other is job else other.listed_name in meets)
-        }
-        seconds = Finding(limit.amount * job.timeline.length, limit.frame, limit.spring)
-        names, length = (job.name, job.listed_name), job.timeline.length
-        report[job.name] = ClipQuality(
-            *names, length, meter.longest_chain, meter.penetration, seconds, jumps
+        size, next_clips, jumps = meter.longest_chain, job.leads_into, {}
+        for other, follower in measured:
+            if job.timeline.loops if other is job else other.listed_name in next_clips:
+                jump = meter.jump_to(follower, job.timeline.end)
+                jumps[other.name] = _in_meters(jump, f'jump to "{other.name}"', _BAD_JUMP * size)
+        depth = meter.penetration and _in_meters(
+            meter.penetration, "into a collider", _BAD_DEPTH * size
         )
+        report[job.name] = ClipQuality(job.name, job.listed_name, depth, _limit(job, meter), jumps)
     return report

@@ -1,13 +1,16 @@
 """This module gathers the worst moments of a simulation, as its chunks are solved."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass
 
 import numpy as np
 
 from ...motion import spring_quality
 from ...motion.arrays import Floats, norm, pick
+from ...motion.components import roots_of
 from .spring_run import Chunk, SpringRun
+
+_FOLD_DEGREES = 45
 
 SpringName = tuple[str, str]
 """A `SpringName` is the name of an object, and of its bone or else ""."""
@@ -30,9 +33,11 @@ class QualityMeter:
         """This is the deepest that a spring is in a collider, in meters. None has no colliders."""
         self.longest_chain = 0.0
         """Faults are judged against these meters, so that a giant and a child fare alike."""
+        self.folding: set[SpringName] = set()
+        """These springs are cloth with a wide limit, on which it rests wherever it folds."""
         self.seam_degrees = 0.0
         """This is the largest `SpringRun.seam_degrees`."""
-        self._at_limit: dict[float, SpringName] = {}
+        self._at_limit: dict[SpringName, list[float]] = defaultdict(list)
         # Each tip has its swung and its animated offset (2, 3) from the root of its chain.
         self._first: dict[SpringName, Floats] = {}
         self._last: dict[SpringName, Floats] = {}
@@ -44,8 +49,11 @@ class QualityMeter:
         swings, frames = chunk.swings, chunk.frames.tolist()
         self.seam_degrees = max(self.seam_degrees, run.seam_degrees)
         is_held = spring_quality.at_limit(springs, track, swings)
-        for row in np.flatnonzero(is_held.any(axis=1)):
-            self._at_limit.setdefault(frames[row], names[is_held[row].argmax()])
+        for column in np.flatnonzero(is_held.any(axis=0)):
+            self._at_limit[names[column]] += chunk.frames[is_held[:, column]].tolist()
+        in_cloth = springs.links.ravel()
+        is_wide = springs.settings["maxAngleDegrees"][in_cloth] >= _FOLD_DEGREES
+        self.folding.update(names[index] for index in in_cloth[is_wide])
         if not springs.colliders:  # The tips are then needed only at the two ends.
             track, swings = pick(track, [0, -1]), pick(swings, [0, -1])
         heads, tips = spring_quality.swung_bones(springs, track, swings)
@@ -55,22 +63,18 @@ class QualityMeter:
             if not self.penetration or depths.max() > self.penetration.amount:
                 name = names[column] if depths.any() else None
                 self.penetration = Finding(float(depths.max()), frames[row], name)
-        roots = track.heads[:, spring_quality.roots_of(springs.parents)]
+        roots = track.heads[:, roots_of(springs.parents)]
         offsets = np.stack([tips - roots, track.tips - roots], axis=2)
         self._first = dict(zip(names, offsets[0], strict=True)) | self._first
         self._last |= zip(names, offsets[-1], strict=True)
         self.longest_chain = max(self.longest_chain, float(norm(offsets[0, :, 1]).max()))
 
-    def limit(self, frames: Floats) -> Finding:
-        """Return for how many of the clip's `frames` some spring is at its limit, as a share.
-
-        The finding has the spring that is there most often, and its first frame there.
-        """
+    def limit(self, frame_seconds: float) -> Finding:
+        """Return the most seconds that one spring is at its limit, with its first frame there."""
         if not self._at_limit:
             return Finding()
-        ((name, _),) = Counter(self._at_limit.values()).most_common(1)
-        frame = min(frame for frame, held in self._at_limit.items() if held == name)
-        return Finding(len(self._at_limit) / len(frames), frame, name)
+        name, frames = max(self._at_limit.items(), key=lambda pair: len(pair[1]))
+        return Finding(len(frames) * frame_seconds, frames[0], name)
 
     def jump_to(self, other: "QualityMeter", last_frame: float) -> Finding:
         """Return how many meters more than the animation a tip jumps, where `other` follows."""
