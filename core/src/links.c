@@ -5,6 +5,10 @@
 // The stiffness in compression, in 1/s^2, of a link whose `linkStiffness` is a half.
 #define HALF_STIFF 300.0
 
+// A stretched link pulls back with at most this share of a contact's strength. A narrow skirt
+// would otherwise cut through the legs that stride in it.
+#define YIELDING 0.7
+
 void sk_add_links(const Island* island) {
     const Body* bodies = island->work->bodies;
     for (int32_t k = 0; k < island->link_count; k++) {
@@ -25,6 +29,8 @@ void sk_add_links(const Island* island) {
         row->closing = soft / (1 - share + soft / row->opening + TINY);
         row->last_gap =
             distance(island->contacts[link.a].tip, island->contacts[link.b].tip) - animated;
+        double strength = YIELDING * greater(a->coefficients.strength, b->coefficients.strength);
+        row->opening = lesser(row->opening, strength / (greater(row->last_gap, 0) + TINY));
         row->curvature = 1 / greater(animated, 1e-3);
     }
 }

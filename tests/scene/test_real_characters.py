@@ -6,16 +6,14 @@ import subprocess
 import sys
 
 import bpy
+import numpy as np
 import pytest
+import wardrobe
 from command_line import swaykit
 
-from swaykit.addon.properties import SPRINGS
-from swaykit.addon.scene.load import open_file
-from swaykit.addon.scene.stored import settings as stored
-from swaykit.addon.scene.tools import fit_colliders, mesh_chains
-
 LEGS = [f"--limb pelvis thigh.{side} calf.{side} foot.{side}" for side in "lr"]
-BODY = "hips", "spine", "chest", "head", "upperarm", "lowerarm", "upperleg", "lowerleg", "foot"
+MAGE_BODY = [f"Mage_{part}" for part in ("Body", "LegLeft", "LegRight", "ArmLeft", "ArmRight")]
+HARDEST = ["air_land", "crouch", "dash", "fight_kick", "run"]
 
 
 @pytest.mark.slow
@@ -36,24 +34,111 @@ def test_the_mannequins_legs_stay_in_the_skirt(scene, rigs, tmp_path, options, c
     assert re.findall(r"a limb outside in +(\d+)", printed) == ["0"] * len(clips), printed
 
 
-@pytest.mark.slow
-def test_the_mages_cape_loops_through_his_attacks_with_no_seam_to_see(scene, rigs, tmp_path):
-    open_file.open_input(rigs.parent / "characters/Mage.glb")
-    scene, rig = bpy.context.scene, bpy.data.objects["Rig"]
-    scene.swaykit.preview, rig.data.pose_position = False, "REST"
-    bpy.context.view_layer.update()
-    cape = mesh_chains.add_chains(bpy.data.objects["Mage_Cape"], "cape", 4, 5)
-    bones = [bone.name for bone in rig.pose.bones if bone.name.split(".")[0] in BODY]
-    capsules, _ = fit_colliders.fit(scene, rig, bones)
-    for bone in stored.spring_bones(cape):
-        SPRINGS.write(bone, {"colliders": tuple(capsule.name for capsule in capsules)})
-    rig.data.pose_position = "POSE"
-    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "mage.blend"))
+def exported(rigs, tmp_path, name, *options):
+    """Export a character with `--auto`. Return the checker, its model and the report."""
+    source = rigs.parent / "characters" / name
+    done = swaykit("export", source, "--auto", *options, "-o", tmp_path, "--json")
+    assert done.returncode == 0, done.stderr
+    checker = wardrobe.cloth_check(rigs.parent)
+    return checker, checker.Model(tmp_path / name), json.loads(done.stdout)["results"][0]
 
-    clips = "1H_Melee_Attack_Chop", "2H_Melee_Attack_Spinning", "Dualwield_Melee_Attack_Slice"
+
+def on_legs(checker, model, cloth, is_ring=True):
+    """Return for all frames the depth in a leg, the cloth's lowest point, and if a leg is out."""
+    limbs = [line.split()[1:] for line in LEGS] if is_ring else []
+    probe = checker.Probe(model, cloth, ["Body"], ["thigh", "calf"], limbs)
+    return np.hstack([probe.clip(clip) for clip in model.clips])
+
+
+@pytest.mark.slow
+def test_one_click_dresses_the_mannequin(scene, rigs, tmp_path):
+    checker, model, report = exported(rigs, tmp_path, "dressed-mannequin.glb", "--all-actions")
+    depths, _, outside = on_legs(checker, model, "Skirt")
+    hair = checker.Probe(model, "Hair", ["Body"])
+    assert (depths > 0.02).mean() <= 0.03
+    assert outside.mean() <= 0.01
+    assert np.mean([depth > 0.02 for clip in HARDEST for depth in hair.clip(clip)[0]]) <= 0.05
+    (run,) = (clip for clip in report["clips"] if clip["name"] == "run")
+    assert run["loop"]
+
+    # The hem's mean height on the pelvis: at rest 0.58 m, and at the waist 1.04 m.
+    skirt, pelvis, rest = checker.Mesh(model, "Skirt"), model.index["pelvis"], model.world()
+    hem = skirt.at(rest)[:, 1] < 0.6
+    for clip in HARDEST:
+        poses = [model.world(clip, time) for time in np.linspace(0, model.seconds(clip), 12)]
+        backs = (rest[pelvis] @ np.linalg.inv(pose[pelvis]) for pose in poses)
+        heights = [
+            (skirt.at(p)[hem] @ b[1, :3]).mean() + b[1, 3]
+            for p, b in zip(poses, backs, strict=True)
+        ]
+        assert 0.62 < max(heights) < 0.85, clip
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("garment", "size", "scale", "slower"),
+    [
+        pytest.param(wardrobe.GOWN, 1, 1, 1, id="gown"),
+        pytest.param(wardrobe.COAT, 1, 1, 1, id="coat tails"),
+        pytest.param(wardrobe.MINI, 0.6, 1, 1, id="child"),
+        pytest.param(wardrobe.SKIRT, 4, 1, 2, id="giant"),
+        pytest.param(wardrobe.SKIRT, 100, 0.01, 1, id="centimeters, scaled to meters"),
+        pytest.param(wardrobe.SKIRT, 100, 1, 1, id="centimeters"),
+    ],
+)
+def test_one_click_dresses_other_figures(scene, rigs, tmp_path, garment, size, scale, slower):
+    """These are the five hardest of the twelve clips, which have 47% of the frames."""
+    rig = wardrobe.mannequin_in(garment, rigs.parent)
+    rig.scale = (scale,) * 3
+    wardrobe.resize(rig, size, slower)
+    bpy.ops.swaykit.auto_setup()
+    for clip in bpy.context.scene.swaykit.clips:
+        clip.enabled = clip.name in HARDEST
+    bpy.ops.swaykit.export(directory=str(tmp_path), filename="figure", all_actions=True)
+    checker = wardrobe.cloth_check(rigs.parent)
+    model = checker.Model(tmp_path / "figure.glb")
+    depths, _, outside = on_legs(checker, model, garment.name, garment.is_ring)
+    assert (depths > 0.02 * size * scale).mean() <= 0.08
+    assert outside.mean() <= 0.03
+
+
+@pytest.mark.slow
+def test_twin_tails_stay_out_of_the_body(scene, rigs, tmp_path):
+    wardrobe.mannequin_in(wardrobe.TWIN_TAILS, rigs.parent)
+    bpy.ops.swaykit.auto_setup()
+    bpy.ops.swaykit.export(directory=str(tmp_path), filename="figure", all_actions=True)
+    checker = wardrobe.cloth_check(rigs.parent)
+    hair = checker.Probe(checker.Model(tmp_path / "figure.glb"), "Hair", ["Body"])
+    assert np.mean([depth > 0.02 for clip in HARDEST for depth in hair.clip(clip)[0]]) <= 0.05
+
+
+@pytest.mark.slow
+def test_one_click_gives_the_mage_a_cape(scene, rigs, tmp_path):
+    attacks = "1H_Melee_Attack_Chop", "2H_Melee_Attack_Spinning", "Dualwield_Melee_Attack_Slice"
+    pairs = [("Sit_Floor_Down", "Sit_Floor_Pose"), ("Death_A", "Death_A_Pose")]
+    pairs += [(attacks[0], "Idle"), ("Idle", "Death_A")]
+    clips = dict.fromkeys([*attacks, *np.ravel(pairs).tolist(), "Running_A"])
     options = [word for clip in clips for word in ("--action", clip)]
-    done = swaykit("export", tmp_path / "mage.blend", *options, "-o", tmp_path, "--json")
-    (result,) = json.loads(done.stdout)["results"]
-    assert [(clip["loop"], clip["seamDegrees"] < 4) for clip in result["clips"]] == [
-        (True, True)
-    ] * 3
+    checker, model, report = exported(rigs, tmp_path, "Mage.glb", "--add-bones", *options)
+    assert len(model.doc["skins"]) == 1
+    for clip in report["clips"][:3]:
+        assert (clip["loop"], clip["seamDegrees"] < 4) == (True, True)
+
+    probe = checker.Probe(model, "Mage_Cape", MAGE_BODY)
+    cape, bodies = probe.cloth, [*probe.bodies, checker.Mesh(model, "Mage_Head")]
+    poses = [model.world(c, time) for c in clips for time in np.linspace(0, model.seconds(c), 10)]
+    assert np.mean([probe.depths(pose).max() > 0.04 for pose in poses]) <= 0.05
+    for pose in poses:
+        floor = min(0, *(body.at(pose)[:, 1].min() for body in bodies))
+        assert cape.at(pose)[:, 1].min() > floor - 0.01
+    for first, second in pairs:
+        ends = model.world(first, model.seconds(first)), model.world(second)
+        assert np.linalg.norm(cape.at(ends[0]) - cape.at(ends[1]), axis=1).max() < 0.02
+    chest, hem = model.index["chest"], model.index["Cape_2_4"]
+    assert np.ptp([(np.linalg.inv(p[chest]) @ p[hem])[:3, 3] for p in poses], axis=0).max() > 0.3
+
+
+def test_auto_says_which_cloth_has_no_bones(scene, rigs):
+    done = swaykit("check", rigs.parent / "characters/Mage.glb", "--auto", "--action", "Idle")
+    assert '"Mage_Cape" has no bones to swing on; --add-bones' in done.stdout
+    assert swaykit("check", "any.glb", "--add-bones").returncode == 2
