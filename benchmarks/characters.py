@@ -39,7 +39,7 @@ def unpack_release(folder: Path) -> None:
 
 
 def save_mage(model: Path, path: Path) -> None:
-    """Save the Mage as a .blend file, with a cape of 20 bones, 14 capsules and a floor."""
+    """Save the Mage as a .blend, with a cape of 20 bones, capsules on 14 bones and a floor."""
     scene = open_file.new_empty_file()
     scene.render.fps, scene.swaykit.preview = 30, False
     bpy.ops.import_scene.gltf(filepath=str(model))
@@ -52,7 +52,7 @@ def save_mage(model: Path, path: Path) -> None:
     floor = add_object("Floor")
     floor.swaykit_collider, floor.swaykit_collider_shape = True, "plane"
     bones = stored.spring_bones(cape)
-    assert (len(bones), len(capsules)) == (20, 14)
+    assert (len(bones), len({obj.parent_bone for obj in capsules})) == (20, 14)
     for bone in bones:
         SPRINGS.write(bone, {"colliders": tuple(obj.name for obj in (*capsules, floor))})
     rig.data.pose_position = "POSE"

@@ -13,7 +13,8 @@ from ..settings import SPRING
 from .model import Springs
 
 _EARTH = 9.8
-# A rig whose gravity is less than this many times Earth's is solved in meters.
+# A rig whose gravity is less than this many times Earth's is solved in meters. That is all
+# that the slider reaches.
 _LEAST_UNIT = 2.1
 
 _POWERS_OF_LENGTH = {"m": 1, "m/s²": 1, "/m": -1}
@@ -25,7 +26,8 @@ class Units:
     def __init__(self, springs: Springs) -> None:
         firsts, rig_of = springs.grouped_by_rig()
         ratios = np.maximum.reduceat(springs.settings["gravity"], firsts) / _EARTH
-        touching = [collider.springs[0] for collider in springs.colliders]
+        touching = np.array([collider.springs[0] for collider in springs.colliders], int)
+        touching = touching.clip(0, len(rig_of) - 1)  # The library refuses a bad index by name.
         is_large = (ratios >= _LEAST_UNIT) & np.isin(np.arange(len(firsts)), rig_of[touching])
         # A power of two rounds nothing.
         self.springs = np.where(is_large, np.ldexp(1.0, np.frexp(ratios)[1]), 1)[rig_of]

@@ -16,6 +16,7 @@ from ...motion.body_motion import BodyMotion
 from ...motion.clip_graph import GraphClip, Role
 from ...motion.settings import CLIP, defaults
 from ...progress import Work, finish
+from ..blender.hierarchy import lineage
 from ..stored import settings as stored
 from ..stored.timeline import Timeline, timeline_of
 from . import clip_library, loop_detection
@@ -175,11 +176,14 @@ class ClipCatalog:
     def roles(self) -> dict[str, Role]:
         """Return how each clip that moves any spring starts and ends, by its name."""
         finish(self.sample_bodies())
+        # What idle motion carries is tilted another way at each clip's end.
+        idlers = {obj for obj in self.scene.objects if obj.swaykit_idle or obj.swaykit_base_name}
+        steady = {obj for obj in self.body if idlers.isdisjoint(lineage(obj))}
         clips = []
         for name, after in self._afters.items():
             if motion := self._bodies[name]:
                 timeline = self.timeline(name)
-                animated = self.clips[name].actions.keys() & self.body
+                animated = self.clips[name].actions.keys() & steady
                 owners = frozenset(() if self._loop is False else animated)
                 loop = timeline.loops, bool(self._loop) or self.settings[name]["loop"] == "on"
                 clips.append(GraphClip(name, motion, owners, *loop, timeline.velocity, after))

@@ -91,8 +91,8 @@ def judge(measured: Sequence[tuple[ClipJob, QualityMeter]]) -> dict[str, ClipQua
             if job.timeline.loops if other is job else other.listed_name in next_clips:
                 jump = meter.jump_to(follower, job.timeline.end)
                 jumps[other.name] = _in_meters(jump, f'jump to "{other.name}"', _BAD_JUMP * size)
-        depth = meter.penetration and _in_meters(
-            meter.penetration, "into a collider", _BAD_DEPTH * size
-        )
+        depth = None
+        if meter.penetration:
+            depth = _in_meters(meter.penetration, "into a collider", _BAD_DEPTH * size)
         report[job.name] = ClipQuality(job.name, job.listed_name, depth, _limit(job, meter), jumps)
     return report

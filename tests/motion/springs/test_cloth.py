@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from swaykit.addon.motion import rotations
 from swaykit.addon.motion.arrays import dot, norm, unit
 from swaykit.addon.motion.settings import FABRICS
+from swaykit.addon.motion.springs import loops
 from swaykit.addon.motion.springs.loops import looped_swings
 from swaykit.addon.motion.springs.sheets import next_across
 from swaykit.addon.progress import finish
@@ -250,6 +251,42 @@ def test_a_skirt_on_running_legs_loops_with_no_seam_to_see():
     assert norm(tips[0] - tips[-1]).max() < 1e-9
     assert np.degrees(corrections.max()) < 4
     assert not any(is_pierced(tips[i], leg, time) for leg in legs for i, time in enumerate(times))
+
+
+def test_a_loop_that_never_repeats_by_itself_is_drawn_to_a_lap_that_does(monkeypatch):
+    legs = [thigh(lambda t, s=side: 1.3 * s * np.sin(t * 4 * np.pi), side) for side in (-1, 1)]
+    chain, times = skirt(legs, "silk", stiffness=10, maxAngleDegrees=110), np.arange(13) / 24
+
+    def degrees():
+        _, corrections = finish(looped_swings(chain.springs, chain.track(times), 0.5, times))
+        return np.degrees(corrections.max())
+
+    tamed = degrees()
+    monkeypatch.setattr(loops, "_MOST_REPETITION", 0)
+    assert tamed < degrees() / 3
+
+
+@pytest.mark.parametrize("radians", [0.6, 1])
+def test_a_narrow_skirt_stretches_over_a_stride_and_does_not_cut_into_the_legs(radians):
+    legs = [thigh(lambda t, s=s: s * np.minimum(t, 1) * radians, s, length=0.6) for s in (-1, 1)]
+    chain = cloth(AROUND * 0.2, 3, 0.18, True, AROUND * 0.2 + DOWN, colliders=legs,
+                  fabric="cotton", stiffness=200, friction=1, maxAngleDegrees=100)  # fmt: skip
+    tips, end = chain.tips(2)[-1].reshape(8, 3, 3), np.array([2.0])
+    points = np.concatenate([tips, (tips + np.roll(tips, 1, axis=0)) / 2])
+    for leg in legs:
+        local = (points - leg["path"](end)[0]) @ leg["axes"](end)[0]
+        local[..., 2] -= local[..., 2].clip(-0.3, 0.3)
+        assert norm(local).min() > 0.08 - 0.005
+
+
+def test_cloth_in_large_units_moves_just_as_in_meters():
+    def tips(size):
+        sheet_of = {"stiffness": 20, "gravity": 9 * size, "collisionRadius": 0.02 * size}
+        path = from_to(np.multiply((0, -1, -0.4), size), np.multiply((0, 0.3, -0.4), size))
+        chain = sheet(step=0.12 * size, colliders=[ball(0.2 * size, path)], **sheet_of)
+        return chain.tips(1.5) / size
+
+    assert norm(tips(128) - tips(1)).max() < 1e-6
 
 
 def test_cloth_far_from_the_origin_moves_as_it_does_there():

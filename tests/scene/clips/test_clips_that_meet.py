@@ -189,10 +189,10 @@ def test_after_overrules_the_poses(scene, tmp_path):
     assert gap(path(glb, "Down"), path(exported(tmp_path, loop=False)[0], "Down")) < 1e-6
     results = finish(bake(scene, Options(all_actions=True)))
     assert {result.job.name: result.job.leads_into for result in results} == {
-        "Attack": ("Fall", "Idle"),
+        "Attack": ("Down", "Fall", "Idle"),
         "Down": (),
-        "Fall": ("Attack", "Down"),
-        "Idle": ("Attack", "Fall"),
+        "Fall": ("Attack",),
+        "Idle": ("Attack", "Down", "Fall"),
     }
 
 
