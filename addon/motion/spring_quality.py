@@ -56,19 +56,28 @@ def penetrations(springs: Springs, track: Track, heads: Floats, tips: Floats) ->
     The springs' own radius does not count. Nor does the depth of a chain's root, which the artist
     has put there. Meshes, and colliders that springs carry, are not measured.
     """
-    deepest, roots = np.zeros(track.lengths.shape), roots_of(springs.parents)
+    count, moves = len(springs.parents), track.colliders
+    a, b = springs.links.T
+    # The points are the tips, the middles of the bones and of the links, and then the roots.
+    owners = np.concatenate([np.arange(count), np.arange(count), a])
+    partners = np.concatenate([owners[: 2 * count], b])
+    roots, root_of = np.unique(roots_of(springs.parents), return_inverse=True)
+    middles = (heads + tips) / 2, (tips[:, a] + tips[:, b]) / 2
+    points = np.concatenate([tips, *middles, heads[:, roots]], axis=1)
+    deepest = np.zeros((len(track), len(owners)))
     for index, collider in enumerate(springs.colliders):
-        if isinstance(collider.shape, Mesh) or collider.carrier >= 0 or not track.colliders:
-            continue
-        own, moves = collider.springs, track.colliders
-        a, b = springs.links[np.isin(springs.links, own).all(axis=1)].T
-        owners = np.concatenate([own, own, a])
-        middles = (heads[:, own] + tips[:, own]) / 2, (tips[:, a] + tips[:, b]) / 2
-        points = np.concatenate([tips[:, own], *middles, heads[:, roots[owners]]], axis=1)
-        local = apply(transposed(moves.axes[:, index, None]), points - moves.places[:, index, None])
-        depths, at_roots = np.hsplit(_depths_in(collider.shape, moves.sizes[:, index], local), 2)
-        np.maximum.at(deepest.T, owners, (depths - np.maximum(at_roots, 0)).T)
-    return deepest
+        if moves and not isinstance(collider.shape, Mesh) and collider.carrier < 0:
+            is_stopped = np.zeros(count, bool)
+            is_stopped[collider.springs] = True
+            own = np.flatnonzero(is_stopped[owners] & is_stopped[partners])
+            chosen = points[:, np.append(own, len(owners) + np.arange(len(roots)))]
+            local = (chosen - moves.places[:, index, None]) @ moves.axes[:, index]
+            depths = _depths_in(collider.shape, moves.sizes[:, index], local)
+            at_roots = np.maximum(depths[:, len(own) + root_of[owners[own]]], 0)
+            deepest[:, own] = np.maximum(deepest[:, own], depths[:, : len(own)] - at_roots)
+    by_spring = np.zeros(track.lengths.shape)
+    np.maximum.at(by_spring.T, owners, deepest.T)
+    return by_spring
 
 
 def at_limit(springs: Springs, track: Track, swings: Swings) -> Bools:
