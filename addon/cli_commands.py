@@ -58,7 +58,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Scene, Options]:
     """Open the file `result.input`, and return its scene and the options for a bake or an export.
 
     Settings are applied to the scene in this order: the file's own VRM springs, the setup file of
-    `--setup`, and then Auto Setup if `--auto` is given.
+    `--setup`, and then Auto Setup if `--auto` is given. Bones are added before the setup file.
     """
     assert result.input
     scene = open_file.open_input(result.input, allow_scripts=arguments.allow_scripts)
@@ -68,9 +68,10 @@ def _open(arguments: Namespace, result: Result) -> tuple[Scene, Options]:
         has_springs = bool(springs.apply(scene, sorted(scene.objects, key=lambda obj: obj.name)))
         result.warnings += springs.warnings
     if arguments.setup:
+        result.auto = auto_setup.add_bare_bones(scene) if arguments.add_bones else []
         scene_setup.load(scene, arguments.setup)
     if arguments.auto:
-        result.auto = auto_setup.set_up(scene, scene.objects, add_bones=arguments.add_bones)
+        result.auto += auto_setup.set_up(scene, scene.objects, add_bones=arguments.add_bones)
         result.auto += [
             f'"{name}" has no bones to swing on; --add-bones gives it some'
             for name in ([] if arguments.add_bones else auto_setup.boneless(scene, scene.objects))

@@ -30,6 +30,13 @@ class TaggedSettings:
     defaults: Callable[[str], Values]
     """This function returns the settings that go with a value of the tag, at their defaults."""
 
+    def without(self, key: str) -> "TaggedSettings":
+        def defaults(kind: str) -> Values:
+            return {other: value for other, value in self.defaults(kind).items() if other != key}
+
+        kept = {other: setting for other, setting in self.settings.items() if other != key}
+        return TaggedSettings(kept, self.tag, defaults)
+
     def parse(self, data: object, where: JsonPath, checker: Checker) -> Values | None:
         """Return the group's settings with defaults filled in, or None if its tag is not valid."""
         fault_count = len(checker.faults)
@@ -64,6 +71,8 @@ class TaggedSettings:
 
 IDLE_MOTIONS = TaggedSettings(settings.IDLE, "kind", settings.idle_defaults)
 COLLIDERS = TaggedSettings(settings.COLLIDER, "shape", settings.collider_defaults)
+# Only springs make a floor give way, so a map has no such key.
+MAP_COLLIDERS = COLLIDERS.without("givesWay")
 
 
 def parse_waves(data: object, where: JsonPath, checker: Checker) -> tuple[Values, ...]:

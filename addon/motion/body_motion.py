@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from .arrays import TINY, Floats, Ints, dot, norm
+from .arrays import TINY, Bools, Floats, Ints, dot, norm
 
 # A body is sampled this many seconds apart, or a frame apart if that is longer.
 _STEP = 1 / 24
@@ -59,6 +59,8 @@ class BodyMotion:
     """These are world positions (samples, points, 3), in meters."""
     figures: Ints
     """This numbers the character or prop that each point is on."""
+    is_posed: Bools
+    """This marks the points (points,) of the figures that the clip animates."""
 
     @cached_property
     def sizes(self) -> Floats:

@@ -58,7 +58,8 @@ def words(name: str) -> frozenset[str]:
 
     The result also has each two neighboring words joined, and every word without a plural s.
     """
-    pieces = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", normalize("NFKC", name).rpartition(":")[2])
+    own = re.split("[:|]", normalize("NFKC", name))[-1]
+    pieces = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", own)
     lower = [word.lower() for word in pieces]
     lower = [part for word in lower for part in _PLACE_AT_AN_END.split(word) if part]
     joined = [a + b for a, b in pairwise(lower)]

@@ -109,10 +109,14 @@ def _root_velocity(clip: GraphClip, is_last: bool) -> Floats:
 
 
 def _same_ends(clips: Sequence[GraphClip]) -> Iterator[tuple[int, int]]:
-    """Yield the pairs of clips' ends that are alike. Clip `i` has the ends `2i` and `2i + 1`."""
+    """Yield the pairs of clips' ends that are alike. Clip `i` has the ends `2i` and `2i + 1`.
+
+    Only the figures that both clips animate are compared.
+    """
     ends = [(clip, is_last) for clip in clips for is_last in (False, True)]
     poses = np.array([clip.body.pose(-is_last) for clip, is_last in ends])
     sizes = np.array([clip.body.sizes for clip, _ in ends])
+    posed = np.array([clip.body.is_posed for clip, _ in ends])
     velocities = np.array([_root_velocity(*end) for end in ends])
     travels = [norm(clip.body.travel) if clip.loops else 0 for clip, _ in ends]
     for a, (clip, is_last) in enumerate(ends):
@@ -121,9 +125,11 @@ def _same_ends(clips: Sequence[GraphClip]) -> Iterator[tuple[int, int]]:
         alike = np.arange(a)
         for points in (np.s_[::16], np.s_[:]):  # A few points rule most poses out.
             gaps = norm(poses[alike, points] - poses[a, points]) / sizes[a, points]
+            gaps *= posed[alike, points] & posed[a, points]
             is_near = gaps.max(axis=1) <= SAME_POSE
             alike, gaps = alike[is_near], gaps[is_near]
-        for b in alike[(gaps**2).mean(axis=1) <= _SAME_ON_AVERAGE**2].tolist():
+        counts = (posed[alike] & posed[a]).sum(axis=1)
+        for b in alike[(gaps**2).sum(axis=1) <= counts * _SAME_ON_AVERAGE**2].tolist():
             other, travel = ends[b][0], max(travels[a], travels[b])
             keeps_pace = not travel or norm(velocities[a] - velocities[b]) <= travel / 2
             if keeps_pace and clip.velocity == other.velocity and clip.owners & other.owners:

@@ -12,7 +12,8 @@ def clip(name, first, last, effort, after=""):
     """A clip from one height to another, with a bump of `effort` meters on the way."""
     seconds = sample_seconds(1, 1 / 24)
     heights = first + (last - first) * seconds + effort * np.sin(np.pi * seconds) ** 4
-    body = BodyMotion(seconds, BODY + np.outer(heights, (0, 0, 1))[:, None], np.zeros(3, int))
+    points = BODY + np.outer(heights, (0, 0, 1))[:, None]
+    body = BodyMotion(seconds, points, np.zeros(3, int), np.ones(3, bool))
     loops = first == last and not after
     return GraphClip(name, body, frozenset("a"), loops, False, (0, 0, 0), after)
 

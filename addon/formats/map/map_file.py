@@ -10,7 +10,7 @@ from ...errors import SwaykitError, nearest
 from ...motion.settings import LARGEST, Setting, Values, by_key
 from .. import files, schemas, size_limits
 from ..files import Json
-from ..shared_settings import COLLIDERS, IDLE_MOTIONS, WAVES_SCHEMA, parse_waves
+from ..shared_settings import IDLE_MOTIONS, MAP_COLLIDERS, WAVES_SCHEMA, parse_waves
 from ..validation import Checker, JsonPath
 from . import animators
 
@@ -102,10 +102,10 @@ def _parse_sea(data: object, where: JsonPath, checker: Checker) -> Values:
 
 
 def _parse_collider(data: object, where: JsonPath, checker: Checker) -> Values:
-    entries = checker.table(data, where, (*COLLIDERS.settings, *LOCAL_TRANSFORM, "node"))
+    entries = checker.table(data, where, (*MAP_COLLIDERS.settings, *LOCAL_TRANSFORM, "node"))
     node = {"node": checker.index_at(entries, "node", where)} if "node" in entries else {}
-    given = {key: value for key, value in entries.items() if key in COLLIDERS.settings}
-    shape = COLLIDERS.parse(given, where, checker) or {}
+    given = {key: value for key, value in entries.items() if key in MAP_COLLIDERS.settings}
+    shape = MAP_COLLIDERS.parse(given, where, checker) or {}
     return shape | node | checker.subset(entries, where, LOCAL_TRANSFORM)
 
 
@@ -170,7 +170,7 @@ def schema() -> Json:
         "shape": schemas.table(SHAPE),
         "idleMotion": IDLE_MOTIONS.schema(),
         "sea": {"description": "The index of the sea it is on", **schemas.INDEX},
-        "collider": COLLIDERS.schema(**LOCAL_TRANSFORM, node=schemas.INDEX),
+        "collider": MAP_COLLIDERS.schema(**LOCAL_TRANSFORM, node=schemas.INDEX),
         **animators.prop_schemas(LOCAL_TRANSFORM),
     }
     prop = schemas.table(prop_keys, oneOf=[{"required": ["model"]}, {"required": ["shape"]}])

@@ -22,6 +22,11 @@ _LAST_SHARE = 0.25
 # Progress is reported each time that this many steps are done.
 _STEPS_PER_REPORT = 32
 
+# A chain hangs if the cosine of its angle from straight down is over this.
+_HANGING = 0.7
+# Any other chain is turned from its own pose by at most this much, to meet another clip.
+_UNSEEN_DEGREES = 3
+
 
 def _fade_seconds(length: float) -> float:
     return min(_FADE_SECONDS, length / 2)
@@ -142,5 +147,7 @@ def fitted(state: SpringState, springs: Springs, axes: Floats) -> SpringState:
     new = rotations.multiply(np.broadcast_to(turns, old.shape), old)
     limits = np.sin(np.radians(springs.settings["maxAngleDegrees"]) / 2)
     fits = (springs.parents < 0) & (np.hypot(new[..., 1], new[..., 3]) <= limits).all(axis=0)
+    hangs = apply(axes, unit(ways[0]))[:, 2] < -_HANGING
+    fits &= hangs | (turns[:, 0] > np.cos(np.radians(_UNSEEN_DEGREES) / 2))
     swings = replace(state.swings, rotations=np.where(fits[:, None], new, old))
     return replace(state, swings=swings, axes=axes)

@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterator
 from operator import attrgetter
 from typing import NamedTuple, TypeVar
 
-from bpy.types import Bone, Object, PoseBone, Scene
+import bpy
+from bpy.types import Bone, Collection, Object, PoseBone, Scene
 
 from .rna import armature_data
 
@@ -64,6 +65,12 @@ def walk_up(start: _Item, *links: Callable[[_Item], _Item | None]) -> Iterator[_
             if (above := link(item)) is not None and above not in seen:
                 seen.add(above)
                 queue.append(above)
+
+
+def collection_beside(obj: Object) -> Collection:
+    """Return a collection for a new object: that of `obj`, unless a library owns it."""
+    local = (item for item in obj.users_collection if not (item.library or item.override_library))
+    return next(local, None) or bpy.context.scene.collection
 
 
 def lineage(obj: Object, *other_links: Callable[[Object], Object | None]) -> list[Object]:

@@ -109,6 +109,7 @@ class BodySampler:
                     ]
                 numbers = np.unique(list(map(tops.index, tops)), return_inverse=True)[1]
                 figures = np.repeat(numbers, [part.shape[1] for part in parts])
-                motion = BodyMotion(seconds, np.concatenate(parts, axis=1), figures)
+                posed = np.isin(figures, numbers[[obj in clip.actions for obj in objects]])
+                motion = BodyMotion(seconds, np.concatenate(parts, axis=1), figures, posed)
                 motions.append(motion if np.isfinite(motion.points).all() else None)
         return motions

@@ -169,7 +169,9 @@ class ClipCatalog:
         a, b = self._bodies[end[0]], self._bodies[other[0]]
         assert a
         assert b
-        distance = (norm(a.pose(end[1]) - b.pose(other[1])) / a.sizes).max()
+        distance = (
+            norm(a.pose(end[1]) - b.pose(other[1])) / a.sizes * a.is_posed * b.is_posed
+        ).max()
         return bool(_ROUNDING < distance <= clip_graph.SAME_POSE)
 
     @cached_property

@@ -56,7 +56,9 @@ def leave_playing(scene: Scene, job: ClipJob, assigned: dict[ID, SlottedAction])
             bake_record.mute_baked_inputs(owner, record)
         elif actions.strips_of(owner, playing=True):
             data.use_nla = False
-    scene.swaykit.loop = job.timeline.loop
+    # The preview itself keeps a clip with an `after` from looping, so clearing that has effect.
+    has_after = stored.clip_settings(scene).get(job.name, {}).get("after")
+    scene.swaykit.loop = job.timeline.loop or bool(has_after and not job.ends_differ)
     if job.clip:
         scenes.set_range(scene, job.timeline.start, job.timeline.end)
         stored.set_clip(scene, job.name, {})

@@ -1,5 +1,6 @@
 """This module checks the names in a setup against the objects, bones and actions of a scene."""
 
+import re
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
@@ -160,7 +161,9 @@ class SetupChecker(Checker):
     def _check_bone(self, bones: Collection[str], bone: str, where: JsonPath) -> bool:
         """Tell whether a bone's name is among `bones`, and record a fault if it is not."""
         if bone not in bones:
-            self.refuse(where, "no such bone" + nearest(bone, bones))
+            is_added = re.match(r"(Cape|Skirt|Flag)\d*_\d+_\d+", bone)
+            hint = "; if Add Bones made it, use that or --add-bones first" if is_added else ""
+            self.refuse(where, "no such bone" + nearest(bone, bones) + hint)
         return bone in bones
 
     def _check_new_collider(self, name: str, placement: Values, where: JsonPath) -> None:

@@ -117,15 +117,15 @@ def collider_of(obj: Object, children: dict[Object | None, list[Object]]) -> Obj
     """Return the object that is a prop's collider in the map, if it has one.
 
     That is the prop itself, or else the first collider in the collection that it instances or among
-    its descendants. Colliders on bones and in other props do not count. `children` comes from
-    `children_by_parent`.
+    its descendants. Colliders on bones and in other props do not count, nor a floor that gives way.
+    `children` comes from `children_by_parent`.
     """
     collection = stored.instanced_by(obj)
     instanced = sorted(collection.all_objects if collection else (), key=lambda item: item.name)
     off_bones = (item for item in instanced if not item.parent or item.parent_type == "OBJECT")
     queue = [obj, *(item for item in off_bones if item.swaykit_collider)]
     for candidate in queue:
-        if candidate.swaykit_collider:
+        if (values := stored.collider_settings(candidate)) and not values.get("givesWay"):
             return candidate
         below = children.get(candidate, ())
         queue += [item for item in below if item.parent_type == "OBJECT" and not item.swaykit_prop]

@@ -7,6 +7,7 @@ from bpy.types import Collection, Object
 from mathutils import Matrix
 
 from ...motion.settings import PLACEMENT, Values, collider_defaults, defaults
+from ..blender.hierarchy import collection_beside
 from ..blender.rna import armature_data
 from . import settings as stored
 
@@ -41,7 +42,7 @@ def add_child(parent: Object, collider: Values, **placement: object) -> Object:
 
     `placement` may give the collider's "offset", "rotationRadians" and "scale".
     """
-    obj = create(parent.users_collection[0], f"{parent.name} Collider")
+    obj = create(collection_beside(parent), f"{parent.name} Collider")
     placement = {"parent": "", "bone": None} | defaults(PLACEMENT) | placement
     apply_placement(obj, collider, placement, {"": parent})
     stored.set_collider(obj, collider)

@@ -94,7 +94,8 @@ def timeline_of(scene: Scene) -> Timeline:
     if played := stored.previewed_clip(scene):
         clip, start, end = played
         values |= {"velocity": clip["velocity"], "resetFrames": ()}
-        values |= {} if clip["loop"] == "auto" else {"loop": clip["loop"] == "on"}
+        if clip["loop"] != "auto" or clip["after"]:
+            values["loop"] = clip["loop"] == "on"
     return Timeline(
         start=start,
         end=end,

@@ -1,6 +1,7 @@
 """This module sets a character up: springs on what should swing, and colliders on its body."""
 
 from collections.abc import Container, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 
 from bpy.types import Object, Scene
 
@@ -8,8 +9,9 @@ from ...errors import SwaykitError
 from ...formats.preset_library import SPRINGS, Library
 from ...motion.arrays import unit
 from ...motion.chain_detection import Part
+from ..blender import restore, scenes
 from ..stored import settings as stored
-from . import chains, mesh_chains, part_colliders, skeleton
+from . import chains, fit_colliders, mesh_chains, part_colliders, skeleton
 
 
 def _preset_for(armature: Object, part: Part) -> str:
@@ -61,10 +63,32 @@ def _armatures(objects: Iterable[Object]) -> list[Object]:
     )
 
 
+@contextmanager
+def _standing(scene: Scene, armatures: list[Object]) -> Iterator[None]:
+    """Go to the scene's first frame inside the block, if keys can tip any of the armatures over."""
+    with ExitStack() as stack:
+        if any(map(fit_colliders.is_moved_by_keys, armatures)):
+            stack.enter_context(restore.frame_kept(scene))
+            scenes.set_frame(scene, scene.frame_start)
+        yield
+
+
+def add_bare_bones(scene: Scene) -> list[str]:
+    """Add bones with no springs to all cloth that has none, for a setup file to name them."""
+    lines, armatures = [], _armatures(scene.objects)
+    with _standing(scene, armatures):
+        for armature in armatures:
+            old = set(armature.pose.bones.keys())
+            lines += [f"{armature.name}: {text}" for text in _add_bones(scene, armature)]
+            stored.remove_springs(bone for bone in armature.pose.bones if bone.name not in old)
+    return lines
+
+
 def boneless(scene: Scene, objects: Iterable[Object]) -> list[str]:
     """Return the names of the meshes to which `set_up` could add bones."""
-    cloths = (mesh_chains.boneless_cloth(scene, armature) for armature in _armatures(objects))
-    return [obj.name for cloth in cloths for obj, _ in cloth]
+    with _standing(scene, armatures := _armatures(objects)):
+        cloths = (mesh_chains.boneless_cloth(scene, armature) for armature in armatures)
+        return [obj.name for cloth in cloths for obj, _ in cloth]
 
 
 def set_up(scene: Scene, objects: Iterable[Object], *, add_bones: bool = False) -> list[str]:
@@ -74,10 +98,11 @@ def set_up(scene: Scene, objects: Iterable[Object], *, add_bones: bool = False) 
     its own.
     """
     lines = []
-    for armature in _armatures(objects):
-        old_springs = {bone.name for bone in stored.spring_bones(armature)}
-        texts = [*_add_springs(armature), *(_add_bones(scene, armature) if add_bones else ())]
-        if count := add_colliders(scene, armature, old_springs):
-            texts.append(f"{count} collider{'s' * (count > 1)}")
-        lines += [f"{armature.name}: {text}" for text in texts]
+    with _standing(scene, armatures := _armatures(objects)):
+        for armature in armatures:
+            old_springs = {bone.name for bone in stored.spring_bones(armature)}
+            texts = [*_add_springs(armature), *(_add_bones(scene, armature) if add_bones else ())]
+            if count := add_colliders(scene, armature, old_springs):
+                texts.append(f"{count} collider{'s' * (count > 1)}")
+            lines += [f"{armature.name}: {text}" for text in texts]
     return lines

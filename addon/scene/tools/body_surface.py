@@ -9,6 +9,7 @@ from bpy.types import Object, Scene
 
 from ...motion.arrays import Floats, Strings, apply, norm
 from ..blender.rna import armature_data
+from .garments import Wardrobe
 from .skeleton import with_deform_bones
 from .worn_meshes import WornMesh, worn_mesh
 
@@ -30,10 +31,12 @@ def _strongest_bones(worn: WornMesh, springs: set[str], count: int) -> Strings:
     return np.array(list(weights))[np.argmax(list(weights.values()), axis=0)]
 
 
-def _triangles(worn: WornMesh, springs: set[str]) -> tuple[Floats, Strings]:
+def _triangles(worn: WornMesh, springs: set[str], wardrobe: Wardrobe) -> tuple[Floats, Strings]:
     """Return the world corners (triangles, 3, 3) of a mesh's skin, and the bone of each corner."""
     half = worn.surface()
     whole, bones = worn.with_mirror_image(half), _strongest_bones(worn, springs, len(half.points))
+    for garment in wardrobe.garments_in(worn):
+        bones[garment.vertices] = ""
     if whole is not half:
         flipped = ((bpy.utils.flip_name(name), name) for name in bones.tolist())
         known = worn.armature.pose.bones
@@ -49,23 +52,23 @@ def _body(scene: Scene, armature: Object, springs: set[str]) -> Iterator[tuple[F
     A mesh that is parented to a bone is part of the body, as on a robot, unless skin covers that
     bone or one above it. Then it is a hat or a sword.
     """
-    shown = (obj for obj in scene.objects if obj.type == "MESH" and not obj.hide_render)
-    meshes = filter(None, map(worn_mesh, sorted(shown, key=lambda obj: obj.name)))
-    own = [worn for worn in meshes if worn.armature == armature]
-    skins = [_triangles(worn, springs) for worn in own if worn.modifier]
+    meshes = sorted((obj for obj in scene.objects if obj.type == "MESH"), key=lambda obj: obj.name)
+    own = [worn for worn in map(worn_mesh, meshes) if worn and worn.armature == armature]
+    own, wardrobe = [worn for worn in own if not worn.obj.hide_render] or own, Wardrobe(armature)
+    skins = [_triangles(worn, springs, wardrobe) for worn in own if worn.modifier]
     skinned = {name for _, bones in skins for name in np.unique(bones).tolist()}
     yield from skins
     for worn in own:
         bone = None if worn.modifier else armature_data(armature).bones.get(worn.parent_bone)
         if bone and skinned.isdisjoint(item.name for item in (bone, *bone.parent_recursive)):
-            yield _triangles(worn, springs)
+            yield _triangles(worn, springs, wardrobe)
 
 
 def body_surface(scene: Scene, armature: Object, springs: set[str]) -> dict[str, Floats]:
     """Return points (points, 3) on the skin that each bone moves most, in the armature's space.
 
     The points are spread by area, so a coarse mesh gives the same as a fine one. What the bones in
-    `springs` move is cloth or hair, and no part of the body.
+    `springs` move is no part of the body, and neither is a cape or a skirt that has no bones yet.
     """
     if not (meshes := list(_body(scene, armature, with_deform_bones(armature, springs)))):
         return {}

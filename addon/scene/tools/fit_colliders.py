@@ -12,7 +12,9 @@ from ...motion.arrays import Floats, norm
 from ...motion.capsule_fit import FittedCapsule, fit_capsules
 from ...motion.settings import Values, collider_defaults
 from ...properties import SPRINGS
-from ..blender.rna import armature_data
+from ..blender import actions
+from ..blender.hierarchy import collection_beside, lineage
+from ..blender.rna import armature_data, is_transform
 from ..stored import colliders
 from ..stored import settings as stored
 from .body_surface import body_surface
@@ -30,13 +32,25 @@ def capsules_around(bone: Bone, points: Floats) -> list[FittedCapsule]:
     return fit_capsules(points, axis if norm(axis) > 1e-3 * bone.length else np.array(bone.y_axis))
 
 
-def colliders_by_bone(scene: Scene, armature: Object) -> dict[str, list[Object]]:
-    """Return the colliders that are parented to each bone. Under "" are those on the armature."""
+def is_moved_by_keys(armature: Object) -> bool:
+    """Tell whether the transform of an armature's object, or of one above it, has keys."""
+    keyed = (item.paths() for obj in lineage(armature) for item in actions.actions_of(obj))
+    return any(is_transform(path) for paths in keyed for path in paths)
+
+
+def children_by_bone(scene: Scene, armature: Object) -> dict[str, list[Object]]:
+    """Return the objects that are parented to each bone of an armature."""
     by_bone = defaultdict(list)
-    for obj in sorted(scene.objects, key=lambda obj: obj.name):
-        if obj.parent == armature and obj.swaykit_collider:
-            by_bone[obj.parent_bone if obj.parent_type == "BONE" else ""].append(obj)
+    for obj in sorted(scene.objects, key=lambda obj: (len(obj.name), obj.name)):
+        if obj.parent == armature and obj.parent_type == "BONE":
+            by_bone[obj.parent_bone].append(obj)
     return by_bone
+
+
+def fitted_among(objects: Iterable[Object]) -> list[Object]:
+    """Return the empties of an earlier fit, even if Remove All has taken their settings."""
+    empties = (obj for obj in objects if obj.type == "EMPTY" and not obj.library)
+    return [obj for obj in empties if obj.name.startswith(_PREFIX)]
 
 
 def _place(obj: Object, armature: Object, bone: str | None, local: Floats, shape: Values) -> None:
@@ -56,7 +70,7 @@ def add_capsules(
     objects = list(reused[: len(capsules)])
     for number in range(len(objects), len(capsules)):
         label = f"{_PREFIX}{number + 1} {name}" if number else _PREFIX + name
-        objects.append(colliders.create(armature.users_collection[0], label))
+        objects.append(colliders.create(collection_beside(armature), label))
     for obj, capsule in zip(objects, capsules, strict=True):
         radius, matrix = float(capsule.radii[2]), np.eye(4)
         matrix[:3] = np.column_stack([capsule.axes * capsule.radii / radius, capsule.center])
@@ -65,14 +79,27 @@ def add_capsules(
     return objects
 
 
-def add_floor(armature: Object, height: float) -> Object:
-    """Add a plane that gives way, at a height in the world, to move with an armature."""
-    world = armature.matrix_world
+def floor_at(scene: Scene, armature: Object, height: float) -> Object:
+    """Return an armature's floor, and first add one at a height in the world if it has none.
+
+    The floor moves with the armature, unless keys could tip that over.
+    """
+    name, world = f"{armature.name} Floor", armature.matrix_world
+    planes = (
+        obj for obj in scene.objects if obj.parent == armature and obj.parent_type == "OBJECT"
+    )
+    own = [obj for obj in planes if obj.swaykit_collider and obj.swaykit_collider_shape == "plane"]
+    obj = own[0] if own else scene.objects.get(name)
+    if obj and obj.swaykit_collider:
+        return obj
+    if not (obj and obj.type == "EMPTY" and obj.hide_render and not obj.library):
+        obj = colliders.create(collection_beside(armature), name)
     level = Matrix.Translation((*world.translation[:2], height))
     level @= Matrix.Scale(world.median_scale, 4)
-    obj = colliders.create(armature.users_collection[0], f"{armature.name} Floor")
     shape = collider_defaults("plane") | {"givesWay": True}
     _place(obj, armature, None, np.array(world.inverted_safe() @ level), shape)
+    if is_moved_by_keys(armature):
+        obj.parent, obj.matrix_basis = None, level
     obj.empty_display_size = 0.1 / world.median_scale
     return obj
 
@@ -95,14 +122,10 @@ def fit(scene: Scene, armature: Object, names: Sequence[str]) -> tuple[list[Obje
     """
     springs, bones = stored.spring_bones(armature), armature_data(armature).bones
     surface = body_surface(scene, armature, {bone.name for bone in springs} - set(names))
-    earlier, objects, bare = colliders_by_bone(scene, armature), [], []
+    earlier, objects, bare = children_by_bone(scene, armature), [], []
     for name in names:
         capsules = capsules_around(bones[name], surface[name]) if name in surface else []
-        ours = [
-            obj for obj in earlier[name] if obj.type == "EMPTY" and obj.name.startswith(_PREFIX)
-        ]
-        ours.sort(key=lambda obj: len(obj.name))
-        objects += add_capsules(armature, name, capsules, ours)
+        objects += add_capsules(armature, name, capsules, fitted_among(earlier[name]))
         bare += [] if capsules else [name]
     collide_with(springs, objects)
     return objects, bare

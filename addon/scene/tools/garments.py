@@ -42,6 +42,10 @@ class Wardrobe:
     def garments_in(self, worn: WornMesh) -> list[Garment]:
         """Return a mesh as a garment if it is cloth, or else its loose parts that are."""
         surface, weights, materials = worn.surface(), worn.weights(), worn.materials()
+        # An atlas that other meshes use too says nothing of this one, whatever it is called.
+        others = (obj for obj in worn.armature.children_recursive if obj != worn.obj)
+        shared = {slot.name for obj in others for slot in obj.material_slots}
+        materials = [(name if name not in shared else "", painted) for name, painted in materials]
 
         def judged(vertices: Ints, names: list[str]) -> list[Garment]:
             heights = surface.points[vertices, 2]
@@ -56,6 +60,7 @@ class Wardrobe:
         whole = judged(np.arange(len(surface.points)), [worn.obj.name, mesh_data(worn.obj).name])
         if whole or not worn.modifier or not may_contain_cloth(worn.obj.name):
             return whole
+        materials = materials if len(materials) > 1 else []
         least = 0.15 * self.figure.height
         parts = [part for part in surface.loose_parts() if np.ptp(surface.points[part, 2]) > least]
         return [garment for part in parts for garment in judged(part, [])]

@@ -23,6 +23,7 @@ from ...motion.arrays import Floats, apply, dot, unit
 from ...motion.cloth_grid import Grid, Surface
 from ...motion.garment_detection import Figure, held_fraction
 from ..blender import data_paths, restore
+from ..blender.hierarchy import collection_beside
 from ..blender.rna import armature_data, mesh_data
 from . import chains
 from .garments import Wardrobe
@@ -198,7 +199,7 @@ def _rig_alone(obj: Object, kind: str, size: _Size) -> _Rigged:
         raise _error(obj, f'it has a vertex group "{min(taken)}" already')
     data = bpy.data.armatures.new(f"{obj.name} Rig")
     armature = bpy.data.objects.new(f"{obj.name} Rig", data)
-    obj.users_collection[0].objects.link(armature)
+    collection_beside(obj).objects.link(armature)
     data.display_type, armature.show_in_front = "STICK", True
     place = Matrix.Translation(grid.joints[:, 0].mean(axis=0))
     _add_bones(armature, place, grid, names, "", _ROOT_BONE)

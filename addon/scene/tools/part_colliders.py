@@ -7,6 +7,7 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ...motion.arrays import Floats, apply, norm
+from ...motion.capsule_fit import FittedCapsule
 from ...motion.chain_detection import Part
 from ..blender.rna import armature_data
 from ..stored import settings as stored
@@ -22,6 +23,9 @@ _REACH, _SWING = 1.25, 1.15
 
 # A bone with less than this share of the skin, such as a finger, counts as part of its parent.
 _SMALLEST = 0.005
+
+# The artist's collider covers a limb if it has this share of the limb's least radius.
+_THINNEST = 0.7
 
 # A character stands on a floor if its soles are within this share of its size of the ground.
 _ON_THE_GROUND = 0.05
@@ -76,10 +80,18 @@ def _floor_height(armature: Object, skin: dict[str, Floats]) -> float | None:
     return next((ground for ground in grounds if abs(soles - ground) < margin), None)
 
 
+def _covers(collider: Object, capsules: Sequence[FittedCapsule]) -> bool:
+    """Tell whether a collider stands for its bone's limb, and not just for a buckle on it."""
+    if collider.swaykit_collider_shape not in ("sphere", "capsule"):
+        return True
+    radius = collider.swaykit_collider_radius * collider.matrix_local.median_scale
+    return radius >= _THINNEST * min((capsule.radii.min() for capsule in capsules), default=0)
+
+
 def add_colliders(scene: Scene, armature: Object, parts: Sequence[Part]) -> int:
     """Make these parts collide with the body and the floor, and return how many colliders are new.
 
-    A bone that has colliders already keeps them as they are, and gets no more.
+    A bone's own colliders stay as they are. It gets more only if they are far too thin for it.
     """
     parts = [part for part in parts if part.kind in _COLLIDING]
     springs = {bone.name for bone in stored.spring_bones(armature)}
@@ -87,20 +99,24 @@ def add_colliders(scene: Scene, armature: Object, parts: Sequence[Part]) -> int:
         return 0
     surface, world = _without_small_bones(armature, surface), np.array(armature.matrix_world)
     skin = {name: apply(world[:3, :3], surface[name]) + world[:3, 3] for name in sorted(surface)}
-    existing, count = fit_colliders.colliders_by_bone(scene, armature), len(scene.objects)
+    children = fit_colliders.children_by_bone(scene, armature)
+    count = sum(obj.swaykit_collider for obj in scene.objects)
 
     @cache
     def on_bone(name: str) -> list[Object]:
-        if existing[name]:
-            return existing[name]
+        own = [obj for obj in children[name] if obj.swaykit_collider]
+        if fit_colliders.fitted_among(own):
+            return own
         capsules = fit_colliders.capsules_around(armature_data(armature).bones[name], surface[name])
-        return fit_colliders.add_capsules(armature, name, capsules)
+        if any(_covers(obj, capsules) for obj in own):
+            return own
+        unused = fit_colliders.fitted_among(children[name])
+        return own + fit_colliders.add_capsules(armature, name, capsules, unused)
 
-    floors = [obj for obj in existing[""] if obj.swaykit_collider_shape == "plane"]
-    if not floors and (height := _floor_height(armature, skin)) is not None:
-        floors = [fit_colliders.add_floor(armature, height)]
+    height = _floor_height(armature, skin)
+    floors = [] if height is None else [fit_colliders.floor_at(scene, armature, height)]
     for part in parts:
         capsules = [obj for name in _reached(armature, part, skin) for obj in on_bone(name)]
         bones = [armature.pose.bones[name] for chain in part.chains for name in chain]
         fit_colliders.collide_with(bones, capsules + floors)
-    return len(scene.objects) - count
+    return sum(obj.swaykit_collider for obj in scene.objects) - count

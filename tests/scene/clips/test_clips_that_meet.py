@@ -379,3 +379,29 @@ def test_the_mages_cape_does_not_jump_between_clips(scene, rigs, tmp_path):
         )
 
     assert max(gap(cape(first, -1), cape(second, 0)) for first, second in pairs) < 0.002
+
+
+def test_a_second_character_that_lacks_a_clip_does_not_keep_the_first_ones_apart(scene):
+    rig = character("Down", "Seated")
+    bpy.ops.swaykit.play_clip(clip="Down")
+    scene.collection.objects.link(twin := rig.copy())
+    twin.animation_data.nla_tracks.new().strips.new("Down", 1, bpy.data.actions["Down"])
+    bpy.ops.swaykit.play_clip(clip="Down")
+    last = play(rig, [25], heads)
+    rig.animation_data.action = bpy.data.actions["Seated"]
+    bpy.ops.swaykit.play_clip(clip="Seated")
+    assert twin.animation_data.action.name == "Down"
+    assert gap(play(rig, [1], heads), last) < 1e-4
+
+
+@pytest.mark.parametrize(("before", "after"), [("", "Fall"), ("Fall", "")])
+def test_an_edit_of_after_shows_in_the_preview(scene, before, after):
+    rig = character("Idle", "Fall")
+    load(clips={"Idle": {"after": before}})
+    bpy.ops.swaykit.play_clip(clip="Idle")
+    play(rig, [5], heads)
+    scene.swaykit.clips["Idle"].after = after
+    edited = play(rig, range(1, 26), heads)
+    bpy.ops.swaykit.bake(all_actions=True)
+    bpy.ops.swaykit.play_clip(clip="Idle")
+    assert gap(play(rig, range(1, 26), heads), edited) < 1e-4

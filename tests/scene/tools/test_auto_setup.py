@@ -1,13 +1,17 @@
 """Auto Setup's colliders and floor, and the fit of its presets, on a figure that is built here."""
 
+import json
+
 import bpy
 import build
 import numpy as np
 import pytest
 from build import gap, play
+from command_line import swaykit
 from mathutils import Matrix
 
 from swaykit.addon.scene.load import scene_setup
+from swaykit.addon.scene.tools import auto_setup
 
 pytestmark = pytest.mark.every_version
 
@@ -192,3 +196,104 @@ def test_a_dragons_tail_is_as_lively_as_a_foxs(scene):
     ]
     assert fox > 0.1
     assert others == pytest.approx([fox] * 4, rel=0.3)
+
+
+def fitted_colliders(scene):
+    objects = scene_setup.setup_of(scene).objects
+    return {name: (entry.collider, entry.placement) for name, entry in objects.items()}
+
+
+def wear_skirt(rig):
+    """Give the figure a skirt that is a mesh on its hips, with no bones."""
+    bpy.ops.mesh.primitive_cone_add(
+        radius1=0.36, radius2=0.19, depth=0.45, end_fill_type="NOTHING", location=(0, 0, 0.8)
+    )
+    obj = bpy.context.object
+    obj.name, obj.parent = "Skirt", rig
+    obj.vertex_groups.new(name="hips").add(range(64), 1, "REPLACE")
+    obj.modifiers.new("Armature", "ARMATURE").object = rig
+
+
+def test_a_skirt_that_has_no_bones_yet_is_no_part_of_the_body(scene):
+    wear_skirt(figure(hair(0.7)))
+    bpy.ops.swaykit.auto_setup()
+    assert scene.objects["Collider hips"].swaykit_collider_radius < 0.14
+
+
+def test_a_setup_with_added_bones_is_applied_to_the_bare_model(scene, tmp_path):
+    wear_skirt(rig := figure([]))
+    bpy.ops.wm.save_as_mainfile(filepath=str(bare := tmp_path / "bare.blend"))
+    bpy.ops.swaykit.auto_setup(add_bones=True)
+    rig.pose.bones["Skirt_0_0"].swaykit_damping = 3
+    scene.objects["Collider hips"].location.x = 0.125
+    bpy.ops.swaykit.save_setup(filepath=str(setup := tmp_path / "setup.json"))
+    assert "--add-bones" in swaykit("check", bare, "--setup", setup).stderr
+    assert swaykit("check", bare, "--setup", setup, "--auto", "--add-bones").returncode == 0
+    assert bpy.data.objects["Rig"].pose.bones["Skirt_0_0"].swaykit_damping == 3
+    assert bpy.data.objects["Collider hips"].location.x == 0.125
+
+
+@pytest.mark.parametrize(("radius", "is_enough"), [(0.015, False), (0.07, True)])
+def test_a_bones_own_collider_is_used_and_a_holster_gets_capsules_too(scene, radius, is_enough):
+    rig = figure(skirt())
+    ball = {"radius": radius, "shape": "sphere", "parent": "Rig", "bone": "thigh.L"}
+    build.load({"Mine": {"collider": ball}})
+    bpy.ops.swaykit.auto_setup()
+    listed = [item.object.name for item in rig.pose.bones["Skirt0_1"].swaykit_colliders]
+    assert ("Mine" in listed, "Collider thigh.L" in listed) == (True, not is_enough)
+
+
+def test_a_setup_after_remove_all_uses_the_same_empties(scene):
+    figure(skirt())
+    bpy.ops.swaykit.auto_setup()
+    before, count = fitted_colliders(scene), len(scene.objects)
+    bpy.ops.swaykit.remove_all()
+    bpy.ops.swaykit.auto_setup()
+    assert (fitted_colliders(scene), len(scene.objects)) == (before, count)
+
+
+def test_a_figure_that_falls_by_its_objects_keys_is_set_up_standing_on_a_level_floor(scene):
+    rig = figure(hair())
+    for frame, angle in ((1, 0), (20, 1.5)):
+        rig.rotation_euler.x = angle
+        rig.keyframe_insert("rotation_euler", frame=frame)
+    scene.frame_set(20)
+    bpy.ops.swaykit.auto_setup()
+    assert scene.frame_current == 20
+    assert rig.pose.bones["Hair_0"].swaykit_gravity > 5
+    assert build.world(floors(scene)[0]) == pytest.approx(np.eye(4))
+
+
+def test_an_override_gets_its_colliders_in_the_scenes_own_collection(scene, tmp_path):
+    rig = figure(skirt())
+    build.collection("Hero", rig, *rig.children)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "hero.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    with bpy.data.libraries.load(str(tmp_path / "hero.blend"), link=True) as (_, wanted):
+        wanted.collections = ["Hero"]
+    scene = bpy.context.scene
+    wanted.collections[0].override_hierarchy_create(
+        scene, scene.view_layers[0], do_fully_editable=True
+    )
+    bpy.ops.swaykit.auto_setup()
+    assert {"thigh.L", "floor"} <= colliders_of(scene.objects["Rig"], "Skirt0_1")
+
+
+def test_the_floor_is_not_the_collider_of_a_prop(scene, tmp_path):
+    figure(skirt())
+    bpy.ops.swaykit.auto_setup()
+    scene.objects["Rig"].swaykit_prop = True
+    bpy.ops.swaykit.export(directory=str(tmp_path), filename="level")
+    (prop,) = json.loads((tmp_path / "level.map.json").read_text())["props"].values()
+    assert "collider" not in prop
+
+
+def test_a_material_that_all_meshes_share_names_no_cloth(scene):
+    rig = figure([])
+    bpy.ops.mesh.primitive_plane_add(size=0.4)
+    book = bpy.context.object
+    book.name, book.parent, book.parent_type, book.parent_bone = "Tome", rig, "BONE", "hand.L"
+    book.data.materials.append(atlas := bpy.data.materials.new("Cloak"))
+    assert auto_setup.boneless(scene, [rig]) == ["Tome"]
+    scene.objects["chest"].data.materials.append(atlas)
+    assert not auto_setup.boneless(scene, [rig])
