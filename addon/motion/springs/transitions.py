@@ -6,7 +6,7 @@ import numpy as np
 
 from ...progress import Work
 from .. import rotations
-from ..arrays import Floats, apply, dot, pick, transposed, unit
+from ..arrays import Floats, apply, compose, dot, pick, transposed, unit
 from ..components import roots_of
 from ..interpolation import TIME_TOLERANCE
 from .animation import poses_of
@@ -142,12 +142,15 @@ def fitted(state: SpringState, springs: Springs, axes: Floats) -> SpringState:
     ways = np.full((2, len(roots), 3), 1e-9)
     for way, own in zip(ways, (axes, state.axes), strict=True):
         np.add.at(way, roots, apply(transposed(axes)[roots], own[..., 1]))
-    turns = rotations.between(*unit(ways))
+    whole = rotations.between(*unit(ways))
+    hangs = apply(axes, unit(ways[0]))[:, 2] < -_HANGING
+    # Cloth must also keep the way it faces. A tail's keys may undo its root's turn further down.
+    of_roots = rotations.from_matrices(compose(transposed(axes), state.axes))
+    turns = np.where(hangs[:, None], of_roots, whole)
     old = state.swings.rotations
     new = rotations.multiply(np.broadcast_to(turns, old.shape), old)
     limits = np.sin(np.radians(springs.settings["maxAngleDegrees"]) / 2)
     fits = (springs.parents < 0) & (np.hypot(new[..., 1], new[..., 3]) <= limits).all(axis=0)
-    hangs = apply(axes, unit(ways[0]))[:, 2] < -_HANGING
-    fits &= hangs | (turns[:, 0] > np.cos(np.radians(_UNSEEN_DEGREES) / 2))
+    fits &= hangs | (whole[:, 0] > np.cos(np.radians(_UNSEEN_DEGREES) / 2))
     swings = replace(state.swings, rotations=np.where(fits[:, None], new, old))
     return replace(state, swings=swings, axes=axes)
