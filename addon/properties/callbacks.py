@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from ..formats import presets
 from ..motion.settings import IDLE_PERIODS, SPRING
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
     from . import SwaykitClip, SwaykitMotion
     from .animators import SwaykitAnimator, SwaykitClock
+    from .override_lists import Arguments
     from .references import SwaykitLink, SwaykitTarget
 
 Update = Callable[[Any, "Context"], None]
@@ -88,7 +89,7 @@ part_editors: list[PartEditor] = []
 """This holds the one editor while Swaykit is registered. It needs bpy, so it is not imported."""
 
 
-def part_accessors(key: str, fallback: object, choices: Sequence[str] = ()) -> dict[str, Any]:
+def part_accessors(key: str, fallback: object, choices: Sequence[str] = ()) -> Arguments:
     """Return the `get` and `set` callbacks of the field for one setting of the chosen part.
 
     With no part chosen, the field shows `fallback`. Blender passes one of `choices` as its index.
@@ -99,8 +100,8 @@ def part_accessors(key: str, fallback: object, choices: Sequence[str] = ()) -> d
         value = fallback if value is None else value
         return choices.index(value) if choices else value
 
-    def set(scene: Scene, value: Any) -> None:
-        part_editors[0].set(scene, key, choices[value] if choices else value)
+    def set(scene: Scene, value: object) -> None:
+        part_editors[0].set(scene, key, choices[cast(int, value)] if choices else value)
 
     return {"get": get, "set": set}
 

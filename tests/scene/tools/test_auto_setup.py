@@ -272,11 +272,12 @@ def test_an_override_gets_its_colliders_in_the_scenes_own_collection(scene, tmp_
     with bpy.data.libraries.load(str(tmp_path / "hero.blend"), link=True) as (_, wanted):
         wanted.collections = ["Hero"]
     scene = bpy.context.scene
+    scene.collection.children.link(wanted.collections[0])
     wanted.collections[0].override_hierarchy_create(
         scene, scene.view_layers[0], do_fully_editable=True
     )
     bpy.ops.swaykit.auto_setup()
-    assert {"thigh.L", "floor"} <= colliders_of(scene.objects["Rig"], "Skirt0_1")
+    assert {"thigh.L", "floor"} <= colliders_of(bpy.data.objects["Rig", None], "Skirt0_1")
 
 
 def test_the_floor_is_not_the_collider_of_a_prop(scene, tmp_path):
