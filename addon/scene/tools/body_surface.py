@@ -11,7 +11,7 @@ from ...motion.arrays import Floats, Strings, apply, norm
 from ..blender.rna import armature_data
 from .garments import Wardrobe
 from .skeleton import with_deform_bones
-from .worn_meshes import WornMesh, worn_mesh
+from .worn_meshes import WornMesh, meshes_worn_by
 
 # About this many points are spread over a whole body.
 _POINTS = 30_000
@@ -52,8 +52,7 @@ def _body(scene: Scene, armature: Object, springs: set[str]) -> Iterator[tuple[F
     A mesh that is parented to a bone is part of the body, as on a robot, unless skin covers that
     bone or one above it. Then it is a hat or a sword.
     """
-    meshes = sorted((obj for obj in scene.objects if obj.type == "MESH"), key=lambda obj: obj.name)
-    own = [worn for worn in map(worn_mesh, meshes) if worn and worn.armature == armature]
+    own = meshes_worn_by(scene, armature)
     own, wardrobe = [worn for worn in own if not worn.obj.hide_render] or own, Wardrobe(armature)
     skins = [_triangles(worn, springs, wardrobe) for worn in own if worn.modifier]
     skinned = {name for _, bones in skins for name in np.unique(bones).tolist()}

@@ -27,7 +27,7 @@ from ..blender.hierarchy import collection_beside
 from ..blender.rna import armature_data, mesh_data
 from . import chains
 from .garments import Wardrobe
-from .worn_meshes import WornMesh, bone_parent_matrix, surface_of, worn_mesh
+from .worn_meshes import WornMesh, bone_parent_matrix, meshes_worn_by, surface_of, worn_mesh
 
 _ROOT_BONE = "Anchor"
 _MOST_WEIGHTS = 4
@@ -56,12 +56,10 @@ def boneless_cloth(scene: Scene, armature: Object) -> list[tuple[Object, str]]:
     Each comes with its kind: "cape", "skirt" or "flag". A mesh in which clothes are joined to the
     body is listed once for each of them. One that Blender's own cloth simulates is left out.
     """
-    meshes = sorted((obj for obj in scene.objects if obj.type == "MESH"), key=lambda obj: obj.name)
     wardrobe = Wardrobe(armature)
     return [
         (worn.obj, garment.kind)
-        for worn in map(worn_mesh, meshes)
-        if worn and worn.armature == armature
+        for worn in meshes_worn_by(scene, armature)
         if all(modifier.type != "CLOTH" for modifier in worn.obj.modifiers)
         for garment in wardrobe.garments_in(worn)
         if not garment.has_bones

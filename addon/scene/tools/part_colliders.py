@@ -58,18 +58,16 @@ def _reached(armature: Object, part: Part, skin: dict[str, Floats]) -> list[str]
     if part.kind != "skirt":
         return names
 
+    bones, waist = armature.pose.bones, roots[:, 2].max()
+
     def hangs_from_above(name: str) -> bool:
-        line = [armature.pose.bones[name], *armature.pose.bones[name].parent_recursive]
+        line = [bones[name], *bones[name].parent_recursive]
         return any(bone.name in skin and skin[bone.name][:, 2].min() > waist for bone in line)
 
-    # A hand that touches a skirt would only squeeze it into the thigh.
-    waist = roots[:, 2].max()
     # A knee folds, and brings the rest of the leg up to the hem.
-    bones = armature.pose.bones
-    names = [
-        name for name in skin if name in names or getattr(bones[name].parent, "name", "") in names
-    ]
-    return [name for name in names if not hangs_from_above(name)]
+    legs = {*names, *(child.name for name in names for child in bones[name].children)}
+    # A hand that touches a skirt would only squeeze it into the thigh.
+    return [name for name in skin if name in legs and not hangs_from_above(name)]
 
 
 def _floor_height(armature: Object, skin: dict[str, Floats]) -> float | None:

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 import bpy
 import numpy as np
-from bpy.types import ArmatureModifier, Bone, MirrorModifier, Object, bpy_prop_collection
+from bpy.types import ArmatureModifier, Bone, MirrorModifier, Object, Scene, bpy_prop_collection
 from mathutils import Matrix
 
 from ...motion.arrays import Floats, Ints, apply
@@ -161,3 +161,9 @@ def worn_mesh(obj: Object) -> WornMesh | None:
         return None
     matrix = modifier.object.matrix_world.inverted_safe() @ obj.matrix_world
     return WornMesh(obj, modifier.object, matrix, modifier)
+
+
+def meshes_worn_by(scene: Scene, armature: Object) -> list[WornMesh]:
+    """Return the meshes of a scene that belong to one character, sorted by name."""
+    meshes = sorted((obj for obj in scene.objects if obj.type == "MESH"), key=lambda obj: obj.name)
+    return [worn for worn in map(worn_mesh, meshes) if worn and worn.armature == armature]
