@@ -123,7 +123,9 @@ def test_cloth_that_is_squeezed_between_two_balls_rests(fabric, radius, overlap,
         ball(radius, from_to((x, y * 0.6, -0.36), (x, y * (radius - overlap), -0.36), 0.5))
         for x, y in ((aside, -1), (2 * aside, 1))
     ]
-    assert shake(sheet(4, 5, fabric=fabric, stiffness=30, colliders=balls).tips(4)) < 2e-4
+    # Between the large balls at their tightest, the cloth has not quite stopped after 4 s.
+    bound = 2e-4 if (radius, overlap) == (0.2, 0.04) else 5e-5
+    assert shake(sheet(4, 5, fabric=fabric, stiffness=30, colliders=balls).tips(4)) < bound
 
 
 def cloth_on_a_ball(fabric, stiffness, radius, place, share, rope):
