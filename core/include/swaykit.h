@@ -34,7 +34,7 @@ typedef enum SkSetting {
     SK_LINK_STIFFNESS, SK_COLLISION_RADIUS, SK_BOUNCE, SK_FRICTION, SK_SPACING, SK_SETTING_COUNT
 } SkSetting;
 
-typedef enum SkFlag { SK_ROPE = 1, SK_PULLS = 2, SK_BUMP = 4 } SkFlag;
+typedef enum SkFlag { SK_ROPE = 1, SK_PULLS = 2, SK_BUMP = 4, SK_COLLIDES_WITH_CLOTH = 8 } SkFlag;
 
 // A capsule lies along Z, and is a sphere if it has no length. A plane fills all below its Z = 0.
 typedef enum SkShape { SK_CAPSULE, SK_INSIDE_CAPSULE, SK_BOX, SK_PLANE, SK_MESH } SkShape;

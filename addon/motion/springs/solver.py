@@ -24,7 +24,7 @@ SETTINGS = (
 )
 """These are the settings' keys in the order of `SkSetting`. A vector has one for each axis."""
 
-_FLAGS = {"rope": 1, "pulls": 2, "bump": 4}
+_FLAGS = {"rope": 1, "pulls": 2, "bump": 4, "collideCloth": 8}
 _SHAPES: dict[Shape, int] = {Capsule(): 0, Capsule(inside=True): 1, Box(): 2, Plane(): 3}
 _MESH = 4
 _SPRING_DEF = np.dtype(
