@@ -5,15 +5,12 @@ from bpy.types import Context, Event
 
 from ..addon.motion.settings import SPRING, Values
 from ..addon.properties import SPRINGS
+from ..addon.properties.part_fields import CURVES
 from ..addon.scene.tools import chains
 from .base import OnSprings, Operator, Status, counted
 from .selection import active_owner, active_spring, editable_bones, selected_springs, spring_owners
 
-_NUMBER_SETTINGS = [
-    (key, setting.label, setting.tooltip)
-    for key, setting in SPRING.items()
-    if setting.kind == "number" and setting.default is not None
-]
+_NUMBER_SETTINGS = [(key, SPRING[key].label, SPRING[key].tooltip) for key in CURVES]
 
 _clipboard: Values = {}
 
@@ -64,7 +61,7 @@ class SWAYKIT_OT_fall_off(OnSprings):
 class SWAYKIT_OT_copy_spring(Operator):
     bl_idname = "swaykit.copy_spring"
     bl_label = "Copy"
-    bl_description = "Copy the active spring's settings, but for its links"
+    bl_description = "Copy the active spring's settings, but for its links and pin"
     bl_options = set()
 
     @classmethod

@@ -14,10 +14,10 @@ from swaykit.addon.motion.settings import (
     FADE,
     IDLE,
     IDLE_PERIODS,
+    PIN,
     PLACEMENT,
     PROP,
     SCENE,
-    SPRING,
     TWEEN,
     WAVE,
     Setting,
@@ -38,9 +38,14 @@ _TABLE_HEAD = "| Key | Default | Takes | Meaning |\n|---|---|---|---|"
 # This maps the title of each section to its settings, and to the note above their table.
 _SECTIONS = {
     "Springs": (
-        SPRING,
+        setup_file.UNNESTED_SPRING,
         "In Python: `swaykit_<key in snake_case>` on a pose bone or object whose "
         "`swaykit_spring` is on. Numbers can be keyed or driven.",
+    ),
+    "Pins": (
+        PIN,
+        "A spring's `pin` holds its tip, and needs a `target`. Null is no pin. In Python: "
+        "`swaykit_pin_<key>`, where the target is the object itself.",
     ),
     "Idle motion": (
         IDLE,

@@ -8,7 +8,7 @@ from urllib.parse import quote, unquote
 import numpy as np
 
 from ..errors import SwaykitError, nearest
-from ..motion.settings import LARGEST, SPRING, Setting, Values, by_key
+from ..motion.settings import LARGEST, NO_PIN, SPRING, Setting, Values, by_key
 from . import files, presets
 from .setup_file import spring_defaults
 from .shared_settings import IDLE_MOTIONS, without_defaults
@@ -18,9 +18,14 @@ SPRINGS, IDLE = "springs", "idle"
 _JSON_KEYS = {SPRINGS: "spring", IDLE: "idleMotion"}
 
 # These settings belong to one rig, so no preset holds them.
-RIG_SPECIFIC = ("links", "colliders", "mute", "solo")
+RIG_SPECIFIC = ("links", "colliders", "mute", "solo", *NO_PIN)
 _PORTABLE = {key: setting for key, setting in SPRING.items() if key not in RIG_SPECIFIC}
-_NUMBERS = {key: SPRING[key] for key in SPRING if SPRING[key].kind == "number" and key != "length"}
+_NUMBERS = {
+    key: item for key, item in _PORTABLE.items() if item.kind == "number" and key != "length"
+}
+
+# These depend on a bone's axes or on what else is worn, so only a preset that gives them sets them.
+_KEPT_UNLESS_GIVEN = ("limitXDegrees", "limitZDegrees", "useLimitRotation", "collideCloth")
 
 _TUNED_ON = by_key(
     Setting("length", "", None, "", limits=(1e-5, LARGEST)),
@@ -50,7 +55,7 @@ _DIMENSIONS = {
     **dict.fromkeys(("stiffness", "bend"), (0, -2)),
     **dict.fromkeys(("damping", "flutter"), (0, -1)),
     "airDrag": (-1, 0),
-    "collisionRadius": (1, 0),
+    **dict.fromkeys(("collisionRadius", "maxOffset"), (1, 0)),
 }
 
 
@@ -116,6 +121,7 @@ class SpringPreset:
             for key, (of_length, of_time) in _DIMENSIONS.items():
                 values[key] *= larger**of_length * slower**of_time
             values["collisionRadius"] /= scale or 1
+            values["maxOffset"] /= scale or 1
             if self.fit == "hanging":
                 shortness = float(np.clip(self.length * larger / length, 0.5, 5))
                 values["stiffness"] *= shortness**2
@@ -128,7 +134,8 @@ class SpringPreset:
             values["follow"] = 1 - (1 - values["follow"]) * self.bones / bones
         for key, setting in _NUMBERS.items():
             values[key] = float(f"{np.clip(values[key], *setting.limits):.4g}")
-        return {key: values[key] for key in _PORTABLE}
+        kept = [key for key in _KEPT_UNLESS_GIVEN if key not in self.settings]
+        return {key: values[key] for key in _PORTABLE if key not in kept}
 
 
 def _parse_spring(data: object, where: JsonPath, checker: Checker) -> SpringPreset:

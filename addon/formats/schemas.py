@@ -30,8 +30,11 @@ def of_setting(setting: Setting) -> Json:
         "text": STRING,
         "color": STRING | {"pattern": COLOR_PATTERN},
         "choice": {"enum": list(setting.choices)},
-        "names": array(STRING, LISTED),
+        "name": STRING,
     }
+    if setting.kind == "names":
+        elsewhere = table({"object": NAME, "bone": NAME}, required=["object", "bone"])
+        by_kind["names"] = array({"anyOf": [STRING, elsewhere]}, LISTED)
     if setting.kind == "targets":
         ball = table({"name": STRING, "radius": COLLIDER["radius"]}, required=["name", "radius"])
         by_kind["targets"] = array({"anyOf": [STRING, ball]}, LISTED)

@@ -4,7 +4,19 @@ from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
-from ..motion.settings import CLIP, PLACEMENT, PROP, SCENE, SEA_PRESET, SPRING, Values, defaults
+from ..motion.settings import (
+    CLIP,
+    NO_PIN,
+    PIN,
+    PIN_KEYS,
+    PLACEMENT,
+    PROP,
+    SCENE,
+    SEA_PRESET,
+    SPRING,
+    Values,
+    defaults,
+)
 from . import files, presets, schemas, size_limits
 from . import setup_animators as animators
 from .files import Json
@@ -16,6 +28,9 @@ VERSION = 1
 
 # These keys name the object and the bone that a newly created collider is parented to.
 _PARENT_KEYS = ("parent", "bone")
+
+UNNESTED_SPRING = {key: setting for key, setting in SPRING.items() if key not in NO_PIN}
+"""These are the settings that a spring's JSON has beside its "pin"."""
 
 _TOP_KEYS = ("$schema", "version", "scene", "motions", "clocks", "clips", "objects")
 _OBJECT_KEYS = (
@@ -194,8 +209,20 @@ def _parse_placement(entries: Json, where: JsonPath, checker: Checker) -> Values
 
 
 def _parse_spring(data: object, where: JsonPath, checker: Checker) -> Values:
-    values = checker.settings(data, where, SPRING)
+    entries = checker.table(data, where, [*UNNESTED_SPRING, "pin"])
+    pin = entries.pop("pin", None)
+    values = checker.settings(entries, where, UNNESTED_SPRING)
+    if pin is not None:
+        values |= _parse_pin(pin, (*where, "pin"), checker)
     return spring_defaults(values.get("fabric", "none")) | values
+
+
+def _parse_pin(data: object, where: JsonPath, checker: Checker) -> Values:
+    """Parse a spring's "pin", and return its settings under their keys in `SPRING`."""
+    values = checker.settings(data, where, PIN)
+    if isinstance(data, dict) and data.get("target", "") == "":
+        checker.refuse((*where, "target"), "is missing; it is the name of an object")
+    return {PIN_KEYS[key]: value for key, value in values.items()}
 
 
 def _parse_idle(data: object, where: JsonPath, checker: Checker) -> Values | str | None:
@@ -228,7 +255,9 @@ def to_json(setup: Setup) -> Json:
 
 
 def _spring_to_json(values: Values) -> Json:
-    return without_defaults(values, spring_defaults(values["fabric"]))
+    data = without_defaults(values, spring_defaults(values["fabric"]))
+    pin = {nested: data.pop(key) for nested, key in PIN_KEYS.items() if key in data}
+    return data | {"pin": pin} if "target" in pin else data
 
 
 def _object_to_json(setup: ObjectSetup) -> Json:
@@ -291,6 +320,14 @@ def schema() -> Json:
         "clips": schemas.named(clip, SHARED),
         "objects": schemas.named(schemas.table(object_keys), size_limits.OBJECTS),
     }
-    definitions = {"spring": schemas.table(SPRING), "idleMotion": IDLE_MOTIONS.schema()}
+    target = schemas.of_setting(PIN["target"]) | schemas.NAME
+    pin: Json = {
+        "description": "Holds the tip at a place on an object or a bone",
+        "anyOf": [schemas.table(PIN | {"target": target}, required=["target"]), {"type": "null"}],
+    }
+    definitions = {
+        "spring": schemas.table(UNNESTED_SPRING | {"pin": pin}),
+        "idleMotion": IDLE_MOTIONS.schema(),
+    }
     header = {**schemas.DIALECT, "title": "Swaykit setup file", "$defs": definitions}
     return header | schemas.table(top_keys)

@@ -66,6 +66,13 @@ def _is_ball(value: object) -> bool:
     return isinstance(value["name"], str) and _is_number(value["radius"], *limits)
 
 
+def _is_link_to_other_armature(value: object) -> bool:
+    """Return whether an entry in a spring's links is a valid `{"object": ..., "bone": ...}`."""
+    if not isinstance(value, dict) or value.keys() != {"object", "bone"}:
+        return False
+    return all(isinstance(name, str) and name for name in value.values())
+
+
 def wanted(setting: Setting) -> str:
     """Describe the values that a setting accepts, such as "a number, 0 to 1"."""
     low, high = setting.limits
@@ -73,6 +80,8 @@ def wanted(setting: Setting) -> str:
         if low == -LARGEST:
             return "a number"
         return f"a number, {low:g} or more" if high == LARGEST else f"a number, {low:g} to {high:g}"
+    if setting.is_range:
+        return f"two numbers, {low:g} to {high:g}, the least first"
     if setting.kind in ("vector", "direction"):
         rule = ", not all 0" if setting.kind == "direction" else ", 0 or more" * (low == 0)
         return f"{_COUNTS[len(setting.default)]} numbers{rule}"
@@ -80,7 +89,8 @@ def wanted(setting: Setting) -> str:
         "switch": "true or false",
         "text": "one line of text",
         "color": 'a color such as "#ff8800"',
-        "names": "a list of bone names",
+        "names": 'a list of bone names, or of {"object": ..., "bone": ...}',
+        "name": "a name",
         "targets": 'a list of object names, or of {"name": ..., "radius": ...}',
         "choice": " or ".join(map(json.dumps, setting.choices)),
     }[setting.kind]
@@ -98,6 +108,8 @@ def fault_in(setting: Setting, value: object) -> str | None:
         valid = value in setting.choices
     elif setting.kind == "text":
         valid = is_line(value)
+    elif setting.kind == "name":
+        valid = isinstance(value, str)
     elif setting.kind == "color":
         valid = isinstance(value, str) and bool(re.fullmatch(COLOR_PATTERN, value))
     elif not isinstance(value, list | tuple):
@@ -105,13 +117,14 @@ def fault_in(setting: Setting, value: object) -> str | None:
     elif setting.kind in ("names", "targets"):
         if fault := LISTED.fault(len(value)):
             return fault
-        takes_balls = setting.kind == "targets"
-        valid = all(isinstance(item, str) or (takes_balls and _is_ball(item)) for item in value)
+        is_entry = _is_ball if setting.kind == "targets" else _is_link_to_other_armature
+        valid = all(isinstance(item, str) or is_entry(item) for item in value)
     else:
         valid = (
             len(value) == len(setting.default)
             and all(_is_number(item, *setting.limits) for item in value)
             and (setting.kind == "vector" or bool(np.array(value, np.float32).any()))
+            and not (setting.is_range and value[0] > value[1])
         )
     if valid:
         return None

@@ -16,11 +16,12 @@ Values = dict[str, Any]
 """A `Values` maps the key of each setting, as the setup file spells it, to its value."""
 
 Kind = Literal[
-    "number", "switch", "vector", "direction", "choice", "text", "color", "names", "targets"
+    "number", "switch", "vector", "direction", "choice", "text", "color", "names", "targets", "name"
 ]
 """A `Kind` names the type of a setting's value.
 
-A vector has as many numbers as its default. A direction is a vector that is not all 0.
+A vector has as many numbers as its default. A direction is a vector that is not all 0. A name
+is that of an object or a bone, or "" for none.
 """
 
 
@@ -47,6 +48,8 @@ class Setting:
     """A panel shows this word for a default of None."""
     takes_null: bool = False
     """If this is true, a file may give null to ask for the default."""
+    is_range: bool = False
+    """If this is true, the vector is a least and a most, in that order."""
 
     @cached_property
     def name(self) -> str:
@@ -68,6 +71,7 @@ _FRACTION = (0.0, 1.0)
 # A .blend stores a choice by its index in the list, so new ones go at the end.
 FABRICS = ("silk", "linen", "cotton", "wool", "canvas", "leather", "rags", "leaves", "cord")
 
+# Fall Off lists the numbers of `SPRING` by their index, so new ones go after the last one.
 # fmt: off
 SPRING = by_key(
     Setting("enabled", "Enabled", True,
@@ -92,22 +96,14 @@ SPRING = by_key(
             "Farthest swing from the animated place, in degrees", unit="°", limits=(0, 180)),
     Setting("limitXDegrees", "Limit X", (-180.0, 180.0),
             "Least and most swing about its own X, in degrees. 0 and 0 make a hinge about Z",
-            "vector", unit="°", limits=(-180, 180), slider=(-180, 180), takes_null=True),
+            "vector", unit="°", limits=(-180, 180), slider=(-180, 180), takes_null=True,
+            is_range=True),
     Setting("limitZDegrees", "Limit Z", (-180.0, 180.0),
             "Least and most swing about its own Z, in degrees. 0 and 0 make a hinge about X",
-            "vector", unit="°", limits=(-180, 180), slider=(-180, 180), takes_null=True),
+            "vector", unit="°", limits=(-180, 180), slider=(-180, 180), takes_null=True,
+            is_range=True),
     Setting("useLimitRotation", "Use Limit Rotation", False,
             "The bone's Limit Rotation constraint limits the swing too", "switch"),
-    Setting("maxOffset", "Max Offset", 0.0,
-            "How far its head may lag its animated place. It scales with the object. 0 is off",
-            unit="m", limits=_POSITIVE, slider=(0, 0.2)),
-    Setting("squash", "Squash", 0.0,
-            "How much it thins as it stretches, and swells as it shrinks. 1 keeps its volume",
-            limits=_FRACTION),
-    Setting("pinOffset", "Offset", (0.0, 0.0, 0.0),
-            "From the target's origin or its bone's head, in its axes", "vector", unit="m"),
-    Setting("pinWeight", "Weight", 1.0, "How firmly the pin holds. Key it to grab and to let go",
-            limits=_FRACTION),
     Setting("weight", "Weight", 1.0, "Mix from the plain animation at 0 to the full swing at 1",
             limits=_FRACTION),
     Setting("length", "Length", None,
@@ -137,8 +133,8 @@ SPRING = by_key(
             "follow. Cloth also wants a stiffness of 40 or less",
             "choice", choices=("none", *FABRICS), takes_null=True),
     Setting("links", "Links", (),
-            "Threads to other springs of the rig, which keep the distance that the animation gives "
-            "their tips", "names", takes_null=True),
+            "Threads to other spring bones, which keep the distance that the animation gives their "
+            "tips", "names", takes_null=True),
     Setting("linkStiffness", "Link Stiffness", 0.6,
             "How much a link resists being pushed together. It never stretches", limits=_FRACTION),
     Setting("colliders", "Colliders", (), "Objects that this spring is kept out of",
@@ -166,6 +162,19 @@ SPRING = by_key(
             "Farther than this from the scene's camera, the viewport freezes the swing. Renders, "
             "bakes and exports never do. 0 is off",
             unit="m", limits=_POSITIVE, slider=(0, 200)),
+    Setting("maxOffset", "Max Offset", 0.0,
+            "How far its head may lag its animated place. It scales with the object. 0 is off",
+            unit="m", limits=_POSITIVE, slider=(0, 0.2)),
+    Setting("squash", "Squash", 0.0,
+            "How much it thins as it stretches, and swells as it shrinks. 1 keeps its volume",
+            limits=_FRACTION),
+    Setting("pinTarget", "Target", "", "The object that holds the tip", "name"),
+    Setting("pinBone", "Bone", "", "The target's bone that holds the tip, if any", "name",
+            takes_null=True),
+    Setting("pinOffset", "Offset", (0.0, 0.0, 0.0),
+            "From the target's origin or its bone's head, in its axes", "vector", unit="m"),
+    Setting("pinWeight", "Weight", 1.0, "How firmly the pin holds. Key it to grab and to let go",
+            limits=_FRACTION),
     Setting("mute", "Mute", False,
             "Show the plain animation for now. The list of parts sets this on a whole part",
             "switch"),
@@ -173,6 +182,12 @@ SPRING = by_key(
             "While any springs of an object have this on, its others show the plain animation",
             "switch"),
 )
+
+PIN_KEYS = {"target": "pinTarget", "bone": "pinBone", "offset": "pinOffset", "weight": "pinWeight"}
+"""`PIN_KEYS` maps each key of a spring's "pin" in a setup file to its key in `SPRING`."""
+PIN = {nested: replace(SPRING[key], key=nested) for nested, key in PIN_KEYS.items()}
+NO_PIN = {key: SPRING[key].default for key in PIN_KEYS.values()}
+"""These are the pin's settings on a spring that has no pin."""
 
 COLLIDER = by_key(
     Setting("shape", "Shape", "sphere",

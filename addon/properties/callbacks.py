@@ -209,14 +209,65 @@ def _ensure_bone_id(armature: Object | None, name: str) -> int:
     return bone.swaykit_number
 
 
+def linked_armature(link: SwaykitLink) -> tuple[Object | None, str]:
+    """Return the armature at the far end of a cloth link, or None if it is gone, and its name."""
+    obj = link.object if link.is_property_set("object") else None
+    if obj is None and link.last_object:
+        return None, link.last_object
+    obj = obj or link.id_data
+    return obj, obj.name
+
+
+def may_be_linked(link: SwaykitLink, candidate: Object) -> bool:
+    """Return whether `candidate` is another armature, to whose bones a link can lead."""
+    return candidate != link.id_data and candidate.type == "ARMATURE"
+
+
+def on_link_object(link: SwaykitLink, _context: Context) -> None:
+    """Remember the name of a link's armature, and look the bone up again in a new one."""
+    earlier, link.last_object = link.last_object, link.object.name if link.object else ""
+    set_linked_bone(link, link.bone if earlier == link.last_object else link.last_name)
+
+
 def get_linked_bone(link: SwaykitLink) -> str:
     """Return the name of the bone at the far end of a cloth link, even after a rename."""
-    return _current_bone_name(link.id_data, link.last_name, link.number)
+    return _current_bone_name(linked_armature(link)[0], link.last_name, link.number)
 
 
 def set_linked_bone(link: SwaykitLink, name: str) -> None:
-    link.last_name, link.number = name, _ensure_bone_id(link.id_data, name)
+    link.last_name, link.number = name, _ensure_bone_id(linked_armature(link)[0], name)
     link.id_data.update_tag(refresh={"OBJECT"})
+
+
+def pin_object(owner: Object | PoseBone) -> Object | None:
+    """Return the target of a spring's pin, or None if it has no pin or the target is gone."""
+    return owner.swaykit_pin_target if owner.is_property_set("swaykit_pin_target") else None
+
+
+def pin_name(owner: Object | PoseBone) -> str:
+    """Return the name of a pin's target, the name it had before it was deleted, or ""."""
+    return obj.name if (obj := pin_object(owner)) else owner.swaykit_pin_last_target
+
+
+def on_pin_target(owner: Object | PoseBone, _context: Context) -> None:
+    """Remember the name of a pin's target, and look the bone up again in a new one."""
+    obj, earlier = owner.swaykit_pin_target, owner.swaykit_pin_last_target
+    owner.swaykit_pin_last_target = obj.name if obj else ""
+    is_same = earlier == owner.swaykit_pin_last_target
+    bone = get_pin_bone(owner) if is_same else owner.swaykit_pin_last_bone
+    set_pin_bone(owner, bone if obj and obj.type == "ARMATURE" else "")
+
+
+def get_pin_bone(owner: Object | PoseBone) -> str:
+    """Return the name of the bone that a spring is pinned to, even after a rename."""
+    name = owner.swaykit_pin_last_bone
+    return name and _current_bone_name(pin_object(owner), name, owner.swaykit_pin_number)
+
+
+def set_pin_bone(owner: Object | PoseBone, name: str) -> None:
+    owner.swaykit_pin_last_bone = name
+    owner.swaykit_pin_number = _ensure_bone_id(pin_object(owner), name)
+    owner.id_data.update_tag(refresh={"OBJECT"})
 
 
 def get_attach_bone(obj: Object) -> str:

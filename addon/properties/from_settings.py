@@ -1,18 +1,18 @@
 """This module turns declared settings into Blender properties, and reads and writes them."""
 
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from operator import attrgetter
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from bpy import props
-from bpy.types import bpy_struct
+from bpy.types import Object, PoseBone, bpy_struct
 
-from ..motion.settings import Setting, Values
+from ..motion.settings import NO_PIN, Setting, Values
 from . import references
-from .callbacks import Update, items_of, no_multi_edit, notify, with_multi_edit
+from .callbacks import Update, get_pin_bone, items_of, no_multi_edit, notify, with_multi_edit
 from .override_lists import OVERRIDABLE, OVERRIDABLE_LIST, Arguments, editable, resized
 
 _SLIDER_LIMIT = 100
@@ -46,6 +46,8 @@ def number_arguments(setting: Setting) -> Arguments:
     soft_min, soft_max = setting.slider or (max(low, -_SLIDER_LIMIT), min(high, _SLIDER_LIMIT))
     arguments: Arguments = {"min": low, "max": high, "soft_min": soft_min, "soft_max": soft_max}
     arguments["unit"] = _UNITS.get(setting.unit, "NONE")
+    if setting.is_range:
+        return arguments | {"precision": 1, "step": 100}
     if setting.kind != "number":
         return arguments | {"subtype": _VECTOR_SUBTYPES.get(setting.unit, "XYZ")}
     subtype = "PERCENTAGE" if setting.unit == "%" else "NONE"
@@ -78,17 +80,26 @@ def shortest_value(value: Any) -> Any:
     return value if isinstance(value, bool | str) else tuple(map(shortest_value, value))
 
 
-def _read_list(items: Sequence[Any], kind: str) -> tuple[str | Values, ...]:
-    """Return a spring's list of links or of colliders, as a setup file would write it.
+def _read_links(owner: Object | PoseBone) -> tuple[str | Values, ...]:
+    """Return a spring's links as a setup file would write them, without the blank ones."""
+    return tuple(references.link_entry(owner, *end) for end in references.linked_bones(owner))
 
-    `kind` is "names" for links and "targets" for colliders. Entries that name nothing are skipped.
-    """
-    if not items:
+
+def _read_colliders(owner: Object | PoseBone) -> tuple[str | Values, ...]:
+    """Return a spring's colliders as a setup file would write them, without the blank ones."""
+    if not (items := items_of(owner, "swaykit_colliders")):
         return ()
-    if kind == "names":
-        return tuple(filter(None, (item.bone for item in items)))
     pairs = ((references.collider_name(item), shortest_value(item.radius)) for item in items)
     return tuple({"name": name, "radius": size} if size else name for name, size in pairs if name)
+
+
+_REFERENCE_READERS: dict[str, Callable[..., object]] = {
+    "links": _read_links,
+    "colliders": _read_colliders,
+    "pinTarget": references.pin_name,
+    "pinBone": get_pin_bone,
+}
+"""These read the spring settings that refer to objects and bones, by key."""
 
 
 @dataclass(frozen=True)
@@ -128,6 +139,9 @@ class SettingGroup:
         marker_definition = props.BoolProperty(**editable("Swaykit", "Has these settings"))
         definitions = {self.marker: marker_definition} if self.marker else {}
         for key, setting in self.settings.items():
+            if setting.kind == "name":
+                definitions |= references.pin_properties()
+                continue
             definitions[self.name(key)] = self._definition(setting)
             if setting.default is None:
                 name, label = self.switch_name(key), f"Set {setting.label}"
@@ -146,7 +160,9 @@ class SettingGroup:
         """Return the `bpy.props` definition of the property that stores one setting."""
         if item_type := references.ITEM_TYPES.get(setting.kind):
             return props.CollectionProperty(type=item_type, **texts(setting), **OVERRIDABLE_LIST)
-        update = self._callback(self.updates.get(setting.key, notify), self.name(setting.key))
+        update = self.updates.get(setting.key, notify)
+        if setting.key not in NO_PIN:  # A pin holds one tip, so it is edited by itself.
+            update = self._callback(update, self.name(setting.key))
         arguments: Arguments = texts(setting) | OVERRIDABLE | {"update": update}
         arguments["default"] = 1 if setting.default is None else setting.default
         if setting.kind == "switch":
@@ -175,8 +191,8 @@ class SettingGroup:
     def _make_reader(self, key: str) -> Callable[[bpy_struct], object]:
         setting, name = self.settings[key], self.name(key)
         get, switch_name = attrgetter(name), self.switch_name(key)
-        if setting.kind in references.ITEM_TYPES:
-            return lambda owner: _read_list(items_of(owner, name), setting.kind)
+        if key in _REFERENCE_READERS:
+            return _REFERENCE_READERS[key]
         if setting.default is None:
             return lambda owner: shortest_value(get(owner)) if getattr(owner, switch_name) else None
         if setting.kind in ("switch", "choice", "text"):
@@ -194,13 +210,16 @@ class SettingGroup:
         if self.marker:
             setattr(owner, self.marker, True)
         # Settings with callbacks are written first, because the callbacks change other settings.
+        if "pinTarget" in values:
+            references.write_pin_target(cast(Object | PoseBone, owner), values["pinTarget"])
         for key in sorted(values, key=self.updates.__contains__, reverse=True):
             setting, value, name = self.settings[key], values[key], self.name(key)
-            # Unchanged values are skipped, except a list of colliders: the same names may refer to
-            # different objects than the list points to.
-            if self._readers[key](owner) == value and not (value and setting.kind == "targets"):
+            # Unchanged values are skipped, except a list: the same names may refer to different
+            # objects than the list points to.
+            is_list = setting.kind in references.ITEM_TYPES
+            if self._readers[key](owner) == value and not (value and is_list):
                 continue
-            if setting.kind in references.ITEM_TYPES:
+            if is_list:
                 used, left_over = resized(getattr(owner, name), len(value))
                 for item, entry in zip(used, value, strict=True):
                     references.write_item(item, entry)
@@ -215,11 +234,18 @@ class SettingGroup:
     def names(self) -> list[str]:
         """Return the names of all the Blender properties that the group registers.
 
-        Those are its `marker`, one for each setting, and the checkboxes of `switch_name`.
+        Those are its `marker`, one for each setting, the checkboxes of `switch_name`, and a pin's
+        hidden records.
         """
         optional = [key for key, setting in self.settings.items() if setting.default is None]
         markers = [self.marker] if self.marker else []
-        return [*markers, *map(self.name, self.settings), *map(self.switch_name, optional)]
+        records = references.PIN_RECORDS if "pinTarget" in self.settings else ()
+        return [
+            *markers,
+            *map(self.name, self.settings),
+            *map(self.switch_name, optional),
+            *records,
+        ]
 
     def clear(self, owner: bpy_struct) -> None:
         """Remove all the group's stored values from an owner."""

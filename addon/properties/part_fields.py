@@ -7,7 +7,7 @@ the scene, because Blender makes no undo step for an edit to the window manager.
 from bpy import props
 from bpy.types import PropertyGroup
 
-from ..motion.settings import SPRING
+from ..motion.settings import NO_PIN, SPRING
 from .callbacks import notify, part_accessors
 from .from_settings import enum_items, number_arguments, texts
 from .override_lists import Arguments
@@ -15,7 +15,9 @@ from .override_lists import Arguments
 INDEX = "index"
 """This is the key of the field that holds the chosen part's index in the list of parts."""
 CURVES = tuple(
-    key for key, item in SPRING.items() if item.kind == "number" and item.default is not None
+    key
+    for key, item in SPRING.items()
+    if item.kind == "number" and item.default is not None and key not in NO_PIN
 )
 """These settings have a value at the root, at the middle and at the tip."""
 SHARED = ("fabric", "windDirection", "collideWorld", "collideEntities", "bump")

@@ -1,4 +1,4 @@
-"""This module stores a spring's links to bones and its colliders, so that they survive renames."""
+"""This module stores a spring's links, colliders and pin, so that they survive renames."""
 
 import re
 from collections import Counter
@@ -7,18 +7,26 @@ import bpy
 from bpy.props import FloatProperty, IntProperty, PointerProperty, StringProperty
 from bpy.types import Object, PoseBone, PropertyGroup
 
-from ..motion.settings import COLLIDER, Values
+from ..motion.settings import COLLIDER, SPRING, Values
 from .callbacks import collider_name as collider_name
 from .callbacks import collider_object as collider_object
 from .callbacks import (
     get_linked_bone,
+    get_pin_bone,
     items_of,
+    linked_armature,
+    may_be_linked,
     no_multi_edit,
+    on_link_object,
+    on_pin_target,
     on_target,
     on_target_radius,
     set_linked_bone,
+    set_pin_bone,
 )
-from .override_lists import OVERRIDABLE, add_item, editable
+from .callbacks import pin_name as pin_name
+from .callbacks import pin_object as pin_object
+from .override_lists import OVERRIDABLE, Arguments, add_item, editable
 
 
 class SwaykitLink(PropertyGroup):
@@ -29,6 +37,15 @@ class SwaykitLink(PropertyGroup):
     """
 
     __annotations__ = {
+        "object": PointerProperty(
+            **editable(
+                "Armature", "The other bone's armature, if it is not this one", on_link_object
+            ),
+            type=Object,
+            poll=may_be_linked,
+        ),
+        # The name is kept so that a deleted armature can still be reported.
+        "last_object": StringProperty(**OVERRIDABLE),
         "last_name": StringProperty(**OVERRIDABLE),
         "number": IntProperty(**OVERRIDABLE),
         "bone": StringProperty(
@@ -65,6 +82,54 @@ class SwaykitTarget(PropertyGroup):
 CLASSES = (SwaykitLink, SwaykitTarget)
 ITEM_TYPES = {"names": SwaykitLink, "targets": SwaykitTarget}
 """`ITEM_TYPES` maps each `Setting.kind` that is a list to the class of the list's items."""
+
+
+PIN_RECORDS = ("swaykit_pin_last_target", "swaykit_pin_last_bone", "swaykit_pin_number")
+"""These hidden properties let a pin report a deleted target, and find a renamed bone."""
+
+
+def pin_properties() -> dict[str, object]:
+    """Return the `bpy.props` definitions that store a pin's target and bone, by name."""
+    target, bone = SPRING["pinTarget"], SPRING["pinBone"]
+    hidden: Arguments = OVERRIDABLE | {"options": {"HIDDEN"}}
+    records = StringProperty(**hidden), StringProperty(**hidden), IntProperty(**hidden)
+    return {
+        "swaykit_pin_target": PointerProperty(
+            **editable(target.label, target.tooltip, on_pin_target), type=Object
+        ),
+        **dict(zip(PIN_RECORDS, records, strict=True)),
+        "swaykit_pin_bone": StringProperty(
+            **editable(bone.label, bone.tooltip), get=get_pin_bone, set=set_pin_bone
+        ),
+    }
+
+
+def find_object(name: str) -> Object | None:
+    """Return the object of this name. A local one, such as an override, wins over a linked one."""
+    return bpy.data.objects.get((name, None)) or bpy.data.objects.get(name)
+
+
+def write_pin_target(owner: Object | PoseBone, name: str) -> None:
+    """Pin a spring to the object of this name, or for "" to none. An unknown name is kept."""
+    obj = find_object(name)
+    if obj != pin_object(owner):
+        owner.swaykit_pin_target = obj
+    if owner.swaykit_pin_last_target != name:
+        owner.swaykit_pin_last_target = name
+
+
+def linked_bones(owner: Object | PoseBone) -> list[tuple[Object | None, str, str]]:
+    """Return the far end of each of a spring's links: its armature, that name, and the bone's name.
+
+    The armature is None if it has been deleted. Links that name no bone are skipped.
+    """
+    links = items_of(owner, "swaykit_links")
+    return [(*linked_armature(link), bone) for link in links if (bone := link.bone)]
+
+
+def link_entry(owner: Object | PoseBone, obj: Object | None, name: str, bone: str) -> str | Values:
+    """Return one of a spring's `linked_bones` in the form that a setup file gives it."""
+    return bone if obj == owner.id_data else {"object": name, "bone": bone}
 
 
 def add_collider(owner: Object | PoseBone, obj: Object) -> None:
@@ -105,6 +170,8 @@ def relink_duplicates(rig: Object) -> None:
     for bone in bones:
         suffix = match[0] if (match := re.search(r"\.[0-9]{3}$", bone.name)) else ""
         for link in items_of(bone, "swaykit_links"):
+            if linked_armature(link)[0] != rig:
+                continue
             mirrored = bpy.utils.flip_name(link.bone)
             is_mirror = bpy.utils.flip_name(bone.name)[-1:] == link.bone[-1:] != bone.name[-1:]
             copy = bones.get(link.bone + suffix if suffix else mirrored if is_mirror else "")
@@ -114,10 +181,14 @@ def relink_duplicates(rig: Object) -> None:
 
 def write_item(item: SwaykitLink | SwaykitTarget, entry: str | Values) -> None:
     """Fill in a link or a collider entry from its form in a setup file. "" makes it blank."""
-    name, radius = (entry, 0) if isinstance(entry, str) else (entry["name"], entry["radius"])
     if isinstance(item, SwaykitLink):
-        item.bone = name
+        name, bone = ("", entry) if isinstance(entry, str) else (entry["object"], entry["bone"])
+        if name or linked_armature(item)[0] != item.id_data:
+            item.object = find_object(name)
+            item.last_object = name
+        item.bone = bone
     else:
-        item.object = bpy.data.objects.get((name, None)) or bpy.data.objects.get(name)
+        name, radius = (entry, 0) if isinstance(entry, str) else (entry["name"], entry["radius"])
+        item.object = find_object(name)
         if item.radius != radius:
             item.radius = radius

@@ -49,6 +49,8 @@ def value_of(setting):
     )
     if setting.kind in ("vector", "direction"):
         numbers = st.tuples(*[number] * len(setting.default))
+        if setting.is_range:
+            return numbers.map(lambda pair: tuple(sorted(pair)))
         return numbers.filter(any) if setting.kind == "direction" else numbers
     if setting.kind == "choice":
         return st.sampled_from(setting.choices)

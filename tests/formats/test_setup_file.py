@@ -1,4 +1,5 @@
 import json
+import re
 
 import jsonschema
 import pytest
@@ -9,7 +10,7 @@ from outside import ROOT
 from swaykit.addon.errors import SwaykitError
 from swaykit.addon.formats import setup_file
 from swaykit.addon.formats.validation import Checker
-from swaykit.addon.motion.settings import COLLIDER, IDLE, PLACEMENT, SCENE, SPRING
+from swaykit.addon.motion.settings import COLLIDER, IDLE, PIN, PLACEMENT, SCENE, SPRING
 
 SAMPLE = ROOT / "tests/samples/setup-v1.json"
 
@@ -33,6 +34,14 @@ def idle(text):
         (spring('"damping": "7"'), 'not "7"'),
         (spring('"enabled": 0'), "must be true or false"),
         (spring('"mass": 1, "mass": 2'), '"mass" is given twice'),
+        (spring('"limitXDegrees": [30, -5]'), '001"].limitXDegrees: must be two numbers, -180 to'),
+        (spring('"limitZDegrees": [1, 0]'), "the least first, not [1, 0]"),
+        (spring('"pinTarget": "Post"'), "pinTarget: unknown key"),
+        (spring('"pin": "Post"'), "pin: must be an object in braces"),
+        (spring('"pin": {"bone": "Hand"}'), "pin.target: is missing"),
+        (spring('"pin": {"target": 3}'), "pin.target: must be a name, not 3"),
+        (spring('"pin": {"target": "Post", "weight": 2}'), "pin.weight: must be a number, 0 to 1"),
+        (spring('"links": [{"bone": "a"}]'), "links: must be a list of bone names, or of"),
         (idle('"kind": "float", "periodSeconds": 0'), "Boat.idleMotion.periodSeconds: must be"),
         (idle('"kind": "sway", "axis": [0, 0, 0]'), "axis: must be three numbers, not all 0"),
         (idle('"kind": "sway", "height": 1'), "height: is a setting of float"),
@@ -86,6 +95,8 @@ def some(keys, always=None):
 @given(
     some([*SCENE, "resetFrames"]).map(lambda scene: {"scene": scene})
     | some(SPRING).map(lambda spring: {"objects": {"a": {"springs": {"b": spring}}}})
+    | some(PIN, {"target": "c"}).map(lambda pin: {"objects": {"a": {"spring": {"pin": pin}}}})
+    | some(["pin"]).map(lambda spring: {"objects": {"a": {"spring": spring}}})
     | some(IDLE, {"kind": "sway"}).map(lambda idle: {"objects": {"a": {"idleMotion": idle}}})
     | some([*COLLIDER, *PLACEMENT, "parent"], {"shape": "capsule"}).map(
         lambda collider: {"objects": {"a": {"collider": collider}}}
@@ -95,6 +106,9 @@ def some(keys, always=None):
 def test_the_reader_and_the_schema_agree(data):
     checker = Checker()
     setup_file.parse(json.loads(json.dumps(data)), checker)
-    assert jsonschema.Draft202012Validator(setup_file.schema()).is_valid(data) == (
-        not checker.faults
-    )
+    is_valid = jsonschema.Draft202012Validator(setup_file.schema()).is_valid(data)
+    # No schema can say that one number of a list is at most the other.
+    faults = [
+        fault for fault in checker.faults if not re.search(r"first, not \[[01], -?[01]\]", fault)
+    ]
+    assert is_valid == (not faults)

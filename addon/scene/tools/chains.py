@@ -17,7 +17,7 @@ from ...errors import SwaykitError
 from ...formats.preset_library import Creature, SpringPreset
 from ...motion.arrays import Floats, norm
 from ...motion.chain_detection import order_across_cloth
-from ...motion.settings import SPRING, Values
+from ...motion.settings import NO_PIN, SPRING, Values
 from ...properties import SPRINGS
 from ..blender.hierarchy import walk_up
 from ..blender.rna import armature_data
@@ -110,8 +110,8 @@ def fall_off(owners: Iterable[Object | PoseBone], key: str, root: float, tip: fl
 
 
 def copy_settings(owner: Object | PoseBone) -> Values:
-    """Return a spring's settings for `paste`: with its colliders, but no links, mute or solo."""
-    return SPRINGS.read(owner, [key for key in _COPIED if key != "links"])
+    """Return a spring's settings for `paste`: its colliders, but no links, pin, mute or solo."""
+    return SPRINGS.read(owner, [key for key in _COPIED if key not in ("links", *NO_PIN)])
 
 
 def paste(owners: Iterable[Object | PoseBone], values: Values) -> None:
@@ -165,7 +165,11 @@ def weave(chains: Sequence[Sequence[PoseBone]], ring: bool | None = None) -> boo
     is_ring = len(chains) > 2 and (is_ring if ring is None else ring)
     bones = {bone.name: bone for chain in chains for bone in chain}
     links = {
-        bone: [name for name in SPRINGS.read(bone, ["links"])["links"] if name not in bones]
+        bone: [
+            link
+            for link in SPRINGS.read(bone, ["links"])["links"]
+            if not (isinstance(link, str) and link in bones)
+        ]
         for bone in bones.values()
     }
     for left, right in pairwise(order + order[:1] * is_ring):

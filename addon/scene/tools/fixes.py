@@ -7,6 +7,7 @@ from bpy.types import Object, PoseBone, Scene, bpy_struct
 
 from ...errors import Problem, SwaykitError
 from ...formats.validation import fault_in
+from ...motion.settings import NO_PIN
 from ...properties import IDLES, SPRINGS, references
 from ...properties.callbacks import idle_settings_owner, items_of
 from ...properties.from_settings import SettingGroup
@@ -17,10 +18,12 @@ from ..stored import settings as stored
 
 def _remove_broken_entries(scene: Scene, owner: Object | PoseBone) -> None:
     """Remove a spring's links that lead to no other spring, and its colliders not in the scene."""
-    bones = stored.spring_bones(owner.id_data) if isinstance(owner, PoseBone) else []
-    others = {bone.name for bone in bones} - {owner.name}
-    links = SPRINGS.read(owner, ["links"])["links"]
-    SPRINGS.write(owner, {"links": tuple(name for name in links if name in others)})
+    links = []
+    for obj, name, bone in references.linked_bones(owner) if isinstance(owner, PoseBone) else ():
+        other = obj.pose.bones.get(bone) if obj and obj.pose and name in scene.objects else None
+        if other and other != owner and other.swaykit_spring:
+            links.append(references.link_entry(owner, obj, name, bone))
+    SPRINGS.write(owner, {"links": tuple(links)})
     for index, item in reversed(list(enumerate(items_of(owner, "swaykit_colliders")))):
         obj = references.collider_object(item)
         if obj is None or obj.name not in scene.objects:
@@ -66,6 +69,11 @@ FIXES: dict[str, tuple[str, Callable[[Scene, Any], object]]] = {
     "colliders": ("Make It a Collider", _make_colliders),
     "values": ("Reset to Default", _reset_values),
     "locks": ("Unlock Rotation", _unlock_rotation),
+    "pin": ("Remove Pin", lambda _, owner: SPRINGS.write(owner, NO_PIN)),
+    "limitRotation": (
+        "Use Limit Rotation",
+        lambda _, bone: SPRINGS.write(bone, {"useLimitRotation": True}),
+    ),
     "base": ("Clear Base", lambda _, obj: stored.set_base(obj, None)),
     "mark base": ("Mark the Base", lambda scene, obj: map_props.mark(scene, [obj.swaykit_base])),
     "ids": ("Make IDs Unique", lambda scene, _: map_props.make_ids_unique(scene)),

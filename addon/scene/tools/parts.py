@@ -14,7 +14,7 @@ from bpy.types import Object, PoseBone, Scene
 from ...motion.components import connected_components
 from ...motion.part_grouping import group_bones, positions
 from ...properties.callbacks import items_of
-from ...properties.references import collider_object
+from ...properties.references import collider_object, linked_bones
 from ..blender.hierarchy import ObjectOrBone, lineage
 from ..blender.rna import armature_data
 from ..stored import settings as stored
@@ -81,7 +81,12 @@ def _part(name: str, springs: list[ObjectOrBone]) -> Part:
 def _bone_parts(armature: Object) -> Iterator[Part]:
     bones = stored.spring_bones(armature)
     parents = {bone.name: bone.parent.name if bone.parent else None for bone in bones}
-    links = [(bone.name, link.bone) for bone in bones for link in items_of(bone, "swaykit_links")]
+    links = [
+        (bone.name, name)
+        for bone in bones
+        for obj, _, name in linked_bones(bone)
+        if obj == armature
+    ]
     for name, members in sorted(group_bones(parents, links)):
         yield _part(name, [ObjectOrBone(armature, bone) for bone in members])
 
