@@ -41,4 +41,9 @@ class Mesh:
     closed: bool
 
 
-Shape = Capsule | Box | Plane | Mesh
+@dataclass(frozen=True)
+class Pin:
+    """A `Pin` is a point that holds a spring's tip. It is sampled and moved as a collider is."""
+
+
+Shape = Capsule | Box | Plane | Mesh | Pin

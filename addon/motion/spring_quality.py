@@ -4,7 +4,7 @@ import numpy as np
 
 from . import rotations
 from .arrays import Bools, Floats, apply, compose, norm, transposed
-from .collider_shapes import Box, Capsule, Mesh, Shape
+from .collider_shapes import Box, Capsule, Mesh, Pin, Shape
 from .components import depths_of, roots_of
 from .springs.model import Springs, Swings, Track
 
@@ -24,12 +24,13 @@ def swung_bones(springs: Springs, track: Track, swings: Swings) -> tuple[Floats,
     animated_tips, depths = track.tips, depths_of(parents)
     # `changes` turn each spring from its animated pose to its swung one, about its head.
     changes = compose(track.axes, turns, transposed(track.axes))
-    heads, tips = track.heads.copy(), np.empty_like(track.heads)
+    lags = apply(track.axes, swings.offsets) * weights[..., None]
+    heads, tips = track.heads + lags, np.empty_like(track.heads)
     for depth in range(depths.max() + 1):
         own = np.flatnonzero(depths == depth)
         if depth:
             above = parents[own]
-            gaps = track.heads[:, own] - animated_tips[:, above]
+            gaps = track.heads[:, own] + lags[:, own] - animated_tips[:, above]
             heads[:, own] = tips[:, above] + apply(changes[:, above], gaps)
             changes[:, own] = compose(changes[:, above], changes[:, own])
         ways = apply(changes[:, own], track.axes[..., 1][:, own])
@@ -66,7 +67,7 @@ def penetrations(springs: Springs, track: Track, heads: Floats, tips: Floats) ->
     points = np.concatenate([tips, *middles, heads[:, roots]], axis=1)
     deepest = np.zeros((len(track), len(owners)))
     for index, collider in enumerate(springs.colliders):
-        if moves and not isinstance(collider.shape, Mesh) and collider.carrier < 0:
+        if moves and not isinstance(collider.shape, Mesh | Pin) and collider.carrier < 0:
             is_stopped = np.zeros(count, bool)
             is_stopped[collider.springs] = True
             own = np.flatnonzero(is_stopped[owners] & is_stopped[partners])

@@ -14,7 +14,7 @@
 #endif
 
 // This rises with each change to a struct or a function in this file.
-enum { SK_VERSION = 2 };
+enum { SK_VERSION = 3 };
 
 typedef enum SkStatus {
     SK_OK,
@@ -31,13 +31,16 @@ typedef enum SkSetting {
     SK_STIFFNESS, SK_DAMPING, SK_GRAVITY, SK_BUOYANCY, SK_MASS, SK_BEND, SK_FOLLOW,
     SK_MAX_ANGLE_DEGREES, SK_WEIGHT, SK_AIR_DRAG, SK_FLUTTER, SK_WIND,
     SK_WIND_DIRECTION_X, SK_WIND_DIRECTION_Y, SK_WIND_DIRECTION_Z, SK_STRETCH, SK_TWIST,
-    SK_LINK_STIFFNESS, SK_COLLISION_RADIUS, SK_BOUNCE, SK_FRICTION, SK_SPACING, SK_SETTING_COUNT
+    SK_LINK_STIFFNESS, SK_COLLISION_RADIUS, SK_BOUNCE, SK_FRICTION, SK_SPACING,
+    SK_LEAST_X_DEGREES, SK_MOST_X_DEGREES, SK_LEAST_Z_DEGREES, SK_MOST_Z_DEGREES, SK_MAX_OFFSET,
+    SK_PIN_WEIGHT, SK_SETTING_COUNT
 } SkSetting;
 
 typedef enum SkFlag { SK_ROPE = 1, SK_PULLS = 2, SK_BUMP = 4, SK_COLLIDES_WITH_CLOTH = 8 } SkFlag;
 
 // A capsule lies along Z, and is a sphere if it has no length. A plane fills all below its Z = 0.
-typedef enum SkShape { SK_CAPSULE, SK_INSIDE_CAPSULE, SK_BOX, SK_PLANE, SK_MESH } SkShape;
+// A pin stops nothing. It is a point that holds the tips of its springs, and a spring has only one.
+typedef enum SkShape { SK_CAPSULE, SK_INSIDE_CAPSULE, SK_BOX, SK_PLANE, SK_MESH, SK_PIN } SkShape;
 
 typedef struct SkVec3 { double x, y, z; } SkVec3;
 typedef struct SkQuat { double w, x, y, z; } SkQuat;
@@ -104,6 +107,7 @@ typedef struct SkSwing {
     SkQuat rotation;
     double length_scale; // Its length divided by the animated length.
     double twist;        // Radians about its own Y, after the rotation.
+    SkVec3 offset;       // Meters by which its head lags, in its axes before the rotation.
 } SkSwing;
 
 SK_API int32_t sk_version(void);

@@ -9,7 +9,9 @@
 #define LARGEST_CHANGE 0.8
 
 // Where rows moved a joint by more than this many radians, the solve is done again from there.
+// A pin has to be met more exactly than a contact.
 #define ROUGH_CHANGE 0.2
+#define ROUGH_PINNED_CHANGE 0.02
 enum { ROUNDS = 4 };
 
 // How much stiffer a limit is than all else in its joint.
@@ -56,6 +58,17 @@ void sk_pose(const Island* island) {
         body->head = add(bodies[spring->root].mount.head, head);
         body->tip = add(bodies[spring->root].mount.head, node->arm);
     }
+}
+
+Frame sk_carried_frame(const Island* island, int32_t carrier, Frame frame) {
+    const Body* body = &island->work->bodies[carrier];
+    double weight = island->states[carrier].settings[SK_WEIGHT];
+    Quat swing = quat_mul(body->rotation, conjugate(body->animated));
+    Vec3 swung = add(body->tip, rotate(swing, sub(frame.position, body->target)));
+    frame.position = lerp(frame.position, swung, weight);
+    frame.rotation = quat_mul(nlerp(IDENTITY, swing, weight), frame.rotation);
+    frame.axes = axes_of(frame.rotation);
+    return frame;
 }
 
 static void set_stretch(const Island* island, int32_t i, double firmness) {
@@ -124,6 +137,7 @@ static void find_rows(const Island* island) {
     for (int32_t i = 0; i < island->count; i++) {
         island->work->rubs[i] = (Rub){0};
     }
+    sk_add_pins(island);
     sk_add_links(island);
     sk_add_escapes(island);
     sk_add_collisions(island);
@@ -157,8 +171,9 @@ Balance sk_refine(const Island* island) {
     island->work->is_extrapolated = true;
     Balance balance = sk_balance(island);
     island->work->is_extrapolated = false;
+    double rough = island->has_pins ? ROUGH_PINNED_CHANGE : ROUGH_CHANGE;
     for (int round = 1; round < ROUNDS; round++) {
-        if (!(balance.is_held && balance.largest_change > ROUGH_CHANGE)) {
+        if (!(balance.is_held && balance.largest_change > rough)) {
             break;
         }
         balance = sk_balance(island);

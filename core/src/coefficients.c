@@ -99,6 +99,7 @@ static void set_own_coefficients(const Island* island, int32_t i) {
     double limit = settings[SK_MAX_ANGLE_DEGREES] * (PI / 180);
     own->limit = sk_cos_sin(limit / 2);
     own->loose_limit = sk_cos_sin(lesser(limit + LIMIT_GIVE, PI) / 2);
+    sk_set_axis_limits(settings, own);
     own->shortest = island->springs[i].is_rope ? SLACKEST : 1 - settings[SK_STRETCH];
     own->longest = 1 + settings[SK_STRETCH];
 }

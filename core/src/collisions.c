@@ -9,18 +9,6 @@
 // root would have no lever, and so an enormous force.
 #define ROOT_SLACK 0.1
 
-// A collider that a spring carries is where that spring is drawn.
-static Frame carried_frame(const Island* island, int32_t carrier, Frame frame) {
-    const Body* body = &island->work->bodies[carrier];
-    double weight = island->states[carrier].settings[SK_WEIGHT];
-    Quat swing = quat_mul(body->rotation, conjugate(body->animated));
-    Vec3 swung = add(body->tip, rotate(swing, sub(frame.position, body->target)));
-    frame.position = lerp(frame.position, swung, weight);
-    frame.rotation = quat_mul(nlerp(IDENTITY, swing, weight), frame.rotation);
-    frame.axes = axes_of(frame.rotation);
-    return frame;
-}
-
 void sk_place_obstacle(const Island* island, int32_t use, Obstacle* obstacle) {
     const SkSolver* solver = island->solver;
     const Use* own = &island->uses[use];
@@ -29,7 +17,7 @@ void sk_place_obstacle(const Island* island, int32_t use, Obstacle* obstacle) {
     obstacle->now = path->frames[island->work->path_now];
     obstacle->before = path->frames[island->work->path_before];
     if (collider->carrier >= 0) {
-        obstacle->now = carried_frame(island, collider->carrier, obstacle->now);
+        obstacle->now = sk_carried_frame(island, collider->carrier, obstacle->now);
         obstacle->before =
             path->has_jumped ? obstacle->now : solver->collider_states[own->collider].carried;
     }

@@ -69,6 +69,7 @@ static void lay_out(Arena* arena, const SkSolverDef* def, SkSolver* solver, Arra
     solver->sides = take(arena, def->stopped_count, sizeof(int8_t));
     arrays->states = take(arena, count, sizeof(SpringState));
     arrays->contacts = take(arena, count, sizeof(ContactState));
+    arrays->controls = take(arena, count, sizeof(ControlState));
     arrays->air = take(arena, count, sizeof(AirState));
     arrays->island_states = take(arena, count, sizeof(IslandState));
     solver->state_size = (size_t)(arena->used - before_state);
@@ -123,7 +124,7 @@ static SkStatus check_colliders(const SkSolverDef* def) {
     int32_t stopped = 0;
     for (int32_t i = 0; i < def->collider_count; i++) {
         const SkColliderDef* collider = &def->colliders[i];
-        if (!is_within(collider->shape, 0, SK_MESH + 1) ||
+        if (!is_within(collider->shape, 0, SK_PIN + 1) ||
             !is_within(collider->carrier, -1, def->spring_count)) {
             return SK_BAD_INDEX;
         }

@@ -22,11 +22,17 @@ double sk_clamp_setting(int32_t setting, double value) {
     case SK_LINK_STIFFNESS:
     case SK_BOUNCE:
     case SK_FRICTION:
+    case SK_PIN_WEIGHT:
         return clamp(value, 0, 1);
     case SK_MASS:
         return clamp(value, 0.05, LARGEST_SETTING);
     case SK_MAX_ANGLE_DEGREES:
         return clamp(value, 0, 180);
+    case SK_LEAST_X_DEGREES:
+    case SK_MOST_X_DEGREES:
+    case SK_LEAST_Z_DEGREES:
+    case SK_MOST_Z_DEGREES:
+        return clamp(value, -180, 180);
     case SK_STRETCH:
         return clamp(value, 0, 0.5);
     default:
@@ -151,7 +157,8 @@ bool sk_colliders_have_moved(const Island* island) {
 }
 
 static bool shapes_coefficients(int32_t setting) {
-    return setting <= SK_BEND || setting == SK_MAX_ANGLE_DEGREES || setting == SK_STRETCH;
+    return setting <= SK_BEND || setting == SK_MAX_ANGLE_DEGREES || setting == SK_STRETCH ||
+           (setting >= SK_LEAST_X_DEGREES && setting <= SK_MOST_Z_DEGREES);
 }
 
 InputChanges sk_read_springs(const Island* island, const SkAnimation* animation, int32_t step) {
@@ -209,4 +216,5 @@ void sk_animate(const Island* island, int32_t substep) {
         }
         body->target = add_scaled(head, y_axis(body->animated), body->mount.length);
     }
+    sk_offset_mounts(island, share);
 }

@@ -99,6 +99,7 @@ static void divide_arrays(SkSolver* solver, const SkSolverDef* def, const Arrays
         island->springs = arrays->springs + spring;
         island->states = arrays->states + spring;
         island->contacts = arrays->contacts + spring;
+        island->controls = arrays->controls + spring;
         island->air = arrays->air + spring;
         island->state = arrays->island_states + i;
         island->links = arrays->links + link;
@@ -127,6 +128,7 @@ static void place_springs(SkSolver* solver, const SkSolverDef* def, const Arrays
                            .root = local,
                            .group = given->group,
                            .beside = local_index(arrays, given->beside),
+                           .pin = -1,
                            .is_rope = (given->flags & SK_ROPE) != 0,
                            .pulls = (given->flags & SK_PULLS) != 0,
                            .bumps = (given->flags & SK_BUMP) != 0};
@@ -166,6 +168,11 @@ static void place_colliders(SkSolver* solver, const SkSolverDef* def, const Arra
         for (int32_t k = 0; k < given->spring_count; k++) {
             int32_t spring = def->stopped_springs[next++];
             Island* island = &solver->islands[arrays->island_of[spring]];
+            if (given->shape == SK_PIN) {
+                island->springs[arrays->local_of[spring]].pin = i;
+                island->has_pins = true;
+                continue;
+            }
             int32_t place = arrays->counts[arrays->island_of[spring]]++;
             if (island->use_count == 0 || island->uses[island->use_count - 1].collider != i) {
                 island->uses[island->use_count++] = (Use){i, place, 0};
@@ -194,7 +201,7 @@ void sk_build_islands(SkSolver* solver, const SkSolverDef* def, const Arrays* ar
     place_colliders(solver, def, arrays);
     for (int32_t i = 0; i < solver->island_count; i++) {
         Island* island = &solver->islands[i];
-        island->has_rows = island->is_cloth || island->has_bumps || island->use_count > 0;
+        island->has_rows = island->is_cloth || island->has_bumps || island->has_pins || island->use_count > 0;
         island->row_capacity = island->count * ROWS_PER_SPRING + island->link_count;
         choose_method(island, def->step);
     }

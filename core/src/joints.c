@@ -20,15 +20,6 @@ Quat sk_within_cone(Quat rotation, CosSin half_limit) {
                             rotation.z * sideways});
 }
 
-// Return the change of a rotation per radian about its own X.
-static Quat rate_about_x(Quat q) { return (Quat){-q.x / 2, q.w / 2, q.z / 2, -q.y / 2}; }
-static Quat rate_about_z(Quat q) { return (Quat){-q.z / 2, q.y / 2, -q.x / 2, q.w / 2}; }
-
-// Return a rotation after a change, to first order and so not of length 1.
-static Quat turned(Quat q, double about_x, double about_z) {
-    return quat_add_scaled(quat_add_scaled(q, rate_about_x(q), about_x), rate_about_z(q), about_z);
-}
-
 // Return the twist that undoes what a radian about X, and one about Z, would add to a swing. Taking
 // it out afterward moves the children, which feeds a swirl into cloth that is pressed hard.
 Vec3 sk_twists_of_turns(Quat rotation) {
@@ -50,6 +41,10 @@ Joint sk_changed_joint(Joint joint, const double* change, double share, bool wit
 
 Joint sk_within_limits(Joint joint, const Coefficients* coefficients) {
     double give = coefficients->shortest < coefficients->longest ? LIMIT_GIVE : 0;
+    if (coefficients->has_axis_limits) {
+        joint.rotation =
+            sk_within_axis_limits(joint.rotation, coefficients->axis_limits, LIMIT_GIVE);
+    }
     joint.rotation = sk_within_cone(joint.rotation, coefficients->loose_limit);
     joint.extent = clamp(joint.extent, coefficients->shortest - give, coefficients->longest + give);
     return joint;
@@ -110,8 +105,12 @@ JointResponse sk_joint_response(const Island* island, int32_t spring, const doub
     for (int k = 0; k < 3; k++) {
         response.torques[k] = node->torques[k] - node->stiffness[k] * change[k];
     }
-    add_cone(joint->rotation, change, island->states[spring].coefficients.limit,
-             node->limit_firmness, &response);
+    const Coefficients* limits = &island->states[spring].coefficients;
+    add_cone(joint->rotation, change, limits->limit, node->limit_firmness, &response);
+    if (limits->has_axis_limits) {
+        sk_add_axis_limits(joint->rotation, change, limits->axis_limits, node->limit_firmness,
+                           &response);
+    }
     if (node->is_elastic) {
         add_stretch(island, spring, joint->extent + change[2], &response);
     }

@@ -43,6 +43,28 @@ static Quat spin_of(const Joint* joint) {
     return (Quat){half.cos, 0, half.sin, 0};
 }
 
+static Quat within_limits(Quat rotation, const Coefficients* limits) {
+    if (limits->has_axis_limits) {
+        rotation = sk_within_axis_limits(rotation, limits->axis_limits, 0);
+    }
+    return sk_within_cone(rotation, limits->limit);
+}
+
+// A roll would turn the axes that a bone's limits are about, and those of the bones below it. The
+// offset of a head that is no root's is in such axes too.
+static void keep_axes_unrolled(const Island* island) {
+    Body* bodies = island->work->bodies;
+    for (int32_t i = 0; i < island->count; i++) {
+        const SpringState* state = &island->states[i];
+        bool jiggles = state->settings[SK_MAX_OFFSET] > 0 && island->springs[i].parent >= 0;
+        if (state->coefficients.has_axis_limits || jiggles) {
+            for (int32_t above = i; above >= 0; above = island->springs[above].parent) {
+                bodies[above].push = ZERO;
+            }
+        }
+    }
+}
+
 // Each body's `rotation` is replaced by the one that is drawn.
 static void roll_sheets(const Island* island, SkSwing* swings) {
     Body* bodies = island->work->bodies;
@@ -51,6 +73,7 @@ static void roll_sheets(const Island* island, SkSwing* swings) {
     }
     sk_pose(island);
     find_ways_across(island);
+    keep_axes_unrolled(island);
     for (int32_t i = 0; i < island->count; i++) {
         Body* body = &bodies[i];
         int32_t parent = island->springs[i].parent;
@@ -63,7 +86,7 @@ static void roll_sheets(const Island* island, SkSwing* swings) {
             Vec3 to = rotate(conjugate(quat_mul(mount, swing)), body->sum);
             swing = quat_mul(swing, roll_between(from, to));
         }
-        swing = sk_within_cone(quat_unit(swing), island->states[i].coefficients.limit);
+        swing = within_limits(quat_unit(swing), &island->states[i].coefficients);
         body->rotation = quat_mul(quat_mul(mount, swing), spin);
         if (is_finite(quat_dot(swing, swing))) {
             swings[island->springs[i].index].rotation = swing;
@@ -75,9 +98,10 @@ void sk_write_swings(const Island* island, SkSwing* swings) {
     for (int32_t i = 0; i < island->count; i++) {
         const Joint* joint = &island->states[i].joint;
         const Coefficients* limits = &island->states[i].coefficients;
+        Vec3 offset = island->state->jiggle_steps ? island->controls[i].jiggle.offsets[0] : ZERO;
         swings[island->springs[i].index] =
-            (SkSwing){sk_within_cone(joint->rotation, limits->limit),
-                      clamp(joint->extent, limits->shortest, limits->longest), joint->spin};
+            (SkSwing){within_limits(joint->rotation, limits),
+                      clamp(joint->extent, limits->shortest, limits->longest), joint->spin, offset};
     }
     if (island->is_cloth) {
         roll_sheets(island, swings);

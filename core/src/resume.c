@@ -28,6 +28,16 @@ static void load_swings(const Island* island, const SkSwing* swings) {
     }
 }
 
+// Put the bodies in a pose of the animation, with these swings.
+static void resume_in(const Island* island, const SkAnimation* animation, int32_t step,
+                      const SkSwing* swings) {
+    sk_read_springs(island, animation, step);
+    sk_update_coefficients(island);
+    sk_jiggle(island, swings);
+    sk_animate(island, island->substeps);
+    load_swings(island, swings);
+}
+
 static Joint joint_between(Joint a, Joint b, double share) {
     return (Joint){nlerp(a.rotation, b.rotation, share), mix(a.extent, b.extent, share),
                    mix(a.spin, b.spin, share)};
@@ -38,6 +48,7 @@ static void keep_motion(const Island* island) {
     double share = 1.0 / island->substeps;
     sk_pose(island);
     sk_remember_pose(island);
+    sk_remember_pins(island);
     for (int32_t i = 0; i < island->count; i++) {
         const Body* body = &island->work->bodies[i];
         SpringState* state = &island->states[i];
@@ -73,12 +84,9 @@ SkStatus sk_resume(SkSolver* solver, const SkAnimation* animation, const SkSwing
     sk_read_colliders(solver, animation, last, true);
     for (int32_t k = 0; k < solver->island_count; k++) {
         const Island* island = &solver->islands[k];
-        sk_read_pose(island, animation, last - 1);
-        sk_update_coefficients(island);
-        load_swings(island, swings);
+        resume_in(island, animation, last - 1, swings);
         sk_restart(island, NULL);
-        sk_read_pose(island, animation, last);
-        load_swings(island, swings + solver->spring_count);
+        resume_in(island, animation, last, swings + solver->spring_count);
         keep_motion(island);
         sk_recover_from_overflow(island);
         sk_update_calm_time(island, false);
@@ -115,6 +123,7 @@ static void steer(const Island* island, const SkSwing* swings, double share, dou
             lerp(state->velocity, scale(state->target_move, 1 / island->step), braking);
         state->gain = scale(state->gain, 1 - braking);
     }
+    sk_steer_jiggle(island, swings, share, braking);
     island->state->is_asleep = false;
 }
 

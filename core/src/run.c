@@ -27,11 +27,15 @@ static void advance(const Island* island, const SkAnimation* animation, int32_t 
         sk_update_coefficients(island);
     }
     if (changes.resets) {
-        sk_animate(island, island->substeps);
         sk_straighten(island);
+        sk_jiggle(island, NULL);
+        sk_animate(island, island->substeps);
         sk_restart(island, sk_velocities_at(animation, step));
+        sk_grip_at_once(island, true);
         return;
     }
+    changes.any |= sk_jiggle(island, NULL);
+    changes.any |= sk_update_grips(island);
     bool is_calm = !(changes.any || sk_colliders_have_moved(island) || sk_is_windy(island));
     sk_update_calm_time(island, is_calm);
     if (is_calm && island->state->is_asleep) {

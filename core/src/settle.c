@@ -6,7 +6,7 @@
 // relaxed: it is simulated with even damping until it rests.
 #include "stages.h"
 
-enum { SEEKING_ROUNDS = 200, RELAXING_ROUNDS = 200, CLOSING_ROUNDS = 20 };
+enum { SEEKING_ROUNDS = 200, RELAXING_ROUNDS = 200, CLOSING_ROUNDS = 20, DRAWING_ROUNDS = 50 };
 
 // These are the seconds of a step: the first and the limits while seeking, and then each one.
 #define FIRST_SPAN 0.03
@@ -58,7 +58,9 @@ static void nudge_balanced(const Island* island) {
     for (int32_t i = 0; i < island->count; i++) {
         Body* body = &island->work->bodies[i];
         if (dot(body->direction, unit(body->sum)) < -0.999999) {
-            body->joint.rotation = quat_unit(quat_mul(body->joint.rotation, (Quat){1, 1e-3, 0, 0}));
+            bool only_about_z = island->states[i].coefficients.axis_limits[0].is_locked;
+            Quat nudge = only_about_z ? (Quat){1, 0, 0, 1e-3} : (Quat){1, 1e-3, 0, 0};
+            body->joint.rotation = quat_unit(quat_mul(body->joint.rotation, nudge));
         }
     }
 }
@@ -128,6 +130,7 @@ static bool try_step(const Island* island, double span, bool may_retreat, Balanc
     if (island->has_rows) {
         sk_remember_forces(island);
         sk_remember_pose(island);
+        sk_remember_pins(island);
     }
     return true;
 }
@@ -181,6 +184,22 @@ void sk_follow_lead_in(const Island* island) {
     Island slow = relaxing(island);
     sk_animate(&slow, 1);
     sk_take_substep(&slow, 0);
+}
+
+void sk_draw_pins(const Island* island) {
+    if (!island->has_pins) {
+        return;
+    }
+    Island slow = relaxing(island);
+    island->work->path_before = island->work->path_now;
+    island->state->pin_delay = 1;
+    sk_restart(&slow, NULL);
+    for (int round = 1; round <= DRAWING_ROUNDS; round++) {
+        // A chain's sag grows with the root of its slack, so the tip sets out slowly.
+        double share = round / (double)DRAWING_ROUNDS;
+        island->state->pin_delay = 1 - square(share) * (3 - 2 * share);
+        sk_take_substep(&slow, 0);
+    }
 }
 
 // Return the meters that the fastest tip moved in the last step, or FAR while cloth is escaping.

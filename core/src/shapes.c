@@ -139,6 +139,7 @@ Nearest sk_measure_other_point(const Shape* shape, Vec3 point, Vec3 root) {
     case SK_MESH:
         return measure_mesh(shape, point, root);
     case SK_PLANE:
+    case SK_PIN:
         break;
     }
     return (Nearest){0, point.z, {0, 0, 1}};
@@ -168,6 +169,7 @@ double sk_shape_reach(const Shape* shape) {
         return sk_mesh_radius(shape->mesh) * largest(shape->size);
     case SK_INSIDE_CAPSULE:
     case SK_PLANE:
+    case SK_PIN:
         break;
     }
     return FAR;

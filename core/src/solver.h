@@ -9,6 +9,7 @@
 // tip.
 #pragma once
 
+#include "controls.h"
 #include "elementary.h"
 #include "shapes.h"
 #include "vector.h"
@@ -29,6 +30,7 @@ typedef struct Spring {
     int32_t parent; // Or -1.
     int32_t root, group;
     int32_t beside; // The other side of this spring's panel of cloth, or -1.
+    int32_t pin;    // The collider that holds its tip, or -1.
     bool is_rope, pulls, bumps, has_link;
     bool is_linked_beside; // The lower edge of its panel is a link.
 } Spring;
@@ -83,6 +85,8 @@ typedef struct Coefficients {
     CosSin limit;             // Of half the largest swing.
     CosSin loose_limit;       // The same with LIMIT_GIVE.
     double shortest, longest; // Extents.
+    bool has_axis_limits;
+    AxisLimit axis_limits[2]; // About X and Z.
 } Coefficients;
 
 typedef struct SpringState {
@@ -128,6 +132,8 @@ typedef struct IslandState {
     double tangled_time; // Seconds for which its cloth has tried to get back through a limb.
     double calm_time;    // Seconds since its input last changed, or its cloth last strayed.
     double contact_time; // Seconds for which it still counts as lying on something.
+    double pin_delay;    // Before the start, the share of their way that pins have yet to go.
+    uint8_t jiggle_steps; // For how many steps, up to 2, the places of its heads are known.
     uint8_t is_asleep;
     uint8_t is_pressed; // Some spring has a pressure.
     uint8_t is_led_in;  // The lead-in has moved it.
@@ -282,10 +288,11 @@ typedef struct Island {
     Use* uses;
     SpringState* states;
     ContactState* contacts;
+    ControlState* controls;
     AirState* air;
     IslandState* state;
     int32_t count, link_count, use_count, row_capacity;
-    bool is_cloth, has_bumps, has_rows, carries_colliders;
+    bool is_cloth, has_bumps, has_pins, has_rows, carries_colliders;
 
     // A velocity is (new tip - tip - history * move) / span. A history of 1/3 makes that BDF2, and
     // 0 backward Euler.

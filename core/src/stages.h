@@ -15,6 +15,7 @@ typedef struct Arrays {
     Use* uses;
     SpringState* states;
     ContactState* contacts;
+    ControlState* controls;
     AirState* air;
     IslandState* island_states;
     int32_t* island_of; // By the caller's index of a spring, as is
@@ -103,6 +104,9 @@ void sk_recover_from_overflow(const Island* island);
 // Take one step to the next pose of the lead-in, which sk_read_springs has read.
 void sk_follow_lead_in(const Island* island);
 
+// Lead pinned tips slowly from their animated places to their targets, so that chains sag.
+void sk_draw_pins(const Island* island);
+
 // Go from the bodies' joints to where they rest. An island that rows hold gets only near to that,
 // and sk_relax finishes. Return whether it is held.
 bool sk_seek_balance(const Island* island, int held_rounds);
@@ -112,6 +116,9 @@ void sk_relax(const Island* island);
 
 // Find where the bodies' joints put them.
 void sk_pose(const Island* island);
+
+// Return where a collider or a pin is drawn, once the spring that carries it has swung.
+Frame sk_carried_frame(const Island* island, int32_t carrier, Frame frame);
 
 typedef struct Balance {
     double largest_change; // Radians or extent.
@@ -126,6 +133,15 @@ Balance sk_balance(const Island* island);
 Balance sk_refine(const Island* island);
 
 // ---- joints.c ----
+
+// Return the change of a rotation per radian about its own X.
+static inline Quat rate_about_x(Quat q) { return (Quat){-q.x / 2, q.w / 2, q.z / 2, -q.y / 2}; }
+static inline Quat rate_about_z(Quat q) { return (Quat){-q.z / 2, q.y / 2, -q.x / 2, q.w / 2}; }
+
+// Return a rotation after a change, to first order and so not of length 1.
+static inline Quat turned(Quat q, double about_x, double about_z) {
+    return quat_add_scaled(quat_add_scaled(q, rate_about_x(q), about_x), rate_about_z(q), about_z);
+}
 
 Quat sk_untwisted(Quat rotation);
 Quat sk_within_cone(Quat rotation, CosSin half_limit);
@@ -142,6 +158,40 @@ typedef struct JointResponse {
 } JointResponse;
 
 JointResponse sk_joint_response(const Island* island, int32_t spring, const double* change);
+
+// ---- limits.c ----
+
+void sk_set_axis_limits(const double* settings, Coefficients* coefficients);
+
+// Return the nearest rotation that passes neither of two limits by more than `give` radians.
+Quat sk_within_axis_limits(Quat rotation, const AxisLimit* limits, double give);
+
+// Add to a joint's response what its two limits do after a change from `start`.
+void sk_add_axis_limits(Quat start, const double* change, const AxisLimit* limits, double firmness,
+                        JointResponse* response);
+
+// ---- jiggle.c ----
+
+// Find the heads' offsets in the pose that sk_read_springs has read, or take them from `given`
+// swings. Return whether any has changed.
+bool sk_jiggle(const Island* island, const SkSwing* given);
+
+// Move the bodies' mounts by their offsets, as those are at a share of the step.
+void sk_offset_mounts(const Island* island, double share);
+void sk_steer_jiggle(const Island* island, const SkSwing* swings, double share, double braking);
+
+// ---- pins.c ----
+
+void sk_add_pins(const Island* island);
+
+// Keep by how much each tip, as the bodies are posed, misses its pin.
+void sk_remember_pins(const Island* island);
+
+// Take the grips a step toward the pins' weights. Return whether that or a target wakes the island.
+bool sk_update_grips(const Island* island);
+
+// Set the grips to the weights, or with `only_near` those whose tips are near their pins.
+void sk_grip_at_once(const Island* island, bool only_near);
 
 // ---- newton.c, linear.c and tree.c ----
 

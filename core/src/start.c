@@ -16,24 +16,28 @@ static void load_joints(const Island* island) {
     }
 }
 
+static bool needs_lead_in(const Island* island) { return island->use_count > 0 || island->has_pins; }
+
 void sk_prepare_island(const Island* island, const SkAnimation* animation) {
+    sk_straighten(island);
     sk_read_pose(island, animation, animation->step_count - 1);
     sk_measure_proportions(island);
     sk_seed_air(island);
-    if (island->use_count > 0) {
+    if (needs_lead_in(island)) {
         sk_read_pose(island, animation, 0);
     }
     sk_update_coefficients(island);
-    sk_straighten(island);
+    sk_grip_at_once(island, false);
     sk_learn_sides(island);
 }
 
-// Settle the islands in the lead-in's first pose. An island with no colliders needs no lead-in.
+// Settle the islands in the lead-in's first pose.
 static void begin_lead_in(SkSolver* solver, const SkAnimation* animation) {
     sk_read_colliders(solver, animation, 0, true);
     for (int32_t k = 0; k < solver->island_count; k++) {
         const Island* island = &solver->islands[k];
         sk_prepare_island(island, animation);
+        sk_draw_pins(island);
         island->state->is_held =
             sk_seek_balance(island, island->is_cloth ? CLOTH_HELD_ROUNDS : CHAIN_HELD_ROUNDS);
     }
@@ -44,13 +48,14 @@ static void continue_lead_in(SkSolver* solver, const SkAnimation* animation, int
     sk_read_colliders(solver, animation, step, false);
     for (int32_t k = 0; k < solver->island_count; k++) {
         const Island* island = &solver->islands[k];
-        if (island->use_count == 0) {
+        if (!needs_lead_in(island)) {
             continue;
         }
         InputChanges changes = sk_read_springs(island, animation, step);
         if (changes.coefficients) {
             sk_update_coefficients(island);
         }
+        changes.any |= sk_update_grips(island);
         if (changes.any || sk_colliders_have_moved(island)) {
             sk_follow_lead_in(island);
             island->state->is_led_in = true;
@@ -80,6 +85,7 @@ SkStatus sk_start(SkSolver* solver, const SkAnimation* animation, SkSwing* swing
             sk_relax(island);
         }
         sk_restart(island, sk_velocities_at(animation, last));
+        sk_jiggle(island, NULL);
         sk_recover_from_overflow(island);
         sk_update_calm_time(island, false);
         island->state->calm_time = FAR; // It has been at rest all along.

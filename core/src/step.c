@@ -28,12 +28,14 @@ void sk_straighten(const Island* island) {
     for (int32_t i = 0; i < island->count; i++) {
         island->work->bodies[i].joint = (Joint){IDENTITY, 1, 0};
         island->contacts[i] = (ContactState){0};
+        island->controls[i] = (ControlState){0};
     }
 }
 
 void sk_restart(const Island* island, const Vec3* velocities) {
     sk_pose(island);
     sk_remember_pose(island);
+    sk_remember_pins(island);
     for (int32_t i = 0; i < island->count; i++) {
         const Body* body = &island->work->bodies[i];
         SpringState* state = &island->states[i];
@@ -203,6 +205,7 @@ void sk_take_substep(const Island* island, double seconds) {
         sk_pose(island);
         sk_update_shear(island);
         sk_remember_pose(island);
+        sk_remember_pins(island);
     }
 }
 

@@ -102,7 +102,7 @@ static const SkMesh* make_mesh(Scenario* s) {
 
 // These are ordinary upper values, in the order of SkSetting.
 static const double LARGE_SETTINGS[SK_SETTING_COUNT] = {
-    80, 10, 10, 0, 2, 8, 1, 180, 1, 0.1, 0.7, 3, 1, 1, 1, 0.1, 0.3, 1, 0.04, 1, 1, 0.1};
+    80, 10, 10, 0, 2, 8, 1, 180, 1, 0.1, 0.7, 3, 1, 1, 1, 0.1, 0.3, 1, 0.04, 1, 1, 0.1, 0, 180, 0, 180, 0.05, 1};
 
 // Make a grid of chains, of which some are joined into a sheet or a ring.
 static void make_springs(Scenario* s) {
@@ -300,7 +300,7 @@ static void resume(Scenario* s, SkSolver* solver) {
     for (int32_t i = 0; i < count; i++) {
         SkVec3 turn = vector(s, 0.5);
         double length_scale = number(s, 0.9, 1.1);
-        swings[i] = (SkSwing){{1, turn.x, turn.y, turn.z}, length_scale, number(s, -1, 1)};
+        swings[i] = (SkSwing){{1, turn.x, turn.y, turn.z}, length_scale, number(s, -1, 1), turn};
     }
     SkAnimation poses = make_animation(s, 2 + choose(s, 2));
     size_t given = (size_t)count_or_wrong(s, count);

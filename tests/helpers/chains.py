@@ -4,8 +4,8 @@ import numpy as np
 
 from swaykit.addon.formats import presets
 from swaykit.addon.motion import rotations
-from swaykit.addon.motion.arrays import norm
-from swaykit.addon.motion.collider_shapes import Box, Capsule, Mesh, Plane
+from swaykit.addon.motion.arrays import apply, norm
+from swaykit.addon.motion.collider_shapes import Box, Capsule, Mesh, Pin, Plane
 from swaykit.addon.motion.settings import SPRING
 from swaykit.addon.motion.springs.model import Collider, ColliderTrack, Springs, Track
 from swaykit.addon.motion.springs.simulation import Simulation
@@ -42,6 +42,10 @@ def floor(height):
     return {"shape": Plane(), "size": (1, 1, 1, 0), "path": at(0, 0, height)}
 
 
+def pin(spring, path, **more):
+    return {"shape": Pin(), "size": (1, 1, 1, 0), "path": path, "springs": [spring]} | more
+
+
 def from_to(start, end, seconds=1.0, begin=0.0):
     move = dash(1, seconds, begin, np.subtract(end, start))
     return lambda t: move(t) + start
@@ -64,8 +68,9 @@ class Chain:
     """Chains under roots that follow `path`. A setting is one value or one a bone."""
 
     def __init__(self, bones=1, direction=LEVEL, size=1.0, path=still, parents=None, roots=(),
-                 links=(), colliders=(), **settings):  # fmt: skip
-        self.path, self.colliders = path, colliders
+                 links=(), colliders=(), keyed=None, **settings):  # fmt: skip
+        """`keyed` maps the key of a number setting to a function of time."""
+        self.path, self.colliders, self.keyed = path, colliders, keyed or {}
         parents = np.arange(bones) - 1 if parents is None else np.array(parents)
         if fabric := settings.pop("fabric", None):
             settings = presets.fabric(fabric) | settings
@@ -119,7 +124,10 @@ class Chain:
             axes=np.tile(self.axes, (count, 1, 1, 1)),
             lengths=np.tile(self.lengths, (count, 1)),
             resets=np.tile(np.isin(np.arange(count), resets)[:, None], len(self.lengths)),
-            keyed={},
+            keyed={
+                key: np.tile(curve(times)[:, None], len(self.lengths))
+                for key, curve in self.keyed.items()
+            },
             colliders=colliders,
         )
 
@@ -140,6 +148,7 @@ class Chain:
             axes = carry @ self.axes[bone] @ rotations.to_matrices(turn)
             carries.append(axes @ self.axes[bone].T)
             head = tips[:, parent] if parent >= 0 else self.path(times) + self.heads[bone]
+            head = head + apply(carry @ self.axes[bone], swings.offsets[:, bone])
             length_scales = swings.length_scales[:, bone, None]
             tips[:, bone] = head + axes[..., 1] * self.lengths[bone] * length_scales
         return tips

@@ -139,11 +139,12 @@ class Animation:
         return self._bones.epochs_at(steps * self._stride)
 
     def setting(self, key: str, steps: Ints) -> Floats:
-        """Return a number setting at recent steps (steps, springs), or (springs,) if constant."""
+        """Return a setting at recent steps (steps, springs, ...), with no steps if constant."""
+        constant = self._springs.settings[key]
         if key not in self._keyed:
-            return self._springs.settings[key]
+            return constant
         samples = (steps * self._stride + TIME_TOLERANCE).astype(int)
-        return self._bones.channels[key][samples - self._bones.first, :, 0]
+        return self._bones.channels[key][samples - self._bones.first].reshape(-1, *constant.shape)
 
     def poses(self, steps: Ints, sample_count: int) -> Poses:
         """Return the animation at consecutive steps, from its first `sample_count` samples.

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from ...errors import SwaykitError
 
-VERSION = 2
+VERSION = 3
 FOLDER = Path(__file__).parent / "lib"
 
 _SYSTEMS = {"linux": ("linux", "so"), "darwin": ("macos", "dylib"), "win32": ("windows", "dll")}

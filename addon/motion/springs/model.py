@@ -127,12 +127,15 @@ class Swings:
     """These are the springs' lengths (times, springs) divided by their animated lengths."""
     twists: Floats
     """These are the radians (times, springs) by which each spring then twists about its length."""
+    offsets: Floats
+    """These are the meters (times, springs, 3) by which each head lags, in the same frame."""
 
     @staticmethod
     def none(times: int, springs: int) -> "Swings":
         """Return swings that leave every spring in its animated pose."""
         identity = filled(times, springs, IDENTITY)
-        return Swings(identity, np.ones((times, springs)), np.zeros((times, springs)))
+        ones, zeros = np.ones((times, springs)), np.zeros((times, springs))
+        return Swings(identity, ones, zeros, filled(times, springs, np.zeros(3)))
 
     def mixed(self, other: "Swings", factors: Floats) -> "Swings":
         """Interpolate from these swings at 0 to `other` at 1, by factors (times, springs or 1)."""
@@ -140,6 +143,7 @@ class Swings:
             nlerp(self.rotations, other.rotations, factors[..., None]),
             self.length_scales + (other.length_scales - self.length_scales) * factors,
             self.twists + (other.twists - self.twists) * factors,
+            self.offsets + (other.offsets - self.offsets) * factors[..., None],
         )
 
     def put(self, index: object, other: "Swings") -> None:

@@ -22,12 +22,15 @@ _UNSEEN = 4
 
 _FADE_SECONDS = 0.4
 
+# A head's offset of this many meters counts as much as a difference of 1 between quaternions.
+_METERS_PER_TURN = 0.2
+
 
 def _differences(a: Swings, b: Swings) -> Floats:
     """Return by how much (times, springs) two sets of swings differ."""
     lengths, twists = np.abs(a.length_scales - b.length_scales), np.abs(a.twists - b.twists)
     turns = np.minimum(norm(a.rotations - b.rotations), norm(a.rotations + b.rotations))
-    return turns + lengths + twists
+    return turns + lengths + twists + norm(a.offsets - b.offsets) / _METERS_PER_TURN
 
 
 def _has_contacts(springs: Springs) -> Bools:

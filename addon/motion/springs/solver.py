@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ..arrays import Bools, Floats, Ints
-from ..collider_shapes import Box, Capsule, Mesh, Plane, Shape
+from ..collider_shapes import Box, Capsule, Mesh, Pin, Plane, Shape
 from . import library
 from .model import Springs, Swings
 from .units import Units
@@ -21,11 +21,12 @@ SETTINGS = (
     *("stiffness", "damping", "gravity", "buoyancy", "mass", "bend", "follow", "maxAngleDegrees"),
     *("weight", "airDrag", "flutter", "wind", "windDirection", "windDirection", "windDirection"),
     *("stretch", "twist", "linkStiffness", "collisionRadius", "bounce", "friction", "spacing"),
+    *("limitXDegrees", "limitXDegrees", "limitZDegrees", "limitZDegrees", "maxOffset", "pinWeight"),
 )
 """These are the settings' keys in the order of `SkSetting`. A vector has one for each axis."""
 
 _FLAGS = {"rope": 1, "pulls": 2, "bump": 4, "collideCloth": 8}
-_SHAPES: dict[Shape, int] = {Capsule(): 0, Capsule(inside=True): 1, Box(): 2, Plane(): 3}
+_SHAPES: dict[Shape, int] = {Capsule(): 0, Capsule(inside=True): 1, Box(): 2, Plane(): 3, Pin(): 5}
 _MESH = 4
 _SPRING_DEF = np.dtype(
     [
@@ -35,7 +36,7 @@ _SPRING_DEF = np.dtype(
 )
 _REFUSALS = ("", "a pointer", "a size", "an index", "a number", "a step before the start")
 
-MOUNT_WIDTH, PLACEMENT_WIDTH = 8, 11
+MOUNT_WIDTH, PLACEMENT_WIDTH, _SWING_WIDTH = 8, 11, 9
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,7 @@ class Poses:
     placements: Floats | None = None
     """Each is a collider's quaternion, position and size (4,), in the world."""
     keyed: dict[str, Floats] | None = None
-    """This maps the key of each animated setting to its values, with a last axis of 1 or 3."""
+    """This maps the key of each animated setting to its values, with a last axis of 1 to 3."""
     breezes: Floats | None = None
     velocities: Floats | None = None
     resets: Bools | None = None
@@ -133,7 +134,7 @@ class Solver:
 
     def start(self, poses: Poses) -> Swings:
         """Settle in the last pose, after the others as a lead-in, and return that one's swings."""
-        return self._run("sk_start", poses, np.empty((1, self._springs, 6)))
+        return self._run("sk_start", poses, np.empty((1, self._springs, _SWING_WIDTH)))
 
     def resume(self, poses: Poses, swings: Swings) -> None:
         """Start with `swings` in the last two poses, which are one step apart.
@@ -154,11 +155,12 @@ class Solver:
     def _packed(self, swings: Swings, times: int) -> Floats:
         """Return an array (times, springs) of `SkSwing`."""
         parts = swings.rotations, swings.length_scales[..., None], swings.twists[..., None]
-        return _exact(np.concatenate(parts, -1), float, times, self._springs, 6)
+        offsets = swings.offsets / self._units.springs[:, None]
+        return _exact(np.concatenate([*parts, offsets], -1), float, times, self._springs, _SWING_WIDTH)
 
     def step(self, poses: Poses) -> Swings:
         """Take a step for each pose, and return the swings after each."""
-        return self._run("sk_step", poses, np.empty((len(poses.mounts), self._springs, 6)))
+        return self._run("sk_step", poses, np.empty((len(poses.mounts), self._springs, _SWING_WIDTH)))
 
     @property
     def awake_count(self) -> int:
@@ -197,7 +199,7 @@ class Solver:
         )
 
     def _run(self, function: str, poses: Poses, swings: Floats) -> Swings:
-        """Call a function that reads or writes `swings` (steps, springs, 6), and return those."""
+        """Call a function that reads or writes `swings` (steps, springs, 9), and return those."""
         steps, springs, colliders = len(poses.mounts), self._springs, self._colliders
         poses = self._in_units(poses)
         settings, keyed = keyed_columns(poses)
@@ -216,4 +218,6 @@ class Solver:
         animation = library.Animation(*addresses, steps, springs, colliders, len(settings))
         run = getattr(self._library, function)
         _check(run(self._address, animation, swings.ctypes.data, len(swings) * springs))
-        return Swings(swings[..., :4], swings[..., 4], swings[..., 5])
+        if not self._units.are_meters:
+            swings[..., 6:] *= self._units.springs[:, None]
+        return Swings(swings[..., :4], swings[..., 4], swings[..., 5], swings[..., 6:])

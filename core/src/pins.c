@@ -1,0 +1,130 @@
+// SPDX-License-Identifier: MIT
+// This file makes the rows of pins, which hold a tip at a moving point.
+//
+// A pin is a critically damped spring whose rate grows without bound as its grip nears 1. So the
+// tip arrives with the target's own speed, however the weight is keyed.
+#include "stages.h"
+
+// The rate, in 1/s, at which a grip of a half draws a limp chain in.
+#define HALF_GRIP_RATE 10.0
+
+// Seconds that a grip takes from 0 to 1, and back, at the least.
+#define GRIP_TIME 0.25
+
+// The rate, in 1/s, of a whole grip. Under 1 g the tip is then about 0.01 mm off.
+#define FIRMEST_RATE 900.0
+
+// After a reset, a pin holds at once if the tip is within this share of its chain from it.
+#define NEAR 0.05
+
+// Return the meters that a spring's chain can span, from its root's head to that spring's tip.
+static double span_of(const Island* island, int32_t spring) {
+    double span = 0;
+    Vec3 gap = ZERO;
+    for (int32_t i = spring; i >= 0; i = island->springs[i].parent) {
+        const SkMount* mount = &island->work->bodies[i].mount;
+        gap.y += mount->length * island->states[i].coefficients.longest;
+        span += norm(gap);
+        gap = mount->head;
+    }
+    return span;
+}
+
+static int32_t carrier_of(const Island* island, int32_t spring) {
+    return island->solver->colliders[island->springs[spring].pin].carrier;
+}
+
+// Return where a pin would have its tip: at its target, or as near to that as the chain reaches.
+static Vec3 goal_of(const Island* island, int32_t spring) {
+    const Workspace* work = island->work;
+    Frame frame = work->paths[island->springs[spring].pin].frames[work->path_now];
+    if (carrier_of(island, spring) >= 0) {
+        frame = sk_carried_frame(island, carrier_of(island, spring), frame);
+    }
+    Vec3 goal = lerp(frame.position, work->bodies[spring].target, island->state->pin_delay);
+    Vec3 root = work->bodies[island->springs[spring].root].head;
+    return lerp(root, goal, lesser(span_of(island, spring) / (distance(root, goal) + TINY), 1));
+}
+
+static void add_pin(const Island* island, int32_t spring) {
+    const Workspace* work = island->work;
+    const ControlState* control = &island->controls[spring];
+    const Coefficients* own = &island->states[spring].coefficients;
+    double mass = island->states[island->springs[spring].root].coefficients.carried_mass;
+    double rate = square_root(square(HALF_GRIP_RATE) + own->stiffness) * control->grip /
+                  (1 - control->grip + TINY);
+    // A pin that a limit or a collider keeps from its goal pulls no harder than a contact pushes.
+    rate = lesser(lesser(rate, FIRMEST_RATE),
+                  square_root(own->strength / (mass * norm(control->miss) + TINY)));
+    double damping = work->mode == SEEKING ? 0 : 2 * rate / island->step;
+    double stiffness = square(rate) + damping;
+
+    const Body* body = &work->bodies[spring];
+    Vec3 goal = goal_of(island, spring);
+    Vec3 gap = add_scaled(sub(body->tip, goal), control->miss, -damping / (stiffness + TINY));
+    // A straight chain that is pushed exactly along itself has to buckle one way or another.
+    Vec3 aside = add(x_axis(body->rotation), z_axis(body->rotation));
+    gap = add_scaled(gap, aside, 1e-3 * norm(control->miss));
+
+    int32_t carrier = carrier_of(island, spring);
+    const Vec3 axes[] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};
+    for (int k = 0; k < 3; k++) {
+        Site site = tip_site(spring);
+        if (carrier >= 0) {
+            site = (Site){{spring, carrier}, {1, -island->states[carrier].settings[SK_WEIGHT]}, 1};
+        }
+        Row* row = sk_add_row(island, site, axes[k], dot(gap, axes[k]));
+        if (!row) {
+            return;
+        }
+        row->closing = row->opening = mass * stiffness;
+        if (carrier >= 0) {
+            // The pin pulls back on the spring that carries it, at the goal and not at that tip.
+            Vec3 arm = add(work->nodes[carrier].arm, sub(goal, work->bodies[carrier].tip));
+            Vec3 force = scale(axes[k], site.weights[1]);
+            row->jacobian[1] = spatial_of(cross(arm, force), force);
+        }
+    }
+}
+
+void sk_add_pins(const Island* island) {
+    for (int32_t i = 0; i < island->count && island->has_pins; i++) {
+        if (island->controls[i].grip > 0) {
+            add_pin(island, i);
+        }
+    }
+}
+
+void sk_remember_pins(const Island* island) {
+    for (int32_t i = 0; i < island->count && island->has_pins; i++) {
+        if (island->springs[i].pin >= 0) {
+            island->controls[i].miss = sub(island->work->bodies[i].tip, goal_of(island, i));
+        }
+    }
+}
+
+bool sk_update_grips(const Island* island) {
+    bool changes = false;
+    double most = island->solver->step / GRIP_TIME;
+    for (int32_t i = 0; i < island->count && island->has_pins; i++) {
+        if (island->springs[i].pin >= 0) {
+            const ColliderPath* path = &island->work->paths[island->springs[i].pin];
+            double* grip = &island->controls[i].grip;
+            double last = path->has_jumped ? 0 : *grip;
+            double next = clamp(island->states[i].settings[SK_PIN_WEIGHT], last - most, last + most);
+            changes |= next != *grip || (next > 0 && path->has_moved);
+            *grip = next;
+        }
+    }
+    return changes;
+}
+
+void sk_grip_at_once(const Island* island, bool only_near) {
+    for (int32_t i = 0; i < island->count && island->has_pins; i++) {
+        ControlState* control = &island->controls[i];
+        if (island->springs[i].pin >= 0 &&
+            !(only_near && norm(control->miss) > NEAR * span_of(island, i))) {
+            control->grip = island->states[i].settings[SK_PIN_WEIGHT];
+        }
+    }
+}
