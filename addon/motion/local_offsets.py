@@ -51,6 +51,10 @@ class BoneProperties:
     """This mask marks objects, whose offsets move them along their rotated and scaled axes."""
     tip_axes: Ints
     """This is the index of each bone's local axis that points most nearly at its tip."""
+    location_axes: Floats
+    """These matrices (springs, 3, 3) convert from a bone's rest axes to those of its location."""
+    limit_orders: Strings
+    """This is the Euler order of a Limit Rotation that limits each bone's swing, or ""."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,19 @@ class BoneSamples:
     """These are the bones' packed local transforms, including the artist's constraints."""
     eulers: Floats
     """These are the artist's Euler angles, which tell how many revolutions a bone has made."""
+    euler_bounds: Floats | None = None
+    """These are the least and most Euler angles (frames, springs, 3, 2) that constraints allow."""
+
+
+@dataclass(frozen=True)
+class _Shape:
+    """This class holds what a swing changes besides rotations, as arrays (frames, springs, ...)."""
+
+    stretch: Floats
+    """These are factors on the bones' lengths."""
+    squashes: Floats
+    lags: Floats | None
+    """These are the world offsets of the heads, before their parents' swing turns them."""
 
 
 def _mirrored(quaternions: Floats, scales: Floats) -> Floats:
@@ -88,19 +105,14 @@ def with_offsets(local: Floats, offsets: Floats) -> Floats:
 
 
 def offsets_for(
-    bones: BoneProperties, samples: BoneSamples, swings: Swings, weights: Floats
+    bones: BoneProperties, samples: BoneSamples, swings: Swings, weights: Floats, squashes: Floats
 ) -> Floats:
     """Return the local offsets (frames, springs, 10) that make the bones show the swings.
 
     `weights` broadcasts to (frames, springs). It runs from 0 for no swing to 1 for the full swing.
+    `squashes` likewise runs from 0 to 1, at which a bone that stretches keeps its volume.
     """
-    quaternions = swings.rotations
-    if (weights != 1).any():
-        quaternions = rotations.scaled(quaternions, np.broadcast_to(weights, swings.twists.shape))
-    if swings.twists.any():
-        y_axes = np.broadcast_to((0, 1, 0), (*swings.twists.shape, 3))
-        twists = rotations.from_axis_angle(y_axes, swings.twists * weights)
-        quaternions = rotations.multiply(quaternions, twists)
+    quaternions = swings.weighted_rotations(weights)
     stretch = 1.0 + (swings.length_scales - 1.0) * weights
     bone_axes = unit(transposed(samples.linear))  # Each row is an axis.
     handedness = np.sign(arrays.determinant(transposed(bone_axes)))
@@ -114,8 +126,14 @@ def offsets_for(
     # An offset acts in the space of its bone's world matrix, before the bone's own scale.
     spaces = samples.linear / (np.abs(samples.local[..., None, SCALE]) + TINY)
     spaces[:, ~bones.inherits_scale] = transposed(bone_axes)[:, ~bones.inherits_scale]
-    if not bones.inherits_rotation.all() or (stretch != 1).any() or _is_nonuniform(spaces):
-        _aim_at_tips(bones, samples, spaces, quaternions, stretch, offsets)
+    jiggles = swings.offsets.any()
+    is_plain = bones.inherits_rotation.all() and not (stretch != 1).any() and not jiggles
+    if not is_plain or _is_nonuniform(spaces):
+        lags = apply(samples.track.axes, swings.offsets) * weights[..., None] if jiggles else None
+        shape = _Shape(stretch, np.broadcast_to(squashes, stretch.shape), lags)
+        _aim_at_tips(bones, samples, spaces, quaternions, shape, offsets)
+    if samples.euler_bounds is not None:
+        _keep_bounds(bones, samples, offsets)
     if bones.locks.any():
         _keep_locks(bones, samples, offsets)
     return offsets
@@ -134,7 +152,7 @@ def _aim_at_tips(
     samples: BoneSamples,
     spaces: Floats,
     swings: Floats,
-    stretch: Floats,
+    shape: _Shape,
     offsets: Floats,
 ) -> None:
     """Change `offsets` in place so that each bone's tip lands where the solver put it.
@@ -144,12 +162,14 @@ def _aim_at_tips(
     bones are corrected from the roots down.
 
     `spaces` (frames, springs, 3, 3) convert from the space that each offset acts in to the world.
-    `swings` (frames, springs, 4) are quaternions, and `stretch` (frames, springs) are factors on
-    the bones' lengths. Both already include the springs' weights.
+    `swings` (frames, springs, 4) are quaternions. They and `shape` already include the weights.
     """
-    frames, springs = swings.shape[:2]
+    (frames, springs), stretch = swings.shape[:2], shape.stretch
     shown = np.where(bones.slack == SlackMode.SHORTENS, stretch, np.maximum(stretch, 1))
-    lengthening = 1 + np.eye(3)[bones.tip_axes] * (shown[..., None] - 1)
+    is_along = np.eye(3)[bones.tip_axes]
+    lengthening = 1 + is_along * (shown[..., None] - 1)
+    # A bone that keeps all of its volume has a cross-section of 1 / stretch.
+    sections = 1 + (1 / shown - 1) * shape.squashes if shape.squashes.any() else None
     axes, into_spaces = samples.track.axes, arrays.inverse(spaces)
     own_swings = compose(axes, rotations.to_matrices(swings), transposed(axes))
     tips = apply(into_spaces, axes[..., 1])
@@ -173,18 +193,29 @@ def _aim_at_tips(
         scale = norm(transposed(wanted))
         rotation = rotations.from_matrices(wanted / (scale[..., None, :] + TINY))
         scale *= lengthening[:, level]
+        if sections is not None:
+            scale *= np.where(is_along[level], 1, np.sqrt(sections[:, level, None]))
         tip = _by_frame(tips, level) * scale
         goal = apply(local_swing, _by_frame(axes[..., 1], level)) * shown[:, level, None]
         correction = rotations.between(apply(rotations.to_matrices(rotation), tip), goal)
         rotation = rotations.multiply(correction, rotation)
         scale *= (norm(goal) / (norm(tip) + TINY))[..., None]
+        if sections is not None:
+            # A child that bends under a squashed parent is sheared, which changes its volume.
+            volumes = scale.prod(axis=-1) * np.abs(arrays.determinant(inherited)) + TINY
+            lacking = shown[:, level] * sections[:, level] / volumes
+            is_thinned = (shape.squashes[:, level, None] > 0) & (is_along[level] == 0)
+            scale *= np.where(is_thinned, np.sqrt(lacking)[..., None], 1)
         offsets[:, level, ROTATION], offsets[:, level, SCALE] = rotation, scale
         linear = np.asfortranarray(rotations.to_matrices(rotation)) * scale[..., None, :]
         actual[:, level] = compose(posed_space, linear, _by_frame(into_spaces, level))
         solved[:, level], into_posed_spaces[:, level] = swing, into_posed_space
-    if (shortfalls := (stretch - shown) * samples.track.lengths).any():
-        slack = apply(solved[:, :-1], axes[..., 1]) * shortfalls[..., None]
-        offsets[..., LOCATION] = _slack_moves(bones, samples.local, slack, into_posed_spaces)
+    shortfalls = (stretch - shown) * samples.track.lengths
+    if shortfalls.any() or shape.lags is not None:
+        moves = _slack_moves(bones, apply(solved[:, :-1], axes[..., 1]) * shortfalls[..., None])
+        if shape.lags is not None:
+            moves += apply(solved[:, bones.parents], shape.lags)
+        offsets[..., LOCATION] = _locations(bones, samples.local, apply(into_posed_spaces, moves))
 
 
 def _by_frame(values: Floats, springs: Ints) -> Floats:
@@ -192,21 +223,44 @@ def _by_frame(values: Floats, springs: Ints) -> Floats:
     return np.asfortranarray(values[:, springs])
 
 
-def _slack_moves(
-    bones: BoneProperties, local: Floats, slack: Floats, into_spaces: Floats
-) -> Floats:
-    """Return the offsets' locations (frames, springs, 3) for ropes that show slack by a move.
+def _slack_moves(bones: BoneProperties, slack: Floats) -> Floats:
+    """Return the world moves (frames, springs, 3) of the heads by which ropes show their slack.
 
-    `slack` (frames, springs, 3) leads from where each tip would be to where it must be, in the
-    world. `into_spaces` (frames, springs, 3, 3) convert to the space that each offset acts in.
+    `slack` (frames, springs, 3) leads from where each tip would be to where it must be.
     """
     own = slack * (bones.slack == SlackMode.MOVES_ITSELF)[:, None]
-    from_parents = (slack - own)[:, bones.parents] * (bones.parents >= 0)[:, None]
-    moves = apply(into_spaces, from_parents + own)
-    local_axes = rotations.to_matrices(local[..., ROTATION])
+    return (slack - own)[:, bones.parents] * (bones.parents >= 0)[:, None] + own
+
+
+def _locations(bones: BoneProperties, local: Floats, moves: Floats) -> Floats:
+    """Convert moves (frames, springs, 3), in the space that each offset acts in, to locations."""
+    local_axes = compose(bones.location_axes, rotations.to_matrices(local[..., ROTATION]))
     bone_moves = apply(local_axes, moves * np.sign(local[..., SCALE]))
     object_moves = moves / (np.abs(local[..., SCALE]) + TINY)
     return np.where(bones.is_object[:, None], object_moves, bone_moves)
+
+
+def _turn_to_eulers(local: Floats, eulers: Floats, order: str) -> Floats:
+    """Return the rotations of the offsets that give packed local transforms these Euler angles."""
+    goal = rotations.from_eulers(eulers, order)
+    rotation = rotations.multiply(rotations.conjugate(local[..., ROTATION]), goal)
+    return _mirrored(rotation, local[..., SCALE])
+
+
+def _keep_bounds(bones: BoneProperties, samples: BoneSamples, offsets: Floats) -> None:
+    """Change `offsets` in place so that no Euler angle passes its Limit Rotation.
+
+    The solver has limited the swing about each axis. Two such swings add up to a little more.
+    """
+    assert samples.euler_bounds is not None
+    for order in set(bones.limit_orders) - {""}:
+        mask = bones.limit_orders == order
+        local, bounds = samples.local[:, mask], samples.euler_bounds[:, mask]
+        animated = rotations.to_eulers(local[..., ROTATION], order, np.zeros(bounds.shape[:-1]))
+        swung = with_offsets(local, offsets[:, mask])[..., ROTATION]
+        least, most = np.minimum(bounds[..., 0], animated), np.maximum(bounds[..., 1], animated)
+        eulers = np.clip(rotations.to_eulers(swung, order, animated), least, most)
+        offsets[:, mask, ROTATION] = _turn_to_eulers(local, eulers, order)
 
 
 def _keep_locks(bones: BoneProperties, samples: BoneSamples, offsets: Floats) -> None:
@@ -218,9 +272,7 @@ def _keep_locks(bones: BoneProperties, samples: BoneSamples, offsets: Floats) ->
         animated = rotations.to_eulers(local[..., ROTATION], order, samples.eulers[:, mask])
         swung = with_offsets(local, offsets[:, mask])[..., ROTATION]
         eulers = np.where(bones.locks[mask], animated, rotations.to_eulers(swung, order, animated))
-        goal = rotations.from_eulers(eulers, order)
-        rotation = rotations.multiply(rotations.conjugate(local[..., ROTATION]), goal)
-        offsets[:, mask, ROTATION] = _mirrored(rotation, local[..., SCALE])
+        offsets[:, mask, ROTATION] = _turn_to_eulers(local, eulers, order)
 
 
 def changed_components(offsets: Floats) -> Bools:

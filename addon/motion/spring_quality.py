@@ -2,40 +2,14 @@
 
 import numpy as np
 
-from . import rotations
-from .arrays import Bools, Floats, apply, compose, norm, transposed
+from .arrays import Bools, Floats, norm
 from .collider_shapes import Box, Capsule, Mesh, Pin, Shape
-from .components import depths_of, roots_of
+from .components import roots_of
 from .springs.model import Springs, Swings, Track
+from .swung_pose import setting_of
 
 # A spring is at its limit when it is within this many degrees of it.
 _AT_LIMIT = 0.5
-
-
-def _setting(key: str, springs: Springs, track: Track) -> Floats:
-    return np.broadcast_to(track.keyed.get(key, springs.settings[key]), track.lengths.shape)
-
-
-def swung_bones(springs: Springs, track: Track, swings: Swings) -> tuple[Floats, Floats]:
-    """Return the world heads and tips (times, springs, 3) of springs that swing."""
-    parents, weights = springs.parents, _setting("weight", springs, track)
-    turns = rotations.to_matrices(rotations.scaled(swings.rotations, weights))
-    lengths = track.lengths * (1 + (swings.length_scales - 1) * weights)
-    animated_tips, depths = track.tips, depths_of(parents)
-    # `changes` turn each spring from its animated pose to its swung one, about its head.
-    changes = compose(track.axes, turns, transposed(track.axes))
-    lags = apply(track.axes, swings.offsets) * weights[..., None]
-    heads, tips = track.heads + lags, np.empty_like(track.heads)
-    for depth in range(depths.max() + 1):
-        own = np.flatnonzero(depths == depth)
-        if depth:
-            above = parents[own]
-            gaps = track.heads[:, own] + lags[:, own] - animated_tips[:, above]
-            heads[:, own] = tips[:, above] + apply(changes[:, above], gaps)
-            changes[:, own] = compose(changes[:, above], changes[:, own])
-        ways = apply(changes[:, own], track.axes[..., 1][:, own])
-        tips[:, own] = heads[:, own] + ways * lengths[:, own, None]
-    return heads, tips
 
 
 def _depths_in(shape: Shape, sizes: Floats, local: Floats) -> Floats:
@@ -86,7 +60,7 @@ def at_limit(springs: Springs, track: Track, swings: Swings) -> Bools:
 
     A limit of 0 holds a bone still on purpose, and so does not count.
     """
-    limits = _setting("maxAngleDegrees", springs, track)
+    limits = setting_of("maxAngleDegrees", springs, track)
     sines = np.hypot(swings.rotations[..., 1], swings.rotations[..., 3])
     degrees = 2 * np.degrees(np.arcsin(np.minimum(sines, 1)))
     return (degrees > limits - _AT_LIMIT) & (limits > _AT_LIMIT) & (limits < 180)

@@ -28,10 +28,10 @@ double sk_clamp_setting(int32_t setting, double value) {
         return clamp(value, 0.05, LARGEST_SETTING);
     case SK_MAX_ANGLE_DEGREES:
         return clamp(value, 0, 180);
-    case SK_LEAST_X_DEGREES:
-    case SK_MOST_X_DEGREES:
-    case SK_LEAST_Z_DEGREES:
-    case SK_MOST_Z_DEGREES:
+    case SK_LIMIT_X_DEGREES_LEAST:
+    case SK_LIMIT_X_DEGREES_MOST:
+    case SK_LIMIT_Z_DEGREES_LEAST:
+    case SK_LIMIT_Z_DEGREES_MOST:
         return clamp(value, -180, 180);
     case SK_STRETCH:
         return clamp(value, 0, 0.5);
@@ -158,7 +158,7 @@ bool sk_colliders_have_moved(const Island* island) {
 
 static bool shapes_coefficients(int32_t setting) {
     return setting <= SK_BEND || setting == SK_MAX_ANGLE_DEGREES || setting == SK_STRETCH ||
-           (setting >= SK_LEAST_X_DEGREES && setting <= SK_MOST_Z_DEGREES);
+           (setting >= SK_LIMIT_X_DEGREES_LEAST && setting <= SK_LIMIT_Z_DEGREES_MOST);
 }
 
 InputChanges sk_read_springs(const Island* island, const SkAnimation* animation, int32_t step) {

@@ -201,7 +201,8 @@ void sk_build_islands(SkSolver* solver, const SkSolverDef* def, const Arrays* ar
     place_colliders(solver, def, arrays);
     for (int32_t i = 0; i < solver->island_count; i++) {
         Island* island = &solver->islands[i];
-        island->has_rows = island->is_cloth || island->has_bumps || island->has_pins || island->use_count > 0;
+        island->has_rows =
+            island->is_cloth || island->has_bumps || island->has_pins || island->use_count > 0;
         island->row_capacity = island->count * ROWS_PER_SPRING + island->link_count;
         choose_method(island, def->step);
     }

@@ -99,7 +99,8 @@ void sk_offset_mounts(const Island* island, double share) {
     for (int32_t i = 0; i < island->count && island->state->jiggle_steps > 0; i++) {
         const Vec3* offsets = island->controls[i].jiggle.offsets;
         SkMount* mount = &island->work->bodies[i].mount;
-        mount->head = add(mount->head, rotate(mount->rotation, lerp(offsets[1], offsets[0], share)));
+        mount->head =
+            add(mount->head, rotate(mount->rotation, lerp(offsets[1], offsets[0], share)));
     }
 }
 

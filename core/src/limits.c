@@ -23,8 +23,10 @@ static AxisLimit axis_limit(double least, double most, double cone) {
 void sk_set_axis_limits(const double* settings, Coefficients* coefficients) {
     double cone = settings[SK_MAX_ANGLE_DEGREES];
     AxisLimit* limits = coefficients->axis_limits;
-    limits[0] = axis_limit(settings[SK_LEAST_X_DEGREES], settings[SK_MOST_X_DEGREES], cone);
-    limits[1] = axis_limit(settings[SK_LEAST_Z_DEGREES], settings[SK_MOST_Z_DEGREES], cone);
+    limits[0] =
+        axis_limit(settings[SK_LIMIT_X_DEGREES_LEAST], settings[SK_LIMIT_X_DEGREES_MOST], cone);
+    limits[1] =
+        axis_limit(settings[SK_LIMIT_Z_DEGREES_LEAST], settings[SK_LIMIT_Z_DEGREES_MOST], cone);
     coefficients->has_axis_limits = limits[0].is_set || limits[1].is_set;
 }
 

@@ -14,6 +14,11 @@
 // The rate, in 1/s, of a whole grip. Under 1 g the tip is then about 0.01 mm off.
 #define FIRMEST_RATE 900.0
 
+// The acceleration, in m/s^2, that a pin can keep up on its whole chain. Besides that, it can hold
+// the chain this many times its length aside against its stiffness, which is enough to curl it.
+#define STRENGTH 150.0
+#define BENDING_STRENGTH 10.0
+
 // After a reset, a pin holds at once if the tip is within this share of its chain from it.
 #define NEAR 0.05
 
@@ -53,9 +58,9 @@ static void add_pin(const Island* island, int32_t spring) {
     double mass = island->states[island->springs[spring].root].coefficients.carried_mass;
     double rate = square_root(square(HALF_GRIP_RATE) + own->stiffness) * control->grip /
                   (1 - control->grip + TINY);
-    // A pin that a limit or a collider keeps from its goal pulls no harder than a contact pushes.
-    rate = lesser(lesser(rate, FIRMEST_RATE),
-                  square_root(own->strength / (mass * norm(control->miss) + TINY)));
+    // A pin that a limit or a collider keeps from its goal pulls with a bounded force.
+    double strength = STRENGTH + BENDING_STRENGTH * own->stiffness * span_of(island, spring);
+    rate = lesser(lesser(rate, FIRMEST_RATE), square_root(strength / (norm(control->miss) + TINY)));
     double damping = work->mode == SEEKING ? 0 : 2 * rate / island->step;
     double stiffness = square(rate) + damping;
 
@@ -111,7 +116,8 @@ bool sk_update_grips(const Island* island) {
             const ColliderPath* path = &island->work->paths[island->springs[i].pin];
             double* grip = &island->controls[i].grip;
             double last = path->has_jumped ? 0 : *grip;
-            double next = clamp(island->states[i].settings[SK_PIN_WEIGHT], last - most, last + most);
+            double next =
+                clamp(island->states[i].settings[SK_PIN_WEIGHT], last - most, last + most);
             changes |= next != *grip || (next > 0 && path->has_moved);
             *grip = next;
         }

@@ -129,10 +129,10 @@ typedef struct ColliderState {
 } ColliderState;
 
 typedef struct IslandState {
-    double tangled_time; // Seconds for which its cloth has tried to get back through a limb.
-    double calm_time;    // Seconds since its input last changed, or its cloth last strayed.
-    double contact_time; // Seconds for which it still counts as lying on something.
-    double pin_delay;    // Before the start, the share of their way that pins have yet to go.
+    double tangled_time;  // Seconds for which its cloth has tried to get back through a limb.
+    double calm_time;     // Seconds since its input last changed, or its cloth last strayed.
+    double contact_time;  // Seconds for which it still counts as lying on something.
+    double pin_delay;     // Before the start, the share of their way that pins have yet to go.
     uint8_t jiggle_steps; // For how many steps, up to 2, the places of its heads are known.
     uint8_t is_asleep;
     uint8_t is_pressed; // Some spring has a pressure.

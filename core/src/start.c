@@ -16,7 +16,9 @@ static void load_joints(const Island* island) {
     }
 }
 
-static bool needs_lead_in(const Island* island) { return island->use_count > 0 || island->has_pins; }
+static bool needs_lead_in(const Island* island) {
+    return island->use_count > 0 || island->has_pins;
+}
 
 void sk_prepare_island(const Island* island, const SkAnimation* animation) {
     sk_straighten(island);

@@ -102,7 +102,8 @@ static const SkMesh* make_mesh(Scenario* s) {
 
 // These are ordinary upper values, in the order of SkSetting.
 static const double LARGE_SETTINGS[SK_SETTING_COUNT] = {
-    80, 10, 10, 0, 2, 8, 1, 180, 1, 0.1, 0.7, 3, 1, 1, 1, 0.1, 0.3, 1, 0.04, 1, 1, 0.1, 0, 180, 0, 180, 0.05, 1};
+    80, 10,  10,  0, 2,    8, 1, 180, 1, 0.1, 0.7, 3,   1,    1,
+    1,  0.1, 0.3, 1, 0.04, 1, 1, 0.1, 0, 180, 0,   180, 0.05, 1};
 
 // Make a grid of chains, of which some are joined into a sheet or a ring.
 static void make_springs(Scenario* s) {

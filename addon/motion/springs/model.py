@@ -4,9 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from .. import rotations
 from ..arrays import Bools, Floats, Ints, apply, compose, filled, pick
 from ..collider_shapes import Shape
-from ..rotations import IDENTITY, nlerp
 
 # The solver steps by this many seconds, whatever the frame rate.
 STEP = 1 / 60
@@ -133,18 +133,29 @@ class Swings:
     @staticmethod
     def none(times: int, springs: int) -> "Swings":
         """Return swings that leave every spring in its animated pose."""
-        identity = filled(times, springs, IDENTITY)
+        identity = filled(times, springs, rotations.IDENTITY)
         ones, zeros = np.ones((times, springs)), np.zeros((times, springs))
         return Swings(identity, ones, zeros, filled(times, springs, np.zeros(3)))
 
     def mixed(self, other: "Swings", factors: Floats) -> "Swings":
         """Interpolate from these swings at 0 to `other` at 1, by factors (times, springs or 1)."""
         return Swings(
-            nlerp(self.rotations, other.rotations, factors[..., None]),
+            rotations.nlerp(self.rotations, other.rotations, factors[..., None]),
             self.length_scales + (other.length_scales - self.length_scales) * factors,
             self.twists + (other.twists - self.twists) * factors,
             self.offsets + (other.offsets - self.offsets) * factors[..., None],
         )
+
+    def weighted_rotations(self, weights: Floats) -> Floats:
+        """Return the quaternions that are shown at `weights` (times, springs), with the twists."""
+        turns = self.rotations
+        if (weights != 1).any():
+            turns = rotations.scaled(turns, np.broadcast_to(weights, self.twists.shape))
+        if self.twists.any():
+            y_axes = np.broadcast_to((0, 1, 0), (*self.twists.shape, 3))
+            twists = rotations.from_axis_angle(y_axes, self.twists * weights)
+            turns = rotations.multiply(turns, twists)
+        return turns
 
     def put(self, index: object, other: "Swings") -> None:
         """Overwrite the swings at a numpy index with the swings in `other`."""

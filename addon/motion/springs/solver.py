@@ -156,11 +156,15 @@ class Solver:
         """Return an array (times, springs) of `SkSwing`."""
         parts = swings.rotations, swings.length_scales[..., None], swings.twists[..., None]
         offsets = swings.offsets / self._units.springs[:, None]
-        return _exact(np.concatenate([*parts, offsets], -1), float, times, self._springs, _SWING_WIDTH)
+        return _exact(
+            np.concatenate([*parts, offsets], -1), float, times, self._springs, _SWING_WIDTH
+        )
 
     def step(self, poses: Poses) -> Swings:
         """Take a step for each pose, and return the swings after each."""
-        return self._run("sk_step", poses, np.empty((len(poses.mounts), self._springs, _SWING_WIDTH)))
+        return self._run(
+            "sk_step", poses, np.empty((len(poses.mounts), self._springs, _SWING_WIDTH))
+        )
 
     @property
     def awake_count(self) -> int:

@@ -6,7 +6,8 @@ import numpy as np
 
 from ...progress import Work
 from .. import rotations
-from ..arrays import Floats, apply, compose, dot, pick, transposed, unit
+from ..arrays import Bools, Floats, Ints, apply, compose, dot, pick, transposed, unit
+from ..collider_shapes import Pin
 from ..components import roots_of
 from ..interpolation import TIME_TOLERANCE
 from .animation import poses_of
@@ -131,6 +132,16 @@ def held(state: SpringState) -> SpringState:
     return replace(state, seconds=np.zeros(1), swings=state.at(np.zeros(1)))
 
 
+def _is_bound(springs: Springs, roots: Ints) -> Bools:
+    """Return a mask of the roots that a turn would take off their axis limits or their pins."""
+    is_bound = np.ptp(springs.settings["limitXDegrees"], axis=1) < 360
+    is_bound |= np.ptp(springs.settings["limitZDegrees"], axis=1) < 360
+    is_bound |= springs.settings["useLimitRotation"] != 0
+    for collider in springs.colliders:
+        is_bound[roots[collider.springs]] |= isinstance(collider.shape, Pin)
+    return is_bound
+
+
 def fitted(state: SpringState, springs: Springs, axes: Floats) -> SpringState:
     """Return a state for a slightly different pose, whose `Track.axes` (springs, 3, 3) are given.
 
@@ -151,6 +162,7 @@ def fitted(state: SpringState, springs: Springs, axes: Floats) -> SpringState:
     new = rotations.multiply(np.broadcast_to(turns, old.shape), old)
     limits = np.sin(np.radians(springs.settings["maxAngleDegrees"]) / 2)
     fits = (springs.parents < 0) & (np.hypot(new[..., 1], new[..., 3]) <= limits).all(axis=0)
+    fits &= ~_is_bound(springs, roots)
     fits &= hangs | (whole[:, 0] > np.cos(np.radians(_UNSEEN_DEGREES) / 2))
     swings = replace(state.swings, rotations=np.where(fits[:, None], new, old))
     return replace(state, swings=swings, axes=axes)

@@ -63,7 +63,14 @@ def bake_bones(
         indices = np.flatnonzero((bones.modes == mode) & is_keyed)
         curves = rotation_curves(mode, local[:, indices, ROTATION], first_eulers[0][indices])
         for index, curve in zip(indices, curves.swapaxes(0, 1), strict=True):
-            obj, bone = members[index].obj, members[index].bone
-            writers[obj].transform(bone, frames, local[:, index], curve, changes[index])
+            spring = members[index]
+            writers[spring.obj].transform(
+                spring.bone,
+                frames,
+                local[:, index],
+                curve,
+                changes[index],
+                is_before_ik=bool(spring.controls.ik),
+            )
     objects = [spring for spring in members if not spring.bone]
     return ObjectSwings(objects, np.concatenate(object_offsets))

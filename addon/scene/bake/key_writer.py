@@ -94,7 +94,13 @@ class KeyWriter:
                 self.record.muted_drivers.setdefault(bone, []).append((path, index))
 
     def transform(
-        self, bone: str, frames: Floats, local: Floats, rotation: Floats, changes: Bools
+        self,
+        bone: str,
+        frames: Floats,
+        local: Floats,
+        rotation: Floats,
+        changes: Bools,
+        is_before_ik: bool = False,
     ) -> None:
         """Key the transform of a bone, or of the object itself if `bone` is "".
 
@@ -103,10 +109,11 @@ class KeyWriter:
         bone's or object's rotation mode.
 
         If the artist has active constraints there, the transforms already include their effect.
-        Then all three channels get keys, and more keys mute the constraints.
+        Then all three channels get keys, and more keys mute the constraints. With
+        `is_before_ik` they are the pose that IK starts from, and the IK stays on.
         """
         owner = ObjectOrBone(cast(Object, self._owner), bone).owner
-        constraints = self._constraints.active(owner)
+        constraints = [] if is_before_ik else self._constraints.active(owner)
         for constraint in constraints:
             for name, value in (("mute", 1), ("enabled", 0)):
                 if name == "mute" or self._constraints.is_animated(constraint, name):

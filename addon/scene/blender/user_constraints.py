@@ -15,6 +15,8 @@ _LOCAL_TYPES = {
     "TRANSFORM",
 }
 
+_SWITCHES = ("influence", "mute", "enabled")
+
 
 def ik_chain(bone: PoseBone, constraint: Constraint) -> list[PoseBone]:
     """Return the bones that an IK or Spline IK constraint solves for. Other kinds have none."""
@@ -34,6 +36,7 @@ class UserConstraints:
     def __init__(self, blended_paths: Mapping[ID, set[str]] | None = None) -> None:
         """`blended_paths` has the data paths that animators and tweens change."""
         self._paths: dict[ID, set[str]] = {}
+        self._ik: dict[Object, dict[str, list[Constraint]]] = {}
         self._blended_paths = blended_paths or {}
 
     def animated_paths(self, owner: ID) -> set[str]:
@@ -66,11 +69,32 @@ class UserConstraints:
             if (target := getattr(entry, "target", None))
         ]
 
+    def _ik_by_bone(self, armature: Object) -> dict[str, list[Constraint]]:
+        """Map the name of each bone that IK moves at some frame to those IK constraints."""
+        if armature not in self._ik:
+            found = self._ik[armature] = {}
+            for bone in armature.pose.bones:
+                for constraint in self.active(bone) if bone.constraints else ():
+                    if constraint.influence > 0 or self.is_animated(constraint, "influence"):
+                        for link in ik_chain(bone, constraint):
+                            found.setdefault(link.name, []).append(constraint)
+        return self._ik[armature]
+
     def bones_under_ik(self, armature: Object) -> set[str]:
         """Return the names of the bones that an IK constraint moves at some frame."""
-        names: set[str] = set()
-        for bone in armature.pose.bones:
-            for constraint in self.active(bone) if bone.constraints else ():
-                if constraint.influence > 0 or self.is_animated(constraint, "influence"):
-                    names.update(link.name for link in ik_chain(bone, constraint))
-        return names
+        return set(self._ik_by_bone(armature))
+
+    def keyed_ik(self, item: ObjectOrBone) -> tuple[str, ...]:
+        """Return the data paths of the IK constraints that move a bone, if all can let it go.
+
+        The result is empty if one is always on. So it is if the bone has another constraint,
+        because Blender then does not tell the pose that IK starts from, which a bake must key.
+        """
+        solvers = self._ik_by_bone(item.obj).get(item.bone, []) if item.bone else []
+        if not solvers or not all(self.is_animated(ik, *_SWITCHES) for ik in solvers):
+            return ()
+        if not all(
+            ik_chain(item.obj.pose.bones[item.bone], own) for own in self.active(item.owner)
+        ):
+            return ()
+        return tuple(ik.path_from_id() for ik in solvers)

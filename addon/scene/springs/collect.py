@@ -18,7 +18,8 @@ from ..blender import scenes
 from ..blender.hierarchy import ObjectOrBone, children_by_parent, object_and_bones, walk_up
 from ..blender.user_constraints import UserConstraints
 from ..stored import animator_settings, colliders
-from .model import Rig, RigCollider, Spring
+from .controls import ControlFinder
+from .model import Controls, Rig, RigCollider, Spring
 
 _ColliderUse = tuple[Object, float]
 """A `_ColliderUse` is an object to collide with, and a radius in meters.
@@ -39,6 +40,20 @@ def parent_of(item: ObjectOrBone) -> ObjectOrBone | None:
 def _objects_above(obj: Object) -> list[Object]:
     """Return an object and all that it is parented or attached to, nearest first."""
     return [item.obj for item in walk_up(ObjectOrBone(obj), parent_of) if not item.bone]
+
+
+def followed_bone(item: ObjectOrBone) -> ObjectOrBone | None:
+    """Return the bone of another object that an object or a root bone follows by a constraint."""
+    if not item.owner.constraints or (item.bone and item.rest_bone.parent):
+        return None
+    targets = UserConstraints().targets(item.owner)
+    return next((target for target in targets if target.bone and target.obj != item.obj), None)
+
+
+def _objects_followed(obj: Object) -> list[Object]:
+    """Return `_objects_above`, and then those above an armature that it follows by a constraint."""
+    followed = next(filter(None, map(followed_bone, object_and_bones(obj))), None)
+    return _objects_above(obj) + (_objects_above(followed.obj) if followed else [])
 
 
 def _wearer(objects_above: list[Object]) -> Object:
@@ -80,7 +95,7 @@ class SceneIndex:
 
 @dataclass
 class RigBuilder:
-    """A `RigBuilder` groups springs into rigs, and reports bad links and colliders in `problems`.
+    """A `RigBuilder` groups springs into rigs, and reports what they get wrong in `problems`.
 
     The members of a rig are its springs, and any bones without a spring whose parent is a rope.
     """
@@ -103,22 +118,36 @@ class RigBuilder:
                 self._members.add(ObjectOrBone(item.obj, child.name))
         self._above = {member: self._member_above(member) for member in self._members}
         self._uses = {spring: self._collider_uses(spring) for spring in self.springs}
+        self._controls = ControlFinder(self.constraints, self.problems)
+        self._pins = {item: pin for item in self.springs if (pin := self._pin(item))}
+        self._links = {item: list(self._links_of(item)) for item in self.springs}
 
     def rigs(self) -> list[Rig]:
         """Return the scene's springs, grouped into rigs.
 
         All springs of one object are in one rig. Two objects share a rig if a spring of one moves a
-        spring of the other, or moves a collider that the other's springs collide with.
+        spring of the other, or moves a collider or a pin of the other's springs. So they do if a
+        link joins them, or if their cloth collides.
         """
         pairs = [(item.obj, above.obj) for item, (above, _) in self._above.items() if above]
         meetings = {(item.obj, obj) for item, uses in self._uses.items() for obj, _ in uses}
         for obj, collider in meetings:
             if mover := self._mover(ObjectOrBone(collider)):
                 pairs.append((obj, mover.obj))
+        movers = ((item, self._mover(target)) for item, target in self._pins.items())
+        pairs += [(item.obj, mover.obj) for item, mover in movers if mover]
+        pairs += {(item.obj, other.obj) for item, ends in self._links.items() for other in ends}
+        pairs += self._layer_pairs()
         # Pose bones come parents first, so only the objects need sorting.
         objects = {member.obj for member in self._members}
         ordered = sorted(objects, key=lambda obj: (len(_objects_above(obj)), obj.name_full))
         return [self._rig(group) for group in connected_components(ordered, pairs)]
+
+    def _layer_pairs(self) -> list[tuple[Object, Object]]:
+        """Return pairs that join the objects of one wearer whose springs collide with cloth."""
+        objects = {item.obj for item, values in self.springs.items() if values["collideCloth"]}
+        firsts: dict[Object, Object] = {}
+        return [(obj, firsts.setdefault(_wearer(_objects_followed(obj)), obj)) for obj in objects]
 
     def _rig(self, objects: list[Object]) -> Rig:
         items = (item for obj in objects for item in object_and_bones(obj))
@@ -138,13 +167,25 @@ class RigBuilder:
             )
             for (obj, radius), springs in users.items()
         ]
+        rig_colliders += [
+            RigCollider(
+                pin.obj, {"shape": "pin"}, False, (index,), indices[self._mover(pin)], pin.bone
+            )
+            for index, pin in enumerate(map(self._pins.get, members))
+            if pin
+        ]
         paths = set().union(*map(self.constraints.animated_paths, objects))
         animated = {path.rpartition(".")[2] for path in paths}
-        ends = ((indices[item], indices[other]) for item in members for other in self._links(item))
+        keyed = frozenset(key for key in SPRING if SPRINGS.name(key) in animated)
+        ends = (
+            (indices[item], indices[end]) for item in members for end in self._links.get(item, ())
+        )
         return Rig(
             name=objects[0].name,
-            springs=tuple(self._spring(item, indices[self._above[item][0]]) for item in members),
-            keyed=frozenset(key for key in SPRING if SPRINGS.name(key) in animated),
+            springs=tuple(
+                self._spring(item, indices[self._above[item][0]], keyed) for item in members
+            ),
+            keyed=keyed,
             links=tuple(sorted({(min(pair), max(pair)) for pair in ends})),
             colliders=tuple(rig_colliders),
             winds=self.scene_index.winds,
@@ -176,16 +217,33 @@ class RigBuilder:
         """
         return item if item in self._members else self._member_above(item)[0]
 
-    def _links(self, item: ObjectOrBone) -> Iterator[ObjectOrBone]:
-        bones = item.obj.pose.bones if item.bone else {}
-        for name in self.springs[item]["links"] if item in self.springs else ():
+    def _links_of(self, item: ObjectOrBone) -> Iterator[ObjectOrBone]:
+        ends = references.linked_bones(item.owner) if self.springs[item]["links"] else ()
+        for obj, armature, name in ends:
+            if obj is None or obj not in self.scene_index.objects:
+                self._report(item, f'links: "{armature}" is not in this scene')
+                continue
+            other, is_own = ObjectOrBone(obj, name), obj == item.obj
+            bones = obj.pose.bones if obj.pose and (item.bone or not is_own) else {}
+            where = "" if is_own else f' in "{armature}"'
             if name not in bones:
                 hint = nearest(name, bones.keys())
-                self._report(item, f'links: no bone is named "{name}"{hint}')
-            elif name == item.bone or not bones[name].swaykit_spring:
-                self._report(item, f'links: "{name}" is not another spring')
-            elif (other := ObjectOrBone(item.obj, name)) in self.springs:
+                self._report(item, f'links: no bone is named "{name}"{where}{hint}')
+            elif other == item or not bones[name].swaykit_spring:
+                self._report(item, f'links: "{name}"{where} is not another spring')
+            elif other in self.springs:
                 yield other
+
+    def _pin(self, item: ObjectOrBone) -> ObjectOrBone | None:
+        """Return what holds a spring's tip, if it has a pin that can work."""
+        target = self._controls.pin_target(item, self.springs[item], self.scene_index.objects)
+        if target and item in walk_up(target, self._parent_of):
+            name = target.bone or target.obj.name
+            self._controls.refuse_pin(
+                item, f'"{name}" moves with this spring, so it cannot hold it'
+            )
+            return None
+        return target
 
     def _collider_uses(self, item: ObjectOrBone) -> list[_ColliderUse]:
         """Return the colliders that a spring collides with, each once.
@@ -254,15 +312,21 @@ class RigBuilder:
                 return ObjectOrBone(item.obj, child.name), direction[:]
         return None, (0, 1, 0)
 
-    def _spring(self, item: ObjectOrBone, parent: int) -> Spring:
+    def _spring(self, item: ObjectOrBone, parent: int, keyed: frozenset[str]) -> Spring:
         owner, constraints = item.owner, self.constraints
         bone = owner if isinstance(owner, PoseBone) else None
-        constrained = bool(bone and constraints.active(bone))
+        tip_child, rest_tip = self._tip(item)
+        controls = Controls()
+        if item in self.springs:
+            tip = rest_tip if bone or tip_child else None
+            controls = self._controls.controls(item, self.springs[item], tip, keyed)
+        # IK acts after the swing, on the bone's channels with the swing added.
+        constrained = bool(bone and constraints.active(bone) and not controls.ik)
         replaces_pose = constrained and (
             (parent >= 0 and constraints.overrides_parent(owner))
             or any(map(self._mover, constraints.targets(owner)))
         )
-        tip_child, rest_tip = self._tip(item)
+        rest = item.rest_bone if bone else None
         return Spring(
             obj=item.obj,
             bone=item.bone,
@@ -275,7 +339,11 @@ class RigBuilder:
             constrained=constrained or item in self.blended_bones,
             replaces_pose=replaces_pose,
             inherits_rotation=self._above[item][1],
-            inherits_scale=not bone or item.rest_bone.inherit_scale == "FULL",
+            inherits_scale=not rest or rest.inherit_scale == "FULL",
             rotation_mode=owner.rotation_mode,
             locks=locks_of(bone) if bone else (False, False, False),
+            location_axes=tuple(row[:] for row in rest.matrix)
+            if rest and not rest.use_local_location
+            else None,
+            controls=controls,
         )

@@ -32,7 +32,11 @@ class SpringLayer(Layer):
         self._loaded: FrameCache[Floats] = FrameCache()
         # The poses of these springs are read from Blender, where even a constraint with an identity
         # offset would round them. So their constraints are switched off while they rest.
-        self._switched = [spring for spring in springs if spring.constrained or not spring.bone]
+        self._switched = [
+            spring
+            for spring in springs
+            if spring.constrained or spring.controls.ik or not spring.bone
+        ]
         self._is_on = True
 
     def load(self, springs: Sequence[Spring], frames: Floats, values: Floats) -> None:

@@ -18,9 +18,8 @@ from ...motion.matrices import rigid_axes
 from ...motion.springs.model import LeadIn
 from ..blender import rna
 from ..blender.hierarchy import ObjectOrBone, walk_up
-from ..blender.user_constraints import UserConstraints
 from ..sampling.forward_kinematics import ForwardKinematics
-from .collect import parent_of
+from .collect import followed_bone, parent_of
 from .model import Rig, RigBatch
 
 # A limb that turns by half a turn then moves by 6° from one pose to the next.
@@ -32,24 +31,16 @@ _AT_REST = 1e-5
 _STILL = np.tile(np.eye(4), (_POSES, 1, 1))
 
 
-def _followed_bone(item: ObjectOrBone) -> ObjectOrBone | None:
-    """Return the bone of another object that an object or a root bone follows by a constraint."""
-    if not item.owner.constraints or (item.bone and item.rest_bone.parent):
-        return None
-    targets = UserConstraints().targets(item.owner)
-    return next((target for target in targets if target.bone and target.obj != item.obj), None)
-
-
 def _carrier(item: ObjectOrBone) -> ObjectOrBone | None:
     """Return what an object or a bone moves with."""
-    return _followed_bone(item) or parent_of(item)
+    return followed_bone(item) or parent_of(item)
 
 
 def _bones_to_move(lines: list[list[ObjectOrBone]]) -> list[ObjectOrBone]:
     """Return the bones that are in some but not all of these lines of ancestors."""
     counts = Counter(item for line in lines for item in line)
     bones = (item for item in counts if item.bone and counts[item] < len(lines))
-    return [bone for bone in bones if not _followed_bone(bone)]
+    return [bone for bone in bones if not followed_bone(bone)]
 
 
 def _anchor(rig: Rig) -> ObjectOrBone | None:
@@ -109,7 +100,7 @@ def _own_motions(bones: Iterable[ObjectOrBone], depsgraph: Depsgraph) -> dict[Ob
 def _rig_motions(rig: Rig, depsgraph: Depsgraph) -> list[Floats]:
     """Return the motion (poses, 4, 4) of each of a rig's members, and then of its colliders."""
     items = [ObjectOrBone(spring.obj, spring.bone) for spring in rig.springs]
-    items += [ObjectOrBone(collider.obj) for collider in rig.colliders]
+    items += [ObjectOrBone(collider.obj, collider.bone) for collider in rig.colliders]
     if not rig.colliders:
         return [_STILL] * len(items)
     carrier = cache(_carrier)

@@ -8,10 +8,35 @@ from bpy.types import Object, PoseBone
 
 from ...motion import local_offsets
 from ...motion.arrays import Floats, Floats32, pick, unit
+from ...motion.axis_limits import LimitAxes
 from ...motion.local_offsets import BoneProperties, BoneSamples, SlackMode, with_offsets
 from ...motion.settings import SPRING, Values
 from ...motion.springs.model import Springs, Swings, Track
 from ..blender.hierarchy import ObjectOrBone
+
+_OWN_AXES = np.eye(3)
+
+
+@dataclass(frozen=True)
+class RotationLimit:
+    """A `RotationLimit` names the Limit Rotation constraints that limit one bone's swing."""
+
+    constraints: tuple[str, ...]
+    """These are their data paths."""
+    order: str
+
+
+@dataclass(frozen=True)
+class Controls:
+    """`Controls` are what limits, moves or holds one spring besides its swing."""
+
+    axes: LimitAxes | None = None
+    """This is None if the spring has no limit about an axis."""
+    rotation_limit: RotationLimit | None = None
+    jiggles: bool = False
+    """Its head may lag at some frame, and is free to."""
+    ik: tuple[str, ...] = ()
+    """These are the data paths of the IK constraints that take the bone over at some frames."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +70,9 @@ class Spring:
     inherits_scale: bool
     rotation_mode: str
     locks: tuple[bool, ...]
+    location_axes: tuple[tuple[float, ...], ...] | None
+    """This is the rest rotation of a bone whose location is in its parent's axes."""
+    controls: Controls
 
     @property
     def owner(self) -> Object | PoseBone:
@@ -65,6 +93,13 @@ class RigCollider:
     springs: tuple[int, ...]
     parent: int
     """This is the index in the rig of the spring that moves the collider, or -1."""
+    bone: str = ""
+    """This is the bone of `obj` that a pin is on, if any."""
+
+    @property
+    def is_pin(self) -> bool:
+        """Tell whether this is no collider, but the point that holds its one spring's tip."""
+        return bool(self.settings["shape"] == "pin")
 
 
 @dataclass(frozen=True)
@@ -121,6 +156,7 @@ class RigBatch:
         parents = np.where(parents < 0, -1, parents + self.starts[self.rig_of])
         self._replaces_pose = np.array([spring.replaces_pose for spring in members])
         self.rest_tips = unit(np.array([spring.rest_tip for spring in members], float))
+        limits = (spring.controls.rotation_limit for spring in members)
         self.bones = BoneProperties(
             parents,
             inherits_rotation=np.array([spring.inherits_rotation for spring in members]),
@@ -130,6 +166,8 @@ class RigBatch:
             slack=np.array([spring.slack for spring in members]),
             is_object=np.array([not spring.bone for spring in members]),
             tip_axes=np.abs(self.rest_tips).argmax(axis=1),
+            location_axes=np.array([spring.location_axes or _OWN_AXES for spring in members]),
+            limit_orders=np.array([limit.order if limit else "" for limit in limits]),
         )
         # They are rounded as Blender does, so a value is the same whether it is sampled or not.
         self.settings: dict[str, Floats] = {
@@ -149,6 +187,7 @@ class RigBatch:
             self.solver_index[member] = self.solver_index[parents[member]]
         pairs = zip(rigs, self.starts, strict=True)
         links = [np.add(link, start) for rig, start in pairs for link in rig.links]
+        self.has_pins = any(collider.is_pin for rig in rigs for collider in rig.colliders)
         self.keyed = frozenset[str]().union(*(rig.keyed for rig in rigs))
         """These are the settings that are animated on any member."""
         self.springs = Springs(
@@ -171,8 +210,8 @@ class RigBatch:
         if len(self._simulated) < len(self.members):
             simulated, swings = swings, Swings.none(len(samples.track), len(self.members))
             swings.put(np.s_[:, self._simulated], simulated)
-        weights = self.setting("weight", samples.track.keyed)
-        return local_offsets.offsets_for(self.bones, samples, swings, weights)
+        weights, squashes = (self.setting(key, samples.track.keyed) for key in ("weight", "squash"))
+        return local_offsets.offsets_for(self.bones, samples, swings, weights, squashes)
 
     def helper_values(self, samples: BoneSamples, offsets: Floats) -> Floats32:
         """Return the packed transforms (frames, members, 10) to write to the springs' helper rig.

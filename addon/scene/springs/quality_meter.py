@@ -8,6 +8,7 @@ import numpy as np
 from ...motion import spring_quality
 from ...motion.arrays import Floats, norm, pick
 from ...motion.components import roots_of
+from ...motion.swung_pose import SwungPose
 from .spring_run import Chunk, SpringRun
 
 _FOLD_DEGREES = 45
@@ -56,7 +57,8 @@ class QualityMeter:
         self.folding.update(names[index] for index in in_cloth[is_wide])
         if not springs.colliders:  # The tips are then needed only at the two ends.
             track, swings = pick(track, [0, -1]), pick(swings, [0, -1])
-        heads, tips = spring_quality.swung_bones(springs, track, swings)
+        pose = SwungPose.of(springs, track, swings)
+        heads, tips = pose.heads, pose.tips
         if springs.colliders:
             depths = spring_quality.penetrations(springs, track, heads, tips)
             row, column = np.unravel_index(depths.argmax(), depths.shape)

@@ -7,7 +7,7 @@ from bpy.types import Object, Scene
 
 from ...errors import BadAnimation, Problem
 from ...motion.arrays import Floats, compose, norm, transposed
-from ...motion.collider_shapes import Shape
+from ...motion.collider_shapes import Pin, Shape
 from ...motion.floors import body_above, given_way
 from ...motion.matrices import rigid_axes
 from ...motion.settings import LARGEST
@@ -40,6 +40,8 @@ class ColliderSampler:
         for collider, start in placed:
             if collider.settings["shape"] == "mesh":
                 shape, size = mesh_shapes[collider.obj]
+            elif collider.is_pin:
+                shape, size = Pin(), (1, 1, 1, 0)
             else:
                 shape, size = collider_geometry.simple_shape(collider.settings)
             parent = batch.solver_index[collider.parent + start] if collider.parent >= 0 else -1

@@ -21,6 +21,7 @@ from ..sampling.sampler import Sampler
 from ..sampling.scene_samples import SceneSamples
 from .model import RigBatch, Spring
 from .sample_colliders import ColliderSampler
+from .sample_controls import ControlSampler
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class _ArmatureReader:
         self._modes = np.array([spring.rotation_mode for spring in springs])
         for spring in springs:
             with_channels |= any(spring.locks) or spring.slack != SlackMode.SHORTENS
+            with_channels |= spring.controls.jiggles
         channels = ["location", *map(rna.rotation_channel, set(self._modes))] * with_channels
         self._widths = self._kinematics.widths | {
             SPRINGS.name(key): _width_of(key) for key in keyed
@@ -191,12 +193,16 @@ class PoseSampler:
         ]
         self._rest_tips = by_component(batch.rest_tips[None])
         self._rest_sides = by_component(arrays.perpendicular(self._rest_tips))
-        self._collides = any(rig.colliders for rig in batch.rigs) or batch.settings["bump"].any()
+        self._collides = any(rig.colliders for rig in batch.rigs) or any(
+            batch.settings[key].any() for key in ("bump", "collideCloth")
+        )
+        self._controls = ControlSampler(batch)
 
     def sample(self, sampler: Sampler, frames: Floats) -> BoneSamples:
         """Sample these frames. Resets and teleports are not marked in the result."""
         batch, colliders = self._batch, self._colliders.empty_samples(frames)
-        finish(sampler.reading(frames, colliders, *(part.start(frames) for part in self._readers)))
+        readers = (part.start(frames) for part in self._readers)
+        finish(sampler.reading(frames, colliders, self._controls.start(frames), *readers))
         with np.errstate(invalid="ignore"):
             poses = arrays.join([reader.poses() for reader in self._readers], axis=1)
         self._refuse_non_numbers(poses, frames)
@@ -211,7 +217,7 @@ class PoseSampler:
         breeze = self._colliders.breeze(colliders, poses.tips)
         axes, resets = self._axes(poses.linear, arms), np.zeros(lengths.shape, bool)
         track = Track(poses.heads, axes, lengths, resets, keyed, breeze, moving)
-        return BoneSamples(track, poses.linear, poses.local, poses.eulers)
+        return self._controls.applied(BoneSamples(track, poses.linear, poses.local, poses.eulers))
 
     def _axes(self, linear: Floats, arms: Floats) -> Floats:
         """Return right-handed world axes (frames, springs, 3, 3) whose Y points from head to tip.

@@ -2,6 +2,7 @@
 
 import ctypes
 import json
+import re
 import runpy
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -114,7 +115,7 @@ def test_the_settings_are_in_the_order_of_the_header():
     names = (
         header.split("enum SkSetting {")[1].split("SK_SETTING_COUNT")[0].replace(",", " ").split()
     )
-    words = [name[3:].removesuffix("_X").removesuffix("_Y").removesuffix("_Z") for name in names]
+    words = [re.sub("_(X|Y|Z|LEAST|MOST)$", "", name[3:]) for name in names]
     assert [word.replace("_", "") for word in words] == [key.upper() for key in SETTINGS]
 
 

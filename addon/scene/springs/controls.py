@@ -1,0 +1,117 @@
+"""This module finds what limits, pins or holds one spring, and reports what cannot work."""
+
+import numpy as np
+from bpy.types import Constraint, Object, PoseBone
+
+from ...errors import Problem, nearest
+from ...motion import axis_limits
+from ...motion.axis_limits import LimitAxes
+from ...motion.settings import SPRING, Values
+from ...properties import SPRINGS, references
+from ..blender.hierarchy import ObjectOrBone
+from ..blender.user_constraints import UserConstraints
+from .model import Controls, RotationLimit
+from .sample_poses import hanging_point
+
+_UNUSED_LIMIT = "its Limit Rotation does not limit the swing. Turn on Use Limit Rotation"
+_NOT_LOCAL = "useLimitRotation: only a Limit Rotation whose Owner is Local Space limits the swing"
+_CONNECTED = "maxOffset: the bone is connected to its parent, so its head cannot move"
+
+
+class ControlFinder:
+    """A `ControlFinder` reads the controls of springs, and adds their faults to `problems`."""
+
+    def __init__(self, constraints: UserConstraints, problems: list[Problem]) -> None:
+        self._constraints, self._problems = constraints, problems
+
+    def _warn(self, item: ObjectOrBone, text: str, fix: str = "") -> None:
+        self._problems.append(Problem(item.obj.name, item.bone, text, is_error=False, fix=fix))
+
+    def _is_animated(self, item: ObjectOrBone, key: str) -> bool:
+        paths = self._constraints.animated_paths(item.obj)
+        return bool(paths) and item.owner.path_from_id(SPRINGS.name(key)) in paths
+
+    def _is_used(
+        self, item: ObjectOrBone, settings: Values, key: str, keyed: frozenset[str]
+    ) -> bool:
+        is_keyed = key in keyed and self._is_animated(item, key)
+        return is_keyed or settings[key] != SPRING[key].default
+
+    def controls(
+        self,
+        item: ObjectOrBone,
+        settings: Values,
+        tip: tuple[float, ...] | None,
+        keyed: frozenset[str],
+    ) -> Controls:
+        """Return a spring's controls.
+
+        `tip` is the way to its tip in its own axes, or None for the center of an object. `keyed`
+        has the settings that are animated on any spring of its rig.
+        """
+        jiggles = self._is_used(item, settings, "maxOffset", keyed)
+        if jiggles and item.bone and item.rest_bone.use_connect and item.rest_bone.parent:
+            self._warn(item, _CONNECTED, "connected")
+            jiggles = False
+        constraints = self._rotation_limits(item, settings) if item.bone else []
+        axes = None
+        if constraints or any(
+            self._is_used(item, settings, key, keyed) for key in axis_limits.KEYS
+        ):
+            is_z_hinge = settings["limitXDegrees"] == (0, 0)
+            is_z_hinge &= not self._is_animated(item, "limitXDegrees")
+            is_z_hinge |= any(map(self._locks_x, constraints))
+            way = hanging_point(np.array(item.obj.bound_box)) if tip is None else np.array(tip)
+            axes = LimitAxes.of(way, is_z_hinge)
+        limit = _rotation_limit(item.owner, constraints) if constraints else None
+        return Controls(axes, limit, jiggles, self._constraints.keyed_ik(item))
+
+    def _rotation_limits(self, item: ObjectOrBone, settings: Values) -> list[Constraint]:
+        """Return a bone's Limit Rotation constraints that limit its swing."""
+        active = self._constraints.active(item.owner) if item.owner.constraints else []
+        limits = [
+            constraint
+            for constraint in active
+            if any(getattr(constraint, f"use_limit_{axis}", False) for axis in "xyz")
+            and constraint.type == "LIMIT_ROTATION"
+        ]
+        local = [constraint for constraint in limits if constraint.owner_space == "LOCAL"]
+        if not settings["useLimitRotation"]:
+            if local:
+                self._warn(item, _UNUSED_LIMIT, "limitRotation")
+            return []
+        if len(local) < len(limits):
+            self._warn(item, _NOT_LOCAL)
+        return local
+
+    def _locks_x(self, limit: Constraint) -> bool:
+        names = "use_limit_x", "min_x", "max_x"
+        is_on, least, most = (getattr(limit, name) for name in names)
+        return is_on and least == most and not self._constraints.is_animated(limit, *names)
+
+    def pin_target(
+        self, item: ObjectOrBone, settings: Values, objects: set[Object]
+    ) -> ObjectOrBone | None:
+        """Return what a spring is pinned to, if that is among the scene's `objects`."""
+        name, bone = settings["pinTarget"], settings["pinBone"]
+        if not name:
+            return None
+        obj = references.pin_object(item.owner)
+        if obj is None or obj not in objects:
+            self.refuse_pin(item, f'its target "{name}" is not in this scene')
+            return None
+        bones = obj.pose.bones.keys() if obj.pose else []
+        if bone and bone not in bones:
+            self.refuse_pin(item, f'"{name}" has no bone named "{bone}"{nearest(bone, bones)}')
+            return None
+        return ObjectOrBone(obj, bone)
+
+    def refuse_pin(self, item: ObjectOrBone, text: str) -> None:
+        self._problems.append(Problem(item.obj.name, item.bone or None, f"pin: {text}", fix="pin"))
+
+
+def _rotation_limit(owner: Object | PoseBone, constraints: list[Constraint]) -> RotationLimit:
+    order = getattr(constraints[-1], "euler_order", "AUTO")
+    if order == "AUTO":
+        order = owner.rotation_mode if len(owner.rotation_mode) == 3 else "XYZ"
+    return RotationLimit(tuple(constraint.path_from_id() for constraint in constraints), order)
