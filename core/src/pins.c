@@ -39,16 +39,27 @@ static int32_t carrier_of(const Island* island, int32_t spring) {
     return island->solver->colliders[island->springs[spring].pin].carrier;
 }
 
-// Return where a pin would have its tip: at its target, or as near to that as the chain reaches.
+// Return where a pin would have its tip: at its target, or as near to that as the chain reaches. A
+// target that swings is never out of reach for good, since the pin draws it in.
 static Vec3 goal_of(const Island* island, int32_t spring) {
     const Workspace* work = island->work;
     Frame frame = work->paths[island->springs[spring].pin].frames[work->path_now];
+    Vec3 to_go = scale(sub(frame.position, work->bodies[spring].target), island->state->pin_delay);
     if (carrier_of(island, spring) >= 0) {
-        frame = sk_carried_frame(island, carrier_of(island, spring), frame);
+        return sub(sk_carried_frame(island, carrier_of(island, spring), frame).position, to_go);
     }
-    Vec3 goal = lerp(frame.position, work->bodies[spring].target, island->state->pin_delay);
+    Vec3 goal = sub(frame.position, to_go);
     Vec3 root = work->bodies[island->springs[spring].root].head;
     return lerp(root, goal, lesser(span_of(island, spring) / (distance(root, goal) + TINY), 1));
+}
+
+// A straight chain that is pushed along itself holds out, and then buckles with a snap. Return a
+// small gap across it, which makes it buckle early.
+static Vec3 buckling_gap(const Body* body, Vec3 miss) {
+    double push = greater(dot(unit(miss), body->direction), 0);
+    Vec3 any_way = add(x_axis(body->rotation), z_axis(body->rotation));
+    Vec3 aside = unit(add_scaled(reject(unit(miss), body->direction), any_way, 1e-6));
+    return scale(aside, 0.1 * norm(miss) * square(square(square(push))));
 }
 
 static void add_pin(const Island* island, int32_t spring) {
@@ -67,9 +78,7 @@ static void add_pin(const Island* island, int32_t spring) {
     const Body* body = &work->bodies[spring];
     Vec3 goal = goal_of(island, spring);
     Vec3 gap = add_scaled(sub(body->tip, goal), control->miss, -damping / (stiffness + TINY));
-    // A straight chain that is pushed exactly along itself has to buckle one way or another.
-    Vec3 aside = add(x_axis(body->rotation), z_axis(body->rotation));
-    gap = add_scaled(gap, aside, 1e-3 * norm(control->miss));
+    gap = add(gap, buckling_gap(body, control->miss));
 
     int32_t carrier = carrier_of(island, spring);
     const Vec3 axes[] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};

@@ -38,7 +38,7 @@ def spring_sampler(stack: MotionStack, rigs: Sequence[Rig]) -> AbstractContextMa
 
     The sampler evaluates the objects that the rigs depend on, with animators and idle motion shown.
     """
-    stack.springs.rest()
+    stack.springs.rest(with_skin=any(rig.deforming for rig in rigs))
     return rig_sampler(
         stack.scene, rigs, stack.layers_for(obj for rig in rigs for obj in rig.inputs)
     )

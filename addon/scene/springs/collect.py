@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
+import numpy as np
 from bpy.types import Object, PoseBone, Scene
 
 from ...errors import Problem, nearest
@@ -342,7 +343,7 @@ class RigBuilder:
             inherits_scale=not rest or rest.inherit_scale == "FULL",
             rotation_mode=owner.rotation_mode,
             locks=locks_of(bone) if bone else (False, False, False),
-            location_axes=tuple(row[:] for row in rest.matrix)
+            location_axes=tuple(map(tuple, np.array(rest.matrix)))
             if rest and not rest.use_local_location
             else None,
             controls=controls,

@@ -30,14 +30,15 @@ class SpringLayer(Layer):
         self.helper.attach([(spring.owner, [_constraint_for(spring)]) for spring in springs])
         self._buffer = self.helper.identity_offsets()
         self._loaded: FrameCache[Floats] = FrameCache()
+        self._springs = springs
+        self._switched_off: Sequence[Spring] = ()
         # The poses of these springs are read from Blender, where even a constraint with an identity
         # offset would round them. So their constraints are switched off while they rest.
-        self._switched = [
+        self._evaluated = [
             spring
             for spring in springs
             if spring.constrained or spring.controls.ik or not spring.bone
         ]
-        self._is_on = True
 
     def load(self, springs: Sequence[Spring], frames: Floats, values: Floats) -> None:
         """Attach springs, and store their solved motion at `frames` for `show` to play.
@@ -57,21 +58,27 @@ class SpringLayer(Layer):
 
         Pass `only_rotations` if every location is 0 and every scale is 1, to skip writing those.
         """
-        self._switch(True)
+        self._switch_off([])
         self._buffer[: len(values)] = values
         self.helper.write(self._buffer, only_rotations)
 
-    def rest(self) -> None:
-        """Show the springs without any swing, as they must be while their input is sampled."""
-        self._switch(False)
+    def rest(self, with_skin: bool = False) -> None:
+        """Show the springs without any swing, as they must be while their input is sampled.
+
+        Pass `with_skin` if a deformed mesh is sampled too, which any bone's rounding would change.
+        """
+        self._switch_off(self._springs if with_skin else self._evaluated)
         self.helper.write(self.helper.identity_offsets(), only_rotations=True)
 
-    def _switch(self, is_on: bool) -> None:
-        if is_on != self._is_on:
-            self._is_on = is_on
-            for spring in self._switched:
+    def _switch_off(self, springs: Sequence[Spring]) -> None:
+        """Switch the constraints of these springs off, and all others on."""
+        before, self._switched_off = self._switched_off, springs
+        if before is springs:
+            return
+        for changed, influence in ((before, 1), (springs, 0)):
+            for spring in changed:
                 # A render goes on while the artist deletes bones.
                 if not spring.bone or spring.bone in spring.obj.pose.bones:
-                    self.helper.set_influence(spring.owner, is_on)
-            for obj in {spring.obj for spring in self._switched}:
-                obj.update_tag(refresh={"OBJECT", "DATA"} if obj.pose else {"OBJECT"})
+                    self.helper.set_influence(spring.owner, influence)
+        for obj in {spring.obj for spring in (*before, *springs)}:
+            obj.update_tag(refresh={"OBJECT", "DATA"} if obj.pose else {"OBJECT"})

@@ -132,9 +132,16 @@ class Rig:
     def geometry_inputs(self) -> list[Object]:
         """Return the inputs that Blender must evaluate fully, beyond a transform or a pose.
 
-        These are the objects that are springs themselves, for their bounding boxes, and the winds.
+        These are the objects that are springs themselves, for their bounding boxes, the winds, and
+        the mesh colliders that deform.
         """
-        return [*(spring.obj for spring in self.springs if not spring.bone), *self.winds]
+        objects = (spring.obj for spring in self.springs if not spring.bone)
+        return [*objects, *self.winds, *self.deforming]
+
+    @property
+    def deforming(self) -> list[Object]:
+        """Return the mesh colliders whose shape is sampled on every frame."""
+        return [collider.obj for collider in self.colliders if collider.settings.get("deforms")]
 
 
 class RigBatch:

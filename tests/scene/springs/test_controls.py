@@ -1,0 +1,271 @@
+"""Limits, jiggle, pins, keyed IK and links across armatures, as Blender shows them."""
+
+import bpy
+import build
+import numpy as np
+import pytest
+from build import ROOT, armature, assert_bakes_as_previewed, chain_bones, gap, play, tail, tips
+from mathutils import Euler, Matrix
+
+from swaykit.addon.scene.preview.controller import CONTROLLER
+
+HANGING = {"stiffness": 0, "gravity": 9.8, "damping": 1.5, "maxAngleDegrees": 180}
+LOOSE = {"stiffness": 20, "damping": 2}
+
+
+def shaken(obj, size=0.5, frames=range(1, 62, 6)):
+    for frame in frames:
+        obj.location = size * np.sin(np.array([1, 2, 3]) * (frame - 1) * np.pi / 30) ** 3
+        obj.keyframe_insert("location", frame=frame)
+
+
+def local_of(name):
+    def read(rig):
+        shown = build.shown(rig)
+        bone = shown.pose.bones[name]
+        return shown.convert_space(
+            pose_bone=bone, matrix=bone.matrix, from_space="POSE", to_space="LOCAL"
+        )
+
+    return read
+
+
+def degrees_of(rig, name):
+    return np.degrees(play(rig, read=lambda rig: local_of(name)(rig).to_euler()))
+
+
+def problems(scene):
+    scene.frame_set(2)
+    return [(problem.bone, problem.fix, problem.text) for problem in CONTROLLER.problems(scene)]
+
+
+@pytest.mark.parametrize("mode", ["QUATERNION", "ZYX", "AXIS_ANGLE"])
+@pytest.mark.parametrize("axis, scale", [(0, 1), (2, 1), (0, -1), (2, -1)])
+def test_a_hinge_turns_about_the_bones_own_axis_between_its_stops(scene, mode, axis, scale):
+    """The child is off the bone's line, and the object may be mirrored."""
+    bones = [ROOT, ("plate", (0, 0, 0), (0.1, 0.2, 0.1), "root")]
+    rig = armature([*bones, ("end", (0.2, 0.2, 0), (0.2, 0.3, 0), "plate")], scale=(scale, 1, 1))
+    rig.pose.bones["plate"].rotation_mode = mode
+    shaken(rig, 1)
+    ranges = [[-10, 25], [0, 0]][:: 1 - axis]
+    build.springs(rig, ["plate"], limitXDegrees=ranges[0], limitZDegrees=ranges[1], **LOOSE)
+    degrees = degrees_of(rig, "plate")
+    assert (degrees[:, axis].min(), degrees[:, axis].max()) == pytest.approx((-10, 25), abs=0.05)
+    assert np.abs(np.delete(degrees, axis, 1)).max() < 0.01
+    assert_bakes_as_previewed(rig)
+
+
+@pytest.mark.parametrize(
+    "center, limits, axis",
+    [((0.3, 0, -0.5), ([-10, 25], [0, 0]), 0), ((0.45, 0, 1), ([0, 0], [-10, 25]), 2),
+     ((0, 0, -0.5), ([0, 0], [-10, 25]), 1)],
+    ids=["sign", "door", "earring"],
+)  # fmt: skip
+def test_an_object_is_hinged_about_its_own_axis(scene, center, limits, axis):
+    thing = build.cube()
+    thing.data.transform(Matrix.Translation(center))
+    thing.parent = build.link("Mount")
+    shaken(thing.parent, 1)
+    spring = LOOSE | {"limitXDegrees": limits[0], "limitZDegrees": limits[1]}
+    build.load({thing.name: {"spring": spring}})
+    degrees = np.degrees(play(thing, read=lambda obj: build.shown(obj).matrix_world.to_euler()))
+    assert (degrees[:, axis].min(), degrees[:, axis].max()) == pytest.approx((-10, 25), abs=0.05)
+    assert np.abs(np.delete(degrees, axis, 1)).max() < 0.01
+
+
+def limit_rotation(bone, **degrees):
+    limit = bone.constraints.new("LIMIT_ROTATION")
+    limit.owner_space = "LOCAL"
+    for axis, ends in degrees.items():
+        setattr(limit, f"use_limit_{axis}", True)
+        for name, end in zip(("min", "max"), ends, strict=True):
+            setattr(limit, f"{name}_{axis}", np.radians(end))
+    return limit
+
+
+@pytest.mark.every_version
+def test_a_limit_rotation_bounds_the_pose_and_the_swing_together(scene):
+    rig = tail(count=2, moving=False, **LOOSE)
+    shaken(rig)
+    bone = rig.pose.bones["b0"]
+    bone.rotation_quaternion = Euler((0.07, 0, 0)).to_quaternion()
+    limit = limit_rotation(bone, x=(-6, 6), y=(0, 0), z=(-3, 12))
+    assert np.abs(degrees_of(rig, "b0")).max() > 30
+    assert [problem[:2] for problem in problems(scene)] == [("b0", "limitRotation")]
+
+    bone.swaykit_use_limit_rotation = True
+    degrees = degrees_of(rig, "b0")
+    assert degrees.min(axis=0) == pytest.approx((-6, 0, -3), abs=0.1)
+    assert degrees.max(axis=0) == pytest.approx((6, 0, 12), abs=0.1)
+    assert not problems(scene)
+    limit.owner_space = "WORLD"
+    assert "Local Space" in problems(scene)[0][2]
+    limit.owner_space = "LOCAL"
+    preview = assert_bakes_as_previewed(rig)
+    bpy.ops.swaykit.bake()
+    assert gap(play(rig, read=build.bone_matrices), preview) < 1e-4
+
+
+def heads(rig):
+    return build.bone_matrices(rig)[:, :3, 3]
+
+
+@pytest.mark.parametrize("scale", [1, 0.01])
+@pytest.mark.parametrize("use_local_location", [True, False])
+def test_a_head_lags_by_meters_against_the_way_that_it_is_moved(scene, scale, use_local_location):
+    rig = armature([ROOT, ("belly", (0, 0, 0), (0.1, 0.1, 0.1), "root")], scale=(scale,) * 3)
+    rig.data.bones["belly"].use_local_location = use_local_location
+    rig.pose.bones["belly"].rotation_quaternion = Euler((0.5, 0.3, 0)).to_quaternion()
+    rig.pose.bones["root"].rotation_quaternion = Euler((0, 0.4, 1)).to_quaternion()
+    build.dash(rig, (5, 11), (0.6, 0, 0))
+    build.springs(rig, ["belly"], maxOffset=0.03)
+    lags = (play(rig, read=heads) - build.plain(rig, read=heads))[:, 1]
+    assert lags[6] == pytest.approx((-0.03, 0, 0), abs=1e-5)
+    assert np.abs(lags[-1]).max() < 1e-5
+    assert_bakes_as_previewed(rig)
+
+
+def test_an_object_jiggles_too(scene):
+    thing = build.lopsided()
+    thing.parent = build.link("Mount", rotation_euler=(0.3, 0, 1), scale=(2, 2, 2))
+    build.dash(thing.parent, (5, 11), (0.6, 0, 0))
+    build.load({thing.name: {"spring": {"maxOffset": 0.03}}})
+    lags = (play(thing, read=build.world) - build.plain(thing, read=build.world))[:, :3, 3]
+    assert lags[6] == pytest.approx((-0.03, 0, 0), abs=1e-5)
+    assert_bakes_as_previewed(thing, read=build.world)
+
+
+def test_a_connected_bone_says_that_it_cannot_jiggle(scene):
+    rig = tail(count=2, connect=True)
+    before = play(rig)
+    rig.pose.bones["b0"].swaykit_max_offset = 0.05
+    assert [problem[:2] for problem in problems(scene)] == [("b0", "connected")]
+    assert gap(play(rig), before) == 0
+
+
+@pytest.mark.parametrize("squash", [0, 0.5, 1])
+def test_squash_keeps_a_share_of_the_volume(scene, squash):
+    rig = tail(count=3, moving=False, stretch=0.4, squash=squash, stiffness=60, damping=4)
+    shaken(rig)
+    linear = assert_bakes_as_previewed(rig)[:, 1:, :3, :3]
+    lengths, volumes = np.linalg.norm(linear[..., 1], axis=-1), np.linalg.det(linear)
+    assert lengths.min() < 0.8 < 1.2 < lengths.max()
+    bones = np.s_[:] if squash else np.s_[:1]
+    assert volumes[:, bones] == pytest.approx(
+        (lengths + (1 - lengths) * squash)[:, bones], rel=1e-3
+    )
+
+
+def pinned(rig, spring, target, **pin):
+    owner = rig.pose.bones[spring]
+    owner.swaykit_pin_target = target
+    for name, value in pin.items():
+        setattr(owner, f"swaykit_pin_{name}", value)
+    return owner
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_a_tip_is_held_at_an_offset_from_a_moving_bone(scene, is_own):
+    arm = ("hand", (0, 0.6, 0), (0.1, 0.6, 0), None)
+    rig = armature([ROOT, *chain_bones(8, (0, 0.125, 0)), *[arm] * is_own])
+    holder = rig if is_own else armature([arm], "Other", scale=(2, 2, 2))
+    shaken(holder.pose.bones["hand"], 0.15 / holder.scale.x)
+    build.springs(rig, [f"b{number}" for number in range(8)], **HANGING)
+    pinned(rig, "b7", holder, bone="hand", offset=(0.02, 0.05, 0))
+
+    def miss(rig):
+        hand = build.bone_matrices(holder)[holder.pose.bones.find("hand")]
+        return tips(rig)[rig.pose.bones.find("b7")] - (hand @ (0.02, 0.05, 0, 1))[:3]
+
+    assert gap(play(rig, read=miss), 0) < 2e-4
+    assert_bakes_as_previewed(rig)
+
+
+def test_a_pin_follows_a_target_that_swings(scene):
+    rig = tail(count=6, moving=False, **HANGING)
+    lantern = build.cube(size=0.2, location=(0, 0.7, 0.5))
+    lantern.data.transform(Matrix.Translation((0, 0, -0.4)))
+    lantern.parent = build.link("Hook")
+    build.dash(lantern.parent, by=(0.3, 0, 0))
+    build.load({lantern.name: {"spring": HANGING}})
+    pinned(rig, "b5", lantern, offset=(0.1, 0, -0.5))
+    ends = play(lantern, read=lambda obj: (build.world(obj) @ (0.1, 0, -0.5, 1))[:3])
+    assert (
+        gap(ends, build.plain(lantern, read=lambda obj: (build.world(obj) @ (0.1, 0, -0.5, 1))[:3]))
+        > 0.05
+    )
+    assert gap(play(rig)[:, -1], ends) < 1e-3
+
+
+@pytest.mark.parametrize("fault", ["deleted", "unlinked", "bone", "child", "carried", "itself"])
+def test_a_pin_that_cannot_work_is_refused_by_name(scene, fault):
+    rig, hook = tail(), build.link("Hook")
+    before = play(rig)
+    name = {"bone": "b9", "child": "b4", "itself": "b2"}.get(fault, "Hook")
+    pinned(rig, "b2", *[hook] if name == "Hook" else [rig], bone=name.removeprefix("Hook"))
+    if fault == "deleted":
+        bpy.data.objects.remove(hook)
+    elif fault == "unlinked":
+        scene.collection.objects.unlink(hook)
+    elif fault == "carried":
+        hook.parent, hook.parent_type, hook.parent_bone = rig, "BONE", "b3"
+    ((bone, fix, text),) = problems(scene)
+    assert (bone, fix) == ("b2", "pin")
+    assert f'"{name}"' in text
+    assert gap(play(rig), before) == 0
+    with pytest.raises(RuntimeError, match=f'"Rig".*"b2".*pin.*"{name}"'):
+        bpy.ops.swaykit.bake()
+
+
+def with_keyed_ik(rig, influences, kind="IK"):
+    solver = rig.pose.bones["b3"].constraints.new(kind)
+    solver.chain_count, solver.target = 3, build.link("Goal", location=(0.3, 0.5, 0.2))
+    solver.target.parent = rig
+    for frame, solver.influence in influences.items():
+        solver.keyframe_insert("influence", frame=frame)
+    return solver
+
+
+@pytest.mark.every_version
+def test_a_chain_swings_while_its_ik_is_off_and_is_handed_over_smoothly(scene):
+    rig = tail(moving=False, **LOOSE)
+    shaken(rig, 0.3)
+    rig.pose.bones["b0"].swaykit_enabled = rig.pose.bones["b4"].swaykit_enabled = False
+    rig.pose.bones["b1"].rotation_quaternion = Euler((0.2, 0, 0.1)).to_quaternion()
+    frames = np.arange(1, 60, 0.25)
+    free = play(rig, frames)
+    solver = with_keyed_ik(rig, {20: 0, 30: 1, 40: 1, 50: 0})
+    assert not problems(scene)
+    swung, plain = play(rig, frames), build.plain(rig, frames)
+    assert gap(swung[frames < 19], free[frames < 19]) < 1e-4
+    is_held = (frames >= 30) & (frames <= 40)
+    assert gap(swung[is_held], plain[is_held]) < 1e-5
+    assert gap(swung[frames > 50], plain[frames > 50]) > 0.05
+    assert gap(np.diff(swung, axis=0), 0) < 1.5 * gap(np.diff([free, plain], axis=1), 0)
+    assert_bakes_as_previewed(rig, within=1e-3)
+    assert solver.enabled
+
+
+def test_ik_beside_another_constraint_is_reported_with_its_fix(scene):
+    rig = tail()
+    with_keyed_ik(rig, {20: 0, 30: 1})
+    rig.pose.bones["b2"].constraints.new("LIMIT_SCALE")
+    assert [problem[:2] for problem in problems(scene)] == [("b2", "ik")]
+
+
+def test_a_link_joins_two_armatures(scene):
+    left, right = tail("Left", 3, **LOOSE), tail("Right", 3, False, **LOOSE)
+    right.location.x = -0.3
+
+    def distances(read):
+        return np.linalg.norm(read(left)[:, -1] - read(right)[:, -1], axis=-1)
+
+    animated = distances(build.plain)
+    assert (distances(play) - animated).max() > 0.1
+    link = LOOSE | {"links": [{"object": "Right", "bone": "b2"}]}
+    build.load({"Left": {"springs": {"b0": LOOSE, "b1": LOOSE, "b2": link}}})
+    assert (distances(play) - animated).max() < 0.005
+    assert_bakes_as_previewed(right)
+    bpy.ops.swaykit.clear_bake()
+    bpy.data.objects.remove(right)
+    assert problems(scene) == [("b2", "entries", 'links: "Right" is not in this scene')]
