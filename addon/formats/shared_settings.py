@@ -30,11 +30,11 @@ class TaggedSettings:
     defaults: Callable[[str], Values]
     """This function returns the settings that go with a value of the tag, at their defaults."""
 
-    def without(self, key: str) -> "TaggedSettings":
+    def without(self, *keys: str) -> "TaggedSettings":
         def defaults(kind: str) -> Values:
-            return {other: value for other, value in self.defaults(kind).items() if other != key}
+            return {key: value for key, value in self.defaults(kind).items() if key not in keys}
 
-        kept = {other: setting for other, setting in self.settings.items() if other != key}
+        kept = {key: setting for key, setting in self.settings.items() if key not in keys}
         return TaggedSettings(kept, self.tag, defaults)
 
     def parse(self, data: object, where: JsonPath, checker: Checker) -> Values | None:
@@ -71,8 +71,8 @@ class TaggedSettings:
 
 IDLE_MOTIONS = TaggedSettings(settings.IDLE, "kind", settings.idle_defaults)
 COLLIDERS = TaggedSettings(settings.COLLIDER, "shape", settings.collider_defaults)
-# Only springs make a floor give way, so a map has no such key.
-MAP_COLLIDERS = COLLIDERS.without("givesWay")
+# Only springs make a floor give way or follow a mesh's changes, so a map has no such keys.
+MAP_COLLIDERS = COLLIDERS.without("givesWay", "deforms")
 
 
 def parse_waves(data: object, where: JsonPath, checker: Checker) -> tuple[Values, ...]:

@@ -22,7 +22,8 @@ from .node_map import NodeMap, node_axes
 # VRM has nothing like these settings, so a warning names each one that is not at its default.
 _UNSUPPORTED = (
     *("follow", "weight", "airDrag", "flutter", "wind", "stretch", "rope", "pulls", "twist"),
-    *("links", "bump", "spacing"),
+    *("links", "bump", "spacing", "limitXDegrees", "limitZDegrees", "useLimitRotation"),
+    *("maxOffset", "squash", "collideCloth"),
 )
 
 _KEYS_OF_AN_EMPTY = {"name", "translation", "rotation", "scale"}
@@ -42,8 +43,10 @@ def _unsupported(rig: Rig, springs: list[Values]) -> list[str]:
     names = [
         key for key in _UNSUPPORTED if any(spring[key] != SPRING[key].default for spring in springs)
     ]
+    names += ["pin"] * any(spring["pinTarget"] for spring in springs)
     names += ["maxAngleDegrees"] * any(spring["maxAngleDegrees"] < 180 for spring in springs)
-    names += ["bounce", "friction"] * bool(rig.colliders) + ["wind fields"] * bool(rig.winds)
+    collides = not all(collider.is_pin for collider in rig.colliders)
+    names += ["bounce", "friction"] * collides + ["wind fields"] * bool(rig.winds)
     return names + [f"the keys of {key}" for key in sorted(rig.keyed)]
 
 
@@ -98,7 +101,7 @@ class LiveSprings:
             if spring.settings["weight"] and not spring.passive
         }
         colliders_of = defaultdict(list)
-        for rig_collider in rig.colliders:
+        for rig_collider in (item for item in rig.colliders if not item.is_pin):
             if collider := self._collider(rig_collider):
                 for index in rig_collider.springs:
                     colliders_of[index].append(len(self._colliders))

@@ -152,6 +152,7 @@ class MapLayout:
         """Return the settings of a prop's collider, with its transform relative to the prop."""
         settings = axes.to_gltf(stored.collider_settings(collider) or {})
         settings.pop("givesWay", None)
+        settings.pop("deforms", None)
         if collider == obj or settings["shape"] == "mesh":
             return settings | defaults(map_file.LOCAL_TRANSFORM)
         local = inverse(self.worlds[obj]) @ self.worlds[collider]

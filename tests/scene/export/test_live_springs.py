@@ -167,6 +167,17 @@ def test_a_chain_is_live_or_baked_and_what_is_lost_is_named(scene, tmp_path, bak
     assert validator_errors(tmp_path / "a.glb") == []
 
 
+def test_limits_jiggle_pins_and_layers_are_named_as_lost_and_a_pin_is_no_collider(scene, tmp_path):
+    build.link("Post", location=(0, 1, 0))
+    lost = {"limitXDegrees": [0, 9], "limitZDegrees": [0, 0], "useLimitRotation": True}
+    lost |= {"maxOffset": 0.1, "squash": 1, "collideCloth": True, "pin": {"target": "Post"}}
+    build.tail(count=1, maxAngleDegrees=180, **lost)
+    glb, warnings = live(tmp_path)
+    assert f"live springs have no {', '.join(lost)}" in warnings
+    assert "bounce" not in warnings
+    assert not glb.json["extensions"][EXTENSION].get("colliders")
+
+
 @pytest.mark.every_version
 def test_importing_live_springs_gives_the_same_motion(scene, tmp_path):
     def heads(rig):

@@ -356,11 +356,17 @@ def test_colliders_of_instances_and_of_mesh_parts_are_in_the_map(scene, tmp_path
     dock = lopsided("Dock")
     lopsided("Deck", parent=dock)
     link("Bounds", location=(1, 2, 3))
-    load({"Deck": {"collider": {"shape": "mesh"}}, "Bounds": {"collider": {"shape": "box"}}})
+    load(
+        {
+            "Deck": {"collider": {"shape": "mesh", "deforms": True}},
+            "Bounds": {"collider": {"shape": "box"}},
+        }
+    )
     source = build.collection("Lamp", scene.objects["Bounds"], lopsided("Lamp"))
     mark(dock, *build.instances(source, [(9, 0, 0)]))
     layout = export(tmp_path)
     assert layout["props"]["instance"]["collider"]["offset"] == [1, 3, -2]
+    assert "deforms" not in layout["props"]["dock"]["collider"]
     assert (
         Glb(tmp_path / "assets/dock.glb").numbers["Deck"]
         == layout["props"]["dock"]["collider"]["node"]
