@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 
 import bpy
-from bpy.types import Object, Scene
+from bpy.types import Object, PoseBone, Scene
 
 from ...errors import SwaykitError, nearest
 from ...formats import size_limits
@@ -15,17 +15,26 @@ from ...motion.clip_graph import after_faults
 from ...motion.settings import Values
 from ..animators.collect import attachment_faults, slots_for
 from ..blender import data_paths
+from ..blender.hierarchy import ObjectOrBone, walk_up
 from ..clips import clip_library
 from ..idle.collect import describe_bases, instanced_root
+from ..springs.collect import parent_of
 from ..stored import animator_settings, colliders
 from ..stored import settings as stored
 
 # This is the longest name, in bytes, that every supported Blender keeps whole.
 _LONGEST_NAME = 63
 
+_Named = tuple[str, str]
+"""A `_Named` is an object's name, and the name of its bone or "" for the object itself."""
+
 
 def _bone_names(obj: Object | None) -> Collection[str]:
     return dict.fromkeys(obj.pose.bones.keys() if obj and obj.pose else ())
+
+
+def _bone_of(obj: Object | None, name: str) -> PoseBone | None:
+    return obj.pose.bones.get(name) if obj and obj.pose else None
 
 
 class SetupChecker(Checker):
@@ -98,7 +107,7 @@ class SetupChecker(Checker):
             elif entry.animators or entry.tweens or entry.attachment:
                 self.refuse(where, "a new collider takes no animators, tweens or attachment")
             if entry.spring:
-                self._check_spring(entry.spring, None, entry, (*where, "spring"))
+                self._check_spring(entry.spring, (name, ""), (*where, "spring"))
             if entry.springs and not (obj and obj.pose):
                 armatures = [other for other in self.objects if self.objects[other].pose]
                 self.refuse((*where, "springs"), "needs an armature" + nearest(name, armatures))
@@ -106,7 +115,7 @@ class SetupChecker(Checker):
                 bones = _bone_names(obj)
                 for bone, values in entry.springs.items():
                     if self._check_bone(bones, bone, (*where, "springs", bone)):
-                        self._check_spring(values, bone, entry, (*where, "springs", bone))
+                        self._check_spring(values, (name, bone), (*where, "springs", bone))
         self.raise_faults()
 
     def _will_float(self, name: str) -> bool:
@@ -186,15 +195,64 @@ class SetupChecker(Checker):
         entry = self._entries.get(name)
         return bool(entry.collider) if entry else self.objects[name].swaykit_collider
 
-    def _check_spring(
-        self, spring: Values, bone: str | None, entry: ObjectSetup, where: JsonPath
-    ) -> None:
-        """Check a spring's links and colliders. `bone` is None for an object's own spring."""
+    def _will_be_spring(self, name: str, bone: str) -> bool:
+        """Tell whether a bone of the named object will have a spring once the setup is applied."""
+        if entry := self._entries.get(name):
+            return bone in entry.springs
+        found = _bone_of(self.objects[name], bone)
+        return found is not None and found.swaykit_spring
+
+    def _check_link(self, link: str | Values, owner: _Named, where: JsonPath) -> None:
+        """Check that a link leads from a bone to another spring bone, of any armature."""
+        name, bone = (owner[0], link) if isinstance(link, str) else (link["object"], link["bone"])
+        if name != owner[0] and not (name in self.objects and self.objects[name].pose):
+            armatures = [other for other in self.objects if self.objects[other].pose]
+            self._refuse_unknown(where, "armature", name, armatures)
+        elif not owner[1] and name != owner[0]:
+            self.refuse(where, "only a bone can have links")
+        elif not owner[1] or (name, bone) == owner or not self._will_be_spring(name, bone):
+            bones = _bone_names(self.objects.get(name)) if owner[1] else ()
+            springs = (other for other in bones if self._will_be_spring(name, other))
+            others = [other for other in springs if (name, other) != owner]
+            which = "this object" if name == owner[0] else f'"{name}"'
+            self.refuse(
+                where, f'"{bone}" is no other spring bone of {which}' + nearest(bone, others)
+            )
+
+    def _future_parent(self, item: _Named) -> _Named | None:
+        """Return what an object or a bone will move with, once the setup is applied."""
+        (name, bone), entry = item, self._entries.get(item[0])
+        if placement := self.new_colliders.get(name):
+            return (placement["parent"], placement["bone"] or "") if placement["parent"] else None
+        if name not in self.objects or (bone and not _bone_of(self.objects[name], bone)):
+            return None
+        if entry and entry.attachment and not bone:
+            return entry.attachment["parent"], entry.attachment["bone"] or ""
+        # An object that the setup lists loses the attachment that it has now.
+        found = ObjectOrBone(self.objects[name], bone)
+        parent = found.parent() if entry else parent_of(found)
+        return (parent.obj.name, parent.bone) if parent else None
+
+    def _check_pin(self, target: _Named, owner: _Named, where: JsonPath) -> None:
+        """Check that a pin's target exists, and that the spring does not move it."""
+        name, bone = target
+        if name not in self.objects and name not in self.new_colliders:
+            known = [*self.objects, *self.new_colliders]
+            self._refuse_unknown((*where, "target"), "object", name, known)
+        elif bone and not _bone_of(self.objects.get(name), bone):
+            hint = nearest(bone, _bone_names(self.objects.get(name)))
+            self.refuse((*where, "bone"), f'"{name}" has no bone "{bone}"{hint}')
+        elif target == owner:
+            self.refuse(where, f'"{bone or name}" is this spring itself')
+        elif owner in walk_up(target, self._future_parent):
+            self.refuse(where, f'"{bone or name}" hangs from this spring, so it cannot hold it')
+
+    def _check_spring(self, spring: Values, owner: _Named, where: JsonPath) -> None:
+        """Check the links, pin and colliders of the spring that an object or a bone is to get."""
         for link in spring["links"]:
-            if not bone or link == bone or link not in entry.springs:
-                others = [name for name in entry.springs if name != bone] if bone else []
-                text = f'"{link}" is no other spring bone of this object' + nearest(link, others)
-                self.refuse((*where, "links"), text)
+            self._check_link(link, owner, (*where, "links"))
+        if spring["pinTarget"]:
+            self._check_pin((spring["pinTarget"], spring["pinBone"]), owner, (*where, "pin"))
         for target in spring["colliders"]:
             name = target if isinstance(target, str) else target["name"]
             if name not in self.objects and name not in self.new_colliders:
