@@ -1,14 +1,17 @@
 """This module holds the base classes of Swaykit's operators."""
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from time import perf_counter
 from typing import TYPE_CHECKING
 
 import bpy
+from bpy.props import BoolProperty
 from bpy.types import Context, Event
 
 from ..addon.errors import SwaykitError
 from ..addon.progress import RUNNING, Work, finish, stop
+from ..addon.scene.tools.limits import limit_rotation_used
 from .selection import editable_bones, editable_objects, selected_springs
 
 if TYPE_CHECKING:
@@ -72,6 +75,29 @@ class Operator(bpy.types.Operator):
     def warn_of_kept_actions(self, actions: Iterable[str]) -> None:
         """Warn that the named baked actions were not deleted, because the artist edited them."""
         self.warn(f'Kept the action "{name}", because it has your edits' for name in actions)
+
+
+class MakesSprings(Operator):
+    """This base class is for operators that give bones springs.
+
+    From a button, a new spring obeys its bone's Limit Rotation. A script has to ask for that, so
+    that one which was written for version 0.1.0 gives the same motion.
+    """
+
+    use_limit_rotation: BoolProperty(
+        name="Use Limit Rotation",
+        description="A new spring stays within its bone's Limit Rotation constraint",
+        options={"SKIP_SAVE"},
+    )
+
+    def invoke(self, context: Context, event: Event) -> Status:
+        if not self.properties.is_property_set("use_limit_rotation"):
+            self.use_limit_rotation = True
+        return self.execute(context)
+
+    def execute(self, context: Context) -> Status:
+        with limit_rotation_used(context.scene) if self.use_limit_rotation else nullcontext():
+            return super().execute(context)
 
 
 class ModalOperator(Operator):

@@ -12,7 +12,7 @@ from ..addon.properties import SPRINGS as SPRING_PROPERTIES
 from ..addon.properties.callbacks import idle_settings_owner
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools import chains, parts
-from .base import Operator, Status
+from .base import MakesSprings, Operator, Status
 from .parts import chosen_part
 from .selection import active_spring, editable_objects, spring_owners
 
@@ -40,7 +40,7 @@ class _OnPreset(Operator):
     )
 
 
-class SWAYKIT_OT_apply_preset(_OnPreset):
+class SWAYKIT_OT_apply_preset(MakesSprings, _OnPreset):
     bl_idname = "swaykit.apply_preset"
     bl_label = "Apply Preset"
     bl_description = "Give this preset to all that is selected, fitted to the size of each chain"

@@ -8,14 +8,14 @@ from ..addon.properties.from_settings import enum_items
 from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.tools import auto_setup, chains, mesh_chains, skeleton
 from ..addon.scene.tools.worn_meshes import worn_mesh
-from .base import OnBones, Operator, counted
+from .base import MakesSprings, OnBones, Operator, counted
 from .selection import editable_bones, select_only
 
 # Key maps store an enum's number, so the presets of version 0.1.0 keep their places at the front.
 _FIRST_PRESETS = "antenna balloon cape ear flag hair lantern rope skirt tail"
 
 
-class SWAYKIT_OT_make_chain(OnBones):
+class SWAYKIT_OT_make_chain(MakesSprings, OnBones):
     bl_idname = "swaykit.make_chain"
     bl_label = "Make Chain"
     bl_description = "Give springs to the selected bones and to all below them"
@@ -35,7 +35,7 @@ class SWAYKIT_OT_make_chain(OnBones):
         return f"Made a chain of {counted(len(bones), 'bone')}"
 
 
-class SWAYKIT_OT_weave_cloth(OnBones):
+class SWAYKIT_OT_weave_cloth(MakesSprings, OnBones):
     bl_idname = "swaykit.weave_cloth"
     bl_label = "Weave Cloth"
     bl_description = "Link the chains of the selected bones side by side"

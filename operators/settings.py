@@ -19,14 +19,14 @@ from ..addon.scene.stored import colliders
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.tools import fixes
 from .auto_setup import auto_setup_reports, offers
-from .base import OnObjects, OnSprings, Operator, Status, counted
+from .base import MakesSprings, OnObjects, OnSprings, Operator, Status, counted
 from .quality import quality_reports
 from .selection import active_owner, active_spring, editable_objects, spring_owners
 
 _LISTS = [(key, SPRING[key].label, SPRING[key].tooltip) for key in ("links", "colliders")]
 
 
-class SWAYKIT_OT_add_springs(Operator):
+class SWAYKIT_OT_add_springs(MakesSprings):
     bl_idname = "swaykit.add_springs"
     bl_label = "Add Springs"
     bl_description = "Make the selected bones, or objects, lag, overshoot and return"

@@ -13,11 +13,13 @@ from ..addon.scene.tools.parts import Part
 from ..operators.base import counted
 from ..operators.selection import active_spring
 from .base import BAKED_NOTE, Icon, Panel, UIList, draw_note
+from .controls import SQUASH_NOTE, draw_limits
 
 _MAIN_CURVES = (
     *("stiffness", "damping", "gravity", "follow"),
     *("maxAngleDegrees", "collisionRadius", "weight"),
 )
+_JIGGLE_CURVES = ("maxOffset", "stretch", "squash")
 _POINTS = ("Root", "Middle", "Tip")
 _MOST_ROWS = 6
 # A curve's label takes this share of the panel's width.
@@ -186,6 +188,21 @@ class SWAYKIT_PT_part_colliders(_PartPanel):
         row = layout.row()
         row.prop(scene, field_name("collideWorld"))
         row.prop(scene, field_name("collideEntities"))
+        row.prop(scene, field_name("collideCloth"))
+
+
+class SWAYKIT_PT_part_limits(_PartPanel):
+    bl_label = "Limits and Jiggle"
+    bl_parent_id = "SWAYKIT_PT_part"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    def draw_part(self, context: Context, layout: UILayout, part: Part) -> None:
+        column = layout.column()
+        column.use_property_split, column.use_property_decorate = True, False
+        draw_limits(column, context.scene, field_name, part.springs[0].owner)
+        _draw_curves(layout, context.scene, part, _JIGGLE_CURVES)
+        if any(part_editing.curve(part, "squash")) and not any(part_editing.curve(part, "stretch")):
+            draw_note(layout, context, SQUASH_NOTE)
 
 
 class SWAYKIT_PT_part_more(_PartPanel):
@@ -194,7 +211,7 @@ class SWAYKIT_PT_part_more(_PartPanel):
     bl_options = {"DEFAULT_CLOSED"}
 
     def draw_part(self, context: Context, layout: UILayout, part: Part) -> None:
-        keys = tuple(key for key in CURVES if key not in _MAIN_CURVES)
+        keys = tuple(key for key in CURVES if key not in _MAIN_CURVES + _JIGGLE_CURVES)
         _draw_curves(layout, context.scene, part, keys)
         layout.label(text="Wind Direction")
         layout.row().prop(context.scene, field_name("windDirection"), text="")

@@ -4,13 +4,15 @@ import bpy
 from bpy.types import Context, Object, PoseBone, UILayout
 
 from ..addon.properties import SPRINGS, references
-from ..addon.properties.callbacks import items_of
+from ..addon.properties.callbacks import items_of, linked_armature
 from ..addon.properties.references import SwaykitTarget
 from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import bake_record
 from ..addon.scene.stored.targets import Target
+from ..addon.scene.tools.ik_springs import is_held_now
 from ..operators.selection import active_owner, active_spring, spring_owners
 from .base import BAKED_NOTE, Icon, Panel, UIList, draw_note, draw_settings, draw_title
+from .controls import SQUASH_NOTE, draw_limits, draw_pin
 
 
 class SWAYKIT_PT_spring(Panel):
@@ -37,6 +39,10 @@ class SWAYKIT_PT_spring(Panel):
         draw_title(layout, owner.name, "swaykit.remove_springs", icon)
         if bake_record.is_baked(Target.of(owner.id_data, owner.name if on_bones else "")):
             draw_note(layout, context, BAKED_NOTE)
+        if isinstance(owner, PoseBone) and owner.swaykit_enabled and is_held_now(owner):
+            box = layout.box()
+            draw_note(box, context, "IK holds this bone on this frame, and overrules its spring")
+            box.operator("swaykit.free_from_ik", icon="MODIFIER")
         for key in ("mute", "solo"):
             if getattr(owner, SPRINGS.name(key)):
                 draw_settings(layout, owner, SPRINGS, key)
@@ -81,7 +87,7 @@ class _SpringSubpanel(Panel):
         return active_spring(context) is not None
 
     def draw_list(self, layout: UILayout, owner: Object | PoseBone) -> None:
-        """Draw the list of links or colliders above the settings, if the subpanel has one."""
+        """Draw what comes above the settings, such as a list of links or colliders."""
 
     def draw(self, context: Context) -> None:
         layout, owner = self.split_layout(keyable=True), active_owner(context)
@@ -108,6 +114,34 @@ class SWAYKIT_PT_spring_body(_SpringSubpanel):
     setting_keys = ("mass", "bend", "maxAngleDegrees", "length", "simulationDistance")
 
 
+class SWAYKIT_PT_spring_limits(_SpringSubpanel):
+    bl_label = "Limits"
+
+    def draw_list(self, layout: UILayout, owner: Object | PoseBone) -> None:
+        draw_limits(layout, owner, SPRINGS.name, owner)
+        row = layout.row()
+        row.use_property_decorate = False
+        row.prop(bpy.context.window_manager, "swaykit_show_limits", text="Show in Viewport")
+
+
+class SWAYKIT_PT_spring_jiggle(_SpringSubpanel):
+    bl_label = "Jiggle"
+    setting_keys = ("maxOffset", "stretch", "squash")
+
+    def draw(self, context: Context) -> None:
+        super().draw(context)
+        owner = active_owner(context)
+        if owner.swaykit_squash and not owner.swaykit_stretch:
+            draw_note(self.layout, context, SQUASH_NOTE)
+
+
+class SWAYKIT_PT_spring_pin(_SpringSubpanel):
+    bl_label = "Pin"
+
+    def draw_list(self, layout: UILayout, owner: Object | PoseBone) -> None:
+        draw_pin(layout, bpy.context, owner)
+
+
 class SWAYKIT_PT_spring_free(_SpringSubpanel):
     bl_label = "Ropes and Balloons"
     setting_keys = ("buoyancy", "stretch", "twist", "rope", "pulls")
@@ -127,10 +161,15 @@ class SWAYKIT_PT_spring_links(_SpringSubpanel):
         return context.mode == "POSE" and super().poll(context)
 
     def draw_list(self, layout: UILayout, owner: Object | PoseBone) -> None:
-        pose = owner.id_data.pose
         for index, item in enumerate(owner.swaykit_links):
-            row = _entry_row(layout, bool(item.bone) and item.bone not in pose.bones)
-            row.prop_search(item, "bone", pose, "bones", text="", icon="BONE_DATA")
+            armature = linked_armature(item)[0]
+            pose = armature.pose if armature else None
+            row = _entry_row(layout, not pose or (bool(item.bone) and item.bone not in pose.bones))
+            row.prop(item, "object", text="", icon="ARMATURE_DATA", placeholder="This")
+            if pose:
+                row.prop_search(item, "bone", pose, "bones", text="", icon="BONE_DATA")
+            else:
+                row.prop(item, "bone", text="", icon="BONE_DATA")
             _draw_remove_button(row, "links", index)
         layout.operator("swaykit.add_entry", text="Add Link", icon="ADD").key = "links"
 
@@ -152,8 +191,8 @@ class SWAYKIT_UL_colliders(UIList):
 
 class SWAYKIT_PT_spring_collision(_SpringSubpanel):
     bl_label = "Collision"
-    setting_keys: tuple[str, ...] = ("collideWorld", "collideEntities", "collisionRadius")
-    setting_keys += ("bounce", "friction", "bump", "spacing")
+    setting_keys: tuple[str, ...] = ("collideWorld", "collideEntities", "collideCloth")
+    setting_keys += ("collisionRadius", "bounce", "friction", "bump", "spacing")
 
     def draw_list(self, layout: UILayout, owner: Object | PoseBone) -> None:
         if items_of(owner, "swaykit_colliders"):

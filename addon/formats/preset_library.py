@@ -121,7 +121,6 @@ class SpringPreset:
             for key, (of_length, of_time) in _DIMENSIONS.items():
                 values[key] *= larger**of_length * slower**of_time
             values["collisionRadius"] /= scale or 1
-            values["maxOffset"] /= scale or 1
             if self.fit == "hanging":
                 shortness = float(np.clip(self.length * larger / length, 0.5, 5))
                 values["stiffness"] *= shortness**2

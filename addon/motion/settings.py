@@ -163,7 +163,7 @@ SPRING = by_key(
             "bakes and exports never do. 0 is off",
             unit="m", limits=_POSITIVE, slider=(0, 200)),
     Setting("maxOffset", "Max Offset", 0.0,
-            "How far its head may lag its animated place. It scales with the object. 0 is off",
+            "How far its head may lag its animated place, in the world. 0 is off",
             unit="m", limits=_POSITIVE, slider=(0, 0.2)),
     Setting("squash", "Squash", 0.0,
             "How much it thins as it stretches, and swells as it shrinks. 1 keeps its volume",

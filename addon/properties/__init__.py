@@ -33,7 +33,8 @@ OVERLAYS = {
     "weights": ("Weights", "Show each spring's weight, at its collision radius"),
     "colliders": ("Colliders", "Show the shapes that springs are kept out of"),
     "links": ("Links", "Show the threads between springs"),
-    "limits": ("Angle Limits", "Show how far each selected spring may swing"),
+    "limits": ("Limits", "Show how far each selected spring may swing, and its head may lag"),
+    "pins": ("Pins", "Show where each pin holds its spring's tip"),
     "pivots": ("Pivots and Axes", "Show what the selected objects' idle motion turns about"),
     "wind": ("Wind", "Show the steady wind on each chain"),
     "bases": ("Bases", "Show what each rider stands on"),
@@ -126,7 +127,7 @@ def _properties_by_type() -> dict[type, dict[str, object]]:
     hidden: Arguments = OVERRIDABLE | {"options": {"HIDDEN"}}
     overlay_checkboxes = {
         f"swaykit_show_{key}": props.BoolProperty(
-            name=label, description=tooltip, default=key in ("part", "colliders")
+            name=label, description=tooltip, default=key in ("part", "colliders", "pins")
         )
         for key, (label, tooltip) in OVERLAYS.items()
     }

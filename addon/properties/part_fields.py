@@ -20,7 +20,10 @@ CURVES = tuple(
     if item.kind == "number" and item.default is not None and key not in NO_PIN
 )
 """These settings have a value at the root, at the middle and at the tip."""
-SHARED = ("fabric", "windDirection", "collideWorld", "collideEntities", "bump")
+SHARED = (
+    *("fabric", "windDirection", "collideWorld", "collideEntities", "collideCloth", "bump"),
+    *("limitXDegrees", "limitZDegrees", "useLimitRotation"),
+)
 """These settings have one value for the whole part."""
 
 
@@ -46,7 +49,7 @@ def _definition(key: str) -> object:
     if key in CURVES:  # Three fields in a row have no room for a unit.
         arguments["description"] += f". In {setting.unit}" * (arguments["unit"] != "NONE")
         arguments |= {"unit": "NONE", "subtype": "NONE"}
-    return props.FloatVectorProperty(size=3, **arguments)
+    return props.FloatVectorProperty(size=len(fallback), **arguments)
 
 
 def scene_properties() -> dict[str, object]:

@@ -21,6 +21,7 @@ _OVERLAYS: dict[str, tuple[Callable[[ScenePreview], Iterator[Floats]], tuple[flo
     "part": (lines.part, (1.0, 0.9, 0.2, 1.0)),
     "links": (lines.links, (0.4, 0.8, 1.0, 0.9)),
     "limits": (lines.limits, (1.0, 0.4, 0.7, 0.7)),
+    "pins": (lines.pins, (1.0, 0.3, 0.25, 1.0)),
     "pivots": (lines.pivots, (1.0, 0.45, 0.2, 1.0)),
     "wind": (lines.wind, (0.85, 0.9, 1.0, 0.9)),
     "bases": (lines.bases, (0.8, 0.55, 1.0, 1.0)),

@@ -62,3 +62,8 @@ def cone(apex: Floats, axis: Floats, half_angle: float) -> Floats:
     around = _RING_POINTS[:, :1] * side + _RING_POINTS[:, 1:2] * cross(unit(axis), side)
     rim = apex + axis * np.cos(half_angle) + around * norm(axis) * np.sin(half_angle)
     return np.concatenate([polyline(rim), np.stack([np.tile(apex, (4, 1)), rim[:-1:6]], axis=1)])
+
+
+def fan(arc: Floats) -> Floats:
+    """Return an arc through the points (n, 3), with a spoke from the origin to every fourth."""
+    return np.concatenate([polyline(arc), np.stack([0 * arc[::4], arc[::4]], axis=1)])

@@ -8,21 +8,21 @@ from collections.abc import Iterator
 import numpy as np
 from bpy.types import Object
 
-from ...addon.motion import rotations
-from ...addon.motion.arrays import Floats, norm, transposed, unit
+from ...addon.motion.arrays import Floats, norm, unit
 from ...addon.motion.idle.waves import Waves
-from ...addon.motion.local_offsets import ROTATION
+from ...addon.motion.local_offsets import NO_OFFSET
 from ...addon.motion.matrices import uniform_scale
 from ...addon.scene.blender import scenes
+from ...addon.scene.blender.hierarchy import ObjectOrBone
 from ...addon.scene.export.map_layout import sea_bounds
 from ...addon.scene.idle import sea_modifier
 from ...addon.scene.preview.scene_preview import ScenePreview
 from ...addon.scene.springs.model import Rig, Spring
-from ...addon.scene.springs.sample_poses import hanging_point
+from ...addon.scene.springs.shown_pose import head_and_tip, world_matrix
 from ...addon.scene.stored import settings as stored
 from ...addon.scene.tools import parts
 from ...addon.scene.tools.parts import Part
-from . import figures
+from . import figures, reach
 
 # A sea's grid has this many lines in each direction, and this many points along each line.
 _SEA_LINES, _SEA_POINTS = 41, 161
@@ -30,28 +30,6 @@ _SEA_LINES, _SEA_POINTS = 41, 161
 
 def _world_matrix(obj: Object) -> Floats:
     return np.array(obj.matrix_world)
-
-
-def _spring_matrix(spring: Spring) -> Floats:
-    """Return the world matrix (4, 4) of the bone or object that has a spring."""
-    matrix = spring.obj.matrix_world
-    return np.array(matrix @ spring.obj.pose.bones[spring.bone].matrix if spring.bone else matrix)
-
-
-def _head_and_tip(spring: Spring) -> tuple[Floats, Floats]:
-    """Return the world positions (3,) of a spring's pivot, and of its tip, where its mass is."""
-    obj, child, head = spring.obj, spring.tip_child, _spring_matrix(spring)[:3, 3]
-    if spring.bone:
-        tip_in_armature = (
-            obj.pose.bones[child.bone].head if child else obj.pose.bones[spring.bone].tail
-        )
-        tip = np.array(obj.matrix_world @ tip_in_armature)
-    elif child:
-        tip = _world_matrix(child.obj)[:3, 3]
-    else:
-        tip = _world_matrix(obj)[:3] @ (*hanging_point(np.array(obj.bound_box)), 1)
-    length = spring.settings["length"]
-    return head, head + unit(tip - head) * length if length else tip
 
 
 def _visible_rigs(preview: ScenePreview) -> list[Rig]:
@@ -65,7 +43,7 @@ def weights(preview: ScenePreview) -> Iterator[Floats]:
             radius = spring.owner.swaykit_collision_radius * uniform_scale(
                 _world_matrix(spring.obj)
             )
-            yield _head_and_tip(spring)[1] + figures.BALL * radius
+            yield head_and_tip(spring)[1] + figures.BALL * radius
 
 
 def part(preview: ScenePreview) -> Iterator[Floats]:
@@ -74,7 +52,7 @@ def part(preview: ScenePreview) -> Iterator[Floats]:
     members = set(chosen.springs) if chosen else set()
     for spring in preview.motion.springs if members else ():
         if (spring.obj, spring.bone) in members:
-            head, tip = _head_and_tip(spring)
+            head, tip = head_and_tip(spring)
             joint = tip + figures.JOINT * norm(tip - head) / 16
             yield np.concatenate([[(head, tip)], joint])
 
@@ -91,6 +69,7 @@ def colliders(preview: ScenePreview, *, picked: bool | None = None) -> Iterator[
     only the others.
     """
     in_use = [collider for rig in _visible_rigs(preview) for collider in rig.colliders]
+    in_use = [collider for collider in in_use if not collider.is_pin]
     used_objects, chosen = {collider.obj for collider in in_use}, parts.chosen_part(preview.scene)
     for obj in preview.colliders:
         is_selected = obj.select_get() or (obj.parent and obj.parent.select_get())
@@ -113,7 +92,7 @@ def links(preview: ScenePreview) -> Iterator[Floats]:
     """Yield the cloth links of each rig, as lines between the tips of the linked springs."""
     for rig in _visible_rigs(preview):
         if rig.links:
-            tips = np.array([_head_and_tip(spring)[1] for spring in rig.springs])
+            tips = np.array([head_and_tip(spring)[1] for spring in rig.springs])
             yield tips[np.array(rig.links)]
 
 
@@ -125,23 +104,25 @@ def _is_selected(spring: Spring) -> bool:
 
 
 def limits(preview: ScenePreview) -> Iterator[Floats]:
-    """Yield a cone for the angle limit of each selected spring.
-
-    The cone's axis is where the animation points the spring, after its parent has swung.
-    """
+    """Yield how far each selected spring may swing, and how far its head may lag."""
     for rig in _visible_rigs(preview):
         offsets = next(cache.shown for cache in preview.springs.caches if cache.rig == rig)
         for index, spring in enumerate(rig.springs):
-            degrees = spring.owner.swaykit_max_angle_degrees
-            if spring.passive or degrees >= 180 or not _is_selected(spring):
-                continue
-            head, tip = _head_and_tip(spring)
-            axes = transposed(unit(transposed(_spring_matrix(spring)[:3, :3])))
-            swing = rotations.IDENTITY
-            if offsets is not None and not spring.replaces_pose:
-                swing = offsets[index, ROTATION]
-            unswung = axes @ rotations.to_matrices(swing).T @ axes.T @ (tip - head)
-            yield figures.cone(head, 0.6 * unswung, np.radians(degrees))
+            if not spring.passive and _is_selected(spring):
+                offset = NO_OFFSET if offsets is None or spring.replaces_pose else offsets[index]
+                yield from reach.of_spring(spring, offset)
+
+
+def pins(preview: ScenePreview) -> Iterator[Floats]:
+    """Yield a small ball at each pin, with lines to its target and to the tip that it holds."""
+    for rig in _visible_rigs(preview):
+        for pin in (collider for collider in rig.colliders if collider.is_pin):
+            spring = rig.springs[pin.springs[0]]
+            head, tip = head_and_tip(spring)
+            target = np.array(world_matrix(ObjectOrBone(pin.obj, pin.bone)))
+            place = target[:3] @ (*spring.owner.swaykit_pin_offset, 1)
+            ball = place + figures.BALL * norm(tip - head) / 8
+            yield np.concatenate([[(tip, place), (place, target[:3, 3])], ball])
 
 
 def pivots(preview: ScenePreview) -> Iterator[Floats]:
@@ -162,7 +143,7 @@ def wind(preview: ScenePreview) -> Iterator[Floats]:
         for index, spring in enumerate(rig.springs):
             if index in parents or spring.passive or not spring.owner.swaykit_wind:
                 continue
-            head, tip = _head_and_tip(spring)
+            head, tip = head_and_tip(spring)
             direction = unit(np.array(spring.settings["windDirection"], float))
             size = norm(tip - head) * np.sqrt(spring.owner.swaykit_wind)
             if direction.any():

@@ -5,7 +5,7 @@ The owner of a spring is a pose bone, or an object, which is a chain by itself.
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from itertools import pairwise
+from itertools import compress, pairwise
 from typing import TypeVar
 
 import bpy
@@ -18,7 +18,7 @@ from ...formats.preset_library import Creature, SpringPreset
 from ...motion.arrays import Floats, norm
 from ...motion.chain_detection import order_across_cloth
 from ...motion.settings import NO_PIN, SPRING, Values
-from ...properties import SPRINGS
+from ...properties import SPRINGS, references
 from ..blender.hierarchy import walk_up
 from ..blender.rna import armature_data
 from ..stored import settings as stored
@@ -27,6 +27,7 @@ from . import creature
 _Owner = TypeVar("_Owner", bound=Object | PoseBone)
 
 _COPIED = [key for key in SPRING if key not in ("mute", "solo")]
+_MIRROR = np.array([-1.0, 1.0, 1.0])
 
 
 def _joint_above(bone: Object | PoseBone, joints: Container[object]) -> Object | PoseBone | None:
@@ -129,25 +130,60 @@ def _flipped(name: str, existing: "bpy.types.bpy_prop_collection[_Owner]") -> st
     return other if (other := bpy.utils.flip_name(name)) in existing else name
 
 
+def _mirrored_axes(armature: Object, name: str, twin: str) -> Floats:
+    """Return (3,) 1 for each axis of a bone whose mirror image is the twin's axis, and else -1.
+
+    Bones that Blender has symmetrized give (-1, 1, 1).
+    """
+    bones = armature_data(armature).bones
+    own, other = (np.array(bones[key].matrix_local)[:3, :3] for key in (name, twin))
+    return np.where((own * _MIRROR[:, None] * other).sum(axis=0) < 0, -1.0, 1.0)
+
+
+def _mirrored_link(link: str | Values, armature: Object) -> str | Values:
+    if isinstance(link, str):
+        return _flipped(link, armature.pose.bones)
+    other = references.find_object(name := _flipped(link["object"], bpy.data.objects))
+    bone = _flipped(link["bone"], other.pose.bones) if other and other.pose else link["bone"]
+    return {"object": name, "bone": bone}
+
+
+def _mirrored_pin(values: Values) -> Values:
+    """Return a pin's target, bone and offset for the spring on the other side."""
+    name, bone, signs = _flipped(values["pinTarget"], bpy.data.objects), values["pinBone"], _MIRROR
+    if (target := references.find_object(name)) and target.pose and bone in target.pose.bones:
+        bone = _flipped(bone, target.pose.bones)
+        signs = _mirrored_axes(target, values["pinBone"], bone)
+    offset = tuple((signs * values["pinOffset"] + 0.0).tolist())
+    return {"pinTarget": name, "pinBone": bone, "pinOffset": offset}
+
+
+def _mirrored_limits(values: Values, signs: Floats) -> Values:
+    """Return the limits that a twin has reversed: those about an axis whose sign is 1."""
+    keys = compress(("limitXDegrees", "limitZDegrees"), signs[::2] > 0)
+    return {key: (0.0 - values[key][1], 0.0 - values[key][0]) for key in keys}
+
+
 def mirror(bones: Iterable[PoseBone]) -> int:
     """Copy bones' springs to the bones of the other side, and return how many were written.
 
-    The names of the links and colliders are flipped too.
+    The names of the links, colliders and pins are flipped too, and so are the limits.
     """
     settings: dict[Object | PoseBone, Values] = {}
     for bone in bones:
         all_bones, values = bone.id_data.pose.bones, SPRINGS.read(bone, _COPIED)
         twin = all_bones[_flipped(bone.name, all_bones)]
         if twin != bone and bone not in settings:
-            links = (_flipped(name, all_bones) for name in values["links"])
-            values["links"] = tuple(name for name in links if name != twin.name)
+            links = (_mirrored_link(link, bone.id_data) for link in values["links"])
+            values["links"] = tuple(link for link in links if link != twin.name)
             values["colliders"] = tuple(
                 _flipped(entry, bpy.data.objects)
                 if isinstance(entry, str)
                 else entry | {"name": _flipped(entry["name"], bpy.data.objects)}
                 for entry in values["colliders"]
             )
-            settings[twin] = values
+            signs = _mirrored_axes(bone.id_data, bone.name, twin.name)
+            settings[twin] = values | _mirrored_pin(values) | _mirrored_limits(values, signs)
     _write(settings)
     return len(settings)
 

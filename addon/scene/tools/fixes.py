@@ -1,19 +1,23 @@
 """This module repairs the problems that have one obvious remedy, for the buttons beside them."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from typing import Any
 
 from bpy.types import Object, PoseBone, Scene, bpy_struct
 
 from ...errors import Problem, SwaykitError
 from ...formats.validation import fault_in
-from ...motion.settings import NO_PIN
 from ...properties import IDLES, SPRINGS, references
 from ...properties.callbacks import idle_settings_owner, items_of
 from ...properties.from_settings import SettingGroup
 from ..pipeline import map_props
+from ..preview.controller import CONTROLLER
 from ..stored import colliders
 from ..stored import settings as stored
+from .armature_editing import disconnect
+from .ik_springs import free_from_ik
+from .pins import unpin
 
 
 def _remove_broken_entries(scene: Scene, owner: Object | PoseBone) -> None:
@@ -69,10 +73,18 @@ FIXES: dict[str, tuple[str, Callable[[Scene, Any], object]]] = {
     "colliders": ("Make It a Collider", _make_colliders),
     "values": ("Reset to Default", _reset_values),
     "locks": ("Unlock Rotation", _unlock_rotation),
-    "pin": ("Remove Pin", lambda _, owner: SPRINGS.write(owner, NO_PIN)),
+    "pin": ("Remove Pin", lambda _, owner: unpin(owner)),
     "limitRotation": (
         "Use Limit Rotation",
         lambda _, bone: SPRINGS.write(bone, {"useLimitRotation": True}),
+    ),
+    "connected": (
+        "Disconnect Bone",
+        lambda scene, bone: disconnect(scene, bone.id_data, bone.name),
+    ),
+    "ik": (
+        "Move Springs off the IK",
+        lambda scene, bone: free_from_ik(scene, bone.id_data, bone.name),
     ),
     "base": ("Clear Base", lambda _, obj: stored.set_base(obj, None)),
     "mark base": ("Mark the Base", lambda scene, obj: map_props.mark(scene, [obj.swaykit_base])),
@@ -83,6 +95,8 @@ FIXES: dict[str, tuple[str, Callable[[Scene, Any], object]]] = {
 The function is given the scene, and the object or pose bone that has the problem.
 """
 
+_EDIT_BONES = ("connected", "ik")
+
 
 def fix(scene: Scene, problem: Problem) -> None:
     """Repair a problem with the function in `FIXES` that the problem names."""
@@ -90,5 +104,7 @@ def fix(scene: Scene, problem: Problem) -> None:
     owner = obj.pose.bones.get(problem.bone) if obj and obj.pose and problem.bone else obj
     if owner is None or owner.id_data.library:
         raise SwaykitError(f'"{problem.object}" is gone, or is linked from a library')
-    FIXES[problem.fix][1](scene, owner)
-    stored.mark_changed(owner.id_data)
+    obj = owner.id_data  # Edit Mode frees the pose bones.
+    with CONTROLLER.suspended() if problem.fix in _EDIT_BONES else nullcontext():
+        FIXES[problem.fix][1](scene, owner)
+    stored.mark_changed(obj)

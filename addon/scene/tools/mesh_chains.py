@@ -5,15 +5,13 @@ character gets an armature of its own.
 """
 
 import re
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import count, pairwise
 from typing import NamedTuple, cast
 
 import bpy
 import numpy as np
-from bpy.types import ID, ArmatureEditBones, ArmatureModifier, EditBone, Object, Scene
+from bpy.types import ArmatureModifier, EditBone, Object, Scene
 from mathutils import Matrix
 
 from ...errors import Problem, SwaykitError
@@ -22,10 +20,10 @@ from ...motion import cloth_grid
 from ...motion.arrays import Floats, apply, dot, unit
 from ...motion.cloth_grid import Grid, Surface
 from ...motion.garment_detection import Figure, held_fraction
-from ..blender import data_paths, restore
 from ..blender.hierarchy import collection_beside
 from ..blender.rna import armature_data, mesh_data
 from . import chains
+from .armature_editing import check_editable, edit_bones, poses_kept
 from .garments import Wardrobe
 from .worn_meshes import WornMesh, bone_parent_matrix, meshes_worn_by, surface_of, worn_mesh
 
@@ -66,15 +64,6 @@ def boneless_cloth(scene: Scene, armature: Object) -> list[tuple[Object, str]]:
     ]
 
 
-def _check_editable(obj: Object) -> None:
-    """Raise an error unless the data of a mesh or an armature can change with no harm to others."""
-    data = cast(ID, obj.data)
-    if obj.library or obj.override_library or data.library or data.override_library:
-        raise _error(obj, "it is linked from a library; add the bones in that file")
-    if data.users - data.use_fake_user > 1:
-        raise _error(obj, f'another object shares its data "{data.name}"; make it single-user')
-
-
 def _fit(
     obj: Object, world: Matrix, surface: Surface, kind: str, size: _Size, figure: Figure | None
 ) -> tuple[Grid, Floats]:
@@ -109,26 +98,6 @@ def _names(prefix: str, grid: Grid, mirror: Matrix | None = None) -> _Names:
     return [[f"{prefix}_{c}_{row}{side}" for row in range(joints - 1)] for c, side in ends]
 
 
-@contextmanager
-def _edit_bones(armature: Object) -> Iterator[ArmatureEditBones]:
-    """Put an armature in Edit Mode inside a `with` block, even if it is hidden or excluded."""
-    scene, data = bpy.context.scene, armature_data(armature)
-    view_layer, top = bpy.context.view_layer, scene.collection.objects
-    with ExitStack() as stack:
-        stack.enter_context(restore.selection_kept(scene))
-        stack.enter_context(restore.changed(armature, "hide_viewport", False))
-        stack.enter_context(restore.changed(data, "use_mirror_x", False))
-        if armature not in top.values():
-            top.link(armature)
-            stack.callback(top.unlink, armature)
-        for obj in list(view_layer.objects.selected):  # Other armatures would enter the mode too.
-            obj.select_set(False)
-        view_layer.objects.active = armature
-        bpy.ops.object.mode_set(mode="EDIT")
-        stack.callback(bpy.ops.object.mode_set, mode="OBJECT")
-        yield data.edit_bones
-
-
 def _add_bones(
     armature: Object, world: Matrix, grid: Grid, names: _Names, parent: str, anchor: str
 ) -> None:
@@ -138,7 +107,7 @@ def _add_bones(
     """
     to_local = np.array(world.inverted_safe())
     joints = apply(to_local[:3, :3], grid.joints) + to_local[:3, 3]
-    with _edit_bones(armature) as bones:
+    with edit_bones(armature) as bones:
 
         def add(name: str, head: Floats, tail: Floats, above: EditBone | None) -> EditBone:
             bone = bones.new(name)
@@ -302,9 +271,8 @@ def add_chains(obj: Object, kind: str, columns: int | None = 0, rows: int | None
     preset = Library(SPRINGS).spring(kind)
     worn = worn_mesh(obj)
     for item in (obj, worn.armature) if worn else (obj,):
-        _check_editable(item)
-    # Leaving Edit Mode plays the actions again, over any pose that the artist has not keyed.
-    with restore.values_kept(data_paths.animated_blocks()), restore.posable(bpy.context.scene):
+        check_editable(item)
+    with poses_kept(bpy.context.scene):
         size = columns or 0, rows or 0
         rigged = _rig_in_skeleton(worn, kind, size) if worn else _rig_alone(obj, kind, size)
         armature, names, is_ring, direction = rigged
