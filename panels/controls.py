@@ -4,7 +4,6 @@ from collections.abc import Callable
 
 from bpy.types import Context, Object, PoseBone, UILayout, bpy_struct
 
-from ..addon.motion.settings import SPRING
 from ..addon.properties import SPRINGS, references
 from ..addon.scene.tools import limits, pins
 from ..operators.controls import HINGES
@@ -24,11 +23,11 @@ def draw_limits(
     for axis, (label, _) in HINGES.items():
         button = row.operator("swaykit.set_hinge", text=label, depress=axis == present)
         button.axis, button.on_part = axis, data != first
-    for key in limits.LIMIT_KEYS.values():
+    for axis, key in limits.LIMIT_KEYS.items():
         column = layout.column(align=True)
         least, most = getattr(data, name_of(key))
         column.alert = least > most
-        column.prop(data, name_of(key), index=0, text=f"{SPRING[key].label} Least (°)")
+        column.prop(data, name_of(key), index=0, text=f"{axis} Least (°)")
         column.prop(data, name_of(key), index=1, text="Most")
     if isinstance(first, PoseBone):
         layout.prop(data, name_of("useLimitRotation"))

@@ -119,9 +119,7 @@ class SWAYKIT_PT_spring_limits(_SpringSubpanel):
 
     def draw_list(self, layout: UILayout, owner: Object | PoseBone) -> None:
         draw_limits(layout, owner, SPRINGS.name, owner)
-        row = layout.row()
-        row.use_property_decorate = False
-        row.prop(bpy.context.window_manager, "swaykit_show_limits", text="Show in Viewport")
+        layout.prop(bpy.context.window_manager, "swaykit_show_limits", text="Show in Viewport")
 
 
 class SWAYKIT_PT_spring_jiggle(_SpringSubpanel):
@@ -165,7 +163,8 @@ class SWAYKIT_PT_spring_links(_SpringSubpanel):
             armature = linked_armature(item)[0]
             pose = armature.pose if armature else None
             row = _entry_row(layout, not pose or (bool(item.bone) and item.bone not in pose.bones))
-            row.prop(item, "object", text="", icon="ARMATURE_DATA", placeholder="This")
+            name = item.last_object or "This"
+            row.prop(item, "object", text="", icon="ARMATURE_DATA", placeholder=name)
             if pose:
                 row.prop_search(item, "bone", pose, "bones", text="", icon="BONE_DATA")
             else:

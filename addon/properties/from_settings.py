@@ -82,7 +82,7 @@ def shortest_value(value: Any) -> Any:
 
 def _read_links(owner: Object | PoseBone) -> tuple[str | Values, ...]:
     """Return a spring's links as a setup file would write them, without the blank ones."""
-    return tuple(references.link_entry(owner, *end) for end in references.linked_bones(owner))
+    return references.link_entries(owner, references.linked_bones(owner))
 
 
 def _read_colliders(owner: Object | PoseBone) -> tuple[str | Values, ...]:

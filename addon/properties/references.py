@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 
 import bpy
 from bpy.props import FloatProperty, IntProperty, PointerProperty, StringProperty
@@ -27,6 +28,9 @@ from .callbacks import (
 from .callbacks import pin_name as pin_name
 from .callbacks import pin_object as pin_object
 from .override_lists import OVERRIDABLE, Arguments, add_item, editable
+
+LinkEnd = tuple[Object | None, str, str]
+"""A `LinkEnd` is an armature, or None if it has been deleted, its name, and a bone's name."""
 
 
 class SwaykitLink(PropertyGroup):
@@ -118,18 +122,17 @@ def write_pin_target(owner: Object | PoseBone, name: str) -> None:
         owner.swaykit_pin_last_target = name
 
 
-def linked_bones(owner: Object | PoseBone) -> list[tuple[Object | None, str, str]]:
-    """Return the far end of each of a spring's links: its armature, that name, and the bone's name.
-
-    The armature is None if it has been deleted. Links that name no bone are skipped.
-    """
+def linked_bones(owner: Object | PoseBone) -> list[LinkEnd]:
+    """Return the far end of each of a spring's links. Links that name no bone are skipped."""
     links = items_of(owner, "swaykit_links")
     return [(*linked_armature(link), bone) for link in links if (bone := link.bone)]
 
 
-def link_entry(owner: Object | PoseBone, obj: Object | None, name: str, bone: str) -> str | Values:
-    """Return one of a spring's `linked_bones` in the form that a setup file gives it."""
-    return bone if obj == owner.id_data else {"object": name, "bone": bone}
+def link_entries(owner: Object | PoseBone, ends: Iterable[LinkEnd]) -> tuple[str | Values, ...]:
+    """Return the far ends of a spring's links in the form that a setup file gives them."""
+    return tuple(
+        bone if obj == owner.id_data else {"object": name, "bone": bone} for obj, name, bone in ends
+    )
 
 
 def add_collider(owner: Object | PoseBone, obj: Object) -> None:

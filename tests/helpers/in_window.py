@@ -357,6 +357,35 @@ def edit_a_chain_and_shake_it():
     assert (cat.matrix_world.translation - place).length < 1e-5
 
 
+def limit_and_pin_a_tail():
+    """A button's new spring obeys Limit Rotation, and a pin stays on the active spring alone."""
+    bones = bpy.data.objects["Cat"].pose.bones
+    tip, other = bones["Tail_5"], bones["Tail_4"]
+    do(bpy.ops.ed.undo_push, message="Plain")
+    do(bpy.ops.pose.select_all, action="DESELECT")
+    tip.id_data.data.bones.active, tip.bone.select, other.bone.select = tip.bone, True, True
+    other.constraints.new("LIMIT_ROTATION")
+    do(bpy.ops.swaykit.remove_springs)
+    do(bpy.ops.swaykit.add_springs, "INVOKE_DEFAULT")
+    assert [bone.swaykit_use_limit_rotation for bone in (tip, other)] == [False, True]
+    do(bpy.ops.swaykit.set_hinge, axis="X")
+    do(bpy.ops.swaykit.pin_here)
+    with bpy.context.temp_override(**view() | {"region": sidebar_region()}):
+        tip.swaykit_pin_weight, tip.swaykit_max_offset, tip.swaykit_squash = 0.5, 0.25, 1
+    assert (other.swaykit_pin_weight, other.swaykit_max_offset) == (1, 0.25)
+    yield from drawn("pinned")
+    tip.swaykit_links.add().object = tip.swaykit_pin_target
+    bpy.data.objects.remove(tip.swaykit_pin_target)
+    tip.constraints.new("IK").chain_count = 2
+    yield from drawn("broken pin")
+    do(bpy.ops.swaykit.free_from_ik)
+    yield from drawn("off the IK")
+    do(bpy.ops.ed.undo_push, message="Pinned")
+    do(bpy.ops.ed.undo)
+    yield from drawn("spring")
+    assert "DEF-Tail_5" not in bpy.data.objects["Cat"].pose.bones
+
+
 def click_in_sidebar(from_left, from_top):
     """Click at a place that is given in pixels."""
     sidebar = sidebar_region()
@@ -504,6 +533,7 @@ def steps():
         open_the_sidebar,
         tune_play_and_undo,
         edit_a_chain_and_shake_it,
+        limit_and_pin_a_tail,
         drag_a_bone,
         keep_an_unkeyed_pose,
         cancel_a_drag_of_a_tween,

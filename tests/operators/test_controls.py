@@ -177,6 +177,28 @@ def test_mirrored_limits_and_pins_are_mirror_images(scene, roll):
     assert gap(left * (-1, 1, 1, 1), right) < 1e-5
 
 
+def test_weaving_joins_the_chains_of_two_armatures_and_replaces_their_links(scene, rig):
+    other = scene.objects["Other"]
+    chains.weave([rig.pose.bones[1:3], other.pose.bones[1:]])
+    chains.weave([rig.pose.bones[1:3], other.pose.bones[1:]])
+    scene.frame_set(1)
+    (joined,) = CONTROLLER.current(scene).motion.rigs
+    names = [spring.obj.name[0] + spring.bone for spring in joined.springs]
+    pairs = sorted(" ".join(sorted(names[end] for end in link)) for link in joined.links)
+    assert pairs == ["Ob0 Rb0", "Ob1 Rb1", "Ob1 Rb2", "Rb0 Rb2"]
+    assert sum(len(bone.swaykit_links) for obj in (rig, other) for bone in obj.pose.bones) == 4
+
+
+def test_a_tween_lets_go_of_a_pin(scene):
+    rig = build.tail(count=2, moving=False)
+    build.link("Post", location=(0.5, 0.5, 0))
+    tween = {"property": 'pose.bones["b1"].swaykit_pin_weight', "to": 0, "startSeconds": 0.5}
+    springs = {"b0": {}, "b1": {"pin": {"target": "Post"}, "maxAngleDegrees": 180}}
+    build.load({"Rig": {"springs": springs, "tweens": [tween]}})
+    held, free = build.play(rig, [10, 60])[:, -1]
+    assert gap([held, free], [(0.5, 0.5, 0), (0, 1, 0)]) < 0.01
+
+
 def test_the_hinge_buttons_keep_the_stops_of_the_free_axis(scene, rig):
     select_bones(rig, ["b2", "b1"])
     expected = {"X": ((-5, 40), (0, 0)), "Z": ((0, 0), FREE), "FREE": (FREE, FREE)}

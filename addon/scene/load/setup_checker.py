@@ -203,15 +203,13 @@ class SetupChecker(Checker):
         return found is not None and found.swaykit_spring
 
     def _check_link(self, link: str | Values, owner: _Named, where: JsonPath) -> None:
-        """Check that a link leads from a bone to another spring bone, of any armature."""
+        """Check that a link leads to another spring bone, but not from an armature to its own."""
         name, bone = (owner[0], link) if isinstance(link, str) else (link["object"], link["bone"])
         if name != owner[0] and not (name in self.objects and self.objects[name].pose):
             armatures = [other for other in self.objects if self.objects[other].pose]
             self._refuse_unknown(where, "armature", name, armatures)
-        elif not owner[1] and name != owner[0]:
-            self.refuse(where, "only a bone can have links")
-        elif not owner[1] or (name, bone) == owner or not self._will_be_spring(name, bone):
-            bones = _bone_names(self.objects.get(name)) if owner[1] else ()
+        elif owner in ((name, ""), (name, bone)) or not self._will_be_spring(name, bone):
+            bones = _bone_names(self.objects.get(name)) if owner != (name, "") else ()
             springs = (other for other in bones if self._will_be_spring(name, other))
             others = [other for other in springs if (name, other) != owner]
             which = "this object" if name == owner[0] else f'"{name}"'

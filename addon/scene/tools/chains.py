@@ -194,22 +194,19 @@ def weave(chains: Sequence[Sequence[PoseBone]], ring: bool | None = None) -> boo
     The new links replace any earlier ones among these bones. `ring` says whether to link the last
     chain to the first. By default the positions of the chains decide that.
     """
-    if len(chains) < 2 or len({chain[0].id_data for chain in chains}) > 1:
-        raise SwaykitError("Cloth needs two or more chains of one armature")
+    if len(chains) < 2:
+        raise SwaykitError("Cloth needs two or more chains")
     middles = [np.mean([_rest_position(bone) for bone in chain], axis=0) for chain in chains]
     order, is_ring = order_across_cloth(np.array(middles))
     is_ring = len(chains) > 2 and (is_ring if ring is None else ring)
-    bones = {bone.name: bone for chain in chains for bone in chain}
+    bones = {(bone.id_data, bone.name): bone for chain in chains for bone in chain}
     links = {
-        bone: [
-            link
-            for link in SPRINGS.read(bone, ["links"])["links"]
-            if not (isinstance(link, str) and link in bones)
-        ]
+        bone: [end for end in references.linked_bones(bone) if (end[0], end[2]) not in bones]
         for bone in bones.values()
     }
     for left, right in pairwise(order + order[:1] * is_ring):
         for bone, neighbor in zip(chains[left], chains[right], strict=False):
-            links[bone] += [neighbor.name] * (neighbor != bone)
-    _write({bone: {"links": tuple(names)} for bone, names in links.items()})
+            end = neighbor.id_data, neighbor.id_data.name, neighbor.name
+            links[bone] += [end] * (neighbor != bone)
+    _write({bone: {"links": references.link_entries(bone, ends)} for bone, ends in links.items()})
     return is_ring

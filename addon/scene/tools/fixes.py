@@ -23,11 +23,11 @@ from .pins import unpin
 def _remove_broken_entries(scene: Scene, owner: Object | PoseBone) -> None:
     """Remove a spring's links that lead to no other spring, and its colliders not in the scene."""
     links = []
-    for obj, name, bone in references.linked_bones(owner) if isinstance(owner, PoseBone) else ():
+    for obj, name, bone in references.linked_bones(owner):
         other = obj.pose.bones.get(bone) if obj and obj.pose and name in scene.objects else None
-        if other and other != owner and other.swaykit_spring:
-            links.append(references.link_entry(owner, obj, name, bone))
-    SPRINGS.write(owner, {"links": tuple(links)})
+        if other and owner not in (obj, other) and other.swaykit_spring:
+            links.append((obj, name, bone))
+    SPRINGS.write(owner, {"links": references.link_entries(owner, links)})
     for index, item in reversed(list(enumerate(items_of(owner, "swaykit_colliders")))):
         obj = references.collider_object(item)
         if obj is None or obj.name not in scene.objects:

@@ -25,7 +25,7 @@ from ..blender.user_constraints import UserConstraints, ik_chain
 from ..stored import bake_record
 from ..stored import settings as stored
 from ..stored.targets import Target
-from . import bone_copies
+from . import bone_copies, parts
 from .armature_editing import actions_for, poses_kept, refusal
 
 _Moves = Mapping[str, Sequence[str]]
@@ -185,3 +185,4 @@ def free_from_ik(scene: Scene, armature: Object, name: str) -> None:
             moves = {old: [new] for old, new in copies.items() if pose[old].swaykit_spring}
         _move_springs(armature, moves)
         _redirect(armature, moves, copies)
+    parts.follow(scene, armature.pose.bones[moves[name][0]])
