@@ -57,9 +57,8 @@ static Vec3 goal_of(const Island* island, int32_t spring) {
 // small gap across it, which makes it buckle early.
 static Vec3 buckling_gap(const Body* body, Vec3 miss) {
     double push = greater(dot(unit(miss), body->direction), 0);
-    Vec3 any_way = add(x_axis(body->rotation), z_axis(body->rotation));
-    Vec3 aside = unit(add_scaled(reject(unit(miss), body->direction), any_way, 1e-6));
-    return scale(aside, 0.1 * norm(miss) * square(square(square(push))));
+    Vec3 aside = add(x_axis(body->rotation), z_axis(body->rotation));
+    return scale(aside, 0.1 * norm(miss) * greater(20 * push - 19, 0));
 }
 
 static void add_pin(const Island* island, int32_t spring) {
@@ -78,7 +77,9 @@ static void add_pin(const Island* island, int32_t spring) {
     const Body* body = &work->bodies[spring];
     Vec3 goal = goal_of(island, spring);
     Vec3 gap = add_scaled(sub(body->tip, goal), control->miss, -damping / (stiffness + TINY));
-    gap = add(gap, buckling_gap(body, control->miss));
+    if (island->springs[spring].parent >= 0) {
+        gap = add(gap, buckling_gap(body, control->miss));
+    }
 
     int32_t carrier = carrier_of(island, spring);
     const Vec3 axes[] = {{1, 0, 0}, {0, 1, 0}, {0, 0, 1}};

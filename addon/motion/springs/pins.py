@@ -55,6 +55,8 @@ def with_pins_met(springs: Springs, track: Track, swings: Swings) -> Swings:
         return swings
     weights, freedoms = setting_of("pinWeight", springs, track), _freedoms(springs, track, swings)
     shown = setting_of("weight", springs, track)
+    y_axes = np.broadcast_to((0, 1, 0), track.heads.shape)
+    untwisting = rotations.to_matrices(rotations.from_axis_angle(y_axes, -swings.twists * shown))
     aims: dict[int, Floats] = {}
     for _ in range(_ROUNDS):
         pose, turns = SwungPose.of(springs, track, swings), np.zeros(track.heads.shape)
@@ -76,7 +78,8 @@ def with_pins_met(springs: Springs, track: Track, swings: Swings) -> Swings:
                 share = firm * np.clip(2 - norm(misses) / (_SMALL_MISS * span), 0, 1)
                 aims[column] = misses * (1 - share)[:, None]
             # Each row of `rates` is how the tip moves for a radian about one joint's X or Z.
-            axes = transposed(compose(pose.changes[:, line], track.axes[:, line]))[:, :, ::2]
+            axes = compose(pose.changes[:, line], track.axes[:, line], untwisting[:, line])
+            axes = transposed(axes)[:, :, ::2]
             rates = cross(axes, (pose.tips[:, [tip]] - pose.heads[:, line])[:, :, None])
             free = rates * freedoms[:, line, :, None] / span[:, None, None, None] ** 2
             system = np.einsum("tjai,tjak->tik", free, rates) + _DAMPING * len(line) * np.eye(3)
