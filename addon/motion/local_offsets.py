@@ -51,8 +51,6 @@ class BoneProperties:
     """This mask marks objects, whose offsets move them along their rotated and scaled axes."""
     tip_axes: Ints
     """This is the index of each bone's local axis that points most nearly at its tip."""
-    location_axes: Floats
-    """These matrices (springs, 3, 3) convert from a bone's rest axes to those of its location."""
     limit_orders: Strings
     """This is the Euler order of a Limit Rotation that limits each bone's swing, or ""."""
 
@@ -68,6 +66,8 @@ class BoneSamples:
     """These are the bones' packed local transforms, including the artist's constraints."""
     eulers: Floats
     """These are the artist's Euler angles, which tell how many revolutions a bone has made."""
+    location_spaces: Floats | None = None
+    """These matrices convert the location of each bone that jiggles to a move in the world."""
     euler_bounds: Floats | None = None
     """These are the least and most Euler angles (frames, springs, 3, 2) that constraints allow."""
 
@@ -210,12 +210,15 @@ def _aim_at_tips(
         linear = np.asfortranarray(rotations.to_matrices(rotation)) * scale[..., None, :]
         actual[:, level] = compose(posed_space, linear, _by_frame(into_spaces, level))
         solved[:, level], into_posed_spaces[:, level] = swing, into_posed_space
-    shortfalls = (stretch - shown) * samples.track.lengths
-    if shortfalls.any() or shape.lags is not None:
+    if (shortfalls := (stretch - shown) * samples.track.lengths).any():
         moves = _slack_moves(bones, apply(solved[:, :-1], axes[..., 1]) * shortfalls[..., None])
-        if shape.lags is not None:
-            moves += apply(solved[:, bones.parents], shape.lags)
         offsets[..., LOCATION] = _locations(bones, samples.local, apply(into_posed_spaces, moves))
+    if shape.lags is not None and samples.location_spaces is not None:
+        moves = apply(solved[:, bones.parents], shape.lags)
+        of_objects = _locations(bones, samples.local, apply(into_posed_spaces, moves))
+        into_locations = arrays.inverse(compose(actual[:, bones.parents], samples.location_spaces))
+        of_bones = apply(into_locations, moves)
+        offsets[..., LOCATION] += np.where(bones.is_object[:, None], of_objects, of_bones)
 
 
 def _by_frame(values: Floats, springs: Ints) -> Floats:
@@ -234,7 +237,7 @@ def _slack_moves(bones: BoneProperties, slack: Floats) -> Floats:
 
 def _locations(bones: BoneProperties, local: Floats, moves: Floats) -> Floats:
     """Convert moves (frames, springs, 3), in the space that each offset acts in, to locations."""
-    local_axes = compose(bones.location_axes, rotations.to_matrices(local[..., ROTATION]))
+    local_axes = rotations.to_matrices(local[..., ROTATION])
     bone_moves = apply(local_axes, moves * np.sign(local[..., SCALE]))
     object_moves = moves / (np.abs(local[..., SCALE]) + TINY)
     return np.where(bones.is_object[:, None], object_moves, bone_moves)

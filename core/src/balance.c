@@ -22,7 +22,7 @@ enum { ROUNDS = 4 };
 #define FULL_STRETCH (2 * 9.8)
 
 static bool counts_twists(const Island* island) {
-    return island->is_cloth || island->has_pins || island->state->is_pressed;
+    return island->is_cloth || island->state->is_pressed;
 }
 
 void sk_pose(const Island* island) {

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from functools import cache
 from itertools import islice
 
-import numpy as np
 from bpy.types import Object, PoseBone, Scene
 
 from ...errors import Problem, nearest
@@ -327,7 +326,6 @@ class RigBuilder:
             (parent >= 0 and constraints.overrides_parent(owner))
             or any(map(self._mover, constraints.targets(owner)))
         )
-        rest = item.rest_bone if bone else None
         return Spring(
             obj=item.obj,
             bone=item.bone,
@@ -340,11 +338,8 @@ class RigBuilder:
             constrained=constrained or item in self.blended_bones,
             replaces_pose=replaces_pose,
             inherits_rotation=self._above[item][1],
-            inherits_scale=not rest or rest.inherit_scale == "FULL",
+            inherits_scale=not bone or item.rest_bone.inherit_scale == "FULL",
             rotation_mode=owner.rotation_mode,
             locks=locks_of(bone) if bone else (False, False, False),
-            location_axes=tuple(map(tuple, np.array(rest.matrix)))
-            if rest and not rest.use_local_location
-            else None,
             controls=controls,
         )

@@ -14,8 +14,6 @@ from ...motion.settings import SPRING, Values
 from ...motion.springs.model import Springs, Swings, Track
 from ..blender.hierarchy import ObjectOrBone
 
-_OWN_AXES = np.eye(3)
-
 
 @dataclass(frozen=True)
 class RotationLimit:
@@ -70,8 +68,6 @@ class Spring:
     inherits_scale: bool
     rotation_mode: str
     locks: tuple[bool, ...]
-    location_axes: tuple[tuple[float, ...], ...] | None
-    """This is the rest rotation of a bone whose location is in its parent's axes."""
     controls: Controls
 
     @property
@@ -173,7 +169,6 @@ class RigBatch:
             slack=np.array([spring.slack for spring in members]),
             is_object=np.array([not spring.bone for spring in members]),
             tip_axes=np.abs(self.rest_tips).argmax(axis=1),
-            location_axes=np.array([spring.location_axes or _OWN_AXES for spring in members]),
             limit_orders=np.array([limit.order if limit else "" for limit in limits]),
         )
         # They are rounded as Blender does, so a value is the same whether it is sampled or not.

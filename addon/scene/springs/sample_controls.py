@@ -1,4 +1,4 @@
-"""This module samples what the springs' controls read: constraints, and the targets of pins."""
+"""This module samples what the springs' controls read: constraints, parents and pin targets."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -7,9 +7,10 @@ import numpy as np
 from bpy.types import Depsgraph, Object
 
 from ...motion import axis_limits
-from ...motion.arrays import Floats, apply, cross, norm, unit
+from ...motion.arrays import Floats, apply, compose, cross, norm, unit
 from ...motion.local_offsets import ROTATION, BoneSamples
 from ...motion.springs.model import Track
+from ..blender.hierarchy import ObjectOrBone
 from ..sampling.forward_kinematics import ForwardKinematics
 from ..sampling.scene_samples import SceneSamples, refuse_non_numbers
 from .model import RigBatch, Spring
@@ -51,9 +52,17 @@ class ControlSampler:
             for column, (item, start) in enumerate(placed)
             if item.is_pin
         ]
+        self._parents = {
+            index: ObjectOrBone(spring.obj, spring.bone).parent() or ObjectOrBone(spring.obj)
+            for index, spring in enumerate(batch.members)
+            if spring.controls.jiggles and spring.bone
+        }
         self._bones: dict[Object, list[str]] = defaultdict(list)
-        for *_, pin in self._pins:
-            self._bones[pin.obj] += [pin.bone] * bool(pin.bone)
+        for obj, bone in {
+            *self._parents.values(),
+            *((pin.obj, pin.bone) for *_, pin in self._pins),
+        }:
+            self._bones[obj] += [bone] * bool(bone)
         self._kinematics = {
             obj: ForwardKinematics(obj, names) for obj, names in self._bones.items() if names
         }
@@ -79,8 +88,13 @@ class ControlSampler:
     def applied(self, samples: BoneSamples) -> BoneSamples:
         """Return samples with the controls that were read since `start` worked into them."""
         track = samples.track
+        self._posed = {
+            obj: kinematics.in_world(self._poses[obj], self._samples.world(obj))
+            for obj, kinematics in self._kinematics.items()
+        }
         if self._batch.settings["maxOffset"].any() or "maxOffset" in track.keyed:
             track.keyed["maxOffset"] = self._setting("maxOffset", track) * self._jiggles
+            samples = replace(samples, location_spaces=self._location_spaces(samples.linear))
         if self._under_ik:
             self._yield_to_ik(track)
         if self._pins:
@@ -92,30 +106,35 @@ class ControlSampler:
         shape = len(track), *self._batch.settings[key].shape
         return np.broadcast_to(self._batch.setting(key, track.keyed), shape).copy()
 
-    def _yield_to_ik(self, track: Track) -> None:
-        """Fade each swing out as IK takes its bone over.
+    def _world(self, obj: Object, bone: str) -> Floats:
+        """Return the world matrices (frames, 3, 4) of a pin's target or of a bone's parent."""
+        if bone:
+            return self._posed[obj][:, self._bones[obj].index(bone)]
+        return self._samples.world(obj)[:, :3]
 
-        Its cone closes too, so that the springs below a held bone do not feel a swing of it.
-        """
+    def _location_spaces(self, linear: Floats) -> Floats:
+        """Return `BoneSamples.location_spaces`, which no choice of what a bone inherits changes."""
+        spaces = np.array(linear)
+        for index, parent in self._parents.items():
+            rest = ObjectOrBone(parent.obj, self._batch.members[index].bone).rest_bone
+            own_axes = np.array(rest.matrix) if rest.use_local_location else np.eye(3)
+            spaces[:, index] = compose(self._world(*parent)[..., :3], own_axes)
+        return spaces
+
+    def _yield_to_ik(self, track: Track) -> None:
+        """Fade each swing out as IK takes its bone over."""
         free = np.ones(track.lengths.shape)
         for index in self._under_ik:
             spring = self._batch.members[index]
             values = self._samples.values(spring.obj, *_paths(spring.controls.ik, _STRENGTH))
             free[:, index] = (1 - values[:, 0::2] * values[:, 1::2]).prod(axis=1)
-        for key in ("weight", "maxAngleDegrees"):
-            track.keyed[key] = self._setting(key, track) * free
+        track.keyed["weight"] = self._setting("weight", track) * free
 
     def _place_pins(self, track: Track) -> None:
         assert track.colliders
         offsets, samples = self._setting("pinOffset", track), self._samples
-        posed = {
-            obj: kinematics.in_world(self._poses[obj], samples.world(obj))
-            for obj, kinematics in self._kinematics.items()
-        }
         for column, member, pin in self._pins:
-            world = samples.world(pin.obj)[:, :3]
-            if pin.bone:
-                world = posed[pin.obj][:, self._bones[pin.obj].index(pin.bone)]
+            world = self._world(pin.obj, pin.bone)
             places = apply(world[..., :3], offsets[:, member]) + world[..., 3]
             refuse_non_numbers([pin.obj], places[:, None], samples.frames)
             track.colliders.places[:, column] = places

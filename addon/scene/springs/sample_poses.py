@@ -67,7 +67,6 @@ class _ArmatureReader:
         self._modes = np.array([spring.rotation_mode for spring in springs])
         for spring in springs:
             with_channels |= any(spring.locks) or spring.slack != SlackMode.SHORTENS
-            with_channels |= spring.controls.jiggles
         channels = ["location", *map(rna.rotation_channel, set(self._modes))] * with_channels
         self._widths = self._kinematics.widths | {
             SPRINGS.name(key): _width_of(key) for key in keyed

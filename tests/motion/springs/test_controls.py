@@ -131,7 +131,9 @@ def test_a_strap_starts_at_rest_in_its_catenary(length, share):
     assert norm(tips[:, -1] - end).max() < 1e-4
 
 
-@pytest.mark.parametrize("settings", [FREE, {}, {"stiffness": 30, "gravity": 5, "stretch": 0.1, "twist": 1}])
+@pytest.mark.parametrize(
+    "settings", [FREE, {}, {"stiffness": 30, "gravity": 5, "stretch": 0.1, "twist": 1}]
+)
 @pytest.mark.parametrize("bones", [8, 20])
 def test_a_tip_stays_on_a_moving_pin_between_steps(settings, bones):
     def path(t):
@@ -168,7 +170,9 @@ def test_a_target_out_of_reach_leaves_a_chain_taut_and_calm(bones, end):
 
 @pytest.mark.parametrize("bones", [1, 4])
 def test_a_pin_that_limits_keep_from_its_target_is_calm(bones):
-    chain = Chain(bones, colliders=[pin(bones - 1, from_to((0, 1, 0), (0.3, -0.4, 0)))], maxAngleDegrees=20)
+    chain = Chain(
+        bones, colliders=[pin(bones - 1, from_to((0, 1, 0), (0.3, -0.4, 0)))], maxAngleDegrees=20
+    )
     assert shake(chain.tips(4)) < 1e-6
 
 

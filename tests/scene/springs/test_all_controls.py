@@ -50,7 +50,9 @@ def figure(scene, fps=24):
     rig.pose.bones["arm1"].rotation_quaternion = (0.9, 0.44, 0, 0)  # IK needs a bent limb.
     solver = rig.pose.bones["arm2"].constraints.new("IK")
     solver.target, solver.chain_count = goal, 3
-    drive(solver, "influence", lambda t: np.sin(np.pi / 2 * np.clip(0.5 + 0.6 * np.sin(t), 0, 1)) ** 2)
+    drive(
+        solver, "influence", lambda t: np.sin(np.pi / 2 * np.clip(0.5 + 0.6 * np.sin(t), 0, 1)) ** 2
+    )
 
     cloth = HANGING | {"collideCloth": True, "colliders": ["Body"]}
     springs = {name: HANGING if name[:-1] in ("strap", "arm") else cloth for name, *_ in bones}

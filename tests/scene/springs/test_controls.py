@@ -111,10 +111,10 @@ def heads(rig):
 
 
 @pytest.mark.parametrize("scale", [1, 0.01])
-@pytest.mark.parametrize("use_local_location", [True, False])
-def test_a_head_lags_by_meters_against_the_way_that_it_is_moved(scene, scale, use_local_location):
+@pytest.mark.parametrize("off", ["use_deform", "use_local_location", "use_inherit_rotation"])
+def test_a_head_lags_by_meters_against_the_way_that_it_is_moved(scene, scale, off):
     rig = armature([ROOT, ("belly", (0, 0, 0), (0.1, 0.1, 0.1), "root")], scale=(scale,) * 3)
-    rig.data.bones["belly"].use_local_location = use_local_location
+    setattr(rig.data.bones["belly"], off, False)
     rig.pose.bones["belly"].rotation_quaternion = Euler((0.5, 0.3, 0)).to_quaternion()
     rig.pose.bones["root"].rotation_quaternion = Euler((0, 0.4, 1)).to_quaternion()
     build.dash(rig, (5, 11), (0.6, 0, 0))
@@ -217,8 +217,8 @@ def test_a_pin_that_cannot_work_is_refused_by_name(scene, fault):
         bpy.ops.swaykit.bake()
 
 
-def with_keyed_ik(rig, influences, kind="IK"):
-    solver = rig.pose.bones["b3"].constraints.new(kind)
+def with_keyed_ik(rig, influences):
+    solver = rig.pose.bones["b3"].constraints.new("IK")
     solver.chain_count, solver.target = 3, build.link("Goal", location=(0.3, 0.5, 0.2))
     solver.target.parent = rig
     for frame, solver.influence in influences.items():
@@ -244,6 +244,23 @@ def test_a_chain_swings_while_its_ik_is_off_and_is_handed_over_smoothly(scene):
     assert gap(np.diff(swung, axis=0), 0) < 1.5 * gap(np.diff([free, plain], axis=1), 0)
     assert_bakes_as_previewed(rig, within=1e-3)
     assert solver.enabled
+
+
+def test_a_spline_ik_that_a_driver_switches_off_lets_its_chain_swing(scene):
+    rig = tail(connect=True, **LOOSE)
+    free = play(rig)
+    curve = bpy.data.curves.new("Path", "CURVE")
+    points = curve.splines.new("POLY").points
+    points.add(1)
+    points[1].co = (0.7, 0.7, 0, 1)
+    solver = rig.pose.bones["b4"].constraints.new("SPLINE_IK")
+    solver.target, solver.chain_count = build.link("Path", curve, parent=rig), 5
+    solver.driver_add("influence").driver.expression = "(frame - 30) / 10"
+    swung = assert_bakes_as_previewed(rig, read=tips)
+    assert gap(swung[:28], free[:28]) < 1e-4
+    assert swung[40:, -1] - swung[40:, 0] == pytest.approx(
+        np.tile((0.7, 0.7, 0), (20, 1)), abs=1e-3
+    )
 
 
 def test_ik_beside_another_constraint_is_reported_with_its_fix(scene):
