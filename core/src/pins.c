@@ -58,7 +58,7 @@ static Vec3 goal_of(const Island* island, int32_t spring) {
 static Vec3 buckling_gap(const Body* body, Vec3 miss) {
     double push = greater(dot(unit(miss), body->direction), 0);
     Vec3 aside = add(x_axis(body->rotation), z_axis(body->rotation));
-    return scale(aside, 0.1 * norm(miss) * greater(20 * push - 19, 0));
+    return scale(aside, 0.2 * norm(miss) * greater(20 * push - 19, 0));
 }
 
 static void add_pin(const Island* island, int32_t spring) {
