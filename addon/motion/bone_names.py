@@ -24,19 +24,33 @@ _PARTS = {
     "fin": ("fin", "tailfin", "ヒレ", "鰭"),
     "feather": ("feather", "羽毛"),
     "tail": ("tail", "尾", "しっぽ", "シッポ"),
-    "bust": ("bust", "breast", "boob", "nipple", "胸", "乳", "おっぱい"),
-    "belly": ("belly", "stomach", "tummy", "腹"),
+    "butt": ("butt", "buttock", "buttcheek", "ass", "glute", "gluteus", "oshiri", "尻", "おしり"),
+    "cheek": ("cheek", "jowl", "hoppe", "頬", "ほほ", "ほっぺ"),
+    "backpack": ("backpack", "rucksack", "knapsack", "jetpack", "satchel", "quiver", "pack", "bag",
+                 "pouch", "pouches", "リュック", "ランドセル", "バックパック", "バッグ", "ポーチ",
+                 "カバン", "かばん", "鞄"),
+    "bust": ("bust", "breast", "boob", "nipple", "pectoral", "oppai", "mune", "胸", "乳",
+             "おっぱい"),
+    "belly": ("belly", "stomach", "tummy", "paunch", "onaka", "腹", "おなか"),
 }
+# A name with one of these words is of something else, such as a breastplate or a bag's strap.
+_RIGID = ("plate", "breastplate", "armor", "armour", "guard")
+_UNLESS = {
+    **dict.fromkeys(("bust", "belly", "cheek"), _RIGID),
+    "butt": (*_RIGID, "gun", "rifle", "weapon", "stock"),
+    "backpack": ("strap", "belt", "buckle", "sixpack", "ベルト", "紐"),
+}
+SIDES = ("l", "r", "left", "right", "左", "右")
 HEAD = ("head", "頭")
 ARM = ("hand", "arm", "upperarm", "lowerarm", "forearm", "wing", "腕", "手")
 HIPS = ("hip", "pelvis", "waist", "thigh", "upleg", "upperleg", "下半身", "腰")
+TRUNK = (*HIPS, "spine", "chest", "torso", "abdomen", "body", "上半身")
 BODY = (
-    *HEAD, *ARM, *HIPS, "root", "spine", "chest", "torso", "abdomen", "belly", "stomach", "body",
-    "neck", "jaw", "chin", "mouth", "lip", "tongue", "teeth", "nose", "eye", "lid", "brow", "cheek",
-    "face", "forehead", "temple", "shoulder", "clavicle", "elbow", "wrist", "palm", "finger",
-    "thumb", "index", "middle", "ring", "pinky", "little", "leg", "knee", "shin", "calf", "ankle",
-    "foot", "toe", "heel", "breast", "bust", "上半身", "首", "肩", "ひじ", "指", "足", "ひざ",
-    "つま先", "目", "舌", "センター",
+    *HEAD, *ARM, *TRUNK, "root", "belly", "stomach", "neck", "jaw", "chin", "mouth", "lip",
+    "tongue", "teeth", "nose", "eye", "lid", "brow", "cheek", "face", "forehead", "temple",
+    "shoulder", "clavicle", "elbow", "wrist", "palm", "finger", "thumb", "index", "middle", "ring",
+    "pinky", "little", "leg", "knee", "shin", "calf", "ankle", "foot", "toe", "heel", "breast",
+    "bust", "首", "肩", "ひじ", "指", "足", "ひざ", "つま先", "目", "舌", "センター",
 )
 CONTROL = (
     "ik", "fk", "ctrl", "ctl", "control", "target", "pole", "mch", "org", "tweak", "master", "wgt",
@@ -44,7 +58,6 @@ CONTROL = (
 )
 # fmt: on
 END_MARKERS = ("tip", "end", "nub", "leaf", "先")
-_RIGID = ("plate", "breastplate", "armor", "armour")
 _LAYERS = ("inner", "under", "outer", "over")
 
 # Names in one case, such as "hairback" and "LEFTEAR", have these joined to the word that matters.
@@ -78,8 +91,7 @@ def part_in(name: str) -> tuple[str | None, str | None]:
     if not keyword_in(name, CONTROL):
         for kind, keywords in _PARTS.items():
             if word := keyword_in(name, keywords):
-                is_armor = kind in ("bust", "belly") and keyword_in(name, _RIGID)
-                return (None, None) if is_armor else (kind, word)
+                return (None, None) if keyword_in(name, _UNLESS.get(kind, ())) else (kind, word)
     return None, None
 
 

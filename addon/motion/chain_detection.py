@@ -9,12 +9,15 @@ import numpy as np
 
 from . import bone_names
 from .arrays import Floats, dot, norm, unit
-from .bone_names import ARM, BODY, CONTROL, HEAD, HIPS, keyword_in
+from .bone_names import ARM, BODY, CONTROL, HEAD, HIPS, SIDES, TRUNK, keyword_in
 from .components import connected_components
 
 _SHEETS = ("cape", "skirt", "flag")
+_PAIRED = ("bust", "butt", "cheek")
+JIGGLING = (*_PAIRED, "belly", "backpack")
+"""These kinds of part jiggle in place. They are part of the body that cloth and hair lie on."""
 # These words also name bones of the body, as "Belly" does in a spine.
-_FLESH = ("bust", "belly", "fin", "feather")
+_FLESH = (*JIGGLING, "fin", "feather")
 
 # Without skin to go by, a gap of this many times the usual one between chains parts two cloths.
 _WIDEST_GAP = 2.5
@@ -116,11 +119,31 @@ class _Skeleton:
             return kind if is_worn and not is_strung else None
         if kind in _FLESH and (not self.bones[name].parent or self._carries_body(name, kind)):
             return None
+        if kind in _PAIRED and self._holds_both_sides(name):
+            return None
+        if kind in ("butt", "backpack") and not self._is_on_trunk(name, word):
+            return None
+        if word == "pectoral" and not any(self.says(other, ARM) for other in self.bones):
+            return "fin"
         return kind
 
+    def _holds_both_sides(self, name: str) -> bool:
+        """Tell whether a bone, such as "Breast_Root", is only the parent of a left and a right."""
+        sided = [child for child in self.children[name] if self.says(child, SIDES)]
+        return len(sided) > 1 and not self.says(name, SIDES)
+
+    def _is_on_trunk(self, name: str, word: str | None) -> bool:
+        """Tell whether a bone is on the trunk, unlike a bag in the hand or the butt of a rifle."""
+        if self.hangs_from(name, (*ARM, *HEAD)):
+            return False
+        return word in ("backpack", "rucksack") or self.hangs_from(name, TRUNK)
+
     def _carries_body(self, name: str, kind: str | None) -> bool:
+        """Tell whether other parts of the body hang from a bone. Gear may hang from a pack."""
         return any(
-            self.bones[below].is_free or self.says(below, BODY)
+            self.says(below, (*HEAD, *ARM, *TRUNK))
+            if kind == "backpack"
+            else self.bones[below].is_free or self.says(below, BODY)
             for below in self.descendants(name)
             if bone_names.part_in(self.label(below))[0] != kind and not self.is_end_marker(below)
         )
@@ -276,6 +299,10 @@ def _chains_by_name(skeleton: _Skeleton, named: dict[str, str]) -> dict[Chain, s
         for name, kind in named.items()
         if not (skeleton.is_end_marker(name) and skeleton.bones[name].parent in named)
     }
+    # More than a pair of cheeks are the controls of a face, which must stay with its lips and lids.
+    cheeks = {name: kind for name, kind in kinds.items() if kind == "cheek"}
+    if len(skeleton.chains(cheeks)) > 2:
+        kinds = {name: kind for name, kind in kinds.items() if name not in cheeks}
     chains = skeleton.chains(kinds)
     return {chain: skeleton.kind_in_place(chain, kinds[chain[0]]) for chain in chains}
 

@@ -104,7 +104,36 @@ HUMAN = [
         ("breast_l", "Chest", "bust"),
         ("左胸", "Chest", "bust"),
         ("BreastPlate", "Chest", None),
+        ("lPectoral", "Chest", "bust"),
+        ("CC_Base_L_Breast", "Chest", "bust"),
+        ("pectoral_fin.L", "Chest", "fin"),
         ("Belly", "Spine", "belly"),
+        ("お腹", "Spine", "belly"),
+        ("Butt_L", "Hips", "butt"),
+        ("ButtCheek.R", "LeftUpLeg", "butt"),
+        ("左尻", "Hips", "butt"),
+        ("尻尾１", "Hips", "tail"),
+        ("右目尻", "Head", None),
+        ("Button", "Chest", None),
+        ("Butt", "LeftHand", None),
+        ("Rifle_Butt", "Chest", None),
+        ("Cheek_L", "Head", "cheek"),
+        ("左頬", "Head", "cheek"),
+        ("cheek_guard_l", "Head", None),
+        ("backpack_Armature", "Chest", "backpack"),
+        ("mixamorig:BackPack", "Spine", "backpack"),
+        ("RUCKSACK", "Chest", "backpack"),
+        ("Pouch_L", "LeftUpLeg", "backpack"),
+        ("胸ポーチ", "Chest", "backpack"),
+        ("ﾘｭｯｸ", "Chest", "backpack"),
+        ("Bag", "LeftHand", None),
+        ("EyeBag_L", "Head", None),
+        ("Bag_Strap", "Chest", None),
+        ("SixPack", "Spine", None),
+        ("Package", "Spine", None),
+        ("Back", "Spine", None),
+        ("Baggy_Pants", "Hips", None),
+        ("Backpack_Socket", "Chest", None),
         ("dorsal_fin_01", "Spine", "fin"),
         ("TailFin", "Hips", "fin"),
         ("tail_feather.L", "Hips", "feather"),
@@ -135,6 +164,30 @@ def test_names_on_a_body(name, parent, kind):
 
 def test_a_belly_or_a_breast_that_carries_the_body_is_no_part():
     assert kinds(chain(["Hips", "Stomach", "Breast", "Bone.7", "Head"], None)) == {}
+
+
+def test_a_pack_may_carry_gear_but_no_body_and_must_be_worn():
+    assert kinds(HUMAN + chain(["Pack", "Shovel"], "Chest")) == {"Pack": ("backpack", 1)}
+    assert kinds(chain(["Hips", "Pack", "Bone.7", "Head"], None)) == {}
+    assert kinds(chain(["Gun", "Battery_Pack"], None)) == {}
+    assert kinds(chain(["Bone", "Backpack"], None)) == {"Backpack": ("backpack", 1)}
+
+
+@pytest.mark.parametrize(
+    ("holder", "sides"), [("おっぱい調整", ("左胸", "右胸")), ("Cheeks", ("Cheek.L", "Cheek.R"))]
+)
+def test_the_bone_that_holds_a_pair_stays_still(holder, sides):
+    pair = [bone for name in sides for bone in chain([name], holder)]
+    assert set(kinds(HUMAN + chain([holder], "Head") + pair)) == set(sides)
+
+
+def test_the_many_cheeks_of_a_face_rig_are_left_alone():
+    names = [f"{side}Cheek{place}" for side in "lr" for place in ("Upper", "Lower")]
+    assert kinds(HUMAN + [bone for name in names for bone in chain([name], "Head")]) == {}
+
+
+def test_a_fishs_pectoral_is_a_fin():
+    assert kinds(chain(["Spine", "Pectoral_L"], None)) == {"Pectoral_L": ("fin", 1)}
 
 
 def hanging(prefix, degrees, parent=lambda x: "Hips", radius=0.2, top=1):

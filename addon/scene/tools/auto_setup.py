@@ -3,15 +3,17 @@
 from collections.abc import Container, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
-from bpy.types import Object, Scene
+from bpy.types import Object, PoseBone, Scene
 
 from ...errors import SwaykitError
 from ...formats.preset_library import SPRINGS, Library
 from ...motion.arrays import unit
-from ...motion.chain_detection import Part
+from ...motion.chain_detection import JIGGLING, Part
+from ...properties import SPRINGS as SPRING_SETTINGS
 from ..blender import restore, scenes
+from ..blender.rna import armature_data
 from ..stored import settings as stored
-from . import chains, fit_colliders, mesh_chains, part_colliders, skeleton
+from . import chains, fit_colliders, limits, mesh_chains, part_colliders, skeleton
 
 
 def _preset_for(armature: Object, part: Part) -> str:
@@ -19,6 +21,18 @@ def _preset_for(armature: Object, part: Part) -> str:
     joints = chains.joints_of([armature.pose.bones[name] for name in part.chains[0]])
     stands = unit(joints[-1] - joints[0])[2] > 0.3
     return "antenna" if part.kind == "hair" and stands else part.kind
+
+
+def _keep_connected_heads(bones: list[PoseBone]) -> bool:
+    """Take the jiggle off connected bones, whose heads cannot move. Tell whether none is left.
+
+    Such a bone still swings and stretches, so its flesh moves though its skeleton stays as it is.
+    """
+    jiggling = [bone for bone in bones if bone.swaykit_max_offset]
+    connected = [b for b in jiggling if armature_data(b.id_data).bones[b.name].use_connect]
+    for bone in connected:
+        SPRING_SETTINGS.write(bone, {"maxOffset": 0})
+    return bool(jiggling) and connected == jiggling
 
 
 def _add_springs(armature: Object) -> Iterator[str]:
@@ -30,6 +44,8 @@ def _add_springs(armature: Object) -> Iterator[str]:
             continue
         chains.apply_preset(bones, Library(SPRINGS).spring(_preset_for(armature, part)))
         text = f'{len(bones)} bone{"s" * (len(bones) > 1)} from "{bones[0].name}"'
+        if _keep_connected_heads(bones):
+            text += ", which is connected and so only swings"
         # If all of a cloth hangs from one of its bones, that bone is not a column to weave.
         columns = [chain for chain in bone_chains if set(chain[-1].children).isdisjoint(bones)]
         if len(columns) > 1:
@@ -51,10 +67,12 @@ def _add_bones(scene: Scene, armature: Object) -> Iterator[str]:
 
 def add_colliders(scene: Scene, armature: Object, old_springs: Container[str] = ()) -> int:
     """Give colliders to the parts whose springs are new, and return how many objects that adds."""
-    springs = {bone.name for bone in stored.spring_bones(armature) if bone.name not in old_springs}
+    springs = {bone.name for bone in stored.spring_bones(armature)}
+    added = {name for name in springs if name not in old_springs}
     parts = skeleton.parts_of(armature)
-    new = [part for part in parts if all(map(springs.issuperset, part.chains))]
-    return part_colliders.add_colliders(scene, armature, new)
+    new = [part for part in parts if all(map(added.issuperset, part.chains))]
+    jiggling = (chain for part in parts if part.kind in JIGGLING for chain in part.chains)
+    return part_colliders.add_colliders(scene, armature, new, springs.difference(*jiggling))
 
 
 def _armatures(objects: Iterable[Object]) -> list[Object]:
@@ -98,7 +116,7 @@ def set_up(scene: Scene, objects: Iterable[Object], *, add_bones: bool = False) 
     its own.
     """
     lines = []
-    with _standing(scene, armatures := _armatures(objects)):
+    with _standing(scene, armatures := _armatures(objects)), limits.limit_rotation_used(scene):
         for armature in armatures:
             old_springs = {bone.name for bone in stored.spring_bones(armature)}
             texts = [*_add_springs(armature), *(_add_bones(scene, armature) if add_bones else ())]

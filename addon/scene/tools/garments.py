@@ -6,6 +6,7 @@ import numpy as np
 from bpy.types import Object
 
 from ...motion.arrays import Floats, Ints
+from ...motion.chain_detection import JIGGLING
 from ...motion.garment_detection import Figure, garment_kind, may_contain_cloth
 from ..blender.rna import mesh_data
 from . import skeleton
@@ -29,7 +30,7 @@ class Wardrobe:
 
     def __init__(self, armature: Object) -> None:
         self.figure = Figure(skeleton.describe_bones(armature))
-        parts = [part for part in skeleton.parts_of(armature) if part.kind not in ("bust", "belly")]
+        parts = [part for part in skeleton.parts_of(armature) if part.kind not in JIGGLING]
         names = {name for part in parts for chain in part.chains for name in chain}
         names |= {bone.name for bone in armature.pose.bones if bone.swaykit_spring}
         self._swinging = skeleton.with_deform_bones(armature, names)

@@ -10,7 +10,6 @@ from ...motion.arrays import Floats, apply, norm
 from ...motion.capsule_fit import FittedCapsule
 from ...motion.chain_detection import Part
 from ..blender.rna import armature_data
-from ..stored import settings as stored
 from . import chains, fit_colliders
 from .body_surface import body_surface
 
@@ -86,14 +85,14 @@ def _covers(collider: Object, capsules: Sequence[FittedCapsule]) -> bool:
     return radius >= _THINNEST * min((capsule.radii.min() for capsule in capsules), default=0)
 
 
-def add_colliders(scene: Scene, armature: Object, parts: Sequence[Part]) -> int:
+def add_colliders(scene: Scene, armature: Object, parts: Sequence[Part], loose: set[str]) -> int:
     """Make these parts collide with the body and the floor, and return how many colliders are new.
 
     A bone's own colliders stay as they are. It gets more only if they are far too thin for it.
+    The skin of the bones in `loose`, such as hair, is no part of the body.
     """
     parts = [part for part in parts if part.kind in _COLLIDING]
-    springs = {bone.name for bone in stored.spring_bones(armature)}
-    if not parts or not (surface := body_surface(scene, armature, springs)):
+    if not parts or not (surface := body_surface(scene, armature, loose)):
         return 0
     surface, world = _without_small_bones(armature, surface), np.array(armature.matrix_world)
     skin = {name: apply(world[:3, :3], surface[name]) + world[:3, 3] for name in sorted(surface)}

@@ -11,6 +11,7 @@ from command_line import swaykit
 from mathutils import Matrix
 
 from swaykit.addon.scene.load import scene_setup
+from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.addon.scene.tools import auto_setup
 
 pytestmark = pytest.mark.every_version
@@ -196,6 +197,81 @@ def test_a_dragons_tail_is_as_lively_as_a_foxs(scene):
     ]
     assert fox > 0.1
     assert others == pytest.approx([fox] * 4, rel=0.3)
+
+
+FLESH = [
+    ("Belly", (0, 0, 1.1), (0, -0.2, 1.1), "hips"),
+    ("Bust1.L", (0.07, -0.05, 1.3), (0.07, -0.12, 1.3), "chest"),
+    ("Bust2.L", (0.07, -0.12, 1.3), (0.07, -0.17, 1.3), "Bust1.L"),
+    ("Butt.L", (0.07, 0, 0.9), (0.07, 0.12, 0.9), "hips"),
+    ("Cheek.L", (0.04, -0.06, 1.6), (0.06, -0.09, 1.6), "head"),
+    ("Backpack", (0, 0.15, 1.4), (0, 0.2, 1.05), "chest"),
+]
+
+
+def hopping(size=1, scale=1, connected=()):
+    """Return a figure with all that jiggles, which hops by 8 cm, and is `size` times as large."""
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    bones = [(name, *values[:3]) for name, values in BODY.items()] + FLESH
+    bones = [(n, np.multiply(h, size), np.multiply(t, size), p) for n, h, t, p in bones]
+    rig = build.armature(bones, scale=(scale,) * 3)
+    bpy.ops.object.mode_set(mode="EDIT")
+    for name in connected:
+        rig.data.edit_bones[name].use_connect = True
+    bpy.ops.object.mode_set(mode="OBJECT")
+    for frame in range(1, 26):
+        rig.location.z = 0.08 * size * np.sin(np.pi * (frame - 1) / 12) ** 2
+        rig.keyframe_insert("location", frame=frame)
+    return rig
+
+
+def head_lags(rig):
+    """Return how far the head of each bone of `FLESH` gets from its animated place."""
+    rows = [rig.pose.bones.find(name) for name, *_ in FLESH]
+    heads = lambda rig: build.bone_matrices(rig)[rows, :3, 3]  # noqa: E731
+    moved = play(rig, range(1, 26), heads) - build.plain(rig, range(1, 26), heads)
+    return np.linalg.norm(moved, axis=-1).max(axis=0)
+
+
+def test_flesh_and_a_backpack_jiggle_alike_at_any_size_and_in_any_units(scene):
+    rig = hopping()
+    auto_setup.set_up(bpy.context.scene, [rig])
+    lags = head_lags(rig)
+    limits = np.array([rig.pose.bones[name].swaykit_max_offset for name, *_ in FLESH])
+    assert list(limits > 0) == [name != "Bust2.L" for name, *_ in FLESH]
+    assert ((lags > limits / 5) & (lags < limits))[limits > 0].all()
+    for size, scale in ((0.5, 1), (4, 1), (100, 1), (1, 0.01)):
+        rig = hopping(size, scale)
+        auto_setup.set_up(bpy.context.scene, [rig])
+        assert head_lags(rig) / size == pytest.approx(lags, rel=0.05), (size, scale)
+
+
+def test_a_connected_belly_swings_with_no_warning_and_stays_connected(scene):
+    rig = hopping(connected=["Belly", "Bust2.L"])
+    lines = auto_setup.set_up(scene := bpy.context.scene, [rig])
+    assert [line for line in lines if "connected" in line] == [
+        'Rig: belly, 1 bone from "Belly", which is connected and so only swings'
+    ]
+    tip = lambda rig: build.tips(rig)[rig.pose.bones.find("Belly")]  # noqa: E731
+    assert gap(build.plain(rig, range(1, 26), tip), play(rig, range(1, 26), tip)) > 0.01
+    assert not CONTROLLER.problems(scene)
+    assert rig.data.bones["Belly"].use_connect
+
+
+def test_hair_lies_on_a_backpack(scene):
+    rig = figure(hair() + FLESH[-1:])
+    pack = build.cube("Pack", 0.25, location=(0, 0.2, 1.2), parent=rig)
+    pack.vertex_groups.new(name="Backpack").add(range(8), 1, "REPLACE")
+    pack.modifiers.new("Armature", "ARMATURE").object = rig
+    auto_setup.set_up(scene, [rig])
+    assert "Backpack" in colliders_of(rig, "Hair_3")
+
+
+def test_a_bones_limit_rotation_is_used(scene):
+    rig = figure(hair())
+    rig.pose.bones["Hair_1"].constraints.new("LIMIT_ROTATION")
+    auto_setup.set_up(scene, [rig])
+    assert [bone.name for bone in rig.pose.bones if bone.swaykit_use_limit_rotation] == ["Hair_1"]
 
 
 def fitted_colliders(scene):
