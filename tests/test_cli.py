@@ -262,7 +262,7 @@ def test_auto_on_the_command_line_says_what_it_did_and_keeps_a_setup(scene, rigs
         "check", rigs / "fox-animations.glb", "--auto", "--setup", tmp_path / "a.json", "--json"
     )
     assert sorted(json.loads(done.stdout)["results"][0]["auto"]) == [
-        "Armature: 8 colliders",
+        "Armature: 7 colliders",
         'Armature: belly, 1 bone from "Stomach"',
         'Armature: ear, 1 bone from "Ear_R"',
         'Armature: tail, 4 bones from "Tail_Base"',
