@@ -47,6 +47,23 @@ def test_the_demo_plays_as_blender_shows_it(harbor):
             assert np.degrees(np.linalg.norm(turn - np.eye(3), 2)) < 0.1, (key, frame)
 
 
+def test_the_bridge_sways_between_its_posts_and_the_backpack_jiggles(harbor):
+    played = player.over(harbor, np.arange(0, 6, 1 / 8), "matrices", name="harbor.map.json")
+
+    def matrices(key):
+        return np.array([player.matrix(found[key]) for found in played])
+
+    for rope in ("Deck_L", "Deck_R", "Rail_L", "Rail_R"):
+        first, second, middle, last, knot = (
+            matrices(f"bridge/{rope}_{bone}") for bone in (0, 1, 4, 7, "Knot")
+        )
+        length = np.linalg.norm(second[0, :3, 3] - first[0, :3, 3])  # The last bone is as long.
+        assert build.gap(last[:, :3, 3] + length * last[:, :3, 1], knot[:, :3, 3]) < 0.002
+        assert np.ptp(middle[:, 2, 3]) > 0.1
+    on_spine = np.linalg.inv(matrices("walker/Spine")) @ matrices("walker/Backpack")
+    assert 0.03 < np.ptp(on_spine[:, 1, 3]) <= 0.08
+
+
 def test_updating_the_demo_makes_no_garbage(harbor):
     script = """
         const laps = 2000, made = [];

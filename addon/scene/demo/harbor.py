@@ -12,7 +12,7 @@ from ...motion.settings import idle_defaults
 from ..pipeline import map_props
 from ..stored import settings as stored
 from ..tools.idle_tools import add_sea, share_motion
-from . import flag_and_balloons, sailor, walker
+from . import bridge, flag_and_balloons, sailor, walker
 from .meshes import PENDULUM, ArmatureBuilder, MeshBuilder, Point, add_object, key_cycle, line
 
 FRAMES = range(1, 146)
@@ -31,6 +31,7 @@ def build(scene: Scene) -> None:
     _sign()
     _cat()
     walker.build(scene, (0.5, 0, DECK), FRAMES)
+    bridge.build((3.36, 0.35, DECK))
     flag_and_balloons.flag((3.1, 1.2, DECK))
     flag_and_balloons.balloons((-3.2, -1.55, DECK + 0.15))
     _mark_props(scene)
@@ -145,7 +146,7 @@ def _mark_props(scene: Scene) -> None:
 
 
 def _camera_and_sun(scene: Scene) -> None:
-    scene.camera = add_object("Camera", bpy.data.cameras.new("Camera"), at=(-2.1, -14, 5.9))
+    scene.camera = add_object("Camera", bpy.data.cameras.new("Camera"), at=(-1.6, -15.2, 6.3))
     scene.camera.rotation_euler = (radians(71), 0, radians(-10))
     light = cast(SunLight, bpy.data.lights.new("Sun", "SUN"))
     light.energy = 4

@@ -1,4 +1,4 @@
-"""This module builds the demo's walker, who circles the pier in a cape and skirt with a lantern."""
+"""This module builds the demo's walker, who circles the pier with a backpack and a lantern."""
 
 from functools import partial
 from math import cos, pi, sin
@@ -11,7 +11,7 @@ from ...motion.settings import Values, collider_defaults
 from ..blender.hierarchy import ObjectOrBone
 from ..stored import colliders
 from ..stored import settings as stored
-from .meshes import PENDULUM, ArmatureBuilder, MeshBuilder, Point, key_cycle
+from .meshes import PENDULUM, ArmatureBuilder, MeshBuilder, Point, key_cycle, line
 
 _STRIDES_PER_LAP = 6
 
@@ -20,6 +20,7 @@ _COLLIDERS: dict[str, tuple[str, float, Values]] = {
     "Back": ("Spine", 0.25, {"shape": "sphere", "radius": 0.165}),
     "Shoulders": ("Spine", 0.42, {"shape": "capsule", "radius": 0.075, "length": 0.36}),
     "Hips": ("Spine", -0.16, {"shape": "sphere", "radius": 0.3}),
+    "Pack": ("Backpack", 0.15, {"shape": "capsule", "radius": 0.085, "length": 0.14}),
     "Leg.L": ("Leg.L", 0.42, {"shape": "capsule", "radius": 0.075, "length": 0.7}),
     "Leg.R": ("Leg.R", 0.42, {"shape": "capsule", "radius": 0.075, "length": 0.7}),
 }
@@ -31,11 +32,12 @@ def build(scene: Scene, center: Point, frames: range) -> None:
     _body(model)
     _skirt(model)
     _cape(model)
+    _backpack(model)
     empties = {name: colliders.create(scene.collection, name) for name in _COLLIDERS}
     walker = model.finish("Walker")
     for name, (bone, along, settings) in _COLLIDERS.items():
         collider = collider_defaults(settings["shape"]) | settings
-        rotation = (0, pi / 2, 0) if name == "Shoulders" else (pi / 2, 0, 0)
+        rotation = (0, pi / 2, 0) if name in ("Shoulders", "Pack") else (pi / 2, 0, 0)
         placement = {"parent": walker.name, "bone": bone, "offset": (0, along, 0)}
         placement |= {"rotationRadians": rotation, "scale": (1, 1, 1)}
         colliders.apply_placement(empties[name], collider, placement, {walker.name: walker})
@@ -76,6 +78,20 @@ def _cape(model: ArmatureBuilder) -> None:
     rows = [[(half * x, y - 0.3 * half * x * x, z) for x in across] for half, y, z in profile]
     wool = {"fabric": "wool", "stiffness": 40, "wind": 1.5, "colliders": tuple(_COLLIDERS)}
     model.cloth("Cape", np.array(rows), "Spine", "red", wool)
+
+
+def _backpack(model: ArmatureBuilder) -> None:
+    """Add a backpack over the cape, which jiggles with each step."""
+    jiggle = {"stiffness": 220, "damping": 11, "follow": 1, "maxAngleDegrees": 8, "maxOffset": 0.04}
+    pack = model.bone("Backpack", (0, 0.32, 1.47), (0, 0.32, 1.17), "Spine")
+    model.springs[pack] = spring_defaults("none") | jiggle
+    model.box((0, 0.32, 1.3), (0.3, 0.17, 0.3), "yellow", pack)
+    model.box((0, 0.42, 1.25), (0.2, 0.05, 0.14), "wood", pack)
+    model.tube([(-0.19, 0.31, 1.5), (0.19, 0.31, 1.5)], 0.06, "teal", pack)
+    for x in (-0.1, 0.1):
+        strap = [(x, -0.13, 1.25), (x, -0.07, 1.45), (x, 0.08, 1.5), (x, 0.25, 1.43)]
+        model.tube(strap[:3], 0.014, "wood", "Spine")
+        model.tube(line(strap[2], strap[3], 2), 0.014, "wood", "Spine", pack)
 
 
 def _lantern(walker: Object) -> None:
