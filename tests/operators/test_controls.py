@@ -17,8 +17,6 @@ from swaykit.addon.scene.load import scene_setup
 from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.addon.scene.tools import chains, fixes, parts
 
-pytestmark = pytest.mark.every_version
-
 FREE = (-180, 180)
 PIN = {"target": "Other", "bone": "root", "offset": [0, 0.1, 0], "weight": 0.5}
 ALL = {
@@ -49,6 +47,7 @@ def read(owner, *keys):
     return tuple(SPRINGS.read(owner, keys).values())
 
 
+@pytest.mark.every_version
 def test_the_new_keys_come_back_from_a_saved_blend_and_null_removes_a_pin(rig, tmp_path):
     scene = build.reopen(tmp_path / "a.blend")
     assert saved(scene)["Rig"]["springs"]["b2"] == ALL
@@ -57,6 +56,7 @@ def test_the_new_keys_come_back_from_a_saved_blend_and_null_removes_a_pin(rig, t
     assert references.pin_object(scene.objects["Rig"].pose.bones["b2"]) is None
 
 
+@pytest.mark.every_version
 def test_a_pin_and_a_link_follow_renames_and_name_what_was_deleted(scene, rig):
     bone, other = rig.pose.bones["b2"], scene.objects["Other"]
     other.data.bones["root"].name, other.data.bones["b1"].name = "hand", "hem"
@@ -71,6 +71,7 @@ def test_a_pin_and_a_link_follow_renames_and_name_what_was_deleted(scene, rig):
     assert SPRINGS.read(bone, [*NO_PIN, "links"]) == NO_PIN | {"links": ("b0",)}
 
 
+@pytest.mark.every_version
 def test_remove_all_leaves_no_trace_of_a_pin(scene, rig):
     bpy.ops.swaykit.remove_all()
     for bone in (bone for obj in scene.objects for bone in obj.pose.bones):
@@ -79,6 +80,7 @@ def test_remove_all_leaves_no_trace_of_a_pin(scene, rig):
     assert scene.objects["Other"].users == 1
 
 
+@pytest.mark.every_version
 def test_an_override_keeps_its_own_pin_and_link(rig, tmp_path):
     build.link_from(tmp_path / "library.blend").override_create(remap_local_usages=True)
     build.tail("Local", moving=False)
@@ -230,6 +232,7 @@ def test_pin_here_holds_the_tip_where_it_is(scene, rig):
     assert SPRINGS.read(bone, NO_PIN) == NO_PIN
 
 
+@pytest.mark.every_version
 def test_pin_to_selected_takes_the_other_bone_or_object_but_not_a_child(scene, rig):
     select_bones(rig, ["b1", "b2"])
     with pytest.raises(RuntimeError, match='bone "b1": pin: "b2" moves with this spring'):

@@ -205,7 +205,8 @@ def add_copies(armature: Object, names: Sequence[str]) -> dict[str, str]:
     for obj in skins:
         _rename_groups(obj, {name: copies[name] for name in deforming})
     for obj in carried:
-        obj.parent_bone = copies[obj.parent_bone]
+        inverse = obj.matrix_parent_inverse.copy()  # A change of parent resets it.
+        obj.parent_bone, obj.matrix_parent_inverse = copies[obj.parent_bone], inverse
     for obj in (obj for obj in bpy.data.objects if not obj.library):
         is_attached = animator_settings.attach_parent_of(obj) == armature
         if is_attached and obj.swaykit_attach_bone in copies:

@@ -13,8 +13,6 @@ from swaykit.addon.scene.preview.controller import CONTROLLER
 from swaykit.addon.scene.stored import settings as stored
 from swaykit.addon.scene.tools import fixes
 
-pytestmark = pytest.mark.every_version
-
 FRAMES = range(1, 25, 3)
 
 
@@ -50,11 +48,13 @@ def artists_rig(rig, names):
 
 
 @pytest.mark.parametrize("variant", ["plain", "stretch", "bendy", "spline"])
+@pytest.mark.every_version
 def test_new_bones_swing_on_an_ik_chain_and_the_plain_pose_is_the_same(scene, variant):
     rig = build.tail(connect=True, stiffness=60, damping=5)
     pose, names = rig.pose.bones, rig.pose.bones.keys()
     build.skin(rig)
-    build.cube(size=0.1, parent=rig, parent_type="BONE", parent_bone="b4")
+    bell = build.cube(size=0.1, parent=rig, parent_type="BONE", parent_bone="b4")
+    bell.matrix_parent_inverse.translation = (0, 0.1, 0.1)
     if variant == "spline":
         bpy.ops.curve.primitive_bezier_curve_add()
     reach_for_a_goal(pose["b3"], 4, bpy.context.object if variant == "spline" else None)
@@ -78,6 +78,7 @@ def test_new_bones_swing_on_an_ik_chain_and_the_plain_pose_is_the_same(scene, va
     build.assert_bakes_as_previewed(rig, FRAMES, points, within=1e-3)
 
 
+@pytest.mark.every_version
 def test_the_fix_is_one_undo_step_and_the_new_bones_are_exported_with_their_swing(scene, tmp_path):
     rig = build.tail(connect=True)
     build.skin(rig)
@@ -104,6 +105,7 @@ def test_the_fix_is_one_undo_step_and_the_new_bones_are_exported_with_their_swin
     assert np.linalg.norm(imported[:, :, None] - shown[:, None], axis=-1).min(axis=1).max() < 2e-3
 
 
+@pytest.mark.every_version
 def test_what_refers_to_a_moved_spring_follows_it(scene):
     bones = [
         build.ROOT,
@@ -139,6 +141,7 @@ def test_what_refers_to_a_moved_spring_follows_it(scene):
 
 
 @pytest.mark.parametrize("sides", [("ear.L", "ear.R"), ("L_ear", "R_ear")])
+@pytest.mark.every_version
 def test_a_mirrored_and_masked_skin_is_the_same_afterward(scene, sides):
     ears = [(name, (x, 0, 0), (x, 0.5, 0), "root") for name, x in zip(sides, (1, -1), strict=True)]
     rig = build.armature([build.ROOT, *ears])
@@ -218,6 +221,7 @@ def test_an_override_is_refused(scene, tmp_path, kind):
 
 
 @pytest.mark.parametrize("segments", [1, 4])
+@pytest.mark.every_version
 def test_disconnecting_keeps_the_pose_the_mode_and_an_unkeyed_change(scene, segments):
     rig = build.tail(connect=True, maxOffset=0.05)
     build.skin(rig).data.transform(np.diag([1, 0.9, 1, 1]).tolist())
