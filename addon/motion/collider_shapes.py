@@ -5,6 +5,7 @@ distance between the centers of its ends.
 """
 
 from dataclasses import dataclass
+from enum import IntEnum
 
 from .arrays import Floats32, Ints
 
@@ -41,9 +42,33 @@ class Mesh:
     closed: bool
 
 
+class ShellKind(IntEnum):
+    """These are the values of `SkShellKind`, which say where a piece of a mesh is solid."""
+
+    CLOSED = 0
+    OPEN = 1
+    SHEET = 2
+    GROUND = 3
+
+
+@dataclass(frozen=True, eq=False)
+class DeformingMesh:
+    """A `DeformingMesh` is a collider shape of triangles whose points are sampled on each frame.
+
+    Its size is not used.
+    """
+
+    points: Floats32
+    """These are the positions (points, 3) in any one pose, which tell what lies near what."""
+    corners: Ints
+    """These are the indices (triangles, 3) of each triangle's points, shell by shell."""
+    shells: Ints
+    """Each row (shells, 2) has a shell's number of triangles, and its `ShellKind`."""
+
+
 @dataclass(frozen=True)
 class Pin:
     """A `Pin` is a point that holds a spring's tip. It is sampled and moved as a collider is."""
 
 
-Shape = Capsule | Box | Plane | Mesh | Pin
+Shape = Capsule | Box | Plane | Mesh | DeformingMesh | Pin

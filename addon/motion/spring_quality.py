@@ -3,7 +3,7 @@
 import numpy as np
 
 from .arrays import Bools, Floats, norm
-from .collider_shapes import Box, Capsule, Mesh, Pin, Shape
+from .collider_shapes import Box, Capsule, Plane, Shape
 from .components import roots_of
 from .springs.model import Springs, Swings, Track
 from .swung_pose import setting_of
@@ -41,7 +41,7 @@ def penetrations(springs: Springs, track: Track, heads: Floats, tips: Floats) ->
     points = np.concatenate([tips, *middles, heads[:, roots]], axis=1)
     deepest = np.zeros((len(track), len(owners)))
     for index, collider in enumerate(springs.colliders):
-        if moves and not isinstance(collider.shape, Mesh | Pin) and collider.carrier < 0:
+        if moves and isinstance(collider.shape, Box | Capsule | Plane) and collider.carrier < 0:
             is_stopped = np.zeros(count, bool)
             is_stopped[collider.springs] = True
             own = np.flatnonzero(is_stopped[owners] & is_stopped[partners])

@@ -40,13 +40,21 @@ typedef enum SkFlag { SK_ROPE = 1, SK_PULLS = 2, SK_BUMP = 4, SK_COLLIDES_WITH_C
 
 // A capsule lies along Z, and is a sphere if it has no length. A plane fills all below its Z = 0.
 // A pin stops nothing. It is a point that holds the tips of its springs, and a spring has only one.
-typedef enum SkShape { SK_CAPSULE, SK_INSIDE_CAPSULE, SK_BOX, SK_PLANE, SK_MESH, SK_PIN } SkShape;
+typedef enum SkShape {
+    SK_CAPSULE, SK_INSIDE_CAPSULE, SK_BOX, SK_PLANE, SK_MESH, SK_PIN, SK_DEFORMING_MESH
+} SkShape;
+
+// Closed and open shells are solid inside, and may overlap. A sheet is thin, and has two sides.
+// Ground is solid behind its faces for chains that hang in front, and must be a mesh's only shell.
+typedef enum SkShellKind { SK_CLOSED_SHELL, SK_OPEN_SHELL, SK_SHEET, SK_GROUND } SkShellKind;
 
 typedef struct SkVec3 { double x, y, z; } SkVec3;
 typedef struct SkQuat { double w, x, y, z; } SkQuat;
 // clang-format on
 
 typedef struct SkMesh SkMesh;
+typedef struct SkDeformingMesh SkDeformingMesh;
+typedef struct SkMeshSample SkMeshSample;
 typedef struct SkSolver SkSolver;
 
 typedef struct SkSpringDef {
@@ -57,10 +65,23 @@ typedef struct SkSpringDef {
     double settings[SK_SETTING_COUNT];
 } SkSpringDef;
 
+typedef struct SkShell {
+    int32_t triangle_count;
+    int32_t kind; // An SkShellKind.
+} SkShell;
+
+typedef struct SkDeformingMeshDef {
+    const float* points;    // Three for each point, in any pose. It tells which are neighbors.
+    const int32_t* corners; // Three points for each triangle, shell by shell.
+    const SkShell* shells;
+    int32_t point_count, triangle_count, shell_count;
+} SkDeformingMeshDef;
+
 typedef struct SkColliderDef {
-    const SkMesh* mesh;   // For SK_MESH. It must outlive the solver.
-    int32_t shape;        // An SkShape.
-    int32_t carrier;      // The spring whose swing moves the collider, or -1.
+    const SkMesh* mesh;                    // For SK_MESH. It must outlive the solver.
+    const SkDeformingMesh* deforming_mesh; // The same for SK_DEFORMING_MESH.
+    int32_t shape;                         // An SkShape.
+    int32_t carrier;                       // The spring whose swing moves the collider, or -1.
     int32_t spring_count; // How many entries of `stopped_springs` are this collider's.
 } SkColliderDef;
 
@@ -89,6 +110,20 @@ typedef struct SkPlacement {
     double half_length; // Meters from a capsule's center to the center of either end.
 } SkPlacement;
 
+// This takes points into the world. Its axes may be scaled, sheared or mirrored.
+typedef struct SkTransform {
+    SkVec3 x, y, z, origin;
+} SkTransform;
+
+// This is a deforming mesh at one time, between the second and the third of four samples that are
+// evenly spaced in time. It takes the place of the collider's SkPlacement.
+typedef struct SkMeshPose {
+    const SkMeshSample* samples[4];
+    SkTransform transforms[4];
+    double share;        // 0 at the second sample, and 1 at the third. At most 2.
+    int32_t is_straight; // Not 0 if the first and the last sample do not bend the points' paths.
+} SkMeshPose;
+
 // This is the animation at consecutive steps. Arrays are [step][spring] or [step][collider].
 typedef struct SkAnimation {
     const SkMount* mounts;
@@ -99,6 +134,7 @@ typedef struct SkAnimation {
     const uint8_t* jumps;     // Optional. Not 0 where a collider has teleported.
     const int32_t* keyed_settings; // The SkSetting of each animated setting.
     const double* keyed_values;    // [step][spring][animated setting]
+    const SkMeshPose* mesh_poses;  // [step][deforming mesh][2], as the step starts and ends.
     int32_t step_count, spring_count, collider_count, keyed_count;
 } SkAnimation;
 
@@ -121,6 +157,18 @@ SK_API size_t sk_mesh_size(int32_t triangle_count);
 SK_API SkStatus sk_create_mesh(SkMesh* memory, size_t size, const float* points,
                                int32_t point_count, const int32_t* corners, int32_t triangle_count,
                                int32_t is_closed);
+
+// Return the bytes that a deforming mesh needs, or 0 for counts that are out of range.
+SK_API size_t sk_deforming_mesh_size(int32_t triangle_count, int32_t shell_count);
+SK_API SkStatus sk_create_deforming_mesh(SkDeformingMesh* memory, size_t size,
+                                         const SkDeformingMeshDef* def);
+
+// Index the points that a deforming mesh has at one time. They are not copied, and must outlive the
+// sample. This is the only work on an animation that follows the size of the whole mesh.
+SK_API size_t sk_mesh_sample_size(const SkDeformingMesh* mesh);
+SK_API SkStatus sk_create_mesh_sample(SkMeshSample* memory, size_t size,
+                                      const SkDeformingMesh* mesh, const float* points,
+                                      int32_t point_count);
 
 // Return the bytes that a solver needs, or 0 for counts that are out of range.
 SK_API size_t sk_solver_size(const SkSolverDef* def);

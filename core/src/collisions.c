@@ -23,6 +23,10 @@ void sk_place_obstacle(const Island* island, int32_t use, Obstacle* obstacle) {
     }
     obstacle->shape =
         (Shape){collider->shape, collider->mesh, obstacle->now.size, obstacle->now.half_length};
+    obstacle->surface =
+        collider->shape == SK_DEFORMING_MESH ? &island->work->surfaces[own->collider] : NULL;
+    obstacle->time_now = island->work->path_now / (double)CLOTH_SUBSTEPS;
+    obstacle->time_before = island->work->path_before / (double)CLOTH_SUBSTEPS;
     obstacle->springs = solver->stopped + own->first;
     obstacle->sides = solver->sides + own->first;
     obstacle->spring_count = own->count;
@@ -34,19 +38,25 @@ static Vec3 root_in(const Island* island, const Obstacle* obstacle, int32_t spri
     return into_frame(&obstacle->now, island->work->bodies[island->springs[spring].root].head);
 }
 
-const Probe* sk_probe(const Island* island, const Obstacle* obstacle, int32_t spring) {
+Probe* sk_place_probe(const Island* island, const Obstacle* obstacle, int32_t spring) {
     Probe* probe = &island->work->probes[spring];
-    if (probe->is_placed) {
-        return probe;
-    }
     const Body* body = &island->work->bodies[spring];
     const ContactState* last = &island->contacts[spring];
-    probe->is_placed = true;
     probe->now =
         (Segment){into_frame(&obstacle->now, body->head), into_frame(&obstacle->now, body->tip)};
     probe->before = (Segment){into_frame(&obstacle->before, last->head),
                               into_frame(&obstacle->before, last->tip)};
     probe->root = root_in(island, obstacle, spring);
+    return probe;
+}
+
+const Probe* sk_probe(const Island* island, const Obstacle* obstacle, int32_t spring) {
+    Probe* probe = &island->work->probes[spring];
+    if (probe->is_placed) {
+        return probe;
+    }
+    sk_place_probe(island, obstacle, spring);
+    probe->is_placed = true;
     probe->root_depth = island->states[spring].settings[SK_COLLISION_RADIUS] -
                         measure_point(&obstacle->shape, probe->root, probe->root).distance;
     return probe;
@@ -56,6 +66,16 @@ const Probe* sk_probe(const Island* island, const Obstacle* obstacle, int32_t sp
 static double climb_at(const Proportions* proportions, double share) {
     double from_root = proportions->from_root - (share < 1) * proportions->length;
     return from_root > 0 ? CLIMB * from_root : -ROOT_SLACK * proportions->length;
+}
+
+// Return the distance of the line between two roots, which need not be exact beyond `reach`.
+static double measure_roots(const Obstacle* obstacle, Segment roots, double reach) {
+    if (!obstacle->surface) {
+        return measure_segment(&obstacle->shape, roots, roots.start).distance;
+    }
+    Vec3 middle = point_on(roots, 0.5);
+    return sk_measure_surface(obstacle->surface, obstacle->time_now, middle, roots.start, reach)
+        .distance;
 }
 
 // Return the gap at a site, given how far its middle line is from the surface. Cloth cannot move
@@ -74,8 +94,7 @@ static double gap_at(const Island* island, const Obstacle* obstacle, const Site*
     double depth = greater(probes[a].root_depth, probes[b].root_depth);
     Segment roots = {probes[a].root, probes[b].root};
     if (a != b && depth + distance(roots.start, roots.end) / 2 > climb) {
-        depth =
-            greater(depth, radius - measure_segment(&obstacle->shape, roots, roots.start).distance);
+        depth = greater(depth, radius - measure_roots(obstacle, roots, radius - climb));
     }
     return distance_to_surface - radius + greater(depth - climb, 0);
 }
@@ -91,8 +110,8 @@ static bool blocks_escape(const Island* island, const Site* site, Vec3 normal) {
     return false;
 }
 
-void sk_touch_obstacle(const Island* island, const Obstacle* obstacle, Site site, Vec3 point,
-                       Nearest nearest, double part) {
+void sk_touch_moving_spot(const Island* island, const Obstacle* obstacle, Site site, Segment path,
+                          Nearest nearest, double part) {
     Vec3 normal = out_of_axes(&obstacle->now.axes, nearest.normal);
     if (obstacle->yields && blocks_escape(island, &site, normal)) {
         return;
@@ -102,10 +121,16 @@ void sk_touch_obstacle(const Island* island, const Obstacle* obstacle, Site site
     if (absolute(dot(normal, body->direction)) > 0.999999) {
         normal = unit(add_scaled(normal, x_axis(body->rotation), 0.01));
     }
-    Vec3 spot = add_scaled(point, nearest.normal, -nearest.distance);
-    Vec3 move = sub(out_of_frame(&obstacle->now, spot), out_of_frame(&obstacle->before, spot));
+    Vec3 move =
+        sub(out_of_frame(&obstacle->now, path.end), out_of_frame(&obstacle->before, path.start));
     sk_add_contact(island, &(Touch){site, normal, gap_at(island, obstacle, &site, nearest.distance),
                                     move, part});
+}
+
+void sk_touch_obstacle(const Island* island, const Obstacle* obstacle, Site site, Vec3 point,
+                       Nearest nearest, double part) {
+    Vec3 spot = add_scaled(point, nearest.normal, -nearest.distance);
+    sk_touch_moving_spot(island, obstacle, site, (Segment){spot, spot}, nearest, part);
 }
 
 // Return how far a point has moved in the obstacle's frame, and set `now` to where it is.
@@ -204,6 +229,11 @@ void sk_add_collisions(const Island* island) {
     for (int32_t use = 0; use < island->use_count; use++) {
         Obstacle obstacle;
         sk_place_obstacle(island, use, &obstacle);
+        if (obstacle.surface) {
+            obstacle.yields = sk_yields(island, &obstacle);
+            sk_collide_surface(island, &obstacle);
+            continue;
+        }
         Vec3 local;
         double reach = radius + 1.5 * travel_of(&obstacle, center, center, &local);
         // An open mesh is solid behind its faces, so its distance from the center says too little.

@@ -40,18 +40,31 @@ void sk_add_collisions(const Island* island);
 typedef struct Obstacle {
     Shape shape;
     Frame now, before;
-    const int32_t* springs; // Those that it stops.
+    Surface* surface;             // For a deforming mesh, or else null.
+    double time_now, time_before; // The shares of the step at this substep's end and start.
+    const int32_t* springs;       // Those that it stops.
     int8_t* sides;
     int32_t spring_count, use;
     bool yields; // Cloth on its way back through a limb may pass through this collider.
 } Obstacle;
 
 void sk_place_obstacle(const Island* island, int32_t use, Obstacle* obstacle);
+
+// Fill in where a spring's probe is, and with sk_probe also how deep its root is.
+Probe* sk_place_probe(const Island* island, const Obstacle* obstacle, int32_t spring);
 const Probe* sk_probe(const Island* island, const Obstacle* obstacle, int32_t spring);
 
 // Add a contact that was found in an obstacle's frame. `point` is where the site is in that frame.
 void sk_touch_obstacle(const Island* island, const Obstacle* obstacle, Site site, Vec3 point,
                        Nearest nearest, double part);
+
+// The same for a spot that moves within that frame, along `path` in this substep.
+void sk_touch_moving_spot(const Island* island, const Obstacle* obstacle, Site site, Segment path,
+                          Nearest nearest, double part);
+
+// ---- surface_contacts.c ----
+
+void sk_collide_surface(const Island* island, const Obstacle* obstacle);
 
 // ---- segments.c and panels.c ----
 

@@ -27,6 +27,24 @@ static void* take(Arena* arena, int32_t count, size_t size) {
     return piece;
 }
 
+static void lay_out_surfaces(Arena* arena, const SkSolverDef* def, SkSolver* solver) {
+    solver->work.surfaces = take(arena, def->collider_count, sizeof(Surface));
+    for (int32_t i = 0; i < def->collider_count; i++) {
+        const SkDeformingMesh* mesh = def->colliders[i].deforming_mesh;
+        Surface surface = {0};
+        if (def->colliders[i].shape == SK_DEFORMING_MESH && sk_is_deforming_mesh(mesh)) {
+            surface.mesh = mesh;
+            surface.points = take(arena, mesh->point_count, sizeof(SurfacePoint));
+            surface.boxes = take(arena, mesh->node_count, sizeof(SurfaceBox));
+        }
+        if (arena->memory) {
+            sk_clear_surface(&surface);
+            solver->work.surfaces[i] = surface;
+            solver->deforming_count += surface.mesh != NULL;
+        }
+    }
+}
+
 static void lay_out_work(Arena* arena, const SkSolverDef* def, Workspace* work) {
     int32_t count = def->spring_count;
     bool has_rows = def->link_count > 0 || def->stopped_count > 0;
@@ -74,6 +92,7 @@ static void lay_out(Arena* arena, const SkSolverDef* def, SkSolver* solver, Arra
     arrays->island_states = take(arena, count, sizeof(IslandState));
     solver->state_size = (size_t)(arena->used - before_state);
     lay_out_work(arena, def, &solver->work);
+    lay_out_surfaces(arena, def, solver);
 }
 
 static bool is_within(int32_t value, int32_t low, int32_t stop) {
@@ -124,11 +143,13 @@ static SkStatus check_colliders(const SkSolverDef* def) {
     int32_t stopped = 0;
     for (int32_t i = 0; i < def->collider_count; i++) {
         const SkColliderDef* collider = &def->colliders[i];
-        if (!is_within(collider->shape, 0, SK_PIN + 1) ||
+        if (!is_within(collider->shape, 0, SK_DEFORMING_MESH + 1) ||
             !is_within(collider->carrier, -1, def->spring_count)) {
             return SK_BAD_INDEX;
         }
-        if (collider->shape == SK_MESH && !sk_is_mesh(collider->mesh)) {
+        if ((collider->shape == SK_MESH && !sk_is_mesh(collider->mesh)) ||
+            (collider->shape == SK_DEFORMING_MESH &&
+             !sk_is_deforming_mesh(collider->deforming_mesh))) {
             return SK_BAD_POINTER;
         }
         if (!is_within(collider->spring_count, 0, def->stopped_count - stopped + 1)) {

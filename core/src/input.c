@@ -55,6 +55,21 @@ SkStatus sk_check_numbers(const void* items, size_t count, size_t size, bool is_
     return are_finite ? SK_OK : SK_BAD_NUMBER;
 }
 
+static SkStatus check_mesh_poses(const SkSolver* solver, const SkAnimation* animation) {
+    const SkMeshPose* pose = animation->mesh_poses;
+    if (solver->deforming_count == 0) {
+        return SK_OK;
+    }
+    SkStatus status = is_aligned(pose, 8) ? SK_OK : SK_BAD_POINTER;
+    for (int32_t i = 0; i < animation->step_count * solver->collider_count; i++) {
+        const SkDeformingMesh* mesh = solver->work.surfaces[i % solver->collider_count].mesh;
+        for (int k = 0; k < 2 && mesh && status == SK_OK; k++) {
+            status = sk_check_mesh_pose(mesh, pose++);
+        }
+    }
+    return status;
+}
+
 static SkStatus check_animation(const SkSolver* solver, const SkAnimation* animation) {
     if (!is_aligned(animation, sizeof(void*))) {
         return SK_BAD_POINTER;
@@ -83,6 +98,7 @@ static SkStatus check_animation(const SkSolver* solver, const SkAnimation* anima
         sk_check_numbers(animation->keyed_values, springs, keyed_size, false),
         sk_check_numbers(animation->velocities, springs, sizeof(Vec3), true),
         sk_check_numbers(animation->breezes, springs, sizeof(Vec3), true),
+        check_mesh_poses(solver, animation),
     };
     for (size_t k = 0; k < sizeof checks / sizeof checks[0]; k++) {
         if (checks[k] != SK_OK) {
@@ -112,9 +128,12 @@ static Frame frame_between(const SkPlacement* a, const SkPlacement* b, double sh
 
 void sk_read_colliders(SkSolver* solver, const SkAnimation* animation, int32_t step,
                        bool is_first) {
+    size_t mesh_pose = 2 * (size_t)step * (size_t)solver->deforming_count;
     for (int32_t i = 0; i < solver->collider_count; i++) {
         int32_t at = step * solver->collider_count + i;
-        SkPlacement now = animation->placements[at];
+        Surface* surface = &solver->work.surfaces[i];
+        // A deforming mesh's points are in the world, so its frame is the world's.
+        SkPlacement now = surface->mesh ? (SkPlacement){0} : animation->placements[at];
         now.rotation = quat_unit(now.rotation);
         now.size = max_each(now.size, (Vec3){SHORTEST, SHORTEST, SHORTEST});
         // Rounding leaves a rotated capsule slightly squashed, and a round one is faster to
@@ -139,6 +158,12 @@ void sk_read_colliders(SkSolver* solver, const SkAnimation* animation, int32_t s
         }
         path->frames[CLOTH_SUBSTEPS] = frame_between(&now, &now, 0);
         *last = now;
+        if (surface->mesh) {
+            const SkMeshPose* poses = &animation->mesh_poses[mesh_pose];
+            path->has_moved = sk_move_surface(surface, &poses[before == &now], &poses[1]);
+            path->has_moved |= path->has_jumped;
+            mesh_pose += 2;
+        }
     }
 }
 

@@ -9,14 +9,6 @@ enum { LEAF_SIZE = 4, MAX_TRIANGLES = 1 << 25, BOX_TRIANGLES = 12 };
 
 #define MESH_MARK 0x537761794d736831U
 
-typedef struct StoredTriangle {
-    float corners[3][3];
-} StoredTriangle;
-
-typedef struct Bounds {
-    float low[3], high[3];
-} Bounds;
-
 // The triangles follow this header, and the nodes' bounds follow those.
 struct SkMesh {
     uint64_t mark;
@@ -31,10 +23,6 @@ static const StoredTriangle* triangles_of(const SkMesh* mesh) {
 
 static const Bounds* nodes_of(const SkMesh* mesh) {
     return (const Bounds*)(triangles_of(mesh) + mesh->triangle_count);
-}
-
-static Vec3 vector_of(const float* numbers) {
-    return (Vec3){(double)numbers[0], (double)numbers[1], (double)numbers[2]};
 }
 
 static size_t node_count(int32_t triangle_count) {
@@ -53,7 +41,7 @@ size_t sk_mesh_size(int32_t triangle_count) {
            node_count(triangle_count) * sizeof(Bounds);
 }
 
-static Bounds bounds_of(const StoredTriangle* triangles, int32_t count) {
+Bounds sk_bounds_of(const StoredTriangle* triangles, int32_t count) {
     Bounds bounds;
     for (int axis = 0; axis < 3; axis++) {
         float low = triangles[0].corners[0][axis];
@@ -76,9 +64,11 @@ static double center_along(const StoredTriangle* triangle, int axis) {
     return (double)corners[0][axis] + (double)corners[1][axis] + (double)corners[2][axis];
 }
 
-// Move the lower half of the triangles to the front, by Hoare's selection. The number of rounds is
-// bounded, since an uneven split only makes the search slower.
-static void split_in_half(StoredTriangle* triangles, int32_t count, int axis) {
+// This is Hoare's selection. The number of rounds is bounded, since an uneven split only makes the
+// search slower.
+void sk_split_in_half(StoredTriangle* triangles, int32_t count, Bounds bounds) {
+    Vec3 longest = largest_axis(sub(vector_of(bounds.high), vector_of(bounds.low)));
+    int axis = (longest.y > 0) + 2 * (longest.z > 0);
     int32_t middle = count / 2;
     int32_t low = 0;
     int32_t high = count - 1;
@@ -116,10 +106,9 @@ static void build_tree(StoredTriangle* triangles, int32_t triangle_count) {
         int32_t node = walk.stack[--walk.depth].node;
         int32_t first = walk.stack[walk.depth].first;
         int32_t count = walk.stack[walk.depth].count;
-        nodes[node] = bounds_of(triangles + first, count);
+        nodes[node] = sk_bounds_of(triangles + first, count);
         if (count > LEAF_SIZE) {
-            Vec3 axis = largest_axis(sub(vector_of(nodes[node].high), vector_of(nodes[node].low)));
-            split_in_half(triangles + first, count, (axis.y > 0) + 2 * (axis.z > 0));
+            sk_split_in_half(triangles + first, count, nodes[node]);
             push(&walk, 2 * node + 1, first, count / 2);
             push(&walk, 2 * node + 2, first + count / 2, count - count / 2);
         }
@@ -149,6 +138,7 @@ SkStatus sk_create_mesh(SkMesh* memory, size_t size, const float* points, int32_
 
     StoredTriangle* triangles = (StoredTriangle*)(memory + 1);
     for (int32_t i = 0; i < 3 * triangle_count; i++) {
+        triangles[i / 3].index = i / 3;
         for (size_t axis = 0; axis < 3; axis++) {
             triangles[i / 3].corners[i % 3][axis] = points[3 * (size_t)corners[i] + axis];
         }

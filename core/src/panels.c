@@ -4,32 +4,11 @@
 // A panel is the bilinear patch between the bones. Its edges are tested as segments, so what is
 // left to touch it is a collider's corners: the ends of a capsule, or the points of a box or a
 // mesh.
+#include "patches.h"
 #include "stages.h"
 
 // A panel keeps this many touches on a box or a mesh.
 enum { MAX_CORNERS = 4 };
-
-typedef struct Patch {
-    Segment a, b;
-} Patch;
-
-// This is a place on a patch.
-typedef struct Spot {
-    double across, down; // Each from 0 to 1: from bone a to b, and from the heads to the tips.
-    Vec3 point, along_across, along_down;
-} Spot;
-
-static Spot spot_at(const Patch* patch, double across, double down) {
-    Vec3 on_a = point_on(patch->a, down);
-    Vec3 on_b = point_on(patch->b, down);
-    Vec3 along_down =
-        lerp(sub(patch->a.end, patch->a.start), sub(patch->b.end, patch->b.start), across);
-    return (Spot){across, down, lerp(on_a, on_b, across), sub(on_b, on_a), along_down};
-}
-
-static Vec3 normal_at(const Spot* spot) {
-    return unit(cross(spot->along_down, spot->along_across));
-}
 
 // Find the spot that is nearest to a point, by turns along each way. Return false if it is on an
 // edge.
@@ -37,11 +16,7 @@ static bool project(const Patch* patch, Vec3 point, Spot* spot) {
     double across = 0.5;
     double down = 0.5;
     for (int round = 0; round < 3; round++) {
-        Segment row = {point_on(patch->a, down), point_on(patch->b, down)};
-        across = nearest_share(row, point);
-        Segment column = {lerp(patch->a.start, patch->b.start, across),
-                          lerp(patch->a.end, patch->b.end, across)};
-        down = nearest_share(column, point);
+        approach(patch, point, &across, &down);
         if ((across == 0 || across == 1) && (down == 0 || down == 1)) {
             return false;
         }

@@ -31,42 +31,18 @@ static double deepest_in_box(const Shape* shape, Segment segment) {
     return share;
 }
 
-// Return a triangle's normal, weighted by about its angle at a corner if `point` is that corner.
-static Vec3 weighted_normal(const Triangle* triangle, Vec3 point) {
-    const Vec3* corners = triangle->corners;
-    Vec3 normal = unit(cross(sub(corners[1], corners[0]), sub(corners[2], corners[0])));
-    for (int k = 0; k < 3; k++) {
-        Vec3 to_next = sub(corners[(k + 1) % 3], corners[k]);
-        if (distance(point, corners[k]) < 1e-9 * norm(to_next)) {
-            double chord = distance(unit(to_next), unit(sub(corners[(k + 2) % 3], corners[k])));
-            return scale(normal, chord * (1 + square(chord) / 10));
-        }
-    }
-    return scale(normal, PI);
-}
-
-// Where faces share the nearest edge or corner, no one of them tells whether the point is inside.
-// Their angle-weighted mean normal does (Baerentzen and Aanaes, 2005).
 static Nearest measure_mesh(const Shape* shape, Vec3 point, Vec3 root) {
     TriangleQuery query;
     Triangle triangle;
-    Vec3 on_mesh = point;
-    Vec3 normals = ZERO;
-    double least = FAR;
+    NearestFace nearest = {FAR, point, ZERO};
     sk_begin_query(&query, shape, point, point);
-    while (sk_next_triangle(&query, least * (1 + 1e-9), &triangle)) {
-        Vec3 nearest = sk_nearest_on_triangle(&triangle, point);
-        double apart = distance(nearest, point);
-        if (apart < least * (1 - 1e-9)) {
-            least = apart;
-            on_mesh = nearest;
-            normals = weighted_normal(&triangle, nearest);
-        } else if (apart <= least * (1 + 1e-9)) {
-            normals = add(normals, weighted_normal(&triangle, nearest));
-        }
+    while (sk_next_triangle(&query, nearest.distance * (1 + 1e-9), &triangle)) {
+        sk_offer_face(&nearest, &triangle, point);
     }
+    double least = nearest.distance;
+    Vec3 on_mesh = nearest.spot;
     Vec3 away = sub(point, on_mesh);
-    Vec3 face = unit(normals);
+    Vec3 face = unit(nearest.normals);
     // What is beside the rim of an open mesh is not behind it.
     bool is_inside = sk_is_closed(shape->mesh)
                          ? dot(away, face) < -1e-9 * least
@@ -140,6 +116,7 @@ Nearest sk_measure_other_point(const Shape* shape, Vec3 point, Vec3 root) {
         return measure_mesh(shape, point, root);
     case SK_PLANE:
     case SK_PIN:
+    case SK_DEFORMING_MESH:
         break;
     }
     return (Nearest){0, point.z, {0, 0, 1}};
@@ -170,6 +147,7 @@ double sk_shape_reach(const Shape* shape) {
     case SK_INSIDE_CAPSULE:
     case SK_PLANE:
     case SK_PIN:
+    case SK_DEFORMING_MESH:
         break;
     }
     return FAR;

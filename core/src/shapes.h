@@ -35,6 +35,21 @@ typedef struct Nearest {
     Vec3 normal;     // The way out.
 } Nearest;
 
+// This is the nearest place among some triangles, and the sum of their normals there.
+typedef struct NearestFace {
+    double distance;
+    Vec3 spot, normals;
+} NearestFace;
+
+typedef struct StoredTriangle {
+    float corners[3][3];
+    int32_t index; // In the caller's array.
+} StoredTriangle;
+
+typedef struct Bounds {
+    float low[3], high[3];
+} Bounds;
+
 // This walks through the triangles of a box or a mesh that are near some bounds.
 typedef struct TriangleQuery {
     const Shape* shape;
@@ -45,6 +60,10 @@ typedef struct TriangleQuery {
         int32_t node, first, count;
     } stack[32];
 } TriangleQuery;
+
+static inline Vec3 vector_of(const float* numbers) {
+    return (Vec3){(double)numbers[0], (double)numbers[1], (double)numbers[2]};
+}
 
 static inline Vec3 point_on(Segment segment, double share) {
     return lerp(segment.start, segment.end, share);
@@ -76,12 +95,21 @@ double sk_shape_reach(const Shape* shape);
 
 Vec3 sk_nearest_on_triangle(const Triangle* triangle, Vec3 point);
 
+// Take a triangle into account for the face that is nearest to a point. Return whether it is nearer
+// than all before it.
+bool sk_offer_face(NearestFace* face, const Triangle* triangle, Vec3 point);
+
 // Return the share of `a` that is nearest to `b`, and set `share_of_b` likewise.
 double sk_nearest_between(Segment a, Segment b, double* share_of_b);
 
 bool sk_pierces(Segment segment, const Triangle* triangle);
 
 // ---- mesh.c ----
+
+Bounds sk_bounds_of(const StoredTriangle* triangles, int32_t count);
+
+// Move the half of the triangles that is lower along the longest side of their bounds to the front.
+void sk_split_in_half(StoredTriangle* triangles, int32_t count, Bounds bounds);
 
 bool sk_is_mesh(const SkMesh* mesh);
 bool sk_is_closed(const SkMesh* mesh);

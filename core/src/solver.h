@@ -10,6 +10,7 @@
 #pragma once
 
 #include "controls.h"
+#include "deforming.h"
 #include "elementary.h"
 #include "shapes.h"
 #include "vector.h"
@@ -272,6 +273,7 @@ typedef struct Workspace {
     Probe* probes;
     SortKey* keys;
     ColliderPath* paths;
+    Surface* surfaces; // One for each collider. Only that of a deforming mesh has a mesh.
     int32_t row_count, coupling_count;
     int32_t path_before, path_now; // The indices in `frames` of this substep's start and end.
     Mode mode;
@@ -303,7 +305,7 @@ typedef struct Island {
 struct SkSolver {
     uint64_t mark; // It tells a solver from other memory.
     double step, period;
-    int32_t spring_count, collider_count, island_count, awake_count;
+    int32_t spring_count, collider_count, deforming_count, island_count, awake_count;
     bool is_started;
     Island* islands;
     Collider* colliders;

@@ -26,6 +26,35 @@ Vec3 sk_nearest_on_triangle(const Triangle* triangle, Vec3 point) {
     return add_scaled(point, normal, -dot(sub(point, corners[0]), normal) / dot(normal, normal));
 }
 
+// Return a triangle's normal, weighted by about its angle at a corner if `point` is that corner.
+static Vec3 weighted_normal(const Triangle* triangle, Vec3 point) {
+    const Vec3* corners = triangle->corners;
+    Vec3 normal = unit(cross(sub(corners[1], corners[0]), sub(corners[2], corners[0])));
+    for (int k = 0; k < 3; k++) {
+        Vec3 to_next = sub(corners[(k + 1) % 3], corners[k]);
+        if (distance(point, corners[k]) < 1e-9 * norm(to_next)) {
+            double chord = distance(unit(to_next), unit(sub(corners[(k + 2) % 3], corners[k])));
+            return scale(normal, chord * (1 + square(chord) / 10));
+        }
+    }
+    return scale(normal, PI);
+}
+
+// Where faces share the nearest edge or corner, no one of them tells whether the point is inside.
+// Their angle-weighted mean normal does (Baerentzen and Aanaes, 2005).
+bool sk_offer_face(NearestFace* face, const Triangle* triangle, Vec3 point) {
+    Vec3 nearest = sk_nearest_on_triangle(triangle, point);
+    double apart = distance(nearest, point);
+    if (apart < face->distance * (1 - 1e-9)) {
+        *face = (NearestFace){apart, nearest, weighted_normal(triangle, nearest)};
+        return true;
+    }
+    if (apart <= face->distance * (1 + 1e-9)) {
+        face->normals = add(face->normals, weighted_normal(triangle, nearest));
+    }
+    return false;
+}
+
 double sk_nearest_between(Segment a, Segment b, double* share_of_b) {
     Vec3 along_a = sub(a.end, a.start);
     Vec3 along_b = sub(b.end, b.start);

@@ -72,6 +72,8 @@ static inline Vec3 max_each(Vec3 a, Vec3 b) {
     return (Vec3){greater(a.x, b.x), greater(a.y, b.y), greater(a.z, b.z)};
 }
 
+static inline Vec3 absolute_each(Vec3 a) { return max_each(a, scale(a, -1)); }
+
 // Return some unit vector at right angles to a unit vector.
 static inline Vec3 perpendicular(Vec3 a) {
     return unit(cross(a, absolute(a.x) < 0.6 ? (Vec3){1, 0, 0} : (Vec3){0, 1, 0}));

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from .. import rotations
-from ..arrays import Bools, Floats, Ints, apply, columns, compose, pick, transposed
+from ..arrays import Bools, Floats, Ints, apply, columns, compose, join, pick, transposed
 from ..interpolation import TIME_TOLERANCE, Curve, sample_before
+from .mesh_samples import MeshTrack, deforming_columns
 from .model import ColliderTrack, Springs, Track
 from .solver import Poses
 
@@ -14,7 +15,8 @@ from .solver import Poses
 # and by more than this many meters.
 _SUDDEN, _LEAST_BEND = 20, 1e-4
 
-_MOVES = ("rotations", "places")
+_PLACEMENT = ("rotations", "places", "sizes")
+_MOVES = ("rotations", "places", "markers")
 
 
 def _spring_channels(parents: Ints, track: Track) -> dict[str, Floats]:
@@ -37,7 +39,19 @@ def _spring_channels(parents: Ints, track: Track) -> dict[str, Floats]:
 
 def _collider_channels(track: ColliderTrack) -> dict[str, Floats]:
     quaternions = rotations.from_matrices(track.axes)
-    return {"rotations": quaternions, "places": track.places, "sizes": track.sizes}
+    channels = {"rotations": quaternions, "places": track.places, "sizes": track.sizes}
+    if track.meshes is not None:
+        # A deforming mesh has no placement. Its frame may leap where its points do not.
+        own, places = deforming_columns(track.meshes), track.places.copy()
+        quaternions[:, own], places[:, own] = rotations.IDENTITY, 0
+        channels |= {"places": places, "markers": track.markers().reshape(*places.shape[:2], -1)}
+    return channels
+
+
+def _mesh_track(track: ColliderTrack | None) -> MeshTrack | None:
+    if track is None or track.meshes is None:
+        return None
+    return MeshTrack.of(track.meshes, track.places, track.axes, track.jumps)
 
 
 def _side_by_side(*parts: Floats) -> Floats:
@@ -50,9 +64,13 @@ def poses_of(parents: Ints, track: Track) -> Poses:
     """Return a track's own samples as poses, with no resets."""
     springs, placements = _spring_channels(parents, track), None
     if track.colliders:
-        placements = _side_by_side(*_collider_channels(track.colliders).values())
+        channels = _collider_channels(track.colliders)
+        placements = _side_by_side(*(channels[key] for key in _PLACEMENT))
     mounts = _side_by_side(springs["rotations"], springs["heads"], springs["lengths"])
-    return Poses(mounts, placements, {key: springs[key] for key in track.keyed}, track.breeze)
+    keyed, meshes = {key: springs[key] for key in track.keyed}, _mesh_track(track.colliders)
+    return Poses(
+        mounts, placements, keyed, track.breeze, meshes=meshes.at_samples() if meshes else None
+    )
 
 
 @dataclass
@@ -128,11 +146,17 @@ class Animation:
         self._colliders = None
         if start.colliders:
             self._colliders = _Window.of(_collider_channels(start.colliders), start.colliders.jumps)
+        self._meshes, self._first_mesh = _mesh_track(start.colliders), -1
+        if self._meshes:
+            self._meshes.jumps[0] = False
+            self._meshes = join([self._meshes.before_start(), self._meshes])
 
     def feed(self, track: Track) -> None:
         self._bones.add(_spring_channels(self._springs.parents, track), track.resets)
         if self._colliders and track.colliders:
             self._colliders.add(_collider_channels(track.colliders), track.colliders.jumps)
+        if self._meshes and (meshes := _mesh_track(track.colliders)):
+            self._meshes = join([self._meshes, meshes])
 
     def epochs(self, steps: Floats | Ints) -> Ints:
         """Return how often each spring has been reset by these times, which count in steps."""
@@ -169,7 +193,14 @@ class Animation:
         curves = self._colliders.curves(sample_count)
         parts = curves["rotations"].at(at), curves["places"].at(at), curves["sizes"].straight(at)
         jumps = self._colliders.epochs_at(at) != self._colliders.epochs_at(before)
-        return replace(poses, placements=_side_by_side(*parts), jumps=jumps)
+        poses = replace(poses, placements=_side_by_side(*parts), jumps=jumps)
+        if not self._meshes:
+            return poses
+        unused = max(self._colliders.first - self._first_mesh, 0)
+        self._meshes = pick(self._meshes, np.s_[unused:])
+        self._first_mesh += unused
+        meshes = self._meshes.between(np.column_stack([before, at]), self._first_mesh)
+        return replace(poses, meshes=meshes)
 
     def mounts_before_start(self) -> Floats:
         """Return the mounts (springs, 8) a step before the first, going by their first speed."""
@@ -193,7 +224,8 @@ class Animation:
         keys = [key for key in ("tips", "breezes", *self._keyed) if key in self._bones.channels]
         bends = np.max([self._bones.bends(key, samples, ahead) for key in keys], axis=0)
         if self._colliders:
-            moves = np.maximum(*(self._colliders.bends(key, samples, ahead) for key in _MOVES))
+            keys = [key for key in _MOVES if key in self._colliders.channels]
+            moves = np.max([self._colliders.bends(key, samples, ahead) for key in keys], axis=0)
             for index, collider in enumerate(self._springs.colliders):
                 own = bends[..., collider.springs[0]]
                 np.maximum(own, moves[..., index], out=own)

@@ -8,6 +8,9 @@ from ctypes import POINTER, Structure, c_double, c_int32, c_size_t, c_void_p
 from functools import cache
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike, NDArray
+
 from ...errors import SwaykitError
 
 VERSION = 3
@@ -16,6 +19,8 @@ FOLDER = Path(__file__).parent / "lib"
 _SYSTEMS = {"linux": ("linux", "so"), "darwin": ("macos", "dylib"), "win32": ("windows", "dll")}
 _PROCESSORS = {"amd64": "x86_64", "arm64": "aarch64"}
 
+_REFUSALS = ("", "a pointer", "a size", "an index", "a number", "a step before the start")
+
 _HOW_TO_GET_ONE = (
     "Swaykit runs on Linux, Windows and macOS, on x86-64 and arm64. In a clone of it, "
     "`python3 tools/run.py zip` builds dist/swaykit.zip, which has the solver for all of those. "
@@ -23,9 +28,17 @@ _HOW_TO_GET_ONE = (
 )
 
 
+class DeformingMeshDef(Structure):
+    _fields_ = (
+        *((name, c_void_p) for name in ("points", "corners", "shells")),
+        *((f"{name}_count", c_int32) for name in ("point", "triangle", "shell")),
+    )
+
+
 class ColliderDef(Structure):
     _fields_ = (
         ("mesh", c_void_p),
+        ("deforming_mesh", c_void_p),
         *((name, c_int32) for name in ("shape", "carrier", "spring_count")),
     )
 
@@ -43,6 +56,7 @@ class Animation(Structure):
     _fields_ = (
         *((name, c_void_p) for name in ("mounts", "placements", "velocities", "breezes")),
         *((name, c_void_p) for name in ("resets", "jumps", "keyed_settings", "keyed_values")),
+        ("mesh_poses", c_void_p),
         *((f"{name}_count", c_int32) for name in ("step", "spring", "collider", "keyed")),
     )
 
@@ -51,6 +65,10 @@ class Animation(Structure):
 FUNCTIONS: dict[str, tuple[type, ...]] = {
     "sk_mesh_size": (c_size_t, c_int32),
     "sk_create_mesh": (c_int32, c_void_p, c_size_t, c_void_p, c_int32, c_void_p, c_int32, c_int32),
+    "sk_deforming_mesh_size": (c_size_t, c_int32, c_int32),
+    "sk_create_deforming_mesh": (c_int32, c_void_p, c_size_t, POINTER(DeformingMeshDef)),
+    "sk_mesh_sample_size": (c_size_t, c_void_p),
+    "sk_create_mesh_sample": (c_int32, c_void_p, c_size_t, c_void_p, c_void_p, c_int32),
     "sk_solver_size": (c_size_t, POINTER(SolverDef)),
     "sk_create_solver": (c_int32, c_void_p, c_size_t, POINTER(SolverDef)),
     "sk_start": (c_int32, c_void_p, POINTER(Animation), c_void_p, c_size_t),
@@ -62,6 +80,22 @@ FUNCTIONS: dict[str, tuple[type, ...]] = {
     "sk_save_state": (c_int32, c_void_p, c_void_p, c_size_t),
     "sk_load_state": (c_int32, c_void_p, c_void_p, c_size_t),
 }
+
+
+def check(status: int) -> None:
+    """Raise an error if a function's `SkStatus` is a refusal."""
+    if status:
+        raise ValueError(f"the solver refused {_REFUSALS[status]}")
+
+
+def aligned_memory(size: int) -> NDArray[np.uint64]:
+    """Return at least `size` bytes that are aligned as the library needs them."""
+    return np.empty(size // 8 + 1, np.uint64)
+
+
+def exact(values: ArrayLike, dtype: DTypeLike, *shape: int) -> np.ndarray:
+    """Return values as C reads them, or raise an error if they do not fill exactly this shape."""
+    return np.require(values, dtype, ["C", "A"]).reshape(shape)
 
 
 def file_name() -> str:

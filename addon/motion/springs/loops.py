@@ -90,11 +90,12 @@ def looped_swings(
     lap = pick(cycle, slice(None, -1))
     if colliders := cycle.colliders:
         # A collider that does not travel with its rig jumps back into the rig's path for each lap.
-        arrivals = apply(yaw[followed], colliders.places[0]) + translation[followed]
+        markers = colliders.markers()
+        arrivals = apply(yaw[followed, None], markers[0]) + translation[followed, None]
         jumps = colliders.jumps[:-1].copy()
         # A limb that misses its first pose by about a frame's move is swept there like any other.
-        pace = norm(np.diff(colliders.places, axis=0)).max(axis=0)
-        jumps[0] = norm(arrivals - colliders.places[-1]) > _JUMP_METERS + 3 * pace
+        pace = norm(np.diff(markers, axis=0)).max(axis=(0, 2))
+        jumps[0] = norm(arrivals - markers[-1]).max(axis=1) > _JUMP_METERS + 3 * pace
         lap = replace(lap, colliders=replace(pick(colliders, slice(None, -1)), jumps=jumps))
     # Laps are compared at every sample, so that the times asked for do not change the result.
     sample_times = np.linspace(0, period, spans + 1)

@@ -7,6 +7,7 @@ import numpy as np
 from .. import rotations
 from ..arrays import Bools, Floats, Ints, apply, compose, filled, pick
 from ..collider_shapes import Shape
+from .mesh_samples import MARKERS, MeshSamples, Skin, deforming_columns
 
 # The solver steps by this many seconds, whatever the frame rate.
 STEP = 1 / 60
@@ -59,6 +60,21 @@ class ColliderTrack:
     """These are the colliders' sizes (times, colliders, 4), as `collider_shapes` defines them."""
     jumps: Bools
     """This mask marks where a collider has teleported, without sweeping the space between."""
+    meshes: MeshSamples | None = None
+    """These are the samples (times, colliders) of deforming meshes, if there are any."""
+
+    def markers(self) -> Floats:
+        """Return world points (times, colliders, points, 3) that move as the colliders do.
+
+        They are a collider's position, or some of the points of a mesh that deforms.
+        """
+        if self.meshes is None:
+            return self.places[:, :, None]
+        markers = self.places[:, :, None].repeat(MARKERS, axis=2)
+        for column in deforming_columns(self.meshes):
+            local = np.array([sample.markers for sample in self.meshes[:, column]])
+            markers[:, column] += apply(self.axes[:, column, None], local)
+        return markers
 
 
 @dataclass(frozen=True)
@@ -98,6 +114,8 @@ class LeadIn:
 
     springs: Floats
     colliders: Floats
+    skins: dict[int, tuple[Skin, Floats]] = field(default_factory=dict)
+    """This maps each skinned collider to its skin, and their motions (poses, bones, 4, 4)."""
 
     def to(self, first: Track) -> Track:
         """Return the poses of the lead-in, given a track of one sample."""
@@ -111,6 +129,11 @@ class LeadIn:
         heads, axes = moved(self.springs, track.heads, track.axes)
         places, collider_axes = moved(self.colliders, track.colliders.places, track.colliders.axes)
         colliders = replace(track.colliders, places=places, axes=collider_axes)
+        for column, (skin, motions) in self.skins.items():
+            assert colliders.meshes is not None
+            frame = np.column_stack([collider_axes[-1, column], places[-1, column]])
+            samples = colliders.meshes[:, column]
+            samples[:-1] = skin.posed(samples[-1], frame, motions[:-1])
         return replace(track, heads=heads, axes=axes, colliders=colliders)
 
 

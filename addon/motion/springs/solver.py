@@ -9,11 +9,13 @@ from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from ..arrays import Bools, Floats, Ints
-from ..collider_shapes import Box, Capsule, Mesh, Pin, Plane, Shape
+from ..collider_shapes import Box, Capsule, DeformingMesh, Mesh, Pin, Plane, Shape
 from . import library
+from .library import aligned_memory, check, exact
+from .mesh_samples import MeshPoses, tree_of
 from .model import Springs, Swings
 from .units import Units
 
@@ -27,14 +29,13 @@ SETTINGS = (
 
 _FLAGS = {"rope": 1, "pulls": 2, "bump": 4, "collideCloth": 8}
 _SHAPES: dict[Shape, int] = {Capsule(): 0, Capsule(inside=True): 1, Box(): 2, Plane(): 3, Pin(): 5}
-_MESH = 4
+_MESH, _DEFORMING_MESH = 4, 6
 _SPRING_DEF = np.dtype(
     [
         *((name, np.int32) for name in ("parent", "group", "beside", "flags")),
         ("settings", float, len(SETTINGS)),
     ]
 )
-_REFUSALS = ("", "a pointer", "a size", "an index", "a number", "a step before the start")
 
 MOUNT_WIDTH, PLACEMENT_WIDTH, _SWING_WIDTH = 8, 11, 9
 
@@ -56,30 +57,16 @@ class Poses:
     velocities: Floats | None = None
     resets: Bools | None = None
     jumps: Bools | None = None
-
-
-def _check(status: int) -> None:
-    if status:
-        raise ValueError(f"the solver refused {_REFUSALS[status]}")
-
-
-def _memory(size: int) -> NDArray[np.uint64]:
-    """Return at least `size` bytes that are aligned as the library needs them."""
-    return np.empty(size // 8 + 1, np.uint64)
-
-
-def _exact(values: ArrayLike, dtype: DTypeLike, *shape: int) -> np.ndarray:
-    """Return values as C reads them, or raise an error if they do not fill exactly this shape."""
-    return np.require(values, dtype, ["C", "A"]).reshape(shape)
+    meshes: MeshPoses | None = None
 
 
 @lru_cache(maxsize=16)
 def _indexed(mesh: Mesh) -> NDArray[np.uint64]:
     """Return the memory of an `SkMesh`."""
-    points, corners = _exact(mesh.points, np.float32, -1, 3), _exact(mesh.corners, np.int32, -1, 3)
-    memory = _memory(library.load().sk_mesh_size(len(corners)))
+    points, corners = exact(mesh.points, np.float32, -1, 3), exact(mesh.corners, np.int32, -1, 3)
+    memory = aligned_memory(library.load().sk_mesh_size(len(corners)))
     arrays = points.ctypes.data, len(points), corners.ctypes.data, len(corners)
-    _check(library.load().sk_create_mesh(memory.ctypes.data, memory.nbytes, *arrays, mesh.closed))
+    check(library.load().sk_create_mesh(memory.ctypes.data, memory.nbytes, *arrays, mesh.closed))
     return memory
 
 
@@ -95,7 +82,7 @@ def spring_defs(springs: Springs, beside: Ints) -> np.ndarray:
 
 def shape_number(shape: Shape) -> int:
     """Return a shape's `SkShape`."""
-    return _SHAPES.get(shape, _MESH)
+    return _DEFORMING_MESH if isinstance(shape, DeformingMesh) else _SHAPES.get(shape, _MESH)
 
 
 def keyed_columns(poses: Poses) -> tuple[Ints, Floats]:
@@ -115,22 +102,25 @@ class Solver:
         self._springs, self._colliders = len(springs.parents), len(springs.colliders)
         shapes = [collider.shape for collider in springs.colliders]
         self._meshes = {shape: _indexed(shape) for shape in shapes if isinstance(shape, Mesh)}
+        self._trees = {i: tree_of(s) for i, s in enumerate(shapes) if isinstance(s, DeformingMesh)}
         colliders = (library.ColliderDef * len(shapes))()
         for entry, collider, shape in zip(colliders, springs.colliders, shapes, strict=True):
             entry.mesh = self._meshes[shape].ctypes.data if isinstance(shape, Mesh) else None
             entry.shape, entry.carrier = shape_number(shape), collider.carrier
             entry.spring_count = len(collider.springs)
+        for index, tree in self._trees.items():
+            colliders[index].deforming_mesh = tree.ctypes.data
         lists = [np.empty(0, int), *(collider.springs for collider in springs.colliders)]
-        stopped = _exact(np.concatenate(lists), np.int32, -1)
+        stopped = exact(np.concatenate(lists), np.int32, -1)
         self._units = Units(springs)
         defs = spring_defs(self._units.of_springs(springs), beside)
-        links = _exact(springs.links, np.int32, -1, 2)
+        links = exact(springs.links, np.int32, -1, 2)
         arrays = defs.ctypes.data, links.ctypes.data, addressof(colliders), stopped.ctypes.data
         counts = len(defs), len(links), len(colliders), len(stopped)
         definition = library.SolverDef(step, period or 0, *arrays, *counts)
-        self._memory = _memory(self._library.sk_solver_size(definition))
+        self._memory = aligned_memory(self._library.sk_solver_size(definition))
         self._address = self._memory.ctypes.data
-        _check(self._library.sk_create_solver(self._address, self._memory.nbytes, definition))
+        check(self._library.sk_create_solver(self._address, self._memory.nbytes, definition))
 
     def start(self, poses: Poses) -> Swings:
         """Settle in the last pose, after the others as a lead-in, and return that one's swings."""
@@ -150,13 +140,13 @@ class Solver:
         """
         packed = self._packed(swings, 1)
         arguments = packed.ctypes.data, self._springs, share, braking
-        _check(self._library.sk_steer(self._address, *arguments))
+        check(self._library.sk_steer(self._address, *arguments))
 
     def _packed(self, swings: Swings, times: int) -> Floats:
         """Return an array (times, springs) of `SkSwing`."""
         parts = swings.rotations, swings.length_scales[..., None], swings.twists[..., None]
         offsets = swings.offsets / self._units.springs[:, None]
-        return _exact(
+        return exact(
             np.concatenate([*parts, offsets], -1), float, times, self._springs, _SWING_WIDTH
         )
 
@@ -173,12 +163,12 @@ class Solver:
 
     def save_state(self) -> bytes:
         state = np.empty(self._library.sk_state_size(self._address), np.uint8)
-        _check(self._library.sk_save_state(self._address, state.ctypes.data, len(state)))
+        check(self._library.sk_save_state(self._address, state.ctypes.data, len(state)))
         return state.tobytes()
 
     def load_state(self, state: bytes) -> None:
         """Go on from a state that a solver of the same springs has saved."""
-        _check(self._library.sk_load_state(self._address, state, len(state)))
+        check(self._library.sk_load_state(self._address, state, len(state)))
 
     def _in_units(self, poses: Poses) -> Poses:
         """Return poses with their lengths in each rig's unit, in place of meters."""
@@ -207,6 +197,9 @@ class Solver:
         steps, springs, colliders = len(poses.mounts), self._springs, self._colliders
         poses = self._in_units(poses)
         settings, keyed = keyed_columns(poses)
+        meshes = (
+            poses.meshes.packed(self._units.colliders[list(self._trees)]) if poses.meshes else None
+        )
         layouts = (
             (poses.mounts, float, (steps, springs, MOUNT_WIDTH)),
             (poses.placements, float, (steps, colliders, PLACEMENT_WIDTH)),
@@ -216,12 +209,13 @@ class Solver:
             (poses.jumps, bool, (steps, colliders)),
             (settings, np.int32, (len(settings),)),
             (keyed, float, (steps, springs, len(settings))),
+            (meshes, None, (steps, len(self._trees), 2)),
         )
-        arrays = [a if a is None else _exact(a, dtype, *shape) for a, dtype, shape in layouts]
+        arrays = [a if a is None else exact(a, dtype, *shape) for a, dtype, shape in layouts]
         addresses = [array if array is None else array.ctypes.data for array in arrays]
         animation = library.Animation(*addresses, steps, springs, colliders, len(settings))
         run = getattr(self._library, function)
-        _check(run(self._address, animation, swings.ctypes.data, len(swings) * springs))
+        check(run(self._address, animation, swings.ctypes.data, len(swings) * springs))
         if not self._units.are_meters:
             swings[..., 6:] *= self._units.springs[:, None]
         return Swings(swings[..., :4], swings[..., 4], swings[..., 5], swings[..., 6:])

@@ -61,7 +61,7 @@ class _ShakenRigs:
             self._pose = PoseSampler(self._batch, colliders, False).sample(
                 sampler, np.array([frame])
             )
-            start = lead_in(self._batch, sampler.evaluate(frame))
+            start = lead_in(self._batch, colliders.sources, sampler.evaluate(frame))
         self._simulation = Simulation(replace(colliders.springs, lead_in=start), STEP)
         self.columns = np.flatnonzero([rig in rigs for rig in motion.rigs for _ in rig.springs])
         self._carried = [handle.obj in lineage(item.obj) for rig in rigs for item in rig.colliders]

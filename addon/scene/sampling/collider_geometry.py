@@ -10,6 +10,7 @@ from mathutils.bvhtree import BVHTree
 from ...motion.arrays import Bools, Floats, Ints, apply, determinant
 from ...motion.collider_shapes import Box, Capsule, Mesh, Plane, Shape
 from ...motion.settings import Values
+from ...motion.shells import has_open_edge, welded
 from ..blender.rna import read_all
 
 
@@ -41,12 +42,7 @@ def _cached_mesh_shape(point_bytes: bytes, corner_bytes: bytes) -> Mesh:
     """
     points = np.frombuffer(point_bytes, np.float32).reshape(-1, 3)
     corners = np.frombuffer(corner_bytes, np.int32).reshape(-1, 3)
-    # An imported mesh is split along its seams, so edges are matched by their ends' positions.
-    _, welded = np.unique(points.view("V12").ravel(), return_inverse=True)
-    starts, ends = welded[corners], welded[np.roll(corners, 1, axis=1)]
-    edges = np.minimum(starts, ends).astype(np.int64) * len(points) + np.maximum(starts, ends)
-    closed = bool((np.unique(edges[starts != ends], return_counts=True)[1] % 2 == 0).all())
-    return Mesh(points, corners, closed)
+    return Mesh(points, corners, not has_open_edge(welded(points, corners)).any())
 
 
 def _triangles(evaluated: Object) -> tuple[Floats, Ints]:

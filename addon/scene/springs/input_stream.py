@@ -27,7 +27,7 @@ class InputStream:
     def __init__(
         self, batch: RigBatch, colliders: ColliderSampler, timeline: Timeline, with_channels: bool
     ) -> None:
-        self._batch, self._timeline = batch, timeline
+        self._batch, self._timeline, self._sources = batch, timeline, colliders.sources
         self.springs = colliders.springs
         """This describes the springs to the solver. It has their lead-in once a sample is read."""
         self._poses = PoseSampler(batch, colliders, with_channels)
@@ -57,7 +57,8 @@ class InputStream:
             depsgraph = sampler.evaluate(frames[0])
             distances = [self._teleport_distance(rig, depsgraph) for rig in self._batch.rigs]
             self._teleport_distances = np.array(distances)
-            self.springs = replace(self.springs, lead_in=lead_in(self._batch, depsgraph))
+            start = lead_in(self._batch, self._sources, depsgraph)
+            self.springs = replace(self.springs, lead_in=start)
         previous = self._recent.gather(np.array([first - 1])) if first else pick(samples, [0])
         self._mark_resets(samples.track, previous.track, frames)
         self.trim()
@@ -99,7 +100,8 @@ class InputStream:
         track.resets[:] = resets[:, batch.rig_of]
         if track.colliders and previous.colliders:
             rigs = self.springs.rigs[[collider.springs[0] for collider in self.springs.colliders]]
-            moves = norm(np.diff(track.colliders.places, axis=0, prepend=previous.colliders.places))
+            before = previous.colliders.markers()
+            moves = norm(np.diff(track.colliders.markers(), axis=0, prepend=before)).max(axis=2)
             track.colliders.jumps[:] = resets[:, rigs] | (moves > distances[rigs])
 
     def _teleport_distance(self, rig: Rig, depsgraph: Depsgraph) -> float:

@@ -6,8 +6,9 @@ colliders are moved. What the cloth hangs from, such as the hips, stays where th
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from functools import cache
+from itertools import chain, islice
 
 import numpy as np
 from bpy.types import Depsgraph, Object
@@ -18,6 +19,7 @@ from ...motion.matrices import rigid_axes
 from ...motion.springs.model import LeadIn
 from ..blender import rna
 from ..blender.hierarchy import ObjectOrBone, walk_up
+from ..sampling.deforming_meshes import MeshSource
 from ..sampling.forward_kinematics import ForwardKinematics
 from .collect import followed_bone, parent_of
 from .model import Rig, RigBatch
@@ -97,17 +99,19 @@ def _own_motions(bones: Iterable[ObjectOrBone], depsgraph: Depsgraph) -> dict[Ob
     }
 
 
-def _rig_motions(rig: Rig, depsgraph: Depsgraph) -> list[Floats]:
-    """Return the motion (poses, 4, 4) of each of a rig's members, and then of its colliders."""
-    items = [ObjectOrBone(spring.obj, spring.bone) for spring in rig.springs]
-    items += [ObjectOrBone(collider.obj, collider.bone) for collider in rig.colliders]
-    if not rig.colliders:
+def _rig_motions(rig: Rig, limbs: list[ObjectOrBone], depsgraph: Depsgraph) -> list[Floats]:
+    """Return the motion (poses, 4, 4) of each of a rig's members, and then of each of `limbs`.
+
+    Those are the colliders, or the bones that deform them.
+    """
+    items = [*(ObjectOrBone(spring.obj, spring.bone) for spring in rig.springs), *limbs]
+    if not limbs:
         return [_STILL] * len(items)
     carrier = cache(_carrier)
     lines = {item: list(walk_up(item, carrier)) for item in items}
     tops = {lines[item][-1] for item in items[: len(rig.springs)]}
     worn = {item: line for item, line in lines.items() if line[-1] in tops}
-    if worn.keys().isdisjoint(items[len(rig.springs) :]):
+    if worn.keys().isdisjoint(limbs):
         return [_STILL] * len(items)
     own = _own_motions(_bones_to_move(list(worn.values())), depsgraph)
     motions: dict[ObjectOrBone, Floats] = {}
@@ -124,14 +128,31 @@ def _rig_motions(rig: Rig, depsgraph: Depsgraph) -> list[Floats]:
     return [motions[item] if item in worn else _STILL for item in items]
 
 
-def lead_in(batch: RigBatch, depsgraph: Depsgraph) -> LeadIn | None:
-    """Return the lead-in to the pose that `depsgraph` holds, or None if that is the rest pose."""
-    springs, colliders = [], []
+def lead_in(
+    batch: RigBatch, sources: Mapping[int, MeshSource], depsgraph: Depsgraph
+) -> LeadIn | None:
+    """Return the lead-in to the pose that `depsgraph` holds, or None if that is the rest pose.
+
+    `sources` has the deforming meshes, by their index among the batch's colliders.
+    """
+    springs: list[Floats] = []
+    colliders: list[Floats] = []
+    skins = {}
     for rig in batch.rigs:
-        motions = _rig_motions(rig, depsgraph)
+        indices = range(len(colliders), len(colliders) + len(rig.colliders))
+        bones = {index: sources[index].bones for index in indices if index in sources}
+        limbs = [
+            bones.get(index) or [ObjectOrBone(collider.obj, collider.bone)]
+            for index, collider in zip(indices, rig.colliders, strict=True)
+        ]
+        motions = iter(_rig_motions(rig, list(chain(*limbs)), depsgraph))
         pairs = zip(rig.springs, motions, strict=False)
         springs += [motion for spring, motion in pairs if not spring.passive]
-        colliders += motions[len(rig.springs) :]
-    if all(motion is _STILL for motion in springs + colliders):
+        for index, limb in zip(indices, limbs, strict=True):
+            own = list(islice(motions, len(limb)))
+            colliders.append(_STILL if bones.get(index) else own[0])
+            if bones.get(index) and any(motion is not _STILL for motion in own):
+                skins[index] = sources[index].skin, np.stack(own, axis=1)
+    if not skins and all(motion is _STILL for motion in springs + colliders):
         return None
-    return LeadIn(np.stack(springs, axis=1)[:, :, :3], np.stack(colliders, axis=1)[:, :, :3])
+    return LeadIn(np.stack(springs, axis=1)[:, :, :3], np.stack(colliders, axis=1)[:, :, :3], skins)

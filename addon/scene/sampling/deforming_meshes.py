@@ -1,0 +1,152 @@
+"""This module reads the faces, the weights and the moving points of colliders that deform."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import chain
+from typing import cast
+
+import bmesh
+import numpy as np
+from bpy.types import ArmatureModifier, Depsgraph, FloatVectorAttribute, Mesh, Object
+
+from ...errors import BadAnimation, Problem
+from ...motion.arrays import Floats, Floats32, Ints
+from ...motion.collider_shapes import DeformingMesh
+from ...motion.shells import deforming_mesh
+from ...motion.springs.mesh_samples import MeshSample, Skin
+from ..blender import rna
+from ..blender.hierarchy import ObjectOrBone
+
+# A face follows some bones if they have this share of the weight of one of its points. Automatic
+# weights leave less than that of a skirt's bones on the legs.
+_FOLLOWING = 0.25
+
+
+def _refusal(obj: Object, text: str) -> BadAnimation:
+    return BadAnimation(Problem(obj.name, None, text))
+
+
+@contextmanager
+def _evaluated_mesh(obj: Object, depsgraph: Depsgraph) -> Iterator[Mesh | None]:
+    evaluated = obj.evaluated_get(depsgraph)
+    try:
+        yield evaluated.to_mesh()
+    finally:
+        evaluated.to_mesh_clear()
+
+
+def _counts(mesh: Mesh | None) -> tuple[int, int]:
+    return (len(mesh.vertices), len(mesh.polygons)) if mesh else (0, 0)
+
+
+def _points(mesh: Mesh) -> Floats32:
+    """Return a mesh's points, many times faster than `vertices` gives them."""
+    return rna.read_all(cast(FloatVectorAttribute, mesh.attributes["position"]).data, "vector", 3)
+
+
+def skinning_bones(obj: Object) -> dict[int, ObjectOrBone]:
+    """Map the index of each vertex group by which an armature deforms an object to its bone."""
+    bones = {}
+    for modifier in obj.modifiers:
+        armature = modifier.object if isinstance(modifier, ArmatureModifier) else None
+        if armature and armature.pose and modifier.show_viewport:
+            rests = rna.armature_data(armature).bones
+            for index, name in enumerate(obj.vertex_groups.keys()):
+                if name in rests and rests[name].use_deform:
+                    bones[index] = ObjectOrBone(armature, name)
+    return bones
+
+
+def _weights(mesh: Mesh, groups: Collection[int]) -> tuple[Ints, Ints, Floats]:
+    """Return the point, the group and the normalized weight of each entry in some vertex groups."""
+    entries: list[list[tuple[int, float]]] = []
+    if groups:
+        copy = bmesh.new()
+        copy.from_mesh(mesh, face_normals=False, vertex_normals=False)
+        if (layer := copy.verts.layers.deform.active) is not None:
+            entries = [vertex[layer].items() for vertex in copy.verts]
+        copy.free()
+    owners = np.repeat(np.arange(len(entries)), np.fromiter(map(len, entries), int))
+    numbers = np.fromiter(chain.from_iterable(chain.from_iterable(entries)), float)
+    counts = np.isin(numbers[::2], list(groups)) & (numbers[1::2] > 0)
+    owners, weights = owners[counts], numbers[1::2][counts]
+    return owners, numbers[::2][counts].astype(int), weights / np.bincount(owners, weights)[owners]
+
+
+@lru_cache(maxsize=4)
+def _cached_shape(point_bytes: bytes, corner_bytes: bytes) -> DeformingMesh:
+    """The float32 points and the int32 corners are passed as bytes, so that they key the cache."""
+    points = np.frombuffer(point_bytes, np.float32).reshape(-1, 3)
+    return deforming_mesh(points, np.frombuffer(corner_bytes, np.int32).reshape(-1, 3))
+
+
+@dataclass(frozen=True, eq=False)
+class MeshSource:
+    """A `MeshSource` says which faces of an object make up a deforming collider."""
+
+    obj: Object
+    shape: DeformingMesh
+    counts: tuple[int, int]
+    """The whole evaluated mesh has this many points and faces, on every frame."""
+    kept: Ints
+    """These are the indices there of the shape's points."""
+    bones: list[ObjectOrBone]
+    skin: Skin
+    """This has the weights of `bones` on the shape's points."""
+
+    @staticmethod
+    def of(
+        obj: Object, depsgraph: Depsgraph, frame: float, swinging: Collection[ObjectOrBone]
+    ) -> "MeshSource":
+        """Read an object's faces on a frame, without those that follow the bones in `swinging`."""
+        bones = skinning_bones(obj)
+        with _evaluated_mesh(obj, depsgraph) as mesh:
+            if mesh is None or not mesh.polygons:
+                raise _refusal(obj, "its mesh collider has no faces")
+            counts, points = _counts(mesh), _points(mesh)
+            corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
+            mesh.loop_triangles.foreach_get("vertices", corners.ravel())
+            owners, groups, weights = _weights(mesh, bones)
+        # The undeformed points are the same in every clip, and have the limbs apart.
+        if isinstance(obj.data, Mesh) and _counts(obj.data) == counts:
+            points = _points(obj.data)
+        if not np.isfinite(points).all():
+            raise BadAnimation.not_a_number(obj.name, None, "a point of its mesh", frame)
+
+        follows = np.isin(groups, [index for index, bone in bones.items() if bone in swinging])
+        shares = np.bincount(owners, weights * follows, len(points))
+        corners = corners[(shares < _FOLLOWING)[corners].all(axis=1)]
+        if not len(corners):
+            raise _refusal(obj, "deforms: all its faces follow the springs that collide with it")
+        is_kept = np.bincount(corners.ravel(), minlength=len(points)) > 0
+        numbers = is_kept.cumsum() - 1
+        shape = _cached_shape(
+            points[is_kept].tobytes(), numbers[corners].astype(np.int32).tobytes()
+        )
+
+        used = np.unique(groups[is_kept[owners]]).tolist()
+        entries = [np.flatnonzero((groups == group) & is_kept[owners]) for group in used]
+        skin = Skin([numbers[owners[own]] for own in entries], [weights[own] for own in entries])
+        return MeshSource(
+            obj, shape, counts, np.flatnonzero(is_kept), [bones[g] for g in used], skin
+        )
+
+    def points(self, depsgraph: Depsgraph, frame: float) -> Floats32:
+        """Return the shape's points on the evaluated frame, in the object's own space."""
+        with _evaluated_mesh(self.obj, depsgraph) as mesh:
+            if mesh is None or _counts(mesh) != self.counts:
+                text = (
+                    "deforms: its mesh has {} vertices and {} faces at frame {:g}, but began with "
+                )
+                text += "{} and {}. Turn off the modifier that changes them, or turn off Deforms"
+                raise _refusal(self.obj, text.format(*_counts(mesh), frame, *self.counts))
+            points = _points(mesh)
+        return points if len(points) == len(self.kept) else points.take(self.kept, axis=0)
+
+    def sample(self, points: Floats32, stretch: Floats, frame: float) -> MeshSample:
+        """Return the solver's sample of what `points` gave on a frame."""
+        if not np.isfinite(points).all():
+            raise BadAnimation.not_a_number(self.obj.name, None, "a point of its mesh", frame)
+        return MeshSample(self.shape, points, stretch)

@@ -1,0 +1,317 @@
+// SPDX-License-Identifier: MIT
+// This file searches a deforming mesh for the places that are nearest to a piece of cloth.
+//
+// Each touch has a plane that separates the piece from the surface there. What stays behind that
+// plane cannot touch the piece first, and is not looked at. So a search of a dense mesh visits few
+// triangles, and still finds a second limb on the piece's other side.
+#include "surface_search.h"
+
+// A bone or a panel can rest on two bumps. So its touches hide only what is this many meters
+// behind.
+#define BUMP_HEIGHT 2e-3
+
+// Touches that are nearer than this share of a piece count as being at one place on it.
+#define SAME_PLACE 0.25
+
+// A surface may turn by about this many radians in a substep, and what was hidden stays so.
+#define LARGEST_TURN 0.2
+
+// This holds what is measured of a piece once for a search. Pairs are of the search's two times.
+typedef struct Extent {
+    Vec3 centers[2], halves[2];
+    Vec3 normals[2];                  // Of a panel.
+    double levels[2], thicknesses[2]; // m of its middle along that, and from there to its corners.
+} Extent;
+
+static Extent extent_of(const SurfaceSearch* search) {
+    Extent extent = {0};
+    for (int k = 0; k < 2; k++) {
+        Segment a = search->patches[k].a;
+        Segment b = search->patches[k].b;
+        Vec3 low = min_each(min_each(a.start, a.end), min_each(b.start, b.end));
+        Vec3 high = max_each(max_each(a.start, a.end), max_each(b.start, b.end));
+        extent.centers[k] = lerp(low, high, 0.5);
+        extent.halves[k] = sub(high, extent.centers[k]);
+        if (search->kind == PANEL) {
+            Spot middle = spot_at(&search->patches[k], 0.5, 0.5);
+            extent.normals[k] = normal_at(&middle);
+            extent.levels[k] = dot(middle.point, extent.normals[k]);
+            extent.thicknesses[k] = absolute(dot(a.start, extent.normals[k]) - extent.levels[k]);
+        }
+    }
+    return extent;
+}
+
+static double least_distance(const SurfaceTouch* touch) {
+    return lesser(touch->distances[0], touch->distances[1]);
+}
+
+// Return how far behind a touch's plane something must be, to be left out of the search.
+static double hiding_depth(const SurfaceSearch* search, const SurfaceTouch* touch) {
+    return search->kind != TIP && least_distance(touch) < search->reach ? BUMP_HEIGHT : 0;
+}
+
+// Tell whether a box stays on one side of a panel, and out of reach.
+static bool is_off_panel(const Extent* extent, const Vec3* centers, const Vec3* halves,
+                         double reach) {
+    double above = FAR;
+    double below = FAR;
+    for (int k = 0; k < 2; k++) {
+        double height = dot(centers[k], extent->normals[k]) - extent->levels[k];
+        double width = dot(halves[k], absolute_each(extent->normals[k])) + extent->thicknesses[k];
+        above = lesser(above, height - width);
+        below = lesser(below, -height - width);
+    }
+    return greater(above, below) > reach;
+}
+
+static bool may_touch_box(const SurfaceSearch* search, const Extent* extent,
+                          const SurfaceBox* box) {
+    Vec3 centers[2];
+    Vec3 halves[2];
+    Vec3 above = {FAR, FAR, FAR};
+    Vec3 below = above;
+    // Once the piece is known to cross the surface, only further crossings are of use.
+    bool is_crossed = search->crossing_count > 0;
+    for (int k = 0; k < 2; k++) {
+        centers[k] = at_time(&box->center, search->times[k]);
+        halves[k] = at_time(&box->half, search->times[k]);
+        if (k == 0 || !is_crossed) {
+            Vec3 away = sub(centers[k], extent->centers[k]);
+            Vec3 width = add(halves[k], extent->halves[k]);
+            above = min_each(above, sub(away, width));
+            below = min_each(below, sub(scale(away, -1), width));
+        }
+    }
+    Vec3 apart = max_each(max_each(above, below), ZERO);
+    double reach = is_crossed ? 0 : search->reach;
+    if (!(dot(apart, apart) <= square(reach))) {
+        return false;
+    }
+    for (int i = 0; i < search->touch_count; i++) {
+        const SurfaceTouch* touch = &search->touches[i];
+        Vec3 widths = absolute_each(touch->normal);
+        double depth = hiding_depth(search, touch);
+        if (dot(centers[0], touch->normal) + dot(halves[0], widths) + depth < touch->levels[0] &&
+            dot(centers[1], touch->normal) + dot(halves[1], widths) + depth < touch->levels[1]) {
+            return false;
+        }
+    }
+    return search->kind != PANEL || !is_off_panel(extent, centers, halves, reach);
+}
+
+// Tell whether some points, given at both times, stay behind the plane of one touch.
+static bool are_hidden(const SurfaceSearch* search, const Vec3* starts, const Vec3* ends,
+                       int count) {
+    for (int i = 0; i < search->touch_count; i++) {
+        const SurfaceTouch* touch = &search->touches[i];
+        double height = -FAR;
+        for (int k = 0; k < count; k++) {
+            height = greater(height, greater(dot(starts[k], touch->normal) - touch->levels[0],
+                                             dot(ends[k], touch->normal) - touch->levels[1]));
+        }
+        if (height + hiding_depth(search, touch) < 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+SurfaceTouch sk_surface_touch(const SurfaceSearch* search, double across, double down, Moving spot,
+                              Vec3 normal) {
+    SurfaceTouch touch = {.across = across, .down = down, .spot = spot, .normal = normal};
+    for (int k = 0; k < 2; k++) {
+        touch.levels[k] = dot(at_time(&spot, search->times[k]), normal);
+        touch.distances[k] =
+            dot(point_at(&search->patches[k], across, down), normal) - touch.levels[k];
+    }
+    return touch;
+}
+
+// Tell whether a touch adds nothing to another, as a neighboring triangle of flat ground does.
+static bool is_hidden(const SurfaceSearch* search, const SurfaceTouch* touch,
+                      const SurfaceTouch* by) {
+    if (absolute(touch->across - by->across) + absolute(touch->down - by->down) > SAME_PLACE &&
+        dot(touch->normal, by->normal) > 0.9) {
+        return false;
+    }
+    Vec3 start = at_time(&touch->spot, search->times[0]);
+    Vec3 end = at_time(&touch->spot, search->times[1]);
+    double height = dot(start, by->normal) - by->levels[0];
+    double turned = LARGEST_TURN * distance(start, at_time(&by->spot, search->times[0]));
+    return height < 1e-3 * touch->distances[0] &&
+           dot(end, by->normal) - by->levels[1] <= turned + 1e-9;
+}
+
+// Keep the nearest touches that do not hide each other.
+static void offer(SurfaceSearch* search, double across, double down, Moving spot) {
+    Vec3 away = sub(point_at(&search->patches[0], across, down), at_time(&spot, search->times[0]));
+    if (!(dot(away, away) > 1e-18)) {
+        return;
+    }
+    SurfaceTouch touch = sk_surface_touch(search, across, down, spot, unit(away));
+    SurfaceTouch* touches = search->touches;
+    for (int i = 0; i < search->touch_count; i++) {
+        if (touches[i].distances[0] <= touch.distances[0] &&
+            is_hidden(search, &touch, &touches[i])) {
+            return;
+        }
+    }
+    int count = 0;
+    int farthest = 0;
+    for (int i = 0; i < search->touch_count; i++) {
+        if (touches[i].distances[0] <= touch.distances[0] ||
+            !is_hidden(search, &touches[i], &touch)) {
+            touches[count] = touches[i];
+            farthest =
+                touches[count].distances[0] > touches[farthest].distances[0] ? count : farthest;
+            count++;
+        }
+    }
+    if (count < MAX_SURFACE_TOUCHES) {
+        touches[count++] = touch;
+    } else if (touch.distances[0] < touches[farthest].distances[0]) {
+        touches[farthest] = touch;
+    }
+    search->touch_count = count;
+}
+
+// Note a crossing if a segment passes through a triangle, and tell whether it does.
+static bool crosses(SurfaceSearch* search, Segment segment, const Triangle* triangle,
+                    int32_t index) {
+    if (!sk_pierces(segment, triangle)) {
+        return false;
+    }
+    const Vec3* corners = triangle->corners;
+    Vec3 normal = cross(sub(corners[1], corners[0]), sub(corners[2], corners[0]));
+    double share =
+        dot(sub(corners[0], segment.start), normal) / dot(sub(segment.end, segment.start), normal);
+    search->crossings = add(search->crossings, point_on(segment, clamp(share, 0, 1)));
+    search->crossing_count++;
+    search->crossed = index;
+    return true;
+}
+
+// Tell whether a point is over the inside of a triangle, and not beside it.
+static bool is_over(const Triangle* triangle, Vec3 point) {
+    const Vec3* corners = triangle->corners;
+    Vec3 normal = cross(sub(corners[1], corners[0]), sub(corners[2], corners[0]));
+    for (int k = 0; k < 3; k++) {
+        Vec3 edge = sub(corners[(k + 1) % 3], corners[k]);
+        if (!(dot(cross(edge, sub(point, corners[k])), normal) > 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+// A segment that is clear of a triangle is nearest to it at one of its own ends, or at an edge.
+static void test_segment(SurfaceSearch* search, const Triangle* triangle, int32_t index) {
+    const Patch* patch = &search->patches[0];
+    Segment segment = {patch->a.start, patch->b.end};
+    if (crosses(search, segment, triangle, index) || search->crossing_count > 0) {
+        return;
+    }
+    double best = 0;
+    double least = FAR;
+    Vec3 nearest = ZERO;
+    for (int k = 0; k < 5; k++) {
+        double share = k - 3;
+        Vec3 spot;
+        if (k < 3) {
+            Segment edge = {triangle->corners[k], triangle->corners[(k + 1) % 3]};
+            double on_edge = 0;
+            share = sk_nearest_between(segment, edge, &on_edge);
+            spot = point_on(edge, on_edge);
+        } else if (is_over(triangle, point_on(segment, share))) {
+            spot = sk_nearest_on_triangle(triangle, point_on(segment, share));
+        } else {
+            continue;
+        }
+        Vec3 away = sub(point_on(segment, share), spot);
+        if (dot(away, away) < least) {
+            least = dot(away, away);
+            best = share;
+            nearest = spot;
+        }
+    }
+    Moving spot = sk_path_of_spot(search->surface, index, nearest, search->times[0]);
+    offer(search, search->kind == LINK ? best : 0, search->kind == BONE ? best : 1, spot);
+}
+
+// A panel's edges are searched as segments, so only a triangle's corners are left to touch it.
+static void test_panel(SurfaceSearch* search, const Extent* extent, const Triangle* triangles,
+                       int32_t index) {
+    const Patch* patch = &search->patches[0];
+    const Vec3* corners = triangles[0].corners;
+    double heights[3];
+    for (int k = 0; k < 3; k++) {
+        heights[k] = dot(corners[k], extent->normals[0]) - extent->levels[0];
+    }
+    for (int k = 0; k < 3; k++) {
+        int next = (k + 1) % 3;
+        if (lesser(heights[k], heights[next]) > extent->thicknesses[0] ||
+            greater(heights[k], heights[next]) < -extent->thicknesses[0]) {
+            continue;
+        }
+        // Four triangles around the middle are nearer to a twisted patch than two are.
+        const Vec3 ring[] = {patch->a.start, patch->a.end, patch->b.end, patch->b.start};
+        Vec3 middle = point_at(patch, 0.5, 0.5);
+        for (int side = 0; side < 4; side++) {
+            crosses(search, (Segment){corners[k], corners[next]},
+                    &(Triangle){{middle, ring[side], ring[(side + 1) % 4]}}, index);
+        }
+    }
+    for (int k = 0; k < 3 && search->crossing_count == 0; k++) {
+        Surface* surface = search->surface;
+        SurfacePoint* point = &surface->points[surface->mesh->triangles[index].points[k]];
+        bool is_new = point->search != surface->search;
+        point->search = surface->search;
+        if (is_new && !are_hidden(search, &corners[k], &triangles[1].corners[k], 1)) {
+            double across = 0.5;
+            double down = 0.5;
+            for (int round = 0; round < 3; round++) {
+                approach(patch, corners[k], &across, &down);
+            }
+            offer(search, across, down, point->path);
+        }
+    }
+}
+
+static void test_triangle(SurfaceSearch* search, const Extent* extent, int32_t index) {
+    const Surface* surface = search->surface;
+    const Triangle triangles[] = {triangle_at(surface, index, search->times[0]),
+                                  triangle_at(surface, index, search->times[1])};
+    if (are_hidden(search, triangles[0].corners, triangles[1].corners, 3)) {
+        return;
+    }
+    if (search->kind == TIP) {
+        Vec3 spot = sk_nearest_on_triangle(&triangles[0], search->patches[0].a.end);
+        offer(search, 0, 1, sk_path_of_spot(surface, index, spot, search->times[0]));
+    } else if (search->kind == PANEL) {
+        test_panel(search, extent, triangles, index);
+    } else {
+        test_segment(search, &triangles[0], index);
+    }
+}
+
+void sk_search_surface(SurfaceSearch* search) {
+    Surface* surface = search->surface;
+    Extent extent = extent_of(search);
+    search->touch_count = search->crossing_count = 0;
+    search->crossings = ZERO;
+    surface->search++;
+    Walk walk;
+    walk.depth = 1;
+    walk.stack[0] = 0;
+    while (walk.depth > 0) {
+        int32_t node = walk.stack[--walk.depth];
+        if (may_touch_box(search, &extent, box_of(surface, node)) &&
+            enter_node(surface, &walk, node, extent.centers[0], search->times[0])) {
+            const TreeNode* leaf = &surface->mesh->nodes[node];
+            for (int32_t i = leaf->first; i < leaf->first + leaf->count; i++) {
+                test_triangle(search, &extent, i);
+            }
+        }
+    }
+}
