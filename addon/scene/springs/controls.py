@@ -64,7 +64,8 @@ class ControlFinder:
             way = hanging_point(np.array(item.obj.bound_box)) if tip is None else np.array(tip)
             axes = LimitAxes.of(way, is_z_hinge)
         limit = _rotation_limit(item.owner, constraints) if constraints else None
-        return Controls(axes, limit, jiggles, self._constraints.keyed_ik(item))
+        is_pin_keyed = "pinWeight" in keyed and self._is_animated(item, "pinWeight")
+        return Controls(axes, limit, jiggles, is_pin_keyed, self._constraints.keyed_ik(item))
 
     def _rotation_limits(self, item: ObjectOrBone, settings: Values) -> list[Constraint]:
         """Return a bone's Limit Rotation constraints that limit its swing."""

@@ -11,6 +11,7 @@ from ...motion.arrays import Floats, Floats32, pick, unit
 from ...motion.axis_limits import LimitAxes
 from ...motion.local_offsets import BoneProperties, BoneSamples, SlackMode, with_offsets
 from ...motion.settings import SPRING, Values
+from ...motion.springs import pins
 from ...motion.springs.model import Springs, Swings, Track
 from ..blender.hierarchy import ObjectOrBone
 
@@ -33,6 +34,8 @@ class Controls:
     rotation_limit: RotationLimit | None = None
     jiggles: bool = False
     """Its head may lag at some frame, and is free to."""
+    is_pin_keyed: bool = False
+    """The weight of its pin is animated."""
     ik: tuple[str, ...] = ()
     """These are the data paths of the IK constraints that take the bone over at some frames."""
 
@@ -189,7 +192,10 @@ class RigBatch:
             self.solver_index[member] = self.solver_index[parents[member]]
         pairs = zip(rigs, self.starts, strict=True)
         links = [np.add(link, start) for rig, start in pairs for link in rig.links]
-        self.has_pins = any(collider.is_pin for rig in rigs for collider in rig.colliders)
+        self._is_pin_keyed = np.array([spring.controls.is_pin_keyed for spring in members])[
+            ~passive
+        ]
+        self._has_pins = any(collider.is_pin for rig in rigs for collider in rig.colliders)
         self.keyed = frozenset[str]().union(*(rig.keyed for rig in rigs))
         """These are the settings that are animated on any member."""
         self.springs = Springs(
@@ -206,6 +212,12 @@ class RigBatch:
             return track
         simulated = pick(replace(track, colliders=None), np.s_[:, self._simulated])
         return replace(simulated, colliders=track.colliders)
+
+    def with_pins_met(self, springs: Springs, track: Track, swings: Swings) -> Swings:
+        """Return the solver's swings with pinned tips on their pins. `track` is of all members."""
+        if not self._has_pins:
+            return swings
+        return pins.with_pins_met(springs, self.for_solver(track), swings, self._is_pin_keyed)
 
     def offsets(self, samples: BoneSamples, swings: Swings) -> Floats:
         """Turn the solver's swings into the local offsets (frames, members, 10) of all members."""

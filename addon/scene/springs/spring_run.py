@@ -10,7 +10,6 @@ from ...motion.arrays import Floats, pick
 from ...motion.local_offsets import BoneSamples
 from ...motion.springs.loops import looped_swings
 from ...motion.springs.model import Swings, Track
-from ...motion.springs.pins import with_pins_met
 from ...motion.springs.simulation import Simulation, samples_for
 from ...motion.springs.transitions import ClipEnds
 from ...progress import Work
@@ -141,6 +140,5 @@ class SpringRun:
                 self._simulation.swings(seconds), seconds, self.timeline.length
             )
         samples = self.input.at(sampler, frames)
-        if self.batch.has_pins:
-            swings = with_pins_met(self.input.springs, self.batch.for_solver(samples.track), swings)
+        swings = self.batch.with_pins_met(self.input.springs, samples.track, swings)
         return Chunk(frames, samples, swings, self.batch.offsets(samples, swings))

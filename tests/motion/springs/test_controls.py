@@ -140,8 +140,21 @@ def test_a_tip_stays_on_a_moving_pin_between_steps(settings, bones):
         return wobble(0.12, 1.5)(t) + np.array((0, 0.7, 0))
 
     chain, times = Chain(bones, colliders=[pin(bones - 1, path)], **settings), np.arange(72) / 24
-    swings = with_pins_met(chain.springs, chain.track(times), chain.swings(times, 24))
+    swings = with_pins_met(
+        chain.springs, chain.track(times), chain.swings(times, 24), [False] * bones
+    )
     assert norm(chain.tips_of(swings, times)[:, -1] - path(times)).max() < 1e-3
+
+
+def test_a_blend_of_two_shapes_of_a_strap_is_put_back_on_its_pin():
+    """The fade that closes a loop makes such a blend."""
+    held, times = [pin(7, at(0, 0.8, 0))], TIMES[:1]
+    down = Chain(8, colliders=held, **FREE)
+    aside = Chain(8, colliders=held, **FREE | {"wind": 30, "windDirection": (1, 0, 0)})
+    blend = down.swings(times).mixed(aside.swings(times), np.full((1, 1), 0.5))
+    met = with_pins_met(down.springs, down.track(times), blend, [False] * 8)
+    before, after = (norm(down.tips_of(one, times)[0, -1] - (0, 0.8, 0)) for one in (blend, met))
+    assert after < 1e-4 < 0.05 < before
 
 
 @pytest.mark.parametrize("seconds", [0.001, 0.5])
