@@ -7,7 +7,7 @@ from ..addon.errors import SwaykitError
 from ..addon.scene.clips import clip_library, clip_list
 from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.tools import auto_setup, fit_colliders
-from .base import MakesSprings, OnBones, counted
+from .base import OnBones, Operator, counted
 from .selection import editable_bones, editable_objects
 
 # The status bar has room for this many lines of the report.
@@ -26,7 +26,7 @@ def _armatures(context: Context) -> list[Object]:
     return [obj for obj in selected or context.scene.objects if obj.pose and not obj.library]
 
 
-class SWAYKIT_OT_auto_setup(MakesSprings):
+class SWAYKIT_OT_auto_setup(Operator):
     bl_idname = "swaykit.auto_setup"
     bl_label = "Auto Setup"
     bl_description = (

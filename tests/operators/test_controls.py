@@ -248,7 +248,7 @@ def test_pin_to_selected_takes_the_other_bone_or_object_but_not_a_child(scene, r
 
 
 @pytest.mark.parametrize("asked", [False, True])
-@pytest.mark.parametrize("tool", ["add_springs", "make_chain", "apply_preset", "auto_setup"])
+@pytest.mark.parametrize("tool", ["add_springs", "make_chain", "apply_preset"])
 def test_a_new_spring_uses_limit_rotation_only_if_the_tool_is_asked_to(scene, tool, asked):
     rig = build.armature([build.ROOT, *build.chain_bones(3, prefix="tail")])
     rig.pose.bones["tail1"].constraints.new("LIMIT_ROTATION").use_limit_x = True
