@@ -121,6 +121,10 @@ class SpringPreset:
             for key, (of_length, of_time) in _DIMENSIONS.items():
                 values[key] *= larger**of_length * slower**of_time
             values["collisionRadius"] /= scale or 1
+            # A bone that jiggles is often a stub, which the least lag would swing to its limit.
+            is_stub = self.settings.get("maxOffset") and length < self.length * larger / 2
+            if is_stub and (bones == 1 or fraction == 1):
+                values["length"] = float(f"{self.length * larger - length * (1 - 1 / bones):.4g}")
             if self.fit == "hanging":
                 shortness = float(np.clip(self.length * larger / length, 0.5, 5))
                 values["stiffness"] *= shortness**2

@@ -246,6 +246,20 @@ def test_flesh_and_a_backpack_jiggle_alike_at_any_size_and_in_any_units(scene):
         assert head_lags(rig) / size == pytest.approx(lags, rel=0.05), (size, scale)
 
 
+def test_a_stub_of_a_bone_swings_no_farther_than_one_that_fills_the_belly(scene):
+    swings = []
+    for length in (0.13, 0.01):
+        rig = hopping()
+        bpy.ops.object.mode_set(mode="EDIT")
+        rig.data.edit_bones["Belly"].length = length
+        bpy.ops.object.mode_set(mode="OBJECT")
+        auto_setup.set_up(bpy.context.scene, [rig])
+        ways = play(rig, range(1, 26), lambda rig: build.shown(rig).pose.bones["Belly"].y_axis[:])
+        swings.append(np.ptp(ways[:, 2]))
+    assert swings[0] > 0.05
+    assert swings[1] == pytest.approx(swings[0], rel=0.02)
+
+
 def test_a_connected_belly_swings_with_no_warning_and_stays_connected(scene):
     rig = hopping(connected=["Belly", "Bust2.L"])
     lines = auto_setup.set_up(scene := bpy.context.scene, [rig])
