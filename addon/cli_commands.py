@@ -22,7 +22,7 @@ from .scene.export import export
 from .scene.load import open_file, scene_setup
 from .scene.load.vrm_import import SpringFile
 from .scene.preview.controller import CONTROLLER
-from .scene.tools import auto_setup, check, limits
+from .scene.tools import auto_setup, check
 
 
 def execute(arguments: Namespace, path: Path | None) -> Result:
@@ -71,8 +71,7 @@ def _open(arguments: Namespace, result: Result) -> tuple[Scene, Options]:
         result.auto = auto_setup.add_bare_bones(scene) if arguments.add_bones else []
         scene_setup.load(scene, arguments.setup)
     if arguments.auto:
-        with limits.limit_rotation_used(scene):
-            result.auto += auto_setup.set_up(scene, scene.objects, add_bones=arguments.add_bones)
+        result.auto += auto_setup.set_up(scene, scene.objects, add_bones=arguments.add_bones)
         result.auto += [
             f'"{name}" has no bones to swing on; --add-bones gives it some'
             for name in ([] if arguments.add_bones else auto_setup.boneless(scene, scene.objects))

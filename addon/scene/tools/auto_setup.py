@@ -13,7 +13,7 @@ from ...properties import SPRINGS as SPRING_SETTINGS
 from ..blender import restore, scenes
 from ..blender.rna import armature_data
 from ..stored import settings as stored
-from . import chains, fit_colliders, mesh_chains, part_colliders, skeleton
+from . import chains, fit_colliders, limits, mesh_chains, part_colliders, skeleton
 
 
 def _preset_for(armature: Object, part: Part) -> str:
@@ -116,7 +116,7 @@ def set_up(scene: Scene, objects: Iterable[Object], *, add_bones: bool = False) 
     its own.
     """
     lines = []
-    with _standing(scene, armatures := _armatures(objects)):
+    with _standing(scene, armatures := _armatures(objects)), limits.limit_rotation_used(scene):
         for armature in armatures:
             old_springs = {bone.name for bone in stored.spring_bones(armature)}
             texts = [*_add_springs(armature), *(_add_bones(scene, armature) if add_bones else ())]

@@ -281,13 +281,11 @@ def test_hair_lies_on_a_backpack(scene):
     assert "Backpack" in colliders_of(rig, "Hair_3")
 
 
-def test_the_command_line_uses_a_bones_limit_rotation(scene, tmp_path):
+def test_a_bones_limit_rotation_is_used(scene):
     rig = figure(hair())
     rig.pose.bones["Hair_1"].constraints.new("LIMIT_ROTATION")
-    bpy.ops.wm.save_as_mainfile(filepath=str(path := tmp_path / "figure.blend"))
-    assert swaykit("check", path, "--auto").returncode == 0
-    bones = bpy.data.objects["Rig"].pose.bones
-    assert [bone.name for bone in bones if bone.swaykit_use_limit_rotation] == ["Hair_1"]
+    auto_setup.set_up(scene, [rig])
+    assert [bone.name for bone in rig.pose.bones if bone.swaykit_use_limit_rotation] == ["Hair_1"]
 
 
 def fitted_colliders(scene):
