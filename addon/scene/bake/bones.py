@@ -70,7 +70,7 @@ def bake_bones(
                 local[:, index],
                 curve,
                 changes[index],
-                is_before_ik=bool(spring.controls.ik),
+                keeps_ik=bool(spring.controls.ik),
             )
     objects = [spring for spring in members if not spring.bone]
     return ObjectSwings(objects, np.concatenate(object_offsets))

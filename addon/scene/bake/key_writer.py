@@ -100,7 +100,7 @@ class KeyWriter:
         local: Floats,
         rotation: Floats,
         changes: Bools,
-        is_before_ik: bool = False,
+        keeps_ik: bool = False,
     ) -> None:
         """Key the transform of a bone, or of the object itself if `bone` is "".
 
@@ -109,11 +109,14 @@ class KeyWriter:
         bone's or object's rotation mode.
 
         If the artist has active constraints there, the transforms already include their effect.
-        Then all three channels get keys, and more keys mute the constraints. With
-        `is_before_ik` they are the pose that IK starts from, and the IK stays on.
+        Then all three channels get keys, and more keys mute the constraints. So it is for a bone
+        that `keeps_ik`, but its IK stays on, to start from the keyed pose as in the preview.
         """
         owner = ObjectOrBone(cast(Object, self._owner), bone).owner
-        constraints = [] if is_before_ik else self._constraints.active(owner)
+        constraints = self._constraints.active(owner)
+        is_whole = bool(constraints) or keeps_ik
+        if keeps_ik:
+            constraints = [item for item in constraints if not item.type.endswith("IK")]
         for constraint in constraints:
             for name, value in (("mute", 1), ("enabled", 0)):
                 if name == "mute" or self._constraints.is_animated(constraint, name):
@@ -122,13 +125,13 @@ class KeyWriter:
                     index = owner.constraints.find(constraint.name)
                     self.record.constraints.setdefault(bone, {})[path] = index
 
-        locks = locks_of(owner) if isinstance(owner, PoseBone) and not constraints else ()
+        locks = locks_of(owner) if isinstance(owner, PoseBone) and not is_whole else ()
         locked = {index for index, is_locked in enumerate(locks) if is_locked}
         free = [index for index in range(rotation.shape[1]) if index not in locked]
         self.write(bone, rna.rotation_channel(owner.rotation_mode), frames, rotation, free)
-        if changes[LOCATION].any() or constraints:
+        if changes[LOCATION].any() or is_whole:
             self.write(bone, "location", frames, local[:, LOCATION], range(3))
-        if changes[SCALE].any() or constraints:
+        if changes[SCALE].any() or is_whole:
             self.write(bone, "scale", frames, local[:, SCALE], range(3))
 
 

@@ -15,8 +15,6 @@ _LOCAL_TYPES = {
     "TRANSFORM",
 }
 
-_SWITCHES = ("influence", "mute", "enabled")
-
 
 def ik_chain(bone: PoseBone, constraint: Constraint) -> list[PoseBone]:
     """Return the bones that an IK or Spline IK constraint solves for. Other kinds have none."""
@@ -85,16 +83,14 @@ class UserConstraints:
         return set(self._ik_by_bone(armature))
 
     def keyed_ik(self, item: ObjectOrBone) -> tuple[str, ...]:
-        """Return the data paths of the IK constraints that move a bone, if all can let it go.
-
-        The result is empty if one is always on. So it is if the bone has another constraint,
-        because Blender then does not tell the pose that IK starts from, which a bake must key.
-        """
+        """Return the data paths of the IK constraints that move a bone, unless one is always on."""
         solvers = self._ik_by_bone(item.obj).get(item.bone, []) if item.bone else []
-        if not solvers or not all(self.is_animated(ik, *_SWITCHES) for ik in solvers):
-            return ()
-        if not all(
-            ik_chain(item.obj.pose.bones[item.bone], own) for own in self.active(item.owner)
-        ):
-            return ()
-        return tuple(ik.path_from_id() for ik in solvers)
+        lets_go = all(self.is_animated(ik, "influence", "mute", "enabled") for ik in solvers)
+        return tuple(ik.path_from_id() for ik in solvers) if lets_go else ()
+
+    def solved_with(self, item: ObjectOrBone) -> list[ObjectOrBone]:
+        """Return all the bones that are moved by an IK constraint that moves this one."""
+        by_bone = self._ik_by_bone(item.obj) if item.bone else {}
+        own = by_bone.get(item.bone, [])
+        names = [name for name in by_bone if any(ik in own for ik in by_bone[name])] if own else []
+        return [ObjectOrBone(item.obj, name) for name in names]

@@ -76,28 +76,20 @@ def idle_motion(settings: MotionSettings, timeline: Timeline, include: Filter) -
 
 
 def _free_springs(
-    obj: Object,
-    springs: dict[str, Values],
-    constraints: UserConstraints,
-    blended: set[ObjectOrBone],
-    problems: list[Problem],
+    obj: Object, springs: dict[str, Values], constraints: UserConstraints, problems: list[Problem]
 ) -> dict[ObjectOrBone, Values]:
-    """Return those of an object's springs that neither IK nor locks keep from swinging.
-
-    `blended` are the bones that animators pose.
-    """
+    """Return those of an object's springs that neither IK nor locks keep from swinging."""
     under_ik = constraints.bones_under_ik(obj) if springs and obj.pose else set()
     free = {}
     for name, values in springs.items():
-        item = ObjectOrBone(obj, name)
-        if name in under_ik and (item in blended or not constraints.keyed_ik(item)):
+        if name in under_ik and not constraints.keyed_ik(ObjectOrBone(obj, name)):
             text = "IK overrules this spring. Put the spring on a bone that copies this one"
             problems.append(Problem(obj.name, name, text, is_error=False, fix="ik"))
         elif name and all(locks_of(obj.pose.bones[name])):
             text = "all three rotation axes are locked, so it cannot swing"
             problems.append(Problem(obj.name, name, text, is_error=False, fix="locks"))
         else:
-            free[item] = values
+            free[ObjectOrBone(obj, name)] = values
     return free
 
 
@@ -107,7 +99,6 @@ def _object_motion(
     timeline: Timeline,
     include: Filter,
     constraints: UserConstraints,
-    blended: set[ObjectOrBone],
     reduced_motion: bool,
 ) -> tuple[dict[ObjectOrBone, Values], IdleSystem, list[Problem]]:
     """Return the included springs and idle motion of one object, and the problems with them."""
@@ -116,7 +107,7 @@ def _object_motion(
         if include(target := Target.of(obj, name)):
             included[name] = values
             problems += settings.spring_problems[target]
-    springs = _free_springs(obj, included, constraints, blended, problems)
+    springs = _free_springs(obj, included, constraints, problems)
     movers = [obj] if include(Target.of(obj)) else []
     idle = settings.idle.system(timeline, movers, [obj], reduced_motion)
     problems += settings.idle.motion_problems[obj] if movers else []
@@ -148,15 +139,13 @@ def scene_motion(
     problems = list(settings.scene_problems)
     animators = find_animators(settings, include, problems)
     constraints = UserConstraints(animators.paths())
-    blends = animators.pose_blends
-    blended = {ObjectOrBone(blend.obj, bone) for blend in blends for bone in blend.bones}
     reduced = settings.reduced_motion and not full_motion
     motion = SceneMotion([], IdleSystem(templates=settings.idle.templates), animators, problems)
     springs: dict[ObjectOrBone, Values] = {}
     colliders: dict[Object, Values] = {}
     for obj in settings.objects:
         own_springs, idle, own_problems = _object_motion(
-            obj, settings, timeline, include, constraints, blended, reduced
+            obj, settings, timeline, include, constraints, reduced
         )
         problems += own_problems
         if any(problem.is_error for problem in own_problems):
@@ -176,5 +165,7 @@ def scene_motion(
     if springs or motion.idle.seas:
         problems += _instanced_collider_warnings(settings)
     if springs and (index := settings.scene_index):
+        blends = animators.pose_blends
+        blended = {ObjectOrBone(blend.obj, bone) for blend in blends for bone in blend.bones}
         motion.rigs = RigBuilder(index, springs, colliders, constraints, blended, problems).rigs()
     return motion

@@ -97,7 +97,8 @@ class SceneIndex:
 class RigBuilder:
     """A `RigBuilder` groups springs into rigs, and reports what they get wrong in `problems`.
 
-    The members of a rig are its springs, and any bones without a spring whose parent is a rope.
+    The members of a rig are its springs, and any bones without a spring whose parent is a rope,
+    or that IK moves along with a spring.
     """
 
     scene_index: SceneIndex
@@ -116,6 +117,7 @@ class RigBuilder:
         for item, settings in self.springs.items():
             for child in item.rest_bone.children if item.bone and settings["rope"] else ():
                 self._members.add(ObjectOrBone(item.obj, child.name))
+            self._members.update(self.constraints.solved_with(item))
         self._above = {member: self._member_above(member) for member in self._members}
         self._uses = {spring: self._collider_uses(spring) for spring in self.springs}
         self._controls = ControlFinder(self.constraints, self.problems)
@@ -316,14 +318,14 @@ class RigBuilder:
         owner, constraints = item.owner, self.constraints
         bone = owner if isinstance(owner, PoseBone) else None
         tip_child, rest_tip = self._tip(item)
-        controls = Controls()
+        controls = Controls(ik=constraints.keyed_ik(item))
         if item in self.springs:
             tip = rest_tip if bone or tip_child else None
             controls = self._controls.controls(item, self.springs[item], tip, keyed)
-        # IK acts after the swing, on the bone's channels with the swing added.
-        constrained = bool(bone and constraints.active(bone) and not controls.ik)
+        constrained = bool(controls.ik or (bone and constraints.active(bone)))
         replaces_pose = constrained and (
-            (parent >= 0 and constraints.overrides_parent(owner))
+            bool(controls.ik)
+            or (parent >= 0 and constraints.overrides_parent(owner))
             or any(map(self._mover, constraints.targets(owner)))
         )
         return Spring(

@@ -34,11 +34,7 @@ class SpringLayer(Layer):
         self._switched_off: Sequence[Spring] = ()
         # The poses of these springs are read from Blender, where even a constraint with an identity
         # offset would round them. So their constraints are switched off while they rest.
-        self._evaluated = [
-            spring
-            for spring in springs
-            if spring.constrained or spring.controls.ik or not spring.bone
-        ]
+        self._evaluated = [spring for spring in springs if spring.constrained or not spring.bone]
 
     def load(self, springs: Sequence[Spring], frames: Floats, values: Floats) -> None:
         """Attach springs, and store their solved motion at `frames` for `show` to play.

@@ -49,9 +49,10 @@ class Spring:
     """This is empty where the object itself swings."""
     settings: Values
     passive: bool
-    """This is true for a rope's child bone that has no spring, and so is not simulated.
+    """This is true for a bone that has no spring, and so is not simulated.
 
-    It is in the rig so that it can keep its position and shape when the rope is slack.
+    A rope's child is in the rig so that it can keep its position and shape when the rope is slack.
+    A bone in a spring's IK chain is, so that IK starts from the solved pose of the whole chain.
     """
     parent: int
     """This is the index in the rig of the nearest spring above this one, or -1."""
@@ -65,7 +66,8 @@ class Spring:
     replaces_pose: bool
     """This is true if the helper rig must hold the bone's whole local pose, and not an offset.
 
-    With an offset, one of the bone's constraints would undo or repeat another spring's swing.
+    With an offset, one of the bone's constraints would undo or repeat another spring's swing. Or
+    IK, which acts last, would start from an unsolved pose that swings, and flip from bend to bend.
     """
     inherits_rotation: bool
     inherits_scale: bool

@@ -217,9 +217,9 @@ def test_a_pin_that_cannot_work_is_refused_by_name(scene, fault):
         bpy.ops.swaykit.bake()
 
 
-def with_keyed_ik(rig, influences):
-    solver = rig.pose.bones["b3"].constraints.new("IK")
-    solver.chain_count, solver.target = 3, build.link("Goal", location=(0.3, 0.5, 0.2))
+def with_keyed_ik(rig, influences, bone="b3", count=3):
+    solver = rig.pose.bones[bone].constraints.new("IK")
+    solver.chain_count, solver.target = count, build.link("Goal", location=(0.3, 0.5, 0.2))
     solver.target.parent = rig
     for frame, solver.influence in influences.items():
         solver.keyframe_insert("influence", frame=frame)
@@ -263,11 +263,34 @@ def test_a_spline_ik_that_a_driver_switches_off_lets_its_chain_swing(scene):
     )
 
 
-def test_ik_beside_another_constraint_is_reported_with_its_fix(scene):
-    rig = tail()
-    with_keyed_ik(rig, {20: 0, 30: 1})
-    rig.pose.bones["b2"].constraints.new("LIMIT_SCALE")
-    assert [problem[:2] for problem in problems(scene)] == [("b2", "ik")]
+def test_a_limp_chain_does_not_flip_to_the_other_bend_while_ik_takes_it(scene):
+    points = [(0.03 * np.sin(number * np.pi / 5), 0, -0.16 * number) for number in range(6)]
+    names = ["root", *(f"b{number}" for number in range(5))]
+    rig = armature([ROOT, *zip(names[1:], points, points[1:], names, strict=False)])
+    build.dash(rig, (1, 9), (0.2, 0, 0))
+    build.springs(rig, names[1:], **HANGING | {"stiffness": 8, "damping": 3})
+    with_keyed_ik(rig, {12: 0, 22: 1, 40: 1, 50: 0}, "b4", 5).target.location = (0.55, 0, -0.2)
+    swung, plain = (gap(np.diff(read(rig), axis=0), 0) for read in (play, build.plain))
+    assert swung < 1.5 * plain
+
+
+@pytest.mark.parametrize("has_pole", [False, True])
+def test_ik_holds_exactly_with_other_constraints_and_bones_that_have_no_spring(scene, has_pole):
+    rig = tail(connect=True, **LOOSE)
+    bones = rig.pose.bones
+    bones["b0"].swaykit_enabled = bones["b1"].swaykit_enabled = False
+    bones["b2"].rotation_quaternion = Euler((0.6, 0, 0)).to_quaternion()
+    bones["b1"].ik_stretch = 0.1
+    limit = limit_rotation(bones["b2"], x=(-20, 20))
+    solver = with_keyed_ik(rig, {20: 0, 30: 1})
+    solver.pole_target = build.link("Pole", location=(1, 0, 1), parent=rig) if has_pole else None
+    plain = build.plain(rig)
+    swung = assert_bakes_as_previewed(rig, read=tips, within=1e-3)
+    assert gap(swung[:19, :5], plain[:19, :5]) > 0.05
+    assert gap(swung[29:, :5], plain[29:, :5]) < 1e-3
+    bpy.ops.swaykit.clear_bake()
+    assert limit.enabled
+    assert gap(build.plain(rig), plain) < 1e-6
 
 
 def test_a_link_joins_two_armatures(scene):
