@@ -143,6 +143,9 @@ static void find_rows(const Island* island) {
     sk_add_collisions(island);
     sk_add_bumps(island);
     sk_add_friction(island);
+    if (island->has_layers) {
+        sk_add_layers(island);
+    }
 }
 
 Balance sk_balance(const Island* island) {

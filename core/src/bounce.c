@@ -39,15 +39,17 @@ bool sk_bounce(const Island* island) {
             continue;
         }
         Vec3 gain;
-        double speed = dot(sk_site_velocity(island, &row->site, &gain), row->direction);
+        double speed = dot(sk_row_velocity(island, row, &gain), row->direction);
         // The row's own spring must be stretched, and the tip's inertia overcome as well.
-        const double* weights = row->site.weights;
-        double inertia = work->nodes[row->site.springs[0]].tip_stiffness /
-                         (square(weights[0]) + square(weights[1]));
+        double squared_weights = square(row->site.weights[0]) + square(row->site.weights[1]);
+        if (has_other_site(row)) {
+            squared_weights += square(row->other.weights[0]) + square(row->other.weights[1]);
+        }
+        double inertia = work->nodes[row->site.springs[0]].tip_stiffness / squared_weights;
         double pull = (row->stiffness + lesser(inertia, row->stiffness)) *
                       greater(row->leaving_speed - speed, 0);
-        for (int k = 0; k < 2 && row->site.springs[k] >= 0; k++) {
-            spatial_add(&load[row->site.springs[k]].body, &row->jacobian[k], pull);
+        for (int k = 0; k < row->end_count; k++) {
+            spatial_add(&load[row->ends[k]].body, &row->jacobian[k], pull);
         }
     }
     sk_solve_linear(island);

@@ -18,7 +18,8 @@ static void sift_down(SortKey* keys, int32_t parent, int32_t count) {
     }
 }
 
-static void heap_sort(SortKey* keys, int32_t count) {
+// This is heapsort.
+void sk_sort_keys(SortKey* keys, int32_t count) {
     for (int32_t i = count / 2 - 1; i >= 0; i--) {
         sift_down(keys, i, count);
     }
@@ -94,7 +95,7 @@ void sk_add_bumps(const Island* island) {
             keys[count++] = (SortKey){dot(bodies[i].tip, axis) - reach_of(island, i), i};
         }
     }
-    heap_sort(keys, count);
+    sk_sort_keys(keys, count);
     for (int32_t i = 0; i < count && island->work->row_count < island->row_capacity; i++) {
         int32_t a = keys[i].index;
         double end = keys[i].key + 2 * reach_of(island, a);

@@ -13,9 +13,6 @@
 #define KICK_SPEED 1.0
 #define KICK_STRENGTH 10.0
 
-// Friction acts within this many meters of a surface.
-#define RUBBING_GAP 2e-3
-
 // Return a setting at a site, as the mean of its springs' values.
 static double setting_at(const Island* island, const Site* site, SkSetting setting) {
     int32_t other = site->springs[site->springs[1] >= 0];
@@ -25,24 +22,22 @@ static double setting_at(const Island* island, const Site* site, SkSetting setti
 }
 
 // A touch is a hit if it comes fast and its springs were not already pressing on something.
-static void note_hit(const Island* island, const Touch* touch, double gap_before, Row* row) {
-    for (int k = 0; k < 2 && touch->site.springs[k] >= 0; k++) {
-        if (island->contacts[touch->site.springs[k]].pressure > 0) {
+void sk_note_hit(const Island* island, Row* row, double surface_speed, double gap_before,
+                 double bounce) {
+    for (int k = 0; k < row->end_count; k++) {
+        if (island->contacts[row->ends[k]].pressure > 0) {
             return;
         }
     }
     Vec3 gain;
-    double surface_speed = dot(touch->surface_move, touch->normal) / island->step;
-    double approach =
-        surface_speed - dot(sk_site_velocity(island, &touch->site, &gain), touch->normal);
+    double approach = surface_speed - dot(sk_row_velocity(island, row, &gain), row->direction);
     if (approach > SOFT_HIT) {
         // The springs go on gaining speed until they meet the surface.
         double share_of_step = lesser(gap_before / (approach * island->step), 1);
-        approach += clamp(-dot(gain, touch->normal), -approach / 4, approach / 4) * share_of_step;
+        approach += clamp(-dot(gain, row->direction), -approach / 4, approach / 4) * share_of_step;
         double hardness = clamp((approach - SOFT_HIT) / (FULL_HIT - SOFT_HIT), 0, 1);
-        double bounce = setting_at(island, &touch->site, SK_BOUNCE) * hardness;
         row->is_hit = true;
-        row->leaving_speed = surface_speed + bounce * approach;
+        row->leaving_speed = surface_speed + bounce * hardness * approach;
     }
 }
 
@@ -91,7 +86,9 @@ void sk_add_contact(const Island* island, const Touch* touch) {
         work->surface_move = greater(work->surface_move, norm(touch->surface_move));
     }
     if (work->mode == PLAYING) {
-        note_hit(island, touch, gap_before, row);
+        double surface_speed = dot(touch->surface_move, touch->normal) / island->step;
+        sk_note_hit(island, row, surface_speed, gap_before,
+                    setting_at(island, &touch->site, SK_BOUNCE));
     }
     if (work->mode != SEEKING && gap_before < RUBBING_GAP) {
         sk_rub(island, touch, (1 - gap_before / RUBBING_GAP) * touch->part);

@@ -20,11 +20,21 @@ static inline double inner_part(double share) {
 // Add a row with no stiffness, or return null if the island has no room for it.
 Row* sk_add_row(const Island* island, Site site, Vec3 direction, double gap);
 
+// Do the same for the gap between two sites. The weights of `other` are negative.
+Row* sk_add_row_between(const Island* island, Site site, Site other, Vec3 direction, double gap);
+
+static inline bool has_other_site(const Row* row) {
+    return row->end_count > 1 + (row->site.springs[1] >= 0);
+}
+
 // Return how far a site has moved since the last step.
 Vec3 sk_site_move(const Island* island, const Site* site);
 
 // Return how fast a site moves, and set `gain` to how much faster than a step before.
 Vec3 sk_site_velocity(const Island* island, const Site* site, Vec3* gain);
+
+// The same for a row, of its site against its other site if it has one.
+Vec3 sk_row_velocity(const Island* island, const Row* row, Vec3* gain);
 
 // Keep what the next step needs of the rows' forces, and of where the bodies are.
 void sk_remember_forces(const Island* island);
@@ -35,6 +45,7 @@ void sk_remember_pose(const Island* island);
 void sk_add_links(const Island* island);
 void sk_add_bumps(const Island* island);
 void sk_add_collisions(const Island* island);
+void sk_sort_keys(SortKey* keys, int32_t count);
 
 // This is one collider during one solve.
 typedef struct Obstacle {
@@ -81,7 +92,20 @@ void sk_find_tangles(const Island* island);
 bool sk_yields(const Island* island, const Obstacle* obstacle);
 void sk_add_escapes(const Island* island);
 
+// ---- layers.c and layer_order.c, for islands with `has_layers` ----
+
+// Note the order of the layers, and the room that they have, in the pose that the bodies are in.
+void sk_learn_layers(const Island* island);
+
+// Count down how long the springs that have crossed a layer are still treated as such.
+void sk_update_crossings(const Island* island);
+void sk_add_layers(const Island* island);
+void sk_update_layer_shear(const Island* island);
+
 // ---- contacts.c and friction.c ----
+
+// Friction acts within this many meters of a surface.
+#define RUBBING_GAP 2e-3
 
 // This is a place where springs touch something, or may within this step.
 typedef struct Touch {
@@ -93,10 +117,27 @@ typedef struct Touch {
 } Touch;
 
 void sk_add_contact(const Island* island, const Touch* touch);
+
+// Mark a contact's row if it is a hit. The surface moves along it at `surface_speed` m/s.
+void sk_note_hit(const Island* island, Row* row, double surface_speed, double gap_before,
+                 double bounce);
 void sk_rub(const Island* island, const Touch* touch, double closeness);
 
 // Relaxing counts on this share of static friction, so that what it leaves creeping is then held.
 #define RELAXING_FRICTION 0.5
+
+// This is how firmly friction holds a spring in one step.
+typedef struct Grip {
+    double stiffness;      // N/m against sliding.
+    double sticking_share; // How much of that is static friction, which also undoes the shear.
+} Grip;
+
+// `weight` is how fully the spring touches, and `last_slip` the meters that it slid a step ago.
+Grip sk_grip(const Island* island, int32_t spring, double friction, double weight,
+             double last_slip);
+
+// Return the strain of static friction after a slip.
+Vec3 sk_sheared(Vec3 shear, Vec3 slip, Vec3 normal);
 
 void sk_add_friction(const Island* island);
 void sk_update_shear(const Island* island);

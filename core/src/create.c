@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 // This file checks a solver's definition, and lays out its memory.
-#include "stages.h"
+#include "layers.h"
 
 #ifdef SK_SANITIZED
 #include <sanitizer/asan_interface.h>
@@ -45,13 +45,25 @@ static void lay_out_surfaces(Arena* arena, const SkSolverDef* def, SkSolver* sol
     }
 }
 
+// Return the number of springs that need room for layers, which is all of them or none.
+static int32_t count_layered(const SkSolverDef* def) {
+    for (int32_t i = 0; i < def->spring_count; i++) {
+        if (def->springs[i].flags & SK_COLLIDES_WITH_CLOTH) {
+            return def->spring_count;
+        }
+    }
+    return 0;
+}
+
 static void lay_out_work(Arena* arena, const SkSolverDef* def, Workspace* work) {
     int32_t count = def->spring_count;
-    bool has_rows = def->link_count > 0 || def->stopped_count > 0;
+    int32_t layered = count_layered(def);
+    bool has_rows = layered > 0 || def->link_count > 0 || def->stopped_count > 0;
     for (int32_t i = 0; i < count; i++) {
         has_rows = has_rows || (def->springs[i].flags & SK_BUMP) || def->springs[i].beside >= 0;
     }
     int32_t rows = has_rows ? count * ROWS_PER_SPRING + def->link_count : 0;
+    rows += layered * LAYER_ROWS_PER_SPRING;
     work->bodies = take(arena, count, sizeof(Body));
     work->nodes = take(arena, count, sizeof(Node));
     for (int k = 0; k < VECTOR_COUNT; k++) {
@@ -59,6 +71,7 @@ static void lay_out_work(Arena* arena, const SkSolverDef* def, Workspace* work) 
     }
     work->rubs = take(arena, count, sizeof(Rub));
     work->probes = take(arena, count, sizeof(Probe));
+    work->pieces = take(arena, layered, sizeof(Piece));
     work->keys = take(arena, count, sizeof(SortKey));
     work->paths = take(arena, def->collider_count, sizeof(ColliderPath));
     work->couplings = take(arena, rows, sizeof(Coupling));
@@ -73,6 +86,7 @@ static void lay_out(Arena* arena, const SkSolverDef* def, SkSolver* solver, Arra
     solver->colliders = take(arena, def->collider_count, sizeof(Collider));
     solver->stopped = take(arena, def->stopped_count, sizeof(int32_t));
     arrays->springs = take(arena, count, sizeof(Spring));
+    arrays->layouts = take(arena, count_layered(def), sizeof(Layout));
     arrays->links = take(arena, def->link_count, sizeof(Link));
     arrays->uses = take(arena, def->stopped_count, sizeof(Use));
     arrays->island_of = take(arena, count, sizeof(int32_t));
@@ -88,6 +102,7 @@ static void lay_out(Arena* arena, const SkSolverDef* def, SkSolver* solver, Arra
     arrays->states = take(arena, count, sizeof(SpringState));
     arrays->contacts = take(arena, count, sizeof(ContactState));
     arrays->controls = take(arena, count, sizeof(ControlState));
+    arrays->layers = take(arena, count_layered(def), sizeof(LayerState));
     arrays->air = take(arena, count, sizeof(AirState));
     arrays->island_states = take(arena, count, sizeof(IslandState));
     solver->state_size = (size_t)(arena->used - before_state);

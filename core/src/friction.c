@@ -53,49 +53,57 @@ static Vec3 slip_of(const Island* island, int32_t spring) {
     return sub(move, surface_move_of(&island->work->rubs[spring]));
 }
 
-void sk_add_friction(const Island* island) {
+Grip sk_grip(const Island* island, int32_t spring, double friction, double weight,
+             double last_slip) {
+    const SpringState* state = &island->states[spring];
+    const ContactState* contact = &island->contacts[spring];
     double share = island->work->mode == PLAYING ? 1 : RELAXING_FRICTION;
+    double rate = HALF_FRICTION * friction / (1.01 - friction) * lesser(weight, 1);
+    double sliding = rate * state->settings[SK_MASS] / island->step;
+    double pressure =
+        lesser(contact->pressure, LARGEST_PRESSURE * absolute(state->settings[SK_GRAVITY]) *
+                                      state->coefficients.carried_mass);
+    pressure = mix(pressure, TRAPPED_GRIP * contact->pressure, square(square(contact->trapped)));
+    double holding = greater(share * friction * pressure - sliding * last_slip, 0);
+    double sticking = holding / (LARGEST_SHEAR + last_slip);
+    return (Grip){sliding + sticking, sticking / (sticking + sliding + TINY)};
+}
+
+void sk_add_friction(const Island* island) {
     for (int32_t i = 0; i < island->count; i++) {
         const Rub* rub = &island->work->rubs[i];
         const SpringState* state = &island->states[i];
-        const ContactState* contact = &island->contacts[i];
         double friction = state->settings[SK_FRICTION];
         if (!(rub->weight > TINY && friction > 0)) {
             continue;
         }
-        double rate = HALF_FRICTION * friction / (1.01 - friction) * lesser(rub->weight, 1);
-        double sliding = rate * state->settings[SK_MASS] / island->step;
         double last_slip = norm(reject(sub(state->move, surface_move_of(rub)), rub->normal));
-        double pressure =
-            lesser(contact->pressure, LARGEST_PRESSURE * absolute(state->settings[SK_GRAVITY]) *
-                                          state->coefficients.carried_mass);
-        pressure =
-            mix(pressure, TRAPPED_GRIP * contact->pressure, square(square(contact->trapped)));
-        double holding = greater(share * friction * pressure - sliding * last_slip, 0);
-        double sticking = holding / (LARGEST_SHEAR + last_slip);
-        Vec3 gap =
-            add_scaled(slip_of(island, i), contact->shear, sticking / (sticking + sliding + TINY));
+        Grip grip = sk_grip(island, i, friction, rub->weight, last_slip);
+        Vec3 gap = add_scaled(slip_of(island, i), island->contacts[i].shear, grip.sticking_share);
 
         Vec3 tangent = perpendicular(rub->normal);
         for (int k = 0; k < 2; k++) {
             Row* row = sk_add_row(island, tip_site(i), tangent, dot(gap, tangent));
             if (row) {
-                row->closing = row->opening = sliding + sticking;
+                row->closing = row->opening = grip.stiffness;
             }
             tangent = cross(rub->normal, tangent);
         }
     }
 }
 
+Vec3 sk_sheared(Vec3 shear, Vec3 slip, Vec3 normal) {
+    shear = reject(add(shear, slip), normal);
+    return scale(shear, lesser(LARGEST_SHEAR / (norm(shear) + TINY), 1));
+}
+
 void sk_update_shear(const Island* island) {
     for (int32_t i = 0; i < island->count; i++) {
         const Rub* rub = &island->work->rubs[i];
-        ContactState* contact = &island->contacts[i];
-        Vec3 shear = ZERO;
-        if (rub->weight > TINY) {
-            shear = reject(add(contact->shear, slip_of(island, i)), rub->normal);
-            shear = scale(shear, lesser(LARGEST_SHEAR / (norm(shear) + TINY), 1));
-        }
-        contact->shear = shear;
+        Vec3* shear = &island->contacts[i].shear;
+        *shear = rub->weight > TINY ? sk_sheared(*shear, slip_of(island, i), rub->normal) : ZERO;
+    }
+    if (island->has_layers) {
+        sk_update_layer_shear(island);
     }
 }

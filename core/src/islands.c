@@ -24,9 +24,10 @@ static void join(int32_t* leaders, int32_t a, int32_t b) {
 static int32_t number_islands(const SkSolverDef* def, const Arrays* arrays) {
     int32_t* leaders = arrays->local_of;
     int32_t* last_bumping = arrays->counts;
+    int32_t* last_layered = arrays->order;
     for (int32_t i = 0; i < def->spring_count; i++) {
         leaders[i] = i;
-        last_bumping[i] = -1;
+        last_bumping[i] = last_layered[i] = -1;
     }
     for (int32_t i = 0; i < def->spring_count; i++) {
         const SkSpringDef* spring = &def->springs[i];
@@ -35,6 +36,10 @@ static int32_t number_islands(const SkSolverDef* def, const Arrays* arrays) {
         if (spring->flags & SK_BUMP) {
             join(leaders, i, last_bumping[spring->group]);
             last_bumping[spring->group] = i;
+        }
+        if (spring->flags & SK_COLLIDES_WITH_CLOTH) {
+            join(leaders, i, last_layered[spring->group]);
+            last_layered[spring->group] = i;
         }
     }
     for (int32_t i = 0; i < 2 * def->link_count; i += 2) {
@@ -131,7 +136,8 @@ static void place_springs(SkSolver* solver, const SkSolverDef* def, const Arrays
                            .pin = -1,
                            .is_rope = (given->flags & SK_ROPE) != 0,
                            .pulls = (given->flags & SK_PULLS) != 0,
-                           .bumps = (given->flags & SK_BUMP) != 0};
+                           .bumps = (given->flags & SK_BUMP) != 0,
+                           .collides_with_cloth = (given->flags & SK_COLLIDES_WITH_CLOTH) != 0};
         if (spring->parent >= 0) {
             spring->root = island->springs[spring->parent].root;
             // A rope that is tied to a rope that pulls is part of it, as a balloon is of its
@@ -143,6 +149,7 @@ static void place_springs(SkSolver* solver, const SkSolverDef* def, const Arrays
             island->states[local].settings[k] = sk_clamp_setting(k, given->settings[k]);
         }
         island->has_bumps |= spring->bumps;
+        island->has_layers |= spring->collides_with_cloth;
         island->is_cloth |= spring->beside >= 0;
     }
 }
@@ -184,6 +191,14 @@ static void place_colliders(SkSolver* solver, const SkSolverDef* def, const Arra
     }
 }
 
+static void place_layers(Island* island, const Arrays* arrays) {
+    island->layouts = arrays->layouts + (island->springs - arrays->springs);
+    island->layers = arrays->layers + (island->springs - arrays->springs);
+    island->row_capacity += island->count * LAYER_ROWS_PER_SPRING;
+    island->has_rows = true;
+    sk_find_layers(island);
+}
+
 // Chains use BDF2, which is accurate in one step. Cloth is hit all the time, and BDF2 overshoots
 // after a hit. So cloth uses backward Euler, in shorter steps that also follow fast limbs.
 static void choose_method(Island* island, double step) {
@@ -204,6 +219,9 @@ void sk_build_islands(SkSolver* solver, const SkSolverDef* def, const Arrays* ar
         island->has_rows =
             island->is_cloth || island->has_bumps || island->has_pins || island->use_count > 0;
         island->row_capacity = island->count * ROWS_PER_SPRING + island->link_count;
+        if (island->has_layers) {
+            place_layers(island, arrays);
+        }
         choose_method(island, def->step);
     }
 }

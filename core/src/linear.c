@@ -11,18 +11,28 @@ enum { MAX_ROUNDS = 12 };
 // The solve also ends when only this share of the energy is left to gain.
 #define LEAST_ERROR 1e-6
 
-// The preconditioner leaves out the force on each end of a row from the other end's motion. Find
+// The preconditioner leaves out the force on each end of a row from the other ends' motion. Find
 // those forces, and return the work that they do on that motion.
 static double find_coupling(const Workspace* work, const Element* motion) {
     double sum = 0;
     for (int32_t c = 0; c < work->coupling_count; c++) {
         Coupling* coupling = &work->couplings[c];
         const Row* row = &work->rows[coupling->row];
-        double of_a = spatial_dot(&row->jacobian[0], &motion[row->site.springs[0]].body);
-        double of_b = spatial_dot(&row->jacobian[1], &motion[row->site.springs[1]].body);
+        double of_a = spatial_dot(&row->jacobian[0], &motion[row->ends[0]].body);
+        double of_b = spatial_dot(&row->jacobian[1], &motion[row->ends[1]].body);
         coupling->forces[0] = row->stiffness * of_b;
         coupling->forces[1] = row->stiffness * of_a;
         sum += coupling->forces[0] * of_a;
+        double so_far = of_a + of_b;
+        for (int end = 2; end < row->end_count; end++) {
+            double own = spatial_dot(&row->jacobian[end], &motion[row->ends[end]].body);
+            for (int k = 0; k < end; k++) {
+                coupling->forces[k] += row->stiffness * own;
+            }
+            coupling->forces[end] = row->stiffness * so_far;
+            sum += coupling->forces[end] * own;
+            so_far += own;
+        }
     }
     return 2 * sum;
 }
@@ -53,8 +63,8 @@ static void advance(const Island* island, double keep, double stride) {
     for (int32_t c = 0; c < work->coupling_count; c++) {
         const Coupling* coupling = &work->couplings[c];
         const Row* row = &work->rows[coupling->row];
-        for (int k = 0; k < 2; k++) {
-            int32_t spring = row->site.springs[k];
+        for (int k = 0; k < row->end_count; k++) {
+            int32_t spring = row->ends[k];
             spatial_add(&load[spring].body, &row->jacobian[k], coupling->forces[k]);
             spatial_add(&residual[spring].body, &row->jacobian[k], -stride * coupling->forces[k]);
         }

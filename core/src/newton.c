@@ -72,8 +72,8 @@ static void set_body_residuals(const Island* island) {
     }
     for (int32_t r = 0; r < work->row_count; r++) {
         const Row* row = &work->rows[r];
-        for (int k = 0; k < 2 && row->stiffness > 0 && row->site.springs[k] >= 0; k++) {
-            spatial_add(&residual[row->site.springs[k]].body, &row->jacobian[k],
+        for (int k = 0; k < row->end_count && row->stiffness > 0; k++) {
+            spatial_add(&residual[row->ends[k]].body, &row->jacobian[k],
                         -row->stiffness * row->value);
         }
     }
@@ -83,9 +83,9 @@ static void set_row_slopes(const Workspace* work) {
     const Element* step = work->vectors[NEWTON_STEP];
     for (int32_t r = 0; r < work->row_count; r++) {
         Row* row = &work->rows[r];
-        row->slope = spatial_dot(&row->jacobian[0], &step[row->site.springs[0]].body);
-        if (row->site.springs[1] >= 0) {
-            row->slope += spatial_dot(&row->jacobian[1], &step[row->site.springs[1]].body);
+        row->slope = spatial_dot(&row->jacobian[0], &step[row->ends[0]].body);
+        for (int k = 1; k < row->end_count; k++) {
+            row->slope += spatial_dot(&row->jacobian[k], &step[row->ends[k]].body);
         }
     }
 }

@@ -2,6 +2,18 @@
 // This file makes rows, measures the motion of their sites, and keeps what a step leaves of them.
 #include "stages.h"
 
+static void add_ends(const Workspace* work, Row* row, const Site* site) {
+    for (int k = 0; k < 2 && site->springs[k] >= 0; k++) {
+        // The site counts as fixed to the tip. That is exact for a force across the bone.
+        const Body* body = &work->bodies[site->springs[k]];
+        Vec3 arm = add_scaled(work->nodes[site->springs[k]].arm, sub(body->head, body->tip),
+                              1 - site->share);
+        Vec3 force = scale(row->direction, site->weights[k]);
+        row->ends[row->end_count] = site->springs[k];
+        row->jacobian[row->end_count++] = spatial_of(cross(arm, force), force);
+    }
+}
+
 Row* sk_add_row(const Island* island, Site site, Vec3 direction, double gap) {
     Workspace* work = island->work;
     if (work->row_count >= island->row_capacity) {
@@ -13,13 +25,16 @@ Row* sk_add_row(const Island* island, Site site, Vec3 direction, double gap) {
     row->gap = row->last_gap = row->value = gap;
     row->closing = row->opening = row->curvature = row->stiffness = row->leaving_speed = 0;
     row->is_contact = row->is_hit = false;
-    for (int k = 0; k < 2 && site.springs[k] >= 0; k++) {
-        // The site counts as fixed to the tip. That is exact for a force across the bone.
-        const Body* body = &work->bodies[site.springs[k]];
-        Vec3 arm = add_scaled(work->nodes[site.springs[k]].arm, sub(body->head, body->tip),
-                              1 - site.share);
-        Vec3 force = scale(direction, site.weights[k]);
-        row->jacobian[k] = spatial_of(cross(arm, force), force);
+    row->end_count = 0;
+    add_ends(work, row, &site);
+    return row;
+}
+
+Row* sk_add_row_between(const Island* island, Site site, Site other, Vec3 direction, double gap) {
+    Row* row = sk_add_row(island, site, direction, gap);
+    if (row) {
+        row->other = other;
+        add_ends(island->work, row, &other);
     }
     return row;
 }
@@ -51,20 +66,30 @@ Vec3 sk_site_velocity(const Island* island, const Site* site, Vec3* gain) {
     return velocity;
 }
 
-static void add_row_force(const Island* island, const Row* row) {
+Vec3 sk_row_velocity(const Island* island, const Row* row, Vec3* gain) {
+    Vec3 velocity = sk_site_velocity(island, &row->site, gain);
+    if (has_other_site(row)) {
+        Vec3 other_gain;
+        velocity = add(velocity, sk_site_velocity(island, &row->other, &other_gain));
+        *gain = add(*gain, other_gain);
+    }
+    return velocity;
+}
+
+static void add_site_force(const Island* island, const Row* row, const Site* site) {
     double force = -row->value * (row->value < 0 ? row->closing : row->opening);
-    for (int k = 0; k < 2 && force != 0 && row->site.springs[k] >= 0; k++) {
-        int32_t spring = row->site.springs[k];
+    for (int k = 0; k < 2 && force != 0 && site->springs[k] >= 0; k++) {
+        int32_t spring = site->springs[k];
         int32_t parent = island->springs[spring].parent;
-        double own = force * row->site.weights[k];
+        double own = force * site->weights[k];
         Body* body = &island->work->bodies[spring];
-        body->sum = add_scaled(body->sum, row->direction, parent < 0 ? own * row->site.share : own);
-        island->contacts[spring].bracing[0] += absolute(own) * row->site.share * row->curvature;
+        body->sum = add_scaled(body->sum, row->direction, parent < 0 ? own * site->share : own);
+        island->contacts[spring].bracing[0] += absolute(own) * site->share * row->curvature;
         if (row->is_contact) {
-            island->contacts[spring].pressure += absolute(own) * row->site.share;
+            island->contacts[spring].pressure += absolute(own) * site->share;
         }
         if (row->is_contact && parent >= 0) {
-            island->contacts[parent].pressure += absolute(own) * (1 - row->site.share);
+            island->contacts[parent].pressure += absolute(own) * (1 - site->share);
         }
     }
 }
@@ -79,7 +104,11 @@ void sk_remember_forces(const Island* island) {
         work->bodies[i].sum = ZERO;
     }
     for (int32_t r = 0; r < work->row_count; r++) {
-        add_row_force(island, &work->rows[r]);
+        const Row* row = &work->rows[r];
+        add_site_force(island, row, &row->site);
+        if (has_other_site(row)) {
+            add_site_force(island, row, &row->other);
+        }
     }
     island->state->is_pressed = false;
     for (int32_t i = island->count - 1; i >= 0; i--) {

@@ -32,9 +32,23 @@ typedef struct Spring {
     int32_t root, group;
     int32_t beside; // The other side of this spring's panel of cloth, or -1.
     int32_t pin;    // The collider that holds its tip, or -1.
-    bool is_rope, pulls, bumps, has_link;
+    bool is_rope, pulls, bumps, collides_with_cloth, has_link;
     bool is_linked_beside; // The lower edge of its panel is a link.
 } Spring;
+
+// An island learns the order of this many sheets. Any more still collide, on both their sides.
+enum { ORDERED_SHEETS = 64 };
+
+// This is a spring's place among the layers of cloth and hair (see layers.h).
+typedef struct Layout {
+    int32_t layer, next; // The first and the next spring of its layer. `next` may be -1.
+    int32_t panel;       // The spring whose panel its bone borders, or -1 in a strand.
+    int32_t sheet;       // Its sheet's number, below ORDERED_SHEETS, or -1.
+    int32_t child_count;
+    bool collides, has_panel;
+    bool is_top;      // No piece above has its head and its upper edge.
+    bool is_reversed; // Its panel's row runs the other way from its sheet's first.
+} Layout;
 
 typedef struct Link {
     int32_t a, b;
@@ -118,7 +132,23 @@ typedef struct ContactState {
     Vec3 escape;        // The way back through a limb, for cloth on its wrong side.
     double escape_time; // Seconds for which the cloth still goes that way.
     double escape_side; // The side on which the limb in its panel belongs, or 0.
+
+    Vec3 layer_shear; // As `shear`, on another layer.
+    double
+        returning_time; // Seconds for which it is still drawn to its proper side of other layers.
+    double loose_time;  // Seconds for which it still passes through cloth that it has crossed.
+    double astray_time; // Seconds for which it has lain on the wrong side of a layer,
+    bool is_astray;     // as it did in the last step.
 } ContactState;
+
+// Peers are the pieces of one layer, or any two strands.
+enum { BETWEEN_LAYERS, AMONG_PEERS };
+
+// This is what a spring that collides with cloth has learned from the rest pose. A reset keeps it.
+typedef struct LayerState {
+    double radii[2][2];           // The most m, by the enum above, at the head and at the tip.
+    int8_t sides[ORDERED_SHEETS]; // In a layer's first spring: 1 in front of a sheet, -1 behind.
+} LayerState;
 
 typedef struct AirState {
     CosSin phases[WAVE_COUNT];
@@ -206,11 +236,12 @@ typedef struct Site {
     double share; // From 0 at the heads to 1 at the tips.
 } Site;
 
+enum { MAX_ENDS = 4 };
+
 // A row is a gap that a stiff spring keeps near 0: a link, a contact or friction.
 typedef struct Row {
     Site site;
     Vec3 direction;                 // The gap grows as the site moves this way.
-    Spatial jacobian[2];            // The gap's growth for a rigid motion of each spring.
     double gap;                     // m at the guess.
     double last_gap;                // m as the last step ended.
     double closing, opening;        // N/m while the gap is below and above 0.
@@ -218,12 +249,19 @@ typedef struct Row {
     double value, slope, stiffness; // The gap, its rate along a search, and N/m, during a solve.
     bool is_contact, is_hit;
     double leaving_speed; // m/s along the direction, with which the site leaves a hit.
+
+    // A row between two layers has a second site, whose weights are negative. The springs of both
+    // are the row's ends.
+    int32_t end_count, ends[MAX_ENDS];
+    Spatial jacobian[MAX_ENDS]; // The gap's growth for a rigid motion of each end.
+    Site other;
+    double recovery; // m of its depth that it tries to undo in this step.
 } Row;
 
-// This is a row that acts and joins two springs.
+// This is a row that acts and joins several springs.
 typedef struct Coupling {
     int32_t row;
-    double forces[2]; // N on each spring from the other's motion, during a solve.
+    double forces[MAX_ENDS]; // N on each end from the others' motion, during a solve.
 } Coupling;
 
 // This sums up the surfaces that a tip rubs on.
@@ -243,6 +281,8 @@ typedef struct Probe {
     Vec3 root;
     double root_depth; // m
 } Probe;
+
+typedef struct Piece Piece;
 
 typedef struct SortKey {
     double key;
@@ -271,10 +311,12 @@ typedef struct Workspace {
     Coupling* couplings;
     Rub* rubs;
     Probe* probes;
+    Piece* pieces;
     SortKey* keys;
     ColliderPath* paths;
     Surface* surfaces; // One for each collider. Only that of a deforming mesh has a mesh.
     int32_t row_count, coupling_count;
+    int32_t layer_row_stop;        // The touches of layers may fill the rows up to here.
     int32_t path_before, path_now; // The indices in `frames` of this substep's start and end.
     Mode mode;
     bool is_extrapolated; // The guess comes from the last steps, and not from a solve.
@@ -286,6 +328,8 @@ typedef struct Island {
     SkSolver* solver;
     Workspace* work;
     Spring* springs;
+    Layout* layouts; // This and `layers` are there only with `has_layers`.
+    LayerState* layers;
     Link* links;
     Use* uses;
     SpringState* states;
@@ -294,7 +338,7 @@ typedef struct Island {
     AirState* air;
     IslandState* state;
     int32_t count, link_count, use_count, row_capacity;
-    bool is_cloth, has_bumps, has_pins, has_rows, carries_colliders;
+    bool is_cloth, has_bumps, has_layers, has_pins, has_rows, carries_colliders;
 
     // A velocity is (new tip - tip - history * move) / span. A history of 1/3 makes that BDF2, and
     // 0 backward Euler.
@@ -324,6 +368,9 @@ struct SkSolver {
 
 // An island has room for this many rows for each spring, and one for each link.
 enum { ROWS_PER_SPRING = 32 };
+
+// One with layers has this many more for each spring.
+enum { LAYER_ROWS_PER_SPRING = 24 };
 
 static inline bool is_aligned(const void* pointer, size_t alignment) {
     return pointer && (uintptr_t)pointer % alignment == 0;

@@ -11,6 +11,8 @@
 // These are the arrays of all islands, and a few that only `sk_create_solver` needs.
 typedef struct Arrays {
     Spring* springs;
+    Layout* layouts;
+    LayerState* layers;
     Link* links;
     Use* uses;
     SpringState* states;
@@ -25,6 +27,10 @@ typedef struct Arrays {
 } Arrays;
 
 void sk_build_islands(SkSolver* solver, const SkSolverDef* def, const Arrays* arrays);
+
+// ---- sheets.c, which runs once ----
+
+void sk_find_layers(const Island* island);
 
 // ---- state.c ----
 

@@ -17,7 +17,7 @@ static void load_joints(const Island* island) {
 }
 
 static bool needs_lead_in(const Island* island) {
-    return island->use_count > 0 || island->has_pins;
+    return island->use_count > 0 || island->has_pins || island->has_layers;
 }
 
 void sk_prepare_island(const Island* island, const SkAnimation* animation) {

@@ -3,7 +3,7 @@
 //
 // The method is the articulated-body algorithm (Featherstone, 1983), with stiffness in the place of
 // inertia. From the leaves up, each joint is eliminated, which leaves what it carries as one 6 x 6
-// matrix on its parent. A row that joins two springs adds only its part on each to these matrices.
+// matrix on its parent. A row that joins springs adds only its part on each to these matrices.
 #include "stages.h"
 
 static inline void add_outer_product(Spatial* restrict matrix, const Spatial* a, const Spatial* b,
@@ -82,11 +82,11 @@ void sk_factor(const Island* island) {
         if (row->stiffness == 0) {
             continue;
         }
-        for (int k = 0; k < 2 && row->site.springs[k] >= 0; k++) {
-            add_outer_product(nodes[row->site.springs[k]].inertia, &row->jacobian[k],
-                              &row->jacobian[k], row->stiffness);
+        for (int k = 0; k < row->end_count; k++) {
+            add_outer_product(nodes[row->ends[k]].inertia, &row->jacobian[k], &row->jacobian[k],
+                              row->stiffness);
         }
-        if (row->site.springs[1] >= 0) {
+        if (row->end_count > 1) {
             work->couplings[work->coupling_count++].row = r;
         }
     }

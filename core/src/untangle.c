@@ -49,6 +49,9 @@ static bool is_pierced(const Island* island, int32_t spring, const Frame* frame)
 void sk_learn_sides(const Island* island) {
     sk_pose(island);
     sk_remember_pose(island);
+    if (island->has_layers) {
+        sk_learn_layers(island);
+    }
     for (int32_t use = 0; use < island->use_count; use++) {
         Obstacle obstacle;
         sk_place_obstacle(island, use, &obstacle);
@@ -107,6 +110,9 @@ bool sk_yields(const Island* island, const Obstacle* obstacle) {
 }
 
 void sk_find_tangles(const Island* island) {
+    if (island->has_layers) {
+        sk_update_crossings(island);
+    }
     if (!island->is_cloth) {
         return;
     }

@@ -26,9 +26,12 @@ class Garment:
     rows: int
     is_ring: bool = False
     are_strands: bool = False
+    flare: float = 1
+    """The radii grow as this power of the way down, so above 1 the garment is a bell."""
 
     def point(self, degrees, share):
-        z, x, y = np.add(self.top, np.subtract(self.hem, self.top) * share)
+        shares = np.power(share, (1, self.flare, self.flare))
+        z, x, y = np.add(self.top, np.subtract(self.hem, self.top) * shares)
         return x * np.sin(np.radians(degrees)), y * np.cos(np.radians(degrees)), z
 
 
@@ -43,6 +46,16 @@ SKIRT = Garment("Skirt", "Dress{}.{:03}", "pelvis", _WAIST, (0.55, 0.3, 0.28), _
 COAT = Garment(
     "Coat", "CoatTail_{}_{}", "pelvis", _WAIST, (0.45, 0.28, 0.26), (-90, -45, 0, 45, 90), 4
 )
+CAPE = Garment(
+    "Cape",
+    "Cape_{}_{}",
+    "spine_02",
+    (1.45, 0.17, 0.12),
+    (0.62, 0.4, 0.37),
+    (-60, -30, 0, 30, 60),
+    6,
+    flare=1.7,
+)
 TWIN_TAILS = Garment(
     "Hair",
     "TwinTail{}_{}",
@@ -56,11 +69,11 @@ TWIN_TAILS = Garment(
 )
 
 
-def _add_bones(rig, garment):
+def _add_bones(rig, garment, replaces=True):
     bpy.context.view_layer.objects.active = rig
     bpy.ops.object.mode_set(mode="EDIT")
     bones = rig.data.edit_bones
-    for bone in [bone for bone in bones if bone.name.startswith("J_Sec_")]:
+    for bone in [bone for bone in bones if replaces and bone.name.startswith("J_Sec_")]:
         bones.remove(bone)
     for column, degrees in enumerate(garment.degrees):
         parent = bones[garment.parent]
@@ -134,6 +147,15 @@ def mannequin_in(garment, shared):
     rig = scene.objects["Mannequin"]
     _add_bones(rig, garment)
     _add_mesh(rig, garment)
+    return rig
+
+
+def layered_mannequin(shared, cape=CAPE):
+    """Open the mannequin with a cape between its hair and its skirt. Return its armature."""
+    scene = open_file.open_input(shared / "characters/dressed-mannequin.glb")
+    rig = scene.objects["Mannequin"]
+    _add_bones(rig, cape, replaces=False)
+    _add_mesh(rig, cape)
     return rig
 
 

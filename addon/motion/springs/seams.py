@@ -34,21 +34,24 @@ def _differences(a: Swings, b: Swings) -> Floats:
 
 
 def _has_contacts(springs: Springs) -> Bools:
-    """Return a mask of the springs whose rigs have links, colliders or bumps."""
-    touching = [springs.links.ravel(), np.flatnonzero(springs.settings["bump"])]
+    """Return a mask of the springs whose rigs have links, colliders, bumps or layers."""
+    touching = [springs.links.ravel()]
+    touching += [np.flatnonzero(springs.settings[key]) for key in ("bump", "collideCloth")]
     touching += [collider.springs for collider in springs.colliders]
     return np.isin(springs.rigs, springs.rigs[np.concatenate(touching)])
 
 
 def _is_cloth(springs: Springs) -> Bools:
-    """Return a mask of the springs whose chains have links."""
+    """Return a mask of the springs whose chains have links, or that collide with those."""
     pairs = [
         (child, parent) for child, parent in enumerate(springs.parents.tolist()) if parent >= 0
     ]
     is_cloth = np.isin(np.arange(len(springs.parents)), springs.links)
     for chain in connected_components(range(len(is_cloth)), pairs) if len(springs.links) else ():
         is_cloth[chain] = is_cloth[chain].any()
-    return is_cloth
+    # Hair that lies on cloth repeats no better than the cloth does.
+    is_layer = springs.settings["collideCloth"] != 0
+    return is_cloth | (is_layer & np.isin(springs.rigs, springs.rigs[is_cloth & is_layer]))
 
 
 class Seams:
