@@ -113,28 +113,28 @@ static void push_piece_out(const Island* island, const Obstacle* obstacle, Piece
 
 // Return the share of a search's time that the piece can safely go on for. Return 0 if it slides so
 // little in that time that the touches hold as they are.
-static double next_advance(const SurfaceSearch* search, double radius) {
+static double next_advance(const SurfaceSearch* search) {
     double share = 1;
     double slide = 0;
     for (int i = 0; i < search->touch_count; i++) {
         const SurfaceTouch* touch = &search->touches[i];
         double closing = touch->distances[0] - touch->distances[1];
-        double room = touch->distances[0] - lesser(touch->distances[0], radius) / 2;
+        double room = touch->distances[0] - lesser(touch->distances[0], search->radius) / 2;
         share = closing * share > room ? room / closing : share;
-        if (lesser(touch->distances[0], touch->distances[1]) < search->reach) {
+        if (least_distance(touch) < search->reach) {
             Vec3 move = sub(point_at(&search->patches[1], touch->across, touch->down),
                             point_at(&search->patches[0], touch->across, touch->down));
             move = add_scaled(move, touch->spot.move, search->times[0] - search->times[1]);
             slide = greater(slide, norm(reject(move, touch->normal)));
         }
     }
-    return slide * share > greater(FAR_SLIDE * radius, LEAST_SLIDE) ? share : 0;
+    return slide * share > greater(FAR_SLIDE * search->radius, LEAST_SLIDE) ? share : 0;
 }
 
 // Follow a piece by conservative advancement, so that a near miss is not taken for a hit.
-static void advance(SurfaceSearch* search, double radius) {
+static void advance(SurfaceSearch* search) {
     for (int round = 1; round < ADVANCES; round++) {
-        double share = next_advance(search, radius);
+        double share = next_advance(search);
         if (!(share > 0)) {
             return;
         }
@@ -164,6 +164,7 @@ static void collide_piece(const Island* island, const Obstacle* obstacle, Piece 
         .times = {obstacle->time_before, obstacle->time_now},
         .patches = {patch_of(piece.kind, a->before, b->before),
                     patch_of(piece.kind, a->now, b->now)},
+        .radius = radius,
         .reach = radius + MARGIN * island->work->bodies[piece.a].mount.length,
     };
     bool is_inside = a->clearance < 0 || b->clearance < 0;
@@ -174,10 +175,10 @@ static void collide_piece(const Island* island, const Obstacle* obstacle, Piece 
         push_piece_out(island, obstacle, piece, &search);
         return;
     }
-    advance(&search, radius);
+    advance(&search);
     for (int i = 0; i < search.touch_count; i++) {
         const SurfaceTouch* touch = &search.touches[i];
-        if (lesser(touch->distances[0], touch->distances[1]) < search.reach) {
+        if (least_distance(touch) < search.reach) {
             add_touch(island, obstacle, piece, touch);
         }
     }

@@ -10,6 +10,9 @@
 // behind.
 #define BUMP_HEIGHT 2e-3
 
+// The distance of a touch may be too great by this share of its gap.
+#define ROUGHNESS 0.2
+
 // Touches that are nearer than this share of a piece count as being at one place on it.
 #define SAME_PLACE 0.25
 
@@ -42,75 +45,95 @@ static Extent extent_of(const SurfaceSearch* search) {
     return extent;
 }
 
-static double least_distance(const SurfaceTouch* touch) {
-    return lesser(touch->distances[0], touch->distances[1]);
-}
-
-// Return how far behind a touch's plane something must be, to be left out of the search.
+// Return how far behind a touch's plane something must be, to be left out of the search. The depth
+// is negative for a touch that is far off, since it does not matter that another is a little
+// nearer.
 static double hiding_depth(const SurfaceSearch* search, const SurfaceTouch* touch) {
-    return search->kind != TIP && least_distance(touch) < search->reach ? BUMP_HEIGHT : 0;
+    double least = least_distance(touch);
+    double bump = search->kind == TIP ? 0 : BUMP_HEIGHT;
+    double gap = greater(least - search->radius, 0);
+    return lesser(bump - ROUGHNESS * gap, greater(search->reach - least, -least / 2));
 }
 
-// Tell whether a box stays on one side of a panel, and out of reach.
-static bool is_off_panel(const Extent* extent, const Vec3* centers, const Vec3* halves,
-                         double reach) {
-    double above = FAR;
-    double below = FAR;
-    for (int k = 0; k < 2; k++) {
-        double height = dot(centers[k], extent->normals[k]) - extent->levels[k];
-        double width = dot(halves[k], absolute_each(extent->normals[k])) + extent->thicknesses[k];
-        above = lesser(above, height - width);
-        below = lesser(below, -height - width);
-    }
-    return greater(above, below) > reach;
+// This is a box at one of a search's times.
+typedef struct Box {
+    Vec3 center, half;
+} Box;
+
+static Box box_at(const SurfaceBox* box, double time) {
+    return (Box){at_time(&box->center, time), at_time(&box->half, time)};
 }
 
+static bool is_behind(const SurfaceTouch* touch, int time, Box box) {
+    double top = dot(box.center, touch->normal) + dot(box.half, absolute_each(touch->normal));
+    return top + touch->hiding_depth < touch->levels[time];
+}
+
+// Return by how much a box is above a panel, or with a negative sign below it.
+static double height_over_panel(const Extent* extent, int time, Box box) {
+    Vec3 normal = extent->normals[time];
+    double height = dot(box.center, normal) - extent->levels[time];
+    double width = dot(box.half, absolute_each(normal)) + extent->thicknesses[time];
+    return height - clamp(height, -width, width);
+}
+
+// Tell whether a box stays out of reach along the axes, on the same sides at both times.
+static bool stays_apart(const Extent* extent, Box start, Box end, double reach) {
+    Vec3 first = sub(start.center, extent->centers[0]);
+    Vec3 second = sub(end.center, extent->centers[1]);
+    Vec3 first_width = add(start.half, extent->halves[0]);
+    Vec3 second_width = add(end.half, extent->halves[1]);
+    Vec3 above = min_each(sub(first, first_width), sub(second, second_width));
+    Vec3 below = max_each(add(first, first_width), add(second, second_width));
+    Vec3 apart = max_each(max_each(above, scale(below, -1)), ZERO);
+    return !(dot(apart, apart) <= square(reach));
+}
+
+// A box is left out only if the same reason holds at both times, and so all the way between them.
 static bool may_touch_box(const SurfaceSearch* search, const Extent* extent,
                           const SurfaceBox* box) {
-    Vec3 centers[2];
-    Vec3 halves[2];
-    Vec3 above = {FAR, FAR, FAR};
-    Vec3 below = above;
     // Once the piece is known to cross the surface, only further crossings are of use.
     bool is_crossed = search->crossing_count > 0;
-    for (int k = 0; k < 2; k++) {
-        centers[k] = at_time(&box->center, search->times[k]);
-        halves[k] = at_time(&box->half, search->times[k]);
-        if (k == 0 || !is_crossed) {
-            Vec3 away = sub(centers[k], extent->centers[k]);
-            Vec3 width = add(halves[k], extent->halves[k]);
-            above = min_each(above, sub(away, width));
-            below = min_each(below, sub(scale(away, -1), width));
-        }
-    }
-    Vec3 apart = max_each(max_each(above, below), ZERO);
     double reach = is_crossed ? 0 : search->reach;
-    if (!(dot(apart, apart) <= square(reach))) {
+    Box start = box_at(box, search->times[0]);
+    Vec3 away = absolute_each(sub(start.center, extent->centers[0]));
+    Vec3 apart = max_each(sub(away, add(start.half, extent->halves[0])), ZERO);
+    if (!(dot(apart, apart) <= square(reach)) &&
+        (is_crossed || stays_apart(extent, start, box_at(box, search->times[1]), reach))) {
         return false;
     }
     for (int i = 0; i < search->touch_count; i++) {
-        const SurfaceTouch* touch = &search->touches[i];
-        Vec3 widths = absolute_each(touch->normal);
-        double depth = hiding_depth(search, touch);
-        if (dot(centers[0], touch->normal) + dot(halves[0], widths) + depth < touch->levels[0] &&
-            dot(centers[1], touch->normal) + dot(halves[1], widths) + depth < touch->levels[1]) {
+        if (is_behind(&search->touches[i], 0, start) &&
+            is_behind(&search->touches[i], 1, box_at(box, search->times[1]))) {
             return false;
         }
     }
-    return search->kind != PANEL || !is_off_panel(extent, centers, halves, reach);
+    double height = search->kind == PANEL ? height_over_panel(extent, 0, start) : 0;
+    if (absolute(height) <= reach) {
+        return true;
+    }
+    double later = height_over_panel(extent, 1, box_at(box, search->times[1]));
+    return !is_crossed && (height > 0 ? later : -later) <= reach;
 }
 
-// Tell whether some points, given at both times, stay behind the plane of one touch.
-static bool are_hidden(const SurfaceSearch* search, const Vec3* starts, const Vec3* ends,
-                       int count) {
+// Tell whether some points of a triangle, which is `now` at the first time, stay behind one plane.
+static bool are_hidden(const SurfaceSearch* search, const Triangle* now, int32_t index, int first,
+                       int stop) {
     for (int i = 0; i < search->touch_count; i++) {
         const SurfaceTouch* touch = &search->touches[i];
-        double height = -FAR;
-        for (int k = 0; k < count; k++) {
-            height = greater(height, greater(dot(starts[k], touch->normal) - touch->levels[0],
-                                             dot(ends[k], touch->normal) - touch->levels[1]));
+        double top = -FAR;
+        for (int k = first; k < stop; k++) {
+            top = greater(top, dot(now->corners[k], touch->normal));
         }
-        if (height + hiding_depth(search, touch) < 0) {
+        if (!(top + touch->hiding_depth < touch->levels[0])) {
+            continue;
+        }
+        top = -FAR;
+        for (int k = first; k < stop; k++) {
+            Vec3 end = at_time(corner_of(search->surface, index, k), search->times[1]);
+            top = greater(top, dot(end, touch->normal));
+        }
+        if (top + touch->hiding_depth < touch->levels[1]) {
             return true;
         }
     }
@@ -125,6 +148,7 @@ SurfaceTouch sk_surface_touch(const SurfaceSearch* search, double across, double
         touch.distances[k] =
             dot(point_at(&search->patches[k], across, down), normal) - touch.levels[k];
     }
+    touch.hiding_depth = hiding_depth(search, &touch);
     return touch;
 }
 
@@ -240,10 +264,10 @@ static void test_segment(SurfaceSearch* search, const Triangle* triangle, int32_
 }
 
 // A panel's edges are searched as segments, so only a triangle's corners are left to touch it.
-static void test_panel(SurfaceSearch* search, const Extent* extent, const Triangle* triangles,
+static void test_panel(SurfaceSearch* search, const Extent* extent, const Triangle* triangle,
                        int32_t index) {
     const Patch* patch = &search->patches[0];
-    const Vec3* corners = triangles[0].corners;
+    const Vec3* corners = triangle->corners;
     double heights[3];
     for (int k = 0; k < 3; k++) {
         heights[k] = dot(corners[k], extent->normals[0]) - extent->levels[0];
@@ -267,7 +291,7 @@ static void test_panel(SurfaceSearch* search, const Extent* extent, const Triang
         SurfacePoint* point = &surface->points[surface->mesh->triangles[index].points[k]];
         bool is_new = point->search != surface->search;
         point->search = surface->search;
-        if (is_new && !are_hidden(search, &corners[k], &triangles[1].corners[k], 1)) {
+        if (is_new && !are_hidden(search, triangle, index, k, k + 1)) {
             double across = 0.5;
             double down = 0.5;
             for (int round = 0; round < 3; round++) {
@@ -280,18 +304,17 @@ static void test_panel(SurfaceSearch* search, const Extent* extent, const Triang
 
 static void test_triangle(SurfaceSearch* search, const Extent* extent, int32_t index) {
     const Surface* surface = search->surface;
-    const Triangle triangles[] = {triangle_at(surface, index, search->times[0]),
-                                  triangle_at(surface, index, search->times[1])};
-    if (are_hidden(search, triangles[0].corners, triangles[1].corners, 3)) {
+    Triangle triangle = triangle_at(surface, index, search->times[0]);
+    if (are_hidden(search, &triangle, index, 0, 3)) {
         return;
     }
     if (search->kind == TIP) {
-        Vec3 spot = sk_nearest_on_triangle(&triangles[0], search->patches[0].a.end);
+        Vec3 spot = sk_nearest_on_triangle(&triangle, search->patches[0].a.end);
         offer(search, 0, 1, sk_path_of_spot(surface, index, spot, search->times[0]));
     } else if (search->kind == PANEL) {
-        test_panel(search, extent, triangles, index);
+        test_panel(search, extent, &triangle, index);
     } else {
-        test_segment(search, &triangles[0], index);
+        test_segment(search, &triangle, index);
     }
 }
 

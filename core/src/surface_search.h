@@ -16,6 +16,7 @@ typedef struct SurfaceTouch {
     Vec3 normal;
     double distances[2]; // m along the normal, at the two times of the search.
     double levels[2];    // m of the spot along the normal, at those times.
+    double hiding_depth; // m. What stays this far behind its plane is not looked at.
 } SurfaceTouch;
 
 // A search measures at its first time, and follows what it finds to its second.
@@ -24,7 +25,8 @@ typedef struct SurfaceSearch {
     PieceKind kind;
     double times[2];
     Patch patches[2];
-    double reach; // m. Touches that stay farther away may be missed.
+    double radius; // m
+    double reach;  // m. Touches that stay farther away may be missed.
 
     SurfaceTouch touches[MAX_SURFACE_TOUCHES];
     int touch_count;
@@ -39,6 +41,10 @@ void sk_search_surface(SurfaceSearch* search);
 // Return the touch between a place on the piece and a spot, along a normal.
 SurfaceTouch sk_surface_touch(const SurfaceSearch* search, double across, double down, Moving spot,
                               Vec3 normal);
+
+static inline double least_distance(const SurfaceTouch* touch) {
+    return lesser(touch->distances[0], touch->distances[1]);
+}
 
 static inline Vec3 point_at(const Patch* patch, double across, double down) {
     return lerp(point_on(patch->a, down), point_on(patch->b, down), across);
