@@ -29,6 +29,7 @@ void sk_place_obstacle(const Island* island, int32_t use, Obstacle* obstacle) {
     obstacle->time_before = island->work->path_before / (double)CLOTH_SUBSTEPS;
     obstacle->springs = solver->stopped + own->first;
     obstacle->sides = solver->sides + own->first;
+    obstacle->panels = obstacle->surface ? solver->panels + own->first : NULL;
     obstacle->spring_count = own->count;
     obstacle->use = use;
     obstacle->yields = false;

@@ -55,6 +55,7 @@ typedef struct Obstacle {
     double time_now, time_before; // The shares of the step at this substep's end and start.
     const int32_t* springs;       // Those that it stops.
     int8_t* sides;
+    PanelState* panels; // For a deforming mesh.
     int32_t spring_count, use;
     bool yields; // Cloth on its way back through a limb may pass through this collider.
 } Obstacle;
@@ -73,9 +74,10 @@ void sk_touch_obstacle(const Island* island, const Obstacle* obstacle, Site site
 void sk_touch_moving_spot(const Island* island, const Obstacle* obstacle, Site site, Segment path,
                           Nearest nearest, double part);
 
-// ---- surface_contacts.c ----
+// ---- surface_contacts.c and surface_limbs.c ----
 
 void sk_collide_surface(const Island* island, const Obstacle* obstacle);
+void sk_learn_surface_sides(const Island* island, const Obstacle* obstacle);
 
 // ---- segments.c and panels.c ----
 

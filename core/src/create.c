@@ -27,20 +27,38 @@ static void* take(Arena* arena, int32_t count, size_t size) {
     return piece;
 }
 
+// Return a collider's deforming mesh, or null. The definition may not have been checked.
+static const SkDeformingMesh* deforming_mesh_of(const SkColliderDef* collider) {
+    bool deforms = collider->shape == SK_DEFORMING_MESH;
+    return deforms && sk_is_deforming_mesh(collider->deforming_mesh) ? collider->deforming_mesh
+                                                                     : NULL;
+}
+
 static void lay_out_surfaces(Arena* arena, const SkSolverDef* def, SkSolver* solver) {
     solver->work.surfaces = take(arena, def->collider_count, sizeof(Surface));
+    solver->deforming_count = 0;
     for (int32_t i = 0; i < def->collider_count; i++) {
-        const SkDeformingMesh* mesh = def->colliders[i].deforming_mesh;
-        Surface surface = {0};
-        if (def->colliders[i].shape == SK_DEFORMING_MESH && sk_is_deforming_mesh(mesh)) {
-            surface.mesh = mesh;
-            surface.points = take(arena, mesh->point_count, sizeof(SurfacePoint));
-            surface.boxes = take(arena, mesh->node_count, sizeof(SurfaceBox));
+        Surface surface = {.mesh = deforming_mesh_of(&def->colliders[i])};
+        if (surface.mesh) {
+            surface.points = take(arena, surface.mesh->point_count, sizeof(SurfacePoint));
+            surface.boxes = take(arena, surface.mesh->node_count, sizeof(SurfaceBox));
+            solver->deforming_count++;
         }
         if (arena->memory) {
             sk_clear_surface(&surface);
             solver->work.surfaces[i] = surface;
-            solver->deforming_count += surface.mesh != NULL;
+        }
+    }
+}
+
+static void lay_out_surface_states(Arena* arena, const SkSolverDef* def, SkSolver* solver) {
+    int32_t panels = solver->deforming_count > 0 ? def->stopped_count : 0;
+    solver->panels = take(arena, panels, sizeof(PanelState));
+    for (int32_t i = 0; i < def->collider_count; i++) {
+        const SkDeformingMesh* mesh = deforming_mesh_of(&def->colliders[i]);
+        Vec3* centers = mesh ? take(arena, mesh->bounds_count, sizeof(Vec3)) : NULL;
+        if (arena->memory) {
+            solver->work.surfaces[i].rest_centers = centers;
         }
     }
 }
@@ -93,12 +111,14 @@ static void lay_out(Arena* arena, const SkSolverDef* def, SkSolver* solver, Arra
     arrays->local_of = take(arena, count, sizeof(int32_t));
     arrays->order = take(arena, count, sizeof(int32_t));
     arrays->counts = take(arena, count, sizeof(int32_t));
+    lay_out_surfaces(arena, def, solver);
 
     uint64_t before_state = arena->used;
     solver->state = take(arena, 1, sizeof(SolverState));
     solver->state_bytes = (unsigned char*)solver->state;
     solver->collider_states = take(arena, def->collider_count, sizeof(ColliderState));
     solver->sides = take(arena, def->stopped_count, sizeof(int8_t));
+    lay_out_surface_states(arena, def, solver);
     arrays->states = take(arena, count, sizeof(SpringState));
     arrays->contacts = take(arena, count, sizeof(ContactState));
     arrays->controls = take(arena, count, sizeof(ControlState));
@@ -107,7 +127,6 @@ static void lay_out(Arena* arena, const SkSolverDef* def, SkSolver* solver, Arra
     arrays->island_states = take(arena, count, sizeof(IslandState));
     solver->state_size = (size_t)(arena->used - before_state);
     lay_out_work(arena, def, &solver->work);
-    lay_out_surfaces(arena, def, solver);
 }
 
 static bool is_within(int32_t value, int32_t low, int32_t stop) {
@@ -163,8 +182,7 @@ static SkStatus check_colliders(const SkSolverDef* def) {
             return SK_BAD_INDEX;
         }
         if ((collider->shape == SK_MESH && !sk_is_mesh(collider->mesh)) ||
-            (collider->shape == SK_DEFORMING_MESH &&
-             !sk_is_deforming_mesh(collider->deforming_mesh))) {
+            (collider->shape == SK_DEFORMING_MESH && !deforming_mesh_of(collider))) {
             return SK_BAD_POINTER;
         }
         if (!is_within(collider->spring_count, 0, def->stopped_count - stopped + 1)) {

@@ -59,10 +59,18 @@ typedef struct SurfaceBox {
     uint64_t step, opened_step; // When it was last worked out, and all that is in its cluster.
 } SurfaceBox;
 
-// This is a deforming mesh during one step, in the world. It is working memory.
+// This is the state of one panel against one deforming mesh.
+typedef struct PanelState {
+    Vec3 rest_center, inward; // Its plane in the rest pose.
+    double limb_travel;       // m that the limb in it moved against its head, in the last substep.
+    uint8_t is_pierced;
+} PanelState;
+
+// This is a deforming mesh during one step, in the world. All but `rest_centers` is working memory.
 typedef struct Surface {
     const SkDeformingMesh* mesh;
     const SkMeshPose *before, *now;
+    Vec3* rest_centers; // Of the clusters, by their `bounds`.
     SurfacePoint* points;
     SurfaceBox* boxes;
     uint64_t step, search; // These count up, and tell which points and boxes are current.

@@ -229,7 +229,7 @@ SkStatus sk_create_mesh_sample(SkMeshSample* memory, size_t size, const SkDeform
             memory->bounds[node->bounds] = bounds_of_cluster(memory, node);
         } else if (node->bounds >= 0) {
             Bounds second = memory->bounds[mesh->nodes[node->second].bounds];
-            memory->bounds[node->bounds] = memory->bounds[mesh->nodes[i + 1].bounds];
+            memory->bounds[node->bounds] = memory->bounds[node->bounds + 1];
             enclose(&memory->bounds[node->bounds], second.low, second.high);
         }
     }

@@ -359,7 +359,8 @@ struct SkSolver {
     size_t state_size;
     SolverState* state;
     ColliderState* collider_states;
-    int8_t* sides; // Which side of each stopped spring's panel the collider belongs on, or 0.
+    int8_t* sides;      // Which side of each stopped spring's panel the collider belongs on, or 0.
+    PanelState* panels; // One for each of those, if any collider deforms.
 
     Workspace work;
 };

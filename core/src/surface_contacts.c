@@ -19,7 +19,8 @@ enum { ADVANCES = 3 };
 
 typedef struct Piece {
     PieceKind kind;
-    int32_t a, b; // Its springs. They are the same for a tip or a bone.
+    int32_t a, b;      // Its springs. They are the same for a tip or a bone.
+    PanelState* panel; // Or null.
 } Piece;
 
 static Patch patch_of(PieceKind kind, Segment a, Segment b) {
@@ -171,6 +172,9 @@ static void collide_piece(const Island* island, const Obstacle* obstacle, Piece 
     if (!is_inside || piece.kind != TIP) {
         sk_search_surface(&search);
     }
+    if (piece.panel) {
+        sk_note_limb(&search, a, piece.panel);
+    }
     if (is_inside || search.crossing_count > 0) {
         push_piece_out(island, obstacle, piece, &search);
         return;
@@ -197,16 +201,18 @@ void sk_collide_surface(const Island* island, const Obstacle* obstacle) {
     for (int32_t k = 0; k < obstacle->spring_count; k++) {
         int32_t spring = obstacle->springs[k];
         const Spring* own = &island->springs[spring];
-        collide_piece(island, obstacle, (Piece){TIP, spring, spring});
-        collide_piece(island, obstacle, (Piece){BONE, spring, spring});
+        collide_piece(island, obstacle, (Piece){TIP, spring, spring, NULL});
+        collide_piece(island, obstacle, (Piece){BONE, spring, spring, NULL});
         if (own->beside >= 0) {
-            collide_piece(island, obstacle, (Piece){PANEL, spring, own->beside});
+            collide_piece(island, obstacle,
+                          (Piece){PANEL, spring, own->beside, &obstacle->panels[k]});
         }
         if (own->beside >= 0 && !own->is_linked_beside) {
-            collide_piece(island, obstacle, (Piece){LINK, spring, own->beside});
+            collide_piece(island, obstacle, (Piece){LINK, spring, own->beside, NULL});
         }
     }
     for (int32_t k = 0; k < island->link_count; k++) {
-        collide_piece(island, obstacle, (Piece){LINK, island->links[k].a, island->links[k].b});
+        collide_piece(island, obstacle,
+                      (Piece){LINK, island->links[k].a, island->links[k].b, NULL});
     }
 }

@@ -201,8 +201,7 @@ static void offer(SurfaceSearch* search, double across, double down, Moving spot
 }
 
 // Note a crossing if a segment passes through a triangle, and tell whether it does.
-static bool crosses(SurfaceSearch* search, Segment segment, const Triangle* triangle,
-                    int32_t index) {
+static bool crosses(SurfaceSearch* search, Segment segment, const Triangle* triangle) {
     if (!sk_pierces(segment, triangle)) {
         return false;
     }
@@ -212,7 +211,7 @@ static bool crosses(SurfaceSearch* search, Segment segment, const Triangle* tria
         dot(sub(corners[0], segment.start), normal) / dot(sub(segment.end, segment.start), normal);
     search->crossings = add(search->crossings, point_on(segment, clamp(share, 0, 1)));
     search->crossing_count++;
-    search->crossed = index;
+    search->crossed_cluster = search->cluster;
     return true;
 }
 
@@ -233,7 +232,7 @@ static bool is_over(const Triangle* triangle, Vec3 point) {
 static void test_segment(SurfaceSearch* search, const Triangle* triangle, int32_t index) {
     const Patch* patch = &search->patches[0];
     Segment segment = {patch->a.start, patch->b.end};
-    if (crosses(search, segment, triangle, index) || search->crossing_count > 0) {
+    if (crosses(search, segment, triangle) || search->crossing_count > 0) {
         return;
     }
     double best = 0;
@@ -283,7 +282,7 @@ static void test_panel(SurfaceSearch* search, const Extent* extent, const Triang
         Vec3 middle = point_at(patch, 0.5, 0.5);
         for (int side = 0; side < 4; side++) {
             crosses(search, (Segment){corners[k], corners[next]},
-                    &(Triangle){{middle, ring[side], ring[(side + 1) % 4]}}, index);
+                    &(Triangle){{middle, ring[side], ring[(side + 1) % 4]}});
         }
     }
     for (int k = 0; k < 3 && search->crossing_count == 0; k++) {
@@ -329,6 +328,7 @@ void sk_search_surface(SurfaceSearch* search) {
     walk.stack[0] = 0;
     while (walk.depth > 0) {
         int32_t node = walk.stack[--walk.depth];
+        search->cluster = surface->mesh->nodes[node].is_cluster ? node : search->cluster;
         if (may_touch_box(search, &extent, box_of(surface, node)) &&
             enter_node(surface, &walk, node, extent.centers[0], search->times[0])) {
             const TreeNode* leaf = &surface->mesh->nodes[node];

@@ -2,8 +2,8 @@
 // This is the search for the places where a piece of cloth may touch a deforming mesh.
 #pragma once
 
-#include "deforming.h"
 #include "patches.h"
+#include "solver.h"
 
 enum { MAX_SURFACE_TOUCHES = 4 };
 
@@ -32,7 +32,7 @@ typedef struct SurfaceSearch {
     int touch_count;
     int crossing_count; // How often the piece and the surface cross. The touches are then void.
     Vec3 crossings;     // The sum of those places.
-    int32_t crossed;    // One of the triangles.
+    int32_t cluster, crossed_cluster; // The node that is being searched, and one with a crossing.
 } SurfaceSearch;
 
 // Fill in a search's touches and crossings.
@@ -41,6 +41,10 @@ void sk_search_surface(SurfaceSearch* search);
 // Return the touch between a place on the piece and a spot, along a normal.
 SurfaceTouch sk_surface_touch(const SurfaceSearch* search, double across, double down, Moving spot,
                               Vec3 normal);
+
+// Note whether a limb passes through the panel that has been searched. `probe` is of its first
+// bone.
+void sk_note_limb(const SurfaceSearch* search, const Probe* probe, PanelState* panel);
 
 static inline double least_distance(const SurfaceTouch* touch) {
     return lesser(touch->distances[0], touch->distances[1]);

@@ -55,6 +55,10 @@ void sk_learn_sides(const Island* island) {
     for (int32_t use = 0; use < island->use_count; use++) {
         Obstacle obstacle;
         sk_place_obstacle(island, use, &obstacle);
+        if (obstacle.surface) {
+            sk_learn_surface_sides(island, &obstacle);
+            continue;
+        }
         // A collider that passes through the cloth even at rest belongs on neither side.
         bool has_sides = obstacle.shape.kind == SK_CAPSULE;
         for (int32_t k = 0; k < obstacle.spring_count && has_sides; k++) {
@@ -81,9 +85,21 @@ static bool is_near(const Island* island, int32_t spring, Vec3 point, double rea
     return largest(max_each(sub(low, point), sub(point, high))) < reach;
 }
 
+// Tell whether a limb is in the panel of an obstacle's spring number `k`.
+static bool holds_limb(const Island* island, const Obstacle* obstacle, int32_t k, double reach) {
+    int32_t spring = obstacle->springs[k];
+    if (obstacle->surface) {
+        return obstacle->panels[k].is_pierced;
+    }
+    return is_near(island, spring, obstacle->before.position, reach) &&
+           is_pierced(island, spring, &obstacle->before);
+}
+
 // Send a pierced panel on its way, unless the cloth has tried for long enough in this pose. Return
 // how far the limb has moved against the panel's root.
-static double try_escape(const Island* island, const Obstacle* obstacle, int32_t spring, int side) {
+static double try_escape(const Island* island, const Obstacle* obstacle, int32_t k) {
+    int32_t spring = obstacle->springs[k];
+    int side = obstacle->sides[k] > 0 ? 1 : -1;
     ContactState* a = &island->contacts[spring];
     ContactState* b = &island->contacts[island->springs[spring].beside];
     if (island->state->tangled_time < PATIENCE) {
@@ -93,6 +109,9 @@ static double try_escape(const Island* island, const Obstacle* obstacle, int32_t
         a->escape = b->escape = unit(add_scaled(outward, upward, ESCAPE_LIFT));
         a->escape_time = b->escape_time = ESCAPE_TIME;
         a->escape_side = side;
+    }
+    if (obstacle->surface) {
+        return obstacle->panels[k].limb_travel;
     }
     int32_t root = island->springs[spring].root;
     return distance(into_frame(&obstacle->now, island->work->bodies[root].mount.head),
@@ -136,9 +155,8 @@ void sk_find_tangles(const Island* island) {
         for (int32_t k = 0; k < obstacle.spring_count; k++) {
             int32_t spring = obstacle.springs[k];
             if (obstacle.sides[k] != 0 && island->springs[spring].beside >= 0 &&
-                is_near(island, spring, obstacle.before.position, reach) &&
-                is_pierced(island, spring, &obstacle.before)) {
-                travel = greater(travel, try_escape(island, &obstacle, spring, obstacle.sides[k]));
+                holds_limb(island, &obstacle, k, reach)) {
+                travel = greater(travel, try_escape(island, &obstacle, k));
                 is_tangled = true;
             }
         }

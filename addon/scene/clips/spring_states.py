@@ -129,7 +129,7 @@ class SpringStates:
             doubles.play(clips[name])
             if self.closes_gap(name):
                 stack.enter_context(
-                    gaps_closed(doubles.copies.values(), self.catalog.timeline(name))
+                    gaps_closed(doubles.owners.values(), self.catalog.timeline(name))
                 )
             batch = RigBatch([doubles.rig(rig) for rig in rigs])
             colliders = ColliderSampler(scene, batch, timeline.start)

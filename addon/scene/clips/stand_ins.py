@@ -9,16 +9,17 @@ from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 
 import bpy
-from bpy.types import ID, Object, bpy_struct
+from bpy.types import ID, Key, Object, bpy_struct
 from mathutils import Euler, Matrix
 
 from ...motion.settings import SPRING
 from ...properties import SPRINGS
-from ..blender import actions, helper_rig, rna, temp_data
+from ..blender import actions, data_paths, helper_rig, rna, temp_data
 from ..blender.hierarchy import ObjectOrBone
 from ..sampling.dependencies import dependencies_of, pointer_names
 from ..springs.model import Rig
 from ..stored import animator_settings
+from ..stored import settings as stored
 from . import playback
 from .clip_library import Clip
 
@@ -50,26 +51,38 @@ def _set_numbers(owner: ID, path: str, numbers: list[object]) -> None:
         rna.set_value(owner, path, type(current)(numbers[0]))
 
 
+def _has_rest(owner: ID, path: str) -> bool:
+    return path.endswith(".value") if isinstance(owner, Key) else playback.has_rest(path)
+
+
 class StandIns:
     """`StandIns` are copies of some objects that follow each other, and no helper rig."""
 
     def __init__(self, copies: dict[Object, Object], clips: Collection[Clip]) -> None:
         """`clips` are all those of the scene."""
         self.copies = copies
+        self.owners: dict[ID, ID] = dict(copies.items())
+        """This also has the shape keys of the copies that have a mesh of their own."""
+        for obj, copy in copies.items():
+            keys, own = data_paths.shape_keys_of(obj), data_paths.shape_keys_of(copy)
+            self.owners |= {keys: own} if keys and own and keys != own else {}
         self._posed = next(iter(clips)).posed if clips else {}
         # What has no rest value would be left as the current frame has it, which no clip may feel.
         self._unkeyed = {}
+        for owner in self.owners:
+            paths = {path for path in self._posed.get(owner, ()) if not _has_rest(owner, path)}
+            self._unkeyed[owner] = _first_values(clips, owner, paths)
         for obj, copy in copies.items():
-            paths = {path for path in self._posed.get(obj, ()) if not playback.has_rest(path)}
-            self._unkeyed[obj] = _first_values(clips, obj, paths)
             self._detach(obj, copy)
+        for owner in self.owners.values():
+            self._detach_animation(owner)
 
     def _repoint(self, struct: bpy_struct, name: str) -> None:
-        if isinstance(target := getattr(struct, name), Object) and target in self.copies:
-            setattr(struct, name, self.copies[target])
+        if isinstance(target := getattr(struct, name), ID) and target in self.owners:
+            setattr(struct, name, self.owners[target])
 
     def _detach(self, obj: Object, copy: Object) -> None:
-        """Make a copy depend on the other copies, and on no helper rig or NLA strip."""
+        """Make a copy depend on the other copies, and on no helper rig."""
         if obj.parent in self.copies:
             kind, bone, inverse = obj.parent_type, obj.parent_bone, obj.matrix_parent_inverse
             copy.parent = self.copies[obj.parent]
@@ -83,12 +96,15 @@ class StandIns:
             for name in pointer_names(type(struct).__name__):
                 self._repoint(struct, name)
         self._parent_as_attached(obj, copy)
+
+    def _detach_animation(self, copy: ID) -> None:
+        """Make a copy's drivers read the other copies, and take its NLA strips away."""
         if data := copy.animation_data:
             data.use_tweak_mode = data.use_nla = False
             for track in list(data.nla_tracks):
                 data.nla_tracks.remove(track)
             variables = (item for curve in data.drivers for item in curve.driver.variables)
-            targets = [item for own in variables for item in own.targets if item.id in self.copies]
+            targets = [item for own in variables for item in own.targets if item.id in self.owners]
             is_guarded = targets and temp_data.on_main_thread()
             with temp_data.editing_drivers() if is_guarded else nullcontext():
                 for target in targets:
@@ -111,11 +127,11 @@ class StandIns:
 
     def play(self, clip: Clip) -> None:
         """Assign a clip's actions to the copies, with all at rest that only other clips key."""
-        for obj, copy in self.copies.items():
-            if copy.animation_data or obj in clip.actions:
-                actions.assign(copy, clip.actions.get(obj))
-            playback.reset_to_rest(copy, self._posed.get(obj, set()))
-            for path, numbers in self._unkeyed[obj].items():
+        for owner, copy in self.owners.items():
+            if copy.animation_data or owner in clip.actions:
+                actions.assign(copy, clip.actions.get(owner))
+            playback.reset_to_rest(copy, self._posed.get(owner, set()))
+            for path, numbers in self._unkeyed[owner].items():
                 _set_numbers(copy, path, numbers)
 
     def rig(self, rig: Rig) -> Rig:
@@ -143,9 +159,17 @@ class StandIns:
 def stand_ins(objects: Iterable[Object], clips: Collection[Clip]) -> Iterator[StandIns]:
     """Provide stand-ins for these objects and all that moves them. `clips` are all the scene's."""
     copies: dict[Object, Object] = {}
+    meshes: dict[ID, ID] = {}
     try:
         for obj in objects_moving(objects):
             copies[obj] = temp_data.marked(obj.copy())
+        # Clips also play on shape keys, which a copy shares unless it has a mesh of its own.
+        deforming = [obj for obj in copies if (stored.collider_settings(obj) or {}).get("deforms")]
+        for obj in objects_moving(deforming) if deforming else ():
+            if obj.data and data_paths.shape_keys_of(obj):
+                if obj.data not in meshes:
+                    meshes[obj.data] = temp_data.marked(obj.data.copy())
+                copies[obj].data = meshes[obj.data]  # type: ignore[assignment]
         yield StandIns(copies, clips)
     finally:
-        temp_data.remove(copies.values())
+        temp_data.remove([*copies.values(), *meshes.values()])

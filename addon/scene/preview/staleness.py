@@ -40,6 +40,8 @@ class SceneSignature:
     hidden_bases: list[bool]
     winds_and_excluded: list[set[int]]
     render_problems: list[Problem]
+    deformers: set[int]
+    """These can deform a collider. Blender reports their first key only as an edit of the scene."""
 
 
 def _signature(scene: Scene, bases: Iterable[Object]) -> SceneSignature:
@@ -50,6 +52,7 @@ def _signature(scene: Scene, bases: Iterable[Object]) -> SceneSignature:
     nested = scene.collection.children_recursive
     tree = [(rna.session_uids(item.objects).tobytes(), item.children.keys()) for item in nested]
     special = winds_in(scene), scenes.excluded_objects(scene)
+    deforming = (obj for obj in scene.objects if obj.swaykit_collider_deforms)
     clip = None
     if stored.previewed_clip(scene):
         uids = [action.session_uid for action in bpy.data.actions]
@@ -65,6 +68,7 @@ def _signature(scene: Scene, bases: Iterable[Object]) -> SceneSignature:
         hidden_bases=hidden_bases,
         winds_and_excluded=[{obj.session_uid for obj in objects} for objects in special],
         render_problems=render_lock.problems(scene),
+        deformers=set(dependencies_of(deforming).blocks),
     )
 
 

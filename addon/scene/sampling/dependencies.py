@@ -5,7 +5,16 @@ from dataclasses import dataclass
 from functools import cache
 
 import bpy
-from bpy.types import ID, Constraint, Modifier, Object, Scene
+from bpy.types import (
+    ID,
+    Collection,
+    Constraint,
+    GeometryNodeTree,
+    Modifier,
+    NodesModifier,
+    Object,
+    Scene,
+)
 
 from ...properties.callbacks import items_of
 from ..blender import actions, temp_data
@@ -43,6 +52,28 @@ def _pointers(struct: Constraint | Modifier) -> Iterator[object]:
         yield entry.target
 
 
+def _node_inputs(modifier: NodesModifier) -> Iterator[object]:
+    """Yield the objects, collections and node groups that a Geometry Nodes modifier reads."""
+    # Newer versions of Blender have the inputs as properties, and older ones as custom properties.
+    if inputs := getattr(getattr(modifier, "properties", None), "inputs", None):
+        sockets = (getattr(inputs, member.identifier) for member in inputs.bl_rna.properties)
+        values = [getattr(socket, "value", None) for socket in sockets]
+    else:
+        values = list(modifier.values())
+    trees = [modifier.node_group] if modifier.node_group else []
+    for tree in trees:
+        for node in tree.nodes:
+            values += [getattr(socket, "default_value", None) for socket in node.inputs]
+            if isinstance(inner := getattr(node, "node_tree", None), GeometryNodeTree):
+                trees += [] if inner in trees else [inner]
+    yield from trees
+    for value in values:
+        if isinstance(value, Collection):
+            yield from (value, *value.all_objects)
+        elif isinstance(value, Object):
+            yield value
+
+
 def _inputs(block: ID) -> Iterator[object]:
     """Yield the data-blocks that one data-block depends on directly.
 
@@ -57,6 +88,8 @@ def _inputs(block: ID) -> Iterator[object]:
                 yield from (slotted.action for slotted in actions.actions_of(scene))
         for modifier in block.modifiers:
             yield from _pointers(modifier)
+            if isinstance(modifier, NodesModifier) and block.swaykit_collider_deforms:
+                yield from _node_inputs(modifier)
         for owner in constrained_in(block):
             for constraint in owner.constraints:
                 # Thousands of Swaykit's own constraints may follow one helper.

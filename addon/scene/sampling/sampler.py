@@ -84,12 +84,12 @@ def _depend_on_keys(probe: Object, armatures: Sequence[ID]) -> None:
             target.id, target.data_path = armature, "pose.bones[0].location[0]"
 
 
-def _probe(blocks: Sequence[ID], with_geometry: Sequence[Object], unposed: Container[ID]) -> Object:
+def _probe(blocks: Sequence[ID], hidden: Sequence[Object], unposed: Container[ID]) -> Object:
     """Return a probe: a temporary object that makes Blender evaluate `blocks` by depending on them.
 
     Blender then evaluates the transforms and poses of the objects, even hidden ones, but not their
-    meshes. Of any other data-block it evaluates the animation. `with_geometry` and `unposed` are as
-    for `sampling`.
+    meshes, except for those of `hidden`. Of any other data-block it evaluates the animation.
+    `unposed` is as for `sampling`.
     """
     mesh = temp_data.marked(bpy.data.meshes.new(temp_data.NAME))
     probe = temp_data.marked(bpy.data.objects.new(temp_data.NAME, mesh))
@@ -105,8 +105,8 @@ def _probe(blocks: Sequence[ID], with_geometry: Sequence[Object], unposed: Conta
             follow.target = block  # Naming it would make Blender search every action's curves.
     if keyed := [block for block in blocks if block in unposed and block.animation_data]:
         _depend_on_keys(probe, keyed)
-    for obj in with_geometry:
-        if obj.type == "MESH" and obj.hide_viewport:
+    for obj in hidden:
+        if obj.type == "MESH":
             wrap = cast(bpy.types.ShrinkwrapModifier, probe.modifiers.new("Faces", "SHRINKWRAP"))
             wrap.target = obj
     return probe
@@ -132,12 +132,20 @@ def sampling(
     """
     is_main_thread = temp_data.on_main_thread()
     unposed = unposed if is_main_thread else ()
+    in_open_scene = not apart and dependencies_of([*blocks, *with_geometry]).need_scene
+    # In the open scene, an object can also be hidden by its collections.
+    hidden = [
+        obj
+        for obj in with_geometry
+        if obj.hide_viewport
+        or (in_open_scene and not obj.visible_get(view_layer=scenes.view_layer(scene)))
+    ]
     with ExitStack() as stack:
-        probes = [_probe(blocks[:_PER_PROBE], with_geometry, unposed)]
+        probes = [_probe(blocks[:_PER_PROBE], hidden, unposed)]
         for start in range(_PER_PROBE, len(blocks), _PER_PROBE):
             probes.append(_probe(blocks[start : start + _PER_PROBE], (), unposed))
         stack.callback(temp_data.remove, [*probes, *map(rna.mesh_data, probes)])
-        if not apart and dependencies_of([*blocks, *with_geometry]).need_scene:
+        if in_open_scene:
             stack.enter_context(restore.frame_kept(scene))
             sampler = Sampler(scene, scenes.view_layer(scene), layers)
             # The render thread must not edit the open scene, so there a hidden rig stays still.

@@ -18,6 +18,7 @@ from ..clips.sampled_clip import Subjects, sample_clip
 from ..pipeline import map_props
 from ..pipeline.motion_settings import MotionSettings
 from ..pipeline.scene_motion import SceneMotion
+from ..pipeline.simulate import MAX_FRAMES
 from ..preview.controller import CONTROLLER
 from ..sampling.sampler import sample, sampling
 from ..sampling.scene_samples import SceneSamples
@@ -88,7 +89,8 @@ def _check_animation(
             batch = RigBatch([rig])
             poses = PoseSampler(batch, ColliderSampler(scene, batch, job.timeline.start), False)
             with sampling(scene, rig.inputs, rig.geometry_inputs) as sampler:
-                poses.sample(sampler, job.frames)
+                for done in range(0, len(job.frames), MAX_FRAMES):
+                    poses.sample(sampler, job.frames[done : done + MAX_FRAMES])
     if objects := motion.idle.movers:
         samples = finish(sample(scene, SceneSamples(job.frames, objects)))
         for obj in objects:
