@@ -9,12 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from . import rotations
-from .arrays import Floats, cross, determinant, dot, unit
+from .arrays import TINY, Floats, cross, determinant, dot, unit
 
 KEYS = ("limitXDegrees", "limitZDegrees")
 
 # A tip lies along an axis if the cosine between them is over this, which is about 10°.
 _ALONG = 0.985
+
+_NUDGE = 1e-5  # Radians.
+
+# A swing about one axis may take the other's Euler angle this far past its end. That is clamped.
+_SLACK_DEGREES = 3
 
 
 @dataclass(frozen=True)
@@ -60,5 +65,13 @@ class LimitAxes:
         """
         eulers = rotations.to_eulers(pose, order, np.zeros((len(pose), 3)))
         # Rounding makes a hinge exact, where single precision has left the pose a hair off it.
-        left = np.degrees(bounds - eulers[..., None])[:, self.own].round(3)
-        return np.clip(ranges, np.minimum(left[..., :1], 0), np.maximum(left[..., 1:], 0))
+        rooms = np.degrees(bounds - eulers[..., None])[:, self.own].round(3)
+        rooms = np.stack([np.minimum(rooms[..., 0], 0), np.maximum(rooms[..., 1], 0)], axis=-1)
+        # `rates` (frames, swings, angles, 1) are how fast each swing changes each Euler angle.
+        nudges = rotations.from_axis_angle(np.eye(3)[list(self.own)], np.full(2, _NUDGE))
+        nudged = rotations.multiply(*np.broadcast_arrays(pose[:, None], nudges))
+        changes = rotations.to_eulers(nudged, order, eulers[:, None]) - eulers[:, None]
+        rates = changes[..., list(self.own), None] / _NUDGE
+        slack = _SLACK_DEGREES * (1 - np.eye(2)[..., None]) * (-1, 1)
+        ends = np.sort((rooms[:, None] + slack) / np.where(rates == 0, TINY, rates), axis=-1)
+        return np.clip(ranges, ends[..., :1].max(axis=2), ends[..., 1:].min(axis=2))

@@ -249,11 +249,12 @@ def pin_name(owner: Object | PoseBone) -> str:
     return obj.name if (obj := pin_object(owner)) else owner.swaykit_pin_last_target
 
 
-def on_pin_target(owner: Object | PoseBone, _context: Context) -> None:
+def on_pin_target(owner: Object | PoseBone, context: Context) -> None:
     """Remember the name of a pin's target, and look the bone up again in a new one."""
     obj, earlier = owner.swaykit_pin_target, owner.swaykit_pin_last_target
     owner.swaykit_pin_last_target = obj.name if obj else ""
-    is_same = earlier == owner.swaykit_pin_last_target
+    # Another armature can have another bone of the same ID. A renamed one leaves its old name free.
+    is_same = earlier == owner.swaykit_pin_last_target or earlier not in context.blend_data.objects
     bone = get_pin_bone(owner) if is_same else owner.swaykit_pin_last_bone
     set_pin_bone(owner, bone if obj and obj.type == "ARMATURE" else "")
 

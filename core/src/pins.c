@@ -19,9 +19,6 @@
 #define STRENGTH 150.0
 #define BENDING_STRENGTH 10.0
 
-// After a reset, a pin holds at once if the tip is within this share of its chain from it.
-#define NEAR 0.05
-
 // Return the meters that a spring's chain can span, from its root's head to that spring's tip.
 static double span_of(const Island* island, int32_t spring) {
     double span = 0;
@@ -135,12 +132,13 @@ bool sk_update_grips(const Island* island) {
     return changes;
 }
 
-void sk_grip_at_once(const Island* island, bool only_near) {
+bool sk_grip_at_once(const Island* island) {
+    bool holds = false;
     for (int32_t i = 0; i < island->count && island->has_pins; i++) {
-        ControlState* control = &island->controls[i];
-        if (island->springs[i].pin >= 0 &&
-            !(only_near && norm(control->miss) > NEAR * span_of(island, i))) {
-            control->grip = island->states[i].settings[SK_PIN_WEIGHT];
+        if (island->springs[i].pin >= 0) {
+            island->controls[i].grip = island->states[i].settings[SK_PIN_WEIGHT];
+            holds |= island->controls[i].grip > 0;
         }
     }
+    return holds;
 }

@@ -30,8 +30,11 @@ static void advance(const Island* island, const SkAnimation* animation, int32_t 
         sk_straighten(island);
         sk_jiggle(island, NULL);
         sk_animate(island, island->substeps);
+        if (sk_grip_at_once(island)) {
+            sk_draw_pins(island);
+            island->work->mode = PLAYING;
+        }
         sk_restart(island, sk_velocities_at(animation, step));
-        sk_grip_at_once(island, true);
         return;
     }
     changes.any |= sk_jiggle(island, NULL);

@@ -196,8 +196,8 @@ void sk_remember_pins(const Island* island);
 // Take the grips a step toward the pins' weights. Return whether that or a target wakes the island.
 bool sk_update_grips(const Island* island);
 
-// Set the grips to the weights, or with `only_near` those whose tips are near their pins.
-void sk_grip_at_once(const Island* island, bool only_near);
+// Set the grips to the weights, and return whether any pin holds.
+bool sk_grip_at_once(const Island* island);
 
 // ---- newton.c, linear.c and tree.c ----
 

@@ -29,7 +29,7 @@ void sk_prepare_island(const Island* island, const SkAnimation* animation) {
         sk_read_pose(island, animation, 0);
     }
     sk_update_coefficients(island);
-    sk_grip_at_once(island, false);
+    sk_grip_at_once(island);
     sk_learn_sides(island);
 }
 

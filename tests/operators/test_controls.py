@@ -227,7 +227,7 @@ def test_pin_here_holds_the_tip_where_it_is(scene, rig):
         target = bone.swaykit_pin_target
         matrix = build.bone_matrices(other)[0] if target == other else build.world(target)
         assert gap(matrix[:3] @ (*bone.swaykit_pin_offset, 1), tip) < 1e-5
-    assert [bone.swaykit_pin_target.name for bone in rig.pose.bones[2:]] == ["b1 Pin", "Other"]
+    assert [bone.swaykit_pin_target.name for bone in rig.pose.bones[2:]] == ["Pin b1", "Other"]
     bpy.ops.swaykit.remove_pin()
     assert SPRINGS.read(bone, NO_PIN) == NO_PIN
 

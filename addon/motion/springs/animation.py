@@ -16,6 +16,9 @@ from .solver import Poses
 _SUDDEN, _LEAST_BEND = 20, 1e-4
 
 _PLACEMENT = ("rotations", "places", "sizes")
+# Other settings go straight from sample to sample. A grab is quick, and its timing shows.
+_CURVED = ("pinWeight",)
+
 _MOVES = ("rotations", "places", "markers")
 
 
@@ -183,7 +186,10 @@ class Animation:
         restarts = steps[0] == 0 or resets.any()
         poses = Poses(
             _side_by_side(*(curves[key].at(at) for key in ("rotations", "heads", "lengths"))),
-            keyed={key: curves[key].straight(at) for key in self._keyed},
+            keyed={
+                key: (curves[key].at if key in _CURVED else curves[key].straight)(at)
+                for key in self._keyed
+            },
             breezes=curves["breezes"].straight(at) if "breezes" in curves else None,
             velocities=curves["tips"].slope(at) / self._interval if restarts else None,
             resets=resets,

@@ -2,7 +2,16 @@
 
 from collections.abc import Mapping
 
-from bpy.types import ID, Constraint, KinematicConstraint, Object, PoseBone, SplineIKConstraint
+from bpy.types import (
+    ID,
+    Constraint,
+    Driver,
+    KinematicConstraint,
+    Object,
+    PoseBone,
+    Scene,
+    SplineIKConstraint,
+)
 
 from . import actions
 from .helper_rig import Constrainable, artists_constraints
@@ -14,6 +23,8 @@ _LOCAL_TYPES = {
     "COPY_TRANSFORMS",
     "TRANSFORM",
 }
+
+_SWITCHES = ("influence", "mute", "enabled")
 
 
 def ik_chain(bone: PoseBone, constraint: Constraint) -> list[PoseBone]:
@@ -82,10 +93,32 @@ class UserConstraints:
         """Return the names of the bones that an IK constraint moves at some frame."""
         return set(self._ik_by_bone(armature))
 
+    def _is_steady(self, driver: Driver) -> bool:
+        """Tell whether a driver reads only properties that nothing animates."""
+        return "frame" not in driver.expression and all(
+            variable.type == "SINGLE_PROP"
+            and not (target.id and target.data_path in self.animated_paths(target.id))
+            and not isinstance(target.id, Scene)
+            for variable in driver.variables
+            for target in variable.targets
+        )
+
+    def _is_switched_on(self, ik: Constraint) -> bool:
+        paths = {ik.path_from_id(name) for name in _SWITCHES}
+        drivers = [item for item in actions.drivers_of(ik.id_data) if item.data_path in paths]
+        steady = {curve.data_path for curve in drivers if self._is_steady(curve.driver)}
+        return (
+            ik.enabled and ik.influence == 1 and paths & self.animated_paths(ik.id_data) == steady
+        )
+
+    def is_always_held(self, item: ObjectOrBone) -> bool:
+        """Tell whether IK holds a bone by a driver whose switch has no keys, as in Rigify."""
+        return any(map(self._is_switched_on, self._ik_by_bone(item.obj).get(item.bone, [])))
+
     def keyed_ik(self, item: ObjectOrBone) -> tuple[str, ...]:
         """Return the data paths of the IK constraints that move a bone, unless one is always on."""
         solvers = self._ik_by_bone(item.obj).get(item.bone, []) if item.bone else []
-        lets_go = all(self.is_animated(ik, "influence", "mute", "enabled") for ik in solvers)
+        lets_go = all(self.is_animated(ik, *_SWITCHES) for ik in solvers)
         return tuple(ik.path_from_id() for ik in solvers) if lets_go else ()
 
     def solved_with(self, item: ObjectOrBone) -> list[ObjectOrBone]:

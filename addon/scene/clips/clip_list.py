@@ -44,6 +44,8 @@ def leave_playing(scene: Scene, job: ClipJob, assigned: dict[ID, SlottedAction])
     for owner, slotted in assigned.items():
         before = actions.action_in(owner.animation_data)
         data = actions.assign(owner, slotted)
+        if before and not before.action.swaykit_record:
+            playback.rewind(owner, before)
         if before and not before.action.users:
             before.action.use_fake_user = True
         bake_record.follow_action_change(owner)

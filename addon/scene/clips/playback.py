@@ -1,6 +1,6 @@
 """This module has context managers that assign other actions, and restore the old on exit."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 
 from bpy.types import ID, Scene
@@ -9,6 +9,7 @@ from ...errors import SwaykitError
 from ..blender import actions, data_paths, restore, rna
 from ..blender.actions import SlottedAction
 from ..stored import bake_record
+from ..stored.settings import is_setting
 from .clip_library import Clip
 
 
@@ -38,6 +39,38 @@ def reset_to_rest(owner: ID, paths: set[str]) -> None:
             rna.set_value(owner, path, rna.REST_VALUES.get(path.rpartition(".")[2]))
         elif path.startswith("key_blocks[") and path.endswith(".value"):
             rna.set_value(owner, path, 0)
+
+
+def first_values(
+    played: Iterable[SlottedAction | None], paths: set[str]
+) -> dict[str, list[object]]:
+    """Return the values of these data paths at the start of the first action that keys each."""
+    values: dict[str, dict[int, float]] = {}
+    for slotted in played if paths else ():
+        for (path, index), curve in actions.playing_curves(slotted).items():
+            if path in paths:
+                values.setdefault(path, {}).setdefault(index, curve.keyframe_points[0].co[1])
+    return {path: [own.get(i) for i in range(max(own) + 1)] for path, own in values.items()}
+
+
+def set_numbers(owner: ID, path: str, numbers: list[object]) -> None:
+    """Set a property to the values of its F-curves. Those that are None stay as they are."""
+    current = rna.get_value(owner, path)
+    if isinstance(current, list):
+        pairs = zip(current, [*numbers, *[None] * len(current)], strict=False)
+        rna.set_value(owner, path, [old if new is None else type(old)(new) for old, new in pairs])
+    elif isinstance(current, bool | int | float) and isinstance(numbers[0], float):
+        rna.set_value(owner, path, type(current)(numbers[0]))
+
+
+def rewind(owner: ID, slotted: SlottedAction) -> None:
+    """Put the springs' settings and the bones' switches that an action keys at their first keys.
+
+    They have no rest value. A pin that one clip has closed would otherwise hold in all the others.
+    """
+    paths = {path for path in slotted.paths() if actions.bone_in(path) or is_setting(path)}
+    for path, numbers in first_values([slotted], {p for p in paths if not has_rest(p)}).items():
+        set_numbers(owner, path, numbers)
 
 
 def _switch_back(owner: ID, slotted: SlottedAction | None, use_nla: bool) -> None:

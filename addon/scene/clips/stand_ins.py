@@ -31,26 +31,6 @@ def objects_moving(objects: Iterable[Object]) -> list[Object]:
     return sorted(found, key=lambda obj: obj.name_full)
 
 
-def _first_values(clips: Iterable[Clip], owner: ID, paths: set[str]) -> dict[str, list[object]]:
-    """Return the values of these data paths at the start of the first clip that keys each."""
-    values: dict[str, dict[int, float]] = {}
-    for clip in clips if paths else ():
-        for (path, index), curve in actions.playing_curves(clip.actions.get(owner)).items():
-            if path in paths:
-                values.setdefault(path, {}).setdefault(index, curve.keyframe_points[0].co[1])
-    return {path: [own.get(i) for i in range(max(own) + 1)] for path, own in values.items()}
-
-
-def _set_numbers(owner: ID, path: str, numbers: list[object]) -> None:
-    """Set a property to the values of its F-curves. Those that are None stay as they are."""
-    current = rna.get_value(owner, path)
-    if isinstance(current, list):
-        pairs = zip(current, [*numbers, *[None] * len(current)], strict=False)
-        rna.set_value(owner, path, [old if new is None else type(old)(new) for old, new in pairs])
-    elif isinstance(current, bool | int | float) and isinstance(numbers[0], float):
-        rna.set_value(owner, path, type(current)(numbers[0]))
-
-
 def _has_rest(owner: ID, path: str) -> bool:
     return path.endswith(".value") if isinstance(owner, Key) else playback.has_rest(path)
 
@@ -71,7 +51,9 @@ class StandIns:
         self._unkeyed = {}
         for owner in self.owners:
             paths = {path for path in self._posed.get(owner, ()) if not _has_rest(owner, path)}
-            self._unkeyed[owner] = _first_values(clips, owner, paths)
+            self._unkeyed[owner] = playback.first_values(
+                (clip.actions.get(owner) for clip in clips), paths
+            )
         for obj, copy in copies.items():
             self._detach(obj, copy)
         for owner in self.owners.values():
@@ -132,7 +114,7 @@ class StandIns:
                 actions.assign(copy, clip.actions.get(owner))
             playback.reset_to_rest(copy, self._posed.get(owner, set()))
             for path, numbers in self._unkeyed[owner].items():
-                _set_numbers(copy, path, numbers)
+                playback.set_numbers(copy, path, numbers)
 
     def rig(self, rig: Rig) -> Rig:
         """Return a rig that is made of the copies. It samples every setting that any clip keys."""

@@ -82,14 +82,18 @@ def _free_springs(
     under_ik = constraints.bones_under_ik(obj) if springs and obj.pose else set()
     free = {}
     for name, values in springs.items():
-        if name in under_ik and not constraints.keyed_ik(ObjectOrBone(obj, name)):
+        item = ObjectOrBone(obj, name)
+        is_held = name in under_ik and not constraints.keyed_ik(item)
+        if is_held or (name in under_ik and constraints.is_always_held(item)):
             text = "IK overrules this spring. Put the spring on a bone that copies this one"
             problems.append(Problem(obj.name, name, text, is_error=False, fix="ik"))
-        elif name and all(locks_of(obj.pose.bones[name])):
+        if is_held:
+            continue
+        if name and all(locks_of(obj.pose.bones[name])):
             text = "all three rotation axes are locked, so it cannot swing"
             problems.append(Problem(obj.name, name, text, is_error=False, fix="locks"))
         else:
-            free[ObjectOrBone(obj, name)] = values
+            free[item] = values
     return free
 
 

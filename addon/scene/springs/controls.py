@@ -14,7 +14,7 @@ from .model import Controls, RotationLimit
 from .sample_poses import hanging_point
 
 _UNUSED_LIMIT = "its Limit Rotation does not limit the swing. Turn on Use Limit Rotation"
-_NOT_LOCAL = "useLimitRotation: only a Limit Rotation whose Owner is Local Space limits the swing"
+_NOT_LOCAL = "useLimitRotation: only a bone's Limit Rotation in Local Space limits the swing"
 _CONNECTED = "maxOffset: the bone is connected to its parent, so its head cannot move"
 
 
@@ -25,7 +25,9 @@ class ControlFinder:
         self._constraints, self._problems = constraints, problems
 
     def _warn(self, item: ObjectOrBone, text: str, fix: str = "") -> None:
-        self._problems.append(Problem(item.obj.name, item.bone, text, is_error=False, fix=fix))
+        self._problems.append(
+            Problem(item.obj.name, item.bone or None, text, is_error=False, fix=fix)
+        )
 
     def _is_animated(self, item: ObjectOrBone, key: str) -> bool:
         paths = self._constraints.animated_paths(item.obj)
@@ -53,7 +55,7 @@ class ControlFinder:
         if jiggles and item.bone and item.rest_bone.use_connect and item.rest_bone.parent:
             self._warn(item, _CONNECTED, "connected")
             jiggles = False
-        constraints = self._rotation_limits(item, settings) if item.bone else []
+        constraints = self._rotation_limits(item, settings)
         axes = None
         if constraints or any(
             self._is_used(item, settings, key, keyed) for key in axis_limits.KEYS
@@ -64,8 +66,12 @@ class ControlFinder:
             way = hanging_point(np.array(item.obj.bound_box)) if tip is None else np.array(tip)
             axes = LimitAxes.of(way, is_z_hinge)
         limit = _rotation_limit(item.owner, constraints) if constraints else None
+        if (ik := self._constraints.keyed_ik(item)) and self._is_used(
+            item, settings, "stretch", keyed
+        ):
+            self._warn(item, "stretch: a bone under IK swings, but does not stretch")
         is_pin_keyed = "pinWeight" in keyed and self._is_animated(item, "pinWeight")
-        return Controls(axes, limit, jiggles, is_pin_keyed, self._constraints.keyed_ik(item))
+        return Controls(axes, limit, jiggles, is_pin_keyed, ik)
 
     def _rotation_limits(self, item: ObjectOrBone, settings: Values) -> list[Constraint]:
         """Return a bone's Limit Rotation constraints that limit its swing."""
@@ -76,11 +82,11 @@ class ControlFinder:
             if any(getattr(constraint, f"use_limit_{axis}", False) for axis in "xyz")
             and constraint.type == "LIMIT_ROTATION"
         ]
-        local = [constraint for constraint in limits if constraint.owner_space == "LOCAL"]
         if not settings["useLimitRotation"]:
-            if local:
+            if limits and item.bone:
                 self._warn(item, _UNUSED_LIMIT, "limitRotation")
             return []
+        local = [limit for limit in limits if item.bone and limit.owner_space == "LOCAL"]
         if len(local) < len(limits):
             self._warn(item, _NOT_LOCAL)
         return local

@@ -227,6 +227,8 @@ class RigBatch:
             simulated, swings = swings, Swings.none(len(samples.track), len(self.members))
             swings.put(np.s_[:, self._simulated], simulated)
         weights, squashes = (self.setting(key, samples.track.keyed) for key in ("weight", "squash"))
+        if squashes.any():  # A slack rope is not squashed.
+            squashes = squashes * ((swings.length_scales > 1) | (self.settings["rope"] == 0))
         return local_offsets.offsets_for(self.bones, samples, swings, weights, squashes)
 
     def helper_values(self, samples: BoneSamples, offsets: Floats) -> Floats32:

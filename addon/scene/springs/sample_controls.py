@@ -129,6 +129,9 @@ class ControlSampler:
             values = self._samples.values(spring.obj, *_paths(spring.controls.ik, _STRENGTH))
             free[:, index] = (1 - values[:, 0::2] * values[:, 1::2]).prod(axis=1)
         track.keyed["weight"] = self._setting("weight", track) * free
+        # IK would bend a stretched chain into a shear, which no export holds.
+        track.keyed["stretch"] = self._setting("stretch", track)
+        track.keyed["stretch"][:, self._under_ik] = 0
 
     def _place_pins(self, track: Track) -> None:
         assert track.colliders

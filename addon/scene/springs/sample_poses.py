@@ -39,7 +39,7 @@ class _Poses:
 
 def _width_of(key: str) -> int:
     """Return how many numbers a spring setting has."""
-    return 3 if SPRING[key].kind == "vector" else 1
+    return len(SPRING[key].default) if SPRING[key].kind == "vector" else 1
 
 
 def _as_setting(values: Floats) -> Floats:

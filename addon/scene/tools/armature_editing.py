@@ -10,6 +10,13 @@ from bpy.types import ID, ArmatureEditBones, Object, Scene
 from ...errors import Problem, SwaykitError
 from ..blender import actions, data_paths, restore
 from ..blender.rna import armature_data
+from ..blender.user_constraints import UserConstraints
+
+# These constraints never move a bone's head.
+_KEEP_HEAD = {
+    *("COPY_ROTATION", "COPY_SCALE", "LIMIT_ROTATION", "LIMIT_SCALE", "MAINTAIN_VOLUME"),
+    *("DAMPED_TRACK", "LOCKED_TRACK", "TRACK_TO", "STRETCH_TO", "IK"),
+}
 
 
 def refusal(obj: Object, bone: str | None, text: str) -> SwaykitError:
@@ -92,7 +99,13 @@ def disconnect(scene: Scene, armature: Object, name: str) -> None:
         if not armature_data(armature).bones[name].use_connect:
             return
         for obj in bpy.data.objects:
-            if obj.data == armature.data and obj.pose and _has_location(obj, name):
+            if obj.data != armature.data or not obj.pose:
+                continue
+            for item in UserConstraints().active(obj.pose.bones[name]):
+                if item.type not in _KEEP_HEAD:
+                    text = f'its constraint "{item.name}" could move it once it is disconnected'
+                    raise refusal(obj, name, text)
+            if _has_location(obj, name):
                 text = "its location is not 0, and would move it once it is disconnected"
                 raise refusal(obj, name, f"{text}; clear its location and those keys first")
         with edit_bones(armature) as bones:

@@ -19,6 +19,7 @@ from bpy.types import (
 from bpy.utils import flip_name
 
 from ..blender import data_paths
+from ..blender.helper_rig import constrained_in
 from ..blender.rna import armature_data
 from ..blender.user_constraints import ik_chain
 from ..stored import animator_settings
@@ -172,6 +173,16 @@ def _rename_groups(obj: Object, names: Mapping[str, str]) -> None:
                 setattr(user, item.identifier, names[name])
 
 
+def _retarget_groups(skins: Sequence[Object], names: Mapping[str, str]) -> None:
+    """Make the constraints that aim at a renamed vertex group of these skins follow it."""
+    for obj in (obj for obj in bpy.data.objects if not obj.library):
+        for constraint in (item for owner in constrained_in(obj) for item in owner.constraints):
+            for target, group in (("target", "subtarget"), ("pole_target", "pole_subtarget")):
+                name = getattr(constraint, group, "")
+                if name in names and getattr(constraint, target) in skins:
+                    setattr(constraint, group, names[name])
+
+
 def _check_skin(obj: Object, armature: Object, groups: set[str]) -> None:
     """Raise an error if renaming these vertex groups would take them from another armature."""
     check_local(obj, "add the bones")
@@ -202,8 +213,10 @@ def add_copies(armature: Object, names: Sequence[str]) -> dict[str, str]:
     _add_bones(armature, copies, relays)
     for old, new in copies.items():
         _follow(armature.pose.bones[new], armature.pose.bones[old], relays.get(old))
+    renamed = {name: copies[name] for name in deforming}
     for obj in skins:
-        _rename_groups(obj, {name: copies[name] for name in deforming})
+        _rename_groups(obj, renamed)
+    _retarget_groups(skins, renamed)
     for obj in carried:
         inverse = obj.matrix_parent_inverse.copy()  # A change of parent resets it.
         obj.parent_bone, obj.matrix_parent_inverse = copies[obj.parent_bone], inverse

@@ -149,7 +149,12 @@ def _mirrored_link(link: str | Values, armature: Object) -> str | Values:
 
 
 def _mirrored_pin(values: Values) -> Values:
-    """Return a pin's target, bone and offset for the spring on the other side."""
+    """Return a pin's target, bone and offset for the spring on the other side.
+
+    A target that is named for one side, and has no twin, holds nothing on the other.
+    """
+    if references.find_object(bpy.utils.flip_name(values["pinTarget"])) is None:
+        return NO_PIN
     name, bone, signs = _flipped(values["pinTarget"], bpy.data.objects), values["pinBone"], _MIRROR
     if (target := references.find_object(name)) and target.pose and bone in target.pose.bones:
         bone = _flipped(bone, target.pose.bones)

@@ -4,6 +4,7 @@ Blender solves IK last, so only a bone that follows the chain can swing on top o
 """
 
 from collections.abc import Iterable, Mapping, Sequence
+from math import degrees
 
 import bpy
 from bpy.types import (
@@ -15,6 +16,7 @@ from bpy.types import (
     Scene,
 )
 
+from ...motion import axis_limits
 from ...motion.settings import Values
 from ...properties import SPRINGS, references
 from ...properties.callbacks import items_of, linked_armature
@@ -22,6 +24,7 @@ from ..blender import actions
 from ..blender.hierarchy import ObjectOrBone
 from ..blender.rna import armature_data
 from ..blender.user_constraints import UserConstraints, ik_chain
+from ..springs.collect import locks_of
 from ..stored import bake_record
 from ..stored import settings as stored
 from ..stored.targets import Target
@@ -126,6 +129,19 @@ def _copy_keys(armature: Object, old: str, new: str) -> None:
             item.property = path
 
 
+def _with_own_limits(bone: PoseBone) -> Values:
+    """Return a spring's settings, with its bone's locks and Limit Rotation as axis limits."""
+    values = SPRINGS.read(bone)
+    constraints = UserConstraints().active(bone) if values["useLimitRotation"] else []
+    limits = [item for item in constraints if item.type == "LIMIT_ROTATION"]
+    for key, axis, is_locked in zip(axis_limits.KEYS, "xz", locks_of(bone)[::2], strict=True):
+        for limit in (item for item in limits if getattr(item, f"use_limit_{axis}")):
+            least, most = (degrees(getattr(limit, f"{end}_{axis}")) for end in ("min", "max"))
+            values[key] = tuple(min(max(end, min(least, 0)), max(most, 0)) for end in values[key])
+        values[key] = (0, 0) if is_locked else values[key]
+    return values
+
+
 def _settings_for(values: Values, names: Sequence[str]) -> Iterable[tuple[str, Values]]:
     """Share one spring's settings among bones. What acts on its tip goes to the last of them."""
     for name in names:
@@ -149,7 +165,7 @@ def _move_springs(armature: Object, moves: _Moves) -> None:
     pose = armature.pose.bones
     for old, names in moves.items():
         free = [name for name in names if not pose[name].swaykit_spring]
-        for name, values in _settings_for(SPRINGS.read(pose[old]), free):
+        for name, values in _settings_for(_with_own_limits(pose[old]), free):
             SPRINGS.write(pose[name], values)
             _copy_keys(armature, old, name)
         stored.write_each(SPRINGS, {pose[old]: None if free else {"enabled": False}})

@@ -61,7 +61,7 @@ def pin_in_place(scene: Scene, owner: Object | PoseBone) -> Object:
         _check_target(item, target)
         _write(owner, target, np.array(world_matrix(target).inverted_safe())[:3] @ (*tip, 1))
         return target.obj
-    empty = bpy.data.objects.new(f"{owner.name} Pin", None)
+    empty = bpy.data.objects.new(f"Pin {owner.name}", None)
     empty.location, empty.empty_display_size = tip.tolist(), float(norm(tip - head)) / 4
     collection_beside(item.obj).objects.link(empty)
     _write(owner, ObjectOrBone(empty), np.zeros(3))

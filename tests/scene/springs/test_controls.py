@@ -73,6 +73,18 @@ def test_an_object_is_hinged_about_its_own_axis(scene, center, limits, axis):
     assert np.abs(np.delete(degrees, axis, 1)).max() < 0.01
 
 
+def test_limits_can_be_keyed(scene):
+    rig = tail(count=1, moving=False, limitZDegrees=[0, 0], **LOOSE)
+    shaken(rig, 1)
+    bone = rig.pose.bones["b0"]
+    for frame, most in ((20, 25), (30, 5)):
+        bone.swaykit_limit_x_degrees = (-most, most)
+        bone.keyframe_insert("swaykit_limit_x_degrees", frame=frame)
+    degrees = np.abs(degrees_of(rig, "b0")[:, 0])
+    assert (degrees[:20].max(), degrees[30:].max()) == pytest.approx((25, 5), abs=0.05)
+    assert_bakes_as_previewed(rig)
+
+
 def limit_rotation(bone, **degrees):
     limit = bone.constraints.new("LIMIT_ROTATION")
     limit.owner_space = "LOCAL"
@@ -86,7 +98,7 @@ def limit_rotation(bone, **degrees):
 @pytest.mark.every_version
 def test_a_limit_rotation_bounds_the_pose_and_the_swing_together(scene):
     rig = tail(count=2, moving=False, **LOOSE)
-    shaken(rig)
+    shaken(rig, 1)
     bone = rig.pose.bones["b0"]
     bone.rotation_quaternion = Euler((0.07, 0, 0)).to_quaternion()
     limit = limit_rotation(bone, x=(-6, 6), y=(0, 0), z=(-3, 12))
@@ -104,6 +116,16 @@ def test_a_limit_rotation_bounds_the_pose_and_the_swing_together(scene):
     preview = assert_bakes_as_previewed(rig)
     bpy.ops.swaykit.bake()
     assert gap(play(rig, read=build.bone_matrices), preview) < 1e-4
+
+
+def test_a_limit_rotation_narrows_both_swings_of_a_twisted_bone(scene):
+    rig = tail(count=1, moving=False, **LOOSE)
+    shaken(rig)
+    rig.pose.bones["b0"].rotation_quaternion = Euler((0, 1.4, 0)).to_quaternion()
+    limit_rotation(rig.pose.bones["b0"], x=(-6, 6))
+    rig.pose.bones["b0"].swaykit_use_limit_rotation = True
+    assert np.abs(degrees_of(rig, "b0")[:, 0]).max() < 6.01
+    assert 0.05 < gap(play(rig), build.plain(rig)) < np.radians(7)
 
 
 def heads(rig):
@@ -156,6 +178,14 @@ def test_squash_keeps_a_share_of_the_volume(scene, squash):
     )
 
 
+def test_a_slack_rope_is_not_squashed(scene):
+    rig = tail(count=1, moving=False, rope=True, squash=1, stiffness=0, damping=1)
+    build.dash(rig, by=(0, 0.6, 0))
+    sizes = np.linalg.norm(play(rig, read=build.bone_matrices)[:, 1, :3, :3], axis=1)
+    assert sizes[:, 1].min() < 0.6
+    assert sizes[:, ::2] == pytest.approx(1, abs=1e-4)
+
+
 def pinned(rig, spring, target, **pin):
     owner = rig.pose.bones[spring]
     owner.swaykit_pin_target = target
@@ -179,6 +209,28 @@ def test_a_tip_is_held_at_an_offset_from_a_moving_bone(scene, is_own):
 
     assert gap(play(rig, read=miss), 0) < 2e-4
     assert_bakes_as_previewed(rig)
+
+
+def test_a_pin_holds_through_a_reset(scene):
+    rig = tail(count=6, moving=False, **HANGING)
+    pinned(rig, "b5", build.link("Post", location=(0, 0.7, 0)))
+    scene.swaykit.reset_frames.add().frame = 10
+    assert gap(play(rig)[:, -1], (0, 0.7, 0)) < 1e-4
+
+
+def test_a_pin_that_one_clip_closes_is_open_in_the_next(scene):
+    rig = tail()
+    rig.animation_data.action.name = "Walk"
+    owner = pinned(rig, "b4", build.link("Post", location=(0, 0.7, 0)))
+    build.new_action(rig, "Grab")
+    build.dash(rig.pose.bones["root"])
+    for frame, weight in ((5, 0), (17, 1)):
+        owner.swaykit_pin_weight = weight
+        owner.keyframe_insert("swaykit_pin_weight", frame=frame)
+    bpy.ops.swaykit.play_clip(clip="Grab")
+    scene.frame_set(17)
+    bpy.ops.swaykit.play_clip(clip="Walk")
+    assert owner.swaykit_pin_weight == 0
 
 
 def test_a_pin_follows_a_target_that_swings(scene):
@@ -261,6 +313,18 @@ def test_a_spline_ik_that_a_driver_switches_off_lets_its_chain_swing(scene):
     assert swung[40:, -1] - swung[40:, 0] == pytest.approx(
         np.tile((0.7, 0.7, 0), (20, 1)), abs=1e-3
     )
+
+
+def test_ik_that_a_switch_without_keys_holds_on_is_reported(scene):
+    rig = tail()
+    rig["ik"] = 1.0
+    driver = with_keyed_ik(rig, {}, count=1).driver_add("influence").driver
+    driver.type, target = "SUM", driver.variables.new().targets[0]
+    target.id, target.data_path = rig, '["ik"]'
+    assert [problem[:2] for problem in problems(scene)] == [("b3", "ik")]
+    rig.keyframe_insert('["ik"]', frame=1)
+    rig.update_tag()
+    assert not problems(scene)
 
 
 def test_a_limp_chain_does_not_flip_to_the_other_bend_while_ik_takes_it(scene):

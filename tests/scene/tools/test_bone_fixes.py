@@ -243,3 +243,28 @@ def test_a_bone_whose_ignored_location_would_start_to_act_is_not_disconnected(sc
     with pytest.raises(SwaykitError, match='bone "b2": its location is not 0'):
         fix("connected", "b2")
     assert rig.data.bones["b2"].use_connect
+
+
+def test_a_bone_that_a_constraint_would_start_to_move_is_not_disconnected(scene):
+    rig = build.tail(connect=True)
+    rig.pose.bones["b2"].constraints.new("COPY_LOCATION").target = build.link("Far")
+    with pytest.raises(SwaykitError, match='bone "b2": its constraint "Copy Location"'):
+        fix("connected", "b2")
+    assert rig.data.bones["b2"].use_connect
+
+
+def test_limits_and_what_follows_a_vertex_group_move_off_the_ik_too(scene):
+    rig = build.tail(connect=True, useLimitRotation=True)
+    follower, bone = build.link("Follower"), rig.pose.bones["b1"]
+    follows = follower.constraints.new("COPY_LOCATION")
+    follows.target, follows.subtarget = build.skin(rig), "b2"
+    reach_for_a_goal(rig.pose.bones["b3"], 4)
+    limit = bone.constraints.new("LIMIT_ROTATION")
+    limit.use_limit_z, limit.min_z, limit.max_z = True, *np.radians((-6, 9))
+    bone.rotation_mode, bone.lock_rotation = "XYZ", (True, False, False)
+    before = plain(follower, FRAMES, build.world)
+    fix("ik", "b1")
+    assert gap(plain(follower, FRAMES, build.world), before) < 1e-5
+    moved = rig.pose.bones["DEF-b1"]
+    limits = *moved.swaykit_limit_x_degrees, *moved.swaykit_limit_z_degrees
+    assert limits == pytest.approx((0, 0, -6, 9))
