@@ -6,6 +6,9 @@
 
 enum { GRID = 5, MESH_POINTS = GRID * GRID, MESH_TRIANGLES = 2 * (GRID - 1) * (GRID - 1) };
 
+// A deforming mesh has this many samples, each four steps after the one before.
+enum { MAX_COLLIDERS = 4, MESH_SAMPLES = 6, STEPS_PER_SAMPLE = 4 };
+
 typedef struct Scenario {
     const uint8_t* bytes;
     size_t left;
@@ -14,6 +17,7 @@ typedef struct Scenario {
     int32_t columns, rows;
     double spacing;
     SkSolverDef def;
+    const SkMeshSample* samples[MAX_COLLIDERS][MESH_SAMPLES];
 } Scenario;
 
 static void require(bool condition) {
@@ -77,20 +81,33 @@ static bool succeeds(Scenario* s, SkStatus status) {
     return status == SK_OK;
 }
 
-static const SkMesh* make_mesh(Scenario* s) {
+// Return the points of a bumpy grid, or of one that is rolled up into a bumpy tube.
+static float* make_points(Scenario* s, bool is_tube) {
+    static const double around[GRID] = {0, 1, 0, -1, 0};
     float* points = array_of(3 * MESH_POINTS, sizeof(float));
-    int32_t* corners = array_of(3 * MESH_TRIANGLES, sizeof(int32_t));
     for (int32_t i = 0; i < MESH_POINTS; i++) {
         double height = number(s, -0.5, 0.5);
-        points[3 * i] = (float)(i % GRID - 2);
+        height = is_tube ? around[(i + 1) % GRID % (GRID - 1)] * (1 + height) : height;
+        points[3 * i] = (float)(is_tube ? around[i % GRID] : i % GRID - 2);
         points[3 * i + 1] = (float)(i / GRID - 2);
         points[3 * i + 2] = height > 1e38 || height < -1e38 ? __builtin_inff() : (float)height;
     }
+    return points;
+}
+
+static int32_t* make_corners(Scenario* s) {
+    int32_t* corners = array_of(3 * MESH_TRIANGLES, sizeof(int32_t));
     for (int32_t i = 0; i < 3 * MESH_TRIANGLES; i++) {
         static const int32_t offsets[] = {0, 1, GRID + 1, 0, GRID + 1, GRID};
         int32_t quad = i / 6;
         corners[i] = index_or_wrong(s, quad + quad / (GRID - 1) + offsets[i % 6]);
     }
+    return corners;
+}
+
+static const SkMesh* make_mesh(Scenario* s) {
+    float* points = make_points(s, false);
+    int32_t* corners = make_corners(s);
     int32_t triangles = count_or_wrong(s, 1 + choose(s, MESH_TRIANGLES));
     size_t size = sk_mesh_size(triangles) / (goes_wrong(s) ? 2 : 1);
     SkMesh* mesh = allocate(size);
@@ -100,10 +117,62 @@ static const SkMesh* make_mesh(Scenario* s) {
     return succeeds(s, status) ? mesh : NULL;
 }
 
+static const SkMeshSample* make_sample(Scenario* s, const SkDeformingMesh* mesh, bool is_tube) {
+    size_t size = sk_mesh_sample_size(mesh) / (goes_wrong(s) ? 2 : 1);
+    SkMeshSample* sample = allocate(size);
+    float* points = maybe_null(s, make_points(s, is_tube));
+    int32_t count = count_or_wrong(s, MESH_POINTS);
+    return succeeds(s, sk_create_mesh_sample(sample, size, mesh, points, count)) ? sample : NULL;
+}
+
+// Make a mesh whose triangles are cut into shells of any kind, whether that suits them or not. They
+// are there twice, so that a shell can have more than one cluster.
+static const SkDeformingMesh* make_deforming_mesh(Scenario* s, const SkMeshSample** samples) {
+    bool is_tube = choose(s, 2);
+    int32_t* grid = make_corners(s);
+    int32_t* corners = array_of(6 * MESH_TRIANGLES, sizeof(int32_t));
+    for (int32_t i = 0; i < 6 * MESH_TRIANGLES; i++) {
+        corners[i] = grid[i % (3 * MESH_TRIANGLES)];
+    }
+    int32_t triangles = 1 + choose(s, 2 * MESH_TRIANGLES);
+    int32_t shell_count = choose(s, 2) ? 1 : 1 + choose(s, triangles);
+    SkShell* shells = array_of(shell_count, sizeof(SkShell));
+    for (int32_t i = 0; i < shell_count; i++) {
+        shells[i].triangle_count = index_or_wrong(s, (triangles + i) / shell_count);
+        shells[i].kind = index_or_wrong(s, choose(s, SK_GROUND + 1));
+    }
+    SkDeformingMeshDef def;
+    def.points = maybe_null(s, make_points(s, is_tube));
+    def.corners = maybe_null(s, corners);
+    def.shells = maybe_null(s, shells);
+    def.point_count = count_or_wrong(s, MESH_POINTS);
+    def.triangle_count = count_or_wrong(s, triangles);
+    def.shell_count = count_or_wrong(s, shell_count);
+    size_t size = sk_deforming_mesh_size(triangles, shell_count) / (goes_wrong(s) ? 2 : 1);
+    SkDeformingMesh* mesh = allocate(size);
+    if (!succeeds(s, sk_create_deforming_mesh(mesh, size, &def))) {
+        return NULL;
+    }
+    for (int k = 0; k < MESH_SAMPLES; k++) {
+        samples[k] = k == 0 || choose(s, 2) ? make_sample(s, mesh, is_tube) : samples[k - 1];
+    }
+    return mesh;
+}
+
 // These are ordinary upper values, in the order of SkSetting.
 static const double LARGE_SETTINGS[SK_SETTING_COUNT] = {
     80, 10,  10,  0, 2,    8, 1, 180, 1, 0.1, 0.7, 3,   1,    1,
     1,  0.1, 0.3, 1, 0.04, 1, 1, 0.1, 0, 180, 0,   180, 0.05, 1};
+
+// Leave each axis free, or limit it, or lock it for a hinge. Most heads do not lag.
+static void choose_controls(Scenario* s, double* settings) {
+    for (int least = SK_LIMIT_X_DEGREES_LEAST; least <= SK_LIMIT_Z_DEGREES_LEAST; least += 2) {
+        int32_t kind = choose(s, 6);
+        settings[least] = kind < 4 ? -180 : number(s, -90, 10) * (kind == 4);
+        settings[least + 1] = kind < 4 ? 180 : number(s, -10, 90) * (kind == 4);
+    }
+    settings[SK_MAX_OFFSET] *= choose(s, 3) == 0;
+}
 
 // Make a grid of chains, of which some are joined into a sheet or a ring.
 static void make_springs(Scenario* s) {
@@ -112,16 +181,20 @@ static void make_springs(Scenario* s) {
     int32_t* links = array_of(2 * count, sizeof(int32_t));
     int32_t joined = s->columns > 1 ? choose(s, s->columns + 1) : 0;
     int32_t link_count = 0;
+    int32_t flags = choose(s, 3) ? 0 : SK_COLLIDES_WITH_CLOTH;
     for (int32_t i = 0; i < count; i++) {
         int32_t beside = i / s->rows < joined ? (i + s->rows) % count : -1;
         springs[i].parent = index_or_wrong(s, i % s->rows ? i - 1 : -1);
         springs[i].group = index_or_wrong(s, 0);
         springs[i].beside = index_or_wrong(s, beside);
-        springs[i].flags = index_or_wrong(s, choose(s, 4) ? 0 : choose(s, 8));
+        springs[i].flags = index_or_wrong(s, choose(s, 4) ? flags : choose(s, 16));
         bool is_new = i == 0 || choose(s, 8) == 7;
         for (int k = 0; k < SK_SETTING_COUNT; k++) {
             springs[i].settings[k] =
                 is_new ? number(s, 0, LARGE_SETTINGS[k]) : springs[0].settings[k];
+        }
+        if (is_new) {
+            choose_controls(s, springs[i].settings);
         }
         if (beside >= 0 && choose(s, 8) < 7) {
             links[2 * link_count] = index_or_wrong(s, i);
@@ -135,19 +208,24 @@ static void make_springs(Scenario* s) {
 }
 
 static void make_colliders(Scenario* s) {
-    int32_t count = choose(s, 5);
+    int32_t count = choose(s, MAX_COLLIDERS + 1);
     int32_t springs = s->columns * s->rows;
     SkColliderDef* colliders = array_of(count, sizeof(SkColliderDef));
     int32_t* stopped = array_of(count * springs, sizeof(int32_t));
     int32_t total = 0;
     for (int32_t i = 0; i < count; i++) {
-        int32_t shape = choose(s, 2) ? SK_CAPSULE : choose(s, SK_MESH + 1);
-        int32_t first = choose(s, 4) ? 0 : choose(s, springs);
+        int32_t shape = choose(s, 2) ? SK_CAPSULE : choose(s, SK_DEFORMING_MESH + 3);
+        shape = shape < SK_DEFORMING_MESH ? shape : SK_DEFORMING_MESH;
+        int32_t first = choose(s, 4) && shape != SK_PIN ? 0 : choose(s, springs);
         colliders[i].mesh = shape == SK_MESH ? make_mesh(s) : NULL;
+        colliders[i].deforming_mesh =
+            shape == SK_DEFORMING_MESH ? make_deforming_mesh(s, s->samples[i]) : NULL;
+        // A pin holds one spring, though it may be given more.
+        int32_t stop = shape == SK_PIN && choose(s, 4) ? first + 1 : springs;
         colliders[i].shape = index_or_wrong(s, shape);
         colliders[i].carrier = index_or_wrong(s, first - 1);
-        colliders[i].spring_count = index_or_wrong(s, springs - first);
-        for (int32_t spring = first; spring < springs; spring++) {
+        colliders[i].spring_count = index_or_wrong(s, stop - first);
+        for (int32_t spring = first; spring < stop; spring++) {
             stopped[total++] = index_or_wrong(s, spring);
         }
     }
@@ -202,6 +280,50 @@ static SkPlacement* animate_colliders(Scenario* s, int32_t steps) {
     return placements;
 }
 
+// Return a mesh's pose at a step. It goes round its samples, and moves as its placement does.
+static SkMeshPose mesh_pose(const SkMeshSample* const* samples, const SkPlacement* placements,
+                            int32_t stride, int32_t step, int32_t steps) {
+    SkMeshPose pose;
+    for (int32_t k = 0; k < 4; k++) {
+        int32_t sample = step / STEPS_PER_SAMPLE + k;
+        int32_t at = sample * STEPS_PER_SAMPLE < steps ? sample * STEPS_PER_SAMPLE : steps - 1;
+        const SkPlacement* own = &placements[at * stride];
+        double shear = own->rotation.x * own->size.x;
+        pose.samples[k] = samples[sample % MESH_SAMPLES];
+        pose.transforms[k] = (SkTransform){{own->half_length, shear, 0},
+                                           {-shear, own->size.y, 0},
+                                           {0, 0, own->size.z},
+                                           own->position};
+    }
+    pose.share = step % STEPS_PER_SAMPLE / (double)STEPS_PER_SAMPLE;
+    pose.is_straight = step % 7 == 0;
+    return pose;
+}
+
+static SkMeshPose* animate_meshes(Scenario* s, const SkPlacement* placements, int32_t steps) {
+    int32_t colliders = s->def.collider_count;
+    int32_t meshes = 0;
+    for (int32_t i = 0; i < colliders; i++) {
+        meshes += s->def.colliders[i].shape == SK_DEFORMING_MESH;
+    }
+    SkMeshPose* poses = array_of(2 * steps * meshes, sizeof(SkMeshPose));
+    int32_t count = 0;
+    for (int32_t i = 0; i < 2 * steps * colliders; i++) {
+        int32_t own = i / 2 % colliders;
+        if (s->def.colliders[own].shape == SK_DEFORMING_MESH) {
+            int32_t step = i / 2 / colliders + i % 2;
+            poses[count++] = mesh_pose(s->samples[own], placements + own, colliders, step, steps);
+        }
+    }
+    if (count > 0 && s->is_wild && choose(s, 8) == 0) {
+        SkMeshPose* pose = &poses[choose(s, count)];
+        pose->share = number(s, -0.1, 2.1);
+        pose->transforms[1].x = vector(s, 9);
+        pose->samples[3] = s->samples[choose(s, colliders)][0];
+    }
+    return poses;
+}
+
 // Return an optional array of flags, with one of them set.
 static uint8_t* one_flag(Scenario* s, int32_t count) {
     if (count == 0 || choose(s, 4) < 3) {
@@ -235,7 +357,9 @@ static SkAnimation make_animation(Scenario* s, int32_t steps) {
     }
     SkAnimation animation;
     animation.mounts = maybe_null(s, animate_springs(s, steps));
-    animation.placements = maybe_null(s, animate_colliders(s, steps));
+    SkPlacement* placements = animate_colliders(s, steps);
+    animation.placements = maybe_null(s, placements);
+    animation.mesh_poses = maybe_null(s, animate_meshes(s, placements, steps));
     animation.velocities = choose(s, 2) ? ramp(s, 3 * poses) : NULL;
     animation.breezes = choose(s, 2) ? ramp(s, 3 * poses) : NULL;
     animation.resets = one_flag(s, poses);
@@ -256,6 +380,8 @@ static void check_swings(Scenario* s, const SkSwing* swings, size_t count) {
         require(squared > 1 - 1e-9 && squared < 1 + 1e-9);
         require(swings[i].length_scale >= 0.05 && swings[i].length_scale <= 1.5);
         require(swings[i].twist - swings[i].twist == 0);
+        SkVec3 offset = swings[i].offset;
+        require(offset.x - offset.x == 0 && offset.y - offset.y == 0 && offset.z - offset.z == 0);
     }
     add_to_hash(s, swings, count * sizeof(SkSwing));
 }

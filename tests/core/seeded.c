@@ -2,7 +2,7 @@
 #include "scenario.h"
 #include "swaykit.h"
 
-static uint64_t memory[1 << 18];
+static uint64_t memory[1 << 19];
 static size_t used;
 
 // Memory is handed out as the last scenario left it, so a read of what was never written shows.
