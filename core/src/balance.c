@@ -21,8 +21,9 @@ enum { ROUNDS = 4 };
 // The acceleration, of all that a spring carries, that takes up the whole of its stretch.
 #define FULL_STRETCH (2 * 9.8)
 
+// A chain that is held in a curve would swirl for ever if its twists were taken out afterward.
 static bool counts_twists(const Island* island) {
-    return island->is_cloth || island->state->is_pressed;
+    return island->is_cloth || island->has_pins || island->state->is_pressed;
 }
 
 void sk_pose(const Island* island) {

@@ -2,6 +2,8 @@
 // This file defines the data of the optional controls: axis limits, jiggle and pins.
 #pragma once
 
+#include <stdint.h>
+
 #include "elementary.h"
 #include "vector.h"
 
@@ -9,8 +11,8 @@
 typedef struct AxisLimit {
     CosSin middle; // Of the range.
     CosSin reach;  // From the middle to either end.
-    bool is_set;
-    bool is_locked; // The range is 0 to 0, so the joint is a hinge about its other axis.
+    uint8_t is_set;
+    uint8_t is_locked; // The range is 0 to 0, so the joint is a hinge about its other axis.
 } AxisLimit;
 
 // Pairs are of the last step and the one before.
@@ -23,6 +25,8 @@ typedef struct Jiggle {
 // This is part of the state. It is kept up only in islands that jiggle or have pins.
 typedef struct ControlState {
     Jiggle jiggle;
-    double grip; // From 0 to 1. It follows the pin's weight, at a bounded rate.
-    Vec3 miss;   // m from where the pin would have the tip to where the last step left it.
+    double grip;     // From 0 to 1. It follows the pin's weight, at a bounded rate.
+    Vec3 goal;       // m, where the pin would have the tip.
+    Vec3 miss;       // m from there to where the last step left it.
+    double tautness; // In a root: the grip of a pin that draws its chain straight, or 0.
 } ControlState;

@@ -19,17 +19,53 @@
 #define STRENGTH 150.0
 #define BENDING_STRENGTH 10.0
 
-// Return the meters that a spring's chain can span, from its root's head to that spring's tip.
-static double span_of(const Island* island, int32_t spring) {
+// A chain is taut if its pin is this share of its span away.
+#define TAUT 0.999
+
+// Return the meters that a chain can span to a spring's tip, from the tip of a spring above it, or
+// with -1 from its root's head.
+static double span_of(const Island* island, int32_t spring, int32_t above) {
     double span = 0;
     Vec3 gap = ZERO;
-    for (int32_t i = spring; i >= 0; i = island->springs[i].parent) {
+    for (int32_t i = spring; i != above; i = island->springs[i].parent) {
         const SkMount* mount = &island->work->bodies[i].mount;
         gap.y += mount->length * island->states[i].coefficients.longest;
         span += norm(gap);
         gap = mount->head;
     }
-    return span;
+    return above < 0 ? span : span + norm(gap);
+}
+
+static bool is_gripped(const Island* island, int32_t spring) {
+    return island->springs[spring].pin >= 0 && island->controls[spring].grip > 0;
+}
+
+static Vec3 within(Vec3 point, Vec3 center, double radius) {
+    return lerp(center, point, lesser(radius / (distance(center, point) + TINY), 1));
+}
+
+static Vec3 root_of(const Island* island, int32_t spring) {
+    return island->work->bodies[island->springs[spring].root].head;
+}
+
+// Return the nearest spring above one that a pin grips, or -1.
+static int32_t pin_above(const Island* island, int32_t spring) {
+    int32_t above = island->springs[spring].parent;
+    while (above >= 0 && !is_gripped(island, above)) {
+        above = island->springs[above].parent;
+    }
+    return above;
+}
+
+// Return the nearest point to a target that a tip can reach, from its root and from the next pin.
+static Vec3 within_reach(const Island* island, int32_t spring, Vec3 target) {
+    Vec3 loose = within(target, root_of(island, spring), span_of(island, spring, -1));
+    int32_t above = pin_above(island, spring);
+    if (above < 0) {
+        return loose;
+    }
+    Vec3 held = within(target, island->controls[above].goal, span_of(island, spring, above));
+    return lerp(loose, held, island->controls[above].grip);
 }
 
 static int32_t carrier_of(const Island* island, int32_t spring) {
@@ -45,9 +81,7 @@ static Vec3 goal_of(const Island* island, int32_t spring) {
     if (carrier_of(island, spring) >= 0) {
         return sub(sk_carried_frame(island, carrier_of(island, spring), frame).position, to_go);
     }
-    Vec3 goal = sub(frame.position, to_go);
-    Vec3 root = work->bodies[island->springs[spring].root].head;
-    return lerp(root, goal, lesser(span_of(island, spring) / (distance(root, goal) + TINY), 1));
+    return within_reach(island, spring, sub(frame.position, to_go));
 }
 
 // A straight chain that is pushed along itself holds out, and then buckles with a snap. Return a
@@ -60,19 +94,19 @@ static Vec3 buckling_gap(const Body* body, Vec3 miss) {
 
 static void add_pin(const Island* island, int32_t spring) {
     const Workspace* work = island->work;
-    const ControlState* control = &island->controls[spring];
+    ControlState* control = &island->controls[spring];
     const Coefficients* own = &island->states[spring].coefficients;
     double mass = island->states[island->springs[spring].root].coefficients.carried_mass;
     double rate = square_root(square(HALF_GRIP_RATE) + own->stiffness) * control->grip /
                   (1 - control->grip + TINY);
     // A pin that a limit or a collider keeps from its goal pulls with a bounded force.
-    double strength = STRENGTH + BENDING_STRENGTH * own->stiffness * span_of(island, spring);
+    double strength = STRENGTH + BENDING_STRENGTH * own->stiffness * span_of(island, spring, -1);
     rate = lesser(lesser(rate, FIRMEST_RATE), square_root(strength / (norm(control->miss) + TINY)));
     double damping = work->mode == SEEKING ? 0 : 2 * rate / island->step;
     double stiffness = square(rate) + damping;
 
     const Body* body = &work->bodies[spring];
-    Vec3 goal = goal_of(island, spring);
+    Vec3 goal = control->goal = goal_of(island, spring);
     Vec3 gap = add_scaled(sub(body->tip, goal), control->miss, -damping / (stiffness + TINY));
     if (island->springs[spring].parent >= 0) {
         gap = add(gap, buckling_gap(body, control->miss));
@@ -101,16 +135,31 @@ static void add_pin(const Island* island, int32_t spring) {
 
 void sk_add_pins(const Island* island) {
     for (int32_t i = 0; i < island->count && island->has_pins; i++) {
-        if (island->controls[i].grip > 0) {
+        if (is_gripped(island, i)) {
             add_pin(island, i);
         }
     }
 }
 
+// Note in a chain's root if a pin draws the chain straight, up to the next pin or to the root.
+static void note_tautness(const Island* island, int32_t spring) {
+    const ControlState* own = &island->controls[spring];
+    int32_t above = pin_above(island, spring);
+    Vec3 start = above < 0 ? root_of(island, spring) : island->controls[above].goal;
+    if (distance(start, own->goal) > TAUT * span_of(island, spring, above)) {
+        double* tautness = &island->controls[island->springs[spring].root].tautness;
+        *tautness = greater(*tautness, own->grip);
+    }
+}
+
 void sk_remember_pins(const Island* island) {
     for (int32_t i = 0; i < island->count && island->has_pins; i++) {
+        ControlState* control = &island->controls[i];
+        control->tautness = 0;
         if (island->springs[i].pin >= 0) {
-            island->controls[i].miss = sub(island->work->bodies[i].tip, goal_of(island, i));
+            control->goal = goal_of(island, i);
+            control->miss = sub(island->work->bodies[i].tip, control->goal);
+            note_tautness(island, i);
         }
     }
 }

@@ -100,7 +100,7 @@ typedef struct Coefficients {
     CosSin limit;             // Of half the largest swing.
     CosSin loose_limit;       // The same with LIMIT_GIVE.
     double shortest, longest; // Extents.
-    bool has_axis_limits;
+    uint8_t has_axis_limits;
     AxisLimit axis_limits[2]; // About X and Z.
 } Coefficients;
 
@@ -133,12 +133,11 @@ typedef struct ContactState {
     double escape_time; // Seconds for which the cloth still goes that way.
     double escape_side; // The side on which the limb in its panel belongs, or 0.
 
-    Vec3 layer_shear; // As `shear`, on another layer.
-    double
-        returning_time; // Seconds for which it is still drawn to its proper side of other layers.
-    double loose_time;  // Seconds for which it still passes through cloth that it has crossed.
-    double astray_time; // Seconds for which it has lain on the wrong side of a layer,
-    bool is_astray;     // as it did in the last step.
+    Vec3 layer_shear;      // As `shear`, on another layer.
+    double returning_time; // Seconds for which it is still drawn to its side of other layers.
+    double loose_time;     // Seconds for which it still passes through cloth that it has crossed.
+    double astray_time;    // Seconds for which it has lain on the wrong side of a layer,
+    uint8_t is_astray;     // as it did in the last step.
 } ContactState;
 
 // Peers are the pieces of one layer, or any two strands.

@@ -127,8 +127,11 @@ static void update_spins(const Island* island) {
 
 // Guess that each joint goes on as in the last step. Bracing acts as inertia on a guess that runs
 // ahead and as damping on one that stays, so an island that is pressed hard gets little `lead`.
-static void guess_joints(const Island* island, double lead) {
+// So does a chain that a pin draws taut, which would otherwise ring like a string.
+static void guess_joints(const Island* island, double island_lead) {
     for (int32_t i = 0; i < island->count; i++) {
+        double tautness = island->has_pins ? island->controls[island->springs[i].root].tautness : 0;
+        double lead = island_lead * (1 - tautness);
         const SpringState* state = &island->states[i];
         Joint* guess = &island->work->bodies[i].joint;
         Quat ahead = quat_sub(state->joint.rotation, state->last_joint.rotation);

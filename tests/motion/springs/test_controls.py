@@ -196,3 +196,20 @@ def test_a_chain_pinned_to_another_shares_its_load():
     roots = [(0, 0, 0), (0, 1.6, 0)]
     chain = Chain(2, directions, [1, 1], parents=[-1, -1], roots=roots, colliders=[held], **FREE)
     assert chain.tips(1) == pytest.approx(np.tile((0, 0.8, -0.6), (61, 2, 1)), abs=1e-4)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_limp_chain_that_a_pin_holds_in_a_curve_comes_to_rest(seed):
+    end = np.random.default_rng(seed).uniform(-0.4, 0.4, 3)
+    chain = Chain(14, colliders=[pin(13, from_to((0, 0.8, 0), end))], **FREE)
+    assert shake(chain.tips(20)) < 1e-5
+
+
+@pytest.mark.parametrize("end", [(-0.1, 0.6, -0.1), (2, 1, 0), (-1, 2, 1)])
+def test_a_chain_on_two_pins_keeps_the_first_and_comes_to_rest(end):
+    """A second target that is out of reach does not fight the first."""
+    middle = 0.1, 0.35, 0.1
+    held = [pin(5, at(*middle)), pin(11, from_to((0, 0.8, 0), end))]
+    tips = Chain(12, colliders=held, **FREE).tips(15)
+    assert norm(tips[-1, 5] - middle) < 2e-3
+    assert shake(tips) < 1e-5
