@@ -56,6 +56,8 @@ UNSTORED = Limit(100_000_000, "elements in sparse or compressed accessors")
 FRAMES = Limit(1_000_000, "frames")
 SECONDS = Limit(12 * 60 * 60, "seconds")
 POSES = Limit(50_000_000, "poses (bones and objects, times frames)")
+TRIANGLES = Limit(8_000_000, "triangles")
+"""This limits a deforming collider."""
 MESH_POINTS = Limit(100_000_000, "points (vertices, times frames) to hold at once")
 """This limits a deforming collider in a loop, all of whose frames are needed for each lap."""
 

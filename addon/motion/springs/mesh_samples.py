@@ -69,6 +69,11 @@ class MeshSample:
         self.markers = apply(stretch, self.points[np.arange(MARKERS) * len(points) // MARKERS])
 
 
+def _in_range(points: Floats) -> Floats:
+    """Return points that were worked out, kept within what single precision holds."""
+    return np.clip(points, -1e38, 1e38)
+
+
 def deforming_columns(samples: MeshSamples) -> list[int]:
     """Return the indices of the colliders that deform, given samples (times, colliders)."""
     return [index for index, sample in enumerate(samples[0]) if sample is not None]
@@ -98,7 +103,7 @@ class Skin:
         for change in changes:
             moves = np.hstack([start[:3, :0], *(compose(change[b], weighted[b]) for b in moving)])
             sums = [np.bincount(owners, row, start.shape[1]) for row in moves]
-            samples.append(MeshSample(sample.mesh, (start[:3] + sums).T, sample.stretch))
+            samples.append(MeshSample(sample.mesh, _in_range(start[:3] + sums).T, sample.stretch))
         return samples
 
 
@@ -147,7 +152,9 @@ class MeshTrack:
             samples, transforms = self.samples[:4, column], self.transforms[:4, column]
             points = np.array([sample.points for sample in samples], float)
             points = compose(points, transforms[:, :3]) + transforms[:, 3:] - transforms[0, 3]
-            before.samples[0, column] = MeshSample(samples[0].mesh, sample_before(points)[0])
+            before.samples[0, column] = MeshSample(
+                samples[0].mesh, _in_range(sample_before(points)[0])
+            )
             before.transforms[0, column, :3] = _NO_STRETCH
         return before
 

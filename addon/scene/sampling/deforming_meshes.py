@@ -5,13 +5,13 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import chain
-from typing import cast
 
 import bmesh
 import numpy as np
 from bpy.types import ArmatureModifier, Depsgraph, FloatVectorAttribute, Mesh, Object
 
 from ...errors import BadAnimation, Problem
+from ...formats import size_limits
 from ...motion.arrays import Floats, Floats32, Ints
 from ...motion.collider_shapes import DeformingMesh
 from ...motion.shells import deforming_mesh
@@ -42,8 +42,11 @@ def _counts(mesh: Mesh | None) -> tuple[int, int]:
 
 
 def _points(mesh: Mesh) -> Floats32:
-    """Return a mesh's points, many times faster than `vertices` gives them."""
-    return rna.read_all(cast(FloatVectorAttribute, mesh.attributes["position"]).data, "vector", 3)
+    """Return a mesh's points. Their attribute is much the faster, but is gone in Edit Mode."""
+    position = mesh.attributes.get("position")
+    if isinstance(position, FloatVectorAttribute) and len(position.data) == len(mesh.vertices):
+        return rna.read_all(position.data, "vector", 3)
+    return rna.read_all(mesh.vertices, "co", 3)
 
 
 def skinning_bones(obj: Object) -> dict[int, ObjectOrBone]:
@@ -106,6 +109,8 @@ class MeshSource:
             if mesh is None or not mesh.polygons:
                 raise _refusal(obj, "its mesh collider has no faces")
             counts, points = _counts(mesh), _points(mesh)
+            if fault := size_limits.TRIANGLES.fault(len(mesh.loop_triangles)):
+                raise _refusal(obj, f"deforms: its mesh {fault}")
             corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
             mesh.loop_triangles.foreach_get("vertices", corners.ravel())
             owners, groups, weights = _weights(mesh, bones)

@@ -208,6 +208,42 @@ def test_a_shot_that_opens_mid_stride_has_the_leg_in_the_skirt(scene, scale):
     assert gap(poses, poses[0]) < 0.003
 
 
+@pytest.mark.every_version
+def test_a_subdivided_body_has_its_weights_and_can_be_in_edit_mode(scene):
+    rig, body = figure(with_skirt=True), scene.objects["Body"]
+    kick(rig, angle=lambda t: 1.4)
+    body.modifiers.new("Smooth", "SUBSURF")
+    (before,) = play(rig, [1], local_tips)
+    assert leg_is_inside(before)
+    body.modifiers.remove(body.modifiers[-1])
+    bpy.context.view_layer.objects.active = body
+    bpy.ops.object.mode_set(mode="EDIT")
+    play(rig, [1])
+    bpy.ops.object.mode_set(mode="OBJECT")
+    assert not problems(scene)
+    assert gap(play(rig, [1], local_tips), before) < 0.03
+
+
+def test_frame_rates_agree(scene):
+    rig = figure()
+    kick(rig)
+    slow = play(rig, FRAMES)
+    scene.render.fps, scene.frame_end = 60, 61
+    actions.action_in(rig.animation_data).retime(2.5, -1.5)
+    assert gap(play(rig, np.arange(len(FRAMES)) * 2.5 + 1), slow) < 0.005
+
+
+def test_a_tween_of_a_shape_key_deforms_the_collider(scene):
+    _, rig = balloon(keyed=False)
+    tween = {
+        "property": 'data.shape_keys.key_blocks["Full"].value',
+        "to": 1,
+        "durationSeconds": 0.5,
+    }
+    build.load({"Ball": {"collider": DEFORMS, "tweens": [tween]}})
+    assert radius_shown(rig) == pytest.approx(0.48, abs=1e-3)
+
+
 def test_a_skirt_that_is_reset_mid_stride_finds_its_way_back(scene):
     rig = figure()
     kick(rig, angle=lambda t: 1.2)
