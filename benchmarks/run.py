@@ -8,6 +8,8 @@ import sys
 import animators
 import bpy
 import characters
+import deforming
+import layers
 import numpy as np
 import props
 import scaling
@@ -21,6 +23,8 @@ PARTS = {
     "animators": animators,
     "scaling": scaling,
     "characters": characters,
+    "layers": layers,
+    "deforming": deforming,
 }
 
 if __name__ == "__main__":

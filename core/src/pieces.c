@@ -86,18 +86,6 @@ void sk_place_pieces(const Island* island, double margin) {
     }
 }
 
-double sk_thickness(const Island* island, const int32_t* springs, const Place* places) {
-    int kind = radius_kind(island, springs[0], springs[1]);
-    double sum = 0;
-    for (int k = 0; k < 2; k++) {
-        const double* a = island->work->pieces[springs[k]].radii[kind];
-        const double* b = island->work->pieces[far_spring(island, springs[k])].radii[kind];
-        sum +=
-            mix(mix(a[0], a[1], places[k].down), mix(b[0], b[1], places[k].down), places[k].across);
-    }
-    return sum;
-}
-
 static bool are_joined(const Island* island, int32_t a, int32_t b) {
     int32_t above_a = island->springs[a].parent;
     int32_t above_b = island->springs[b].parent;
@@ -109,6 +97,24 @@ static bool share_a_corner(const Island* island, int32_t a, int32_t b) {
     int32_t far_b = far_spring(island, b);
     return are_joined(island, a, b) || are_joined(island, far_a, b) ||
            are_joined(island, a, far_b) || are_joined(island, far_a, far_b);
+}
+
+double sk_thickness(const Island* island, const int32_t* springs, const Place* places) {
+    int kind = radius_kind(island, springs[0], springs[1]);
+    double sum = 0;
+    for (int k = 0; k < 2; k++) {
+        const double* a = island->work->pieces[springs[k]].radii[kind];
+        const double* b = island->work->pieces[far_spring(island, springs[k])].radii[kind];
+        sum +=
+            mix(mix(a[0], a[1], places[k].down), mix(b[0], b[1], places[k].down), places[k].across);
+    }
+    // Neighbors thicken as they fold. If they were suddenly deep in each other, they would chatter.
+    if (kind == AMONG_PEERS && share_a_corner(island, springs[0], springs[1])) {
+        const Piece* pieces = island->work->pieces;
+        double cosine = dot(pieces[springs[0]].normal, pieces[springs[1]].normal);
+        sum *= clamp((FOLDED - cosine) / (1 + FOLDED), TINY, 1);
+    }
+    return sum;
 }
 
 // Tell whether a spring's tip is a corner of a piece.

@@ -7,7 +7,9 @@ from types import ModuleType
 import bpy
 import numpy as np
 from mathutils import Matrix
+from mathutils.bvhtree import BVHTree
 
+from swaykit.addon.properties import SPRINGS
 from swaykit.addon.scene.blender import actions
 from swaykit.addon.scene.load import open_file
 
@@ -157,6 +159,34 @@ def layered_mannequin(shared, cape=CAPE):
     _add_bones(rig, cape, replaces=False)
     _add_mesh(rig, cape)
     return rig
+
+
+def switch_layers(rig, is_on):
+    """Set `collideCloth` on the hair, the cape and the skirt."""
+    for bone in rig.pose.bones:
+        if bone.name.startswith(("J_Sec_", "Cape_")):
+            SPRINGS.write(bone, {"collideCloth": is_on})
+
+
+def crossed_layers(shared, path):
+    """Tell (frames, 2) where an export's meshes cross: the hair and the cape, and that and the skirt."""
+    checker = cloth_check(shared)
+    model = checker.Model(path)
+    meshes = [checker.Mesh(model, name) for name in ("Hair", "Cape", "Skirt")]
+
+    def crossed(pose):
+        hair, cape, skirt = (
+            BVHTree.FromPolygons(mesh.at(pose).tolist(), mesh.triangles.tolist()) for mesh in meshes
+        )
+        return bool(hair.overlap(cape)), bool(cape.overlap(skirt))
+
+    return np.array(
+        [
+            crossed(model.world(clip, time))
+            for clip in model.clips
+            for time in np.arange(0, model.seconds(clip) + 1e-6, 1 / 30)
+        ]
+    )
 
 
 def cloth_check(shared):

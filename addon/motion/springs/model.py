@@ -120,13 +120,14 @@ class LeadIn:
     def to(self, first: Track) -> Track:
         """Return the poses of the lead-in, given a track of one sample."""
         track = pick(first, np.zeros(len(self.springs), int))
-        assert track.colliders
 
         def moved(motions: Floats, points: Floats, axes: Floats) -> tuple[Floats, Floats]:
             turns = motions[..., :3]
             return apply(turns, points) + motions[..., 3], compose(turns, axes)
 
         heads, axes = moved(self.springs, track.heads, track.axes)
+        if track.colliders is None:
+            return replace(track, heads=heads, axes=axes)
         places, collider_axes = moved(self.colliders, track.colliders.places, track.colliders.axes)
         colliders = replace(track.colliders, places=places, axes=collider_axes)
         for column, (skin, motions) in self.skins.items():

@@ -28,7 +28,9 @@ class Units:
         ratios = np.maximum.reduceat(springs.settings["gravity"], firsts) / _EARTH
         touching = np.array([collider.springs[0] for collider in springs.colliders], int)
         touching = touching.clip(0, len(rig_of) - 1)  # The library refuses a bad index by name.
-        is_large = (ratios >= _LEAST_UNIT) & np.isin(np.arange(len(firsts)), rig_of[touching])
+        has_contacts = np.maximum.reduceat(springs.settings["collideCloth"], firsts) != 0
+        has_contacts[rig_of[touching]] = True
+        is_large = (ratios >= _LEAST_UNIT) & has_contacts
         # A power of two rounds nothing.
         self.springs = np.where(is_large, np.ldexp(1.0, np.frexp(ratios)[1]), 1)[rig_of]
         self.colliders = self.springs[touching]

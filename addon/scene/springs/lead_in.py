@@ -3,6 +3,7 @@
 A shot may open mid-stride, with a thigh through the skirt. In the rest pose the legs are inside it,
 and they stay inside while they move from there. Only the bones between the springs and their
 colliders are moved. What the cloth hangs from, such as the hips, stays where the shot has it.
+Layers of cloth and hair are led in too, since the rest pose tells their order.
 """
 
 from collections import Counter, defaultdict
@@ -47,7 +48,8 @@ def _bones_to_move(lines: list[list[ObjectOrBone]]) -> list[ObjectOrBone]:
 
 def _anchor(rig: Rig) -> ObjectOrBone | None:
     """Return what a rig's first cloth, or else its first spring with a collider, hangs from."""
-    spring = rig.springs[rig.links[0][0] if rig.links else rig.colliders[0].springs[0]]
+    touching = chain(*rig.links, *(collider.springs for collider in rig.colliders), [0])
+    spring = rig.springs[next(touching)]
     while spring.parent >= 0:
         spring = rig.springs[spring.parent]
     return _carrier(ObjectOrBone(spring.obj, spring.bone))
@@ -105,13 +107,14 @@ def _rig_motions(rig: Rig, limbs: list[ObjectOrBone], depsgraph: Depsgraph) -> l
     Those are the colliders, or the bones that deform them.
     """
     items = [*(ObjectOrBone(spring.obj, spring.bone) for spring in rig.springs), *limbs]
-    if not limbs:
+    has_layers = any(spring.settings["collideCloth"] for spring in rig.springs)
+    if not (limbs or has_layers):
         return [_STILL] * len(items)
     carrier = cache(_carrier)
     lines = {item: list(walk_up(item, carrier)) for item in items}
     tops = {lines[item][-1] for item in items[: len(rig.springs)]}
     worn = {item: line for item, line in lines.items() if line[-1] in tops}
-    if worn.keys().isdisjoint(limbs):
+    if worn.keys().isdisjoint(limbs) and not has_layers:
         return [_STILL] * len(items)
     own = _own_motions(_bones_to_move(list(worn.values())), depsgraph)
     motions: dict[ObjectOrBone, Floats] = {}
@@ -155,4 +158,5 @@ def lead_in(
                 skins[index] = sources[index].skin, np.stack(own, axis=1)
     if not skins and all(motion is _STILL for motion in springs + colliders):
         return None
-    return LeadIn(np.stack(springs, axis=1)[:, :, :3], np.stack(colliders, axis=1)[:, :, :3], skins)
+    motions_of_all = np.stack(springs + colliders, axis=1)[:, :, :3]
+    return LeadIn(motions_of_all[:, : len(springs)], motions_of_all[:, len(springs) :], skins)
