@@ -18,7 +18,7 @@ from ..blender import data_paths
 from ..blender.hierarchy import ObjectOrBone, walk_up
 from ..clips import clip_library
 from ..idle.collect import describe_bases, instanced_root
-from ..springs.collect import parent_of
+from ..springs.carriers import parent_of
 from ..stored import animator_settings, colliders
 from ..stored import settings as stored
 

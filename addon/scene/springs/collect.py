@@ -13,11 +13,11 @@ from ...motion.components import connected_components
 from ...motion.local_offsets import SlackMode
 from ...motion.settings import SPRING, Values, collider_defaults, defaults
 from ...properties import SPRINGS, references
-from ..animators.collect import bone_faults
 from ..blender import scenes
 from ..blender.hierarchy import ObjectOrBone, children_by_parent, object_and_bones, walk_up
 from ..blender.user_constraints import UserConstraints
 from ..stored import animator_settings, colliders
+from .carriers import objects_above, objects_followed, parent_of, wearer_of
 from .controls import ControlFinder
 from .model import Controls, Rig, RigCollider, Spring
 
@@ -26,46 +26,6 @@ _ColliderUse = tuple[Object, float]
 
 With a radius the object counts as a sphere of that size. With 0 its own collider shape is used.
 """
-
-
-def parent_of(item: ObjectOrBone) -> ObjectOrBone | None:
-    """Return what an object or a bone moves with. A working attachment counts as a parent."""
-    if not item.bone and (armature := animator_settings.attach_parent_of(item.obj)):
-        values = animator_settings.attachment_of(item.obj)
-        if values and not bone_faults(item.obj, armature, values):
-            return ObjectOrBone(armature, item.obj.swaykit_attach_bone)
-    return item.parent()
-
-
-def _objects_above(obj: Object) -> list[Object]:
-    """Return an object and all that it is parented or attached to, nearest first."""
-    return [item.obj for item in walk_up(ObjectOrBone(obj), parent_of) if not item.bone]
-
-
-def followed_bone(item: ObjectOrBone) -> ObjectOrBone | None:
-    """Return the bone of another object that an object or a root bone follows by a constraint."""
-    if not item.owner.constraints or (item.bone and item.rest_bone.parent):
-        return None
-    targets = UserConstraints().targets(item.owner)
-    return next((target for target in targets if target.bone and target.obj != item.obj), None)
-
-
-def _objects_followed(obj: Object) -> list[Object]:
-    """Return `_objects_above`, and then those above an armature that it follows by a constraint."""
-    followed = next(filter(None, map(followed_bone, object_and_bones(obj))), None)
-    return _objects_above(obj) + (_objects_above(followed.obj) if followed else [])
-
-
-def _wearer(objects_above: list[Object]) -> Object:
-    """Return the character that a spring belongs to, whose "entity" colliders the spring ignores.
-
-    `objects_above` is the spring's object and its ancestors, nearest first. The result is the
-    topmost armature. Failing that it is the topmost object that has data or animation or is a prop,
-    so that an empty which only groups several characters is passed over.
-    """
-    armatures = [obj for obj in objects_above if obj.pose]
-    bodies = [obj for obj in objects_above if obj.data or obj.animation_data or obj.swaykit_prop]
-    return (armatures or bodies or objects_above[:1])[-1]
 
 
 def locks_of(bone: PoseBone) -> tuple[bool, ...]:
@@ -111,7 +71,7 @@ class RigBuilder:
 
     def __post_init__(self) -> None:
         # Many springs share their ancestors and their colliders, so each is looked up only once.
-        self._parent_of, self._objects_above = cache(parent_of), cache(_objects_above)
+        self._parent_of, self._objects_above = cache(parent_of), cache(objects_above)
         self._carriers = cache(lambda obj: set(walk_up(ObjectOrBone(obj), self._parent_of)))
         self._members = set(self.springs)
         for item, settings in self.springs.items():
@@ -142,14 +102,14 @@ class RigBuilder:
         pairs += self._layer_pairs()
         # Pose bones come parents first, so only the objects need sorting.
         objects = {member.obj for member in self._members}
-        ordered = sorted(objects, key=lambda obj: (len(_objects_above(obj)), obj.name_full))
+        ordered = sorted(objects, key=lambda obj: (len(objects_above(obj)), obj.name_full))
         return [self._rig(group) for group in connected_components(ordered, pairs)]
 
     def _layer_pairs(self) -> list[tuple[Object, Object]]:
         """Return pairs that join the objects of one wearer whose springs collide with cloth."""
         objects = {item.obj for item, values in self.springs.items() if values["collideCloth"]}
         firsts: dict[Object, Object] = {}
-        return [(obj, firsts.setdefault(_wearer(_objects_followed(obj)), obj)) for obj in objects]
+        return [(obj, firsts.setdefault(wearer_of(objects_followed(obj)), obj)) for obj in objects]
 
     def _rig(self, objects: list[Object]) -> Rig:
         items = (item for obj in objects for item in object_and_bones(obj))
@@ -265,7 +225,7 @@ class RigBuilder:
                 self._report(item, f"colliders: {colliders.not_a_collider(obj.name)}", "colliders")
         if settings["collideWorld"] or settings["collideEntities"]:
             above = self._objects_above(item.obj)
-            wearer = _wearer(above)
+            wearer = wearer_of(above)
             for obj, collider in self.colliders.items():
                 if collider["group"] == "entity" and settings["collideEntities"]:
                     is_own = wearer in self._objects_above(obj) or obj in above

@@ -22,7 +22,7 @@ from ..blender import rna
 from ..blender.hierarchy import ObjectOrBone, walk_up
 from ..sampling.deforming_meshes import MeshSource
 from ..sampling.forward_kinematics import ForwardKinematics
-from .collect import followed_bone, parent_of
+from .carriers import followed_bone, parent_of
 from .model import Rig, RigBatch
 
 # A limb that turns by half a turn then moves by 6° from one pose to the next.

@@ -9,7 +9,8 @@ from ...motion.settings import NO_PIN, SPRING, defaults
 from ...properties import SPRINGS, references
 from ..blender.hierarchy import ObjectOrBone, collection_beside, walk_up
 from ..blender.user_constraints import UserConstraints
-from ..springs.collect import RigBuilder, SceneIndex, parent_of
+from ..springs.carriers import parent_of
+from ..springs.collect import RigBuilder, SceneIndex
 from ..springs.shown_pose import head_and_tip, world_matrix
 from ..stored import settings as stored
 from .armature_editing import refusal
