@@ -169,7 +169,7 @@ def switch_layers(rig, is_on):
 
 
 def crossed_layers(shared, path):
-    """Tell (frames, 2) where an export's meshes cross: the hair and the cape, and that and the skirt."""
+    """Tell for each frame of an export whether the cape crosses the hair, and the skirt."""
     checker = cloth_check(shared)
     model = checker.Model(path)
     meshes = [checker.Mesh(model, name) for name in ("Hair", "Cape", "Skirt")]
