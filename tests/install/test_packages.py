@@ -51,6 +51,12 @@ def test_the_zip_has_the_solver_for_six_platforms_with_its_license(extension_zip
     assert len(build_solver.TARGETS) == 6
 
 
+def test_the_solvers_build_imports_no_installed_package():
+    """Pip builds with none, and hides the failure of an editable install's build."""
+    command = [sys.executable, "-S", ROOT / "tools/build_solver.py", "--help"]
+    assert subprocess.run(command, capture_output=True, text=True).stderr == ""
+
+
 def test_a_copy_with_no_solver_says_so_when_it_is_enabled(tmp_path):
     unbuilt = tmp_path / "swaykit"
     for name in program_files(ROOT):

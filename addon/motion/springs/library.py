@@ -1,4 +1,7 @@
-"""This module loads the solver's C library, and declares what `core/include/swaykit.h` does."""
+"""This module loads the solver's C library, and declares what `core/include/swaykit.h` does.
+
+It cannot use numpy, since the build imports it before anything is installed.
+"""
 
 import ctypes
 import platform
@@ -7,9 +10,6 @@ import sysconfig
 from ctypes import POINTER, Structure, c_double, c_int32, c_size_t, c_void_p
 from functools import cache
 from pathlib import Path
-
-import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from ...errors import SwaykitError
 
@@ -86,16 +86,6 @@ def check(status: int) -> None:
     """Raise an error if a function's `SkStatus` is a refusal."""
     if status:
         raise ValueError(f"the solver refused {_REFUSALS[status]}")
-
-
-def aligned_memory(size: int) -> NDArray[np.uint64]:
-    """Return at least `size` bytes that are aligned as the library needs them."""
-    return np.empty(size // 8 + 1, np.uint64)
-
-
-def exact(values: ArrayLike, dtype: DTypeLike, *shape: int) -> np.ndarray:
-    """Return values as C reads them, or raise an error if they do not fill exactly this shape."""
-    return np.require(values, dtype, ["C", "A"]).reshape(shape)
 
 
 def file_name() -> str:

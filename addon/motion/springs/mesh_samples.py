@@ -15,7 +15,8 @@ from ..arrays import Bools, Floats, Floats32, Ints, apply, compose, inverse, pic
 from ..collider_shapes import DeformingMesh
 from ..interpolation import TIME_TOLERANCE, sample_before
 from . import library
-from .library import aligned_memory, check, exact
+from .c_arrays import aligned_memory, exact
+from .library import check
 
 MeshSamples = NDArray[np.object_]
 """This array holds a `MeshSample` for each deforming collider, and None for any other."""

@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from ..arrays import Bools, Floats, Ints
 from ..collider_shapes import Box, Capsule, DeformingMesh, Mesh, Pin, Plane, Shape
 from . import library
-from .library import aligned_memory, check, exact
+from .c_arrays import aligned_memory, exact
+from .library import check
 from .mesh_samples import MeshPoses, tree_of
 from .model import Springs, Swings
 from .units import Units
