@@ -241,3 +241,14 @@ def link_from(path):
         wanted.objects = ["Rig"]
     bpy.context.scene.collection.objects.link(wanted.objects[0])
     return wanted.objects[0]
+
+
+def gap_between_24_and_60_fps(rig):
+    """Play a rig at 24 fps, retime its keys and the scene to 60, and compare the same times."""
+    slow = play(rig, 1 + np.arange(12) * 4)
+    for curve in curves(rig):
+        for key in curve.keyframe_points:
+            key.co.x = 1 + (key.co.x - 1) * 2.5
+        curve.update()
+    bpy.context.scene.render.fps, bpy.context.scene.frame_end = 60, 150
+    return gap(play(rig, 1 + np.arange(12) * 10), slow)

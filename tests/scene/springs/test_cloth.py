@@ -1,6 +1,5 @@
 import bpy
 import build
-import numpy as np
 import pytest
 from build import ROOT, armature, assert_bakes_as_previewed, chain_bones, gap, link, play
 from glb import Glb, to_blender
@@ -58,14 +57,7 @@ def test_a_cape_has_one_pose_scrubbed_baked_and_exported(scene, tmp_path):
 
 
 def test_a_cape_is_the_same_at_24_and_60_fps(scene):
-    rig = cape()
-    slow = play(rig, 1 + np.arange(12) * 4)
-    for curve in build.curves(rig):
-        for key in curve.keyframe_points:
-            key.co.x = 1 + (key.co.x - 1) * 2.5
-        curve.update()
-    scene.render.fps, scene.frame_end = 60, 150
-    assert gap(play(rig, 1 + np.arange(12) * 10), slow) < 0.01
+    assert build.gap_between_24_and_60_fps(cape()) < 0.01
 
 
 def test_a_cape_on_a_looping_timeline_closes(scene):

@@ -58,14 +58,7 @@ def test_layers_have_one_pose_scrubbed_and_baked(scene):
 
 
 def test_layers_are_the_same_at_24_and_60_fps(scene):
-    rig = hair_on_a_cape()
-    slow = play(rig, 1 + np.arange(12) * 4)
-    for curve in build.curves(rig):
-        for key in curve.keyframe_points:
-            key.co.x = 1 + (key.co.x - 1) * 2.5
-        curve.update()
-    scene.render.fps, scene.frame_end = 60, 150
-    assert gap(play(rig, 1 + np.arange(12) * 10), slow) < 0.01
+    assert build.gap_between_24_and_60_fps(hair_on_a_cape()) < 0.01
 
 
 def test_layers_on_a_looping_timeline_close_and_stay_apart(scene):
