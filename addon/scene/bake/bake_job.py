@@ -22,7 +22,7 @@ from ..pipeline.scene_motion import SceneMotion, find_animators, scene_motion
 from ..springs.quality_meter import QualityMeter
 from ..stored import bake_record
 from ..stored import settings as stored
-from ..stored.targets import Filter, Kind, Target, both
+from ..stored.targets import Filter, Kind, Target, both, everything
 from ..stored.timeline import merged
 from . import passes
 from .animators import bake_animators
@@ -31,6 +31,7 @@ from .bones import ObjectSwings, bake_bones
 from .key_reduction import reduce_baked_keys
 from .key_writer import KeyWriter
 from .objects import bake_objects
+from .split_rigs import split_warnings
 
 # The solver looks at most this many frames past the last one.
 _LOOKAHEAD = 5
@@ -70,9 +71,10 @@ def bake_job(
     `tolerance` is as in `Options`. Earlier baked actions stay in the file until the caller calls
     `BakedAction.replace_earlier`.
     """
-    scene, chosen = settings.scene, both(job.include, chosen)
+    scene, is_partial, chosen = settings.scene, chosen is not everything, both(job.include, chosen)
     # A bake that the artist has pushed down into the NLA is their animation now.
-    include = both(chosen, bake_record.not_baked(in_strips_only=True))
+    not_in_strips = bake_record.not_baked(in_strips_only=True)
+    include = both(chosen, not_in_strips)
     motion = scene_motion(settings, job.timeline, include)
     raise_errors(motion.problems + job.problems)
     plan = passes.plan_passes(scene, motion, chosen)
@@ -86,6 +88,9 @@ def bake_job(
     for owner in plan:
         refuse_tweak_mode(owner)
     result = BakeResult(job, motion.problems, len(motion.springs))
+    if is_partial:
+        whole = scene_motion(settings, job.timeline, both(job.include, not_in_strips))
+        result.warnings += split_warnings(whole.rigs, chosen)
     with temporary_stack(scene) as stack, ExitStack() as undo:
         baker = _Baker(settings, stack, result, plan)
         for owner, keys in plan.items():
