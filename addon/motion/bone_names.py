@@ -38,7 +38,8 @@ _RIGID = ("plate", "breastplate", "armor", "armour", "guard")
 _UNLESS = {
     **dict.fromkeys(("bust", "belly", "cheek"), _RIGID),
     "butt": (*_RIGID, "gun", "rifle", "weapon", "stock"),
-    "backpack": ("strap", "belt", "buckle", "sixpack", "ベルト", "紐"),
+    "backpack": ("strap", "bagbelt", "packbelt", "backpackbelt", "pouchbelt", "buckle", "sixpack",
+                 "ベルト", "紐"),
 }
 SIDES = ("l", "r", "left", "right", "左", "右")
 HEAD = ("head", "頭")

@@ -139,14 +139,19 @@ class _Skeleton:
         return word in ("backpack", "rucksack") or self.hangs_from(name, TRUNK)
 
     def _carries_body(self, name: str, kind: str | None) -> bool:
-        """Tell whether other parts of the body hang from a bone. Gear may hang from a pack."""
-        return any(
-            self.says(below, (*HEAD, *ARM, *TRUNK))
-            if kind == "backpack"
-            else self.bones[below].is_free or self.says(below, BODY)
+        """Tell whether other parts of the body hang from a bone. Gear may hang from a pack.
+
+        Two deforming bones whose names tell nothing are taken for trinkets, such as a buckle.
+        """
+        others = [
+            below
             for below in self.descendants(name)
             if bone_names.part_in(self.label(below))[0] != kind and not self.is_end_marker(below)
-        )
+        ]
+        if kind == "backpack":
+            return any(self.says(below, (*HEAD, *ARM, *TRUNK)) for below in others)
+        has_many = sum(self.bones[below].is_free for below in others) > 2
+        return has_many or any(self.says(below, BODY) for below in others)
 
     def kind_in_place(self, chain: Chain, kind: str) -> str:
         """Correct the kind that a chain's name suggests by what the chain hangs from."""

@@ -129,6 +129,8 @@ HUMAN = [
         ("Bag", "LeftHand", None),
         ("EyeBag_L", "Head", None),
         ("Bag_Strap", "Chest", None),
+        ("Backpack_Belt", "Chest", None),
+        ("Belt_Pouch", "Hips", "backpack"),
         ("SixPack", "Spine", None),
         ("Package", "Spine", None),
         ("Back", "Spine", None),
@@ -164,6 +166,11 @@ def test_names_on_a_body(name, parent, kind):
 
 def test_a_belly_or_a_breast_that_carries_the_body_is_no_part():
     assert kinds(chain(["Hips", "Stomach", "Breast", "Bone.7", "Head"], None)) == {}
+
+
+def test_a_belly_may_carry_a_buckle_but_not_a_limb_with_no_names():
+    assert kinds(HUMAN + chain(["Belly", "BeltBuckle"], "Spine")) == {"Belly": ("belly", 1)}
+    assert kinds(chain(["Hips", "Belly", "Bone.1", "Bone.2", "Bone.3"], None)) == {}
 
 
 def test_a_pack_may_carry_gear_but_no_body_and_must_be_worn():
