@@ -69,11 +69,12 @@ class UserConstraints:
         stack = self.active(owner)
         return any(item.type not in _LOCAL_TYPES or item.owner_space != "LOCAL" for item in stack)
 
-    def targets(self, owner: Constrainable) -> list[ObjectOrBone]:
-        """Return the objects and bones that the constraints of an object or a bone aim at."""
+    def targets(self, owner: Constrainable, *types: str) -> list[ObjectOrBone]:
+        """Return the objects and bones that an owner's constraints aim at, or those of `types`."""
         return [
             bone_or_object(target, getattr(entry, "subtarget", ""))
             for constraint in self.active(owner)
+            if not types or constraint.type in types
             for entry in getattr(constraint, "targets", [constraint])
             if (target := getattr(entry, "target", None))
         ]

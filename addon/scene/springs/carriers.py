@@ -1,5 +1,7 @@
 """This module finds what an object or a bone moves with, and which character wears it."""
 
+from itertools import chain
+
 from bpy.types import Object
 
 from ..animators.collect import bone_faults
@@ -32,7 +34,15 @@ def followed_bone(item: ObjectOrBone) -> ObjectOrBone | None:
 
 def objects_followed(obj: Object) -> list[Object]:
     """Return `objects_above`, and then those above an armature that it follows by a constraint."""
-    followed = next(filter(None, map(followed_bone, object_and_bones(obj))), None)
+    constraints, items = UserConstraints(), list(object_and_bones(obj))
+    worn_on = (
+        target
+        for item in items
+        if item.owner.constraints
+        for target in constraints.targets(item.owner, "COPY_TRANSFORMS", "CHILD_OF", "ARMATURE")
+        if target.obj.pose and target.obj != obj
+    )
+    followed = next(chain(filter(None, map(followed_bone, items)), worn_on), None)
     return objects_above(obj) + (objects_above(followed.obj) if followed else [])
 
 

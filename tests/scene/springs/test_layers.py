@@ -8,7 +8,11 @@ import wardrobe
 from build import ROOT, armature, assert_bakes_as_previewed, chain_bones, gap, play
 from outfits import crossings
 
+from swaykit.addon.scene.pipeline.motion_settings import MotionSettings
+from swaykit.addon.scene.pipeline.scene_motion import scene_motion
 from swaykit.addon.scene.preview.controller import CONTROLLER
+from swaykit.addon.scene.stored.targets import everything
+from swaykit.addon.scene.stored.timeline import timeline_of
 
 NECK = ("neck", (0, 0.1, 0), (0, 0.1, 0.1), "root")
 CAPE = [[f"{side}{row}" for row in range(4)] for side in "lmr"]
@@ -79,6 +83,19 @@ def test_a_shot_that_opens_with_the_hair_turned_through_the_cape_has_it_outside(
     tips = play(rig, [1])[0]
     hair, cape = (tips[rig.pose.bones.find(name)] for name in ("hair3", "m3"))
     assert np.cross(cape, hair)[0] > 0
+
+
+@pytest.mark.parametrize("how", ["parent", "object", "bone", "looks", "apart"])
+def test_a_second_armature_shares_the_layers_of_the_one_that_wears_it(scene, how):
+    body, hair = (build.tail(name, collideCloth=True) for name in ("Body", "Hair"))
+    if how == "parent":
+        hair.parent = body
+    elif how != "apart":
+        owner = hair if how == "object" else hair.pose.bones["b0"]
+        constraint = owner.constraints.new("DAMPED_TRACK" if how == "looks" else "COPY_TRANSFORMS")
+        constraint.target, constraint.subtarget = body, "" if how == "object" else "root"
+    rigs = scene_motion(MotionSettings(scene), timeline_of(scene), everything).rigs
+    assert len(rigs) == (2 if how in ("looks", "apart") else 1)
 
 
 def test_layers_in_centimeters_move_as_in_meters(scene):
