@@ -39,8 +39,8 @@ def _shell_of(corners: Ints) -> Ints:
     return numbers
 
 
-def _are_solid(triangles: Floats, shell_of: Ints) -> Bools:
-    """Tell for each shell whether its triangles (triangles, 3, 3) face away from an inside."""
+def _facings(triangles: Floats, shell_of: Ints) -> Ints:
+    """Return 1 for each shell that faces out, -1 for one that faces in, and 0 for a flat one."""
 
     def sums(vectors: Floats) -> Floats:
         return np.column_stack([np.bincount(shell_of, column) for column in vectors.T])
@@ -52,19 +52,24 @@ def _are_solid(triangles: Floats, shell_of: Ints) -> Bools:
     volumes = np.bincount(shell_of, dot(middles - centers[shell_of], normals))
     is_round = norm(sums(normals)) <= _MOST_FLATNESS * areas
     # A shell that has shrunk to a point may yet be inflated.
-    return is_round & (volumes >= 1e-6 * areas * np.sqrt(areas))
+    least = 1e-6 * areas * np.sqrt(areas)
+    return np.select([is_round & (volumes >= least), is_round & (volumes < -least)], [1, -1], 0)
 
 
 def deforming_mesh(points: Floats32, corners: Ints) -> DeformingMesh:
     """Return the shape of some triangles, given their points (points, 3) in any one pose."""
     joined = welded(points, corners)
     shell_of = _shell_of(joined)
-    is_solid = _are_solid(points[corners].astype(float), shell_of)
+    facings = _facings(points[corners].astype(float), shell_of)
     is_open = np.bincount(shell_of, has_open_edge(joined)) > 0
+    # A closed shell with flipped normals is turned. An open one may be a bag, and is left a sheet.
+    is_flipped = (facings < 0) & ~is_open
+    corners = np.where(is_flipped[shell_of, None], corners[:, ::-1], corners)
+    is_solid = (facings > 0) | is_flipped
     kinds = np.where(is_open, ShellKind.OPEN, ShellKind.CLOSED)[is_solid]
     # The sheets have no inside to keep apart, and become one last shell.
     shell_of = np.where(is_solid, is_solid.cumsum() - 1, len(kinds))[shell_of]
-    kinds = np.append(kinds, ShellKind.SHEET if len(kinds) else ShellKind.GROUND)
+    kinds = np.append(kinds, ShellKind.SHEET if facings.any() else ShellKind.GROUND)
     counts = np.bincount(shell_of)
     shells = np.column_stack([counts, kinds[: len(counts)]])
     return DeformingMesh(points, corners[shell_of.argsort(kind="stable")], shells)

@@ -11,6 +11,7 @@ from ..animators.model import AnimatorSystem
 from ..blender.hierarchy import ObjectOrBone
 from ..blender.user_constraints import UserConstraints
 from ..idle.collect import IdleSystem
+from ..sampling.deforming_meshes import unsteady_shapes
 from ..springs.collect import RigBuilder, locks_of
 from ..springs.model import Rig, Spring
 from ..stored.animator_settings import has_animators
@@ -172,4 +173,6 @@ def scene_motion(
         blends = animators.pose_blends
         blended = {ObjectOrBone(blend.obj, bone) for blend in blends for bone in blend.bones}
         motion.rigs = RigBuilder(index, springs, colliders, constraints, blended, problems).rigs()
+        for obj in dict.fromkeys(obj for rig in motion.rigs for obj in rig.deforming):
+            problems += unsteady_shapes(obj)
     return motion

@@ -44,6 +44,13 @@ def spring_sampler(stack: MotionStack, rigs: Sequence[Rig]) -> AbstractContextMa
     )
 
 
+def rest_for_meshes(stack: MotionStack, rigs: Sequence[Rig]) -> None:
+    """Put the springs at rest if the rigs have mesh colliders, whose shapes may follow springs."""
+    colliders = (collider for rig in rigs for collider in rig.colliders)
+    if meshes := [collider.obj for collider in colliders if collider.settings["shape"] == "mesh"]:
+        stack.springs.rest(with_skin=any(obj.modifiers for obj in meshes))
+
+
 def start_run(
     stack: MotionStack,
     rigs: list[Rig],
@@ -57,6 +64,7 @@ def start_run(
     """
     stack.prepare([stack.timeline.start])
     stack.show(stack.timeline.start)
+    rest_for_meshes(stack, rigs)
     return SpringRun(stack.scene, rigs, stack.timeline, frames, with_channels, find_ends)
 
 

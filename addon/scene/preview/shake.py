@@ -17,7 +17,7 @@ from ..blender.hierarchy import lineage
 from ..pipeline import motion_stack
 from ..pipeline.motion_stack import MotionStack
 from ..pipeline.scene_motion import SceneMotion
-from ..pipeline.simulate import spring_sampler
+from ..pipeline.simulate import rest_for_meshes, spring_sampler
 from ..springs.lead_in import lead_in
 from ..springs.model import Rig, RigBatch
 from ..springs.sample_colliders import ColliderSampler
@@ -56,6 +56,7 @@ class _ShakenRigs:
     ) -> None:
         self.handle, rigs = handle, rigs_held_by(handle.obj, motion)
         self._batch = RigBatch(rigs)
+        rest_for_meshes(stack, rigs)
         colliders = ColliderSampler(stack.scene, self._batch, stack.timeline.start)
         with spring_sampler(stack, rigs) as sampler:
             self._pose = PoseSampler(self._batch, colliders, False).sample(

@@ -23,6 +23,26 @@ from ..blender.hierarchy import ObjectOrBone
 # weights leave less than that of a skirt's bones on the legs.
 _FOLLOWING = 0.25
 
+_CHANGED = (
+    "deforms: its mesh has {} vertices and {} faces at frame {:g}, but began with {} and {}. Move "
+    "a modifier such as Edge Split, Bevel or Decimate above the Armature, or turn it off"
+)
+
+
+def unsteady_shapes(obj: Object) -> Iterator[Problem]:
+    """Yield a warning for each modifier that keeps a deforming collider from its usual shape."""
+    for modifier in obj.modifiers:
+        cache = getattr(modifier, "point_cache", None)
+        if not modifier.show_viewport:
+            continue
+        if cache and not cache.is_baked:
+            text = f'bake the cache of "{modifier.name}", or a frame has no one shape'
+        elif obj.mode == "EDIT" and modifier.type == "ARMATURE" and not modifier.show_in_editmode:
+            text = f'"{modifier.name}" is off in Edit Mode, so the preview meets the rest pose'
+        else:
+            continue
+        yield Problem(obj.name, None, f"deforms: {text}", is_error=False)
+
 
 def _refusal(obj: Object, text: str) -> BadAnimation:
     return BadAnimation(Problem(obj.name, None, text))
@@ -142,11 +162,8 @@ class MeshSource:
         """Return the shape's points on the evaluated frame, in the object's own space."""
         with _evaluated_mesh(self.obj, depsgraph) as mesh:
             if mesh is None or _counts(mesh) != self.counts:
-                text = (
-                    "deforms: its mesh has {} vertices and {} faces at frame {:g}, but began with "
-                )
-                text += "{} and {}. Turn off the modifier that changes them, or turn off Deforms"
-                raise _refusal(self.obj, text.format(*_counts(mesh), frame, *self.counts))
+                text = _CHANGED.format(*_counts(mesh), frame, *self.counts)
+                raise _refusal(self.obj, text)
             points = _points(mesh)
         return points if len(points) == len(self.kept) else points.take(self.kept, axis=0)
 

@@ -10,7 +10,7 @@ from bpy.types import ID, Depsgraph, FCurve, Object, Scene, ViewLayer
 
 from ...motion.arrays import Floats
 from ...progress import Work
-from ..blender import restore, rna, scenes, temp_data
+from ..blender import actions, restore, rna, scenes, temp_data
 from .dependencies import dependencies_of
 from .scene_samples import SceneSamples
 
@@ -138,6 +138,7 @@ def sampling(
         obj
         for obj in with_geometry
         if obj.hide_viewport
+        or (obj.animation_data and "hide_viewport" in actions.animated_paths(obj))
         or (in_open_scene and not obj.visible_get(view_layer=scenes.view_layer(scene)))
     ]
     with ExitStack() as stack:

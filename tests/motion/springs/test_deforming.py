@@ -116,9 +116,16 @@ def test_shells_are_told_apart_across_their_seams():
         deforming_mesh(points.astype("f4"), corners).shells.tolist(), key=lambda row: row[1]
     ) == [
         [closed, ShellKind.CLOSED],
+        [flipped, ShellKind.CLOSED],
         [sleeve, ShellKind.OPEN],
-        [sheets + flipped, ShellKind.SHEET],
+        [sheets, ShellKind.SHEET],
     ]
+
+
+def test_an_open_body_with_flipped_normals_is_not_taken_for_ground():
+    points, corners = capsule(1, 2, is_open=True)
+    shape = deforming_mesh(points.astype("f4"), corners[:, ::-1])
+    assert shape.shells.tolist() == [[len(corners), ShellKind.SHEET]]
 
 
 def test_a_mesh_that_has_stopped_lets_the_springs_sleep_and_wakes_them_again():

@@ -219,9 +219,52 @@ def test_a_subdivided_body_has_its_weights_and_can_be_in_edit_mode(scene):
     bpy.context.view_layer.objects.active = body
     bpy.ops.object.mode_set(mode="EDIT")
     play(rig, [1])
+    assert "off in Edit Mode" in problems(scene)[0]
     bpy.ops.object.mode_set(mode="OBJECT")
+    play(rig, [1])
     assert not problems(scene)
     assert gap(play(rig, [1], local_tips), before) < 0.03
+
+
+@pytest.mark.parametrize("deforms", [False, True])
+def test_a_body_that_a_spring_moves_is_read_alike_on_every_frame(scene, deforms):
+    rig, body = figure(), scene.objects["Body"]
+    body.swaykit_collider_deforms = deforms
+    body.modifiers.new("Smooth", "SUBSURF")
+    build.dash(rig, (3, 8), (0, 0.6, 0))
+    rig.pose.bones["leg"].rotation_euler.x, rig.pose.bones["leg"].swaykit_spring = 0.5, True
+    before = play(rig, FRAMES)
+    scene.frame_set(9)
+    body.data.update()
+    assert gap(play(rig, FRAMES), before) < 1e-6
+    assert_bakes_as_previewed(rig, FRAMES)
+
+
+@pytest.mark.every_version
+def test_a_body_that_keys_hide_still_collides(scene):
+    rig, body = figure(), scene.objects["Body"]
+    kick(rig)
+    shown = play(rig, FRAMES)
+    for frame, body.hide_viewport in ((1, False), (8, True)):
+        body.keyframe_insert("hide_viewport", frame=frame)
+    scene.frame_set(1)
+    bpy.ops.swaykit.bake()
+    assert gap(play(rig, FRAMES), shown) < 1e-4
+
+
+def test_a_ball_with_flipped_normals_still_carries_a_tip(scene):
+    ball, rig = balloon()
+    ball.data.flip_normals()
+    assert radius_shown(rig) == pytest.approx(0.48, abs=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["CLOTH", "SOFT_BODY"])
+def test_a_simulated_mesh_with_no_baked_cache_is_warned_of(scene, kind):
+    ball, rig = balloon(keyed=False)
+    ball.modifiers.new("Wobble", kind)
+    play(rig, [1])
+    (problem,) = problems(scene)
+    assert problem.startswith('Object "Ball": deforms: bake the cache of "Wobble"')
 
 
 def test_frame_rates_agree(scene):
