@@ -16,7 +16,7 @@ from ...motion.arrays import Floats, Floats32, Ints
 from ...motion.collider_shapes import DeformingMesh
 from ...motion.shells import deforming_mesh
 from ...motion.springs.mesh_samples import MeshSample, Skin
-from ..blender import rna
+from ..blender import rna, temp_data
 from ..blender.hierarchy import ObjectOrBone
 
 # A face follows some bones if they have this share of the weight of one of its points. Automatic
@@ -82,6 +82,21 @@ def skinning_bones(obj: Object) -> dict[int, ObjectOrBone]:
     return bones
 
 
+@contextmanager
+def without_armatures(obj: Object) -> Iterator[Object]:
+    """Provide a temporary copy of a skinned object that has only its other modifiers, if any."""
+    if len({modifier.type == "ARMATURE" for modifier in obj.modifiers}) < 2:
+        yield obj
+        return
+    copy = temp_data.marked(obj.copy())
+    try:
+        for modifier in [item for item in copy.modifiers if item.type == "ARMATURE"]:
+            copy.modifiers.remove(modifier)
+        yield copy
+    finally:
+        temp_data.remove([copy])
+
+
 def _weights(mesh: Mesh, groups: Collection[int]) -> tuple[Ints, Ints, Floats]:
     """Return the point, the group and the normalized weight of each entry in some vertex groups."""
     entries: list[list[tuple[int, float]]] = []
@@ -121,9 +136,16 @@ class MeshSource:
 
     @staticmethod
     def of(
-        obj: Object, depsgraph: Depsgraph, frame: float, swinging: Collection[ObjectOrBone]
+        obj: Object,
+        unposed: Object,
+        depsgraph: Depsgraph,
+        frame: float,
+        swinging: Collection[ObjectOrBone],
     ) -> "MeshSource":
-        """Read an object's faces on a frame, without those that follow the bones in `swinging`."""
+        """Read an object's faces on a frame, without those that follow the bones in `swinging`.
+
+        `unposed` is what `without_armatures` gives for the object.
+        """
         bones = skinning_bones(obj)
         with _evaluated_mesh(obj, depsgraph) as mesh:
             if mesh is None or not mesh.polygons:
@@ -134,9 +156,13 @@ class MeshSource:
             corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
             mesh.loop_triangles.foreach_get("vertices", corners.ravel())
             owners, groups, weights = _weights(mesh, bones)
-        # The undeformed points are the same in every clip, and have the limbs apart.
+        # The undeformed points have the limbs apart. They order the triangles, and so must have the
+        # same bits in the preview and in a bake, as a posed mesh does not.
         if isinstance(obj.data, Mesh) and _counts(obj.data) == counts:
             points = _points(obj.data)
+        else:
+            with _evaluated_mesh(unposed, depsgraph) as mesh:
+                points = _points(mesh) if mesh and _counts(mesh) == counts else points
         if not np.isfinite(points).all():
             raise BadAnimation.not_a_number(obj.name, None, "a point of its mesh", frame)
 

@@ -5,12 +5,13 @@ A spring cannot get away from what it moves. So a skirt that is part of the body
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from contextlib import ExitStack
 
 from bpy.types import Scene
 
 from ..blender.hierarchy import ObjectOrBone
 from ..blender.user_constraints import UserConstraints
-from ..sampling.deforming_meshes import MeshSource, skinning_bones
+from ..sampling.deforming_meshes import MeshSource, skinning_bones, without_armatures
 from ..sampling.sampler import sampling
 from .model import Rig, RigCollider
 
@@ -68,11 +69,13 @@ def mesh_sources(scene: Scene, rigs: Iterable[Rig], frame: float) -> dict[int, M
     }
     if not keys:
         return {}
-    objects = list(dict.fromkeys(obj for obj, _ in keys.values()))
-    with sampling(scene, objects, with_geometry=objects) as sampler:
-        depsgraph = sampler.evaluate(frame)
+    with ExitStack() as stack:
+        meshes = dict.fromkeys(obj for obj, _ in keys.values())
+        unposed = {obj: stack.enter_context(without_armatures(obj)) for obj in meshes}
+        objects = list(dict.fromkeys([*meshes, *unposed.values()]))
+        depsgraph = stack.enter_context(sampling(scene, objects, objects)).evaluate(frame)
         sources = {
-            (obj, bones): MeshSource.of(obj, depsgraph, frame, bones)
+            (obj, bones): MeshSource.of(obj, unposed[obj], depsgraph, frame, bones)
             for obj, bones in dict.fromkeys(keys.values())
         }
     return {index: sources[key] for index, key in keys.items()}

@@ -17,7 +17,12 @@ from swaykit.addon.errors import SwaykitError
 from swaykit.addon.formats import size_limits
 from swaykit.addon.scene.blender import actions
 from swaykit.addon.scene.clips.clip_jobs import Options
+from swaykit.addon.scene.pipeline.motion_settings import MotionSettings
+from swaykit.addon.scene.pipeline.scene_motion import scene_motion
 from swaykit.addon.scene.preview.controller import CONTROLLER
+from swaykit.addon.scene.springs.mesh_sources import mesh_sources
+from swaykit.addon.scene.stored.targets import everything
+from swaykit.addon.scene.stored.timeline import timeline_of
 
 LIMP = {"stiffness": 0, "gravity": 9.8, "damping": 4, "maxAngleDegrees": 180}
 DEFORMS = {"shape": "mesh", "deforms": True}
@@ -226,11 +231,9 @@ def test_a_subdivided_body_has_its_weights_and_can_be_in_edit_mode(scene):
     assert gap(play(rig, [1], local_tips), before) < 0.03
 
 
-@pytest.mark.parametrize("deforms", [False, True])
-def test_a_body_that_a_spring_moves_is_read_alike_on_every_frame(scene, deforms):
+def test_a_rigid_mesh_that_a_spring_moves_is_read_alike_on_every_frame(scene):
     rig, body = figure(), scene.objects["Body"]
-    body.swaykit_collider_deforms = deforms
-    body.modifiers.new("Smooth", "SUBSURF")
+    body.swaykit_collider_deforms = False
     build.dash(rig, (3, 8), (0, 0.6, 0))
     rig.pose.bones["leg"].rotation_euler.x, rig.pose.bones["leg"].swaykit_spring = 0.5, True
     before = play(rig, FRAMES)
@@ -252,10 +255,24 @@ def test_a_body_that_keys_hide_still_collides(scene):
     assert gap(play(rig, FRAMES), shown) < 1e-4
 
 
-def test_a_ball_with_flipped_normals_still_carries_a_tip(scene):
-    ball, rig = balloon()
-    ball.data.flip_normals()
-    assert radius_shown(rig) == pytest.approx(0.48, abs=1e-3)
+def test_a_body_with_flipped_normals_keeps_the_skirt_outside(scene):
+    rig = figure()
+    kick(rig)
+    before = play(rig, FRAMES)
+    scene.objects["Body"].data.flip_normals()
+    assert gap(play(rig, FRAMES), before) < 1e-3
+
+
+def test_the_order_of_a_subdivided_bodys_triangles_does_not_depend_on_its_pose(scene):
+    rig = figure()
+    scene.objects["Body"].modifiers.new("Smooth", "SUBSURF")
+    rigs, shapes = scene_motion(MotionSettings(scene), timeline_of(scene), everything).rigs, []
+    for rig.pose.bones["leg"].rotation_euler.x in (0, 1):
+        with CONTROLLER.suspended():
+            before = snapshot()
+            shapes.append(mesh_sources(scene, rigs, 1)[0].shape)
+            assert not changes(before, snapshot())
+    assert np.array_equal(shapes[0].points, shapes[1].points)
 
 
 @pytest.mark.parametrize("kind", ["CLOTH", "SOFT_BODY"])
