@@ -67,7 +67,13 @@ def unset(owner: bpy_struct, name: str) -> None:
 
 @lru_cache(4096)
 def _shortest_decimal(number: float) -> float:
-    return float(str(np.float32(number)))
+    # The cache takes -0.0 for 0.0, so both give 0.0.
+    return number + 0.0 if number.is_integer() else float(str(np.float32(number)))
+
+
+@lru_cache(4096)
+def _shortest_decimals(numbers: tuple[float, ...]) -> tuple[float, ...]:
+    return tuple(map(_shortest_decimal, numbers))
 
 
 def shortest_value(value: Any) -> Any:
@@ -76,7 +82,7 @@ def shortest_value(value: Any) -> Any:
     A float becomes the shortest decimal with the same float32 value. An array becomes a tuple.
     """
     if isinstance(value, float):
-        return value if value.is_integer() else _shortest_decimal(value)
+        return _shortest_decimal(value)
     return value if isinstance(value, bool | str) else tuple(map(shortest_value, value))
 
 
@@ -197,7 +203,9 @@ class SettingGroup:
             return lambda owner: shortest_value(get(owner)) if getattr(owner, switch_name) else None
         if setting.kind in ("switch", "choice", "text"):
             return get
-        return lambda owner: shortest_value(get(owner))
+        if setting.kind == "number":
+            return lambda owner: _shortest_decimal(get(owner))
+        return lambda owner: _shortest_decimals(get(owner)[:])
 
     def read(self, owner: bpy_struct, keys: Iterable[str] = ()) -> Values:
         """Return an owner's values for the settings with these keys, or by default for all."""

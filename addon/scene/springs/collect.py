@@ -278,10 +278,11 @@ class RigBuilder:
         owner, constraints = item.owner, self.constraints
         bone = owner if isinstance(owner, PoseBone) else None
         tip_child, rest_tip = self._tip(item)
-        controls = Controls(ik=constraints.keyed_ik(item))
         if item in self.springs:
             tip = rest_tip if bone or tip_child else None
             controls = self._controls.controls(item, self.springs[item], tip, keyed)
+        else:
+            controls = Controls(ik=constraints.keyed_ik(item))
         constrained = bool(controls.ik or (bone and constraints.active(bone)))
         replaces_pose = constrained and (
             bool(controls.ik)

@@ -1,21 +1,26 @@
 """This module finds what limits, pins or holds one spring, and reports what cannot work."""
 
+from operator import itemgetter
+
 import numpy as np
 from bpy.types import Constraint, Object, PoseBone
 
 from ...errors import Problem, nearest
 from ...motion import axis_limits
 from ...motion.axis_limits import LimitAxes
-from ...motion.settings import SPRING, Values
+from ...motion.settings import SPRING, Values, defaults
 from ...properties import SPRINGS, references
 from ..blender.hierarchy import ObjectOrBone
 from ..blender.user_constraints import UserConstraints
-from .model import Controls, RotationLimit
+from .model import NO_CONTROLS, Controls, RotationLimit
 from .sample_poses import hanging_point
 
 _UNUSED_LIMIT = "its Limit Rotation does not limit the swing. Turn on Use Limit Rotation"
 _NOT_LOCAL = "useLimitRotation: only a bone's Limit Rotation in Local Space limits the swing"
 _CONNECTED = "maxOffset: the bone is connected to its parent, so its head cannot move"
+
+_CONTROLS = itemgetter("maxOffset", *axis_limits.KEYS)
+_DEFAULTS = _CONTROLS(defaults(SPRING))
 
 
 class ControlFinder:
@@ -51,6 +56,9 @@ class ControlFinder:
         `tip` is the way to its tip in its own axes, or None for the center of an object. `keyed`
         has the settings that are animated on any spring of its rig.
         """
+        ik = self._constraints.keyed_ik(item)
+        if not (keyed or ik or item.owner.constraints) and _CONTROLS(settings) == _DEFAULTS:
+            return NO_CONTROLS
         jiggles = self._is_used(item, settings, "maxOffset", keyed)
         if jiggles and item.bone and item.rest_bone.use_connect and item.rest_bone.parent:
             self._warn(item, _CONNECTED, "connected")
@@ -66,9 +74,7 @@ class ControlFinder:
             way = hanging_point(np.array(item.obj.bound_box)) if tip is None else np.array(tip)
             axes = LimitAxes.of(way, is_z_hinge)
         limit = _rotation_limit(item.owner, constraints) if constraints else None
-        if (ik := self._constraints.keyed_ik(item)) and self._is_used(
-            item, settings, "stretch", keyed
-        ):
+        if ik and self._is_used(item, settings, "stretch", keyed):
             self._warn(item, "stretch: a bone under IK swings, but does not stretch")
         is_pin_keyed = "pinWeight" in keyed and self._is_animated(item, "pinWeight")
         return Controls(axes, limit, jiggles, is_pin_keyed, ik)

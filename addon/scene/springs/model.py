@@ -40,6 +40,9 @@ class Controls:
     """These are the data paths of the IK constraints that take the bone over at some frames."""
 
 
+NO_CONTROLS = Controls()
+
+
 @dataclass(frozen=True)
 class Spring:
     """A `Spring` is one bone or object that swings, with all that the solver must know of it."""
