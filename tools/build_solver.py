@@ -58,6 +58,12 @@ def build(name: str, folder: Path) -> None:
     shutil.copyfile(CORE / "LICENSE", folder / "LICENSE")
 
 
+def is_current(path: Path) -> bool:
+    """Tell whether a library is newer than all that it is built from."""
+    inputs = *CORE.rglob("*"), Path(__file__), ROOT / "pyproject.toml"
+    return path.exists() and path.stat().st_mtime > max(item.stat().st_mtime for item in inputs)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--all", action="store_true", help="for every platform, not just this one")
@@ -66,6 +72,7 @@ def main() -> None:
     names = list(TARGETS) if arguments.all else [library.file_name()]
     if names[0] not in TARGETS:
         sys.exit(f"There is no {names[0]}. The solver is built as {', '.join(TARGETS)}")
+    names = [name for name in names if not is_current(arguments.folder / name)]
     with ThreadPoolExecutor(os.cpu_count()) as threads:
         list(threads.map(lambda name: build(name, arguments.folder), names))
 

@@ -53,7 +53,8 @@ def test_the_solvers_tests_pass_under_the_sanitizers(tmp_path):
     clang(f"-fsanitize={CHECKS}", "-shared-libsan", "-shared", "-fPIC", *SOURCES, "-o", path)
     environment = os.environ | {
         "LD_PRELOAD": clang(f"-print-file-name=libclang_rt.asan-{os.uname().machine}.so"),
-        "ASAN_OPTIONS": "detect_leaks=0",  # Python leaks, and the solver allocates nothing.
+        # The solver allocates nothing. So leaks, and traces of allocations, would be Python's.
+        "ASAN_OPTIONS": "detect_leaks=0:malloc_context_size=0",
         "SWAYKIT_TEST_LIBRARY": str(tmp_path),
     }
     command = [sys.executable, "-m", "pytest", "-q", "-s", "tests/motion/springs"]

@@ -57,6 +57,15 @@ def test_the_solvers_build_imports_no_installed_package():
     assert subprocess.run(command, capture_output=True, text=True).stderr == ""
 
 
+def test_a_library_is_built_again_only_if_it_is_older_than_its_sources(tmp_path):
+    path = tmp_path / "library"
+    assert not build_solver.is_current(path)
+    path.touch()
+    assert build_solver.is_current(path)
+    os.utime(path, (0, build_solver.SOURCES[0].stat().st_mtime - 1))
+    assert not build_solver.is_current(path)
+
+
 def test_a_copy_with_no_solver_says_so_when_it_is_enabled(tmp_path):
     unbuilt = tmp_path / "swaykit"
     for name in program_files(ROOT):
