@@ -88,7 +88,8 @@ def shortest_value(value: Any) -> Any:
 
 def _read_links(owner: Object | PoseBone) -> tuple[str | Values, ...]:
     """Return a spring's links as a setup file would write them, without the blank ones."""
-    return references.link_entries(owner, references.linked_bones(owner))
+    ends = references.linked_bones(owner)
+    return references.link_entries(owner, ends) if ends else ()
 
 
 def _read_colliders(owner: Object | PoseBone) -> tuple[str | Values, ...]:
@@ -194,6 +195,10 @@ class SettingGroup:
         """
         return {key: self._make_reader(key) for key in self.settings}
 
+    @cached_property
+    def _lists(self) -> set[str]:
+        return {key for key, item in self.settings.items() if item.kind in references.ITEM_TYPES}
+
     def _make_reader(self, key: str) -> Callable[[bpy_struct], object]:
         setting, name = self.settings[key], self.name(key)
         get, switch_name = attrgetter(name), self.switch_name(key)
@@ -220,14 +225,15 @@ class SettingGroup:
         # Settings with callbacks are written first, because the callbacks change other settings.
         if "pinTarget" in values:
             references.write_pin_target(cast(Object | PoseBone, owner), values["pinTarget"])
+        readers = self._readers
         for key in sorted(values, key=self.updates.__contains__, reverse=True):
-            setting, value, name = self.settings[key], values[key], self.name(key)
             # Unchanged values are skipped, except a list: the same names may refer to different
             # objects than the list points to.
-            is_list = setting.kind in references.ITEM_TYPES
-            if self._readers[key](owner) == value and not (value and is_list):
+            value = values[key]
+            if readers[key](owner) == value and not (value and key in self._lists):
                 continue
-            if is_list:
+            setting, name = self.settings[key], self.name(key)
+            if key in self._lists:
                 used, left_over = resized(getattr(owner, name), len(value))
                 for item, entry in zip(used, value, strict=True):
                     references.write_item(item, entry)
