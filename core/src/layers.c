@@ -115,15 +115,14 @@ static void add_touch(const Island* island, const Approach* approach) {
 
 // Tell whether the animation, without its springs, has a touch on the proper side.
 static bool is_animated_properly(const Island* island, const Approach* approach) {
-    Quad quads[2];
+    Patch patches[2];
     for (int k = 0; k < 4; k++) {
         int32_t spring = approach->springs[k / 2];
         const Body* body = &island->work->bodies[k % 2 ? far_spring(island, spring) : spring];
         Vec3 head = add_scaled(body->target, y_axis(body->animated), -body->mount.length);
-        *(k % 2 ? &quads[k / 2].b : &quads[k / 2].a) = (Segment){head, body->target};
+        *(k % 2 ? &patches[k / 2].b : &patches[k / 2].a) = (Segment){head, body->target};
     }
-    Vec3 way =
-        sub(point_at(&quads[0], approach->places[0]), point_at(&quads[1], approach->places[1]));
+    Vec3 way = way_between(&patches[0], &patches[1], approach->places);
     return dot(way, approach->normal) < 0;
 }
 

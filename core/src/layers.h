@@ -6,14 +6,11 @@
 // one.
 #pragma once
 
+#include "patches.h"
 #include "stages.h"
 
-// This is the bilinear patch between two bones. A piece with no panel has the same bone twice.
-typedef struct Quad {
-    Segment a, b;
-} Quad;
-
-// This is a place on a quad. Both go from 0 to 1: from bone a to b, and from the heads to the tips.
+// This is a place on a patch. Both go from 0 to 1: from bone a to b, and from the heads to the
+// tips.
 typedef struct Place {
     double across, down;
 } Place;
@@ -29,11 +26,10 @@ typedef struct Approach {
     double part;        // As in Touch.
 } Approach;
 
-static inline Vec3 point_at(const Quad* quad, Place place) {
-    return lerp(point_on(quad->a, place.down), point_on(quad->b, place.down), place.across);
+static inline Vec3 way_between(const Patch* a, const Patch* b, const Place* places) {
+    return sub(point_at(a, places[0].across, places[0].down),
+               point_at(b, places[1].across, places[1].down));
 }
-
-static inline Vec3 center_of(const Quad* quad) { return point_at(quad, (Place){0.5, 0.5}); }
 
 // Return the spring on the other side of a piece, which is its own if it has no panel.
 static inline int32_t far_spring(const Island* island, int32_t spring) {
@@ -48,11 +44,11 @@ static inline int radius_kind(const Island* island, int32_t a, int32_t b) {
     return are_strands || of_a->layer == of_b->layer ? AMONG_PEERS : BETWEEN_LAYERS;
 }
 
-// This is a spring's piece during one solve.
+// This is a spring's piece during one solve. With no panel, its patch has the same bone twice.
 struct Piece {
-    Quad now, before;   // `before` is shifted by the move that all pieces share.
+    Patch now, before;  // `before` is shifted by the move that all pieces share.
     Vec3 normal;        // Toward the front of its sheet, or zero in a strand.
-    Vec3 low, high;     // The bounds of both quads, widened by `reach`.
+    Vec3 low, high;     // The bounds of both patches, widened by `reach`.
     double reach;       // m around it within which a touch is kept.
     double radii[2][2]; // As in LayerState, but no more than the setting.
     bool is_misplaced;  // While the rest pose is measured: it is on the wrong side of a layer.
@@ -68,12 +64,12 @@ struct Piece {
 // Return the meters that two pieces keep between their middles, at a place on each.
 double sk_thickness(const Island* island, const int32_t* springs, const Place* places);
 
-// ---- quads.c ----
+// ---- features.c ----
 
 // Set the nearest places of two features, and return the way from the second to the first. They
 // are two edges, or a corner and then a face.
-Vec3 sk_nearest_places(const Quad* a, const Quad* b, const Feature* features, Place* places);
-bool sk_edge_pierces(const Quad* a, Feature edge, const Quad* b);
+Vec3 sk_nearest_places(const Patch* a, const Patch* b, const Feature* features, Place* places);
+bool sk_edge_pierces(const Patch* a, Feature edge, const Patch* b);
 
 // ---- pieces.c ----
 

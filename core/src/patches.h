@@ -14,6 +14,32 @@ typedef struct Spot {
     Vec3 point, along_across, along_down;
 } Spot;
 
+static inline Segment row_at(const Patch* patch, double down) {
+    return (Segment){point_on(patch->a, down), point_on(patch->b, down)};
+}
+
+static inline Segment column_at(const Patch* patch, double across) {
+    return (Segment){lerp(patch->a.start, patch->b.start, across),
+                     lerp(patch->a.end, patch->b.end, across)};
+}
+
+static inline Vec3 point_at(const Patch* patch, double across, double down) {
+    return point_on(row_at(patch, down), across);
+}
+
+static inline Vec3 center_of(const Patch* patch) { return point_at(patch, 0.5, 0.5); }
+
+static inline Patch patch_between(const Patch* from, const Patch* to, double share) {
+    return (Patch){{lerp(from->a.start, to->a.start, share), lerp(from->a.end, to->a.end, share)},
+                   {lerp(from->b.start, to->b.start, share), lerp(from->b.end, to->b.end, share)}};
+}
+
+// Return one of four triangles around the center. They follow a twisted patch better than two.
+static inline Triangle quarter_of(const Patch* patch, int side) {
+    const Vec3 corners[4] = {patch->a.start, patch->a.end, patch->b.end, patch->b.start};
+    return (Triangle){{center_of(patch), corners[side], corners[(side + 1) % 4]}};
+}
+
 static inline Spot spot_at(const Patch* patch, double across, double down) {
     Vec3 on_a = point_on(patch->a, down);
     Vec3 on_b = point_on(patch->b, down);
@@ -28,9 +54,6 @@ static inline Vec3 normal_at(const Spot* spot) {
 
 // Move a place on a patch nearer to a point: first across, and then down.
 static inline void approach(const Patch* patch, Vec3 point, double* across, double* down) {
-    Segment row = {point_on(patch->a, *down), point_on(patch->b, *down)};
-    *across = nearest_share(row, point);
-    Segment column = {lerp(patch->a.start, patch->b.start, *across),
-                      lerp(patch->a.end, patch->b.end, *across)};
-    *down = nearest_share(column, point);
+    *across = nearest_share(row_at(patch, *down), point);
+    *down = nearest_share(column_at(patch, *across), point);
 }

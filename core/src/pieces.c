@@ -23,8 +23,8 @@ static void widen(Piece* piece, Segment bone) {
     piece->high = max_each(piece->high, max_each(bone.start, bone.end));
 }
 
-static Vec3 cross_of(const Quad* quad) {
-    return cross(sub(quad->b.end, quad->a.start), sub(quad->b.start, quad->a.end));
+static Vec3 cross_of(const Patch* patch) {
+    return cross(sub(patch->b.end, patch->a.start), sub(patch->b.start, patch->a.end));
 }
 
 static void place_piece(const Island* island, int32_t spring, double margin, Vec3 shift) {
@@ -124,13 +124,13 @@ static bool has_corner(const Island* island, int32_t piece, int32_t spring) {
            spring == island->springs[far].parent;
 }
 
-static double lowest_along(const Quad* quad, Vec3 axis) {
-    return lesser(lesser(dot(quad->a.start, axis), dot(quad->a.end, axis)),
-                  lesser(dot(quad->b.start, axis), dot(quad->b.end, axis)));
+static double lowest_along(const Patch* patch, Vec3 axis) {
+    return lesser(lesser(dot(patch->a.start, axis), dot(patch->a.end, axis)),
+                  lesser(dot(patch->b.start, axis), dot(patch->b.end, axis)));
 }
 
-// Return by how much quad a is beyond quad b along an axis.
-static double gap_along(const Quad* a, const Quad* b, Vec3 axis) {
+// Return by how much patch a is beyond patch b along an axis.
+static double gap_along(const Patch* a, const Patch* b, Vec3 axis) {
     return lowest_along(a, axis) + lowest_along(b, scale(axis, -1));
 }
 
@@ -224,17 +224,6 @@ bool sk_are_crossed(const Island* island, int32_t a, int32_t b) {
            (passes_through(island, a, b) || passes_through(island, b, a));
 }
 
-static Quad quad_at(const Piece* piece, double time) {
-    const Quad* from = &piece->before;
-    const Quad* to = &piece->now;
-    return (Quad){{lerp(from->a.start, to->a.start, time), lerp(from->a.end, to->a.end, time)},
-                  {lerp(from->b.start, to->b.start, time), lerp(from->b.end, to->b.end, time)}};
-}
-
-static Vec3 way_between(const Quad* a, const Quad* b, const Place* places) {
-    return sub(point_at(a, places[0]), point_at(b, places[1]));
-}
-
 // Follow two features through the step by conservative advancement. If they run into each other,
 // measure them along the line on which they first met, so that what has gone through is sent back.
 static bool sweep(const Island* island, const Feature* features, double travel,
@@ -243,8 +232,8 @@ static bool sweep(const Island* island, const Feature* features, double travel,
     const Piece* b = &island->work->pieces[approach->springs[1]];
     double time = 0;
     for (int round = 0; round < SWEEPS && time < 1; round++) {
-        Quad of_a = quad_at(a, time);
-        Quad of_b = quad_at(b, time);
+        Patch of_a = patch_between(&a->before, &a->now, time);
+        Patch of_b = patch_between(&b->before, &b->now, time);
         Vec3 way = sk_nearest_places(&of_a, &of_b, features, approach->places);
         double gap = norm(way) - sk_thickness(island, approach->springs, approach->places);
         if (gap < travel / SWEEPS) {

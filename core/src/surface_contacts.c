@@ -17,11 +17,11 @@ enum { ADVANCES = 3 };
 // Meters that are kept from the surface even with no radius, as a sheet has no inside to push with.
 #define LEAST_RADIUS 5e-4
 
-typedef struct Piece {
+typedef struct SurfacePiece {
     PieceKind kind;
     int32_t a, b;      // Its springs. They are the same for a tip or a bone.
     PanelState* panel; // Or null.
-} Piece;
+} SurfacePiece;
 
 static Patch patch_of(PieceKind kind, Segment a, Segment b) {
     if (kind == TIP || kind == LINK) {
@@ -29,10 +29,6 @@ static Patch patch_of(PieceKind kind, Segment a, Segment b) {
         b.start = b.end;
     }
     return (Patch){a, b};
-}
-
-static Segment segment_between(Segment from, Segment to, double share) {
-    return (Segment){lerp(from.start, to.start, share), lerp(from.end, to.end, share)};
 }
 
 static double radius_of(const Island* island, int32_t spring) {
@@ -61,7 +57,7 @@ static void measure_root(const Island* island, const Obstacle* obstacle, int32_t
     }
 }
 
-static void add_touch(const Island* island, const Obstacle* obstacle, Piece piece,
+static void add_touch(const Island* island, const Obstacle* obstacle, SurfacePiece piece,
                       const SurfaceTouch* touch) {
     double part = piece.a == piece.b ? 1 : inner_part(touch->across);
     part *= piece.kind == BONE || piece.kind == PANEL ? inner_part(touch->down) : 1;
@@ -82,7 +78,7 @@ static void add_touch(const Island* island, const Obstacle* obstacle, Piece piec
 }
 
 // Push a place on a piece out of the solid that it is in, or keep it off one that it is near.
-static void push_out(const Island* island, const Obstacle* obstacle, Piece piece,
+static void push_out(const Island* island, const Obstacle* obstacle, SurfacePiece piece,
                      const SurfaceSearch* search, double across, double down) {
     Foot foot = sk_measure_surface(obstacle->surface, search->times[0],
                                    point_at(&search->patches[0], across, down),
@@ -94,7 +90,7 @@ static void push_out(const Island* island, const Obstacle* obstacle, Piece piece
 }
 
 // A piece is about deepest in a limb in the middle of the places where it crosses the skin.
-static void push_piece_out(const Island* island, const Obstacle* obstacle, Piece piece,
+static void push_piece_out(const Island* island, const Obstacle* obstacle, SurfacePiece piece,
                            const SurfaceSearch* search) {
     bool has_length = piece.kind == BONE || piece.kind == PANEL;
     double middle = has_length ? 0.5 : 1;
@@ -140,10 +136,8 @@ static void advance(SurfaceSearch* search) {
             return;
         }
         SurfaceSearch later = *search;
-        const Patch* patches = search->patches;
         later.times[0] = mix(search->times[0], search->times[1], share);
-        later.patches[0] = (Patch){segment_between(patches[0].a, patches[1].a, share),
-                                   segment_between(patches[0].b, patches[1].b, share)};
+        later.patches[0] = patch_between(&search->patches[0], &search->patches[1], share);
         sk_search_surface(&later);
         if (later.crossing_count > 0) {
             return;
@@ -152,7 +146,7 @@ static void advance(SurfaceSearch* search) {
     }
 }
 
-static void collide_piece(const Island* island, const Obstacle* obstacle, Piece piece) {
+static void collide_piece(const Island* island, const Obstacle* obstacle, SurfacePiece piece) {
     const Probe* a = &island->work->probes[piece.a];
     const Probe* b = &island->work->probes[piece.b];
     if (a->use != obstacle->use || b->use != obstacle->use) {
@@ -201,18 +195,18 @@ void sk_collide_surface(const Island* island, const Obstacle* obstacle) {
     for (int32_t k = 0; k < obstacle->spring_count; k++) {
         int32_t spring = obstacle->springs[k];
         const Spring* own = &island->springs[spring];
-        collide_piece(island, obstacle, (Piece){TIP, spring, spring, NULL});
-        collide_piece(island, obstacle, (Piece){BONE, spring, spring, NULL});
+        collide_piece(island, obstacle, (SurfacePiece){TIP, spring, spring, NULL});
+        collide_piece(island, obstacle, (SurfacePiece){BONE, spring, spring, NULL});
         if (own->beside >= 0) {
             collide_piece(island, obstacle,
-                          (Piece){PANEL, spring, own->beside, &obstacle->panels[k]});
+                          (SurfacePiece){PANEL, spring, own->beside, &obstacle->panels[k]});
         }
         if (own->beside >= 0 && !own->is_linked_beside) {
-            collide_piece(island, obstacle, (Piece){LINK, spring, own->beside, NULL});
+            collide_piece(island, obstacle, (SurfacePiece){LINK, spring, own->beside, NULL});
         }
     }
     for (int32_t k = 0; k < island->link_count; k++) {
         collide_piece(island, obstacle,
-                      (Piece){LINK, island->links[k].a, island->links[k].b, NULL});
+                      (SurfacePiece){LINK, island->links[k].a, island->links[k].b, NULL});
     }
 }

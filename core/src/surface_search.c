@@ -277,12 +277,9 @@ static void test_panel(SurfaceSearch* search, const Extent* extent, const Triang
             greater(heights[k], heights[next]) < -extent->thicknesses[0]) {
             continue;
         }
-        // Four triangles around the middle are nearer to a twisted patch than two are.
-        const Vec3 ring[] = {patch->a.start, patch->a.end, patch->b.end, patch->b.start};
-        Vec3 middle = point_at(patch, 0.5, 0.5);
         for (int side = 0; side < 4; side++) {
-            crosses(search, (Segment){corners[k], corners[next]},
-                    &(Triangle){{middle, ring[side], ring[(side + 1) % 4]}});
+            Triangle quarter = quarter_of(patch, side);
+            crosses(search, (Segment){corners[k], corners[next]}, &quarter);
         }
     }
     for (int k = 0; k < 3 && search->crossing_count == 0; k++) {

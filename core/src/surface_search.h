@@ -49,7 +49,3 @@ void sk_note_limb(const SurfaceSearch* search, const Probe* probe, PanelState* p
 static inline double least_distance(const SurfaceTouch* touch) {
     return lesser(touch->distances[0], touch->distances[1]);
 }
-
-static inline Vec3 point_at(const Patch* patch, double across, double down) {
-    return lerp(point_on(patch->a, down), point_on(patch->b, down), across);
-}
