@@ -1,7 +1,7 @@
 """This module finds the connected components of a graph, and the depths and roots in trees."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from typing import TypeVar
 
 import numpy as np
@@ -31,6 +31,17 @@ def connected_components(
     for item in parents:
         components[root_of(item)].append(item)
     return list(components.values())
+
+
+def reached(items: Iterable[Item], neighbors: Callable[[Item], Iterable[Item]]) -> set[Item]:
+    """Return some items, with their neighbors, those neighbors' neighbors and so on."""
+    found = set(items)
+    waiting = list(found)
+    while waiting:
+        new = set(neighbors(waiting.pop())) - found
+        found |= new
+        waiting += new
+    return found
 
 
 def depths_of(parents: Ints) -> Ints:

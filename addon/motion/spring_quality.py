@@ -61,6 +61,5 @@ def at_limit(springs: Springs, track: Track, swings: Swings) -> Bools:
     A limit of 0 holds a bone still on purpose, and so does not count.
     """
     limits = setting_of("maxAngleDegrees", springs, track)
-    sines = np.hypot(swings.rotations[..., 1], swings.rotations[..., 3])
-    degrees = 2 * np.degrees(np.arcsin(np.minimum(sines, 1)))
+    degrees = swings.cone_degrees()
     return (degrees > limits - _AT_LIMIT) & (limits > _AT_LIMIT) & (limits < 180)

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from .. import rotations
+from .. import axis_limits, rotations
 from ..arrays import Bools, Floats, Ints, apply, compose, filled, pick
 from ..collider_shapes import Shape
 from .mesh_samples import MARKERS, MeshSamples, Skin, deforming_columns
@@ -180,6 +180,17 @@ class Swings:
             twists = rotations.from_axis_angle(y_axes, self.twists * weights)
             turns = rotations.multiply(turns, twists)
         return turns
+
+    def cone_degrees(self) -> Floats:
+        """Return the angles (times, springs) that Max Angle limits."""
+        sines = np.hypot(self.rotations[..., 1], self.rotations[..., 3])
+        return 2 * np.degrees(np.arcsin(np.minimum(sines, 1)))
+
+    def axis_degrees(self) -> dict[str, Floats]:
+        """Map the key of each axis limit to the angles (times, springs) that it limits."""
+        w, x, _, z = np.moveaxis(self.rotations, -1, 0)
+        angles = (2 * np.degrees(np.arctan2(part, w)) for part in (x, z))
+        return dict(zip(axis_limits.KEYS, angles, strict=True))
 
     def put(self, index: object, other: "Swings") -> None:
         """Overwrite the swings at a numpy index with the swings in `other`."""

@@ -52,11 +52,9 @@ def _line_of(parents: Ints, spring: int) -> list[int]:
 
 def _rooms(springs: Springs, track: Track, swings: Swings) -> Floats:
     """Return the radians (times, springs, 2) from each joint to its nearest limit in X and Z."""
-    w, x, _, z = np.moveaxis(swings.rotations, -1, 0)
-    degrees = 2 * np.degrees(np.arcsin(np.minimum(np.hypot(x, z), 1)))
-    in_cone, rooms = setting_of("maxAngleDegrees", springs, track) - degrees, []
-    for key, part in (("limitXDegrees", x), ("limitZDegrees", z)):
-        ends, about = setting_of(key, springs, track), 2 * np.degrees(np.arctan2(part, w))
+    in_cone, rooms = setting_of("maxAngleDegrees", springs, track) - swings.cone_degrees(), []
+    for key, about in swings.axis_degrees().items():
+        ends = setting_of(key, springs, track)
         rooms.append(np.minimum(np.minimum(about - ends[..., 0], ends[..., 1] - about), in_cone))
     return np.radians(np.maximum(np.stack(rooms, axis=-1), 0))
 

@@ -170,9 +170,8 @@ class Simulation:
         ahead = self._at_steps(before).mixed(last, 1 + fractions)
         limits = np.sin(np.radians(self._animation.setting("maxAngleDegrees", steps)) / 2)
         goes_on = np.hypot(ahead.rotations[..., 1], ahead.rotations[..., 3]) < limits
-        for key, part in (("limitXDegrees", 1), ("limitZDegrees", 3)):
-            halves = np.arctan2(ahead.rotations[..., part], ahead.rotations[..., 0])
-            degrees, ranges = np.degrees(2 * halves), self._animation.setting(key, steps)
+        for key, degrees in ahead.axis_degrees().items():
+            ranges = self._animation.setting(key, steps)
             is_free = np.ptp(ranges, axis=-1) == 360
             goes_on &= is_free | ((ranges[..., 0] <= degrees) & (degrees <= ranges[..., 1]))
         goes_on &= norm(ahead.offsets) <= self._animation.setting("maxOffset", steps)

@@ -14,6 +14,9 @@ from ...motion.arrays import Floats, Floats32, Ints, norm, unit
 
 _Item = TypeVar("_Item")
 
+LONGEST_NAME = 63
+"""This is the longest name, in bytes, that every supported Blender keeps whole."""
+
 REST_VALUES = {
     "location": [0, 0, 0],
     "rotation_quaternion": [1, 0, 0, 0],
@@ -55,6 +58,13 @@ def mesh_data(obj: Object) -> Mesh:
 def read_all(items: "bpy_prop_collection[_Item]", name: str, width: int) -> Floats32:
     """Return one float property of every item in a collection, as an array (items, width)."""
     values = np.empty(len(items) * width, np.float32)
+    items.foreach_get(name, values)
+    return values.reshape(-1, width)
+
+
+def read_indices(items: "bpy_prop_collection[_Item]", name: str, width: int) -> Ints:
+    """Return one integer property of every item in a collection, as an array (items, width)."""
+    values = np.empty(len(items) * width, np.int32)
     items.foreach_get(name, values)
     return values.reshape(-1, width)
 

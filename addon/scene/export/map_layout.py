@@ -7,6 +7,7 @@ from ...errors import Problem
 from ...formats.files import Json
 from ...formats.gltf import axes
 from ...formats.map import map_file
+from ...formats.shared_settings import MAP_COLLIDERS
 from ...motion import rotations
 from ...motion.arrays import Floats, dot, inverse, norm, transposed, unit
 from ...motion.settings import Values, defaults
@@ -151,8 +152,7 @@ class MapLayout:
     def _collider_entry(self, obj: Object, collider: Object) -> Json:
         """Return the settings of a prop's collider, with its transform relative to the prop."""
         settings = axes.to_gltf(stored.collider_settings(collider) or {})
-        settings.pop("givesWay", None)
-        settings.pop("deforms", None)
+        settings = {key: value for key, value in settings.items() if key in MAP_COLLIDERS.settings}
         if collider == obj or settings["shape"] == "mesh":
             return settings | defaults(map_file.LOCAL_TRANSFORM)
         local = inverse(self.worlds[obj]) @ self.worlds[collider]

@@ -16,14 +16,12 @@ from ...motion.settings import Values
 from ..animators.collect import attachment_faults, slots_for
 from ..blender import data_paths
 from ..blender.hierarchy import ObjectOrBone, walk_up
+from ..blender.rna import LONGEST_NAME
 from ..clips import clip_library
 from ..idle.collect import describe_bases, instanced_root
 from ..springs.carriers import parent_of
 from ..stored import animator_settings, colliders
 from ..stored import settings as stored
-
-# This is the longest name, in bytes, that every supported Blender keeps whole.
-_LONGEST_NAME = 63
 
 _Named = tuple[str, str]
 """A `_Named` is an object's name, and the name of its bone or "" for the object itself."""
@@ -178,8 +176,8 @@ class SetupChecker(Checker):
     def _check_new_collider(self, name: str, placement: Values, where: JsonPath) -> None:
         """Check that a collider can be created with this name, on its parent and bone."""
         parent, bone = placement["parent"], placement["bone"]
-        if not 0 < len(name.encode(errors="replace")) <= _LONGEST_NAME or not name.isprintable():
-            self.refuse(where, f"a new name must be text of 1 to {_LONGEST_NAME} bytes")
+        if not 0 < len(name.encode(errors="replace")) <= LONGEST_NAME or not name.isprintable():
+            self.refuse(where, f"a new name must be text of 1 to {LONGEST_NAME} bytes")
         elif colliders.is_name_taken(name):
             self.refuse(where, "an object outside this scene has this name")
         if parent is not None and parent not in self.objects:

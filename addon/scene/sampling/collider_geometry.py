@@ -11,7 +11,7 @@ from ...motion.arrays import Bools, Floats, Ints, apply, determinant
 from ...motion.collider_shapes import Box, Capsule, Mesh, Plane, Shape
 from ...motion.settings import Values
 from ...motion.shells import has_open_edge, welded
-from ..blender.rna import read_all
+from ..blender.rna import read_all, read_indices
 
 
 def simple_shape(settings: Values) -> tuple[Shape, tuple[float, ...]]:
@@ -51,9 +51,7 @@ def _triangles(evaluated: Object) -> tuple[Floats, Ints]:
     try:
         if mesh is None:
             return np.empty((0, 3)), np.empty((0, 3), np.int32)
-        corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
-        mesh.loop_triangles.foreach_get("vertices", corners.ravel())
-        return read_all(mesh.vertices, "co", 3), corners
+        return read_all(mesh.vertices, "co", 3), read_indices(mesh.loop_triangles, "vertices", 3)
     finally:
         evaluated.to_mesh_clear()
 

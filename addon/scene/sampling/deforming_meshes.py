@@ -153,8 +153,7 @@ class MeshSource:
             counts, points = _counts(mesh), _points(mesh)
             if fault := size_limits.TRIANGLES.fault(len(mesh.loop_triangles)):
                 raise _refusal(obj, f"deforms: its mesh {fault}")
-            corners = np.empty((len(mesh.loop_triangles), 3), np.int32)
-            mesh.loop_triangles.foreach_get("vertices", corners.ravel())
+            corners = rna.read_indices(mesh.loop_triangles, "vertices", 3)
             owners, groups, weights = _weights(mesh, bones)
         # The undeformed points have the limbs apart. They order the triangles, and so must have the
         # same bits in the preview and in a bake, as a posed mesh does not.

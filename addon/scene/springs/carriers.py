@@ -19,6 +19,13 @@ def parent_of(item: ObjectOrBone) -> ObjectOrBone | None:
     return item.parent()
 
 
+def pin_fault(spring: ObjectOrBone, target: ObjectOrBone) -> str | None:
+    """Say why a target cannot hold a spring's tip, if the spring itself moves it."""
+    if spring in walk_up(target, parent_of):
+        return f'"{target.bone or target.obj.name}" moves with this spring, so it cannot hold it'
+    return None
+
+
 def objects_above(obj: Object) -> list[Object]:
     """Return an object and all that it is parented or attached to, nearest first."""
     return [item.obj for item in walk_up(ObjectOrBone(obj), parent_of) if not item.bone]

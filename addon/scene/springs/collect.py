@@ -81,7 +81,11 @@ class RigBuilder:
         self._above = {member: self._member_above(member) for member in self._members}
         self._uses = {spring: self._collider_uses(spring) for spring in self.springs}
         self._controls = ControlFinder(self.constraints, self.problems)
-        self._pins = {item: pin for item in self.springs if (pin := self._pin(item))}
+        self._pins = {
+            item: pin
+            for item, settings in self.springs.items()
+            if (pin := self._controls.pin_target(item, settings, self.scene_index.objects))
+        }
         self._links = {item: list(self._links_of(item)) for item in self.springs}
 
     def rigs(self) -> list[Rig]:
@@ -195,17 +199,6 @@ class RigBuilder:
                 self._report(item, f'links: "{name}"{where} is not another spring')
             elif other in self.springs:
                 yield other
-
-    def _pin(self, item: ObjectOrBone) -> ObjectOrBone | None:
-        """Return what holds a spring's tip, if it has a pin that can work."""
-        target = self._controls.pin_target(item, self.springs[item], self.scene_index.objects)
-        if target and item in walk_up(target, self._parent_of):
-            name = target.bone or target.obj.name
-            self._controls.refuse_pin(
-                item, f'"{name}" moves with this spring, so it cannot hold it'
-            )
-            return None
-        return target
 
     def _collider_uses(self, item: ObjectOrBone) -> list[_ColliderUse]:
         """Return the colliders that a spring collides with, each once.

@@ -12,6 +12,7 @@ from ...motion.settings import SPRING, Values, defaults
 from ...properties import SPRINGS, references
 from ..blender.hierarchy import ObjectOrBone
 from ..blender.user_constraints import UserConstraints
+from .carriers import pin_fault
 from .model import NO_CONTROLS, Controls, RotationLimit
 from .sample_poses import hanging_point
 
@@ -105,21 +106,25 @@ class ControlFinder:
     def pin_target(
         self, item: ObjectOrBone, settings: Values, objects: set[Object]
     ) -> ObjectOrBone | None:
-        """Return what a spring is pinned to, if that is among the scene's `objects`."""
+        """Return what a spring is pinned to, if that is among `objects` and can hold it."""
         name, bone = settings["pinTarget"], settings["pinBone"]
         if not name:
             return None
         obj = references.pin_object(item.owner)
         if obj is None or obj not in objects:
-            self.refuse_pin(item, f'its target "{name}" is not in this scene')
+            self._refuse_pin(item, f'its target "{name}" is not in this scene')
             return None
         bones = obj.pose.bones.keys() if obj.pose else []
         if bone and bone not in bones:
-            self.refuse_pin(item, f'"{name}" has no bone named "{bone}"{nearest(bone, bones)}')
+            self._refuse_pin(item, f'"{name}" has no bone named "{bone}"{nearest(bone, bones)}')
             return None
-        return ObjectOrBone(obj, bone)
+        target = ObjectOrBone(obj, bone)
+        if fault := pin_fault(item, target):
+            self._refuse_pin(item, fault)
+            return None
+        return target
 
-    def refuse_pin(self, item: ObjectOrBone, text: str) -> None:
+    def _refuse_pin(self, item: ObjectOrBone, text: str) -> None:
         self._problems.append(Problem(item.obj.name, item.bone or None, f"pin: {text}", fix="pin"))
 
 

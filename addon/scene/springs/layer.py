@@ -54,7 +54,7 @@ class SpringLayer(Layer):
 
         Pass `only_rotations` if every location is 0 and every scale is 1, to skip writing those.
         """
-        self._switch_off([])
+        self._switch_off(())
         self._buffer[: len(values)] = values
         self.helper.write(self._buffer, only_rotations)
 

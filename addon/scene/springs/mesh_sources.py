@@ -4,29 +4,17 @@ A spring cannot get away from what it moves. So a skirt that is part of the body
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import ExitStack
 
 from bpy.types import Scene
 
+from ...motion.components import reached
 from ..blender.hierarchy import ObjectOrBone
 from ..blender.user_constraints import UserConstraints
 from ..sampling.deforming_meshes import MeshSource, skinning_bones, without_armatures
 from ..sampling.sampler import sampling
 from .model import Rig, RigCollider
-
-
-def _reached(
-    items: Iterable[ObjectOrBone], neighbors: Callable[[ObjectOrBone], Iterable[ObjectOrBone]]
-) -> set[ObjectOrBone]:
-    """Return some items, with their neighbors, those neighbors' neighbors and so on."""
-    reached = set(items)
-    waiting = list(reached)
-    while waiting:
-        new = set(neighbors(waiting.pop())) - reached
-        reached |= new
-        waiting += new
-    return reached
 
 
 def _colliding_chains(rig: Rig, collider: RigCollider) -> list[ObjectOrBone]:
@@ -50,10 +38,10 @@ def _swinging_bones(rig: Rig, collider: RigCollider) -> frozenset[ObjectOrBone]:
         return [*filter(None, [item.parent()]), *constraints.targets(item.owner)]
 
     bones, followers = set(skinning_bones(collider.obj).values()), defaultdict(list)
-    for item in _reached(bones, leaders):
+    for item in reached(bones, leaders):
         for leader in leaders(item):
             followers[leader].append(item)
-    return frozenset(bones & _reached(_colliding_chains(rig, collider), followers.__getitem__))
+    return frozenset(bones & reached(_colliding_chains(rig, collider), followers.__getitem__))
 
 
 def mesh_sources(scene: Scene, rigs: Iterable[Rig], frame: float) -> dict[int, MeshSource]:

@@ -18,15 +18,13 @@ from bpy.types import (
 )
 from bpy.utils import flip_name
 
+from ...motion.components import reached
 from ..blender import data_paths
 from ..blender.helper_rig import constrained_in
-from ..blender.rna import armature_data
+from ..blender.rna import LONGEST_NAME, armature_data
 from ..blender.user_constraints import ik_chain
 from ..stored import animator_settings
 from .armature_editing import check_editable, check_local, edit_bones, refusal
-
-# This is the longest name, in bytes, that every supported Blender keeps whole.
-_LONGEST_NAME = 63
 
 _REST_PROPERTIES = (
     *("head", "tail", "roll", "use_deform", "use_inherit_rotation", "inherit_scale"),
@@ -59,14 +57,17 @@ def bones_to_copy(armature: Object, names: Iterable[str]) -> list[str]:
     Those are the bones below them. A Mirror modifier finds the other side's vertex group by its
     name, so a bone whose skin is mirrored also brings its twin.
     """
-    bones, found = armature_data(armature).bones, list(names)
+    bones = armature_data(armature).bones
     mirrored = list(filter(_mirrors_groups, skins_of(armature)))
-    for name in found:
+
+    def brought_by(name: str) -> list[str]:
         more = [child.name for child in bones[name].children]
         twin = flip_name(name)
         if twin in bones and any({name, twin} & set(obj.vertex_groups.keys()) for obj in mirrored):
             more.append(twin)
-        found += [other for other in more if other not in found]
+        return more
+
+    found = reached(names, brought_by)
     return [bone.name for bone in armature.pose.bones if bone.name in found]
 
 
@@ -76,7 +77,7 @@ def _new_names(names: Sequence[str], prefix: str, taken: set[str]) -> dict[str, 
     def tagged(name: str, tag: str) -> str:
         keeps_side = flip_name(f"{tag}-{name}") == f"{tag}-{flip_name(name)}"
         new = f"{tag}-{name}" if keeps_side else f"{name}-{tag}"
-        return new if len(new.encode()) <= _LONGEST_NAME else f"{tag}-{names.index(name)}"
+        return new if len(new.encode()) <= LONGEST_NAME else f"{tag}-{names.index(name)}"
 
     tags = (f"{prefix}{number if number > 1 else ''}" for number in count(1))
     candidates = ({name: tagged(name, tag) for name in names} for tag in tags)

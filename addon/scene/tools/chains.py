@@ -15,6 +15,7 @@ from mathutils import Vector
 
 from ...errors import SwaykitError
 from ...formats.preset_library import Creature, SpringPreset
+from ...motion import axis_limits
 from ...motion.arrays import Floats, norm
 from ...motion.chain_detection import order_across_cloth
 from ...motion.settings import NO_PIN, SPRING, Values
@@ -165,7 +166,7 @@ def _mirrored_pin(values: Values) -> Values:
 
 def _mirrored_limits(values: Values, signs: Floats) -> Values:
     """Return the limits that a twin has reversed: those about an axis whose sign is 1."""
-    keys = compress(("limitXDegrees", "limitZDegrees"), signs[::2] > 0)
+    keys = compress(axis_limits.KEYS, signs[::2] > 0)
     return {key: (0.0 - values[key][1], 0.0 - values[key][0]) for key in keys}
 
 

@@ -17,11 +17,11 @@ from bpy.types import (
 )
 
 from ...motion import axis_limits
+from ...motion.components import reached
 from ...motion.settings import Values
 from ...properties import SPRINGS, references
 from ...properties.callbacks import items_of, linked_armature
 from ..blender import actions
-from ..blender.hierarchy import ObjectOrBone
 from ..blender.rna import armature_data
 from ..blender.user_constraints import UserConstraints, ik_chain
 from ..springs.collect import locks_of
@@ -67,13 +67,14 @@ def _lies_along(bone: Bone, other: Bone) -> bool:
 
 def _sources(bone: PoseBone, constraints: UserConstraints) -> set[str]:
     """Return the bones that pose a bone through its constraints, and all that pose those."""
-    armature, found = bone.id_data, [bone]
-    for item in found:
+    armature = bone.id_data
+
+    def posing(item: PoseBone) -> list[PoseBone]:
         targets = (target for target in constraints.targets(item) if target.obj == armature)
         above = [armature.pose.bones[target.bone] for target in targets if target.bone]
-        above += [item.parent] if item.parent and item != bone else []
-        found += [other for other in dict.fromkeys(above) if other not in found]
-    return {item.name for item in found[1:]}
+        return [*above, item.parent] if item.parent and item != bone else above
+
+    return {item.name for item in reached([bone], posing) - {bone}}
 
 
 def _copies_directly(bone: PoseBone, source: str, constraints: UserConstraints) -> bool:
@@ -173,7 +174,7 @@ def _move_springs(armature: Object, moves: _Moves) -> None:
 
 def _check_not_baked(armature: Object, names: Iterable[str]) -> None:
     for name in names:
-        if bake_record.is_baked(Target.of(*ObjectOrBone(armature, name))):
+        if bake_record.is_baked(Target.of(armature, name)):
             raise refusal(armature, name, "it is baked; clear the bake first")
 
 

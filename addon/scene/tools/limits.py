@@ -5,12 +5,13 @@ from contextlib import contextmanager
 
 from bpy.types import Object, PoseBone, Scene
 
+from ...motion import axis_limits
 from ...motion.settings import SPRING, Values
 from ...properties import SPRINGS
 from ..blender.helper_rig import artists_constraints
 from ..stored import settings as stored
 
-LIMIT_KEYS = {"X": "limitXDegrees", "Z": "limitZDegrees"}
+LIMIT_KEYS = dict(zip("XZ", axis_limits.KEYS, strict=True))
 FREE, LOCKED = SPRING["limitXDegrees"].default, (0.0, 0.0)
 
 

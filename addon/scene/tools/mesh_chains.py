@@ -14,7 +14,6 @@ import numpy as np
 from bpy.types import ArmatureModifier, EditBone, Object, Scene
 from mathutils import Matrix
 
-from ...errors import Problem, SwaykitError
 from ...formats.preset_library import SPRINGS, Library
 from ...motion import cloth_grid
 from ...motion.arrays import Floats, apply, dot, unit
@@ -23,7 +22,7 @@ from ...motion.garment_detection import Figure, held_fraction
 from ..blender.hierarchy import collection_beside
 from ..blender.rna import armature_data, mesh_data
 from . import chains
-from .armature_editing import check_editable, edit_bones, poses_kept
+from .armature_editing import check_editable, edit_bones, poses_kept, refusal
 from .garments import Wardrobe
 from .worn_meshes import WornMesh, bone_parent_matrix, meshes_worn_by, surface_of, worn_mesh
 
@@ -42,10 +41,6 @@ class _Rigged(NamedTuple):
     names: _Names
     is_ring: bool
     direction: Floats
-
-
-def _error(obj: Object, text: str) -> SwaykitError:
-    return SwaykitError(str(Problem(obj.name, None, text)))
 
 
 def boneless_cloth(scene: Scene, armature: Object) -> list[tuple[Object, str]]:
@@ -70,12 +65,12 @@ def _fit(
     """Return the grid for a mesh whose matrix is `world`, and the direction of its chains."""
     points, direction = surface.points, np.zeros(3)
     if not np.isfinite(points).all():
-        raise _error(obj, "a vertex's position is not a number")
+        raise refusal(obj, None, "a vertex's position is not a number")
     if len(points) > 2:
         direction = cloth_grid.chain_direction(points, np.array(world.translation), kind)
     if not len(points) or np.ptp(dot(points, direction)) < 1e-5:
         hangs = kind in ("cape", "skirt")
-        raise _error(obj, f"a {kind} must hang down" if hangs else "it has no length")
+        raise refusal(obj, None, f"a {kind} must hang down" if hangs else "it has no length")
     if kind == "rope":
         return cloth_grid.fit_rope(surface, direction, size[1]), direction
     start = held_fraction(surface, kind, figure) if figure else 0
@@ -163,7 +158,7 @@ def _rig_alone(obj: Object, kind: str, size: _Size) -> _Rigged:
     grid, direction = _fit(obj, world, surface_of(obj, world), kind, size, None)
     names = _names(kind.title(), grid)
     if taken := {_ROOT_BONE}.union(*names).intersection(obj.vertex_groups.keys()):
-        raise _error(obj, f'it has a vertex group "{min(taken)}" already')
+        raise refusal(obj, None, f'it has a vertex group "{min(taken)}" already')
     data = bpy.data.armatures.new(f"{obj.name} Rig")
     armature = bpy.data.objects.new(f"{obj.name} Rig", data)
     collection_beside(obj).objects.link(armature)
@@ -200,13 +195,13 @@ def _check_modifiers(worn: WornMesh, kind: str) -> None:
     """Raise an error if a modifier would keep the new weights from working."""
     obj, skin, mirrors = worn.obj, worn.modifier, worn.mirrors()
     if skin and not skin.use_vertex_groups:
-        raise _error(obj, f'its modifier "{skin.name}" must bind to vertex groups')
+        raise refusal(obj, None, f'its modifier "{skin.name}" must bind to vertex groups')
     for mirror in mirrors:
         is_plain = tuple(mirror.use_axis) == (True, False, False) and not mirror.mirror_object
         is_late = skin and obj.modifiers.find(skin.name) < obj.modifiers.find(mirror.name)
         is_alone = len(mirrors) == 1 and kind in ("cape", "skirt")
         if is_late or not (is_plain and is_alone and mirror.use_mirror_vertex_groups):
-            raise _error(obj, f'apply its modifier "{mirror.name}" first')
+            raise refusal(obj, None, f'apply its modifier "{mirror.name}" first')
 
 
 def _unused_names(worn: WornMesh, kind: str, grid: Grid) -> tuple[_Names, str]:
@@ -229,7 +224,7 @@ def _rig_in_skeleton(worn: WornMesh, kind: str, size: _Size) -> _Rigged:
     _check_modifiers(worn, kind)
     garment = wardrobe.garment_to_rig(worn, kind)
     if garment.has_bones:
-        raise _error(obj, "it has bones of its own already")
+        raise refusal(obj, None, "it has bones of its own already")
     cloth = garment.vertices
     surface = worn.with_mirror_image(worn.surface().part(cloth))
     grid, direction = _fit(obj, worn.matrix, surface, kind, size, wardrobe.figure)
@@ -267,7 +262,7 @@ def add_chains(obj: Object, kind: str, columns: int | None = 0, rows: int | None
     chain. With 0 or None, a number that suits the mesh is chosen. An error changes nothing.
     """
     if kind not in _KINDS:
-        raise _error(obj, f'kind: "{kind}" is not one of {", ".join(_KINDS)}')
+        raise refusal(obj, None, f'kind: "{kind}" is not one of {", ".join(_KINDS)}')
     preset = Library(SPRINGS).spring(kind)
     worn = worn_mesh(obj)
     for item in (obj, worn.armature) if worn else (obj,):

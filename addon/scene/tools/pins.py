@@ -7,9 +7,9 @@ from bpy.types import Object, PoseBone, Scene
 from ...motion.arrays import Floats, norm
 from ...motion.settings import NO_PIN, SPRING, defaults
 from ...properties import SPRINGS, references
-from ..blender.hierarchy import ObjectOrBone, collection_beside, walk_up
+from ..blender.hierarchy import ObjectOrBone, collection_beside
 from ..blender.user_constraints import UserConstraints
-from ..springs.carriers import parent_of
+from ..springs.carriers import pin_fault
 from ..springs.collect import RigBuilder, SceneIndex
 from ..springs.shown_pose import head_and_tip, world_matrix
 from ..stored import settings as stored
@@ -29,11 +29,8 @@ def target_of(scene: Scene, owner: Object | PoseBone) -> ObjectOrBone | None:
 
 
 def _check_target(spring: ObjectOrBone, target: ObjectOrBone) -> None:
-    if spring in walk_up(target, parent_of):
-        text = (
-            f'pin: "{target.bone or target.obj.name}" moves with this spring, so it cannot hold it'
-        )
-        raise refusal(spring.obj, spring.bone or None, text)
+    if fault := pin_fault(spring, target):
+        raise refusal(spring.obj, spring.bone or None, f"pin: {fault}")
 
 
 def _write(owner: Object | PoseBone, target: ObjectOrBone, offset: Floats) -> None:

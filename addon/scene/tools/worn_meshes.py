@@ -1,11 +1,10 @@
 """This module finds the character that a mesh belongs to, and reads the mesh in its rest pose."""
 
 from dataclasses import dataclass
-from typing import TypeVar
 
 import bpy
 import numpy as np
-from bpy.types import ArmatureModifier, Bone, MirrorModifier, Object, Scene, bpy_prop_collection
+from bpy.types import ArmatureModifier, Bone, MirrorModifier, Object, Scene
 from mathutils import Matrix
 
 from ...motion.arrays import Floats, Ints, apply
@@ -13,9 +12,7 @@ from ...motion.cloth_grid import Surface
 from ..blender import actions
 from ..blender.helper_rig import artists_constraints
 from ..blender.hierarchy import ObjectOrBone, lineage
-from ..blender.rna import armature_data, is_transform, mesh_data, numbers_at, read_all
-
-_Item = TypeVar("_Item")
+from ..blender.rna import armature_data, is_transform, mesh_data, numbers_at, read_all, read_indices
 
 
 @dataclass(frozen=True)
@@ -57,8 +54,8 @@ class WornMesh:
     def materials(self) -> list[tuple[str, Ints]]:
         """Return the name of each material, with the vertices of the faces that have it."""
         mesh = mesh_data(self.obj)
-        slots = _read_indices(mesh.loop_triangles, "material_index", 1)[:, 0]
-        corners = _read_indices(mesh.loop_triangles, "vertices", 3)
+        slots = read_indices(mesh.loop_triangles, "material_index", 1)[:, 0]
+        corners = read_indices(mesh.loop_triangles, "vertices", 3)
         materials = enumerate(slot.material for slot in self.obj.material_slots)
         return [(item.name, np.unique(corners[slots == n])) for n, item in materials if item]
 
@@ -100,18 +97,12 @@ class WornMesh:
         return next((n for n in lines[heaviest] if all(n in line for line in others)), heaviest)
 
 
-def _read_indices(items: "bpy_prop_collection[_Item]", name: str, width: int) -> Ints:
-    values = np.empty(len(items) * width, np.int32)
-    items.foreach_get(name, values)
-    return values.reshape(-1, width)
-
-
 def surface_of(obj: Object, to_world: Matrix) -> Surface:
     """Return the shape of a mesh before its modifiers, with `to_world` applied to it."""
     mesh, matrix = mesh_data(obj), np.array(to_world)
-    corners = _read_indices(mesh.loop_triangles, "vertices", 3)
+    corners = read_indices(mesh.loop_triangles, "vertices", 3)
     sides = corners[:, [0, 1, 1, 2, 2, 0]].reshape(-1, 2)
-    pairs = np.concatenate([_read_indices(mesh.edges, "vertices", 2), sides])
+    pairs = np.concatenate([read_indices(mesh.edges, "vertices", 2), sides])
     points = read_all(mesh.vertices, "co", 3) @ matrix[:3, :3].T + matrix[:3, 3]
     return Surface(points, np.unique(np.sort(pairs), axis=0), corners)
 
