@@ -62,6 +62,8 @@ def _parser() -> argparse.ArgumentParser:
     add("--engine", choices=["unity", "unreal"], help="whose axes and units an FBX file gets")
     add("--deform-only", action="store_true", help="only the bones that deform, under one root")
     add("--split-clips", action="store_true", help="a file for each clip, and one for the meshes")
+    add("--map-only", action="store_true", help="only the map and its models")
+    add("--shared-textures", action="store_true", help="store the textures of a map's models once")
     add("--selected", action="store_true", help="only the objects that are selected in the .blend")
     add("--collection", default="", metavar="NAME", help="only the objects of this collection")
     add("--gltf-preset", default="", metavar="NAME", help="a preset of Blender's glTF exporter")
@@ -177,6 +179,8 @@ def _wrong_export_flags(arguments: argparse.Namespace) -> Iterator[str]:
             yield f"{flag} is for glTF, and cannot be used with --format fbx"
     elif arguments.engine:
         yield "--engine needs --format fbx"
+    if arguments.map_only and arguments.split_clips:
+        yield "--map-only writes no file of the scene, so it takes no --split-clips"
     if arguments.format == "vrm" and (arguments.selected or arguments.collection):
         yield "--format vrm writes a whole avatar, so it takes no --selected or --collection"
     if arguments.selected and all(path.suffix.lower() != ".blend" for path in arguments.inputs):

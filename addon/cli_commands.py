@@ -1,7 +1,7 @@
 """This module carries out the command line's commands: check, bake, export and demo."""
 
 from argparse import Namespace
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from traceback import extract_tb
@@ -9,14 +9,14 @@ from traceback import extract_tb
 import bpy
 from bpy.types import Scene
 
-from .errors import Problem, SwaykitError
+from .errors import Problem, SwaykitError, raise_errors
 from .formats import files, output_names
 from .formats.report import Result
 from .progress import finish
 from .scene import demo
 from .scene.bake.bake import bake
 from .scene.bake.clear import has_bake
-from .scene.blender import scenes
+from .scene.blender import libraries, scenes
 from .scene.clips import clip_list
 from .scene.clips.clip_jobs import Options
 from .scene.export import export
@@ -137,6 +137,7 @@ def _bake(arguments: Namespace, result: Result) -> None:
     """Bake an input's motion to keys, and save it as a new .blend file."""
     files.refuse_overwriting(_files_read(arguments), [arguments.output])
     scene, options, source = _open(arguments, result)
+    raise_errors(libraries.missing_data(scene))
     result.note(source.losses("the .blend") if source else [])
     bakes = finish(bake(scene, options))
     for baked in bakes:
@@ -171,6 +172,8 @@ def _export(arguments: Namespace, result: Result) -> None:
         deform_only=arguments.deform_only,
         split_clips=arguments.split_clips,
         strict=arguments.strict,
+        map_only=arguments.map_only,
+        shared_textures=arguments.shared_textures,
         only_selected=arguments.selected,
         collection=arguments.collection,
         gltf_preset=arguments.gltf_preset,
@@ -194,12 +197,15 @@ def _report_export(arguments: Namespace, exported: export.ExportResult, result: 
     result.clips = [clip.to_json() | {"quality": quality.get(clip.name)} for clip in exported.clips]
     _refuse_warnings(arguments, result)
     result.outputs += exported.outputs
+    result.unchanged = exported.unchanged
+    result.removed, result.left_out = exported.removed, list(map(asdict, exported.left_out))
     listing = ", ".join(
         f"{clip.name} ({clip.seconds:.3f} s{', loops' * clip.loop})" for clip in exported.clips
     )
-    result.summary = f"{exported.outputs[0]}: {listing or 'no clips'}"
-    if exported.props:
-        result.summary += f"\n{exported.map_path}: props: {exported.props}"
+    lines = [f"{exported.map_path}: props: {exported.props}"] if exported.props else []
+    if exported.outputs[0] != exported.map_path:
+        lines.insert(0, f"{exported.outputs[0]}: {listing or 'no clips'}")
+    result.summary = "\n".join(lines + exported.remarks())
     if game := exported.game:
         result.spawnite = {"notes": game.notes, "lines": game.lines}
         result.summary += "".join(f"\nSpawnite: {note}" for note in game.notes)

@@ -40,7 +40,7 @@ def _run_worker(command: list[str], path: Path, earlier: list[Future[Result]]) -
                     worker.stdin.write(WRITE_PERMISSION)
                     worker.stdin.close()
             elif line.startswith('{"version"'):
-                return Result(**json.loads(line)["results"][0] | {"input": path})
+                return Result.from_json(json.loads(line)["results"][0], path)
     result, text = Result(path), f"Blender stopped with the code {worker.returncode}"
     result.note([Problem.file_error("blender-stopped", path, text)])
     return result

@@ -69,11 +69,11 @@ class SWAYKIT_OT_bake(LongOperator):
         report = {baked.job.name: baked.quality for baked in bakes if baked.quality}
         quality_reports[context.scene.session_uid] = report
         self.warn_of_kept_actions(name for baked in bakes for name in baked.kept)
-        if not any(baked.actions or baked.seas for baked in bakes):
+        if not any(baked.actions or baked.modified for baked in bakes):
             return "Nothing to bake: no spring, idle motion or animator is on"
         if bakes[0].job.clip:
             return f"Baked {counted(len(bakes), 'clip')} into actions whose names end in .baked"
-        count = len(bakes[0].actions) + bakes[0].seas
+        count = len(bakes[0].actions) + bakes[0].modified
         return f"Baked {counted(count, 'object')} and {counted(bakes[0].bones, 'bone')}"
 
 

@@ -138,6 +138,15 @@ class SWAYKIT_OT_export(LongOperator):
         name="Split Clips", description="Write a file for each clip, beside one with the meshes"
     )
     strict: BoolProperty(name="Strict", description="Write nothing if there is any warning")
+    map_only: BoolProperty(
+        name="Map Only",
+        description="Write the map and its models, and no file of the whole scene",
+        options={"SKIP_SAVE"},
+    )
+    shared_textures: BoolProperty(
+        name="Shared Textures",
+        description="Store each texture of the map's models once, in a file that they refer to",
+    )
     gltf_preset: StringProperty(
         name="glTF Preset",
         description="A preset of Blender's glTF exporter. By default the panel's",
@@ -236,6 +245,9 @@ class SWAYKIT_OT_export(LongOperator):
         layout.prop_search(self, "collection", bpy.data, "collections")
         for name in ("only_selected", "deform_only"):
             layout.prop(self, name)
+        if any(obj.swaykit_prop for obj in context.scene.objects):
+            for name in ("map_only", "shared_textures"):
+                layout.prop(self, name)
         layout.separator()
         for name in ("springs", "all_actions", "split_clips", "close_loops"):
             layout.prop(self, name)
@@ -251,6 +263,8 @@ class SWAYKIT_OT_export(LongOperator):
             deform_only=self.deform_only,
             split_clips=self.split_clips,
             strict=self.strict,
+            map_only=self.map_only,
+            shared_textures=self.shared_textures,
             only_selected=self.only_selected,
             collection=self.collection,
             gltf_preset=self.gltf_preset,
@@ -280,13 +294,20 @@ class SWAYKIT_OT_export(LongOperator):
             text = f"Strict allows no warnings, so nothing was written:{listed}"
             raise SwaykitError(text, code="strict", field="strict")
         quality_reports[context.scene.session_uid] = exported.quality
+        for line in exported.remarks():
+            self.report({"INFO"}, line)
         if exported.game:
             self.warn(f"Spawnite: {note}" for note in exported.game.notes)
             for line in exported.game.lines:
                 self.report({"INFO"}, line)
             _spawnite_lines[:] = exported.game.lines
-        props = f" and {counted(exported.props, 'prop')}" if exported.props else ""
-        return f"Exported {counted(len(exported.clips), 'clip')}{props} to {path}"
+        counts = [] if self.map_only else [counted(len(exported.clips), "clip")]
+        counts += [counted(exported.props, "prop")] if exported.props else []
+        left_out = counted(len(exported.left_out), "object")
+        more = (
+            f". The Info editor lists {left_out} left out of the map" if exported.left_out else ""
+        )
+        return f"Exported {' and '.join(counts)} to {exported.outputs[0]}{more}"
 
 
 class SWAYKIT_OT_copy_lines(Operator):

@@ -27,7 +27,7 @@ class SWAYKIT_OT_add_idle(OnObjects):
     def run(self, context: Context) -> None:
         for obj in editable_objects(context):
             if not obj.swaykit_idle:
-                stored.set_idle(obj, idle_defaults(self.kind))
+                idle_tools.give_motion(context.scene, obj, idle_defaults(self.kind))
 
 
 class SWAYKIT_OT_remove_idle(OnObjects):

@@ -9,7 +9,7 @@ from ..addon.properties import SPRINGS as SPRING_PROPERTIES
 from ..addon.properties.callbacks import idle_settings_owner
 from ..addon.scene.stored import settings as stored
 from ..addon.scene.stored.user_presets import library as library
-from ..addon.scene.tools import chains, parts
+from ..addon.scene.tools import chains, idle_tools, parts
 from .base import MakesSprings, Operator, Status
 from .parts import chosen_part
 from .selection import active_spring, editable_objects, spring_owners
@@ -49,7 +49,7 @@ class SWAYKIT_OT_apply_preset(MakesSprings, _OnPreset):
         # Each object keeps its pivot and its seed, whatever the preset says.
         values = {key: value for key, value in preset.items() if key not in ("pivot", "seed")}
         for obj in editable_objects(context):
-            stored.set_idle(obj, values)
+            idle_tools.give_motion(context.scene, obj, values)
 
 
 class SWAYKIT_OT_save_preset(_OnPreset):

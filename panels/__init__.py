@@ -58,6 +58,7 @@ CLASSES = (
     quality.SWAYKIT_PT_quality,
     level.SWAYKIT_PT_level,
     idle.SWAYKIT_PT_idle,
+    idle.SWAYKIT_PT_gusts,
     idle.SWAYKIT_PT_motions,
     idle.SWAYKIT_PT_sea,
     props.SWAYKIT_UL_props,

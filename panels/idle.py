@@ -2,10 +2,10 @@
 
 from bpy.types import Context, Object, UILayout
 
-from ..addon.motion.settings import WAVE, idle_defaults
+from ..addon.motion.settings import GUST, WAVE, idle_defaults
 from ..addon.properties import IDLES, WAVES, SwaykitMotion
 from ..addon.properties.callbacks import idle_settings_owner
-from ..addon.scene.idle import sea_modifier
+from ..addon.scene.idle import scatter_display, scatter_reader, sea_modifier
 from ..addon.scene.idle.collect import instanced_root
 from ..addon.scene.preview.controller import CONTROLLER
 from ..addon.scene.stored import bake_record
@@ -44,7 +44,7 @@ class SWAYKIT_PT_idle(Panel):
                 draw_note(layout, context, f'It has the motion of "{root.name}", on its own seed')
         preview = CONTROLLER.current(context.scene)
         evaluator = preview and preview.stack.idle.evaluator
-        if bake_record.is_baked(Target.of(obj)):
+        if bake_record.is_baked(Target.of(obj)) or scatter_display.is_baked(obj):
             draw_note(layout, context, BAKED_NOTE)
         elif evaluator and (assignment := evaluator.assignments.get(obj)):
             draw_note(layout, context, assignment.reason, "MOD_OCEAN" if assignment.sea else "INFO")
@@ -65,8 +65,30 @@ class SWAYKIT_PT_idle(Panel):
         if motion:
             column = layout.column()
             column.active = motion.swaykit_idle_enabled
-            keys = [key for key in idle_defaults(motion.swaykit_idle_kind) if key != "enabled"]
-            draw_settings(column, motion, IDLES, *keys)
+            if obj.swaykit_each_instance or scatter_reader.may_have_instances(obj):
+                column.prop(obj, "swaykit_each_instance")
+            keys = idle_defaults(motion.swaykit_idle_kind)
+            draw_settings(column, motion, IDLES, *(k for k in keys if k not in ("enabled", *GUST)))
+
+
+class SWAYKIT_PT_gusts(Panel):
+    bl_label = "Gusts"
+    bl_parent_id = "SWAYKIT_PT_idle"
+    bl_options = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Context) -> bool:
+        motion = _active_motion(context)
+        return motion is not None and motion.swaykit_idle_kind == "sway"
+
+    def draw(self, context: Context) -> None:
+        if motion := _active_motion(context):
+            layout, (lean, *others) = self.split_layout(), GUST
+            layout.active = motion.swaykit_idle_enabled
+            draw_settings(layout, motion, IDLES, lean)
+            column = layout.column()
+            column.active = bool(motion.swaykit_idle_gust_radians)
+            draw_settings(column, motion, IDLES, *others)
 
 
 class SWAYKIT_PT_motions(Panel):
@@ -98,9 +120,10 @@ class SWAYKIT_PT_sea(Panel):
             row.operator("swaykit.set_sea", icon="MOD_OCEAN")
             return
         draw_title(layout, obj.name, "swaykit.remove_sea")
-        if sea_modifier.baked_modifiers(obj):
+        if sea_modifier.WAVES.baked(obj):
             draw_note(layout, context, BAKED_NOTE)
         layout.prop(obj, "location", index=2, text="Level")
+        layout.prop(obj, "swaykit_meshes_are_land")
         layout.operator_menu_enum("swaykit.set_sea", "preset", text="Presets", icon="PRESET")
         for index, wave in enumerate(obj.swaykit_waves):
             header, body = layout.panel(f"swaykit_wave_{index}", default_closed=index > 0)

@@ -45,6 +45,7 @@ class SWAYKIT_PT_bake(Panel):
         row.operator("swaykit.bake", text="Bake Clips").all_actions = True
         text = "Export Timeline" if exports_clips else "Export Clips"
         layout.operator("swaykit.export", text=text, icon="EXPORT").all_actions = not exports_clips
+        layout.operator("swaykit.export", text="Export Map Only", icon="EXPORT").map_only = True
         layout.prop(context.scene.swaykit, "spawnite_folder", text="Spawnite")
         if context.scene.swaykit.spawnite_folder:
             layout.operator("swaykit.copy_lines", icon="COPYDOWN")

@@ -192,6 +192,17 @@ def replacing(path: Path, suffix: str = ".tmp") -> Iterator[Path]:
         drafts.commit()
 
 
+def changed(contents: dict[Path, bytes]) -> dict[Path, bytes]:
+    """Return those of the files that do not already have these contents."""
+
+    def is_current(path: Path, data: bytes) -> bool:
+        with suppress(OSError):
+            return path.is_file() and path.stat().st_size == len(data) and path.read_bytes() == data
+        return False
+
+    return {path: data for path, data in contents.items() if not is_current(path, data)}
+
+
 def write_all(contents: dict[Path, bytes]) -> None:
     """Write all of the files or none of them.
 

@@ -10,6 +10,9 @@ from .files import Json
 
 VERSION = 1
 
+# These keys are in the report only when they have something to say.
+_OPTIONAL = ("spawnite", "unchanged", "removed", "leftOut")
+
 
 @dataclass
 class Result:
@@ -30,6 +33,11 @@ class Result:
     """These are the notes and the lines of code that an export to a Spawnite game gives."""
     problems: list[Json] = field(default_factory=list)
     """There is one of these for each text in `errors` and `warnings`, in the order found."""
+    unchanged: list[Path] = field(default_factory=list)
+    """These outputs already had the right contents, and were not written again."""
+    removed: list[Path] = field(default_factory=list)
+    left_out: list[Json] = field(default_factory=list)
+    """Each of these has an "object" that is not wholly in the map, and the "reason"."""
     paths: tuple[Path, ...] = ()
     """These are the other files and folders that the command names, such as the setup file."""
 
@@ -73,7 +81,15 @@ class Result:
                 return path + message.removeprefix(path).partition(": ")[0]
         return ""
 
+    @staticmethod
+    def from_json(data: Json, path: Path) -> "Result":
+        """Return the result that a worker process has reported for the input at `path`."""
+        values = {"left_out" if key == "leftOut" else key: value for key, value in data.items()}
+        values["input"] = path
+        return Result(**values)
+
     def to_json(self) -> Json:
-        paths = {"input": self.input and str(self.input), "outputs": list(map(str, self.outputs))}
-        data = {key: value for key, value in vars(self).items() if key != "paths"} | paths
-        return {key: value for key, value in data.items() if value or key != "spawnite"}
+        data = {key: value for key, value in vars(self).items() if key not in ("paths", "left_out")}
+        data |= {key: list(map(str, data[key])) for key in ("outputs", "unchanged", "removed")}
+        data |= {"input": self.input and str(self.input), "leftOut": self.left_out}
+        return {key: value for key, value in data.items() if value or key not in _OPTIONAL}

@@ -24,6 +24,16 @@ def slug(name: str) -> str:
     return f"{text}-prop" if is_reserved(text) else text
 
 
+def stem(name: str) -> str:
+    """Return a data-block's name without a copy's suffix such as ".001"."""
+    start, dot, suffix = name.rpartition(".")
+    return start if dot and suffix.isdigit() else name
+
+
+def stem_slug(name: str) -> str:
+    return slug(stem(name))
+
+
 def file_names(names: Iterable[str]) -> list[str]:
     """Return a file name for each name, as near to it as every file system allows.
 
@@ -49,6 +59,9 @@ class Unique:
 
     def __init__(self, taken: Iterable[str] = ()) -> None:
         self._taken, self._repeats = set(taken), Counter[str]()
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._taken
 
     def __call__(self, wanted: str) -> str:
         name = wanted

@@ -8,6 +8,8 @@ from typing import cast
 
 from ..motion.settings import (
     CLIP,
+    EACH_INSTANCE,
+    MESHES_ARE_LAND,
     NO_PIN,
     PIN,
     PIN_KEYS,
@@ -53,7 +55,7 @@ UNNESTED_SPRING = {key: setting for key, setting in SPRING.items() if key not in
 
 _TOP_KEYS = ("$schema", "version", "scene", "motions", "clocks", "clips", "objects")
 _OBJECT_KEYS = (
-    *("springs", "spring", "idleMotion", "collider", "sea", "base", "prop"),
+    *("springs", "spring", "idleMotion", EACH_INSTANCE.key, "collider", "sea", "base", "prop"),
     *("animators", "tweens", "attachment"),
 )
 
@@ -66,6 +68,8 @@ class ObjectSetup:
     """`springs` maps the name of each bone that has a spring to that spring's settings."""
     idle_motion: Values | str | None = None
     """This is the object's own idle motion settings, or the name of a shared motion."""
+    each_instance: bool | None = None
+    """With None, an object that has idle motion keeps its choice, and any other is examined."""
     spring: Values | None = None
     """These are the settings of the spring on the object itself, as opposed to on its bones."""
     collider: Values | None = None
@@ -73,6 +77,8 @@ class ObjectSetup:
     """This says where to create the collider's object, if the scene has no object of its name."""
     waves: tuple[Values, ...] | None = None
     """These are the object's waves if it is a sea, and None if it is not."""
+    meshes_are_land: bool | None = None
+    """With None, a sea gets the default, unless it was stored before there was this setting."""
     base: str | None = None
     """This is the name of the floating object that this object rides on."""
     prop: Values | None = None
@@ -199,13 +205,16 @@ def _parse_object(data: object, where: JsonPath, checker: Checker) -> ObjectSetu
         if entry is not None
     }
     collider, placement = optional("collider", _parse_collider) or (None, None)
+    waves, meshes_are_land = optional("sea", _parse_sea) or (None, None)
     return ObjectSetup(
         springs=springs,
+        each_instance=_parse_switch(entries, where, checker, EACH_INSTANCE),
         idle_motion=optional("idleMotion", _parse_idle),
         spring=optional("spring", _parse_spring),
         collider=collider,
         placement=placement,
-        waves=optional("sea", _parse_sea),
+        waves=waves,
+        meshes_are_land=meshes_are_land,
         base=checker.name_at(entries, "base", where) if "base" in entries else None,
         prop=optional("prop", lambda entry, at, _: checker.complete(entry, at, PROP)),
         animators=tuple(checker.parse_list(entries, "animators", where, animators.parse_animator)),
@@ -266,12 +275,21 @@ def _parse_idle(data: object, where: JsonPath, checker: Checker) -> Values | str
     return IDLE_MOTIONS.parse(data, where, checker)
 
 
-def _parse_sea(data: object, where: JsonPath, checker: Checker) -> tuple[Values, ...]:
-    """Parse a sea into its waves, which come from its preset unless the sea lists them."""
-    entries = checker.table(data, where, ("waves", "preset"))
+def _parse_switch(entries: Json, where: JsonPath, checker: Checker, switch: Setting) -> bool | None:
+    """Return the value of one switch in a JSON object, or None if it is left out."""
+    values = checker.subset(entries, where, {switch.key: switch})
+    return values[switch.key] if switch.key in entries else None
+
+
+def _parse_sea(
+    data: object, where: JsonPath, checker: Checker
+) -> tuple[tuple[Values, ...], bool | None]:
+    """Return a sea's waves, by default those of its preset, and its switch for land."""
+    entries = checker.table(data, where, ("waves", "preset", MESHES_ARE_LAND.key))
     preset = checker.subset(entries, where, {"preset": SEA_PRESET})["preset"]
-    waves = entries.get("waves")
-    return presets.sea(preset) if waves is None else parse_waves(waves, (*where, "waves"), checker)
+    listed, at = entries.get("waves"), (*where, "waves")
+    waves = presets.sea(preset) if listed is None else parse_waves(listed, at, checker)
+    return waves, _parse_switch(entries, where, checker, MESHES_ARE_LAND)
 
 
 def to_json(setup: Setup) -> Json:
@@ -307,6 +325,8 @@ def _object_to_json(setup: ObjectSetup) -> Json:
         data["spring"] = _spring_to_json(setup.spring)
     if motion := setup.idle_motion:
         data["idleMotion"] = motion if isinstance(motion, str) else IDLE_MOTIONS.to_json(motion)
+    if setup.each_instance is not None:
+        data[EACH_INSTANCE.key] = setup.each_instance
     if setup.collider:
         data["collider"] = COLLIDERS.to_json(setup.collider)
         if setup.placement:
@@ -315,6 +335,8 @@ def _object_to_json(setup: ObjectSetup) -> Json:
             data["collider"] |= without_defaults(setup.placement, omitted)
     if setup.waves is not None:
         data["sea"] = {"waves": setup.waves}
+        if setup.meshes_are_land is False:
+            data["sea"][MESHES_ARE_LAND.key] = False
     if setup.base:
         data["base"] = setup.base
     if setup.prop:

@@ -1,6 +1,15 @@
 """This module builds the JSON Schema of the setup file."""
 
-from ..motion.settings import CLIP, PIN, PLACEMENT, PROP, SCENE, SEA_PRESET
+from ..motion.settings import (
+    CLIP,
+    EACH_INSTANCE,
+    MESHES_ARE_LAND,
+    PIN,
+    PLACEMENT,
+    PROP,
+    SCENE,
+    SEA_PRESET,
+)
 from . import gltf_options, schemas, size_limits
 from . import setup_animators as animators
 from .files import Json
@@ -21,8 +30,11 @@ def schema() -> Json:
         "springs": schemas.named({"anyOf": [spring, {"type": "null"}]}, size_limits.SPRINGS),
         "spring": spring,
         "idleMotion": {"anyOf": [idle, schemas.NAME]},
+        EACH_INSTANCE.key: schemas.of_setting(EACH_INSTANCE),
         "collider": COLLIDERS.schema(**PLACEMENT, **parents, **OPTIONAL),
-        "sea": schemas.table({"waves": WAVES_SCHEMA, "preset": SEA_PRESET}),
+        "sea": schemas.table(
+            {"waves": WAVES_SCHEMA, "preset": SEA_PRESET, MESHES_ARE_LAND.key: MESHES_ARE_LAND}
+        ),
         "base": schemas.NAME,
         "prop": schemas.table(PROP),
         **animators.object_schemas(),

@@ -39,6 +39,8 @@ ENTRIES = Limit(1_000_000, "entries")
 SPRINGS = Limit(100_000, "springs")
 OBJECTS = Limit(100_000, "objects")
 PROPS = Limit(100_000, "props")
+INSTANCES = Limit(2_000_000, "instances")
+"""This limits a scatter, whose instances must fit in a map."""
 SEAS = Limit(1_000, "seas")
 # Each wave is two morph targets in an export, and a few nodes in the viewport.
 WAVES = Limit(32, "waves")

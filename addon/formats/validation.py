@@ -274,14 +274,16 @@ class Checker:
         """Read the required index `parent[key]`, where `where` is the path of `parent`."""
         return self.index(parent.get(key), (*where, key), count)
 
-    def has_version(self, data: object, version: int) -> bool:
-        """Return whether a file's JSON, `data`, has this format version, and record a fault if not.
+    def has_version(self, data: object, *versions: int) -> bool:
+        """Return whether a file's JSON has one of these versions, and record a fault if not.
 
         A file that has no "version" key is accepted.
         """
-        given = data.get("version", version) if isinstance(data, dict) else version
-        if isinstance(given, bool) or given != version:
-            text = f"this Swaykit reads version {version}, not {given!r:.40}"
+        given = data.get("version", versions[0]) if isinstance(data, dict) else versions[0]
+        if isinstance(given, bool) or given not in versions:
+            text = (
+                f"this Swaykit reads version {' or '.join(map(str, versions))}, not {given!r:.40}"
+            )
             self.refuse(("version",), text, "unsupported-version")
             return False
         return True

@@ -3,12 +3,18 @@
 import numpy as np
 
 from . import rotations
-from .arrays import Floats, cross, determinant, dot, unit
+from .arrays import Floats, cross, determinant, dot, transposed, unit
 
 
 def uniform_scale(matrices: Floats) -> Floats:
     """Return the uniform scale that changes a volume as much as each matrix (..., 4, 4) does."""
     return np.cbrt(np.abs(determinant(matrices)))
+
+
+def shear_of(matrices: Floats) -> Floats:
+    """Return the largest cosine (...) between two axes of each matrix (..., 3 or 4, 3 or 4)."""
+    directions = unit(transposed(matrices[..., :3, :3]))
+    return np.abs(dot(directions, directions[..., [1, 2, 0], :])).max(axis=-1)
 
 
 def rigid_axes(linear: Floats) -> Floats:

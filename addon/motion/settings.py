@@ -263,7 +263,27 @@ IDLE = by_key(
     Setting("seed", "Seed", None,
             "Sets the starting phase: equal seeds move in step. By default it comes from the "
             "object's place", slider=(0, 100)),
+    Setting("gustRadians", "Lean", 0.0,
+            "How far a passing gust tips its top with the wind. 0 is no gusts. Make it negative "
+            "for a thing that hangs", unit="rad", slider=(-0.8, 0.8), only_for=("sway",)),
+    Setting("gustDirection", "Direction", (1.0, 0.0),
+            "The way that gusts travel, along the world's X and Y", "direction",
+            only_for=("sway",)),
+    Setting("gustWavelength", "Spacing", 30.0, "Distance from one gust to the next",
+            unit="m", limits=(0.001, LARGEST), slider=(2, 200), only_for=("sway",)),
+    Setting("gustPeriodSeconds", "Period", 6.0, "Seconds from one gust to the next",
+            unit="s", limits=(0.001, LARGEST), slider=(1, 30), only_for=("sway",)),
 )
+GUST = tuple(key for key in IDLE if key.startswith("gust"))
+
+EACH_INSTANCE = Setting(
+    "eachInstance", "Each Instance", False,
+    "Give the idle motion to each instance that the object scatters, on its own seed, and not to "
+    "the object as a whole", "switch")
+MESHES_ARE_LAND = Setting(
+    "meshesAreLand", "Meshes Are Land", True,
+    "A float that stands on or in a mesh above the water does not ride the waves. Off, only "
+    "World colliders are land", "switch")
 
 WAVE = by_key(
     Setting("amplitude", "Amplitude", 0.1, "Height of a crest above the sea's level",

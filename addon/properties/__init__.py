@@ -8,7 +8,17 @@ import bpy
 from bpy import props
 from bpy.types import ID, Action, Object, PoseBone, PropertyGroup, Scene, WindowManager
 
-from ..motion.settings import CLIP, COLLIDER, IDLE, PROP, SCENE, SPRING, WAVE
+from ..motion.settings import (
+    CLIP,
+    COLLIDER,
+    EACH_INSTANCE,
+    IDLE,
+    MESHES_ARE_LAND,
+    PROP,
+    SCENE,
+    SPRING,
+    WAVE,
+)
 from . import animators, callbacks, part_fields, references
 from .callbacks import Update, notify, on_fabric, on_idle_kind, on_motion_name
 from .from_settings import SettingGroup
@@ -155,6 +165,15 @@ def _properties_by_type() -> dict[type, dict[str, object]]:
             **PROPS.properties(),
             **animators.object_properties(),
             "swaykit_idle_shared": props.StringProperty(**editable("Shared", shared_tooltip)),
+            "swaykit_each_instance": props.BoolProperty(
+                **editable(EACH_INSTANCE.label, EACH_INSTANCE.tooltip)
+            ),
+            # This lists the particle systems that a moving copy of their instances stands in for.
+            "swaykit_hidden_particles": props.StringProperty(**hidden),
+            # A new sea is given the setting's default. One from version 0.1.0 has this off.
+            "swaykit_meshes_are_land": props.BoolProperty(
+                **editable(MESHES_ARE_LAND.label, MESHES_ARE_LAND.tooltip)
+            ),
             "swaykit_sea": props.BoolProperty(**editable("Sea", sea_tooltip)),
             "swaykit_waves": props.CollectionProperty(type=SwaykitWave, **OVERRIDABLE_LIST),
             "swaykit_base": props.PointerProperty(

@@ -3,13 +3,12 @@ import { Changes, SAME } from "./clocks.js";
 
 /** @import { Animator } from "./animator.js" */
 /** @import { Track } from "./clips.js" */
+/** @import { Source } from "./playback.js" */
 /** @import { Target } from "./targets.js" */
 /** @import { Moment } from "./timeline.js" */
 
 /** One animated value of a model: its baked keys, under its animators, under its tweens. */
 export class Channel {
-  /** @type {Track | undefined} */
-  baked;
   /** @type {{animator: Animator, track: Track, share: number}[]} */
   parts = [];
   share = 0;
@@ -29,9 +28,9 @@ export class Channel {
     });
   }
 
-  /** @param {Moment} moment In the baked clip. */
-  readBaked(moment) {
-    if (this.baked) this.baked.read(moment, this.value);
+  /** @param {Source | undefined} source The keys that play on it, if any. */
+  readBaked(source) {
+    if (source) source.track.read(source.moment, this.value);
     else this.value.set(this.rest);
   }
 

@@ -59,6 +59,12 @@ export const color = reader(
 /** @type {Reader<Record<string, any>>} */
 export const object = reader("an object", isTable, {});
 
+/** @type {Reader<string>} */
+export const modelPath = (value, where) =>
+  /^\/|[:\\]|(^|\/)\.\.\//.test(name(value, where)) || !/\.glb$/i.test(value)
+    ? refuse(where, "must be a .glb file in the map's folder, or below it")
+    : value;
+
 /** @param {any} value */
 function isTable(value) {
   return typeof value === "object" && value !== null && !Array.isArray(value);

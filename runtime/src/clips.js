@@ -33,6 +33,8 @@ export class Track {
     this.keys = keys;
     this.steps = steps;
     this.isRotation = isRotation;
+    /** Whether its value ever changes. */
+    this.changes = keys.some((key, i) => key !== keys[i % (keys.length / times.length)]);
     this.#next = new Float64Array(keys.length / times.length);
   }
 

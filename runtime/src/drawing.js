@@ -9,17 +9,20 @@ import {
   Matrix4,
   MeshStandardMaterial,
   SphereGeometry,
+  Vector3,
 } from "three";
+import { highestRise } from "./idle.js";
+import { flipped, IDENTITY, meshesIn } from "./meshes.js";
 import { compose } from "./prop.js";
+import { fitBounds, NO_SLACK } from "./regions.js";
 
-/** @import { BufferGeometry, Material, Mesh, Object3D, SkinnedMesh } from "three" */
+/** @import { BufferGeometry, Material, Object3D, SkinnedMesh } from "three" */
 /** @import { Figure } from "./figure.js" */
+/** @import { SeaEntry } from "./layout.js" */
 /** @import { Prop } from "./prop.js" */
 
-/** @typedef {{object: Object3D, update: () => void}} Drawing */
+/** `update` is called while the map moves its props, or their model moves. @typedef {{objects: Object3D[], update: () => void}} Drawing */
 
-const IDENTITY = new Matrix4();
-const MIRROR = new Matrix4().makeScale(-1, 1, 1);
 const scratch = new Matrix4();
 
 const SHAPES = {
@@ -31,86 +34,121 @@ const SHAPES = {
 /** @param {Prop} prop */
 export const isMirrored = (prop) => prop.rest.determinant() < 0;
 
-/** One draw call, for props that are all mirrored or all not. */
+/** One draw call, for props of one region that are all mirrored or all not. */
 class Batch {
   /** @param {BufferGeometry} geometry @param {Material | Material[]} material @param {Prop[]} props @param {Matrix4[]} locals For each prop, from the geometry to the prop. */
   constructor(geometry, material, props, locals) {
-    this.props = props;
+    const isFlipped = isMirrored(props[0]) !== locals[0].determinant() < 0;
+    this.object = new InstancedMesh(isFlipped ? flipped(geometry) : geometry, material, props.length);
     this.locals = locals;
-    this.object = new InstancedMesh(geometry, material, props.length);
-    // Its bounds would have to be found again on every update.
-    this.object.frustumCulled = false;
-    // three.js turns the faces of a mirrored object over, and not those of a mirrored instance.
-    this.mirrored = isMirrored(props[0]) !== locals[0].determinant() < 0;
-    if (this.mirrored) this.object.scale.x = -1;
     this.readsWorld = false;
   }
 
-  /** Draws straight from the props' own matrices, which lie side by side. @param {Float32Array} world */
-  readWorld(world) {
-    const start = 16 * this.props[0].slot;
-    this.object.instanceMatrix = new InstancedBufferAttribute(
-      world.subarray(start, start + 16 * this.props.length),
-      16,
-    );
+  /** Draws straight from the props' own matrices, which lie side by side. @param {Float32Array} matrices */
+  readWorld(matrices) {
+    this.object.instanceMatrix = new InstancedBufferAttribute(matrices, 16);
     this.readsWorld = true;
-  }
-
-  update() {
-    for (let i = 0; !this.readsWorld && i < this.props.length; i++) {
-      this.props[i].getMatrix(scratch).multiply(this.locals[i]);
-      this.object.setMatrixAt(i, this.mirrored ? scratch.premultiply(MIRROR) : scratch);
-    }
-    this.object.instanceMatrix.needsUpdate = true;
   }
 }
 
-/** @param {Prop[]} props Of one kind of shape. @returns {Drawing} */
-export function drawShapes(props) {
+/** The batches that draw some props. @implements {Drawing} */
+class Copies {
+  #props;
+  #batches;
+  #figure;
+  #writesMatrices;
+  #roams;
+
+  /** @param {Prop[]} props @param {Batch[]} batches @param {SeaEntry[]} seas @param {Figure} [figure] */
+  constructor(props, batches, seas, figure) {
+    this.objects = batches.map((batch) => batch.object);
+    this.#props = props;
+    this.#batches = batches;
+    this.#figure = figure;
+    this.#writesMatrices = batches.some((batch) => !batch.readsWorld);
+    // Idle motion stays near its rest place. Clips and carriers can take a prop anywhere.
+    const isCarried = props.some(({ entry }) => entry.parent || entry.base || entry.attachment);
+    this.#roams = isCarried || Boolean(figure?.clips.length);
+    this.update();
+    for (const { object, locals } of batches) {
+      const slack = { ...NO_SLACK };
+      for (const [i, { entry }] of props.entries()) {
+        if (!entry.idleMotion) continue;
+        const arm = new Vector3()
+          .setFromMatrixPosition(locals[i])
+          .sub(new Vector3(...entry.idleMotion.pivot));
+        const swing = 2 * arm.length() * props[i].rest.getMaxScaleOnAxis();
+        const rise = highestRise(entry.idleMotion, seas[entry.sea ?? -1]?.waves ?? []);
+        slack.rise = Math.max(slack.rise, swing + rise);
+      }
+      fitBounds(object, slack);
+    }
+  }
+
+  update() {
+    const props = this.#props;
+    const batches = this.#batches;
+    const figure = this.#figure;
+    const varies = figure?.varies;
+    for (let i = 0; this.#writesMatrices && i < props.length; i++) {
+      const playback = props[i].playback;
+      if (figure && playback && (varies || i === 0)) {
+        figure.poseFor(playback);
+        figure.gltf.scene.updateMatrixWorld();
+      }
+      for (let j = 0; j < batches.length; j++) {
+        if (batches[j].readsWorld) continue;
+        batches[j].object.setMatrixAt(i, props[i].getMatrix(scratch).multiply(batches[j].locals[i]));
+      }
+    }
+    for (let j = 0; j < batches.length; j++) {
+      const { object } = batches[j];
+      object.instanceMatrix.needsUpdate = true;
+      if (this.#roams && object.frustumCulled) fitBounds(object, NO_SLACK);
+    }
+  }
+}
+
+/** @param {Prop[]} props Of one kind of shape. @param {SeaEntry[]} seas @returns {Drawing} */
+export function drawShapes(props, seas) {
   const shapes = props.flatMap((prop) => prop.entry.shape ?? []);
   const locals = shapes.map((shape) => compose(shape.offset, [0, 0, 0, 1], shape.size));
   const batch = new Batch(SHAPES[shapes[0].kind](), new MeshStandardMaterial(), props, locals);
   for (const [i, shape] of shapes.entries()) batch.object.setColorAt(i, new Color(shape.color));
-  return batch;
+  return new Copies(props, [batch], seas);
 }
 
-/** @param {Prop} prop @param {Figure} figure @returns {Drawing} */
-export function drawAlone(prop, { gltf: { scene } }) {
-  scene.matrixAutoUpdate = false;
-  scene.traverse((one) => {
+/** @param {Prop} prop @param {Object3D} root Its model's scene, or what holds its light or camera. @returns {Drawing} */
+export function drawAlone(prop, root) {
+  root.matrixAutoUpdate = false;
+  root.traverse((one) => {
     // A skin's bounds are those of the pose that it was first drawn in.
     if ("isSkinnedMesh" in one) one.frustumCulled = false;
   });
   return {
-    object: scene,
+    objects: [root],
     update() {
-      prop.getMatrix(scene.matrix);
-      scene.matrixWorldNeedsUpdate = true;
+      prop.getMatrix(root.matrix);
+      root.matrixWorldNeedsUpdate = true;
     },
   };
 }
 
-/** The figure stays out of the scene, so its world is the props' own coordinates. @param {Prop[]} props @param {Figure} figure @param {Float32Array} world @returns {Drawing[]} */
-export function drawCopies(props, figure, world) {
-  /** @type {Mesh[]} */
-  const meshes = [];
-  figure.gltf.scene.updateMatrixWorld();
-  figure.gltf.scene.traverse((one) => "isMesh" in one && meshes.push(/** @type {Mesh} */ (one)));
-  return meshes.map((mesh) => {
+/** The figure stays out of the scene, so its world is the props' own coordinates. @param {Prop[]} props @param {Figure} figure @param {Float32Array} world @param {SeaEntry[]} seas @returns {Drawing} */
+export function drawCopies(props, figure, world, seas) {
+  const batches = meshesIn(figure.gltf.scene).map((mesh) => {
     const { skeleton } = /** @type {SkinnedMesh} */ (mesh);
     const local = skeleton ? IDENTITY : mesh.matrixWorld;
-    const batch = new Batch(
-      mesh.geometry,
-      mesh.material,
-      props,
-      props.map(() => local),
-    );
+    const locals = props.map(() => local);
+    const batch = new Batch(mesh.geometry, mesh.material, props, locals);
     batch.object.morphTargetInfluences = mesh.morphTargetInfluences;
-    // The renderer skins whatever has these, and then places each instance.
+    // The renderer skins whatever has these, and then places each instance. No bounds hold a skin's poses.
     const skin = { isSkinnedMesh: true, skeleton, bindMatrix: IDENTITY, bindMatrixInverse: IDENTITY };
-    if (skeleton) Object.assign(batch.object, skin);
-    if (!batch.mirrored && (skeleton || (!figure.clips.length && local.equals(IDENTITY))))
-      batch.readWorld(world);
+    if (skeleton) Object.assign(batch.object, skin, { frustumCulled: false });
+    if (skeleton || (!figure.clips.length && local.equals(IDENTITY))) {
+      batch.readWorld(world.subarray(16 * props[0].slot, 16 * (props[0].slot + props.length)));
+    }
     return batch;
   });
+  return new Copies(props, batches, seas, figure);
 }

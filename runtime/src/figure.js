@@ -1,9 +1,9 @@
 import { Animator } from "./animator.js";
 import { Channel } from "./channel.js";
 import { refuse } from "./checks.js";
-import { fit } from "./clips.js";
 import { Change, Clock } from "./clocks.js";
 import { readTween } from "./layout.js";
+import { Playback } from "./playback.js";
 import { targetOf } from "./targets.js";
 
 /** @import { Matrix4, Object3D } from "three" */
@@ -11,6 +11,8 @@ import { targetOf } from "./targets.js";
 /** @import { Clip } from "./clips.js" */
 /** @import { Entry } from "./layout.js" */
 /** @import { Moment } from "./timeline.js" */
+
+const START = { seconds: 0 };
 
 /** A loaded model and its pose. */
 export class Figure {
@@ -22,21 +24,53 @@ export class Figure {
   channels = [];
   /** @type {Map<string, Channel>} */
   #byPointer = new Map();
-  /** @type {Clip | undefined} */
-  #baked;
-  #isAlone = false;
-  #inClip = { seconds: 0 };
+  /** Called when something starts to move it. */
+  onWake = () => {};
+  /** What the prop that it is posed for plays. @type {Playback} */
+  #playback;
+  /** One clip that all its props play in place of their own. @type {Playback | undefined} */
+  #alone;
+  /** @type {Map<string, Playback>} */
+  #playbacks = new Map();
   #usual;
+  #isStill = false;
+  #hasTweens = false;
   #now;
+  #lightScale;
 
-  /** @param {GLTF} gltf @param {Object3D[]} nodes @param {Clip[]} clips @param {Set<string>} sources The clips that are for animators. @param {Moment} now */
-  constructor(gltf, nodes, clips, sources, now) {
+  /** @param {GLTF} gltf @param {Object3D[]} nodes @param {Clip[]} clips @param {Set<string>} sources The clips that are for animators. @param {Moment} now @param {number} lightScale */
+  constructor(gltf, nodes, clips, sources, now, lightScale) {
     this.gltf = gltf;
     this.nodes = nodes;
     this.clips = clips;
     this.#now = now;
-    this.#usual = clips.find((clip) => !sources.has(clip.name));
-    this.play(null, "");
+    this.#lightScale = lightScale;
+    const first = clips.find((clip) => !sources.has(clip.name));
+    this.#usual = first ? [{ clip: first, offsetSeconds: 0 }] : [];
+    this.#playback = this.#bind([]);
+  }
+
+  /** Whether anything moves it, so that it needs updates. */
+  get moves() {
+    const playing = this.#alone ? [this.#alone] : [...this.#playbacks.values()];
+    return playing.some((one) => one.moves) || this.animators.length > 0 || this.#hasTweens;
+  }
+
+  /** Whether its props have different poses. */
+  get varies() {
+    return this.#playbacks.size > 1 && !this.#alone;
+  }
+
+  /** Returns what a prop plays. Props that play the same share it. @param {Entry} entry */
+  playbackOf({ parts, where }) {
+    const key = JSON.stringify(parts ?? null);
+    const own = parts?.map((part, i) => ({
+      ...part,
+      clip: this.#clip(part.clip, `${where}.parts[${i}].clip`),
+    }));
+    this.#playback = this.#playbacks.get(key) ?? this.#bind(own ?? this.#usual);
+    this.#playbacks.set(key, this.#playback);
+    return this.#playback;
   }
 
   /** @param {Entry} entry @param {Map<string, Clock>} clocks The map's named ones. */
@@ -66,27 +100,47 @@ export class Figure {
       this.#channel(tween.pointer) ?? refuse(`${where}.pointer`, `the model has no ${tween.pointer}`);
     if (tween.to.length !== channel.rest.length)
       refuse(`${where}.to`, `must be ${channel.rest.length} numbers`);
-    if (tween.enabled) channel.tweens.add(new Change(tween, tween.to));
+    if (!tween.enabled) return;
+    channel.tweens.add(new Change(tween, tween.to));
+    this.#hasTweens = true;
+    this.onWake();
   }
 
   /** @param {string | null} name @param {string} where */
   play(name, where) {
-    this.#baked = name === null ? this.#usual : this.#clip(name, where);
-    this.#isAlone = name !== null;
-    for (const pointer of this.#baked?.tracks.keys() ?? []) this.#channel(pointer);
-    for (const [pointer, channel] of this.#byPointer) channel.baked = this.#baked?.tracks.get(pointer);
+    this.#alone =
+      name === null ? undefined : this.#bind([{ clip: this.#clip(name, where), offsetSeconds: 0 }]);
+    this.onWake();
   }
 
-  /** @param {boolean} still Holds the model's own clip at its start, for that has its parts' idle motion. */
+  /** @param {boolean} still Holds the model's own clips at the map's first moment, for those have its parts' idle motion. */
   update(still) {
+    this.#isStill = still;
+    this.#pose();
+  }
+
+  /** Poses it as one of its props is now. @param {Playback} playback */
+  poseFor(playback) {
+    if (playback === this.#playback) return;
+    this.#playback = playback;
+    this.#pose();
+  }
+
+  #pose() {
+    const playback = this.#alone ?? this.#playback;
     this.#read(this.#now);
-    if (still && !this.#isAlone) this.#inClip.seconds = 0;
+    if (this.#isStill && !this.#alone) playback.read(START);
     for (let i = 0; i < this.channels.length; i++) {
       const channel = this.channels[i];
-      channel.readBaked(this.#inClip);
-      if (!this.#isAlone) channel.blend(this.#now);
+      channel.readBaked(playback.sources.get(channel));
+      if (!this.#alone) channel.blend(this.#now);
       channel.write(channel.value);
     }
+  }
+
+  /** @param {{clip: Clip, offsetSeconds: number}[]} parts */
+  #bind(parts) {
+    return new Playback(parts, (pointer) => this.#channel(pointer));
   }
 
   /** In the model's own coordinates. @param {number} node @param {Matrix4} target */
@@ -103,8 +157,7 @@ export class Figure {
 
   /** @param {Moment} moment */
   #read(moment) {
-    this.#inClip.seconds = moment.seconds;
-    if (this.#baked) fit(this.#inClip, this.#baked, true);
+    (this.#alone ?? this.#playback).read(moment);
     for (let i = 0; i < this.animators.length; i++) this.animators[i].read(moment);
   }
 
@@ -115,13 +168,14 @@ export class Figure {
 
   /** @param {string} pointer */
   #channel(pointer) {
-    const target = !this.#byPointer.has(pointer) && targetOf(this.gltf, this.nodes, pointer);
+    const target =
+      !this.#byPointer.has(pointer) && targetOf(this.gltf, this.nodes, pointer, this.#lightScale);
     if (target) {
       const node = /^\/nodes\/(\d+)\/\w+$/.exec(pointer);
       const isBone = Boolean(node && "isBone" in this.nodes[Number(node[1])]);
       const channel = new Channel(target, pointer.endsWith("/rotation"), isBone, (one, moment) => {
         this.#read(moment);
-        one.readBaked(this.#inClip);
+        one.readBaked((this.#alone ?? this.#playback).sources.get(one));
         one.blend(moment);
       });
       this.channels.push(channel);

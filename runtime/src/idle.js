@@ -1,11 +1,9 @@
-// Float and sway for all props at once, by the formulas in docs/map.md.
+// Float and sway for many things at once, by the formulas in docs/map.md.
 
-import { Matrix3, Vector3 } from "three";
-import { compose } from "./prop.js";
 import { Surface } from "./sea.js";
 
-/** @import { SeaEntry } from "./layout.js" */
-/** @import { Prop } from "./prop.js" */
+/** @import { Matrix4 } from "three" */
+/** @import { IdleEntry, WaveEntry } from "./layout.js" */
 /** @import { Moment } from "./timeline.js" */
 
 const GOLDEN = 0.6180339887498949;
@@ -16,7 +14,7 @@ const PITCH_COS = Math.cos(2.2);
 // Up to this square of an angle, the series below are within 1e-7 of a sine and a cosine, and several times faster.
 const SMALL = 0.09;
 
-// Where things are in a prop's row of numbers. TURN is R × sign(S) by columns. PIVOT is scaled,
+// Where things are in a row of numbers. TURN is R × sign(S) by columns. PIVOT is scaled,
 // and CENTER is the pivot in the world.
 const TURN = 0;
 const SIZE = 9;
@@ -28,60 +26,100 @@ const PEAKS = 21;
 const ANGLE = 24;
 const ROW = 25;
 
-/** @param {Prop} prop @param {number} fallbackSeed */
-function rowOf({ entry, rest }, fallbackSeed) {
-  const motion = /** @type {NonNullable<typeof entry.idleMotion>} */ (entry.idleMotion);
-  const signs = entry.scale.map((one) => (one < 0 ? -1 : 1));
-  const phase = 2 * Math.PI * (motion.seed ?? fallbackSeed) * GOLDEN;
-  return [
-    ...new Matrix3().setFromMatrix4(compose([0, 0, 0], entry.rotation, signs)).elements,
-    ...entry.scale.map(Math.abs),
-    ...new Vector3().fromArray(motion.pivot).applyMatrix4(rest),
-    ...motion.pivot.map((one, axis) => one * Math.abs(entry.scale[axis])),
-    Math.sin(phase),
-    Math.cos(phase),
-    motion.periodSeconds,
-    ...(motion.kind === "float"
-      ? [motion.height, motion.rollRadians, motion.pitchRadians]
-      : new Vector3().fromArray(motion.axis).normalize()),
-    motion.angleRadians,
-  ];
-}
+// The same for a row of gusts. WIND is a direction along x and z, and START a sine and a cosine.
+const LEAN = 0;
+const WIND = 1;
+const START = 3;
+const GUST_PERIOD = 5;
+const GUST_ROW = 6;
 
-/** Props of one kind of motion, on one sea or none. */
+/** Things that idle alike can be in one `Idlers`. @param {IdleEntry} motion @param {number} [sea] */
+export const kindOf = (motion, sea) => `${motion.kind} ${motion.gustRadians !== 0} ${sea}`;
+
+/** How far from its pivot's rest place a pivot can get. @param {IdleEntry} motion @param {WaveEntry[]} waves */
+export const highestRise = (motion, waves) =>
+  motion.kind === "float" ? waves.reduce((sum, wave) => sum + wave.amplitude, Math.abs(motion.height)) : 0;
+
+/** Things of one `kindOf` motion. Each has a slot in `world`, where its matrix is written. */
 export class Idlers {
-  /** @param {Prop[]} props @param {Float32Array} world @param {Float64Array} rises @param {SeaEntry} [sea] */
-  constructor(props, world, rises, sea) {
-    this.props = props;
+  /** @param {number} count @param {IdleEntry} like The motion of any one. @param {WaveEntry[]} waves @param {Float32Array | Float64Array} world @param {Float64Array} [rises] Gets the rise in each slot. */
+  constructor(count, like, waves, world, rises = new Float64Array(world.length / 16)) {
     this.world = world;
     this.rises = rises;
-    this.floats = props[0].entry.idleMotion?.kind === "float";
-    this.slots = Int32Array.from(props, (prop) => prop.slot);
-    this.rows = new Float64Array(props.flatMap((prop) => rowOf(prop, prop.slot)));
-    this.surface =
-      sea &&
-      new Surface(
-        sea,
-        props.map((prop) => prop.entry.position),
-      );
+    this.floats = like.kind === "float";
+    this.slots = new Int32Array(count);
+    this.rows = new Float64Array(ROW * count);
+    this.gusts = this.floats || !like.gustRadians ? undefined : new Float64Array(GUST_ROW * count);
+    this.surface = this.floats && waves.length ? new Surface(waves, count) : undefined;
   }
 
+  /** Gives one its motion. @param {number} i @param {number} slot @param {IdleEntry} motion @param {number} seed @param {number} [ahead] A fraction of its period. */
+  start(i, slot, motion, seed, ahead = 0) {
+    const phase = 2 * Math.PI * (seed * GOLDEN + ahead);
+    const length = Math.hypot(...motion.axis);
+    const peaks = this.floats
+      ? [motion.height, motion.rollRadians, motion.pitchRadians]
+      : motion.axis.map((one) => one / length);
+    const values = [Math.sin(phase), Math.cos(phase), motion.periodSeconds, ...peaks, motion.angleRadians];
+    this.rows.set(values, ROW * i + SEED);
+    this.slots[i] = slot;
+    const wind = motion.gustDirection.map((one) => one / Math.hypot(...motion.gustDirection));
+    this.gusts?.set([motion.gustRadians, ...wind, 0, 1, motion.gustPeriodSeconds], GUST_ROW * i);
+  }
+
+  /** Says where one rests. Call it after `start`. @param {number} i @param {Matrix4} rest @param {IdleEntry} motion */
+  place(i, rest, motion) {
+    const { rows, gusts } = this;
+    const m = rest.elements;
+    const at = ROW * i;
+    for (let row = 0; row < 3; row++) rows[at + CENTER + row] = m[12 + row];
+    for (let axis = 0; axis < 3; axis++) {
+      const from = 4 * axis;
+      const size = Math.sqrt(m[from] * m[from] + m[from + 1] * m[from + 1] + m[from + 2] * m[from + 2]);
+      rows[at + SIZE + axis] = size;
+      rows[at + PIVOT + axis] = size * motion.pivot[axis];
+      for (let row = 0; row < 3; row++) {
+        rows[at + TURN + 3 * axis + row] = size && m[from + row] / size;
+        rows[at + CENTER + row] += m[from + row] * motion.pivot[axis];
+      }
+    }
+    this.surface?.place(i, rest);
+    if (!gusts) return;
+    const own = GUST_ROW * i;
+    const angle =
+      (2 * Math.PI * (gusts[own + WIND] * m[12] + gusts[own + WIND + 1] * m[14])) / motion.gustWavelength;
+    gusts[own + START] = Math.sin(angle);
+    gusts[own + START + 1] = Math.cos(angle);
+  }
+
+  /** Puts all at rest. */
   rest() {
-    for (let i = 0; i < this.props.length; i++) {
-      this.world.set(this.props[i].rest.elements, 16 * this.slots[i]);
-      this.rises[this.slots[i]] = 0;
+    const { rows, slots, world, rises } = this;
+    for (let i = 0; i < slots.length; i++) {
+      const at = ROW * i;
+      const out = 16 * slots[i];
+      for (let row = 0; row < 3; row++) {
+        let origin = rows[at + CENTER + row];
+        for (let axis = 0; axis < 3; axis++) {
+          world[out + 4 * axis + row] = rows[at + TURN + 3 * axis + row] * rows[at + SIZE + axis];
+          origin -= rows[at + TURN + 3 * axis + row] * rows[at + PIVOT + axis];
+        }
+        world[out + 12 + row] = origin;
+      }
+      rises[slots[i]] = 0;
     }
   }
 
   /** @param {Moment} moment */
   // biome-ignore format: a line is a row or a column of a matrix
   update(moment) {
-    const { rows, slots, world, rises, floats } = this;
+    const { rows, slots, world, rises, floats, gusts } = this;
     const waves = this.surface?.shape;
     this.surface?.update(moment);
     let period = 0;
     let timeSin = 0;
     let timeCos = 1;
+    let gustPeriod = 0, gustSin = 0, gustCos = 1;
     for (let i = 0; i < slots.length; i++) {
       const at = ROW * i;
       if (rows[at + PERIOD] !== period) {
@@ -105,16 +143,33 @@ export class Idlers {
       let wx = rows[at + TURN + 6], wy = rows[at + TURN + 7], wz = rows[at + TURN + 8];
       let rise = 0;
       let held = 0;
-      if (waves) {
-        const ny = 1 / Math.sqrt(1 + waves[3 * i + 1] * waves[3 * i + 1] + waves[3 * i + 2] * waves[3 * i + 2]);
-        const nx = -waves[3 * i + 1] * ny, nz = -waves[3 * i + 2] * ny, flat = 1 / (1 + ny);
+      if (waves || gusts) {
+        // The tilt N takes Y to n: the sea's normal, or up as a gust leans it.
+        let nx = 0, ny = 1, nz = 0;
+        if (waves) {
+          ny = 1 / Math.sqrt(1 + waves[3 * i + 1] * waves[3 * i + 1] + waves[3 * i + 2] * waves[3 * i + 2]);
+          nx = -waves[3 * i + 1] * ny; nz = -waves[3 * i + 2] * ny;
+          rise = waves[3 * i];
+        } else if (gusts) {
+          const own = GUST_ROW * i;
+          if (gusts[own + GUST_PERIOD] !== gustPeriod) {
+            gustPeriod = gusts[own + GUST_PERIOD];
+            gustSin = Math.sin((2 * Math.PI * moment.seconds) / gustPeriod);
+            gustCos = Math.cos((2 * Math.PI * moment.seconds) / gustPeriod);
+          }
+          const pulse = (1 + gustCos * gusts[own + START + 1] + gustSin * gusts[own + START]) / 2;
+          const g = gusts[own + LEAN] * pulse * pulse * pulse, gg = g * g;
+          const sg = gg < SMALL ? g * (1 + gg * (-1 / 6 + gg * (1 / 120))) : Math.sin(g);
+          ny = gg < SMALL ? 1 + gg * (-1 / 2 + gg * (1 / 24 - gg * (1 / 720))) : Math.cos(g);
+          nx = sg * gusts[own + WIND]; nz = sg * gusts[own + WIND + 1];
+        }
+        const flat = 1 / (1 + ny);
         held = nx * ux + nz * uz;
         ux += nx * (uy - held * flat); uz += nz * (uy - held * flat); uy = ny * uy - held;
         held = nx * vx + nz * vz;
         vx += nx * (vy - held * flat); vz += nz * (vy - held * flat); vy = ny * vy - held;
         held = nx * wx + nz * wz;
         wx += nx * (wy - held * flat); wz += nz * (wy - held * flat); wy = ny * wy - held;
-        rise = waves[3 * i];
       }
       if (floats) {
         const b = z * (sin * PITCH_COS + cos * PITCH_SIN), bb = b * b;

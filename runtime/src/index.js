@@ -1,16 +1,22 @@
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
+import { fetched, ModelFiles } from "./files.js";
+import { grouped } from "./grouped.js";
+import { Idler, idleMotion } from "./idler.js";
 import { readLayout } from "./layout.js";
-import { grouped, SwayMap } from "./map.js";
-import { fetched, loadFigures } from "./models.js";
+import { SwayMap } from "./map.js";
+import { loadFigures, loadScatters } from "./models.js";
 import { Prop } from "./prop.js";
+import { Scatter } from "./scatter.js";
+import { Water } from "./sea.js";
 import { Timeline } from "./timeline.js";
 
-export { Prop, SwayMap };
+export { Idler, idleMotion, Prop, SwayMap };
 
 /**
  * @typedef {object} Options
  * @property {GLTFLoader} [loader] One with your own plugins.
  * @property {string[]} [separate] The ids of copies that need a pose of their own, such as for `tweenTo`.
+ * @property {number} [lightScale] Multiplies the intensity of every light. With 1 / 683 they are as bright as in Blender.
  */
 
 /** Loads a map and its models. @param {string | URL} url @param {Options} [options] */
@@ -29,7 +35,7 @@ export async function loadModel(url, options) {
 const fileName = (url) => decodeURIComponent(url.pathname.replace(/.*\//, ""));
 
 /** @param {unknown} data @param {URL} base @param {Options} [options] */
-async function build(data, base, { loader = new GLTFLoader(), separate = [] } = {}) {
+async function build(data, base, { loader = new GLTFLoader(), separate = [], lightScale = 1 } = {}) {
   const { seas, entries } = readLayout(data, fileName(base));
   const world = new Float32Array(16 * entries.length);
   const props = entries.map((entry) => new Prop(entry, world));
@@ -38,6 +44,20 @@ async function build(data, base, { loader = new GLTFLoader(), separate = [] } = 
     props.filter((prop) => prop.entry.model),
     (prop) => prop.entry.model,
   );
-  await Promise.all(copies.map((some) => loadFigures(some, base, loader, separate, timeline)));
-  return new SwayMap(props, seas, world, timeline);
+  const files = new ModelFiles(base, loader);
+  const [waters] = await Promise.all([
+    Promise.all(
+      seas.map(async (sea, i) => {
+        const where = `${fileName(base)}: seas[${i}].model`;
+        return new Water(sea, sea.model ? (await files.load(sea.model, where)).scene : undefined);
+      }),
+    ),
+    ...copies.map((some) => loadFigures(some, files, { separate, lightScale }, timeline)),
+  ]);
+  const scatters = await Promise.all(
+    props.map(async (prop) =>
+      (await loadScatters(prop, files, seas)).map((source) => new Scatter(prop, source)),
+    ),
+  );
+  return new SwayMap({ props, seas, waters, scatters: scatters.flat(), world, timeline, lightScale });
 }

@@ -1,27 +1,62 @@
 import { Group } from "three";
 import { Carried } from "./carrying.js";
 import { drawAlone, drawCopies, drawShapes, isMirrored } from "./drawing.js";
-import { Idlers } from "./idle.js";
+import { grouped } from "./grouped.js";
+import { Idlers, kindOf } from "./idle.js";
+import { addLightAndCamera } from "./lights.js";
 import { compose } from "./prop.js";
-import { Water } from "./sea.js";
+import { regionsOf } from "./regions.js";
 
 /** @import { Matrix4 } from "three" */
 /** @import { Clock } from "./clocks.js" */
 /** @import { Drawing } from "./drawing.js" */
+/** @import { Figure } from "./figure.js" */
 /** @import { ColliderEntry, SeaEntry } from "./layout.js" */
 /** @import { Prop } from "./prop.js" */
+/** @import { Scatter } from "./scatter.js" */
+/** @import { Water } from "./sea.js" */
 /** @import { Timeline } from "./timeline.js" */
 
 /** @typedef {ColliderEntry & {prop: string, matrix: Matrix4}} Collider `matrix` places the shape in the map, at rest. */
 
-/** @template T @param {T[]} items @param {(item: T) => unknown} keyOf @returns {T[][]} */
-export function grouped(items, keyOf) {
-  const groups = new Map();
-  for (const item of items) {
-    const key = keyOf(item);
-    groups.get(key)?.push(item) ?? groups.set(key, [item]);
+/** Splits props into the lists that are drawn together: alike, all moved or all still, and near each other. @param {Prop[]} props */
+function batchesOf(props) {
+  return grouped(props, (prop) => prop.figure ?? prop.entry.shape?.kind ?? prop)
+    .flatMap((some) => grouped(some, (prop) => `${isMirrored(prop)} ${prop.isMoved}`))
+    .flatMap((some) => regionsOf(some, (prop, axis) => prop.rest.elements[12 + axis]));
+}
+
+/** @param {Prop[]} props One of `batchesOf`. @param {SeaEntry[]} seas @param {Float32Array} world @param {number} lightScale @returns {Drawing[]} */
+function draw(props, seas, world, lightScale) {
+  const [first] = props;
+  const holders = props.flatMap((prop) => {
+    const holder = addLightAndCamera(prop, lightScale);
+    return holder ? drawAlone(prop, holder) : [];
+  });
+  if (first.figure) {
+    const { figure } = first;
+    return [
+      ...holders,
+      figure.isShared ? drawCopies(props, figure, world, seas) : drawAlone(first, figure.gltf.scene),
+    ];
   }
-  return [...groups.values()];
+  return first.entry.shape ? [...holders, drawShapes(props, seas)] : holders;
+}
+
+/** @param {Prop[]} props @param {SeaEntry[]} seas @param {Float32Array} world @param {Float64Array} rises */
+function idlersOf(props, seas, world, rises) {
+  const idling = props.flatMap((prop) =>
+    prop.entry.idleMotion?.enabled ? { prop, motion: prop.entry.idleMotion } : [],
+  );
+  return grouped(idling, ({ prop, motion }) => kindOf(motion, prop.entry.sea)).map((some) => {
+    const waves = seas[some[0].prop.entry.sea ?? -1]?.waves ?? [];
+    const idlers = new Idlers(some.length, some[0].motion, waves, world, rises);
+    for (const [i, { prop, motion }] of some.entries()) {
+      idlers.start(i, prop.slot, motion, motion.seed ?? prop.slot);
+      idlers.place(i, prop.rest, motion);
+    }
+    return idlers;
+  });
 }
 
 /** A loaded map. */
@@ -36,11 +71,17 @@ export class SwayMap {
   #clock = { seconds: 0 };
   #idlers;
   #carried;
-  #waters;
-  #drawings;
+  #sheets;
+  #scatters;
+  /** These, and nothing that stands still, are visited in an update. @type {Figure[]} */
+  #figures = [];
+  /** @type {{update: () => void}[]} */
+  #drawings = [];
 
-  /** @param {Prop[]} props Each after those that carry it. @param {SeaEntry[]} seas @param {Float32Array} world @param {Timeline} timeline */
-  constructor(props, seas, world, timeline) {
+  /** @param {{props: Prop[], seas: SeaEntry[], waters: Water[], scatters: Scatter[], world: Float32Array, timeline: Timeline, lightScale: number}} parts Each prop comes after those that carry it. */
+  constructor({ props, seas, waters, scatters, world, timeline, lightScale }) {
+    /** The seas' keys in the map. */
+    this.seaEntries = seas;
     this.timeline = timeline;
     this.props = new Map(props.map((prop) => [prop.id, prop]));
     this.figures = [...new Set(props.flatMap((prop) => prop.figure ?? []))];
@@ -51,39 +92,59 @@ export class SwayMap {
       return { ...collider, prop: id, matrix };
     });
 
-    const alike = grouped(props, (prop) => prop.figure ?? prop.entry.shape?.kind);
-    const batches = alike.flatMap((some) => grouped(some, isMirrored));
+    const batches = batchesOf(props);
     const inSlots = batches.flat();
     for (const [slot, prop] of inSlots.entries()) {
       prop.slot = slot;
       world.set(prop.rest.elements, 16 * slot);
       prop.figure?.addPlayers(prop.entry, this.clocks);
     }
-    /** @type {Drawing[]} */
-    this.#drawings = batches.flatMap((some) => {
-      const { figure } = some[0];
-      if (!figure) return drawShapes(some);
-      return figure.isShared ? drawCopies(some, figure, world) : drawAlone(some[0], figure);
-    });
+    for (const figure of this.figures) figure.update(false);
+    const drawings = batches.flatMap((some) =>
+      draw(some, seas, world, lightScale).map((drawing) => ({ prop: some[0], drawing })),
+    );
 
     const rises = new Float64Array(props.length);
-    const idling = inSlots.filter((prop) => prop.entry.idleMotion?.enabled);
-    this.#idlers = grouped(idling, ({ entry }) => `${entry.idleMotion?.kind} ${entry.sea}`).map(
-      (some) => new Idlers(some, world, rises, seas[some[0].entry.sea ?? -1]),
-    );
+    this.#idlers = idlersOf(inSlots, seas, world, rises);
     this.#carried = props
       .filter(({ entry }) => entry.parent || entry.base || entry.attachment)
       .map((prop) => new Carried(prop, this.props, world, rises));
-    this.#waters = seas.map((sea) => new Water(sea));
+    this.#sheets = waters.flatMap((water) => water.sheets);
+    this.#scatters = scatters.filter((scatter) => scatter.idles);
     /** The meshes of the seas, to hide or to give another material. */
-    this.seas = this.#waters.map((water) => water.mesh);
-    for (const object of [...this.seas, ...this.#drawings.map((one) => one.object)]) this.group.add(object);
+    this.seas = waters.map((water) => water.object);
+    /** The group that holds the instances of each prop's scatter, by the prop's id. */
+    this.scatters = new Map(scatters.map((scatter) => [scatter.prop.id, scatter.object]));
+    const drawn = [
+      ...drawings.flatMap(({ drawing }) => drawing.objects),
+      ...scatters.map((one) => one.object),
+    ];
+    for (const object of [...this.seas, ...drawn]) this.group.add(object);
+    this.#watch([...drawings, ...scatters.map((scatter) => ({ prop: scatter.prop, drawing: scatter }))]);
     this.update(0);
+    this.group.updateMatrixWorld();
+  }
+
+  /** Updates each drawing once, and then on every update for as long as something moves it. @param {{prop: Prop, drawing: {update: () => void}}[]} all */
+  #watch(all) {
+    for (const { drawing } of all) drawing.update();
+    this.#drawings = all.filter(({ prop }) => prop.isMoved).map(({ drawing }) => drawing);
+    for (const own of grouped(all, ({ prop }) => prop.figure)) {
+      const { figure } = own[0].prop;
+      if (!figure) continue;
+      figure.onWake = () => {
+        figure.onWake = () => {};
+        this.#figures.push(figure);
+        for (const { prop, drawing } of own) if (!prop.isMoved) this.#drawings.push(drawing);
+      };
+      if (figure.moves) figure.onWake();
+    }
   }
 
   /** Poses everything. @param {number} seconds The game's clock: a running time, and not a step. */
   update(seconds) {
-    const { timeline, figures } = this;
+    const { timeline } = this;
+    const figures = this.#figures;
     const still = this.reducedMotion ?? this.#device?.matches ?? false;
     this.#clock.seconds = seconds;
     timeline.follow(this.#clock);
@@ -96,7 +157,8 @@ export class SwayMap {
       else this.#idlers[i].update(timeline);
     }
     for (let i = 0; i < this.#carried.length; i++) this.#carried[i].update();
-    for (let i = 0; i < this.#waters.length; i++) this.#waters[i].update(timeline, still);
+    for (let i = 0; i < this.#sheets.length; i++) this.#sheets[i].update(timeline, still);
+    for (let i = 0; i < this.#scatters.length; i++) this.#scatters[i].idle(timeline, still);
     for (let i = 0; i < this.#drawings.length; i++) this.#drawings[i].update();
   }
 

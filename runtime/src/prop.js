@@ -1,6 +1,8 @@
 import { Matrix4, Quaternion, Vector3 } from "three";
 import { refuse } from "./checks.js";
 
+/** @import { Camera, Light } from "three" */
+/** @import { Playback } from "./playback.js" */
 /** @import { Figure } from "./figure.js" */
 /** @import { Entry, Timing } from "./layout.js" */
 
@@ -10,21 +12,35 @@ export function compose(place, rotation, scale) {
   return new Matrix4().compose(new Vector3().fromArray(place), turn, new Vector3().fromArray(scale));
 }
 
-/** One model or shape in the map. */
+/** One thing that the map places: a model, a shape, a light, a camera, a scatter or a marker. */
 export class Prop {
   /** Its place in the map's array of matrices. */
   slot = 0;
-  /** Its model's pose, which copies share. A shape has none. @type {Figure | undefined} */
+  /** Its model's pose, which copies share. Only a model has one. @type {Figure | undefined} */
   figure;
+  /** What its model plays. @type {Playback | undefined} */
+  playback;
+  /** @type {Light | undefined} */
+  light;
+  /** @type {Camera | undefined} */
+  camera;
   #world;
 
   /** @param {Entry} entry @param {Float32Array} world */
   constructor(entry, world) {
     this.id = entry.id;
     this.entry = entry;
+    /** Its custom properties. */
+    this.extras = entry.extras;
     /** Where it is for the game's rules. Idle motion never changes it. */
     this.rest = compose([entry.position[0], entry.elevation, entry.position[1]], entry.rotation, entry.scale);
     this.#world = world;
+  }
+
+  /** Whether the map itself moves it, by idle motion or by what carries it. */
+  get isMoved() {
+    const { idleMotion, parent, base, attachment } = this.entry;
+    return Boolean(idleMotion?.enabled || parent || base || attachment);
   }
 
   /** Where it is drawn, in the map's group. @param {Matrix4} target */
@@ -34,6 +50,7 @@ export class Prop {
 
   /** Where one of its model's nodes is drawn. @param {number} node The index in the GLB. @param {Matrix4} target */
   getNodeMatrix(node, target) {
+    if (this.playback) this.#model().poseFor(this.playback);
     this.#model().getNodeMatrix(node, target);
     return target.premultiply(this.getMatrix(scratch));
   }
@@ -64,7 +81,10 @@ export class Prop {
   }
 
   #model() {
-    return this.figure ?? refuse(this.entry.where, "is a shape, and has no model");
+    return (
+      this.figure ??
+      refuse(this.entry.where, this.entry.shape ? "is a shape, and has no model" : "has no model")
+    );
   }
 }
 

@@ -1,29 +1,40 @@
-import { Mesh, MeshStandardMaterial, PlaneGeometry } from "three";
+import { BufferAttribute, Group, Matrix4, Mesh, MeshStandardMaterial, PlaneGeometry } from "three";
+import { meshesOf } from "./meshes.js";
 
-/** @import { SeaEntry } from "./layout.js" */
+/** @import { BufferGeometry, Object3D } from "three" */
+/** @import { SeaEntry, WaveEntry } from "./layout.js" */
 /** @import { Moment } from "./timeline.js" */
 
 const STEPS_A_WAVE = 8;
 const MOST_STEPS = 160;
+const LAID_FLAT = new Matrix4(1, 0, 0, 0, 0, 0, 1, 0, 0, -1, 0, 0, 0, 0, 0, 1);
 
-/** A sea's surface above points that stay in place. */
+/** A sea's surface above some points. */
 export class Surface {
-  /** @param {SeaEntry} sea @param {number[][]} points Each is x and z. */
-  constructor(sea, points) {
-    this.waves = sea.waves.map((wave) => {
-      const scale = (2 * Math.PI) / wave.wavelength / Math.hypot(...wave.direction);
-      const [kx, kz] = wave.direction.map((one) => one * scale);
-      return { ...wave, kx, kz };
-    });
-    const angles = points.flatMap(([x, z]) =>
-      this.waves.map(({ kx, kz, phaseRadians }) => kx * x + kz * z + phaseRadians),
-    );
+  /** @param {WaveEntry[]} waves @param {number} count */
+  constructor(waves, count) {
+    this.waves = waves;
     /** For each point and wave, the sine and cosine of its angle at time 0. */
-    this.starts = new Float64Array(angles.flatMap((angle) => [Math.sin(angle), Math.cos(angle)]));
+    this.starts = new Float64Array(2 * count * waves.length);
     /** For each wave, kx, kz, and its amplitude times the sine and cosine of how far it has turned. */
-    this.turned = new Float64Array(this.waves.flatMap(({ kx, kz }) => [kx, kz, 0, 0]));
+    this.turned = new Float64Array(
+      waves.flatMap(({ direction, wavelength }) => {
+        const scale = (2 * Math.PI) / wavelength / Math.hypot(...direction);
+        return [direction[0] * scale, direction[1] * scale, 0, 0];
+      }),
+    );
     /** For each point, the height above the sea's level, and the slope along x and along z. */
-    this.shape = new Float64Array(points.length * 3);
+    this.shape = new Float64Array(3 * count);
+  }
+
+  /** Puts one point at the origin of a matrix. @param {number} point @param {Matrix4} matrix */
+  place(point, { elements }) {
+    const { waves, starts, turned } = this;
+    for (let i = 0; i < waves.length; i++) {
+      const angle = turned[4 * i] * elements[12] + turned[4 * i + 1] * elements[14] + waves[i].phaseRadians;
+      starts[2 * (point * waves.length + i)] = Math.sin(angle);
+      starts[2 * (point * waves.length + i) + 1] = Math.cos(angle);
+    }
   }
 
   /** @param {Moment} moment */
@@ -51,40 +62,72 @@ export class Surface {
   }
 }
 
-/** A sea as it is drawn. */
-export class Water {
-  /** @param {SeaEntry} sea */
-  constructor(sea) {
-    const step = Math.min(...sea.waves.map((wave) => wave.wavelength)) / STEPS_A_WAVE;
-    const steps = sea.size.map((one) => Math.min(Math.ceil(one / step) || 1, MOST_STEPS));
-    const geometry = new PlaneGeometry(sea.size[0], sea.size[1], steps[0], steps[1]).rotateX(-Math.PI / 2);
-    this.places = geometry.attributes.position;
-    this.normals = geometry.attributes.normal;
-    const [x, z] = sea.center;
-    const points = Array.from({ length: this.places.count }, (_, i) => [
-      x + this.places.getX(i),
-      z + this.places.getZ(i),
-    ]);
-    this.surface = new Surface(sea, points);
-    this.mesh = new Mesh(geometry, new MeshStandardMaterial({ color: sea.color, roughness: 0.35 }));
-    this.mesh.position.set(x, sea.level, z);
-    this.mesh.frustumCulled = false;
+/** @param {SeaEntry} sea */
+function plainSheet(sea) {
+  const step = Math.min(...sea.waves.map((wave) => wave.wavelength)) / STEPS_A_WAVE;
+  const steps = sea.size.map((one) => Math.min(Math.ceil(one / step) || 1, MOST_STEPS));
+  const geometry = new PlaneGeometry(sea.size[0], sea.size[1], steps[0], steps[1]).applyMatrix4(LAID_FLAT);
+  return new Mesh(geometry, new MeshStandardMaterial({ color: sea.color, roughness: 0.35 }));
+}
+
+/** Gives a geometry a plain copy of an attribute, which can be written to. @param {BufferGeometry} geometry @param {string} name */
+function ownAttribute(geometry, name) {
+  const old = geometry.attributes[name];
+  const own = new BufferAttribute(new Float32Array(3 * old.count), 3);
+  for (let i = 0; i < old.count; i++) own.setXYZ(i, old.getX(i), old.getY(i), old.getZ(i));
+  geometry.setAttribute(name, own);
+  return own;
+}
+
+/** A mesh whose vertices the waves lift. */
+class Sheet {
+  /** @param {Mesh} mesh @param {SeaEntry} sea */
+  constructor(mesh, sea) {
+    const { geometry } = mesh;
+    if (!geometry.attributes.normal) geometry.computeVertexNormals();
+    this.places = ownAttribute(geometry, "position");
+    this.normals = ownAttribute(geometry, "normal");
+    this.stillPlaces = this.places.array.slice();
+    this.stillNormals = this.normals.array.slice();
+    this.surface = new Surface(sea.waves, this.places.count);
+    const point = new Matrix4();
+    for (let i = 0; i < this.places.count; i++) {
+      point.setPosition(sea.center[0] + this.places.getX(i), 0, sea.center[1] + this.places.getZ(i));
+      this.surface.place(i, point);
+    }
+    mesh.frustumCulled = false;
   }
 
   /** @param {Moment} moment @param {boolean} still */
   update(moment, still) {
+    const { stillPlaces, stillNormals } = this;
     const shape = this.surface.shape;
     if (still) shape.fill(0);
     else this.surface.update(moment);
     const places = this.places.array;
     const normals = this.normals.array;
     for (let i = 0; i < shape.length; i += 3) {
-      places[i + 1] = shape[i];
+      places[i + 1] = stillPlaces[i + 1] + shape[i];
       // The shader brings a normal to length 1.
-      normals[i] = -shape[i + 1];
-      normals[i + 2] = -shape[i + 2];
+      normals[i] = stillNormals[i] - stillNormals[i + 1] * shape[i + 1];
+      normals[i + 2] = stillNormals[i + 2] - stillNormals[i + 1] * shape[i + 2];
     }
     this.places.needsUpdate = true;
     this.normals.needsUpdate = true;
+  }
+}
+
+/** A sea as it is drawn. */
+export class Water {
+  /** @param {SeaEntry} sea @param {Object3D} [model] Its still surface, if it has a model. */
+  constructor(sea, model) {
+    const meshes = model
+      ? meshesOf(model).map((one) => new Mesh(one.geometry, one.material))
+      : [plainSheet(sea)];
+    /** A mesh, or a group of them if its model has several materials. @type {Object3D} */
+    this.object = meshes.length === 1 ? meshes[0] : new Group().add(...meshes);
+    this.object.position.set(sea.center[0], sea.level, sea.center[1]);
+    /** What needs an update. A sea without waves has nothing here. */
+    this.sheets = sea.waves.length ? meshes.map((mesh) => new Sheet(mesh, sea)) : [];
   }
 }

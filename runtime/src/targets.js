@@ -19,17 +19,17 @@ const NAMES = {
   intensity: "intensity",
 };
 
-/** @param {any[]} owners @param {string | number} key @returns {Target | undefined} */
-function field(owners, key) {
+/** @param {any[]} owners @param {string | number} key @param {number} [factor] From glTF's number to that of three.js. @returns {Target | undefined} */
+function field(owners, key, factor = 1) {
   const first = owners[0]?.[key];
   if (first === undefined) return undefined;
   const isNumber = typeof first === "number";
   const hasAlpha = key === "color" && owners[0].isMaterial;
   return {
-    rest: isNumber ? [first] : [...first.toArray(), ...(hasAlpha ? [owners[0].opacity] : [])],
+    rest: isNumber ? [first / factor] : [...first.toArray(), ...(hasAlpha ? [owners[0].opacity] : [])],
     write(values) {
       for (let i = 0; i < owners.length; i++) {
-        if (isNumber) owners[i][key] = values[0];
+        if (isNumber) owners[i][key] = factor * values[0];
         else owners[i][key].fromArray(values);
         if (hasAlpha) owners[i].opacity = values[3];
       }
@@ -37,8 +37,8 @@ function field(owners, key) {
   };
 }
 
-/** @param {GLTF} gltf @param {Object3D[]} nodes @param {string} pointer */
-export function targetOf({ scene, parser }, nodes, pointer) {
+/** @param {GLTF} gltf @param {Object3D[]} nodes @param {string} pointer @param {number} lightScale */
+export function targetOf({ scene, parser }, nodes, pointer, lightScale) {
   const [, kind, number, path] = /\/(nodes|materials|lights)\/(\d+)\/(.+)/.exec(pointer) ?? [];
   const index = Number(number);
   /** A node and what the loader made for its primitives or its light. @param {Object3D | undefined} node @returns {any[]} */
@@ -54,6 +54,7 @@ export function targetOf({ scene, parser }, nodes, pointer) {
     return field(
       lit.flatMap(parts).filter((one) => one.isLight),
       NAMES[path],
+      lightScale,
     );
   }
   const materials = new Set();

@@ -1,6 +1,6 @@
 // The clip lists and weight sliders. Names from a map only ever become text.
 
-import { grouped } from "../src/map.js";
+import { grouped } from "../src/grouped.js";
 
 /** @import { SwayMap } from "../src/index.js" */
 

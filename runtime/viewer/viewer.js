@@ -11,6 +11,7 @@ import {
   WebGLRenderer,
 } from "three";
 import { OrbitControls } from "three/addons/controls/OrbitControls.js";
+import { RectAreaLightUniformsLib } from "three/addons/lights/RectAreaLightUniformsLib.js";
 import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { loadMap, loadModel } from "../src/index.js";
 import { Timeline } from "../src/timeline.js";
@@ -20,6 +21,8 @@ import { LiveSprings } from "./springs.js";
 /** @import { SwayMap } from "../src/index.js" */
 
 const SHORTEST_SCRUB = 10;
+// glTF counts 683 lumens to each of Blender's watts.
+const AS_IN_BLENDER = 1 / 683;
 
 export const renderer = new WebGLRenderer({ antialias: true });
 /** @type {LiveSprings | undefined} */
@@ -57,9 +60,10 @@ function frameProps(map) {
 /** @param {string} name */
 async function open(name) {
   const load = name.endsWith(".glb") ? loadModel : loadMap;
-  const loaded = await load(`/export/${encodeURIComponent(name)}`, { loader }).catch((error) =>
-    String(error.message),
-  );
+  const loaded = await load(`/export/${encodeURIComponent(name)}`, {
+    loader,
+    lightScale: AS_IN_BLENDER,
+  }).catch((error) => String(error.message));
   const map = typeof loaded === "string" ? undefined : loaded;
   if (name !== element("file").value) return map?.dispose();
   playing?.map.dispose();
@@ -69,6 +73,8 @@ async function open(name) {
   if (!map) return;
   scene.add(map.group);
   frameProps(map);
+  // A map that has a sun of its own needs only the sky's light.
+  sun.visible = !map.group.getObjectByProperty("isDirectionalLight", true);
   const lengths = map.figures.flatMap((figure) => figure.clips.map((clip) => clip.length));
   element("scrub").max = Math.max(SHORTEST_SCRUB, ...lengths);
 }
@@ -86,6 +92,7 @@ function resize() {
   camera.updateProjectionMatrix();
 }
 
+RectAreaLightUniformsLib.init();
 scene.background = new Color("#bcd8ea");
 sun.position.set(2, 4, 3);
 scene.add(sun, new HemisphereLight(0xffffff, 0x667788, 1.6));

@@ -106,6 +106,18 @@ def shown_vertices(*objects):
     return np.array(found)
 
 
+def all_vertices():
+    """The world positions of the vertices of all faces that Blender renders, but for the seas'."""
+    found = []
+    for item in bpy.context.evaluated_depsgraph_get().object_instances:
+        owner = (item.parent if item.is_instance else item.object).original
+        is_seen = item.is_instance or not owner.particle_systems or owner.show_instancer_for_render
+        is_drawn = item.object.type == "MESH" and item.object.data.polygons
+        if is_drawn and is_seen and not (owner.swaykit_sea or owner.hide_render):
+            found += [item.matrix_world @ vertex.co for vertex in item.object.data.vertices]
+    return np.array(found)
+
+
 def cloud_gap(a, b):
     """The farthest that a point of one set is from the other set."""
     gaps = np.linalg.norm(a[:, None] - b, axis=-1)

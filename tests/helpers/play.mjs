@@ -3,6 +3,11 @@ import * as three from "three";
 import * as runtime from "../../runtime/src/index.js";
 import { serve } from "../../runtime/viewer/serve.js";
 
+// Node cannot decode an image, so each becomes a stand-in that the tests can count.
+globalThis.self = globalThis;
+globalThis.imagesDecoded = 0;
+globalThis.createImageBitmap = async () => ({ width: 1, height: 1, number: ++globalThis.imagesDecoded });
+
 const [folder, name, script, options] = process.argv.slice(2);
 const { server, url } = await serve(folder);
 
@@ -39,7 +44,8 @@ function matrices(map) {
 
 try {
   const address = `${url}export/${encodeURIComponent(name)}`;
-  const map = await runtime.loadMap(address, JSON.parse(options));
+  const load = name.endsWith(".glb") ? runtime.loadModel : runtime.loadMap;
+  const map = await load(address, JSON.parse(options));
   const at = (seconds, read) => {
     map.update(seconds);
     return read(map);

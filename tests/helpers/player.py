@@ -2,8 +2,9 @@
 
 import json
 
+import bpy
 import numpy as np
-from maps import TO_GLTF
+from maps import TO_GLTF, all_vertices, cloud_gap
 from outside import node
 
 
@@ -29,6 +30,17 @@ def matrix(elements):
 
 def in_blender(points):
     return np.array(points) @ TO_GLTF[:3, :3]
+
+
+def gap_to_blender(folder, frames=(1, 14, 33.5), name="untitled.map.json"):
+    """The farthest that a vertex in the runtime is from one in Blender, or the other way round."""
+    scene = bpy.context.scene
+    seconds = (np.array(frames) - scene.frame_start) / scene.render.fps
+    gaps = []
+    for frame, points in zip(frames, over(folder, seconds, "vertices", name=name), strict=True):
+        scene.frame_set(int(frame), subframe=frame % 1)
+        gaps.append(cloud_gap(in_blender(points), all_vertices()))
+    return max(gaps)
 
 
 def write_map(folder, props, name="untitled", **more):

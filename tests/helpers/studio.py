@@ -7,6 +7,7 @@ import build
 import numpy as np
 from glb import REST, Glb
 
+from swaykit.addon.formats.gltf.document import Document
 from swaykit.addon.progress import finish
 from swaykit.addon.scene.clips.clip_jobs import Options
 from swaykit.addon.scene.export.export import export as exporting
@@ -128,3 +129,19 @@ def worst_motion_gap(ours, our_clip, theirs, their_clip, their_start=0):
         for time in times[:: max(len(times) // 3, 1)]
         for node in nodes
     )
+
+
+def with_variants(path, names):
+    """Write a GLB of a crate with a variant and a material of each name, and return its path."""
+    crate = build.cube("Crate")
+    bpy.ops.export_scene.gltf(filepath=str(path))
+    bpy.data.objects.remove(crate)
+    document, key = Document(path), "KHR_materials_variants"
+    document.use(key)
+    document.json["materials"] = [{"name": name} for name in names]
+    document.json["extensions"] = {key: {"variants": [{"name": name} for name in names]}}
+    mappings = [{"material": index, "variants": [index]} for index in range(len(names))]
+    primitive = document.json["meshes"][0]["primitives"][0]
+    primitive |= {"material": 0, "extensions": {key: {"mappings": mappings}}}
+    path.write_bytes(document.to_glb())
+    return path

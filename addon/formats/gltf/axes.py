@@ -15,7 +15,7 @@ _TO_GLTF: dict[str, Callable[..., tuple[float, ...]]] = {
     **dict.fromkeys(("pivot", "axis", "offset"), lambda x, y, z: (x, z, -y)),
     **dict.fromkeys(("size", "scale"), lambda x, y, z: (x, z, y)),
     "rotation": lambda w, x, y, z: (x, z, -y, w),
-    "direction": lambda x, y: (x, -y),
+    **dict.fromkeys(("direction", "gustDirection"), lambda x, y: (x, -y)),
 }
 _TO_BLENDER: dict[str, Callable[..., tuple[float, ...]]] = _TO_GLTF | {
     **dict.fromkeys(("pivot", "axis", "offset"), lambda x, y, z: (x, -z, y)),

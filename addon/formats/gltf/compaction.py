@@ -10,7 +10,7 @@ from itertools import accumulate
 import numpy as np
 
 from ..files import Json
-from .document import ELEMENT_BYTES, FLOAT, Document, meshopt_of
+from .document import ELEMENT_BYTES, FLOAT, INSTANCING, Document, meshopt_of
 
 _Reference = tuple[Json, str]
 """This is a JSON object, and the key under which it holds an index."""
@@ -33,10 +33,7 @@ def _key_references(gltf: Json) -> list[_Reference]:
 def _other_accessors(gltf: Json) -> set[int]:
     """Return the accessors that meshes, skins and GPU instances use."""
     primitives = [item for mesh in gltf.get("meshes", ()) for item in mesh.get("primitives", ())]
-    instanced = (
-        node.get("extensions", {}).get("EXT_mesh_gpu_instancing", {})
-        for node in gltf.get("nodes", ())
-    )
+    instanced = (node.get("extensions", {}).get(INSTANCING, {}) for node in gltf.get("nodes", ()))
     tables = [item.get("attributes", {}) for item in (*primitives, *instanced)]
     tables += [target for item in primitives for target in item.get("targets", ())]
     used = {index for table in tables for index in table.values()}
@@ -102,7 +99,7 @@ def _leave_wasteful_views(document: Document, live: list[Json], views: set[int])
             )
 
 
-def _pack_binary(document: Document) -> None:
+def pack_binary(document: Document) -> None:
     """Delete the bytes that are in no view. Views that overlap go on sharing their bytes."""
     # A meshopt view has compressed bytes, and may also have plain ones for older readers.
     both = (
@@ -145,7 +142,7 @@ def drop_unused(document: Document, accessors: set[int]) -> None:
     _close_gaps(
         gltf.get("bufferViews", []), emptied, _view_references(live), fixed_views, _UNUSED_VIEW
     )
-    _pack_binary(document)
+    pack_binary(document)
     for kind in ("accessors", "bufferViews"):
         if not gltf.get(kind):
             gltf.pop(kind, None)

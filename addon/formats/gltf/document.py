@@ -2,7 +2,7 @@
 
 import json
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +14,7 @@ from ..files import Json
 from . import meshopt
 
 _MAGIC = b"glTF"
-UNSIGNED_BYTE, UNSIGNED_SHORT, FLOAT = 5121, 5123, 5126
+UNSIGNED_BYTE, UNSIGNED_SHORT, UNSIGNED_INT, FLOAT = 5121, 5123, 5125, 5126
 ARRAY_BUFFER, ELEMENT_ARRAY_BUFFER = 34962, 34963
 _WIDTHS = {"SCALAR": 1, "VEC2": 2, "VEC3": 3, "VEC4": 4, "MAT4": 16}
 _DTYPES = {5120: "i1", 5121: "u1", 5122: "<i2", 5123: "<u2", 5125: "<u4", FLOAT: "<f4"}
@@ -26,8 +26,11 @@ ELEMENT_BYTES = {
 }
 """`ELEMENT_BYTES` maps an accessor's type and component type, as text, to one element's size."""
 
+GENERATOR = "Swaykit"
 NO_NODE = -1
 POINTER = "KHR_animation_pointer"
+INSTANCING = "EXT_mesh_gpu_instancing"
+VARIANTS = "KHR_materials_variants"
 DRACO = "KHR_draco_mesh_compression"
 MESHOPT = ("EXT_meshopt_compression", "KHR_meshopt_compression")
 
@@ -77,6 +80,7 @@ class Animation:
     seconds: Floats
     channels: list[Channel]
     loops: bool = False
+    extras: Json = field(default_factory=dict)
 
 
 def transform_of(node: Json) -> Json:
@@ -110,7 +114,7 @@ class Document:
     def __init__(self, path: Path | None = None) -> None:
         """Read a .gltf, .glb or .vrm file, or start an empty document if there is no path."""
         self.binary, self._path = bytearray(), path
-        self.json: Json = {"asset": {"version": "2.0", "generator": "Swaykit"}}
+        self.json: Json = {"asset": {"version": "2.0", "generator": GENERATOR}}
         self.folder = path.absolute().parent if path else Path()
         """The document's URIs are relative to this folder."""
         self._decoded: dict[str, bytes] = {}
@@ -282,7 +286,8 @@ class Document:
         """Append a clip as an animation."""
         animation: Json = {"name": clip.name, "channels": [], "samplers": []}
         self.add_channels(animation, clip.seconds, clip.channels)
-        self.add("animations", animation | ({"extras": {"loop": True}} if clip.loops else {}))
+        extras = ({"loop": True} if clip.loops else {}) | clip.extras
+        self.add("animations", animation | ({"extras": extras} if extras else {}))
 
     def main_buffer(self) -> Json:
         """Return the entry of the buffer that `binary` holds, with its length up to date."""

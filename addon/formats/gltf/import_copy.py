@@ -12,11 +12,11 @@ import numpy as np
 
 from ...motion.arrays import Floats, inverse, transposed
 from ..files import Json
-from . import resources
+from . import light_units, resources
 from .curves import Curve, target_of, time_range
 from .document import DEFAULT_TRANSFORM, MESHOPT, NO_NODE, Document, meshopt_of
 from .nodes import local_transform, parents_of
-from .subset import matrix_of
+from .subset import LIGHTS, matrix_of
 
 NODE_TAG, MESH_TAG = "swaykit_source_node", "swaykit_source_mesh"
 """These are the keys of the extras, and so of the custom properties, that hold an index."""
@@ -71,6 +71,7 @@ def import_copy(source: Document, names: list[str], fps: float) -> Document:
         _rewrite_channels(source, copy, animation, fps)
         for node, path in defaults.missing_from(animation):
             _hold(source, copy, animation, node, path)
+    _lights_in_watts(source, copy)
     return copy
 
 
@@ -82,6 +83,27 @@ def _decode_meshopt(source: Document, copy: Document) -> None:
             del view["extensions"], copy.json["buffers"][1:]
     if used := copy.json.get("extensionsUsed"):
         used[:] = [name for name in used if name not in MESHOPT]
+
+
+def _lights_in_watts(source: Document, copy: Document) -> None:
+    """Convert each light's intensity to Blender's watts, for an import in the raw lighting mode.
+
+    The importer would convert the keys of a point or a spot light as if it were the sun.
+    """
+    factors, units = {}, light_units.units_of(source.json)
+    for index, light in enumerate(
+        copy.json.get("extensions", {}).get(LIGHTS, {}).get("lights", ())
+    ):
+        factor = light_units.intensity_per_watt(light["type"], units)
+        light["intensity"] = light.get("intensity", 1) / factor
+        factors[f"/extensions/{LIGHTS}/lights/{index}/intensity"] = factor
+    for animation in copy.json.get("animations", ()) if factors else ():
+        for channel in animation["channels"]:
+            if factor := factors.get(target_of(channel)[1], 0):
+                sampler = animation["samplers"][channel["sampler"]]
+                output = copy.add_accessor(source.floats(sampler["output"]) / factor, "SCALAR")
+                channel["sampler"] = len(animation["samplers"])
+                animation["samplers"].append(sampler | {"output": output})
 
 
 def _set_keys(

@@ -20,6 +20,10 @@ _SUFFIXES = {
 }
 
 
+def suffix_of(media_type: str) -> str:
+    return _SUFFIXES[media_type][0]
+
+
 def to_binary_file(document: Document, path: Path) -> dict[Path, bytes]:
     """Return the contents of a .glb or .vrm file, with the document's image files moved into it."""
     views: dict[str, tuple[int, str]] = {}
@@ -69,7 +73,7 @@ def to_text_files(document: Document, path: Path) -> dict[Path, bytes]:
             name, names[uri] = str(old), uri
             if not _may_write(name, data, kind, path):
                 (stem,) = safe_names.file_names([old.stem])
-                name = f"{path.stem}-{index}-{stem}{_SUFFIXES[kind][0]}"
+                name = f"{path.stem}-{index}-{stem}{suffix_of(kind)}"
                 names[uri] = quote(name)
             contents[path.parent / name] = data
         image["uri"] = names.get(uri, uri)

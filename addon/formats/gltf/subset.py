@@ -14,13 +14,16 @@ from .axes import compose
 from .document import (
     DEFAULT_TRANSFORM,
     ELEMENT_ARRAY_BUFFER,
-    NO_NODE,
+    INSTANCING,
+    VARIANTS,
     Channel,
     Document,
     transform_of,
 )
 
-_TRIANGLES = 4
+TRIANGLES = 4
+PLACED_ATTRIBUTES = ("POSITION", "NORMAL", "TANGENT")
+"""These vertex attributes change when a mesh is moved."""
 _POINTER_OWNER = "(materials|lights|cameras)/([0-9]+)"
 LIGHTS = "KHR_lights_punctual"
 
@@ -124,7 +127,7 @@ class Copier:
     def _attributes(self, attributes: Json, matrix: Floats | None, *, is_morph: bool) -> None:
         """Copy the accessors of vertex attributes, and point `attributes` at the copies."""
         for name, index in attributes.items():
-            if matrix is None or name not in ("POSITION", "NORMAL", "TANGENT"):
+            if matrix is None or name not in PLACED_ATTRIBUTES:
                 attributes[name] = self._resource("accessors", index)
             else:
                 values = transformed(name, self._source.values(index), matrix, is_morph=is_morph)
@@ -138,25 +141,46 @@ class Copier:
         corners = self._source.values(index).reshape(-1, 3)[:, ::-1]
         return self.into.add_accessor(corners, "SCALAR", component, target=ELEMENT_ARRAY_BUFFER)
 
-    def _mesh(self, index: int, matrix: Floats | None, *, rewind: bool = False) -> int:
+    def _of_extension(self, extension: str, kind: str, index: int) -> int:
+        """Copy an entry of an extension's list, such as its "lights", and return its new index."""
+        items = self.into.json.setdefault("extensions", {}).setdefault(extension, {kind: []})[kind]
+        if self._copied.setdefault((kind, index, b""), len(items)) == len(items):
+            items.append(self._source.json["extensions"][extension][kind][index])
+        return self._copied[kind, index, b""]
+
+    def _variants(self, primitive: Json) -> None:
+        """Copy a primitive's material variants, and drop any other extension that it has."""
+        if variants := primitive.pop("extensions", {}).get(VARIANTS):
+            primitive["extensions"] = {VARIANTS: variants}
+            for mapping in variants["mappings"]:
+                mapping["material"] = self._resource("materials", mapping["material"])
+                names = mapping["variants"]
+                mapping["variants"] = [self._of_extension(VARIANTS, "variants", i) for i in names]
+
+    def mesh(
+        self, index: int, matrix: Floats | None, *, rewind: bool = False, morphs: bool = True
+    ) -> int:
         """Copy a mesh, transform its vertices by `matrix` if given, and return its new index.
 
         If `rewind` is true and the matrix mirrors the mesh, the winding of the triangles is
-        reversed, so that they still face outward.
+        reversed, so that they still face outward. Without `morphs` it loses its morph targets.
         """
         mirrors = rewind and matrix is not None and bool(np.linalg.det(matrix) < 0)
 
         def edit(mesh: Json) -> None:
+            for holder in () if morphs else (mesh, *mesh["primitives"]):
+                holder.pop("weights", None)
+                holder.pop("targets", None)
             for primitive in mesh["primitives"]:
-                primitive.pop("extensions", None)
                 self._attributes(primitive["attributes"], matrix, is_morph=False)
                 for target in primitive.get("targets", ()):
                     self._attributes(target, matrix, is_morph=True)
                 if "indices" in primitive:
-                    flipped = mirrors and primitive.get("mode", _TRIANGLES) == _TRIANGLES
+                    flipped = mirrors and primitive.get("mode", TRIANGLES) == TRIANGLES
                     primitive["indices"] = self._indices(primitive["indices"], flipped=flipped)
                 if "material" in primitive:
                     primitive["material"] = self._resource("materials", primitive["material"])
+                self._variants(primitive)
 
         return self._copy("meshes", index, edit, matrix)
 
@@ -176,24 +200,17 @@ class Copier:
 
         return self._copy("skins", index, edit)
 
-    def _light(self, node: Json) -> Json:
-        """Copy a node's light, and return the "extensions" entry that gives it to the node's copy.
-
-        The result is empty if the node has no light.
-        """
-        if LIGHTS not in node.get("extensions", ()):
-            return {}
-        index = node["extensions"][LIGHTS]["light"]
-        lights = self.into.json.setdefault("extensions", {LIGHTS: {"lights": []}})[LIGHTS]["lights"]
-        if self._copied.setdefault(("lights", index, b""), len(lights)) == len(lights):
-            lights.append(self._source.json["extensions"][LIGHTS]["lights"][index])
-        return {"extensions": {LIGHTS: {"light": self._copied["lights", index, b""]}}}
+    def _node_extensions(self, extensions: Json) -> Json:
+        """Copy a node's light and its GPU instances, and return the "extensions" of its copy."""
+        copy = deepcopy(extensions)
+        if LIGHTS in copy:
+            copy[LIGHTS]["light"] = self._of_extension(LIGHTS, "lights", copy[LIGHTS]["light"])
+        if INSTANCING in copy:
+            self._attributes(copy[INSTANCING]["attributes"], None, is_morph=False)
+        return copy
 
     def retarget(self, channel: Channel) -> Channel | None:
-        """Return a channel that animates the copy of its target, or None if there is no copy."""
-        if channel.node != NO_NODE:
-            node = self.nodes.get(channel.node)
-            return None if node is None else replace(channel, node=node)
+        """Return a pointer's channel for the copy of its target, or None if there is no copy."""
         start, kind, index, rest = re.split(_POINTER_OWNER, channel.path, maxsplit=1)
         copy = self._copied.get((kind, int(index), b""))
         return None if copy is None else replace(channel, path=f"{start}{kind}/{copy}{rest}")
@@ -206,12 +223,13 @@ class Copier:
         first = len(self.into.json.get("nodes", ()))
         self.nodes |= {index: copy for copy, index in enumerate(indices, start=first)}
         for index in indices:
-            node = self._source.json["nodes"][index]
-            node = node | self._light(node)
+            node = dict(self._source.json["nodes"][index])
+            if "extensions" in node:
+                node["extensions"] = self._node_extensions(node["extensions"])
             children = [self.nodes[old] for old in node.pop("children", ()) if old in self.nodes]
             if "mesh" in node:
                 to_origin = inverse(origin) if "skin" in node and origin is not None else None
-                node["mesh"] = self._mesh(node["mesh"], to_origin)
+                node["mesh"] = self.mesh(node["mesh"], to_origin)
             if "camera" in node:
                 node["camera"] = self._resource("cameras", node["camera"])
             if "skin" in node:
@@ -231,7 +249,7 @@ class Copier:
         }
         matrix = parent_matrix @ matrix_of(source)
         if "mesh" in node:
-            node["mesh"] = self._mesh(node["mesh"], matrix, rewind=True)
+            node["mesh"] = self.mesh(node["mesh"], matrix, rewind=True)
         if "children" in node:
             node["children"] = [self.flat_tree(child, matrix) for child in node["children"]]
         return self.into.add("nodes", node)
@@ -242,7 +260,9 @@ class Copier:
         gltf["scene"] = self.into.add("scenes", scene)
         if notice := self._source.json["asset"].get("copyright"):
             gltf["asset"]["copyright"] = notice
-        text = json.dumps([gltf.get("materials"), gltf.get("textures"), gltf.get("extensions")])
+        text = json.dumps(
+            [gltf.get(key) for key in ("materials", "textures", "extensions", "nodes")]
+        )
         for key in ("extensionsUsed", "extensionsRequired"):
             if used := [item for item in self._source.json.get(key, ()) if f'"{item}"' in text]:
                 gltf[key] = used

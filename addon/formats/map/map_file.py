@@ -1,20 +1,24 @@
 """This module reads and writes the map, a JSON file that lists props and seas in glTF's axes."""
 
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
+from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ...errors import SwaykitError, nearest
-from ...motion.settings import LARGEST, Setting, Values, by_key
+from ...errors import nearest
+from ...motion.settings import GUST, LARGEST, Setting, Values, by_key
 from .. import files, schemas, size_limits
 from ..files import Json
+from ..gltf import axes
 from ..shared_settings import IDLE_MOTIONS, MAP_COLLIDERS, WAVES_SCHEMA, parse_waves
 from ..validation import Checker, JsonPath
-from . import animators
+from . import animators, scatters
+from .lights import CAMERAS, LIGHTS
+from .model_paths import model_path
 
-VERSION = 1
+VERSION = 2
+"""This is the newest version. A map that has nothing of it is written as version 1."""
 SUFFIX = ".map.json"
 ASSETS = "assets"
 
@@ -49,8 +53,12 @@ SEA = by_key(
             "vector", limits=_POSITIVE),
     _COLOR,
 )
+_OFFSET_SECONDS = by_key(
+    Setting("offsetSeconds", "Offset", 0.0, "How far the clip is ahead of the map's time"),
+)
 # fmt: on
 
+_SINCE_VERSION_2 = ("light", "camera", "scatter", "parts", "extras")
 _PARTS = ("shape", "idleMotion", "sea", "collider", "animators", "tweens", "attachment")
 _REFERENCES = {
     "model": "A GLB, relative to the map",
@@ -74,6 +82,35 @@ def rounded(value: Any) -> Any:
     return int(number) if number.is_integer() else number
 
 
+def idle_entry(settings: Values) -> Json:
+    """Return the "idleMotion" for these settings. Without gusts, it has none of their keys."""
+    dropped = ("enabled", *(() if settings.get("gustRadians") else GUST))
+    return axes.to_gltf({key: value for key, value in settings.items() if key not in dropped})
+
+
+def _newer_keys(layout: Json) -> Iterator[JsonPath]:
+    """Yield the path of each thing in a map's JSON that version 1 does not have."""
+    for index, sea in enumerate(layout.get("seas", ())):
+        yield from [("seas", index, "model")] if "model" in sea else ()
+    for name, prop in layout.get("props", {}).items():
+        yield from (("props", name, key) for key in _SINCE_VERSION_2 if key in prop)
+        motion = prop.get("idleMotion", ())
+        yield from (("props", name, "idleMotion", key) for key in GUST if key in motion)
+        yield from () if prop.keys() & {"model", "shape"} else [("props", name)]
+
+
+def version_of(layout: Json) -> int:
+    """Return the lowest version that can hold a map's JSON."""
+    return 2 if any(_newer_keys(layout)) else 1
+
+
+def model_holders(layout: Json) -> list[Json]:
+    """Return each prop, sea and group of instances in a map that has a "model"."""
+    props = layout["props"].values()
+    groups = [group for prop in props for group in prop.get("scatter", {}).get("groups", ())]
+    return [item for item in (*props, *groups, *layout.get("seas", ())) if "model" in item]
+
+
 def to_bytes(layout: Json) -> bytes:
     """Encode a map's JSON as the contents of its file."""
     return files.json_text(layout, 2)
@@ -82,7 +119,7 @@ def to_bytes(layout: Json) -> bytes:
 def read(path: Path) -> Json:
     """Read a map and fill in every default. If it has faults, raise an error that lists them."""
     data, checker, top = files.read_json(path), Checker(f"{path}: "), {}
-    if checker.has_version(data, VERSION):
+    if checker.has_version(data, 1, VERSION):
         top = checker.table(data, (), ("$schema", "version", "seas", "props"))
     seas = checker.parse_list(top, "seas", (), _parse_sea, size_limits.SEAS)
     props = {
@@ -91,14 +128,24 @@ def read(path: Path) -> Json:
     }
     if not checker.faults:
         _check_references(props, len(seas), checker)
+        for where in _newer_keys(top) if top.get("version", 1) == 1 else ():
+            fault = "needs" if where[2:] else "needs either a model or a shape, or else"
+            checker.refuse(where, f'{fault} "version": 2')
     checker.raise_faults()
-    return {"version": VERSION, "seas": seas, "props": props}
+    return {"version": top.get("version", 1), "seas": seas, "props": props}
 
 
 def _parse_sea(data: object, where: JsonPath, checker: Checker) -> Values:
-    entries = checker.table(data, where, (*SEA, "waves"))
+    entries = checker.table(data, where, (*SEA, "waves", "model"))
     waves = parse_waves(entries.get("waves", []), (*where, "waves"), checker)
-    return checker.subset(entries, where, SEA) | {"waves": waves}
+    model = {"model": model_path(entries, where, checker)} if "model" in entries else {}
+    return checker.subset(entries, where, SEA) | {"waves": waves} | model
+
+
+def _parse_part(data: object, where: JsonPath, checker: Checker) -> Values:
+    entries = checker.table(data, where, ("clip", *_OFFSET_SECONDS))
+    clip = checker.name_at(entries, "clip", where)
+    return checker.subset(entries, where, _OFFSET_SECONDS) | {"clip": clip}
 
 
 def _parse_collider(data: object, where: JsonPath, checker: Checker) -> Values:
@@ -110,16 +157,29 @@ def _parse_collider(data: object, where: JsonPath, checker: Checker) -> Values:
 
 
 def _parse_prop(data: object, where: JsonPath, checker: Checker) -> Values:
-    entries = checker.table(data, where, (*TRANSFORM, *_REFERENCES, *_PARTS))
+    entries = checker.table(data, where, (*TRANSFORM, *_REFERENCES, *_PARTS, *_SINCE_VERSION_2))
     prop = entries | checker.subset(entries, where, TRANSFORM)
     prop |= {key: checker.name_at(entries, key, where) for key in _REFERENCES if key in entries}
-    if isinstance(data, dict) and ("model" in entries) == ("shape" in entries):
+    prop |= {"model": model_path(entries, where, checker)} if prop.get("model") else {}
+    if "model" in entries and "shape" in entries:
         checker.refuse(where, "needs either a model or a shape")
+    if "parts" in entries:
+        prop["parts"] = checker.parse_list(entries, "parts", where, _parse_part)
+        if "model" not in entries:
+            checker.refuse((*where, "parts"), "needs a model, whose clips they are")
+    if "extras" in entries:
+        checker.table(entries["extras"], (*where, "extras"))
     if "sea" in entries:
         prop["sea"] = checker.index_at(entries, "sea", where)
     if "shape" in entries:
         prop["shape"] = checker.complete(entries["shape"], (*where, "shape"), SHAPE)
-    for key, parse in (("idleMotion", IDLE_MOTIONS.parse), ("collider", _parse_collider)):
+    for key, parse in (
+        ("idleMotion", IDLE_MOTIONS.parse),
+        ("collider", _parse_collider),
+        ("light", LIGHTS.parse),
+        ("camera", CAMERAS.parse),
+        ("scatter", scatters.parse),
+    ):
         if key in entries:
             prop[key] = parse(entries[key], (*where, key), checker)
     return prop | animators.parse(entries, where, checker, LOCAL_TRANSFORM)
@@ -131,22 +191,18 @@ def is_floating(prop: Values) -> bool:
 
 
 def _check_references(props: dict[str, Values], sea_count: int, checker: Checker) -> None:
-    """Record a fault for each prop that refers to a missing sea or prop, or to a bad model path.
+    """Record a fault for each prop that refers to a missing sea or prop.
 
-    A model must be a .glb file in the map's folder or below it. A prop is carried by its base, its
-    parent and the prop that it is attached to. Those references must not form a cycle, or a chain
-    that is longer than the size limit.
+    A prop is carried by its base, its parent and the prop that it is attached to. Those references
+    must not form a cycle, or a chain that is longer than the size limit.
     """
     floats = {name: prop for name, prop in props.items() if is_floating(prop)}
     carriers = {}
     for name, prop in props.items():
-        where, model = ("props", name), PurePosixPath(prop.get("model", "a.glb"))
-        is_outside = model.is_absolute() or ".." in model.parts or set(str(model)) & set(":\\")
-        if is_outside or model.suffix.lower() != ".glb":
-            fault = "must be a .glb file in the map's folder, or below it"
-            checker.refuse((*where, "model"), fault)
-        if "sea" in prop and prop["sea"] >= sea_count:
-            checker.refuse((*where, "sea"), f"must be the index of one of the {sea_count} seas")
+        where = ("props", name)
+        for at, mover in ((where, prop), ((*where, "scatter"), prop.get("scatter", {}))):
+            if "sea" in mover and mover["sea"] >= sea_count:
+                checker.refuse((*at, "sea"), f"must be the index of one of the {sea_count} seas")
         for key, known, what in (("base", floats, "floating prop"), ("parent", props, "prop")):
             if key in prop and prop[key] not in known:
                 fault = f'no {what} has the id "{prop[key]}"' + nearest(prop[key], known)
@@ -165,6 +221,7 @@ def _check_references(props: dict[str, Values], sea_count: int, checker: Checker
 
 def schema() -> Json:
     """Return the JSON Schema of a map."""
+    part = schemas.table(_OFFSET_SECONDS | {"clip": schemas.NAME}, required=["clip"])
     prop_keys = TRANSFORM | {
         **{key: {"description": text, **schemas.NAME} for key, text in _REFERENCES.items()},
         "shape": schemas.table(SHAPE),
@@ -172,24 +229,33 @@ def schema() -> Json:
         "sea": {"description": "The index of the sea it is on", **schemas.INDEX},
         "collider": MAP_COLLIDERS.schema(**LOCAL_TRANSFORM, node=schemas.INDEX),
         **animators.prop_schemas(LOCAL_TRANSFORM),
+        "light": LIGHTS.schema(),
+        "camera": CAMERAS.schema(),
+        "scatter": scatters.schema(),
+        "parts": schemas.array(part, size_limits.LISTED),
+        "extras": {"description": "Its custom properties", "type": "object"},
     }
-    prop = schemas.table(prop_keys, oneOf=[{"required": ["model"]}, {"required": ["shape"]}])
+    prop = schemas.table(prop_keys) | {"not": {"required": ["model", "shape"]}}
+    sea = schemas.table(SEA | {"waves": WAVES_SCHEMA, "model": schemas.NAME})
     top_keys: Json = {
         "$schema": schemas.STRING,
-        "version": {"const": VERSION},
-        "seas": schemas.array(schemas.table(SEA | {"waves": WAVES_SCHEMA}), size_limits.SEAS),
+        "version": {"enum": [1, VERSION]},
+        "seas": schemas.array(sea, size_limits.SEAS),
         "props": schemas.named(prop, size_limits.PROPS),
+    }
+    older = dict.fromkeys(_SINCE_VERSION_2, False)
+    older_prop = {
+        "properties": older | {"idleMotion": {"properties": dict.fromkeys(GUST, False)}},
+        "anyOf": [{"required": ["model"]}, {"required": ["shape"]}],
+    }
+    older_keys = {
+        "seas": {"items": {"properties": {"model": False}}},
+        "props": {"additionalProperties": older_prop},
+    }
+    version_1 = {
+        "if": {"properties": {"version": {"const": 1}}},
+        "then": {"properties": older_keys},
     }
     description = "In glTF's axes: where a description says Z for up, a map has Y"
     header = {**schemas.DIALECT, "title": "Swaykit map", "description": description}
-    return header | schemas.table(top_keys)
-
-
-def models_of_others(path: Path) -> set[str]:
-    """Return the model files that are used by the other valid maps in the same folder as `path`."""
-    models: set[str] = set()
-    for other in path.parent.glob(f"*{SUFFIX}"):
-        with suppress(SwaykitError):
-            props = read(other)["props"].values() if other.name != path.name else ()
-            models.update(prop["model"] for prop in props if "model" in prop)
-    return models
+    return header | schemas.table(top_keys) | version_1

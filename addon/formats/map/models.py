@@ -2,9 +2,9 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Container, Hashable, Sequence
+from collections.abc import Callable, Container, Hashable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from functools import cache
 
 import numpy as np
 
@@ -12,8 +12,17 @@ from ...motion.arrays import Floats, inverse
 from ..files import Json
 from ..gltf import vrm_springs
 from ..gltf.axes import compose, decompose
-from ..gltf.document import DEFAULT_TRANSFORM, NO_NODE, Animation, Channel, Document, transform_of
-from ..gltf.key_reduction import KeyReduction, reduce_clip
+from ..gltf.document import (
+    DEFAULT_TRANSFORM,
+    INSTANCING,
+    NO_NODE,
+    Animation,
+    Channel,
+    Document,
+    transform_of,
+)
+from ..gltf.key_reduction import KeyReduction
+from ..gltf.nodes import split_matrix
 from ..gltf.subset import LIGHTS, Copier, matrix_of, subtree
 
 # Blender derives a child's transform from single-precision world matrices, so copies differ a bit.
@@ -38,6 +47,8 @@ class PropSource:
 
     It is false for a prop that the map moves: an idler, a rider or an attachment.
     """
+    axes: Floats
+    """This matrix (4, 4) places the root node in the prop. A light's or a camera's is turned."""
     label: str = ""
     """Props with different labels never share a model."""
     sources: Callable[[], AnimatorClips] = dict
@@ -55,12 +66,18 @@ class Model:
     sources: AnimatorClips
     reduction: KeyReduction
 
-    def to_glb(self) -> bytes:
-        """Return the model's GLB file, with its named clips added and their keys reduced."""
-        document = self.document.copy()
-        for clip in self.named_clips:
-            document.add_clip(reduce_clip(document.json, clip, self.reduction))
-        return document.to_glb()
+    @property
+    def is_skinned(self) -> bool:
+        return "skins" in self.document.json
+
+    @property
+    def is_empty(self) -> bool:
+        """Tell whether it has nothing to draw or play, apart from a light or camera at its root."""
+        root, *others = self.document.json["nodes"]
+        draws = "mesh" in root or any(
+            node.keys() & {"mesh", "camera", "extensions"} for node in others
+        )
+        return not (draws or self.clips or self.sources)
 
     @property
     def named_clips(self) -> list[Animation]:
@@ -84,7 +101,8 @@ class ModelExtractor:
     ) -> None:
         """Prepare to extract models from `scene`, the GLB of the whole scene, and from its `clips`.
 
-        `props` holds the index of every prop's root node. `causes` maps each node to a text that
+        `props` holds every node that starts something which is not part of the model above it, as
+        a prop's root node does. `causes` maps each node to a text that
         describes the actions and settings that move it. Two props can share a model only if these
         texts are equal for their animated nodes. Both then play the clips of the first prop.
         """
@@ -97,13 +115,24 @@ class ModelExtractor:
         self._reduction = reduction
         self._digests: dict[int, str] = {}
         self._models: dict[Hashable, list[tuple[Floats, Model]]] = defaultdict(list)
+        self._mesh_models: dict[Hashable, Model] = {}
+        self.nodes_of = cache(self._nodes_of)
 
-    def nodes_of(self, node: int) -> list[int]:
+    def _nodes_of(self, node: int) -> list[int]:
         """Return a prop's root `node` and its descendants, without any other props among them.
 
         Parents come before children, in the same order as in the prop's model.
         """
         return subtree(self._scene.json, node, self._props)
+
+    def place_of(self, cut: PropSource, node: int) -> int:
+        """Return the index that one of a prop's nodes has in its model."""
+        return self.nodes_of(cut.node).index(node)
+
+    def channels_of(self, nodes: Iterable[int], clip: int) -> list[Channel]:
+        """Return the channels that move these nodes in the scene's clip of this index."""
+        animated = (node for node in nodes if node in self._channels)
+        return [channel for node in animated for channel in self._channels[node][clip]]
 
     def _animated_paths(self, node: int) -> set[str]:
         """Return the paths, such as "rotation" or "weights", that any clip animates on a node."""
@@ -129,7 +158,11 @@ class ModelExtractor:
         if node["mesh"] not in self._digests:
             digest = hashlib.sha256(repr(mesh.get("weights")).encode())
             for part in mesh["primitives"]:
-                digest.update(repr((part.get("material"), list(part["attributes"]))).encode())
+                digest.update(
+                    repr(
+                        (part.get("material"), part.get("extensions"), list(part["attributes"]))
+                    ).encode()
+                )
                 groups = [part["attributes"], *part.get("targets", ())]
                 accessors = [index for group in groups for index in group.values()]
                 for index in accessors + ([part["indices"]] if "indices" in part else []):
@@ -149,17 +182,28 @@ class ModelExtractor:
         # The motion of the root is compared by its values, and all other motion by its cause.
         is_animated = paths - DEFAULT_TRANSFORM.keys() if index == cut.node else paths
         cause = self._causes.get(index, "") if is_animated else ""
-        return self._mesh_digest(node), self._other_contents(node), child_count, cause
+        return (
+            self._mesh_digest(node),
+            self._other_contents(node, index == cut.node),
+            child_count,
+            cause,
+        )
 
-    def _other_contents(self, node: Json) -> str:
-        """Return a text that is equal for nodes whose extras, lights and cameras are the same."""
+    def _other_contents(self, node: Json, is_root: bool) -> str:
+        """Return a text that is equal for nodes with equal extras, lights, cameras and instances.
+
+        The extras of a prop's root are in the map, and not in its model.
+        """
         gltf, entries = self._scene.json, []
         if "camera" in node:
             entries.append(gltf["cameras"][node["camera"]])
         if light := node.get("extensions", {}).get(LIGHTS):
             entries.append(gltf["extensions"][LIGHTS]["lights"][light["light"]])
         mesh_extras = gltf["meshes"][node["mesh"]].get("extras") if "mesh" in node else None
-        return repr((node.get("extras"), mesh_extras, [item | {"name": ""} for item in entries]))
+        arrays = node.get("extensions", {}).get(INSTANCING, {}).get("attributes", {}).values()
+        instances = hashlib.sha256(b"".join(self._scene.values(i).tobytes() for i in arrays))
+        extras = None if is_root else node.get("extras"), mesh_extras, instances.digest()
+        return repr((extras, [item | {"name": ""} for item in entries]))
 
     def _root_motion(self, cut: PropSource, channels: list[Channel]) -> Floats | None:
         """Return how one clip's `channels` move the root node of the prop `cut` from its rest pose.
@@ -171,7 +215,8 @@ class ModelExtractor:
         values = {channel.path: channel.values for channel in channels if _moves(channel, cut.node)}
         if not (cut.keeps_motion and values):
             return None
-        return inverse(matrix_of(node)) @ compose(**transform_of(node) | values).reshape(-1, 4, 4)
+        matrices = compose(**transform_of(node) | values).reshape(-1, 4, 4)
+        return cut.axes @ inverse(matrix_of(node)) @ matrices
 
     def model(self, cut: PropSource) -> Model:
         """Return the model for the prop `cut`, and reuse that of an identical earlier prop if any.
@@ -192,21 +237,34 @@ class ModelExtractor:
         candidates.append((numbers, self._extract(cut, indices)))
         return candidates[-1][1]
 
-    def _retarget(self, cut: PropSource, copier: Copier, clip: Animation) -> Animation:
-        """Return a clip with only the channels of the prop `cut`, renumbered for the prop's model.
+    def mesh_model(self, name: str, mesh: int, matrix: Floats | None = None) -> Model:
+        """Return a model of one mesh without its morph targets, moved by any `matrix`."""
+        key = self._mesh_digest({"mesh": mesh}), None if matrix is None else matrix.tobytes()
+        if key not in self._mesh_models:
+            copier = Copier(self._scene)
+            node = {"name": name, "mesh": copier.mesh(mesh, matrix, rewind=True, morphs=False)}
+            document = copier.finish("Model", [copier.into.add("nodes", node)])
+            self._mesh_models[key] = Model("", document, [], {}, self._reduction)
+        return self._mesh_models[key]
 
-        `copier` has copied the prop's nodes. The root's motion becomes relative to its rest pose.
+    def retargeted(self, cut: PropSource, channels: list[Channel]) -> list[Channel]:
+        """Return those channels that move the nodes of the prop `cut`, renumbered for its model.
+
+        The root's motion becomes relative to its rest pose.
         """
-        inner = (channel for channel in clip.channels if not _moves(channel, cut.node))
-        channels = list(filter(None, map(copier.retarget, inner)))
-        if (motion := self._root_motion(cut, clip.channels)) is not None:
-            steps = {item.path: item.is_step for item in clip.channels if _moves(item, cut.node)}
-            channels += [
+        places = {
+            node: place for place, node in enumerate(self.nodes_of(cut.node) if channels else ())
+        }
+        inner = (item for item in channels if item.node in places and not _moves(item, cut.node))
+        own = [replace(channel, node=places[channel.node]) for channel in inner]
+        if (motion := self._root_motion(cut, channels)) is not None:
+            steps = {item.path: item.is_step for item in channels if _moves(item, cut.node)}
+            own += [
                 Channel(0, path, values, is_step=steps[path])
                 for path, values in decompose(motion).items()
                 if path in steps
             ]
-        return replace(clip, channels=channels)
+        return own
 
     def _extract(self, cut: PropSource, indices: list[int]) -> Model:
         """Build a new model from the prop `cut`, whose nodes are `indices`.
@@ -215,16 +273,24 @@ class ModelExtractor:
         """
         copier, sources = Copier(self._scene), cut.sources()
         copier.tree(indices, origin=cut.world)
-        for path in DEFAULT_TRANSFORM:
-            copier.into.json["nodes"][0].pop(path, None)
+        for key in (*DEFAULT_TRANSFORM, "extras"):
+            copier.into.json["nodes"][0].pop(key, None)
+        if not np.array_equal(cut.axes, np.eye(4)):
+            copier.into.json["nodes"][0]["rotation"] = split_matrix(cut.axes)["rotation"]
+
+        def for_model(clip: Animation, channels: list[Channel]) -> Animation:
+            pointers = filter(
+                None, (copier.retarget(item) for item in channels if item.node == NO_NODE)
+            )
+            return replace(clip, channels=[*self.retargeted(cut, channels), *pointers])
+
         played = {channel.pointer for source in sources.values() for channel in source.channels}
-        by_node = [self._channels[node] for node in (*indices, NO_NODE) if node in self._channels]
         clips = []
-        for clip, *groups in zip(self._clips, *by_node, strict=True):
-            channels = [channel for channel in chain(*groups) if channel.pointer not in played]
-            clips.append(self._retarget(cut, copier, replace(clip, channels=channels)))
+        for index, clip in enumerate(self._clips):
+            channels = self.channels_of((*indices, NO_NODE), index)
+            clips.append(for_model(clip, [item for item in channels if item.pointer not in played]))
         clips = [clip for clip in clips if clip.channels]
-        sources = {key: self._retarget(cut, copier, source) for key, source in sources.items()}
+        sources = {key: for_model(source, source.channels) for key, source in sources.items()}
         moves = any(
             _moves(channel, 0) for clip in (*clips, *sources.values()) for channel in clip.channels
         )

@@ -21,14 +21,15 @@ import numpy as np
 
 from ...errors import Problem, SwaykitError
 from ...motion.arrays import Floats, transposed, unit
-from ...motion.settings import Values
+from ...motion.settings import GUST, Values
 from .. import files, safe_names, size_limits
 from ..files import Json
 from ..gltf.axes import compose, decompose
-from ..gltf.document import Document
+from ..gltf.document import INSTANCING, Document
 from ..gltf.subset import Copier
 from ..validation import Checker
 from . import map_file
+from .model_files import ModelFile
 from .models import Model
 
 _SCATTER = ("treeRound", "treeTall", "bushRound", "rockBoulder", "rockFlat", "grassTuft")
@@ -67,10 +68,11 @@ def _flat_map(extent: float) -> Json:
 def _variant(model: Model, matrix: Floats) -> Model:
     """Return a copy of a model with a matrix applied to its vertices.
 
-    A model that has a skin or clips gets the matrix on a new root node instead.
+    A model that has a skin, clips or instances gets the matrix on a new root node instead.
     """
     (root,) = model.document.json["scenes"][0]["nodes"]
-    if not (model.named_clips or "skins" in model.document.json):
+    has_instances = INSTANCING in model.document.json.get("extensionsUsed", ())
+    if not (model.named_clips or model.is_skinned or has_instances):
         copier = Copier(model.document)
         return replace(model, document=copier.finish("Model", [copier.flat_tree(root, matrix)]))
     document = model.document.copy()
@@ -86,6 +88,7 @@ def _variant_motion(motion: Values, matrix: Floats) -> Values:
     if "axis" in motion:
         axes = transposed(unit(transposed(matrix[:3, :3])))
         vectors["axis"] = unit(axes @ motion["axis"]) * np.sign(np.linalg.det(axes))
+    motion = {key: value for key, value in motion.items() if key not in GUST}
     return motion | map_file.rounded({key: vectors[key].round(6).tolist() for key in vectors})
 
 
@@ -154,11 +157,14 @@ class Game:
     def merge(self, layout: Json, models: dict[str, Model]) -> GameExport:
         """Return the files that put a Swaykit map's props in the game. Nothing is written yet.
 
-        `layout` is the JSON of the Swaykit map. `models` maps every prop's id to its model, even
-        for a prop that the Swaykit map describes as a plain "shape" with no model file.
+        `layout` is the JSON of the Swaykit map. `models` maps the id of every prop that draws a
+        model to that model, even if the Swaykit map describes it as a plain "shape".
         """
-        written, props = GameExport(), layout["props"]
-        ids = {key: safe_names.slug(key) for key in props}
+        written, props = (
+            GameExport(),
+            {key: layout["props"][key] for key in layout["props"] if key in models},
+        )
+        ids = {key: safe_names.slug(key) for key in layout["props"]}
         if repeats := [slug for slug, count in Counter(ids.values()).items() if count > 1]:
             same = " and ".join(f'"{key}"' for key in ids if ids[key] == repeats[0])
             text = f'the props {same} would all have the id "{repeats[0]}" in Spawnite'
@@ -179,7 +185,11 @@ class Game:
                 entry = entries[ids[key]] = {"model": paths[ids[key]], "position": prop["position"]}
                 if "idleMotion" in prop:
                     entry["idleMotion"] = _variant_motion(prop["idleMotion"], matrices[key])
-        extent = max(abs(number) for prop in props.values() for number in prop["position"])
+        extent = (
+            max(abs(number) for prop in props.values() for number in prop["position"])
+            if props
+            else 0
+        )
         merged = self._merged(entries, extent)
         if merged != self._existing:
             try:
@@ -214,7 +224,7 @@ class Game:
             if former := sorted(earlier_ids[path] - set(keys)):
                 mark["former"] = {self._digest: former}
             variant.document.json["asset"]["extras"] = {"swaykit": mark}
-            out.files[self._public / path] = variant.to_glb()
+            out.files[self._public / path] = ModelFile.of(variant).document.to_glb()
             paths |= dict.fromkeys(keys, path)
         return paths
 
@@ -261,7 +271,7 @@ def _notes(
     """
     affected: dict[str, list[str]] = defaultdict(list)
     for key, prop in layout["props"].items():
-        loses_clips = key not in in_code and models[key].named_clips
+        loses_clips = key not in in_code and key in models and models[key].named_clips
         has_animators = prop.keys() & {"animators", "tweens", "attachment"}
         is_rotated_float = map_file.is_floating(prop) and np.abs(prop["rotation"][:3]).max() > 1e-3
         for text, applies in {
@@ -269,6 +279,11 @@ def _notes(
             "a map prop plays no clip, so these have only their idle motion": loses_clips,
             "a rider's own idle motion is not written": "base" in prop and "idleMotion" in prop,
             "animators, tweens and attachments are not written": has_animators,
+            "lights, cameras, markers and scatters are not written": key not in models
+            or prop.keys() & {"light", "camera", "scatter"},
+            "gusts and custom properties are not written": "extras" in prop
+            or "gustRadians" in prop.get("idleMotion", ()),
+            "a line plays one clip, at no phase of its own": key in in_code and "parts" in prop,
             "colliders are not written; add them in the game": "collider" in prop,
             "a prop does not follow its parent's motion there": "parent" in prop,
             "turned floats roll and pitch about the map's axes there": is_rotated_float,

@@ -53,6 +53,15 @@ class Waves:
         return dot(self.standing_shapes(positions)[0], self.weights(seconds))
 
 
+def to_own_axes(worlds: Floats) -> Floats:
+    """Return matrices (objects, 3, 3) that take an axis of rotation from the world to each object.
+
+    `worlds` is (objects, 4, 4). A mirrored object turns the other way about the same axis.
+    """
+    axes = unit(transposed(worlds[:, :3, :3]))
+    return axes * np.sign(determinant(axes))[:, None, None]
+
+
 class WaveResponse:
     """A `WaveResponse` computes how waves lift and tilt floating objects that stay in place."""
 
@@ -60,8 +69,7 @@ class WaveResponse:
         """Sample the waves under objects that rest at the world matrices (objects, 4, 4)."""
         self._waves = waves
         self._heights, self._slopes = waves.standing_shapes(worlds[:, :3, 3])
-        axes = unit(transposed(worlds[:, :3, :3]))
-        self._to_local = axes * np.sign(determinant(axes))[:, None, None]
+        self._to_local = to_own_axes(worlds)
 
     def at(self, seconds: float) -> tuple[Floats, Floats]:
         """Return each object's rise (objects,) and its local tilt (objects, 4) to the surface."""

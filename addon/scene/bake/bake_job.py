@@ -15,7 +15,7 @@ from ..blender.actions import SlottedAction
 from ..clips.clip_jobs import ClipJob
 from ..clips.close_loops import close_gaps
 from ..clips.quality_report import ClipQuality
-from ..idle import sea_modifier
+from ..idle import scatter_display, sea_modifier
 from ..pipeline.motion_settings import MotionSettings
 from ..pipeline.motion_stack import MotionStack, temporary_stack
 from ..pipeline.scene_motion import SceneMotion, find_animators, scene_motion
@@ -51,7 +51,8 @@ class BakeResult:
     """These earlier baked actions stay in the file, because the artist has edited them."""
     playing: dict[ID, SlottedAction] = field(default_factory=dict)
     """These actions show the baked clip: each owner's baked action, or else its original."""
-    seas: int = 0
+    modified: int = 0
+    """This many seas and scatters play from a baked modifier."""
     key_fraction: float = 1
     meter: QualityMeter = field(default_factory=QualityMeter)
     quality: ClipQuality | None = None
@@ -105,9 +106,14 @@ def bake_job(
         seas = [sea for sea in motion.idle.seas if chosen(Target.of(sea.obj))]
         if stack.idle.evaluator and not job.clip:
             sea_modifier.bake(seas, stack.idle.evaluator.starts, job.timeline)
+        if not job.clip:
+            moving = stack.idle.evaluator.scatters if stack.idle.evaluator else []
+            scatters = (obj for obj in scene.objects if chosen(Target.of(obj)))
+            scatter_display.bake(scene, scatters, moving, job.timeline)
         for new in result.new:
             new.finish()
-    result.seas = sum(bool(sea_modifier.baked_modifiers(sea.obj)) for sea in seas)
+    result.modified = sum(bool(sea_modifier.WAVES.baked(sea.obj)) for sea in seas)
+    result.modified += sum(scatter_display.is_baked(item.obj) for item in motion.idle.scatters)
     result.warnings += job.seam_warnings(result.meter.seam_degrees)
     if job.clip:
         bakes = {obj: bake_record.active_bake(obj) for obj in scene.objects}

@@ -3,14 +3,15 @@
 from bpy.types import ID, Scene
 
 from ..blender import actions
-from ..idle import sea_modifier
+from ..idle import scatter_display, sea_modifier
 from ..stored import bake_record
 from .baked_action import discard, is_edited, refuse_tweak_mode
 
 
 def has_bake(scene: Scene) -> bool:
-    has_baked_sea = any(map(sea_modifier.baked_modifiers, scene.objects))
-    return has_baked_sea or bool(bake_record.baked_owners(scene))
+    tests = sea_modifier.WAVES.baked, scatter_display.is_baked
+    has_modifier = any(test(obj) for obj in scene.objects for test in tests)
+    return has_modifier or bool(bake_record.baked_owners(scene))
 
 
 def clear_bake(scene: Scene) -> list[str]:
@@ -23,7 +24,8 @@ def clear_bake(scene: Scene) -> list[str]:
         refuse_tweak_mode(owner)
     for obj in scene.objects:
         if not obj.library:
-            sea_modifier.remove(obj, baked=True)
+            sea_modifier.WAVES.remove(obj, baked=True)
+            scatter_display.remove(obj, baked=True)
     return list(dict.fromkeys(name for owner in owners for name in _clear(owner)))
 
 

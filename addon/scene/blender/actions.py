@@ -185,11 +185,15 @@ def key_frames(curves: Iterable[FCurve]) -> Floats:
     return np.unique(np.concatenate([np.empty(0, np.float32), *frames])).astype(float)
 
 
-def changes(curve: FCurve) -> bool:
-    """Tell whether an F-curve's keys differ by more than rounding, or it has a modifier."""
+def keys_differ(curve: FCurve) -> bool:
+    """Tell whether an F-curve's keys differ by more than rounding."""
     values = _read_keys(curve, "co")[1::2]
-    limit = 1e-4 * (1 + np.abs(values[:1]))
-    return bool(curve.modifiers or (np.abs(values - values[:1]) > limit).any())
+    return bool((np.abs(values - values[:1]) > 1e-4 * (1 + np.abs(values[:1]))).any())
+
+
+def changes(curve: FCurve) -> bool:
+    """Tell whether an F-curve's keys differ, or it has a modifier."""
+    return bool(curve.modifiers) or keys_differ(curve)
 
 
 def is_stepped(curve: FCurve) -> bool:

@@ -27,6 +27,8 @@ class Edits:
     """This has the session_uid of each watched data-block that was edited or renamed."""
     objects: list[str] = field(default_factory=list)
     """These are the names that the edited objects had when they were last evaluated."""
+    names: set[BlockName] = field(default_factory=set)
+    """These are all the edited data-blocks, whether watched or not."""
     structure: bool = False
     """A scene or a collection was edited."""
     unknown: bool = False
@@ -87,6 +89,7 @@ class EditWatcher:
                     edits.blocks |= uids
                 continue
             edits.blocks |= uids
+            edits.names.add(name_of(block))
             edits.structure |= isinstance(block, Scene | Collection)
             if isinstance(block, Object):
                 edits.objects.append(block.name)

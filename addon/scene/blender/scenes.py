@@ -3,7 +3,7 @@
 from math import ceil, floor
 
 import bpy
-from bpy.types import Object, Scene, ViewLayer
+from bpy.types import Collection, LayerCollection, Object, Scene, ViewLayer
 
 
 def view_layer(scene: Scene) -> ViewLayer:
@@ -11,16 +11,34 @@ def view_layer(scene: Scene) -> ViewLayer:
     return bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
 
 
+def layer_tree(layer: ViewLayer) -> LayerCollection:
+    """Return the root of a view layer's tree of collections."""
+    # Blender 5 builds the tree of a new or changed layer only when its active collection is read.
+    _ = layer.active_layer_collection
+    return layer.layer_collection
+
+
 def excluded_objects(scene: Scene) -> set[Object]:
     """Return the objects that are only in collections which the view layer excludes."""
-    # Blender 5 builds the tree of a new or changed layer only when its active collection is read.
-    _ = view_layer(scene).active_layer_collection
-    tree = [view_layer(scene).layer_collection]
+    tree = [layer_tree(view_layer(scene))]
     for branch in tree:
         tree.extend(branch.children)
     excluded = {obj for branch in tree if branch.exclude for obj in branch.collection.objects}
     included = (branch.collection for branch in tree if not branch.exclude)
     return excluded and excluded - {obj for collection in included for obj in collection.objects}
+
+
+def rendered_in(collection: Collection) -> set[Object]:
+    """Return a collection's objects that render. One that does not render hides all inside it."""
+    collections = [collection]
+    for outer in collections:
+        collections += [child for child in outer.children if not child.hide_render]
+    return {obj for item in collections for obj in item.objects if not obj.hide_render}
+
+
+def rendered_objects(scene: Scene) -> set[Object]:
+    """Return the objects of a scene that render in their own places."""
+    return rendered_in(scene.collection) - excluded_objects(scene)
 
 
 def current_frame(scene: Scene) -> float:

@@ -53,7 +53,7 @@ def forget() -> None:
 
 def all_blocks() -> list[ID]:
     """Return every temporary data-block, such as those that an autosave or an undo brought back."""
-    kinds = ("scenes", "objects", "armatures", "meshes", "node_groups")
+    kinds = ("scenes", "collections", "objects", "armatures", "meshes", "node_groups")
     return [block for kind in kinds for block in getattr(bpy.data, kind) if is_temporary(block)]
 
 

@@ -38,7 +38,7 @@ def _on_whole_periods(settings: MotionSettings, job: ClipJob, options: Options) 
     The job is returned unchanged if the scene has other animation, if the scene's Loop switch is
     on, if the options forbid a loop, or if no such length is found.
     """
-    objects, preview = settings.scene.objects, timeline_of(settings.scene)
+    objects, preview = stored.objects_of(settings.scene), timeline_of(settings.scene)
     if (
         options.loop is False
         or preview.loop
@@ -74,7 +74,7 @@ def with_idle_clip(
     preview = timeline_of(settings.scene)
     idle = idle_motion(settings, preview, everything)
     in_clips = {owner for job in jobs if job.clip for owner in job.clip.actions}
-    ambient = {idler.obj for idler in idle.idlers} - in_clips
+    ambient = {idler.obj for idler in idle.idlers + idle.scatters} - in_clips
     ambient |= {rider.obj for rider in idle.riders if rider.base in ambient}
     carried = {
         obj
@@ -83,6 +83,7 @@ def with_idle_clip(
     }
     ambient |= carried
     idle.idlers = [idler for idler in idle.idlers if idler.obj in ambient]
+    idle.scatters = [scatter for scatter in idle.scatters if scatter.obj in ambient]
     if not idle.periods:
         return jobs
 

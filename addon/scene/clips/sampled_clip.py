@@ -13,6 +13,7 @@ from ..blender import actions, data_paths
 from ..blender.hierarchy import ObjectOrBone
 from ..idle.collect import Sea
 from ..idle.layer import static_idlers
+from ..idle.scatter_nodes import ScatterMotion
 from ..pipeline.motion_stack import temporary_stack
 from ..pipeline.scene_motion import SceneMotion
 from ..pipeline.simulate import simulate, start_run
@@ -65,6 +66,7 @@ class SampledClip:
     """This mask (frames,) marks the samples at `Subjects.jumps`, if the clip has any."""
     spring_bases: dict[ObjectOrBone, Floats] = field(default_factory=dict)
     """If they were asked for, this has each spring's channels as packed transforms (frames, 10)."""
+    scatters: list[ScatterMotion] = field(default_factory=list)
 
 
 def morph_paths(obj: Object) -> list[str]:
@@ -180,9 +182,19 @@ def sample_clip(
         if free and stack.idle.evaluator:
             worlds = stack.idle.evaluator.worlds(list(free), frames)
             samples.worlds |= zip(free, worlds.swapaxes(0, 1), strict=True)
+        scatters = stack.idle.evaluator.scatters if stack.idle.evaluator else []
     shape_keys = {obj: samples.values(keys, *paths) for obj, (keys, paths) in morphs.items()}
     seas = motion.idle.seas if job.has_sea else []
     seconds = timeline.seconds(frames)
     return SampledClip(
-        job.name, seconds, samples, list(movers), shape_keys, seas, meter, after_jump, bases
+        job.name,
+        seconds,
+        samples,
+        list(movers),
+        shape_keys,
+        seas,
+        meter,
+        after_jump,
+        bases,
+        scatters,
     )

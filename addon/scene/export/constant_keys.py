@@ -12,6 +12,7 @@ from ..blender import actions, data_paths, rna
 from ..blender.actions import SlottedAction
 from ..clips.clip_jobs import ClipJob
 from ..clips.sampled_clip import JUMP_FRAMES
+from ..stored import settings as stored
 from ..stored.timeline import SAME_FRAME, Timeline
 
 _CONSTANT = 0
@@ -102,6 +103,6 @@ def _animator_jumps(system: AnimatorSystem, frames: Floats) -> Floats:
 
 def jump_frames(scene: Scene, job: ClipJob, animators: AnimatorSystem) -> list[float]:
     """Return the frames on which any value may jump in a job, whose actions are assigned."""
-    owners = [scene, *data_paths.blocks_of(scene.objects)]
+    owners = [scene, *data_paths.blocks_of(stored.objects_of(scene))]
     keyed = _keyed_jumps((owner for owner in owners if owner.animation_data), job.timeline)
     return np.union1d(keyed, _animator_jumps(animators, job.frames)).tolist()

@@ -4,26 +4,31 @@ Whatever the format, the clips come from Swaykit's own samples. That is faster t
 exporters, exact at every frame rate, and leaves the pose alone.
 """
 
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from bpy.types import Scene
 
-from ...errors import Problem, SwaykitError
+from ...errors import Problem, SwaykitError, raise_errors
 from ...formats import files
 from ...formats.map import map_file, spawnite
+from ...formats.map.map_folder import MapFolder
+from ...formats.name_lists import listed
 from ...progress import Work, part
+from ..blender import libraries
 from ..clips import playback
-from ..clips.clip_jobs import ClipSummary, Options, clips_left_out
+from ..clips.clip_jobs import ClipJob, ClipSummary, Options, clips_left_out
 from ..clips.idle_clips import plan_export
 from ..clips.quality_report import ClipQuality
 from ..load import remembered_source
 from ..pipeline import map_props
 from ..pipeline.motion_settings import MotionSettings
 from .fbx.fbx_scene import FbxScene
-from .gltf.gltf_scene import GltfScene
+from .gltf.gltf_scene import NOT_KEYED, GltfScene
 from .map.map_export import MapExport
+from .map.map_losses import LeftOut
 from .output import Output
 from .source.source_scene import SourceScene
 from .writer import FileWriter, exporting, write_clips
@@ -39,9 +44,26 @@ class ExportResult:
     quality: dict[str, ClipQuality] = field(default_factory=dict)
     warnings: list[Problem] = field(default_factory=list)
     outputs: list[Path] = field(default_factory=list)
+    """These are all the files of the export, whether they had to be written or not."""
+    unchanged: list[Path] = field(default_factory=list)
+    removed: list[Path] = field(default_factory=list)
+    left_out: list[LeftOut] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
     props: int = 0
     map_path: Path | None = None
     game: spawnite.GameExport | None = None
+
+    def remarks(self) -> list[str]:
+        """Return lines that say what is not in the map or was removed, and the notes."""
+        names = defaultdict(list)
+        for item in self.left_out:
+            names[item.reason].append(item.object)
+        lines = [f"Left out of the map ({reason}): {listed(own)}" for reason, own in names.items()]
+        if self.removed:
+            lines.append(
+                f"Removed, as no map uses them: {listed(path.name for path in self.removed)}"
+            )
+        return lines + self.notes
 
 
 def export(
@@ -54,47 +76,88 @@ def export(
 ) -> Work[ExportResult]:
     """Export a scene to `path`, in the format of its suffix, with a map if it has props.
 
-    Either all the files are written or none, and no file in `inputs` is overwritten. Parallel
-    exports may share models and images, so `wait` is called before those are read. It should block
-    until the earlier exports have finished. A strict export that has warnings writes nothing, and
-    its result lists no outputs.
+    Either all the files that have changed are written or none, and no file in `inputs` is
+    overwritten. Parallel exports may share models and images, so `wait` is called before those are
+    read. It should block until the earlier exports have finished. A strict export that has warnings
+    writes nothing, and its result lists no outputs.
     """
     result = ExportResult()
     game = spawnite.Game(options.spawnite, path.stem) if options.spawnite else None
+    raise_errors(libraries.missing_data(scene, output.chosen_objects(scene)))
+    map_path, has_props = (
+        path.with_name(path.stem + map_file.SUFFIX),
+        bool(map_props.find(scene)[0]),
+    )
     with exporting(scene, options) as settings:
         output = _with_source(scene, path, output, result.warnings)
         jobs = plan_export(settings, options)
         result.warnings += clips_left_out(scene, options, jobs)
-        writer = _writer(settings, path, options, output, result.warnings)
-        gltf = writer if isinstance(writer, GltfScene) and writer.can_give_models else None
-        samples_twice = gltf is None and bool(map_props.find(scene)[0])
-        share = 0.5 if samples_twice else 1
-        work = write_clips(settings, jobs, writer, result.warnings)
-        written = yield from part(work, 0, share)
-        result.clips, result.quality = written.clips, written.quality
-        if samples_twice:
-            # The map has the main file's objects, and the other writers have no glTF filters.
-            filters = isinstance(writer, GltfScene)
-            gltf = GltfScene(
-                settings, options, output, result.warnings, for_models=True, filters=filters
-            )
-            yield from part(write_clips(settings, jobs, gltf, result.warnings), share, 1)
-
-        if wait and ((gltf and gltf.layout) or path.suffix == ".gltf"):
+        writer, gltf = yield from _sample(settings, jobs, path, options, output, result, has_props)
+        if wait and (has_props or map_path.exists() or path.suffix == ".gltf"):
             wait()
-        map_files = _map_files(scene, path, gltf, game, result) if gltf else {}
-        if game and not result.props:
-            raise SwaykitError(
-                "there are no map props to write into Spawnite; mark some first",
-                code="nothing-to-export",
-            )
-        contents = writer.files(path) | map_files
-    files.refuse_overwriting([*inputs, *([output.source.path] if output.source else [])], contents)
+        map_files, unused = dict[Path, bytes](), list[Path]()
+        if gltf and gltf.layout:
+            map_files, unused = _map_files(gltf, map_path, output, game, result)
+        elif not has_props and map_path.is_file():
+            unused = MapFolder(map_path).unused(has_map=False)
+        if (game or output.map_only) and not result.props:
+            purpose = "to write into Spawnite" if game else "for a map"
+            text = f"there are no map props {purpose}; mark some first"
+            raise SwaykitError(text, code="nothing-to-export")
+        contents = (writer.files(path) if writer else {}) | map_files
+    inputs = (*inputs, *([output.source.path] if output.source else []))
+    files.refuse_overwriting(inputs, contents)
     result.warnings = list(dict.fromkeys(result.warnings))
     if not (output.strict and result.warnings):
-        files.write_all(contents)
+        files.write_all(changed := files.changed(contents))
         result.outputs = list(contents)
+        result.unchanged = [item for item in contents if item not in changed]
+        _remove(
+            [item for item in unused if not any(map(item.samefile, filter(Path.exists, inputs)))],
+            result,
+        )
     return result
+
+
+def _sample(
+    settings: MotionSettings,
+    jobs: list[ClipJob],
+    path: Path,
+    options: Options,
+    output: Output,
+    result: ExportResult,
+    has_props: bool,
+) -> Work[tuple[FileWriter | None, GltfScene | None]]:
+    """Sample the clips, and return the main file's writer and the document to cut models from."""
+    writer = None if output.map_only else _writer(settings, path, options, output, result.warnings)
+    gltf = writer if isinstance(writer, GltfScene) and writer.can_give_models else None
+    needs_models = gltf is None and has_props
+    share = (0.5 if needs_models else 1) if writer else 0
+    if writer:
+        written = yield from part(write_clips(settings, jobs, writer, result.warnings), 0, share)
+        result.clips, result.quality = written.clips, written.quality
+    if isinstance(writer, GltfScene):
+        in_map = filter(map_props.is_in_prop, writer.scatters.unkeyed)
+        result.notes = [f'In {path.name}, "{obj.name}" stands still: {NOT_KEYED}' for obj in in_map]
+    if needs_models:
+        # The map has the main file's objects, and the other writers have no glTF filters.
+        filters = isinstance(writer, GltfScene) if writer else path.suffix != ".fbx"
+        gltf = GltfScene(
+            settings, options, output, result.warnings, for_models=True, filters=filters
+        )
+        yield from part(write_clips(settings, jobs, gltf, result.warnings), share, 1)
+    return writer, gltf
+
+
+def _remove(paths: list[Path], result: ExportResult) -> None:
+    """Remove files that no map uses. The export is complete without that, so failure only warns."""
+    for path in paths:
+        try:
+            path.unlink()
+            result.removed.append(path)
+        except OSError as error:
+            text = f"{path}: is no longer used, but cannot be removed: {error.strerror}"
+            result.warnings.append(Problem.file_warning("cannot-remove", text))
 
 
 def _with_source(scene: Scene, path: Path, output: Output, warnings: list[Problem]) -> Output:
@@ -133,18 +196,21 @@ def _writer(
 
 
 def _map_files(
-    scene: Scene, path: Path, gltf: GltfScene, game: spawnite.Game | None, result: ExportResult
-) -> dict[Path, bytes]:
-    """Return the contents of the map, of its models and of any files for a Spawnite game."""
-    if not gltf.layout:
-        return {}
-    with playback.unbaked(scene):
-        map_export = MapExport(gltf.layout, gltf, gltf.animations)
-        result.map_path = path.with_name(path.stem + map_file.SUFFIX)
-        layout, contents = map_export.to_files(result.map_path)
+    gltf: GltfScene, path: Path, output: Output, game: spawnite.Game | None, result: ExportResult
+) -> tuple[dict[Path, bytes], list[Path]]:
+    """Return the contents of the map, its models and Spawnite's files, and the files to remove."""
+    assert gltf.layout
+    with playback.unbaked(gltf.scene):
+        map_export, folder = MapExport(gltf.layout, gltf), MapFolder(path)
+        layout = map_export.to_json(folder, shared_textures=output.shared_textures)
+        contents = {path: map_file.to_bytes(layout)} | folder.contents
         result.warnings += gltf.layout.warnings
-        result.props = len(layout["props"])
+        result.map_path, result.props, result.left_out = (
+            path,
+            len(layout["props"]),
+            map_export.left_out,
+        )
         if game and result.props:
             result.game = game.merge(layout, map_export.models_with_shapes())
             contents |= result.game.files
-    return contents
+    return contents, folder.unused(has_map=True)

@@ -127,7 +127,7 @@ def lost_in_blocks(
 
 def applied_modifiers(obj: Object) -> list[Modifier]:
     """Return the modifiers whose result an export freezes: all but skins and a sea's waves."""
-    waves = sea_modifier.baked_modifiers(obj) if obj.modifiers else []
+    waves = sea_modifier.WAVES.baked(obj) if obj.modifiers else []
     shown = (item for item in obj.modifiers if item.show_viewport and item not in waves)
     return [item for item in shown if item.type != "ARMATURE"]
 
@@ -186,7 +186,7 @@ def lost_in_object(
 
     Only a clip's samples show whether a modifier's target moves, so `RelativeMotion` checks that.
     """
-    waves = sea_modifier.baked_modifiers(obj) if obj.modifiers else []
+    waves = sea_modifier.WAVES.baked(obj) if obj.modifiers else []
     modifiers = applied_modifiers(obj)
     groups = (getattr(item, "node_group", None) for item in modifiers)
     blocks: list[ID] = [tree for group in groups for tree in with_groups(group)]

@@ -3,13 +3,14 @@
 from collections.abc import Collection, Iterator
 
 import bpy
-from bpy.types import Object, ParticleSystemModifier
+from bpy.types import Object, Scene
 
 from ...errors import Problem
+from ..idle import scatter_sources
 
 
 def node_instancers(objects: Collection[Object]) -> list[Object]:
-    """Return the meshes whose Geometry Nodes make instances, which the exporters leave out."""
+    """Return the meshes whose Geometry Nodes make instances, which the FBX exporter leaves out."""
     builders = {obj for obj in objects if any(item.type == "NODES" for item in obj.modifiers)}
     builders = {obj for obj in builders if obj.type == "MESH" and not obj.is_instancer}
     shown = bpy.context.evaluated_depsgraph_get().object_instances if builders else ()
@@ -18,28 +19,19 @@ def node_instancers(objects: Collection[Object]) -> list[Object]:
 
 
 def lost_particles(
-    objects: Collection[Object], format_name: str, option: str = ""
+    scene: Scene, objects: Collection[Object], format_name: str
 ) -> Iterator[Problem]:
-    """Yield a warning for each particle system that renders, and that a file does not show.
-
-    Hair that is drawn as objects is written, unless `option` names the option that this needs.
-    """
-    for obj in objects:
-        for item in obj.modifiers:
-            if not (isinstance(item, ParticleSystemModifier) and item.show_render):
-                continue
-            settings, field = item.particle_system.settings, item.path_from_id()
-            sources = {
-                "OBJECT": settings.instance_object,
-                "COLLECTION": settings.instance_collection,
-            }
-            source = sources.get(settings.render_type)
-            is_hair = settings.type == "HAIR"
-            if not (settings.count and (source or (is_hair and settings.render_type == "PATH"))):
-                continue
-            if not (source and is_hair):
+    """Yield a warning for each particle system that renders as strands, or as moving objects."""
+    for obj in (obj for obj in objects if obj.particle_systems):
+        kept = scatter_sources.scattered_particles(scene, obj)
+        for item in scatter_sources.rendered_particles(obj):
+            settings = item.particle_system.settings
+            has_strands = settings.count and (settings.type, settings.render_type) == (
+                "HAIR",
+                "PATH",
+            )
+            if item not in kept and (has_strands or scatter_sources.particle_source(item)):
                 text = f'{format_name} cannot hold the strands or moving particles of "{item.name}"'
-                yield Problem.warning("particles-left-out", obj.name, text, field=field)
-            elif option:
-                text = f'the particles of "{item.name}" are left out. Set the option {option}'
-                yield Problem.warning("particles-left-out", obj.name, text, field=option)
+                yield Problem.warning(
+                    "particles-left-out", obj.name, text, field=item.path_from_id()
+                )

@@ -6,7 +6,6 @@ import bpy
 from bpy.types import ArmatureModifier, Mesh, Object, Scene
 
 from ...errors import Problem, SwaykitError
-from ..blender import scenes
 from ..sampling.dependencies import dependencies_of
 from ..stored import settings as stored
 
@@ -31,15 +30,6 @@ def instanced_objects(objects: Iterable[Object]) -> set[Object]:
         shown |= new
         waiting += [item for item in new if item.is_instancer]
     return shown
-
-
-def rendered_objects(scene: Scene) -> set[Object]:
-    """Return the objects that render. A collection that does not render hides all inside it."""
-    collections = [scene.collection]
-    for collection in collections:
-        collections += [child for child in collection.children if not child.hide_render]
-    shown = {obj for item in collections for obj in item.objects if not obj.hide_render}
-    return shown - scenes.excluded_objects(scene)
 
 
 def rig_helpers(scene: Scene) -> set[Object]:

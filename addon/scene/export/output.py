@@ -25,6 +25,10 @@ class Output:
     split_clips: bool = False
     strict: bool = False
     """If there is any warning, nothing is written."""
+    map_only: bool = False
+    """Only the map and its models are written, and no file of the whole scene."""
+    shared_textures: bool = False
+    """The map's models refer to image files, in place of each having its own copy."""
     only_selected: bool = False
     collection: str = ""
     gltf_preset: str = ""

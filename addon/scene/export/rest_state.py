@@ -30,9 +30,9 @@ def flatten_seas(
 ) -> None:
     """Show each sea subdivided but flat, until `changes` exits. `starts` are world matrices."""
     for sea in seas:
-        for modifier in sea_modifier.baked_modifiers(sea.obj):
+        for modifier in sea_modifier.WAVES.baked(sea.obj):
             changes.enter_context(restore.changed(modifier, "show_viewport", False))
-        changes.callback(sea_modifier.remove, sea.obj)
+        changes.callback(sea_modifier.WAVES.remove, sea.obj)
         sea_modifier.show(sea, starts[sea.obj], timeline, flat=True)
 
 

@@ -11,6 +11,7 @@ from ...errors import Problem, nearest
 from ...formats.shared_settings import MAX_WAVES
 from ...formats.validation import faults_in, invalid_values
 from ...motion.idle import periods
+from ...motion.idle.oscillation import periods_of
 from ...motion.settings import IDLE, WAVE, Values
 from ...properties.callbacks import idle_settings_owner
 from ..blender import actions, scenes
@@ -18,6 +19,8 @@ from ..blender.hierarchy import lineage
 from ..stored import settings as stored
 from ..stored.animator_settings import has_animators
 from ..stored.timeline import Timeline
+
+_PERIOD_KEYS = ("periodSeconds", "gustPeriodSeconds")
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,7 @@ class Sea:
 
     obj: Object
     waves: tuple[Values, ...]
+    meshes_are_land: bool = False
 
 
 @dataclass
@@ -49,6 +53,8 @@ class IdleSystem:
     """An `IdleSystem` is all the idle motion that plays on one timeline."""
 
     idlers: list[Idler] = field(default_factory=list)
+    scatters: list[Idler] = field(default_factory=list)
+    """These objects stay where they are, and each of their instances floats or sways."""
     riders: list[Rider] = field(default_factory=list)
     seas: list[Sea] = field(default_factory=list)
     grounds: dict[Object, Values] = field(default_factory=dict)
@@ -69,26 +75,28 @@ class IdleSystem:
     def inputs(self) -> list[Object]:
         """Return every object that the idle motion depends on."""
         bases, seas = [rider.base for rider in self.riders], [sea.obj for sea in self.seas]
-        return [*self.movers, *bases, *seas, *self.grounds]
+        scatters = (scatter.obj for scatter in self.scatters)
+        return [*self.movers, *scatters, *bases, *seas, *self.grounds]
 
     @property
     def periods(self) -> list[float]:
         """Return the period in seconds of every idler, and of every wave that has a height."""
-        waves = [wave for sea in self.seas for wave in sea.waves if wave["amplitude"]]
-        motions = [idler.settings for idler in self.idlers]
-        return [values["periodSeconds"] for values in motions + waves]
+        waves = (wave for sea in self.seas for wave in sea.waves if wave["amplitude"])
+        motions = (idler.settings for idler in self.idlers + self.scatters)
+        return [period for values in (*motions, *waves) for period in periods_of(values)]
 
 
 def instanced_root(obj: Object) -> Object | None:
     """Return the object whose idle motion the collection instance `obj` takes, if there is one.
 
     That is the root object of the instanced collection. The result is None unless the collection
-    has exactly one root, and that root has idle motion.
+    has exactly one root, and that root itself floats or sways.
     """
     collection = stored.instanced_by(obj)
     members = set(collection.all_objects) if collection else set()
     roots = [member for member in members if member.parent not in members]
-    return roots[0] if len(roots) == 1 and roots[0].swaykit_idle else None
+    idles = len(roots) == 1 and roots[0].swaykit_idle and not roots[0].swaykit_each_instance
+    return roots[0] if idles else None
 
 
 def is_hidden(obj: Object, scene: Scene) -> bool:
@@ -110,10 +118,11 @@ def describe_bases(names: list[str]) -> str:
 
 
 def _fitted(values: Values, timeline: Timeline) -> Values:
-    """Return the settings of an idler or a wave, with a period that fits a timeline's loop."""
+    """Return the settings of an idler or a wave, with periods that fit a timeline's loop."""
     if not timeline.closes:
         return values
-    return values | {"periodSeconds": periods.fitted(values["periodSeconds"], timeline.length)}
+    pairs = zip(_PERIOD_KEYS, periods_of(values), strict=False)
+    return values | {key: periods.fitted(period, timeline.length) for key, period in pairs}
 
 
 class IdleSettings:
@@ -168,13 +177,17 @@ class IdleSettings:
         axis = {"axis": (matrix.to_3x3() @ Vector(values["axis"]))[:]} if "axis" in values else {}
         return values | {"pivot": (matrix @ Vector(values["pivot"]))[:]} | axis
 
+    def _floats(self, obj: Object) -> bool:
+        is_float = self._motions.get(obj, {}).get("kind") == "float"
+        return is_float and not stored.is_moving_scatter(obj)
+
     def _read_base(self, obj: Object) -> Object | None:
         base, name = stored.base_of(obj), stored.base_name(obj)
         if name is None:
             return None
-        if base is None or self._motions.get(base, {}).get("kind") != "float":
+        if base is None or not self._floats(base):
             is_in_scene = base and self._scene.objects.get(base.name) == base
-            floats = [other for other, values in self._motions.items() if values["kind"] == "float"]
+            floats = filter(self._floats, self._motions)
             listed = describe_bases([other.name for other in floats if other != obj])
             fault = f"{'does not float' if is_in_scene else 'is not in this scene'}; {listed}"
         elif obj in lineage(base, stored.base_of):
@@ -211,11 +224,13 @@ class IdleSettings:
         system = IdleSystem(templates=self.templates)
         for obj in movers:
             if not reduced and obj in self._motions and self._motions[obj]["enabled"]:
-                system.idlers.append(Idler(obj, _fitted(self._motions[obj], timeline)))
+                group = system.scatters if stored.is_moving_scatter(obj) else system.idlers
+                group.append(Idler(obj, _fitted(self._motions[obj], timeline)))
             system.riders += [Rider(obj, self._bases[obj])] if obj in self._bases else []
         for obj in filter(self._waves.__contains__, seas):
             waves = () if reduced else self._waves[obj]
-            system.seas.append(Sea(obj, tuple(_fitted(wave, timeline) for wave in waves)))
+            fitted = tuple(_fitted(wave, timeline) for wave in waves)
+            system.seas.append(Sea(obj, fitted, obj.swaykit_meshes_are_land))
         return system
 
     def period_warnings(self, system: IdleSystem, timeline: Timeline) -> list[Problem]:
@@ -225,28 +240,33 @@ class IdleSettings:
             for sea in system.seas
             for given, played in zip(self._waves[sea.obj], sea.waves, strict=False)
         ]
-        pairs += [(idler.obj, self._motions[idler.obj], idler.settings) for idler in system.idlers]
-        key = "periodSeconds"
-        text = f"{key} {{:g}} plays as {{:.4g}}, to close the {timeline.length:.4g} s loop"
+        idlers = system.idlers + system.scatters
+        pairs += [(idler.obj, self._motions[idler.obj], idler.settings) for idler in idlers]
+        text = f"{{}} {{:g}} plays as {{:.4g}}, to close the {timeline.length:.4g} s loop"
         return [
-            Problem.warning("period-changed", obj.name, text.format(old[key], new[key]), field=key)
+            Problem.warning(
+                "period-changed", obj.name, text.format(key, old[key], new[key]), field=key
+            )
             for obj, old, new in pairs
-            if old != new
+            for key in _PERIOD_KEYS
+            if old.get(key) != new.get(key)
         ]
 
     def instance_warnings(self) -> list[Problem]:
-        """Return a warning for each object in an instanced collection whose motion is not exported.
+        """Return a warning for each object in an instanced collection whose motion does not play.
 
-        Instances take only the idle motion of the collection's single root object. They lose any
-        other idle motion, and all springs, animators and tweens.
+        Only the objects of the scene move, even if their collection is excluded. Of any other
+        collection, instances take only the idle motion of its single root object.
         """
         text = (
             'the instances of "{}" take only the idle motion of its one top object.'
-            " Make them real to export this motion"
+            " For this motion, put a local copy of the collection in the scene, and exclude it"
         )
+        in_scene = set(self._scene.objects) if self.instanced else set()
+        outside = (item for item in self.instanced.items() if item[0] not in in_scene)
         return [
             Problem.warning("instanced-motion", obj.name, text.format(collection.name))
-            for obj, collection in sorted(self.instanced.items(), key=lambda item: item[0].name)
+            for obj, collection in sorted(outside, key=lambda item: item[0].name)
             if (obj.swaykit_idle and obj not in self.templates)
             or ((nested := stored.instanced_by(obj)) and self._roots.get(nested))
             or stored.has_springs(obj)

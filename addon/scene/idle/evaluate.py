@@ -18,8 +18,9 @@ from ..stored import bake_record
 from ..stored import settings as stored
 from ..stored.targets import Kind
 from ..stored.timeline import Timeline
-from .collect import IdleSystem
+from .collect import Idler, IdleSystem
 from .rest_transforms import RestTransforms
+from .scatter_nodes import ScatterMotion
 from .sea_assignment import assign_seas
 
 
@@ -56,16 +57,20 @@ class IdleEvaluator:
         self._idlers = idlers = [idler.obj for idler in system.idlers]
         above = (obj for rider in system.riders for obj in lineage(rider.obj, stored.base_of))
         carriers = list(dict.fromkeys(above))
-        placed = list(dict.fromkeys([*idlers, *(sea.obj for sea in system.seas), *carriers]))
+        unmoved = [sea.obj for sea in system.seas] + [item.obj for item in system.scatters]
+        placed = list(dict.fromkeys([*idlers, *unmoved, *carriers]))
         starts = RestTransforms(scene, placed, start, below).at(start)
         self.starts = dict(zip(placed, starts, strict=True))
         """These are the world matrices on the first frame, without idle motion."""
-        self.assignments = assign_seas(scene, system, self.starts, start, below)
+        self.assignments, self.land = assign_seas(scene, system, self.starts, start, below)
         settings = [idler.settings for idler in system.idlers]
-        self.motions = IdleMotions(settings, starts[: len(idlers), :3, 3])
+        self.motions = IdleMotions(settings, starts[: len(idlers)])
+        self.seeds = dict(zip(idlers, self.motions.seeds.tolist(), strict=True))
+        self.scatters = [self._resolved(scatter) for scatter in system.scatters]
 
         assigned = ((obj, assignment.sea) for obj, assignment in self.assignments.items())
         seas = {obj: sea.obj for obj, sea in assigned if sea and sea.waves}
+        seas = {obj: sea for obj, sea in seas.items() if not stored.is_moving_scatter(obj)}
         followed = list(dict.fromkeys([*carriers, *seas]))
         self.rests = RestTransforms(scene, followed, start, below)
         self._afloat = [
@@ -77,6 +82,15 @@ class IdleEvaluator:
         self._hierarchy = self._rider_hierarchy(carriers) if carriers else None
         self._carrier_idlers = _indices(carriers, idlers)
         self._riders = _indices([rider.obj for rider in system.riders], followed)
+
+    def _resolved(self, scatter: Idler) -> ScatterMotion:
+        """Return the motion of a scatter's instances, with its seed and its sea worked out."""
+        obj, world = scatter.obj, self.starts[scatter.obj]
+        (seed,) = IdleMotions([scatter.settings], world[None]).seeds.tolist()
+        sea = self.assignments[obj].sea if obj in self.assignments else None
+        return ScatterMotion(
+            obj, scatter.settings | {"seed": seed}, world, sea.waves if sea else ()
+        )
 
     def _rider_hierarchy(self, objects: list[Object]) -> riders.RiderHierarchy:
         """Return the arrays that describe how riders hang from their parents and bases.

@@ -17,9 +17,12 @@ from ..sampling import collider_geometry
 from ..sampling.sampler import Layers, sampling
 from ..stored import settings as stored
 from .collect import IdleSystem, Sea
+from .land import LandSearch
 
 # A float is on a sea when it is within this many meters of the sea's level.
 _REACH = 2.0
+
+_ON_GROUND = 'the ground "{}" is above the water here'
 
 
 @dataclass(frozen=True)
@@ -73,14 +76,18 @@ def _is_dry(evaluated: Object, settings: Values, points: Floats) -> Bools:
 
 def assign_seas(
     scene: Scene, system: IdleSystem, starts: dict[Object, Floats], frame: float, below: Layers
-) -> dict[Object, SeaAssignment]:
+) -> tuple[dict[Object, SeaAssignment], LandSearch | None]:
     """Decide which sea each floating idler rides, if any, and give the reason.
 
     A float rides a sea if it is near that sea's level and not over ground. That is judged once, on
     the timeline's first frame, `frame`. `starts` has the world matrices (4, 4) of the floats and
     seas there, and `below` has the layers to show while the ground colliders are sampled.
+
+    The search for land among the scene's meshes is returned too, if one was needed.
     """
-    idlers = (idler for idler in system.idlers if idler.settings["kind"] == "float")
+    idlers = (
+        idler for idler in system.idlers + system.scatters if idler.settings["kind"] == "float"
+    )
     floats = {idler.obj: idler.settings for idler in idlers}
     reasons, at_level = {}, {}
     for obj, seas in zip(floats, _nearest_seas(scene, list(floats), system.seas), strict=True):
@@ -97,20 +104,26 @@ def assign_seas(
         else:
             at_level[obj] = seas[0]
 
+    # A scatter's origin says nothing of where its instances are.
+    judged = {obj: sea for obj, sea in at_level.items() if not stored.is_moving_scatter(obj)}
     # A collider that is on a float, or is carried by one, does not count as ground.
-    afloat = set(at_level)
+    afloat = set(judged)
     grounds = [obj for obj in system.grounds if afloat.isdisjoint(lineage(obj, stored.base_of))]
-    if at_level and grounds:
-        pairs = at_level.items()
+    if judged and grounds:
+        pairs = judged.items()
         points = np.array([(*starts[obj][:2, 3], starts[sea.obj][2, 3]) for obj, sea in pairs])
         meshes = [obj for obj in grounds if system.grounds[obj]["shape"] == "mesh"]
         with sampling(scene, grounds, meshes, below) as sampler:
             depsgraph = sampler.evaluate(frame)
             for ground in grounds:
                 is_dry = _is_dry(ground.evaluated_get(depsgraph), system.grounds[ground], points)
-                for obj in compress(at_level, is_dry):
-                    reasons.setdefault(obj, f'the ground "{ground.name}" is above the water here')
+                for obj in compress(judged, is_dry):
+                    reasons.setdefault(obj, _ON_GROUND.format(ground.name))
+    levels = {obj: starts[sea.obj][2, 3] for obj, sea in judged.items() if sea.meshes_are_land}
+    land = LandSearch(scene, levels, starts, frame, below) if levels else None
+    for obj, name in land.grounds.items() if land else ():
+        reasons.setdefault(obj, _ON_GROUND.format(name))
     text = 'Rides the waves of "{}", being at its level over water'
     riding = {obj: SeaAssignment(sea, text.format(sea.obj.name)) for obj, sea in at_level.items()}
     dry = {obj: SeaAssignment(None, f"Not on waves: {why}") for obj, why in reasons.items()}
-    return riding | dry
+    return riding | dry, land

@@ -164,7 +164,11 @@ def import_gltf(path: Path, document: Document | None = None) -> ImportedGltf:
         restore.changed(render, "fps_base", 1),
     ):
         (copy_path := Path(folder, f"{path.stem}.glb")).write_bytes(data)
-        bpy.ops.import_scene.gltf(filepath=str(copy_path), disable_bone_shape=True)
+        bpy.ops.import_scene.gltf(
+            filepath=str(copy_path),
+            disable_bone_shape=True,
+            export_import_convert_lighting_mode="RAW",
+        )
     imported = [action for action in bpy.data.actions if action not in before]
     refuse_far_keys(path, imported)
     objects = sorted(set(bpy.data.objects) - before, key=lambda obj: obj.name)

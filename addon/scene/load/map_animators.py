@@ -1,19 +1,22 @@
-"""This module gives imported props the animators and attachments that their map lists."""
+"""This module gives imported props the animators, tweens and attachments that their map lists."""
 
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
-from bpy.types import Object, PropertyGroup, Scene
+from bpy.types import ID, Object, PropertyGroup, Scene
+from mathutils import Matrix
 
 from ...errors import Problem, SwaykitError
 from ...formats.gltf import axes
-from ...formats.gltf.document import Document
 from ...motion import rotations
 from ...motion.settings import ANIMATOR, Values
 from ...properties.override_lists import add_item
-from ..blender import actions
+from ..blender import actions, data_paths
+from ..blender.actions import SlottedAction
 from ..stored import animator_settings
 from ..stored.timeline import timeline_of
+from .map_models import ImportedModel
 
 
 def _add_keys(scene: Scene, item: PropertyGroup, name: str, points: list[list[float]]) -> None:
@@ -28,25 +31,37 @@ def _add_keys(scene: Scene, item: PropertyGroup, name: str, points: list[list[fl
         slotted.write(item.path_from_id(name), 0, timeline.start + seconds * timeline.fps, values)
 
 
-def add_animators(scene: Scene, objects: list[Object], entry: Values) -> list[Problem]:
-    """Add the animators in a prop's map entry to the prop's objects, and return warnings.
+def _played(model: ImportedModel, clip: str) -> tuple[Object, ID, SlottedAction] | None:
+    """Return the object for a clip's animator, the data-block that it animates, and its action."""
+    # A clip of a material or a light has been given a node to hold still, which is not meant.
+    pairs = sorted(
+        model.actions_in(clip), key=lambda pair: not any(map(actions.keys_differ, pair[1].curves))
+    )
+    for owner, slotted in pairs[:1]:
+        users = (obj for obj in model.objects if data_paths.path_from(obj, owner, "") is not None)
+        return next(users), owner, slotted
+    return None
 
-    The warnings name what cannot be imported: every tween, and each animator with a missing clip.
+
+def add_animators(scene: Scene, model: ImportedModel, entry: Values) -> list[Problem]:
+    """Add the animators and tweens in a prop's map entry to its objects, and return warnings.
+
+    The warnings name each animator whose clip, and each tween whose value, the model lacks.
     """
-    skipped = [f"the tween of {tween['pointer']}" for tween in entry.get("tweens", ())]
+    skipped = []
+    for tween, goals in zip_longest(entry.get("tweens", ()), model.goals):
+        skipped += [] if goals else [f"the tween of {tween['pointer']}"]
+        for goal in goals or ():
+            values = tween | {"property": goal.path, "to": goal.to}
+            animator_settings.write_tween(add_item(goal.obj.swaykit_tweens), values)
     for values in entry.get("animators", ()):
         clip, clock = values["clip"], values["clock"]
-        # The importer keeps each clip in an NLA track that has the clip's name.
-        tracks = (
-            (obj, obj.animation_data.nla_tracks.get(clip)) for obj in objects if obj.animation_data
-        )
-        owners = [(obj, track.strips[0].action) for obj, track in tracks if track and track.strips]
-        if not owners:
+        if (played := _played(model, clip)) is None:
             skipped.append(f'the animator of "{clip}"')
             continue
-        obj, action = owners[0]
-        if (slotted := actions.action_in(obj.animation_data)) and slotted.action == action:
-            actions.assign(obj, None)
+        obj, owner, slotted = played
+        if actions.action_in(owner.animation_data) == slotted:
+            actions.assign(owner, None)
         animator = clock_item = add_item(obj.swaykit_animators)
         if clock["name"]:
             animator_settings.set_shared_clock(scene, clock["name"], clock)
@@ -54,27 +69,29 @@ def add_animators(scene: Scene, objects: list[Object], entry: Values) -> list[Pr
         settings = {key: values[key] for key in (*ANIMATOR, "fades") if key in values}
         settings |= {"label": clip, "clock": clock["name"] or clock}
         animator_settings.write_animator(animator, settings)
-        animator.action = action
+        animator.action = slotted.action
         _add_keys(scene, animator, "weight", values["weightKeys"])
         _add_keys(scene, clock_item, "speed", clock["speedKeys"])
-    name = objects[0].name
+    name = model.objects[0].name
     return [Problem.warning("not-imported", name, f"{what} is not imported") for what in skipped]
 
 
-def attach(obj: Object, attachment: Values, model: Path, model_objects: list[Object]) -> None:
-    """Attach an object to the bone that its map entry names by a node index in another prop.
+def attach(obj: Object, attachment: Values, holder: ImportedModel, path: Path) -> None:
+    """Have an object follow the node that its entry names in another prop's model, from `path`.
 
-    `model` is that other prop's file, and `model_objects` are the objects imported from the file.
+    It is attached to a bone, and becomes the child of an object.
     """
-    node = attachment["node"]
-    bone = Document(model).node_name(node)
-    armature = next((item for item in model_objects if item.pose and bone in item.pose.bones), None)
-    if armature is None:
-        text = f"node {node} is no joint, and {obj.name} is attached to it"
-        raise SwaykitError(
-            Problem.file_error("invalid-attachment", model, text, field="attachment")
-        )
+    if (target := holder.nodes.get(attachment["node"])) is None:
+        text = f"there is no node {attachment['node']}, and {obj.name} is attached to it"
+        raise SwaykitError(Problem.file_error("invalid-attachment", path, text, field="attachment"))
     matrix = axes.compose(attachment["offset"], attachment["rotation"], attachment["scale"])
+    armature, bone = target
+    if not bone:
+        # The node of a light or a camera keeps Blender's axes, as a joint does.
+        to_parent = np.eye(4) if target.obj.type in ("LIGHT", "CAMERA") else axes.TO_GLTF.T
+        obj.parent, obj.matrix_parent_inverse = target.obj, Matrix()
+        obj.matrix_basis = Matrix((to_parent @ matrix @ axes.TO_GLTF).tolist())
+        return
     parts = rotations.decompose((matrix @ axes.TO_GLTF)[None], np.array(obj.scale))
     location, rotation, scale = (part[0] for part in parts)
     values = {

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from pathlib import Path, PurePosixPath
 
 import bpy
-from bpy.types import ArmatureModifier, Collection, Object, Scene
+from bpy.types import Collection, Object, Scene
 from mathutils import Matrix
 
 from ...errors import Problem, SwaykitError
@@ -12,46 +12,18 @@ from ...formats import safe_names, size_limits
 from ...formats.gltf import axes, validation
 from ...formats.map import map_file
 from ...motion.settings import COLLIDER, Values, defaults
-from ..blender import actions, primitives, restore
-from ..clips import clip_library, loop_detection
+from ..blender import primitives, restore
+from ..idle.land import LandSearch
+from ..idle.rest_transforms import RestTransforms
 from ..pipeline import map_props
 from ..stored import animator_settings, colliders
 from ..stored import settings as stored
 from ..stored.timeline import Timeline, timeline_of
 from ..tools import idle_tools
-from .gltf_import import import_gltf
 from .importing import undone_on_error
 from .map_animators import add_animators, attach
-
-
-def _import_model(path: Path) -> list[Object]:
-    """Import a model and return its objects, which are in no collection yet.
-
-    The first object is the root: it is at the origin, and all the others descend from it.
-    """
-    objects = import_gltf(path).objects
-    for obj in objects:
-        for collection in obj.users_collection:
-            collection.objects.unlink(obj)
-    roots = [obj for obj in objects if obj.parent is None]
-    if len(roots) == 1 and roots[0].matrix_basis == Matrix.Identity(4):
-        return roots + [obj for obj in objects if obj != roots[0]]
-    new_root = bpy.data.objects.new(path.stem, None)
-    for obj in roots:
-        obj.parent = new_root
-    return [new_root, *objects]
-
-
-def _duplicate(objects: list[Object]) -> list[Object]:
-    """Return linked duplicates of a model's objects, parented and skinned to one another."""
-    copies = {obj: obj.copy() for obj in objects}
-    for obj, copy in copies.items():
-        if obj.parent:
-            copy.parent, copy.matrix_parent_inverse = copies[obj.parent], obj.matrix_parent_inverse
-        for modifier in copy.modifiers:
-            if isinstance(modifier, ArmatureModifier) and modifier.object:
-                modifier.object = copies.get(modifier.object)
-    return list(copies.values())
+from .map_models import ImportedModel, import_model, merge_equal_images, play_parts
+from .map_objects import ScatterSources, new_camera, new_light, set_extras
 
 
 def _set_transform(obj: Object, values: Values) -> None:
@@ -84,37 +56,89 @@ def _add_prop(prop_id: str, entry: Values, objects: list[Object], collection: Co
     for obj in objects:
         collection.objects.link(obj)
     _set_transform(root, entry | {"offset": (x, entry["elevation"], z)})
-    if "model" in entry:
-        stored.set_prop(root, {"id": prop_id, "model": PurePosixPath(entry["model"]).stem})
-    else:
-        stored.set_prop(root, {"id": prop_id, "shape": entry["shape"]["kind"]})
-    if "idleMotion" in entry:
-        stored.set_idle(root, axes.to_blender(entry["idleMotion"]))
+    settings = {"model": PurePosixPath(entry["model"]).stem} if "model" in entry else {}
+    if "shape" in entry and not _scattered(entry):
+        settings["shape"] = entry["shape"]["kind"]
+    stored.set_prop(root, {"id": prop_id} | settings)
+    if motion := entry.get("idleMotion") or _scattered(entry).get("idleMotion"):
+        stored.set_idle(root, axes.to_blender(motion))
+        if "idleMotion" not in entry:
+            root.swaykit_each_instance = True
 
 
-def _create_objects(entries: dict[str, Values], folder: Path) -> dict[str, list[Object]]:
-    """Create each prop's objects, and return them by prop id. Equal props share their data."""
-    originals, objects = dict[Hashable, list[Object]](), {}
-    for prop_id, entry in entries.items():
-        shape = axes.to_blender(entry.get("shape", {}))
-        source = entry.get("model") or tuple(shape.values())
-        if source in originals:
-            objects[prop_id] = _duplicate(originals[source])
-        elif shape:
+def _scattered(entry: Values) -> Values:
+    """Return a prop's "scatter" if that has any instances, and otherwise nothing."""
+    return entry["scatter"] if entry.get("scatter", {}).get("groups") else {}
+
+
+class _ObjectMaker:
+    """An `_ObjectMaker` creates the objects of props. Equal props share their data."""
+
+    def __init__(self, folder: Path, timeline: Timeline, sources: ScatterSources) -> None:
+        self._folder, self._timeline, self._sources = folder, timeline, sources
+        self._originals: dict[Hashable, ImportedModel] = {}
+
+    def _copy(self, name: str, entry: Values) -> ImportedModel:
+        """Return a copy of the model or the shape that an entry has."""
+        shape, tweens = axes.to_blender(entry.get("shape", {})), entry.get("tweens", ())
+        # Copies share their lights and materials, so those with other tweens need their own.
+        key = entry.get("model") or tuple(shape.values()), repr(tweens)
+        if key in self._originals:
+            return self._originals[key].duplicate()
+        if shape:
             mesh = primitives.mesh(shape["kind"], shape["size"], shape["offset"], shape["color"])
-            objects[prop_id] = originals[source] = [bpy.data.objects.new(prop_id, mesh)]
+            self._originals[key] = ImportedModel.of(bpy.data.objects.new(name, mesh))
         else:
-            objects[prop_id] = originals[source] = _import_model(folder / entry["model"])
-    return objects
+            self._originals[key] = import_model(
+                self._folder / entry["model"], self._timeline, tweens
+            )
+        return self._originals[key]
+
+    def prop(self, name: str, entry: Values) -> ImportedModel:
+        """Return a prop's objects. They must all be made before any is changed."""
+        model = self._copy(name, entry) if entry.keys() & {"model", "shape"} else None
+        inner = model.nodes[0].obj.type if model and 0 in model.nodes else ""
+        roots = []
+        if "light" in entry and inner != "LIGHT":
+            roots.append(bpy.data.objects.new(name, new_light(name, entry["light"])))
+        if "camera" in entry and inner != "CAMERA":
+            roots.append(bpy.data.objects.new(name, new_camera(name, entry["camera"])))
+        if scatter := _scattered(entry):
+            for group in (item for item in scatter["groups"] if item["model"] not in self._sources):
+                self._sources.add(
+                    group["model"], import_model(self._folder / group["model"], self._timeline)
+                )
+            roots.append(self._sources.new_scatter(name, scatter["groups"], scatter["scale"]))
+        for root in roots:
+            model = model.under(root) if model else ImportedModel.of(root)
+        return model or ImportedModel.of(bpy.data.objects.new(name, None))
 
 
-def _play_as_a_runtime_does(slotted: actions.SlottedAction, timeline: Timeline) -> None:
-    """Make an imported action start on the timeline's first frame, and repeat if it is a loop."""
-    slotted.retime(1, timeline.start)
-    clip_timeline = clip_library.timeline_for(slotted.key_frames(), timeline)
-    if loop_detection.ends_as_it_starts([(None, slotted)], clip_timeline):
-        for curve in slotted.curves:
-            curve.modifiers.new("CYCLES")
+def _add_sea(sea: Values, folder: Path, collection: Collection, timeline: Timeline) -> Object:
+    (x, z), waves = sea["center"], list(map(axes.to_blender, sea["waves"]))
+    if "model" not in sea:
+        return idle_tools.add_sea(
+            collection, (x, -z, sea["level"]), waves, sea["size"], sea["color"]
+        )
+    objects = import_model(folder / sea["model"], timeline).objects
+    for obj in objects:
+        collection.objects.link(obj)
+    objects[0].location = x, -z, sea["level"]
+    stored.set_sea(objects[0], waves)
+    return objects[0]
+
+
+def _keep_afloat(scene: Scene, afloat: dict[Object, Object]) -> None:
+    """Turn Meshes Are Land off for each sea that it would take a float from.
+
+    `afloat` maps each float that rides the waves in the map to its sea. A map from a scene that had
+    the switch off can have a float on the waves inside a hill.
+    """
+    levels = {obj: sea.location.z for obj, sea in afloat.items()}
+    worlds = RestTransforms(scene, list(afloat), scene.frame_start).at(scene.frame_start)
+    starts = dict(zip(afloat, worlds, strict=True))
+    for obj in LandSearch(scene, levels, starts, scene.frame_start, ()).grounds:
+        afloat[obj].swaykit_meshes_are_land = False
 
 
 def _new_collection(name: str, parent: Collection) -> Collection:
@@ -123,16 +147,16 @@ def _new_collection(name: str, parent: Collection) -> Collection:
     return collection
 
 
-def _node_names(path: Path, entries: dict[str, Values]) -> dict[str | None, list[str]]:
-    """Validate the model files of a map's props, and return the node names of each by its path.
+def _node_names(path: Path, layout: Values) -> dict[str | None, list[str]]:
+    """Validate the model files of a map, and return the node names of each by its path.
 
     The key None has an empty list, for the props that are plain shapes and have no model.
     """
     names: dict[str | None, list[str]] = {None: []}
-    for model in sorted({entry["model"] for entry in entries.values() if "model" in entry}):
+    for model in sorted({holder["model"] for holder in map_file.model_holders(layout)}):
         nodes = validation.read(path.parent / model).json.get("nodes", ())
         names[model] = [node.get("name", "") for node in nodes]
-    total = sum(len(names[entry.get("model")]) for entry in entries.values())
+    total = sum(len(names[entry.get("model")]) for entry in layout["props"].values())
     size_limits.NODES.check(total, f"{path}: props")
     return names
 
@@ -150,6 +174,24 @@ def _rename_clocks(scene: Scene, entries: dict[str, Values]) -> None:
         clock["name"] = new_names[clock["name"]]
 
 
+def _connect(
+    root: Object, entry: Values, models: dict[str, ImportedModel], entries: Values, folder: Path
+) -> None:
+    """Make a prop's root follow its base, its parent, or the node that it is attached to."""
+    if "base" in entry:
+        stored.set_base(root, models[entry["base"]].objects[0])
+    if "parent" in entry:
+        root.parent = models[entry["parent"]].objects[0]
+        (x, z), above = entries[entry["parent"]]["position"], entries[entry["parent"]]
+        rest = axes.compose((x, above["elevation"], z), above["rotation"], above["scale"])
+        root.matrix_parent_inverse = Matrix(
+            (axes.TO_GLTF.T @ rest @ axes.TO_GLTF).tolist()
+        ).inverted_safe()
+    if attachment := entry.get("attachment"):
+        holder = attachment["prop"]
+        attach(root, attachment, models[holder], folder / entries[holder]["model"])
+
+
 def import_map(scene: Scene, path: Path) -> tuple[int, list[Problem]]:
     """Import a map into a scene, and return the number of its props and a list of warnings.
 
@@ -160,37 +202,35 @@ def import_map(scene: Scene, path: Path) -> tuple[int, list[Problem]]:
     if clashes := [prop for prop in map_props.find(scene)[0] if prop.id in entries]:
         text = 'the id "{0.id}" is already that of "{0.obj.name}"'
         raise SwaykitError(*(f"{path}: {text.format(prop)}" for prop in clashes), code="id-clash")
-    node_names = _node_names(path, entries)
+    node_names = _node_names(path, layout)
     _rename_clocks(scene, entries)
     with undone_on_error(scene), restore.selection_kept(scene):
-        before = set(bpy.data.actions)
-        objects = _create_objects(entries, path.parent)
-        for action in set(bpy.data.actions) - before:
-            for slotted in actions.slots_of(action):
-                _play_as_a_runtime_does(slotted, timeline_of(scene))
+        timeline, images = timeline_of(scene), set(bpy.data.images)
         top = _new_collection(path.name.removesuffix(map_file.SUFFIX), scene.collection)
+        maker = _ObjectMaker(path.parent, timeline, sources := ScatterSources(top))
+        models = {prop_id: maker.prop(prop_id, entry) for prop_id, entry in entries.items()}
+        sources.exclude(scene)
         # If there are several seas, a float rides the sea that is in its own collection.
         sea_collections = [_new_collection("Sea", top) if seas[1:] else top for _ in seas]
-        for sea, collection in zip(seas, sea_collections, strict=True):
-            (x, z), waves = sea["center"], list(map(axes.to_blender, sea["waves"]))
-            idle_tools.add_sea(collection, (x, -z, sea["level"]), waves, sea["size"], sea["color"])
+        pairs = zip(seas, sea_collections, strict=True)
+        waters = [_add_sea(sea, path.parent, collection, timeline) for sea, collection in pairs]
+        merge_equal_images(set(bpy.data.images) - images)
         for prop_id, entry in entries.items():
-            collection = sea_collections[entry["sea"]] if "sea" in entry else top
-            _add_prop(prop_id, entry, objects[prop_id], collection)
+            model, sea = models[prop_id], entry.get("sea", _scattered(entry).get("sea"))
+            _add_prop(prop_id, entry, model.objects, top if sea is None else sea_collections[sea])
             if "collider" in entry:
-                _add_collider(objects[prop_id], entry["collider"], node_names[entry.get("model")])
+                _add_collider(model.objects, entry["collider"], node_names[entry.get("model")])
+            warnings += set_extras(model.objects[0], entry.get("extras", {}))
+            if "parts" in entry or model.sways:
+                first = [{"clip": clip, "offsetSeconds": 0} for clip in model.clips[:1]]
+                warnings += play_parts(model, entry.get("parts", first), timeline)
         for prop_id, entry in entries.items():
-            root = objects[prop_id][0]
-            if "base" in entry:
-                stored.set_base(root, objects[entry["base"]][0])
-            if "parent" in entry:
-                root.parent = objects[entry["parent"]][0]
-                root.matrix_parent_inverse = root.parent.matrix_basis.inverted_safe()
-            if attachment := entry.get("attachment"):
-                model = path.parent / entries[attachment["prop"]]["model"]
-                attach(root, attachment, model, objects[attachment["prop"]])
+            _connect(models[prop_id].objects[0], entry, models, entries, path.parent)
+        floats = {key: entry["sea"] for key, entry in entries.items() if "sea" in entry}
+        if floats:
+            _keep_afloat(scene, {models[key].objects[0]: waters[floats[key]] for key in floats})
         # Animators come last, after all that can fail. Their shared clocks belong to the scene,
         # so an error would leave those behind.
         for prop_id, entry in entries.items():
-            warnings += add_animators(scene, objects[prop_id], entry)
+            warnings += add_animators(scene, models[prop_id], entry)
     return len(entries), warnings

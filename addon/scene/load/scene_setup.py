@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from bpy.types import Scene
+from bpy.types import Object, Scene
 
 from ...formats import setup_file
 from ...formats.files import Json
@@ -11,12 +11,26 @@ from ...formats.name_patterns import Matcher
 from ...formats.setup_file import ObjectSetup, Setup
 from ...formats.validation import Checker
 from ...properties import SCENES, SPRINGS
+from ..idle import scatter_reader
 from ..stored import animator_settings, colliders
 from ..stored import settings as stored
+from ..tools import idle_tools
 from . import setup_presets
 from .setup_checker import SetupChecker
 from .setup_keys import SceneNames
 from .setup_references import References
+
+
+def _each_instance(scene: Scene, obj: Object) -> bool | None:
+    """Return an object's Each Instance switch, or None if that can mean nothing for it."""
+    if stored.is_moving_scatter(obj):
+        return True
+    return False if obj.swaykit_idle and scatter_reader.looks_like_a_scatter(scene, obj) else None
+
+
+def _meshes_are_land(obj: Object) -> bool | None:
+    """Return a sea's Meshes Are Land switch, or None if it was stored before there was one."""
+    return obj.swaykit_meshes_are_land if obj.is_property_set("swaykit_meshes_are_land") else None
 
 
 def setup_of(scene: Scene) -> Setup:
@@ -25,10 +39,12 @@ def setup_of(scene: Scene) -> Setup:
         obj.name: ObjectSetup(
             springs={bone.name: SPRINGS.read(bone) for bone in stored.spring_bones(obj)},
             idle_motion=stored.idle_settings(obj),
+            each_instance=_each_instance(scene, obj),
             spring=SPRINGS.read(obj) if obj.swaykit_spring else None,
             collider=stored.collider_settings(obj),
             placement=colliders.placement_of(obj),
             waves=stored.waves_of(obj),
+            meshes_are_land=_meshes_are_land(obj),
             base=stored.base_name(obj),
             prop=stored.prop_settings(obj),
             animators=animator_settings.animators_of(obj),
@@ -108,8 +124,10 @@ def apply(scene: Scene, setup: Setup, path: Path) -> Setup:
             SPRINGS.write(obj.pose.bones[bone], values)
         stored.set_spring(obj, entry.spring)
         stored.set_collider(obj, entry.collider)
-        stored.set_idle(obj, entry.idle_motion)
+        idle_tools.give_motion(scene, obj, entry.idle_motion, entry.each_instance)
         stored.set_sea(obj, entry.waves)
+        if obj.swaykit_sea and (entry.meshes_are_land, _meshes_are_land(obj)) != (None, None):
+            obj.swaykit_meshes_are_land = entry.meshes_are_land is not False
         stored.set_base(obj, objects.get(entry.base) if entry.base else None)
         stored.set_prop(obj, entry.prop)
     if setup.scene is not None:

@@ -18,7 +18,7 @@ from ..blender.hierarchy import children_by_parent, lineage
 from ..stored import colliders
 from ..stored import settings as stored
 
-_NEVER_PROPS = ("CAMERA", "LIGHT", "LIGHT_PROBE", "SPEAKER")
+_NEVER_PROPS = ("LIGHT_PROBE", "SPEAKER")
 
 
 @dataclass(frozen=True)
@@ -34,22 +34,27 @@ class Prop:
     """This is the name of the model's file, or "" for a name that is made from the ID."""
 
 
+def is_in_prop(obj: Object) -> bool:
+    """Tell whether an object is marked as a prop, or is below one and so a part of its model."""
+    return any(item.swaykit_prop for item in lineage(obj))
+
+
 def _prop_objects(scene: Scene) -> list[Object]:
-    return sorted((obj for obj in scene.objects if obj.swaykit_prop), key=lambda obj: obj.name_full)
+    """Return the marked objects, and the scatters in their models that have idle motion.
 
-
-def _id_from_name(obj: Object) -> str:
-    """Return a prop ID made from an object's name, without a copy's suffix such as ".001".
-
-    The caller numbers the IDs that repeat.
+    Only a prop can have the motion of instances in the map, so those scatters are props too.
     """
-    stem, dot, suffix = obj.name.rpartition(".")
-    return safe_names.slug(stem if dot and suffix.isdigit() else obj.name)
+    objects = (
+        obj
+        for obj in scene.objects
+        if obj.swaykit_prop or (stored.is_moving_scatter(obj) and is_in_prop(obj))
+    )
+    return sorted(objects, key=lambda obj: obj.name_full)
 
 
 def find(scene: Scene) -> tuple[list[Prop], list[Problem]]:
     """Return a scene's props in the order of their IDs, and the problems that they have."""
-    settings = {obj: stored.prop_settings(obj) or {} for obj in _prop_objects(scene)}
+    settings = {obj: stored.prop_settings(obj) or defaults(PROP) for obj in _prop_objects(scene)}
     unique = safe_names.Unique(values["id"] for values in settings.values())
     props, problems, names_by_id = [], [], defaultdict(list)
     for obj, values in settings.items():
@@ -66,7 +71,12 @@ def find(scene: Scene) -> tuple[list[Prop], list[Problem]]:
             text = f"a prop with the shape {values['shape']} needs an object with faces"
             problems.append(Problem.error("no-faces", obj.name, text, field="prop.shape"))
         props.append(
-            Prop(obj, values["id"] or unique(_id_from_name(obj)), values["shape"], values["model"])
+            Prop(
+                obj,
+                values["id"] or unique(safe_names.stem_slug(obj.name)),
+                values["shape"],
+                values["model"],
+            )
         )
         names_by_id[values["id"]].append(obj.name)
     for prop_id, (first, *others) in names_by_id.items():
@@ -83,14 +93,14 @@ def mark(scene: Scene, objects: Iterable[Object]) -> list[Object]:
     """Make objects map props with unique IDs, and return those that were not props before.
 
     An object that is below another of these is part of that one's model, and is not marked.
-    Neither are cameras, lights, light probes, speakers and seas.
+    Neither are light probes, speakers and seas.
     """
     chosen = {obj for obj in objects if obj.type not in _NEVER_PROPS and not obj.swaykit_sea}
     unique = safe_names.Unique(prop.id for prop in find(scene)[0])
     topmost = [obj for obj in chosen if chosen.isdisjoint(lineage(obj)[1:])]
     new_props = sorted((obj for obj in topmost if not obj.swaykit_prop), key=lambda obj: obj.name)
     for obj in new_props:
-        stored.set_prop(obj, defaults(PROP) | {"id": unique(_id_from_name(obj))})
+        stored.set_prop(obj, defaults(PROP) | {"id": unique(safe_names.stem_slug(obj.name))})
     return new_props
 
 

@@ -10,7 +10,7 @@ from ..animators.layer import AnimatorLayer
 from ..animators.model import AnimatorSystem
 from ..blender import helper_rig
 from ..blender.helper_rig import HelperRig
-from ..idle import sea_modifier
+from ..idle import scatter_display, sea_modifier
 from ..idle.collect import IdleSystem
 from ..idle.layer import IdleLayer
 from ..sampling.dependencies import dependencies_of
@@ -21,16 +21,19 @@ from ..stored.timeline import Timeline, timeline_of
 
 
 def remove_from(objects: Iterable[Object], keep: "MotionStack | None" = None) -> None:
-    """Remove Swaykit's constraints and preview waves from `objects`, and its drivers everywhere.
+    """Remove Swaykit's constraints and preview modifiers from `objects`, and all its drivers.
 
     Whatever the stack `keep` uses stays. So with `keep` this removes only leftovers, such as the
     constraints that were copied to a duplicate, or those on an object that has been baked.
     """
     used = {item.as_pointer() for rig in keep.helpers for item in rig.constraints} if keep else ()
     seas = {sea.obj for sea in keep.idle.system.seas} if keep else ()
+    scatters = {scatter.obj for scatter in keep.idle.system.scatters} if keep else ()
     for obj in objects:
         if obj.modifiers and obj not in seas:
-            sea_modifier.remove(obj)
+            sea_modifier.WAVES.remove(obj)
+        if (obj.modifiers or obj.is_instancer) and obj not in scatters:
+            scatter_display.remove(obj)
         for owner in helper_rig.constrained_in(obj):
             helper_rig.remove_constraints(owner, used)
     drivers.remove_all(keep.animators.driven if keep else ())

@@ -119,7 +119,7 @@ def _object_motion(
     idle = settings.idle.system(timeline, movers, [obj], reduced_motion)
     problems += settings.idle.motion_problems[obj] if movers else []
     problems += settings.idle.period_warnings(idle, timeline)
-    if obj.library and (springs or idle.idlers or idle.riders):
+    if obj.library and (springs or idle.idlers or idle.scatters or idle.riders):
         return {}, IdleSystem(seas=idle.seas), [Problem.warning("linked-object", obj.name, _LINKED)]
     if (idle.idlers or idle.riders or (obj, "") in springs) and is_skinned(obj):
         problems.append(Problem.warning("skinned-mesh-moved", obj.name, _SKINNED))
@@ -159,6 +159,7 @@ def scene_motion(
             continue
         springs |= own_springs
         motion.idle.idlers += idle.idlers
+        motion.idle.scatters += idle.scatters
         motion.idle.riders += idle.riders
         motion.idle.seas += [] if obj in settings.excluded else idle.seas
         if collider := settings.colliders.get(obj):

@@ -8,6 +8,7 @@ from bpy.types import ID, Depsgraph, Object, Scene
 from ...errors import BadAnimation, Problem
 from ..animators.model import AnimatorSystem
 from ..blender import data_paths, scenes, temp_data
+from ..idle import scatter_display
 from ..idle.collect import IdleSystem
 from ..pipeline import map_props, motion_stack
 from ..pipeline.motion_settings import MotionSettings
@@ -88,6 +89,7 @@ class ScenePreview:
         pasted = list(filter(temp_data.is_temporary, self.scene.objects))
         temp_data.remove([*pasted, *(obj.data for obj in pasted if obj.data)])
         self.shake.stop()
+        is_land_edited = self._inputs.is_land_edited
         last, (signature, edited) = self._inputs.signature, self._inputs.restart()
         is_retimed, self.timeline = signature.timeline != self.timeline, signature.timeline
         self.state, self._shown_frame = PreviewState.CURRENT, None
@@ -97,7 +99,8 @@ class ScenePreview:
         for owner in dict.fromkeys([*self.scene.objects, *blended, *others]):
             bake_record.follow_action_change(owner)
         motion = self._read_motion(signature.preview_is_on)
-        self._attach(motion, blended, edited, force=signature != last)
+        self._attach(motion, blended, edited, force=signature != last or is_land_edited)
+        self._inputs.land = evaluator.land if (evaluator := self.stack.idle.evaluator) else None
         self.motion = motion
         movers = motion.idle.movers + motion.animators.objects
         movers += [spring.obj for spring in motion.springs]
@@ -140,6 +143,7 @@ class ScenePreview:
         """
         stack, last_inputs = self.stack, self._lower_inputs
         blocks = [*motion.idle.inputs, *motion.animators.objects, *blended]
+        blocks += scatter_display.inputs_of(scatter.obj for scatter in motion.idle.scatters)
         inputs = self._lower_inputs = self._inputs.watch(blocks)
         is_same = (motion.idle, motion.animators) == (self.motion.idle, self.motion.animators)
         is_same &= inputs == last_inputs and inputs.isdisjoint(edited)
@@ -149,6 +153,8 @@ class ScenePreview:
             return
         try:
             stack.attach(motion.animators, motion.idle, self.timeline, motion.springs)
+            for scatter in stack.idle.evaluator.scatters if stack.idle.evaluator else ():
+                scatter_display.show(self.scene, scatter, self.timeline)
         except BadAnimation as error:
             self.problems.append(error.problem)
             stack.attach(AnimatorSystem(), IdleSystem(), self.timeline, motion.springs)

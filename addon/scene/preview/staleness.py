@@ -12,6 +12,7 @@ from ...motion.settings import Values
 from ..blender import rna, scenes, temp_data
 from ..blender.change_tracking import BlockName, EditWatcher
 from ..idle.collect import is_hidden
+from ..idle.land import LandSearch
 from ..sampling.dependencies import dependencies_of
 from ..springs.collect import is_wind, winds_in
 from ..stored import animator_settings
@@ -39,6 +40,8 @@ class SceneSignature:
     instance_offsets: list[tuple[float, ...]]
     hidden_bases: list[bool]
     winds_and_excluded: list[set[int]]
+    rendered: set[int]
+    """These objects render, and so can be land. It is empty if no sea takes meshes for land."""
     render_problems: list[Problem]
     deformers: set[int]
     """These can deform a collider. Blender reports their first key only as an edit of the scene."""
@@ -53,6 +56,7 @@ def _signature(scene: Scene, bases: Iterable[Object]) -> SceneSignature:
     tree = [(rna.session_uids(item.objects).tobytes(), item.children.keys()) for item in nested]
     special = winds_in(scene), scenes.excluded_objects(scene)
     deforming = (obj for obj in scene.objects if obj.swaykit_collider_deforms)
+    has_land = any(obj.swaykit_meshes_are_land for obj in scene.objects)
     clip = None
     if stored.previewed_clip(scene):
         uids = [action.session_uid for action in bpy.data.actions]
@@ -67,6 +71,7 @@ def _signature(scene: Scene, bases: Iterable[Object]) -> SceneSignature:
         instance_offsets=[collection.instance_offset[:] for collection in bpy.data.collections],
         hidden_bases=hidden_bases,
         winds_and_excluded=[{obj.session_uid for obj in objects} for objects in special],
+        rendered={obj.session_uid for obj in scenes.rendered_objects(scene)} if has_land else set(),
         render_problems=render_lock.problems(scene),
         deformers=set(dependencies_of(deforming).blocks),
     )
@@ -92,6 +97,9 @@ class InputWatch:
         self._edited: set[int] = set()
         self._bases: set[Object] = set()
         self.signature: SceneSignature | None = None
+        self.land: LandSearch | None = None
+        """If this is set, any object that it would examine is watched too."""
+        self.is_land_edited = False
 
     def watch(self, blocks: Iterable[ID]) -> frozenset[int]:
         """Watch these data-blocks and their dependencies for edits, and return the session_uids."""
@@ -113,8 +121,11 @@ class InputWatch:
         self._edited |= edits.blocks
         if edits.unknown:
             self.assume_all_edited()
+        if self.land:
+            self.is_land_edited |= edits.unknown or self.land.is_changed_by(edits)
         return bool(
             edits.unknown
+            or self.is_land_edited
             or self._edited
             or any(map(_may_need_preview, edits.objects))
             or (edits.objects and any(problem.object in edits.objects for problem in problems))
@@ -131,4 +142,5 @@ class InputWatch:
         self.signature = _signature(self._scene, self._bases)
         self._watcher.remember_drivers(self._scene.objects)
         edited, self._edited, self._watched = self._edited, set(), {}
+        self.is_land_edited = False
         return self.signature, edited

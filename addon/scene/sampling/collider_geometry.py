@@ -70,12 +70,16 @@ def mesh_shape(evaluated: Object, linear: Floats) -> Mesh | None:
     return _cached_mesh_shape((points + 0.0).astype(np.float32).tobytes(), corners.tobytes())
 
 
+def ray_target(evaluated: Object) -> BVHTree:
+    """Return a tree of an evaluated object's faces in its local space, to cast rays at."""
+    points, corners = _triangles(evaluated)
+    return _bvh_tree(points.astype(np.float32).tobytes(), corners.tobytes())
+
+
 def rays_hit(evaluated: Object, starts: Floats, direction: Floats) -> Bools:
     """Tell for each of some parallel rays whether it hits the faces of an evaluated object.
 
     The rays' `starts` (rays, 3) and `direction` (3,) are in the object's local space.
     """
-    points, corners = _triangles(evaluated)
-    tree = _bvh_tree(points.astype(np.float32).tobytes(), corners.tobytes())
-    way = direction.tolist()
+    tree, way = ray_target(evaluated), direction.tolist()
     return np.array([tree.ray_cast(start, way)[0] is not None for start in starts.tolist()])

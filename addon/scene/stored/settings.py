@@ -16,6 +16,9 @@ from ...properties.override_lists import add_item, resized
 from ..blender import actions, data_paths, scenes
 from . import animator_settings, bake_record
 
+STANDS_IN_FOR = "swaykit_stands_in_for"
+"""A collection that shows another's instances in motion has that one in this custom property."""
+
 _SPRING_NAMES = frozenset(SPRINGS.names())
 
 
@@ -41,15 +44,24 @@ def has_settings(obj: Object) -> bool:
 
 
 def instanced_by(obj: Object) -> Collection | None:
-    """Return the collection that an object is an instance of, if any."""
-    return obj.instance_collection if obj.instance_type == "COLLECTION" else None
+    """Return the artist's collection that an object is an instance of, if any."""
+    collection = obj.instance_collection if obj.instance_type == "COLLECTION" else None
+    return collection and collection.get(STANDS_IN_FOR, collection)
+
+
+def is_moving_scatter(obj: Object) -> bool:
+    """Tell whether an object's idle motion goes to each of its instances, and not to itself."""
+    return obj.swaykit_idle and obj.swaykit_each_instance
 
 
 def objects_of(scene: Scene) -> list[Object]:
     """Return a scene's objects and the objects of its collection instances, sorted by name."""
-    collections = set(filter(None, map(instanced_by, scene.objects)))
-    instanced = (obj for collection in collections for obj in collection.all_objects)
-    return sorted({*scene.objects, *instanced}, key=lambda obj: obj.name_full)
+    objects, collections = list(scene.objects), set[Collection]()
+    for obj in objects:
+        if (collection := instanced_by(obj)) and collection not in collections:
+            collections.add(collection)
+            objects += collection.all_objects
+    return sorted(set(objects), key=lambda obj: obj.name_full)
 
 
 def objects_by_name(scene: Scene) -> dict[str, Object]:
@@ -221,6 +233,8 @@ def set_idle(obj: Object, values: Values | str | None) -> None:
         obj.swaykit_idle_shared, values = values, {}
     else:
         unset(obj, "swaykit_idle_shared")
+    if values is None:
+        unset(obj, "swaykit_each_instance")
     write_each(IDLES, {obj: values})
 
 
@@ -237,7 +251,10 @@ def set_sea(obj: Object, waves: Sequence[Values] | None) -> None:
     if waves is None:
         unset(obj, "swaykit_sea")
         unset(obj, "swaykit_waves")
+        unset(obj, "swaykit_meshes_are_land")
     elif tuple(waves) != waves_of(obj):
+        if not obj.swaykit_sea:
+            obj.swaykit_meshes_are_land = True
         obj.swaykit_sea = True
         resized(obj.swaykit_waves, len(waves))
         for index, item in enumerate(obj.swaykit_waves):

@@ -8,7 +8,7 @@ from bpy.types import Scene
 from ...errors import BadAnimation, Problem, raise_errors
 from ...progress import Work, finish, part
 from ..animators.mixer import Mixer
-from ..blender import restore, scenes
+from ..blender import libraries, restore, scenes
 from ..clips import playback
 from ..clips.clip_catalog import ClipCatalog
 from ..clips.clip_jobs import ClipJob, Options, clips_left_out
@@ -30,7 +30,7 @@ from ..stored import settings as stored
 
 def check(scene: Scene, options: Options) -> list[Problem]:
     """Return every problem that can be found without solving the springs."""
-    problems = map_props.find(scene)[1]
+    problems = libraries.missing_data(scene) + map_props.find(scene)[1]
     with CONTROLLER.suspended(), restore.posable(scene):
         settings = MotionSettings(scene)
         if stored.clip_settings(scene):

@@ -1,4 +1,4 @@
-"""This module adds seas, and lets objects share one idle motion or stop sharing it."""
+"""This module adds seas and idle motion, and lets objects share an idle motion or stop."""
 
 from collections.abc import Iterable, Sequence
 
@@ -10,6 +10,7 @@ from ...formats import safe_names
 from ...formats.map import map_file
 from ...motion.settings import Values
 from ..blender import primitives
+from ..idle import scatter_reader
 from ..stored import settings as stored
 
 SEA_COLOR = "#2f7fa0"
@@ -30,6 +31,22 @@ def add_sea(
     return obj
 
 
+def give_motion(
+    scene: Scene, obj: Object, motion: Values | str | None, each_instance: bool | None = None
+) -> None:
+    """Give an object idle settings, the name of a shared motion, or for None no idle motion.
+
+    With `each_instance` None, an object that had idle motion keeps that switch as it is, and any
+    other has it turned on if it looks like a scatter.
+    """
+    is_new = not obj.swaykit_idle
+    stored.set_idle(obj, motion)
+    if each_instance is None and is_new and motion is not None:
+        each_instance = scatter_reader.looks_like_a_scatter(scene, obj)
+    if motion is not None and each_instance not in (None, obj.swaykit_each_instance):
+        obj.swaykit_each_instance = bool(each_instance)
+
+
 def share_motion(scene: Scene, source: Object, users: Iterable[Object]) -> str:
     """Make `users` share the idle motion of `source`, and return the shared motion's name.
 
@@ -41,7 +58,7 @@ def share_motion(scene: Scene, source: Object, users: Iterable[Object]) -> str:
         stored.set_shared_motion(scene, name, motion)
     assert isinstance(name, str)
     for obj in users:
-        stored.set_idle(obj, name)
+        give_motion(scene, obj, name)
     return name
 
 

@@ -112,7 +112,7 @@ class FbxScene:
         if settings.reduced_motion:
             self._warnings.append(reduced_motion_warning(self._scene, losses.FORMAT_NAME))
         self._warnings += losses.of_animators(self._objects, motion.animators.paths())
-        self._warnings += losses.of_instances(self._objects)
+        self._warnings += losses.of_instances(self._scene, self._objects)
 
     def _export_at_rest(
         self, motion: SceneMotion, seas: list[Sea], starts: dict[Object, Floats]

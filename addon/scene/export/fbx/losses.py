@@ -110,10 +110,13 @@ def of_animators(objects: Collection[Object], blended: Mapping[ID, set[str]]) ->
             yield lost_warning(FORMAT_NAME, name, kind, sorted(paths))
 
 
-def of_instances(objects: Collection[Object]) -> Iterator[Problem]:
+def of_instances(scene: Scene, objects: Collection[Object]) -> Iterator[Problem]:
     """Yield warnings about particles, and about instanced collections that have bones or move."""
-    yield from lost_particles(objects, FORMAT_NAME)
+    yield from lost_particles(scene, objects, FORMAT_NAME)
     for obj in objects:
+        if stored.is_moving_scatter(obj):
+            text = "the idle motion of its instances is not written"
+            yield Problem.warning("fbx-instances", obj.name, text, field="eachInstance")
         members = source.all_objects if (source := stored.instanced_by(obj)) else ()
         if any(item.pose or item.swaykit_idle or changing_paths(item) for item in members):
             text = "the collection that it instances is written still, without bones or motion"

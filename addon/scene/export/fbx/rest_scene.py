@@ -22,7 +22,7 @@ from ...blender import restore, rna, scenes
 from ...blender.hierarchy import ObjectOrBone, lineage
 from ...load.importing import reporting_operator_errors
 from ..lost_instances import node_instancers
-from ..objects import NO_MESH_TYPES, armatures_of, check_choice, rendered_objects
+from ..objects import NO_MESH_TYPES, armatures_of, check_choice
 from ..own_settings import is_own_setting
 from ..rest_state import keep_shape_keys
 from ..skins import keep_one_armature
@@ -46,7 +46,7 @@ def objects_to_export(
     scene: Scene, chosen: set[Object] | None, warnings: list[Problem]
 ) -> list[Object]:
     """Return the objects that render, of `chosen` if that is given, and their armatures."""
-    objects = {obj for obj in rendered_objects(scene) if chosen is None or obj in chosen}
+    objects = {obj for obj in scenes.rendered_objects(scene) if chosen is None or obj in chosen}
     objects |= armatures_of(objects)
     if chosen is not None:
         check_choice(scene, chosen, objects, warnings)

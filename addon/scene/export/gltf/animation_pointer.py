@@ -104,7 +104,7 @@ def add_pointers(
             document.use(STRENGTH)
         if any(TEXTURE_TRANSFORM in pointer.path for pointer in pointers):
             document.use(TEXTURE_TRANSFORM)
-    for obj, index in nodes.objects.items():
+    for obj, index in (pair for item in nodes.with_instances() for pair in item.objects.items()):
         node = gltf["nodes"][index]
         if isinstance(obj.data, Light) and (light := node.get("extensions", {}).get(LIGHTS)):
             start = f"/extensions/{LIGHTS}/lights/{light['light']}/"

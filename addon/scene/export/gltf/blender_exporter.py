@@ -25,6 +25,7 @@ _HARMLESS = (
     *("Armature must be the parent", "More than one shader node tex image"),
     *("No quadratic light falloff", "skipping adding neutral bone"),
     "has no primitives",  # It says so of every path. `Losses` names the meshes that lose edges.
+    "Unsupported light source",  # `Losses` names the area lights too.
 )
 
 # These options keep what the exporter warns of in these words.

@@ -1,7 +1,7 @@
 """This module converts a sampled clip into the channels of a glTF animation."""
 
 from collections.abc import Collection, Container, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from bpy.types import Object
@@ -30,10 +30,15 @@ def subjects_of(
 
     `jumps` are the frames on which constant keys change a value, from `constant_keys.jump_frames`.
     """
-    aboves = {obj: nodes.parents[ObjectOrBone(obj)] for obj in nodes.objects}
-    parents = {obj: above.obj if above else None for obj, above in aboves.items()}
+    parents, armatures = dict[Object, Object | None](), dict[Object, object]()
+    for item in nodes.with_instances():
+        aboves = {
+            obj: item.parents[ObjectOrBone(obj)] for obj in item.objects if obj not in parents
+        }
+        parents |= {obj: above.obj if above else None for obj, above in aboves.items()}
+        armatures |= item.bones
     properties = [source for pointer in pointers for source in pointer.sources]
-    return Subjects(parents, nodes.bones, properties, jumps)
+    return Subjects(parents, armatures, properties, jumps)
 
 
 def wave_channels(clip: SampledClip, nodes: Mapping[Object, int]) -> list[Channel]:
@@ -56,7 +61,7 @@ class ChannelWriter:
     """The values at these JSON pointers get a channel even if they stay at rest."""
 
     def channels(self, pointers: Sequence[AnimationPointer]) -> Iterator[Channel]:
-        samples, gltf = self.clip.samples, self.gltf
+        samples = self.clip.samples
         for pointer in pointers:
             numbers = np.hstack([samples.values(*source) for source in pointer.sources])
             values = pointer.convert(numbers)
@@ -66,7 +71,14 @@ class ChannelWriter:
                 raise SwaykitError(text, code="not-a-number")
             channels = self._channels([NO_NODE], pointer.path, values[:, None], np.nan, 0)
             yield from filter(None, channels)
-        for obj in self.clip.movers:
+        movers = set(self.clip.movers)
+        for nodes in self.nodes.with_instances():
+            yield from replace(self, nodes=nodes)._node_channels(movers)
+
+    def _node_channels(self, movers: set[Object]) -> Iterator[Channel]:
+        """Yield the channels of objects, bones and shape keys, but not of what instances show."""
+        samples, gltf = self.clip.samples, self.gltf
+        for obj in filter(movers.__contains__, self.nodes.objects):
             matrices, size = self._object_locals(obj), np.abs(samples.world(obj)[:, :3, 3]).max()
             yield from self._transforms(obj, {"": self.nodes.objects[obj]}, matrices, size)
         for obj, joints in self.nodes.bones.items():
@@ -77,8 +89,11 @@ class ChannelWriter:
                 matrices = self._spring_locals(obj)
                 size = np.abs(matrices[..., :3, 3]).max()
             yield from self._transforms(obj, joints, matrices, size)
-        for obj, weights in self.clip.shape_keys.items():
-            node = gltf["nodes"][index := self.nodes.objects[obj]]
+        for obj in filter(self.clip.shape_keys.__contains__, self.nodes.objects):
+            node, weights = (
+                gltf["nodes"][index := self.nodes.objects[obj]],
+                self.clip.shape_keys[obj],
+            )
             rest = gltf["meshes"][node["mesh"]].get("weights", ()) if "mesh" in node else ()
             if len(rest) == weights.shape[1]:
                 channels = self._channels(
@@ -91,6 +106,7 @@ class ChannelWriter:
         samples, axes = self.clip.samples, self.nodes.axes
         world = samples.world(obj) @ axes(obj)
         if (above := self.nodes.parents[ObjectOrBone(obj)]) is None:
+            world[:, :3, 3] -= self.nodes.origin
             return (self.nodes.to_file @ world)[:, None]
         parent, bone = above
         space = samples.pose(parent)[:, parent.pose.bones.find(bone)] if bone else axes(parent)
@@ -138,6 +154,16 @@ class ChannelWriter:
         values = decompose(matrices, rests["scale"])
         is_flipped = dot(values["rotation"][0], rests["rotation"]) < 0
         values["rotation"] *= np.where(is_flipped, -1, 1)[:, None]
+        # The exporter takes a joint's rest place from world matrices, which are coarse far away.
+        shifts, far = (
+            values["translation"] - rests["translation"],
+            obj.matrix_world.translation.length,
+        )
+        is_still = np.ptp(shifts, axis=0).max(axis=1) <= _NOISE * size / 4
+        at_rest = is_still & (np.abs(shifts[0]).max(axis=1) <= _NOISE * far / 16)
+        values["translation"] = np.where(
+            at_rest[:, None], rests["translation"], values["translation"]
+        )
         noises = _NOISE * size / 4, _NOISE, 4 * _NOISE * np.abs(rests["scale"]).max(axis=1)
         by_path = [
             self._channels(nodes.values(), path, values[path], rests[path], noise)

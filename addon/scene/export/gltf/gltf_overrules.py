@@ -43,6 +43,9 @@ _ALWAYS = {
 DRACO = "export_draco_mesh_compression_enable"
 GPU_INSTANCES = "export_gpu_instances"
 
+OPTIONAL_TYPES = {"CAMERA": "export_cameras", "LIGHT": "export_lights"}
+"""Objects of these types are written only with these options."""
+
 # A model is cut out of the document by its nodes, and its vertices are read and moved.
 _NOT_IN_MODELS = (
     *(DRACO, GPU_INSTANCES, "export_yup", "export_hierarchy_flatten_objs"),
@@ -106,6 +109,9 @@ def overrule_conflicts(
             overrule(settings, name, reason, warnings)
     if has_sea and settings.options.get("export_apply") is False:
         overrule(settings, "export_apply", "a modifier subdivides the sea for its waves", warnings)
+    for name in sorted({OPTIONAL_TYPES.get(obj.type, "") for obj in objects if obj.swaykit_prop}):
+        if settings.options.get(name) is False:
+            overrule(settings, name, "one of them is marked as a map prop", warnings)
     if output.deform_only:  # It does this option's work, and needs all the bones to start from.
         settings.options.pop("export_def_bones", None)
     for name in filter(settings.is_changed, _ALWAYS):

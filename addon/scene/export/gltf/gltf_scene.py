@@ -1,5 +1,6 @@
 """This module builds an export's glTF document, and converts sampled clips to its animations."""
 
+from collections.abc import Iterable
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -25,9 +26,11 @@ from ...stored.bake_record import not_baked
 from ...stored.targets import Kind, Target
 from ...stored.timeline import Timeline, timeline_of
 from ..constant_keys import jump_frames
+from ..extras import extras_of
 from ..live.live_springs import LiveSprings
 from ..map.map_animators import AnimatorExport
 from ..map.map_layout import MapLayout
+from ..objects import instanced_objects
 from ..output import Output
 from ..part import ScenePart
 from ..relative_motion import RelativeMotion
@@ -38,9 +41,15 @@ from .animation_pointer import add_pointers, has_animated_light
 from .clip_contents import ClipContents
 from .gltf_channels import ChannelWriter, subjects_of, wave_channels
 from .gltf_files import gltf_files
+from .gltf_scatters import MOST_KEYED, GltfScatters
 from .gltf_settings import gltf_settings
 from .losses import FORMAT_NAME, Losses
-from .static_scene import export_at_rest, parent_to_joints
+from .static_scene import Additions, export_at_rest, parent_to_joints
+
+NOT_KEYED = (
+    f"it has over {MOST_KEYED} instances, so they are GPU instances, which no clip can move. Only"
+    " Swaykit's runtime moves them, unless the glTF option export_gpu_instances is set to false"
+)
 
 
 class GltfScene:
@@ -64,8 +73,11 @@ class GltfScene:
         Without `filters`, the studio's options choose no objects, as they do not for an FBX file.
         """
         self.animations: list[Animation] = []
+        self.plays_timeline = False
+        """The one clip is the scene's timeline, and not an action that is played alone."""
+        self.rate, self.may_loop = options.fps, options.loop is not False
         self._output, self._options, self._for_models = output, options, for_models
-        self._scene = scene = settings.scene
+        self.scene = scene = settings.scene
         self._warnings, timeline = warnings, timeline_of(scene)
         self._settings = gltf_settings(scene, output, warnings)
         for name in () if filters else object_filter.FILTERS:
@@ -77,6 +89,8 @@ class GltfScene:
         baked = {item for item in targets if item.kind is Kind.BONE and not is_live(item)}
         props, problems = map_props.find(scene)
         props = [prop for prop in props if prop.obj in objects or prop.obj in self._hidden]
+        self.candidates = objects
+        """These objects would be in the main file."""
         if for_models:
             seas = {obj for obj in objects if obj.swaykit_sea}
             objects = object_filter.around_props(objects, {prop.obj for prop in props}) | seas
@@ -88,6 +102,7 @@ class GltfScene:
             if settings.reduced_motion and not for_models:
                 warnings.append(reduced_motion_warning(scene, "GLB"))
             idle, animators = self._write_at_rest(objects, motion, timeline), motion.animators
+            self.motion, self.timeline, self.seeds = motion, timeline, idle.seeds
             self._skeletons = (
                 GameSkeletons(
                     self.document, self.nodes, warnings, live_springs=options.live_springs
@@ -126,7 +141,7 @@ class GltfScene:
 
         Each sea is written subdivided but flat, with its waves as morph targets.
         """
-        scene, animators, settings = self._scene, motion.animators, self._settings
+        scene, animators, settings = self.scene, motion.animators, self._settings
         idle = idle_evaluator(scene, motion, timeline)
         seas = [sea for sea in motion.idle.seas if sea.waves and sea_modifier.can_show(sea.obj)]
         seas = [sea for sea in seas if sea.obj in objects]
@@ -139,15 +154,32 @@ class GltfScene:
             self._warnings,
             for_models=self._for_models,
         )
-        lights, logged = has_animated_light(objects, animators.paths()), list[Problem]()
-        moving = {*movers_among({obj: obj.parent for obj in objects}, motion)}
+        logged, shown = list[Problem](), objects | instanced_objects(objects)
+        in_map = set(filter(map_props.is_in_prop, objects))
+        types = {obj.type for obj in in_map | instanced_objects(in_map)} & {"LIGHT", "CAMERA"}
+        types |= {"LIGHT"} if has_animated_light(shown, animators.paths()) else set()
+        moving = {*movers_among({obj: obj.parent for obj in shown}, motion)}
         moving |= {obj for obj in objects if data_paths.shape_keys_of(obj) or is_skinned(obj)}
+        # Swaykit does the work of this option, which gives each instance a node.
+        as_nodes = bool(settings.options.pop("export_gn_mesh", False))
+        as_nodes |= settings.options.get(gltf_overrules.GPU_INSTANCES) is False
         with ExitStack() as changes:
+            self.scatters = scatters = GltfScatters(scene, objects, changes, self._warnings)
+            if scatters.joins_meshes and settings[gltf_overrules.DRACO]:
+                reason = "the meshes of a scatter's model are joined, and must not be compressed"
+                gltf_overrules.overrule(settings, gltf_overrules.DRACO, reason, self._warnings)
             flatten_seas(seas, idle.starts, timeline, changes)
+            additions = Additions(types, list(scatters.mesh_holders.values()))
             self.document, self.nodes = export_at_rest(
-                scene, objects, settings, logged, lights=lights, moving=moving
+                scene, objects, settings, logged, additions, moving
             )
+            scatters.add_to(self.document, self.nodes, idle.scatters, as_nodes)
+        for obj in (obj for obj in scatters.unkeyed if not map_props.is_in_prop(obj)):
+            self._warnings.append(Problem.warning("scatter-not-keyed", obj.name, NOT_KEYED))
+        if settings.options.get("export_extras") is not False:
+            self._add_extras(in_map)
         parent_to_joints(self.document.json, self.nodes, animators.attachments)
+        self._objects = {node: obj for obj, node in self.nodes.objects.items()}
         self._sea_nodes = {}
         for sea in (sea for sea in seas if sea.obj in self.nodes.objects):
             node, world = (
@@ -161,11 +193,17 @@ class GltfScene:
             self.document,
             self.nodes,
             animators.paths(),
-            lighting_mode=str(settings["export_import_convert_lighting_mode"]),
+            lighting_mode=self.lighting_mode,
             from_viewport=settings["export_materials"] == "VIEWPORT",
         )
         self._losses = Losses(
-            scene, self.document.json, self.nodes, objects, settings, self._pointers
+            scene,
+            self.document.json,
+            self.nodes,
+            objects,
+            settings,
+            self._pointers,
+            scatters.sources,
         )
         self._relative_motion = RelativeMotion(
             self._losses.drawn,
@@ -182,6 +220,25 @@ class GltfScene:
             self._warnings += gltf_overrules.default_warnings(settings, objects, self._hidden)
         return idle
 
+    def _add_extras(self, in_map: set[Object]) -> None:
+        """Give the nodes of the map's objects, and of all that they instance, their properties."""
+        extras = {
+            obj: extras_of(obj, self._warnings)
+            for obj in sorted(in_map | instanced_objects(in_map), key=lambda obj: obj.name_full)
+        }
+        for nodes in self.nodes.with_instances():
+            for obj, index in nodes.objects.items():
+                if extras.get(obj):
+                    self.document.json["nodes"][index]["extras"] = extras[obj]
+
+    def objects_at(self, nodes: Iterable[int]) -> list[Object]:
+        """Return the scene's objects that these nodes stand for, in the same order."""
+        return [self._objects[node] for node in nodes if node in self._objects]
+
+    @property
+    def lighting_mode(self) -> str:
+        return str(self._settings["export_import_convert_lighting_mode"])
+
     @property
     def left_live(self) -> list[ObjectOrBone]:
         return list(self._live_springs.values())
@@ -189,12 +246,12 @@ class GltfScene:
     def subjects(self, job: ClipJob, motion: SceneMotion) -> Subjects:
         self._warnings += self._losses.in_clip(self._hidden)
         self._contents.begin(job)
-        jumps = jump_frames(self._scene, job, motion.animators)
+        jumps = jump_frames(self.scene, job, motion.animators)
         subjects = subjects_of(self.nodes, self._contents.pointers, jumps)
         return self._relative_motion.watching(subjects, motion)
 
     def add(self, clip: SampledClip, job: ClipJob) -> float | None:
-        clip = self._relative_motion.check(clip)
+        clip, self.plays_timeline = self._relative_motion.check(clip), job.clip is None
         if self._skeletons:
             self._skeletons.check(clip)
         if animation := self._animation(clip, job):
@@ -218,7 +275,7 @@ class GltfScene:
                 self._warnings.append(Problem.warning("live-spring-keys", live.obj.name, text))
             elif channel.path != "weights" or self._settings["export_morph_animation"]:
                 channels.append(channel)
-        channels += wave_channels(clip, self._sea_nodes)
+        channels += [*wave_channels(clip, self._sea_nodes), *self.scatters.channels(clip)]
         if not self._contents.keeps(job, channels):
             return None
         if not channels:

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from math import pi
 
 import numpy as np
 from bpy.types import Camera, Light, Scene
 
 from ....formats.files import Json
+from ....formats.gltf.light_units import UNITS, intensity_per_watt
 from ....motion.arrays import TINY, Floats
 from .pointer import AnimationPointer
 
-_LUMENS_PER_WATT = 683
+_KINDS = {"SUN": "directional", "AREA": "area"}
 
 
 def _fitted(pointer: AnimationPointer, entry: Json | None) -> AnimationPointer:
@@ -32,14 +32,13 @@ def _inner_cone_angle(values: Floats) -> Floats:
     return np.multiply(values[:, :1] / 2, 1 - values[:, 1:])
 
 
-def _color_and_intensity(light: Light, mode: str) -> Iterator[AnimationPointer]:
+def color_and_intensity(light: Light, mode: str) -> Iterator[AnimationPointer]:
     """Yield the pointers of a light's color and intensity, in the exporter's lighting `mode`."""
     # Blender derives the temperature's color. The temperature is listed because it has the keys.
     tints = ("temperature_color", "temperature") if getattr(light, "use_temperature", False) else ()
     colors = tuple((light, name) for name in ("color", *tints))
     powers = tuple((light, name) for name in ("energy", "exposure") if hasattr(light, name))
-    factor = 1 if mode == "RAW" or light.type == "SUN" else 1 / (4 * pi)
-    factor *= _LUMENS_PER_WATT if mode == "SPEC" else 1
+    factor = intensity_per_watt(_KINDS.get(light.type, "point"), UNITS[mode])
     if not getattr(light, "normalize", True):
         factor *= light.area()  # type: ignore[attr-defined,unused-ignore]
 
@@ -64,7 +63,7 @@ def light_pointers(
     """Yield the pointers that a light can have, given its JSON. glTF has no area lights."""
     if light.type == "AREA":
         return
-    yield from (_fitted(pointer, entry) for pointer in _color_and_intensity(light, mode))
+    yield from (_fitted(pointer, entry) for pointer in color_and_intensity(light, mode))
     if light.use_custom_distance:
         yield AnimationPointer("range", ((light, "cutoff_distance"),), np.abs)
     if light.type == "SPOT":
@@ -83,11 +82,17 @@ def limit_color(entry: Json) -> None:
         entry["intensity"] = entry.get("intensity", 1) * peak
 
 
+def render_aspect(scene: Scene) -> float:
+    """Return the width of a scene's renders over their height."""
+    render = scene.render
+    return (
+        render.resolution_x * render.pixel_aspect_x / (render.resolution_y * render.pixel_aspect_y)
+    )
+
+
 def camera_pointers(camera: Camera, scene: Scene) -> Iterator[AnimationPointer]:
     """Yield the pointers that a perspective or orthographic camera can have."""
-    render, kind = scene.render, "orthographic" if camera.type == "ORTHO" else "perspective"
-    aspect = render.resolution_x * render.pixel_aspect_x
-    aspect /= render.resolution_y * render.pixel_aspect_y
+    aspect, kind = render_aspect(scene), "orthographic" if camera.type == "ORTHO" else "perspective"
     yield AnimationPointer(f"{kind}/znear", ((camera, "clip_start"),), np.asarray)
     yield AnimationPointer(f"{kind}/zfar", ((camera, "clip_end"),), np.asarray)
     if camera.type == "ORTHO":

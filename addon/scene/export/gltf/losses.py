@@ -3,23 +3,23 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from bpy.types import Image, Material, Object, Scene, ShaderNodeTexImage
+from bpy.types import AreaLight, Image, Material, Object, Scene, ShaderNodeTexImage
 
 from ....errors import Problem
 from ....formats.files import Json
 from ...blender import data_paths, rna
 from ...clips.sampled_clip import morph_paths
+from ...pipeline.map_props import is_in_prop
 from ...sampling.scene_samples import PropertyPath
-from ...stored import settings as stored
 from ..lost_animation import changing_paths, lost_in_blocks, lost_in_object, with_groups
-from ..lost_instances import lost_particles, node_instancers
+from ..lost_instances import lost_particles
 from ..objects import NO_MESH_TYPES, instanced_objects, wire_meshes
 from ..skins import bones_with_groups, skinning_armature
 from .animation_pointer import AnimationPointer, materials_in
+from .gltf_overrules import OPTIONAL_TYPES
 from .gltf_settings import GltfSettings
 from .material_pointers import nodes_before
 from .node_map import NodeMap
-from .object_filter import OPTIONAL_TYPES
 
 FORMAT_NAME = "glTF"
 
@@ -56,11 +56,16 @@ class Losses:
         objects: Iterable[Object],
         settings: GltfSettings,
         pointers: Sequence[AnimationPointer],
+        scattered: Iterable[Object],
     ) -> None:
-        """`objects` are those that were to be exported, and `pointers` all that the scene has."""
+        """`objects` are those that were to be exported, and `pointers` all that the scene has.
+
+        `scattered` are the objects that the instances of scatters show.
+        """
         self._scene, self._gltf, self._nodes, self._settings = scene, gltf, nodes, settings
         self._objects = sorted(objects, key=lambda obj: obj.name)
-        self._materials = list(dict.fromkeys(item for _, item in materials_in(gltf, self._objects)))
+        materials = materials_in(gltf, [*self._objects, *scattered])
+        self._materials = list(dict.fromkeys(material for _, material in materials))
         self._carried: set[PropertyPath] = {
             item for pointer in pointers for item in pointer.sources
         }
@@ -73,6 +78,10 @@ class Losses:
                 self.drawn.append(obj)
             if "skin" in node or _is_weighted_on_a_bone(obj):
                 self.skinned.append(obj)
+        members = {obj: index for item in nodes.instances for obj, index in item.objects.items()}
+        self._members = [obj for obj, index in members.items() if "mesh" in gltf["nodes"][index]]
+        for obj, index in (members | nodes.objects).items():
+            node = gltf["nodes"][index]
             if keys := data_paths.shape_keys_of(obj):
                 has_morphs = "mesh" in node and "weights" in gltf["meshes"][node["mesh"]]
                 if has_morphs or not settings["export_morph"]:
@@ -101,7 +110,7 @@ class Losses:
         yield from missing.values()
         yield from (item for item in logged if not (missing and _EMPTY_IMAGE.search(item.text)))
         instanced = instanced_objects(self._objects)
-        yield from self._lost_in_instances()
+        yield from lost_particles(self._scene, self._objects, FORMAT_NAME)
         yield from self._lost_in_meshes()
         for obj in self._objects:
             index = self._nodes.objects.get(obj)
@@ -113,26 +122,17 @@ class Losses:
             elif obj.type in _NO_MESH and "mesh" not in self._gltf["nodes"][index]:
                 text = "glTF has no objects of its type, so it is an empty. Convert it to a mesh"
                 yield Problem.warning("object-left-out", obj.name, text, field="type")
+            elif isinstance(obj.data, AreaLight) and self._misses_area_light(obj):
+                text = "glTF has no area lights. The map has one that is marked as a prop itself"
+                yield Problem.warning("object-left-out", obj.name, text, field="data.type")
         for material in self._materials:
             has_nodes = self._settings["export_materials"] == "EXPORT"
             blocks = [material, *(with_groups(material.node_tree) if has_nodes else ())]
             yield from lost_in_blocks(FORMAT_NAME, material.name, "Material", blocks, self._carried)
 
-    def _lost_in_instances(self) -> Iterator[Problem]:
-        """Yield warnings for keyed sources of instances, particles and Geometry Nodes."""
-        sources = instanced_objects(obj for obj in self._objects if stored.instanced_by(obj))
-        for obj in sorted(sources, key=lambda obj: obj.name):
-            blocks = filter(None, (obj, obj.data, data_paths.shape_keys_of(obj)))
-            if not obj.hide_render and any(map(changing_paths, blocks)):
-                text = "its instances do not play its keys in glTF. Make the instances real"
-                yield Problem.warning("animation-not-carried", obj.name, text)
-        options = self._settings.options
-        option = "" if options.get("export_gn_mesh") else "export_gn_mesh"
-        yield from lost_particles(self._objects, FORMAT_NAME, option)
-        if option and options.get("export_apply", True):
-            for obj in node_instancers(self._objects):
-                text = f"its nodes' instances are left out. Set the glTF option {option}"
-                yield Problem.warning("object-left-out", obj.name, text, field=option)
+    def _misses_area_light(self, obj: Object) -> bool:
+        """Tell whether an area light was asked for, and is in neither the document nor the map."""
+        return not obj.swaykit_prop and bool(self._settings["export_lights"] or is_in_prop(obj))
 
     def _lost_in_meshes(self) -> Iterator[Problem]:
         """Yield warnings for meshes that have no faces, and for skins on the wrong armature."""
@@ -158,7 +158,7 @@ class Losses:
 
         `hidden` are the objects that the visibility filters have left out.
         """
-        for obj in self.drawn:
+        for obj in dict.fromkeys(self.drawn + self._members):
             yield from lost_in_object(FORMAT_NAME, obj, self._carried)
         for obj in hidden:
             if changing_paths(obj, "hide_render".__eq__) and (obj.data or obj.is_instancer):

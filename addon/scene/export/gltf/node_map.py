@@ -1,5 +1,6 @@
 """This module matches the nodes that Blender's glTF exporter wrote with their objects and bones."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,6 +10,7 @@ from ....formats.files import Json
 from ....formats.gltf.axes import TO_GLTF
 from ....motion.arrays import Floats
 from ...blender.hierarchy import ObjectOrBone
+from ...stored import settings as stored
 
 
 def node_axes(obj: Object) -> Floats:
@@ -33,6 +35,15 @@ class NodeMap:
     """These are the matrices (4, 4) of extra nodes that stand between an object and its parent."""
     y_up: bool = True
     """If this is false, the exporter's "+Y Up" was off, and the file has Blender's axes."""
+    instances: list["NodeMap"] = field(default_factory=list)
+    """These have the members of each collection instance, at any depth."""
+    origin: tuple[float, ...] = (0, 0, 0)
+    """In the map of a collection's members, this point of the world is at the instance's origin."""
+    spare_meshes: dict[Object, int] = field(default_factory=dict)
+    """These objects were exported only for their meshes, whose indices this has."""
+
+    def with_instances(self) -> list["NodeMap"]:
+        return [self, *self.instances]
 
     @property
     def to_file(self) -> Floats:
@@ -50,7 +61,8 @@ class NodeMap:
         """Map the node of each joint to the length of its bone."""
         return {
             node: ObjectOrBone(armature, bone).rest_bone.length
-            for armature, joints in self.bones.items()
+            for nodes in self.with_instances()
+            for armature, joints in nodes.bones.items()
             for bone, node in joints.items()
         }
 
@@ -73,17 +85,35 @@ def _below_collections(gltf: Json, indices: list[int], collections: list[Collect
     return roots
 
 
-def match_nodes(scene: Scene, gltf: Json, *, has_collections: bool = False) -> NodeMap:
+def match_nodes(
+    scene: Scene, gltf: Json, *, has_collections: bool = False, y_up: bool = True
+) -> NodeMap:
     """Match the nodes in the exporter's JSON with a scene's objects and bones, by their names.
 
     `has_collections` says that the exporter wrote a node for each collection.
     """
-    nodes = NodeMap()
     joints = {joint for skin in gltf.get("skins", []) for joint in skin["joints"]}
-    by_name = {obj.name: obj for obj in scene.objects}
     roots = [root for gltf_scene in gltf.get("scenes", []) for root in gltf_scene.get("nodes", [])]
     if has_collections:
         roots = _below_collections(gltf, roots, [scene.collection])
+    top = _match_trees(gltf, roots, scene.objects, joints)
+    maps = [top]
+    for nodes in maps:
+        nodes.y_up, matched = y_up, set(nodes.objects.values())
+        for obj, index in nodes.objects.items():
+            if collection := stored.instanced_by(obj):
+                roots = [i for i in gltf["nodes"][index].get("children", ()) if i not in matched]
+                maps.append(_match_trees(gltf, roots, collection.all_objects, joints))
+                maps[-1].origin = collection.instance_offset[:]
+    top.instances = maps[1:]
+    return top
+
+
+def _match_trees(
+    gltf: Json, roots: list[int], objects: Iterable[Object], joints: set[int]
+) -> NodeMap:
+    """Match these nodes and their descendants with `objects`, but not what instances show."""
+    nodes, by_name = NodeMap(), {obj.name: obj for obj in objects}
     queue: list[tuple[int, ObjectOrBone | None]] = [(root, None) for root in roots]
     for index, parent in queue:
         node = gltf["nodes"][index]

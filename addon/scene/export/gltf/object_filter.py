@@ -10,16 +10,13 @@ from bpy.types import Object, Scene
 from ....errors import Problem, SwaykitError
 from ...blender import scenes
 from ...blender.hierarchy import lineage
-from ..objects import armatures_of, check_choice, instanced_objects, rendered_objects, rig_helpers
+from ..objects import armatures_of, check_choice, instanced_objects, rig_helpers
 from ..output import Output
-from .gltf_overrules import overrule
+from .gltf_overrules import OPTIONAL_TYPES, overrule
 from .gltf_settings import GltfSettings
 
 FILTERS = ("use_selection", "use_visible", "use_renderable", "use_active_collection", "collection")
 """Swaykit applies these options itself, so that a mesh never loses its armature to them."""
-
-OPTIONAL_TYPES = {"CAMERA": "export_cameras", "LIGHT": "export_lights"}
-"""Objects of these types are written only with these options."""
 
 # Blender's exporter skips the objects in the collection of this name.
 _NOT_EXPORTED = "glTF_not_exported"
@@ -63,7 +60,7 @@ def _renderable(scene: Scene, settings: GltfSettings) -> set[Object]:
     """Return the objects that the option use_renderable, or Swaykit's default for it, lets pass."""
     objects = set(scene.objects)
     if "use_renderable" not in settings.options:
-        objects = rendered_objects(scene)
+        objects = scenes.rendered_objects(scene)
     elif settings["use_renderable"]:
         # Blender's filter keeps excluded collections, and ignores the collections further up.
         collections = [scene.collection, *scene.collection.children_recursive]

@@ -2,9 +2,10 @@
 
 from collections.abc import Collection as Items
 from contextlib import ExitStack
+from dataclasses import dataclass
 
 import numpy as np
-from bpy.types import Collection, Object, Scene
+from bpy.types import Object, Scene
 
 from ....errors import Problem
 from ....formats.files import Json
@@ -21,7 +22,7 @@ from ..objects import instanced_objects
 from ..rest_state import keep_shape_keys
 from ..skins import keep_one_armature
 from . import blender_exporter, object_filter
-from .gltf_overrules import DRACO, GPU_INSTANCES, overrule
+from .gltf_overrules import DRACO, GPU_INSTANCES, OPTIONAL_TYPES, overrule
 from .gltf_settings import GltfSettings
 from .light_pointers import limit_color
 from .node_map import NodeMap, match_nodes
@@ -34,18 +35,37 @@ _WITHOUT_ANIMATION = {
 }
 
 
-def _shift_instances(gltf: Json, nodes: NodeMap, offsets: dict[Collection, Floats]) -> None:
-    """Subtract each collection's instance offset (3,) from the contents of its instances.
+@dataclass(frozen=True)
+class Additions:
+    """`Additions` says what an export needs beside the meshes of its objects."""
 
-    The exporter would apply the offset to the instance itself, so it runs with no offsets.
+    types: Items[str] = ()
+    """Objects of these types, "LIGHT" or "CAMERA", are written unless the settings say not to."""
+    mesh_holders: Items[Object] = ()
+    """The meshes of these objects are written, without any node."""
+
+
+def _local_matrix(nodes: NodeMap, obj: Object, parent: Object) -> Floats:
+    """Return the matrix (4, 4) of an object's node in the space of its parent's node."""
+    local = np.array(parent.matrix_world.inverted_safe() @ obj.matrix_world)
+    return nodes.axes(parent).T @ local @ nodes.axes(obj)
+
+
+def _mend_instances(gltf: Json, nodes: NodeMap) -> None:
+    """Put the members and the children of collection instances where Blender shows them.
+
+    The exporter would apply a collection's instance offset to the instance itself, so it runs with
+    no offsets. Before Blender 5 it also applies an instance's transform twice to its children.
     """
-    matched = set(nodes.objects.values())
-    for obj, index in nodes.objects.items():
-        if (collection := stored.instanced_by(obj)) in offsets:
-            shift = nodes.to_file[:3, :3] @ offsets[collection]
-            for child in set(gltf["nodes"][index].get("children", ())) - matched:
-                location = gltf["nodes"][child].get("translation", (0, 0, 0))
-                gltf["nodes"][child]["translation"] = (location - shift).tolist()
+    for (obj, bone), parent in nodes.parents.items():
+        node = gltf["nodes"][nodes.objects[obj]]
+        if parent is None and any(nodes.origin):
+            shift = nodes.to_file[:3, :3] @ nodes.origin
+            node["translation"] = (node.get("translation", (0, 0, 0)) - shift).tolist()
+        elif parent and not bone and stored.instanced_by(parent.obj):
+            local = _local_matrix(nodes, obj, parent.obj)
+            if np.isfinite(local).all():
+                set_transform(node, split_matrix(local))
 
 
 def _unwanted_trees(gltf: Json, nodes: NodeMap, objects: set[Object]) -> list[int]:
@@ -79,8 +99,7 @@ def _keep_parent_inverse(document: Document, nodes: NodeMap, obj: Object, parent
         return
     outer, inner = matrix.copy(), np.eye(4)
     outer[:3, :3], inner[:3, :3] = left * scales, right
-    local = np.array(parent.matrix_world.inverted_safe() @ obj.matrix_world)
-    node |= split_matrix(inverse(matrix) @ nodes.axes(parent).T @ local @ nodes.axes(obj))
+    node |= split_matrix(inverse(matrix) @ _local_matrix(nodes, obj, parent))
     inner_node = document.add("nodes", split_matrix(inner) | {"children": [index]})
     outer_node = document.add("nodes", split_matrix(outer) | {"children": [inner_node]})
     siblings = document.json["nodes"][nodes.objects[parent]]["children"]
@@ -106,43 +125,43 @@ def _run_exporter(
     scene: Scene,
     objects: set[Object],
     settings: GltfSettings,
-    lights: bool,
+    additions: Additions,
     warnings: list[Problem],
 ) -> tuple[Document, NodeMap]:
     """Export `objects` with the studio's options, and match the nodes with them."""
     names = {*filter(settings.is_changed, settings.options)} - {*object_filter.FILTERS}
     options = {name: settings[name] for name in sorted(names)}
     options["export_apply"] = settings.options.get("export_apply", True)
-    options["export_lights"] = settings.options.get("export_lights", lights)
-    instanced = set(filter(None, map(stored.instanced_by, objects)))
-    offsets = {
-        item: np.array(item.instance_offset[:]) for item in instanced if any(item.instance_offset)
-    }
+    for name in map(OPTIONAL_TYPES.__getitem__, additions.types):
+        options[name] = settings.options.get(name, True)
+    shown = objects | instanced_objects(objects)
 
     def matched(gltf: Json) -> NodeMap:
         has_collections = bool(settings["export_hierarchy_full_collections"])
-        nodes = match_nodes(scene, gltf, has_collections=has_collections)
-        nodes.y_up = bool(settings["export_yup"])
-        return nodes
+        y_up = bool(settings["export_yup"])
+        return match_nodes(scene, gltf, has_collections=has_collections, y_up=y_up)
 
     with ExitStack() as changes:
-        for collection, offset in offsets.items():
-            changes.callback(setattr, collection, "instance_offset", offset)
-            collection.instance_offset = (0, 0, 0)
-        shown = objects | instanced_objects(objects)
+        for collection in set(filter(None, map(stored.instanced_by, shown))):
+            if any(offset := collection.instance_offset[:]):
+                changes.callback(setattr, collection, "instance_offset", offset)
+                collection.instance_offset = (0, 0, 0)
         keep_one_armature(shown, changes, warnings)
         if options["export_apply"] and settings["export_morph"]:
             keep_shape_keys(shown, changes, warnings)
         if settings["export_leaf_bone"]:  # The exporter enters Edit Mode on each armature.
             changes.enter_context(restore.selection_kept(scene))
-        changes.enter_context(object_filter.only(objects))
+        changes.enter_context(object_filter.only({*objects, *additions.mesh_holders}))
         scenes.set_frame(scene, scene.frame_start)
         document = blender_exporter.run(options | _WITHOUT_ANIMATION, warnings)
     nodes = matched(document.json)
+    holders = {obj: document.json["nodes"][nodes.objects[obj]] for obj in additions.mesh_holders}
     if unwanted := _unwanted_trees(document.json, nodes, objects):
         remove_trees(document.json, unwanted)
         nodes = matched(document.json)
-    _shift_instances(document.json, nodes, offsets)
+    nodes.spare_meshes = {obj: node["mesh"] for obj, node in holders.items()}
+    for item in nodes.with_instances():
+        _mend_instances(document.json, item)
     return document, nodes
 
 
@@ -154,6 +173,8 @@ def _gpu_instances_fault(objects: set[Object], nodes: NodeMap, moving: Items[Obj
             return f'"{obj.name}" would become a GPU instance, which cannot move by itself'
         if (collection := stored.instanced_by(obj)) and any(collection.instance_offset):
             return f'the collection "{collection.name}" has an instance offset'
+        if collection and any(member in moving for member in instanced_objects([obj])):
+            return f'the collection "{collection.name}" has parts that move'
     return ""
 
 
@@ -173,29 +194,29 @@ def export_at_rest(
     objects: set[Object],
     settings: GltfSettings,
     warnings: list[Problem],
-    *,
-    lights: bool = False,
-    moving: Items[Object] = (),
+    additions: Additions,
+    moving: Items[Object],
 ) -> tuple[Document, NodeMap]:
     """Return `objects` as glTF on the scene's first frame, with bones at rest and no animation.
 
-    `lights` includes the lights if the settings do not say. The `moving` objects keep their nodes.
+    The `moving` objects keep their nodes.
     """
-    document, nodes = _run_exporter(scene, objects, settings, lights, warnings)
+    document, nodes = _run_exporter(scene, objects, settings, additions, warnings)
     for name in ("export_hierarchy_flatten_bones", "export_def_bones"):
         if settings[name] and _has_loose_joints(document.json):
             overrule(settings, name, "Blender's exporter loses bones with it here", warnings)
-            document, nodes = _run_exporter(scene, objects, settings, lights, warnings)
+            document, nodes = _run_exporter(scene, objects, settings, additions, warnings)
     if settings[GPU_INSTANCES] and (fault := _gpu_instances_fault(objects, nodes, moving)):
         overrule(settings, GPU_INSTANCES, fault, warnings)
-        document, nodes = _run_exporter(scene, objects, settings, lights, warnings)
+        document, nodes = _run_exporter(scene, objects, settings, additions, warnings)
     gltf = document.json
     is_compressed = "KHR_draco_mesh_compression" in gltf.get("extensionsUsed", ())
     if settings[DRACO] and "meshes" in gltf and not is_compressed:
         overrule(settings, DRACO, "this Blender has no Draco library, or it failed", warnings)
     for light in gltf.get("extensions", {}).get(LIGHTS, {}).get("lights", ()):
         limit_color(light)
-    for (obj, bone), parent in nodes.parents.items():
-        if parent and not bone and parent == (obj.parent, "") and obj.parent_type == "OBJECT":
-            _keep_parent_inverse(document, nodes, obj, parent.obj)
+    for item in nodes.with_instances():
+        for (obj, bone), parent in item.parents.items():
+            if parent and not bone and parent == (obj.parent, "") and obj.parent_type == "OBJECT":
+                _keep_parent_inverse(document, item, obj, parent.obj)
     return document, nodes

@@ -87,6 +87,9 @@ class HookedScene:
             clips = list(exported_clips(animations, tree, self.log, options))
             motion = scene_motion(settings, timeline_of(scene), everything)
             raise_errors(motion.problems)
+            for obj in (item.obj for item in motion.idle.scatters if item.obj in tree.by_object):
+                text = "only Swaykit's own export has the idle motion of its instances"
+                self._warnings.append(Problem.warning("instances-changed", obj.name, text))
             tasks = Planner(settings, motion, animators, tree, options).tasks(clips)
             sampled = [self._channels(settings, task, options) for task in tasks]
             self._warnings += self._missing_motion(settings, animators)

@@ -9,7 +9,8 @@ from ....formats.gltf import axes
 from ....formats.map import map_file
 from ....formats.shared_settings import MAP_COLLIDERS
 from ....motion import rotations
-from ....motion.arrays import Floats, dot, inverse, norm, transposed, unit
+from ....motion.arrays import Floats, dot, inverse, norm
+from ....motion.matrices import shear_of
 from ....motion.settings import Values, defaults
 from ...animators.model import AnimatorSystem
 from ...blender import actions, primitives
@@ -21,6 +22,7 @@ from ...idle.rest_transforms import RestTransforms
 from ...pipeline.map_props import Prop, collider_of
 from ...stored import settings as stored
 from ...tools.idle_tools import SEA_COLOR
+from ..extras import extras_of
 
 
 def _transforms(objects: list[Object], matrices: Floats) -> list[Values]:
@@ -42,11 +44,6 @@ def _transforms(objects: list[Object], matrices: Floats) -> list[Values]:
         is_same = np.isclose(exact, rounded, rtol=2e-6, atol=2e-6).all(axis=1, keepdims=True)
         columns.append(np.where(is_same, exact, rounded).tolist())
     return [dict(zip(channels, row, strict=True)) for row in zip(*columns, strict=True)]
-
-
-def _is_sheared(matrix: Floats) -> bool:
-    directions = unit(transposed(matrix[:3, :3]))
-    return bool(np.abs(np.triu(directions @ directions.T, 1)).max() > 1e-4)
 
 
 def sea_bounds(obj: Object, world: Floats) -> tuple[Floats, Floats]:
@@ -92,8 +89,11 @@ class MapLayout:
         self.attachments = {attachment.obj: attachment for attachment in animators.attachments}
         self._ids = {prop.obj: prop.id for prop in props}
         self._sea_assignments, start = idle.assignments, idle.timeline.start
-        idlers = zip(idle.system.idlers, idle.motions.seeds.tolist(), strict=True)
-        self._motions = {idler.obj: idler.settings | {"seed": seed} for idler, seed in idlers}
+        self._motions = {
+            idler.obj: idler.settings | {"seed": idle.seeds[idler.obj]}
+            for idler in idle.system.idlers
+        }
+        self._scatters = {scatter.obj: scatter.settings for scatter in idle.scatters}
         self._bases = {item.obj: item.base for item in idle.system.riders if item.base in self._ids}
         children, blended = children_by_parent(scene), animators.paths()
         self.colliders = {obj: item for obj in self._ids if (item := collider_of(obj, children))}
@@ -114,9 +114,13 @@ class MapLayout:
             )
             needed = chosen | {item.sea.obj for item in afloat if item.sea}
             seas = {obj: entry for obj, entry in seas.items() if obj in needed}
-        self._sea_objects = sorted(seas, key=lambda obj: repr(seas[obj]))
-        self.seas = [seas[obj] for obj in self._sea_objects]
+        self.sea_objects = sorted(seas, key=lambda obj: repr(seas[obj]))
+        self.seas = [seas[obj] for obj in self.sea_objects]
+        self.sea_worlds = {obj: idle.starts[obj] for obj in seas}
         self.entries = {prop.id: map_file.rounded(self._entry(prop.obj)) for prop in props}
+        for prop in props:  # The artist's own numbers are not rounded.
+            if extras := extras_of(prop.obj, self.warnings):
+                self.entries[prop.id]["extras"] = extras
 
     def is_moved_by_map(self, obj: Object) -> bool:
         """Tell whether an object is a prop whose map entry makes it idle, ride or follow a bone.
@@ -130,24 +134,30 @@ class MapLayout:
     def sea_index(self, obj: Object) -> int | None:
         """Return the index in the map of the sea that an object floats on, or None for no sea."""
         sea = self._sea_assignments[obj].sea if obj in self._sea_assignments else None
-        return self._sea_objects.index(sea.obj) if sea and sea.obj in self._sea_objects else None
+        return self.sea_objects.index(sea.obj) if sea and sea.obj in self.sea_objects else None
+
+    def _motion_keys(self, obj: Object, motion: Values | None) -> Json:
+        """Return the "idleMotion" for an object's settings, and its "sea" if it is afloat."""
+        keys: Json = {"idleMotion": map_file.idle_entry(motion)} if motion else {}
+        if motion and self.sea_index(obj) is not None:
+            keys["sea"] = self.sea_index(obj)
+        elif motion and self.seas and "waves" in motion:
+            keys["idleMotion"]["waves"] = False
+        return keys
+
+    def scatter_motion(self, obj: Object) -> Json:
+        """Return the keys of a prop's "scatter" that say how its instances move."""
+        return map_file.rounded(self._motion_keys(obj, self._scatters.get(obj)))
 
     def _entry(self, obj: Object) -> Json:
         """Return a prop's transform, idle motion, base, parent and collider, in glTF's axes."""
-        if _is_sheared(self.worlds[obj]):
+        if shear_of(self.worlds[obj]) > 1e-4:
             text = "its parent's uneven scale shears it, which the map cannot hold"
             self.warnings.append(Problem.warning("prop-sheared", obj.name, text))
         transform = axes.to_gltf(self._transforms[obj])
         x, elevation, z = transform.pop("offset")
         entry: Json = {"position": (x, z), "elevation": elevation} | transform
-        if motion := self._motions.get(obj):
-            entry["idleMotion"] = axes.to_gltf(
-                {key: value for key, value in motion.items() if key != "enabled"}
-            )
-            if self.sea_index(obj) is not None:
-                entry["sea"] = self.sea_index(obj)
-            elif self.seas and "waves" in motion:
-                entry["idleMotion"]["waves"] = False
+        entry |= self._motion_keys(obj, self._motions.get(obj))
         if obj in self._bases:
             entry["base"] = self._ids[self._bases[obj]]
         elif (base := stored.base_of(obj)) and base.swaykit_idle_enabled:
@@ -169,8 +179,8 @@ class MapLayout:
         if collider == obj or settings["shape"] == "mesh":
             return settings | defaults(map_file.LOCAL_TRANSFORM)
         local = inverse(self.worlds[obj]) @ self.worlds[collider]
-        if obj.instance_collection and obj not in lineage(collider):
+        if (collection := stored.instanced_by(obj)) and obj not in lineage(collider):
             # The collider is in the collection that the prop instances.
             local = self.worlds[collider].copy()
-            local[:3, 3] -= obj.instance_collection.instance_offset
+            local[:3, 3] -= collection.instance_offset
         return settings | axes.to_gltf(_transforms([collider], local[None])[0])

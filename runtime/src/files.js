@@ -1,0 +1,65 @@
+// Fetches a map's files.
+
+import { refuse } from "./checks.js";
+
+/** @import { Texture } from "three" */
+/** @import { GLTF, GLTFLoader, GLTFParser } from "three/addons/loaders/GLTFLoader.js" */
+
+/** @template T @param {URL} url @param {string} where @param {(response: Response) => Promise<T>} read */
+export async function fetched(url, where, read) {
+  try {
+    const response = await fetch(url);
+    if (!response.ok) throw new Error(`HTTP ${response.status}`);
+    return await read(response);
+  } catch (cause) {
+    return refuse(where, `cannot load ${url} (${/** @type {Error} */ (cause).message})`);
+  }
+}
+
+/** The models of one map. Each file is fetched once, and each image is decoded and uploaded once. */
+export class ModelFiles {
+  /** @type {Map<string, Promise<ArrayBuffer>>} */
+  #files = new Map();
+  /** @type {Map<string, Promise<Texture>>} */
+  #images = new Map();
+  #base;
+  #loader;
+
+  /** @param {URL} base The map's address. @param {GLTFLoader} loader */
+  constructor(base, loader) {
+    this.#base = base;
+    this.#loader = loader;
+  }
+
+  /** Returns a new copy of a model. @param {string} path @param {string} where @returns {Promise<GLTF>} */
+  async load(path, where) {
+    const url = new URL(path.split("/").map(encodeURIComponent).join("/"), this.#base);
+    const bytes = this.#files.get(path) ?? fetched(url, where, (response) => response.arrayBuffer());
+    this.#files.set(path, bytes);
+    return this.#parse(await bytes, url).catch((cause) =>
+      refuse(where, `cannot load ${url} (${cause.message})`),
+    );
+  }
+
+  /** @param {ArrayBuffer} bytes @param {URL} url */
+  #parse(bytes, url) {
+    /** @param {GLTFParser} parser */
+    const sharing = (parser) => {
+      const decode = parser.loadImageSource.bind(parser);
+      parser.loadImageSource = async (index, loader) => {
+        const { uri } = parser.json.images[index];
+        const key = uri ? new URL(uri, url).href : `${url}#${index}`;
+        const image = this.#images.get(key) ?? decode(index, loader);
+        this.#images.set(key, image);
+        // A clone has its own sampler, and shares the pixels.
+        return (await image).clone();
+      };
+      return { name: "swaykit_shared_images" };
+    };
+    // The loader makes its plugins before `parseAsync` returns, so the game's loader is left as it was.
+    this.#loader.register?.(sharing);
+    const parsed = this.#loader.parseAsync(bytes, new URL(".", url).href);
+    this.#loader.unregister?.(sharing);
+    return parsed;
+  }
+}
