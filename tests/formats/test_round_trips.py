@@ -94,7 +94,7 @@ def test_a_setup_replaces_whatever_was_there(scene, tmp_path, name, first, entry
     path = save({"objects": {name: entry}}, tmp_path / "мои файлы/a b.json", way)
     bpy.ops.swaykit.load_setup(filepath=str(path))
     expected, found = setup_file.read(path).objects[name], scene_setup.setup_of(scene).objects[name]
-    assert vars(found) | {"placement": None} == vars(expected)
+    assert vars(found) | {"placement": None, "meshes_are_land": None} == vars(expected)
     assert found.spring.items() >= entry["spring"].items()
 
 
@@ -116,12 +116,14 @@ def test_a_preset_of_any_name_gives_back_its_settings(tmp_path_factory, name, va
 def test_a_prop_is_imported_where_its_map_says(scene, tmp_path, name, place, shape, idle, way):
     scene = open_file.new_empty_file()
     scene.swaykit.preview = False
-    layout = {"props": {name: place | {"shape": shape, "idleMotion": idle}}}
+    layout = {"version": 2, "props": {name: place | {"shape": shape, "idleMotion": idle}}}
     bpy.ops.swaykit.import_map(filepath=str(save(layout, tmp_path / "私の 地図.map.json", way)))
     (obj,), (x, z) = scene.objects, place.get("position", (0, 0))
     assert obj.swaykit_prop_id == name
     assert obj.location[:] == pytest.approx((x, -z, place.get("elevation", 0)))
-    plain = {key: value for key, value in idle.items() if key not in ("pivot", "axis")}
+    plain = {
+        key: value for key, value in idle.items() if key not in ("pivot", "axis", "gustDirection")
+    }
     assert stored.idle_settings(obj).items() >= plain.items()
 
 

@@ -138,7 +138,7 @@ def test_the_sample_of_version_1_plays_with_a_byte_order_mark(scene, tmp_path):
 @pytest.mark.parametrize(
     ("prop", "more", "words"),
     [
-        (BOX, {"version": 2}, "version: must be 1, and is 2; this map needs a newer runtime"),
+        (BOX, {"version": 3}, "version: must be 1 or 2, and is 3; this map needs a newer runtime"),
         (BOX | {"scale": [1, 2]}, {}, "props.a.scale: must be 3 numbers"),
         (BOX | {"rotation": [0, 0, 0, 0]}, {}, "props.a.rotation: must not be all 0"),
         (BOX | {"idleMotion": {"kind": "spin"}}, {}, "props.a.idleMotion.kind: must be one of"),

@@ -141,7 +141,7 @@ def test_particles_are_written_or_warned_of(write):
     settings.type, settings.count, settings.render_type = "HAIR", 3, "PATH"
     assert write() == lost
     settings.render_type, settings.instance_object = "OBJECT", build.lopsided()
-    assert write() == (set() if write.is_fbx else lost)
+    assert write() == set()
     studio.set_options(export_gn_mesh=True)
     assert write() == set()
     nodes = Fbx(write.path).nodes if write.is_fbx else Glb(write.path).nodes

@@ -106,6 +106,7 @@ def test_ground_above_the_water_keeps_a_float_off_the_waves(scene, shape):
     assert swell(dry) == pytest.approx(0.3, abs=2e-3)
     island.location.z += 2
     island.swaykit_collider_group = "none"
+    scene.objects["Water"].swaykit_meshes_are_land = False
     assert swell(dry) == pytest.approx(0.3, abs=2e-3)
 
 

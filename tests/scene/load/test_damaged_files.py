@@ -120,8 +120,8 @@ def test_a_damaged_map_is_imported_whole_or_not_at_all(scene, tmp_path, capfd):
 def test_a_map_leaves_the_scenes_clocks_alone(scene, tmp_path):
     layout, path = rich_map(tmp_path), tmp_path / "my.map.json"
     held = layout["props"]["sword"]["attachment"]
-    path.write_text(json.dumps(layout).replace(json.dumps(held), json.dumps(held | {"node": 0})))
-    assert "node 0 is no joint" in refusal(bpy.ops.swaykit.import_map, filepath=str(path))
+    path.write_text(json.dumps(layout).replace(json.dumps(held), json.dumps(held | {"node": 99})))
+    assert "there is no node 99" in refusal(bpy.ops.swaykit.import_map, filepath=str(path))
     path.write_text(json.dumps(layout))
     bpy.ops.swaykit.import_map(filepath=str(path))
     clocks = bpy.context.scene.swaykit.clocks

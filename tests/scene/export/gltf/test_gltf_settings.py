@@ -244,7 +244,8 @@ def test_map_models_keep_the_studios_choices_and_name_what_they_lose(scene, tmp_
     lost = [DRACO] * has_draco() + ["export_yup"]
     assert warnings == [("gltf-option-not-in-models", name) for name in lost]
     model = Glb(tmp_path / "assets/crate.glb")
-    assert model.nodes[model.numbers["Crate"]]["extras"] == {"loot": "gold"}
+    props = json.loads((tmp_path / "ours.map.json").read_bytes())["props"]
+    assert props["crate"]["extras"] == {"loot": "gold"}
     assert model.json["materials"][0]["extras"] == {"surface": {"source": 7}}
     assert model.json["asset"]["copyright"] == "The Studio"
     assert "EXT_texture_webp" in model.json["extensionsRequired"]
@@ -254,6 +255,6 @@ def test_map_models_keep_the_studios_choices_and_name_what_they_lose(scene, tmp_
     assert {"TANGENT", "_WIND"} <= crate_mesh["primitives"][0]["attributes"].keys()
     post = plain.world("Scene", "Post", 0.2)[:3, 3] - (2, 0, 0)
     assert model.world("Scene", "Post", 0.2)[:3, 3] == pytest.approx(post, abs=1e-5)
-    assert "extras" not in Glb(tmp_path / "assets/other.glb").nodes[0]
-    assert Glb(tmp_path / "assets/twin.glb").nodes[0]["extras"] == {"loot": "none"}
+    assert "extras" not in props["other"]
+    assert props["twin"]["extras"] == {"loot": "none"}
     assert validator_errors(tmp_path / "assets/crate.glb") == []

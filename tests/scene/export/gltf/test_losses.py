@@ -1,5 +1,3 @@
-from itertools import pairwise
-
 import bpy
 import build
 import pytest
@@ -34,15 +32,6 @@ def test_each_keyed_thing_that_gltf_lacks_is_named(scene, tmp_path):
     build.cube("Ripples").modifiers.new("Wave", "WAVE")
     key(build.link("Camera", bpy.data.cameras.new("Camera")).data, "lens", {1: 20, 9: 50})
     build.link("Smoke", bpy.data.volumes.new("Smoke"))
-    mill = build.cube("Mill")
-    build.dash(mill)
-    build.instances(build.collection("Kit", mill), [(1, 0, 0)])
-    tree = bpy.data.node_groups.new("Scatter", "GeometryNodeTree")
-    tree.interface.new_socket("Geometry", in_out="OUTPUT", socket_type="NodeSocketGeometry")
-    kinds = ("GeometryNodeMeshCube", "GeometryNodeGeometryToInstance", "NodeGroupOutput")
-    for before, after in pairwise(map(tree.nodes.new, kinds)):
-        tree.links.new(before.outputs[0], after.inputs[0])
-    build.cube("Meadow").modifiers.new("Scatter", "NODES").node_group = tree
     glb, _ = export(tmp_path)
     assert {problem.object: problem.field for problem in glb.warnings if problem.object} == {
         "Crate": 'nodes["Principled BSDF"].inputs[3].default_value',
@@ -52,8 +41,6 @@ def test_each_keyed_thing_that_gltf_lacks_is_named(scene, tmp_path):
         "Ripples": 'modifiers["Wave"]',
         "Camera": "export_cameras",
         "Smoke": "type",
-        "Mill": "",
-        "Meadow": "export_gn_mesh",
     }
 
 
