@@ -49,7 +49,7 @@ class EditWatcher:
     """
 
     def __init__(self) -> None:
-        self._images_and_fonts: set[int] = set()
+        self._images_and_fonts: set[int] | None = None
         self._drivers: dict[int, list[tuple[str, int, bool, str]]] = {}
 
     def remember_drivers(self, objects: Iterable[Object]) -> None:
@@ -69,9 +69,10 @@ class EditWatcher:
         every data-block with that type and name. Only these can appear in the result's `blocks`.
         """
         # The graph has no copies of images and fonts: once one is deleted, it cannot be read.
+        # At the first call, any may have been deleted.
         before = self._images_and_fonts
         self._images_and_fonts = {item.session_uid for item in (*bpy.data.images, *bpy.data.fonts)}
-        if not before <= self._images_and_fonts:
+        if before is None or not before <= self._images_and_fonts:
             return Edits(unknown=True)
         edits = Edits()
         for update in depsgraph.updates:
