@@ -31,6 +31,13 @@ def node(script, *arguments):
     return json.loads(done.stdout)
 
 
+def chromium():
+    """The browser's path. It skips the test where there is none."""
+    path = os.environ.get("SWAYKIT_CHROMIUM") or shutil.which("chromium")
+    require(path, "needs chromium on the path, or SWAYKIT_CHROMIUM")
+    return path
+
+
 def validator_errors(path):
     """Call it last in a test: it skips the rest where Node is missing."""
     messages = node("validate.cjs", path)

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 
 import bpy
@@ -9,7 +8,7 @@ import player
 import pytest
 from glb import Glb
 from maps import TO_GLTF
-from outside import node, require
+from outside import chromium, node
 
 from swaykit.addon.scene.load import open_file
 from swaykit.addon.scene.preview.controller import CONTROLLER
@@ -80,8 +79,7 @@ def test_updating_the_demo_makes_no_garbage(harbor):
 
 
 def test_the_viewer_shows_the_demo_in_chromium(harbor, tmp_path):
-    chromium = os.environ.get("SWAYKIT_CHROMIUM") or shutil.which("chromium")
-    require(chromium, "needs chromium on the path, or SWAYKIT_CHROMIUM")
+    browser = chromium()
     shutil.copytree(harbor, tmp_path, dirs_exist_ok=True)
     build.skin(build.tail(stiffness=10))  # This is soft enough to swing on after its dash.
     bpy.ops.swaykit.export(directory=str(tmp_path / "live"), springs="live")
@@ -109,7 +107,7 @@ def test_the_viewer_shows_the_demo_in_chromium(harbor, tmp_path):
     player.write_map(tmp_path, {markup: {"shape": {}, "elevation": "high"}}, "wrong")
     cat = Glb(tmp_path / "assets/cat.glb").json["meshes"]
 
-    seen = node("browse.mjs", chromium, tmp_path)
+    seen = node("browse.mjs", browser, tmp_path)
     assert seen.pop("springTurn") > 0.02
     assert seen.pop("complaint").startswith(f"wrong.map.json: props.{markup}.elevation: must be")
     assert seen == {
