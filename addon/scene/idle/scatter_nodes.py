@@ -107,14 +107,17 @@ def with_phases(nodes: NodeBuilder, geometry: NodeSocket, placed: Object | None)
 
 
 class _MotionNodes:
-    """This class adds the nodes for the formulas in docs/map.md, in the scatter's own space."""
+    """This class adds the nodes for the formulas in docs/map.md."""
 
     def __init__(self, nodes: NodeBuilder, motion: ScatterMotion, timeline: Timeline) -> None:
         self._nodes, self._motion, self._values = nodes, motion, motion.settings
         self._seconds = seconds_socket(nodes, timeline)
-        self._rest = nodes.add("GeometryNodeInstanceTransform")[0]
-        self._world = nodes.product(nodes.matrix(motion.world), self._rest)
-        self._position = nodes.add("FunctionNodeTransformPoint", (0, 0, 0), self._world)[0]
+        # The sums are in the world's axes about the scatter's origin, so a far one loses no digits.
+        self._to_world = motion.world.copy()
+        self._to_world[:3, 3] = 0
+        self._local = nodes.add("GeometryNodeInstanceTransform")[0]
+        self._rest = nodes.product(nodes.matrix(self._to_world), self._local)
+        self._position = nodes.vector("ADD", self._point((0, 0, 0)), tuple(motion.world[:3, 3]))
         first = self._values["seed"] * GOLDEN_RATIO % 1
         laps = nodes.math("MULTIPLY_ADD", self._seconds, 1 / self._values["periodSeconds"], first)
         self._laps = nodes.math(
@@ -127,12 +130,16 @@ class _MotionNodes:
         sine = math("SINE", math("MULTIPLY_ADD", self._laps, tau, lead))
         return math("MULTIPLY", sine, self._values[key])
 
+    def _point(self, local: Sequence[float]) -> NodeSocket:
+        """Return where a point in each instance's own coordinates is at rest."""
+        return self._nodes.add("FunctionNodeTransformPoint", local, self._rest)[0]
+
     def _transform(self, *parts: object) -> NodeSocket:
         """Return the matrix of a translation, a rotation and a scale, each of which may be None."""
         return self._nodes.add("FunctionNodeCombineTransform", *parts)[0]
 
-    def _turned(self) -> NodeSocket:
-        """Return each instance's matrix, turned about its pivot without shear."""
+    def _turn(self) -> list[NodeSocket]:
+        """Return the matrices whose product turns each instance about its pivot, without shear."""
         add, vector, pivot = self._nodes.add, self._nodes.vector, self._values["pivot"]
         if self._values["kind"] == "sway":
             axis = tuple(unit(np.array(self._values["axis"], float)))
@@ -140,14 +147,13 @@ class _MotionNodes:
         else:
             angles = self._swing("pitchRadians", PITCH_LEAD), self._swing("rollRadians", ROLL_LEAD)
             turn = add("FunctionNodeEulerToRotation", add("ShaderNodeCombineXYZ", *angles)[0])[0]
-        columns = (add("FunctionNodeTransformDirection", tuple(x), self._world) for x in np.eye(3))
+        columns = (add("FunctionNodeTransformDirection", tuple(x), self._rest) for x in np.eye(3))
         scale = add("ShaderNodeCombineXYZ", *(vector("LENGTH", item[0]) for item in columns))[0]
-        steps = [
+        return [
             self._transform(pivot, None, vector("DIVIDE", (1, 1, 1), scale)),
             self._transform(None, turn, scale),
             *([self._transform(tuple(-np.array(pivot)))] if any(pivot) else []),
         ]
-        return self._nodes.product(self._rest, *steps)
 
     def _gust(self) -> NodeSocket:
         """Return the rotation in the world by which the gusts lean each instance."""
@@ -174,23 +180,21 @@ class _MotionNodes:
 
     def matrix(self) -> NodeSocket:
         """Return each instance's matrix with all its idle motion."""
-        nodes, values, matrix = self._nodes, self._values, self._turned()
+        nodes, values = self._nodes, self._values
         rise = self._swing("height") if values["kind"] == "float" else None
         tilt = self._gust() if values.get("gustRadians") else None
         if rise and self._motion.waves:
             rise, tilt = self._on_waves(rise)
-        to_world = self._motion.world.copy()
-        to_world[:3, 3] = 0
+        if not (tilt or rise):
+            return nodes.product(self._local, *self._turn())
+        shift = nodes.vector("MULTIPLY", rise, (0, 0, 1)) if rise else None
         if tilt:
-            center = nodes.add("FunctionNodeTransformPoint", values["pivot"], self._rest)[0]
-            back = self._transform(nodes.vector("MULTIPLY", center, (-1, -1, -1)))
-            spaces = nodes.matrix(inverse(to_world)), nodes.matrix(to_world)
-            turn = spaces[0], self._transform(None, tilt), spaces[1]
-            matrix = nodes.product(self._transform(center), *turn, back, matrix)
-        if rise:
-            lift = nodes.vector("MULTIPLY", rise, tuple(inverse(to_world)[:3, 2]))
-            matrix = nodes.product(self._transform(lift), matrix)
-        return matrix
+            center = self._point(values["pivot"])
+            tilted = nodes.add("FunctionNodeRotateVector", center, tilt)[0]
+            center = nodes.vector("ADD", center, shift) if shift else center
+            shift = nodes.vector("SUBTRACT", center, tilted)
+        to_local = nodes.matrix(inverse(self._to_world))
+        return nodes.product(to_local, self._transform(shift, tilt), self._rest, *self._turn())
 
 
 def motion_group(motion: ScatterMotion, timeline: Timeline, placed: Object | None) -> NodeTree:
