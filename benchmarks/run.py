@@ -14,6 +14,7 @@ import layers
 import numpy as np
 import props
 import scaling
+import scatters
 import springs
 
 import swaykit
@@ -21,6 +22,7 @@ import swaykit
 PARTS = {
     "springs": springs,
     "props": props,
+    "scatters": scatters,
     "animators": animators,
     "scaling": scaling,
     "characters": characters,

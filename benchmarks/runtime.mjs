@@ -1,4 +1,4 @@
-// The runtime's update of 10,000 idling props, against a plain loop over as many instance matrices.
+// The runtime's update of 10,000 props or instances, against a plain loop over as many instance matrices.
 import { InstancedMesh, Matrix4, Quaternion, Vector3 } from "three";
 import { loadMap } from "../runtime/src/index.js";
 
@@ -15,19 +15,37 @@ const TRIANGLE = {
 };
 const WAVES = [7, 11, 17].map((wavelength) => ({ wavelength, direction: [1, wavelength / 10] }));
 
-function idling(kind, more = {}) {
+function load(props) {
+  const layout = { version: 2, props, seas: [{ size: [1, 1], waves: WAVES }] };
+  globalThis.fetch = async (url) => Response.json(url.pathname.endsWith(".glb") ? TRIANGLE : layout);
+  return loadMap("file:///a.map.json");
+}
+
+function copies(kind, more = {}) {
   const props = Array.from({ length: COUNT }, (_, n) => [
     `p${n}`,
     {
       model: "a.glb",
       position: [n % 100, n / 100],
-      idleMotion: { kind, seed: n, pivot: [0, 1, 0] },
+      idleMotion: kind && { kind, seed: n, pivot: [0, 1, 0] },
       ...more,
     },
   ]);
-  const layout = { props: Object.fromEntries(props), seas: [{ size: [1, 1], waves: WAVES }] };
-  globalThis.fetch = async (url) => Response.json(url.pathname.endsWith(".glb") ? TRIANGLE : layout);
-  return loadMap("file:///a.map.json");
+  return load(Object.fromEntries(props));
+}
+
+function scatter(idleMotion) {
+  const packed = (Type, row) =>
+    Buffer.from(new Type(Array.from({ length: COUNT }, (_, n) => row(n)).flat()).buffer).toString("base64");
+  const group = {
+    model: "a.glb",
+    count: COUNT,
+    positions: packed(Float32Array, (n) => [n % 100, 0, n / 100]),
+    rotations: packed(Int16Array, (n) => [0, n, 0, 1]),
+    scales: packed(Float32Array, () => 1.5),
+    phases: packed(Uint16Array, (n) => 977 * n),
+  };
+  return load({ field: { scatter: { idleMotion, groups: [group] } } });
 }
 
 function plainLoop() {
@@ -46,12 +64,15 @@ function plainLoop() {
 }
 
 const updates = new Map([["plain", plainLoop()]]);
-for (const [label, kind, more] of [
-  ["sways", "sway"],
-  ["floats", "float"],
-  ["floats on three waves", "float", { sea: 0 }],
+for (const [label, make] of [
+  ["still props", () => copies()],
+  ["sways", () => copies("sway")],
+  ["floats", () => copies("float")],
+  ["floats on three waves", () => copies("float", { sea: 0 })],
+  ["swaying instances", () => scatter({ kind: "sway" })],
+  ["swaying instances in gusts", () => scatter({ kind: "sway", gustRadians: 0.4 })],
 ]) {
-  const map = await idling(kind, more);
+  const map = await make();
   updates.set(label, (seconds) => map.update(seconds));
 }
 
@@ -65,5 +86,5 @@ for (let round = 0; round < ROUNDS; round++) {
   }
 }
 for (const [label, time] of Object.entries(best)) {
-  console.log(`${COUNT} ${label}: ${time.toFixed(2)} ms, ${(time / best.plain).toFixed(2)} of plain`);
+  console.log(`${COUNT} ${label}: ${time.toFixed(3)} ms, ${(time / best.plain).toFixed(2)} of plain`);
 }

@@ -8,6 +8,7 @@ from functools import partial
 import bpy
 import numpy as np
 import props
+import scatters
 from rigs import first_pass, lone_armature, sphere_entries, springs_entry
 from springs import plain_springs
 from timing import FRAMES, play, ratio, seconds
@@ -78,6 +79,8 @@ def report() -> Iterator[str]:
         ("colliders", many_colliders, 8),
         ("props", props.floating, 500),
         ("props, exported", props.export, 500),
+        ("instances, played", scatters.first_pass, scatters.COUNT),
+        ("instances, exported", scatters.export, scatters.COUNT),
     ]
     for name, work, count in sizes:
         time = ratio(partial(work, count * 10), partial(work, count))
