@@ -514,6 +514,47 @@ def delete_what_is_shaken():
     yield from until(lambda: not is_running("shake"))
 
 
+def instances():
+    found = bpy.context.evaluated_depsgraph_get().object_instances
+    meshes = (item for item in found if item.is_instance and item.object.type == "MESH")
+    return np.array([item.matrix_world.copy() for item in meshes])
+
+
+def sway_a_lawn():
+    """Particles are the hardest scatter, because a stand-in shows them."""
+    scene = bpy.context.scene
+    bpy.data.batch_remove([obj for obj in bpy.data.objects if obj != scene.camera])
+    do(bpy.ops.mesh.primitive_cone_add, vertices=4, radius1=0.3, depth=3, location=(0, 0, -99))
+    blade = bpy.context.object
+    do(bpy.ops.mesh.primitive_plane_add, size=8)
+    settings = bpy.context.object.modifiers.new("Lawn", "PARTICLE_SYSTEM").particle_system.settings
+    settings.type, settings.count, settings.particle_size = "HAIR", 40, 0.1
+    settings.render_type, settings.instance_object = "OBJECT", blade
+    scene.frame_set(9)
+    still = instances()
+    do(bpy.ops.ed.undo_push, message="Still")
+    do(bpy.ops.swaykit.add_idle, kind="sway")
+    bpy.context.object.swaykit_idle_gust_radians = 0.6
+    yield from drawn("scatter")
+    swaying = instances()
+    assert len(swaying) == len(still) == 40
+    assert np.abs(swaying - still).max() > 0.05
+    do(bpy.ops.ed.undo_push, message="Swaying")
+    for operator, expected in ((bpy.ops.ed.undo, still), (bpy.ops.ed.redo, swaying)):
+        do(operator)
+        yield from drawn("scatter")
+        assert np.abs(instances() - expected).max() < 1e-5
+    for mode in ("EDIT", "WEIGHT_PAINT", "OBJECT"):
+        do(bpy.ops.object.mode_set, mode=mode)
+        yield from drawn(f"scatter {mode}")
+    assert np.abs(instances() - swaying).max() < 1e-5
+    live = yield from render("lawn")
+    assert np.abs(live[0] - live[1]).sum() > 1
+    bpy.context.scene.swaykit.preview = False
+    yield from drawn("still scatter")
+    assert np.abs(instances() - still).max() < 1e-5
+
+
 def draw_cheaply():
     """Turn off what a screen without a graphics card spends most of its time on."""
     system = bpy.context.preferences.system
@@ -544,6 +585,7 @@ def steps():
         five_clicks,
         tune_a_hidden_part,
         delete_what_is_shaken,
+        sway_a_lawn,
     ):
         yield from step()
     print("All steps passed", flush=True)
