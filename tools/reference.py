@@ -11,9 +11,11 @@ from swaykit.addon.motion.settings import (
     CLIP,
     CLOCK,
     COLLIDER,
+    EACH_INSTANCE,
     FADE,
     IDLE,
     IDLE_PERIODS,
+    MESHES_ARE_LAND,
     PIN,
     PLACEMENT,
     PROP,
@@ -21,6 +23,7 @@ from swaykit.addon.motion.settings import (
     TWEEN,
     WAVE,
     Setting,
+    by_key,
 )
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -51,6 +54,11 @@ _SECTIONS = {
     "Idle motion": (
         IDLE,
         "In Python: `swaykit_idle_<key in snake_case>` on an object whose `swaykit_idle` is on.",
+    ),
+    "Scatters and land": (
+        by_key(EACH_INSTANCE, MESHES_ARE_LAND),
+        "`eachInstance` is beside an object's `idleMotion`, and `meshesAreLand` is in its `sea`. "
+        "In Python: `swaykit_<key in snake_case>` on the object.",
     ),
     "Waves": (
         WAVE,
