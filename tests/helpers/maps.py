@@ -67,6 +67,11 @@ def idled(layout, prop, t):
         height, normal = surface(layout["seas"][prop["sea"]], *prop["position"], t)
         rise += height
         tilt = about(np.cross((0, 1, 0), normal), np.arccos(1 / np.linalg.norm(normal)))
+    if motion.get("gustRadians"):
+        x, z = np.array(motion["gustDirection"]) / np.linalg.norm(motion["gustDirection"])
+        ahead = np.dot((x, z), prop["position"]) / motion["gustWavelength"]
+        pulse = (1 + np.cos(2 * np.pi * (t / motion["gustPeriodSeconds"] - ahead))) / 2
+        tilt = about(np.cross((0, 1, 0), (x, 0, z)), motion["gustRadians"] * pulse**3)
     scale = np.array(prop.get("scale", (1, 1, 1)))
     linear = tilt @ (matrix[:3, :3] / np.abs(scale)) @ turn * np.abs(scale)
     place = matrix[:3, 3] + (matrix[:3, :3] - linear) @ motion["pivot"]

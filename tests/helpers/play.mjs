@@ -1,4 +1,5 @@
 // Loads a map from a folder, and prints what a script returns or the error that stopped it.
+import { Session } from "node:inspector";
 import * as three from "three";
 import * as runtime from "../../runtime/src/index.js";
 import { serve } from "../../runtime/viewer/serve.js";
@@ -42,6 +43,26 @@ function matrices(map) {
   return found;
 }
 
+// V8 counts the calls of only those functions that first run after this.
+const session = new Session();
+if (script.includes("calls(")) {
+  session.connect();
+  session.post("Profiler.enable");
+  session.post("Profiler.startPreciseCoverage", { callCount: true });
+}
+
+/** How many calls of the runtime's functions, and of three.js's, some work makes. */
+function calls(work) {
+  let count = 0;
+  session.post("Profiler.takePreciseCoverage");
+  work();
+  session.post("Profiler.takePreciseCoverage", (_, { result }) => {
+    const scripts = result.filter((one) => /\/(runtime|three)\//.test(one.url));
+    for (const { ranges } of scripts.flatMap((one) => one.functions)) count += ranges[0].count;
+  });
+  return count;
+}
+
 try {
   const address = `${url}export/${encodeURIComponent(name)}`;
   const load = name.endsWith(".glb") ? runtime.loadModel : runtime.loadMap;
@@ -50,7 +71,7 @@ try {
     map.update(seconds);
     return read(map);
   };
-  const given = { runtime, address, map, three, at, vertices, matrices };
+  const given = { runtime, address, map, three, at, vertices, matrices, calls };
   const result = await new Function(...Object.keys(given), script)(...Object.values(given));
   console.log(JSON.stringify({ result }));
 } catch (error) {

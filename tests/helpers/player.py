@@ -43,6 +43,24 @@ def gap_to_blender(folder, frames=(1, 14, 33.5), name="untitled.map.json"):
     return max(gaps)
 
 
+def garbage(folder, before="", each="", **options):
+    """The bytes that an update, and the code `each`, leave on the heap in each of five rounds.
+
+    Garbage shows in every round. A collection, or the compiler's own work, shows in one.
+    """
+    script = f"""
+        {before};
+        const laps = 2000, made = [];
+        for (let round = 0; round < 12; round++) {{
+          const before = process.memoryUsage().heapUsed;
+          for (let lap = 0; lap < laps; lap++) {{ map.update(lap / 300); {each}; }}
+          made.push((process.memoryUsage().heapUsed - before) / laps);
+        }}
+        return made.slice(-5);
+    """
+    return np.abs(run(folder, script, **options))
+
+
 def write_map(folder, props, name="untitled", **more):
     layout = {"version": 1, "props": props, **more}
     (folder / f"{name}.map.json").write_text(json.dumps(layout))

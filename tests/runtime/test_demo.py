@@ -64,17 +64,7 @@ def test_the_bridge_sways_between_its_posts_and_the_backpack_jiggles(harbor):
 
 
 def test_updating_the_demo_makes_no_garbage(harbor):
-    script = """
-        const laps = 2000, made = [];
-        for (let round = 0; round < 12; round++) {
-          const before = process.memoryUsage().heapUsed;
-          for (let lap = 0; lap < laps; lap++) map.update(lap / 300);
-          made.push((process.memoryUsage().heapUsed - before) / laps);
-        }
-        return made.slice(-5);
-    """
-    # Garbage shows in every round. A collection, or the compiler's own work, shows in one.
-    rounds = np.abs(player.run(harbor, script, name="harbor.map.json"))
+    rounds = player.garbage(harbor, name="harbor.map.json")
     assert np.median(rounds) < 20, rounds  # The caller's own argument is 16 bytes.
 
 

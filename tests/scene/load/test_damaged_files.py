@@ -7,6 +7,7 @@ import bpy
 import build
 import maps
 import pytest
+import small_level
 from damage import TIMES, corrupted, damaged, glb_bytes, mutated, refusal
 from glb import Glb
 from outside import ROOT
@@ -117,6 +118,16 @@ def test_a_damaged_map_is_imported_whole_or_not_at_all(scene, tmp_path, capfd):
 
 
 @pytest.mark.every_version
+def test_a_damaged_level_is_imported_whole_or_not_at_all(scene, tmp_path, capfd):
+    layout, path = small_level.with_models(tmp_path), tmp_path / "my.map.json"
+    open_file.new_empty_file()
+
+    def read():
+        return refusal(bpy.ops.swaykit.import_map, filepath=str(path))
+
+    fuzz(50, path, lambda rng: damaged(layout, rng), read, capfd)
+
+
 def test_a_map_leaves_the_scenes_clocks_alone(scene, tmp_path):
     layout, path = rich_map(tmp_path), tmp_path / "my.map.json"
     held = layout["props"]["sword"]["attachment"]
