@@ -26,7 +26,8 @@ def build_level():
     bpy.ops.swaykit.add_sea()
     (sea,) = (obj for obj in bpy.context.scene.objects if obj.swaykit_sea)
     sea.active_material.use_nodes = True
-    sea.active_material.node_tree.nodes["Principled BSDF"].inputs["Metallic"].default_value = 1
+    inputs = sea.active_material.node_tree.nodes["Principled BSDF"].inputs
+    inputs["Metallic"].default_value, inputs["Base Color"].default_value = 1, (0.8, 0.8, 0.8, 1)
     sway = {"kind": "sway", "angleRadians": 0.3, "seed": 1}
     gusts = {"gustRadians": 0.4, "gustDirection": [1, 2], "gustWavelength": 7}
     motions = {"Field": sway | gusts, "Spot": sway | gusts, "Sign": sway}

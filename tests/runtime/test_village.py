@@ -52,7 +52,7 @@ def exported(scene, rigs, tmp_path):
 
 def kind_of(size):
     """Tell the kit's meshes apart by their sizes."""
-    return tuple(np.round(size, 2).tolist())
+    return tuple(np.round(np.array(size, float), 2).tolist())
 
 
 def drawn_by_blender():

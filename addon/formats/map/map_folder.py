@@ -35,6 +35,8 @@ class ModelUse:
     """The artist gave the name, so it outranks that of an earlier export."""
     props: list[str] = field(default_factory=list)
     """These are the IDs of the props whose "model" it is."""
+    scatters: list[str] = field(default_factory=list)
+    """These are the IDs of the props whose instances show it."""
 
 
 def _texture_uris(path: Path) -> set[str]:
@@ -43,11 +45,11 @@ def _texture_uris(path: Path) -> set[str]:
     return set()
 
 
-def _is_ours(path: Path) -> bool:
-    """Tell whether Swaykit wrote a model. Any other program names itself as the generator."""
+def _generator(path: Path) -> str | None:
+    """Return the name of the program that wrote a model, or None if the file is damaged."""
     with suppress(*_FOREIGN):
-        return bool(Document(path).json["asset"]["generator"] == GENERATOR)
-    return False
+        return str(Document(path).json["asset"].get("generator"))
+    return None
 
 
 class MapFolder:
@@ -85,6 +87,10 @@ class MapFolder:
         match = _OWN_MODEL.fullmatch(self._earlier["props"].get(prop_id, {}).get("model", ""))
         return match[1] if match else None
 
+    def _earlier_scattered(self, prop_id: str) -> list[str]:
+        groups = self._earlier["props"].get(prop_id, {}).get("scatter", {}).get("groups", ())
+        return [match[1] for group in groups if (match := _OWN_MODEL.fullmatch(group["model"]))]
+
     def _claims(
         self, uses: Mapping[Model, ModelUse], made: Mapping[Model, ModelFile]
     ) -> Iterator[tuple[Model, str]]:
@@ -93,8 +99,10 @@ class MapFolder:
         claims = []
         for model, use in uses.items():
             votes = Counter(filter(None, map(self._earlier_name, use.props)))
-            # A scatter's or a sea's model has no prop, and is known by its name and contents.
-            for name in () if use.props else sorted(self._earlier_names):
+            scattered = (name for key in use.scatters for name in self._earlier_scattered(key))
+            votes.update(name for name in scattered if use.name in name)
+            # A sea's model has no prop, and is known by its name and contents.
+            for name in () if votes or use.props else sorted(self._earlier_names):
                 if use.name in name and self._has(name, made[model]):
                     votes[name] = 0
             claims += [(count, model, name) for name, count in votes.items()]
@@ -110,7 +118,8 @@ class MapFolder:
         """Tell whether a model may have a name without replacing what someone else needs."""
         if not self._file(name).is_file() or self._has(name, file):
             return True
-        is_own = name in self._earlier_names or _is_ours(self._file(name))
+        generator = _generator(self._file(name))
+        is_own = generator == GENERATOR or (generator is None and name in self._earlier_names)
         return is_own and name not in self._taken
 
     def add(self, uses: Mapping[Model, ModelUse], *, shared_textures: bool) -> dict[Model, str]:
@@ -155,7 +164,8 @@ class MapFolder:
         models = [
             path
             for path in earlier
-            if path not in self.contents and path.stem not in self._taken and _is_ours(path)
+            if path not in self.contents and path.stem not in self._taken
+            if _generator(path) == GENERATOR
         ]
         uris = {uri for path in earlier for uri in _texture_uris(path)}
         uris = {uri for uri in uris if self._assets / uri not in self.contents}

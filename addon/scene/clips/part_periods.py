@@ -97,9 +97,18 @@ class PartPeriods:
         samples = finish(sample(self._scene, SceneSamples(frames, properties=paths)))
         for curve in curves:
             values = samples.values(owner, curve.data_path)[:, curve.array_index]
-            yield from [_fitted_period(curve, values, 1)] if np.ptp(values) else ()
+            if np.ptp(values):
+                period = _fitted_period(curve, values, 1)
+                yield from [period] if period else self._driving_periods(owner, curve) or [None]
 
-    def _animation_periods(self, owner: ID) -> Iterator[float | None]:
+    def _driving_periods(self, owner: ID, curve: FCurve) -> list[float | None]:
+        """Return the periods of the keys that a driver reads, as a gear's reads those of a fan."""
+        targets = (target.id for item in curve.driver.variables for target in item.targets)
+        uids = dependencies_of(filter(None, targets)).blocks.keys() & self._objects.keys()
+        others = (self._objects[uid] for uid in sorted(uids - {owner.session_uid}))
+        return [own for obj in others if obj.animation_data for own in self._key_periods(obj)]
+
+    def _key_periods(self, owner: ID) -> Iterator[float | None]:
         """Yield the period, in the scene's frames, of each of a data-block's changing curves."""
         played = [(actions.action_in(owner.animation_data), 1.0)]
         for strip in actions.strips_of(owner, playing=True):
@@ -114,7 +123,6 @@ class PartPeriods:
                 if not curve.mute and (modified or actions.keys_differ(curve)):
                     period = self._curve_period(curve)
                     yield period and period * scale / self._timeline.remap
-        yield from self._driver_periods(owner)
 
     def _own(self, obj: Object) -> list[float | None]:
         """Return the period, in seconds, of each thing that moves an object. None is no period."""
@@ -122,7 +130,10 @@ class PartPeriods:
             return [None]
         owners = (owner for owner in (obj, data_paths.shape_keys_of(obj)) if owner)
         frames = (
-            own for item in owners if item.animation_data for own in self._animation_periods(item)
+            own
+            for item in owners
+            if item.animation_data
+            for own in (*self._key_periods(item), *self._driver_periods(item))
         )
         own: list[float | None] = [count and count / self._timeline.fps for count in frames]
         return [*own, *periods_of(self._idlers[obj])] if obj in self._idlers else own

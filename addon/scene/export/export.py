@@ -98,7 +98,8 @@ def export(
         map_files, unused = dict[Path, bytes](), list[Path]()
         if gltf and gltf.layout:
             map_files, unused = _map_files(gltf, map_path, output, game, result)
-        elif not has_props and map_path.is_file():
+        elif not has_props and map_path.is_file() and path.is_file():
+            # Without the earlier file of the scene, the map may be that of another input.
             unused = MapFolder(map_path).unused(has_map=False)
         if (game or output.map_only) and not result.props:
             purpose = "to write into Spawnite" if game else "for a map"

@@ -28,6 +28,8 @@ from .rest_transforms import static_matrix
 _LOWEST, _NARROWEST = 0.02, 1.0
 # A float stands on a surface that is up to this many meters above its origin.
 _SUNK = 0.05
+# A mesh that is all this many meters above a float is a roof. A face this far above it is the sky.
+_HEADROOM, _SKY = 2.0, 30.0
 # A ray goes on this many meters past each face that it hits, and through at most this many faces.
 _STEP, _MOST_HITS = 1e-3, 32
 
@@ -42,6 +44,8 @@ class _Hit:
     height: float
     faces_up: bool
     name: str
+    bottom: float
+    """This is the height of its mesh's lowest point."""
 
 
 def _placed(points: Floats, matrix: Floats) -> Floats:
@@ -54,14 +58,14 @@ def _box_around(points: Floats) -> Floats:
 
 
 def _hits(tree: BVHTree, world: Floats, start: Floats, name: str) -> Iterator[_Hit]:
-    """Yield each face of a mesh, placed by `world` (4, 4), on the line straight up from `start`."""
+    """Yield each face of a mesh, placed by `world` (4, 4), straight up from `start` below it."""
     to_local = inverse(world)
     up, point = Vector(to_local[:3, 2].tolist()), Vector(_placed(start, to_local).tolist())
     for _ in range(_MOST_HITS):
         place, normal, *_ = tree.ray_cast(point, up)
         if place is None or normal is None:
             return
-        yield _Hit(float(_placed(np.array(place), world)[2]), normal.dot(up) > 0, name)
+        yield _Hit(float(_placed(np.array(place), world)[2]), normal.dot(up) > 0, name, start[2])
         point = place + up * _STEP
 
 
@@ -70,17 +74,38 @@ def _ground(hits: list[_Hit], level: float, origin: float, top: float) -> str | 
 
     The lowest face above the water is land if the float stands on it. It is also land if it faces
     up, as the float is then inside the ground. But a deck that has no underside faces up too. That
-    is told by its being above the float's `top`, with a bed under the water.
+    is told by its being above the float's `top`, with a bed under the water or room to spare.
     """
     above = min((hit for hit in hits if hit.height > level + _LOWEST), default=None)
     below = max((hit for hit in hits if hit.height <= level + _LOWEST), default=None)
-    if above is None:
+    if above is None or above.height > top + _SKY or above.bottom > top + _HEADROOM:
         return None
     has_floor = any(hit.name == above.name and not hit.faces_up for hit in hits if hit < above)
     is_deck = above.height > top and below is not None and below.faces_up and not has_floor
     return (
         above.name if above.height <= origin + _SUNK or (above.faces_up and not is_deck) else None
     )
+
+
+def _has_no_surface(obj: Object) -> bool:
+    """Tell whether an object's own faces do not render, as with fog or a hidden emitter."""
+    materials = (slot.material for slot in obj.material_slots)
+    trees = (material and material.node_tree for material in materials)
+    outputs = [tree and tree.get_output_node("ALL") for tree in trees]
+    is_fog = outputs and all(node and not node.inputs["Surface"].is_linked for node in outputs)
+    return bool(is_fog or (obj.particle_systems and not obj.show_instancer_for_render))
+
+
+def _meshes(near: list[Object], depsgraph: Depsgraph) -> Iterator[tuple[Object, Object, Floats]]:
+    """Yield the owner, the evaluated object and the world matrix of each mesh that may be land."""
+    for obj in (obj for obj in near if obj.type == "MESH" and not _has_no_surface(obj)):
+        shown = obj.evaluated_get(depsgraph)
+        yield obj, shown, np.array(shown.matrix_world, float)
+    for item in depsgraph.object_instances:
+        if item.is_instance and item.object.type == "MESH":
+            owner = item.parent.original
+            if not (stored.is_moving_scatter(owner) or _has_no_surface(item.object)):
+                yield owner, item.object, np.array(item.matrix_world, float)
 
 
 class LandSearch:
@@ -108,7 +133,7 @@ class LandSearch:
         hits: dict[int, list[_Hit]] = {}
         if near:
             with sampling(scene, near, near, below, apart=True) as sampler:
-                hits = self._cast(sampler.evaluate(frame))
+                hits = self._cast(near, sampler.evaluate(frame))
         self.grounds: dict[Object, str] = {}
         """This maps each float that is over land to the name of that land."""
         for row, (obj, level) in enumerate(levels.items()):
@@ -176,24 +201,17 @@ class LandSearch:
         idles = (item.swaykit_idle and not item.swaykit_each_instance for item in carriers)
         return not (any(idles) or any(item.pose or instanced_root(item) for item in carriers))
 
-    def _cast(self, depsgraph: Depsgraph) -> dict[int, list[_Hit]]:
+    def _cast(self, near: list[Object], depsgraph: Depsgraph) -> dict[int, list[_Hit]]:
         """Return the faces that are above or below each float, by the float's index."""
         hits, boxes = defaultdict[int, list[_Hit]](list), dict[int, Floats]()
-        for item in depsgraph.object_instances:
-            owner = (item.parent if item.is_instance else item.object).original
-            is_plant = item.is_instance and stored.is_moving_scatter(owner)
-            if (
-                is_plant
-                or item.object.type != "MESH"
-                or not (mesh := mesh_data(item.object)).polygons
-            ):
+        for owner, shown, world in _meshes(near, depsgraph):
+            if not (mesh := mesh_data(shown)).polygons:
                 continue
             if (key := mesh.as_pointer()) not in boxes:
                 boxes[key] = _box_around(read_all(mesh.vertices, "co", 3))
-            world = np.array(item.matrix_world, float)
             corners = _placed(boxes[key], world)
             if len(rows := self._under(corners)):
-                tree = collider_geometry.ray_target(item.object)
+                tree = collider_geometry.ray_target(shown)
                 for row in rows.tolist():
                     start = np.array((*self._points[row, :2], corners[:, 2].min() - _STEP))
                     hits[row] += _hits(tree, world, start, owner.name)

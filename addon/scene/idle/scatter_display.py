@@ -70,7 +70,8 @@ def _add(scene: Scene, motion: ScatterMotion, timeline: Timeline, *, baked: bool
         MOTION.add(obj, group, baked=baked)
         if stand_in:
             group[_STAND_IN] = stand_in
-            scatter_sources.hide_particles(obj, scatter_sources.scattered_particles(scene, obj))
+            systems = scatter_sources.scattered_particles(scene, obj)
+            scatter_sources.hide_particles(obj, systems, group)
     for block in () if baked else blocks:
         temp_data.marked(block)
 
@@ -89,8 +90,8 @@ def remove(obj: Object, *, baked: bool = False) -> None:
     for group in groups:
         if group.users == 1 and (stand_in := group.get(_STAND_IN)):
             unused += parts_of(stand_in)
+    scatter_sources.show_particles(obj, groups)
     MOTION.remove(obj, baked=baked)
-    scatter_sources.show_particles(obj)
     if unused:
         bpy.data.batch_remove(unused)
 

@@ -12,7 +12,7 @@ import bpy
 import numpy as np
 from bpy.types import Collection, NodeSocket, NodeTree, Object
 
-from ...motion.arrays import Floats, Ints, inverse, unit
+from ...motion.arrays import Bools, Floats, Ints, inverse, unit
 from ...motion.idle.oscillation import GOLDEN_RATIO, GUST_POWER, PITCH_LEAD, ROLL_LEAD, SEEDS
 from ...motion.idle.waves import Waves
 from ...motion.settings import Values
@@ -26,7 +26,7 @@ MOTION = ModifierKind("scatter", "Swaykit Scatter")
 PHASE = "swaykit_phase"
 """This attribute of an instance says by what fraction of a period it is ahead of its scatter."""
 
-_SOURCE, _LINEAR = "swaykit_source", "swaykit_linear"
+_SOURCE, _LINEAR, _RENDER_ONLY = "swaykit_source", "swaykit_linear", "swaykit_render_only"
 
 Source = Object | Collection
 """A `Source` is what an instance shows."""
@@ -55,6 +55,8 @@ class Placements:
     matrices: Floats
     """These (instances, 4, 4) are in the scatter's own space."""
     phases: Floats
+    in_viewport: Bools | None = None
+    """These (instances,) are shown in the viewport as well as in renders. None is all."""
 
 
 def placing_object(name: str, placements: Placements) -> Object:
@@ -72,6 +74,12 @@ def placing_object(name: str, placements: Placements) -> Object:
 
     nodes = NodeBuilder()
     points, choice, groups = nodes.geometry(), nodes.attribute(_SOURCE, "INT")[0], []
+    if placements.in_viewport is not None and not placements.in_viewport.all():
+        flags = mesh.attributes.new(_RENDER_ONLY, "BOOLEAN", "POINT").data  # type: ignore[attr-defined]
+        flags.foreach_set("value", ~placements.in_viewport)
+        is_viewport = nodes.add("GeometryNodeIsViewport")[0]
+        unseen = nodes.math("MULTIPLY", is_viewport, nodes.attribute(_RENDER_ONLY, "BOOLEAN")[0])
+        points = nodes.add("GeometryNodeDeleteGeometry", points, unseen)[0]
     for index, source in enumerate(placements.sources):
         if isinstance(source, Collection):
             shown = nodes.add("GeometryNodeCollectionInfo", source)[0]

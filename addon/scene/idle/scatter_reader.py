@@ -7,26 +7,29 @@ of the outermost instances to vertices, and then put all those instances at the 
 from collections import defaultdict
 from collections.abc import Hashable
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import cast
 
 import bpy
 import numpy as np
 from bpy.types import Depsgraph, GeometryNodeGroup, GeometryNodeTree, Mesh, NodeTree, Object, Scene
+from mathutils import Vector
 
-from ...motion.arrays import Floats, Ints, norm
+from ...motion.arrays import Floats, Ints
 from ...motion.idle.oscillation import SEEDS
-from ...properties.callbacks import idle_settings_owner
 from ..blender import rna, temp_data
 from ..blender.node_builder import NodeBuilder
 from ..blender.own_modifiers import add_node_modifier, node_modifiers
 from ..sampling.sampler import sampling
 from ..stored import settings as stored
 from . import scatter_display, scatter_sources
+from .scatter_members import shown_as_rendered
 from .scatter_nodes import MOTION, PHASE, placing_object, with_phases
 
 _MATRIX = "swaykit_matrix"
 _NO_ID = 2**31 - 1
+# This point is on no axis that a part is likely to turn about.
+_ASKEW = Vector((0.3, 0.5, 0.7))
 
 # Only these nodes bring instances into a geometry.
 _MAKE_INSTANCES = {
@@ -35,13 +38,10 @@ _MAKE_INSTANCES = {
     *("GeometryNodeSplitToInstances", "GeometryNodeImportOBJ"),
 }
 
+_IS_VIEWPORT = {"GeometryNodeIsViewport"}
+
 # These are drawn, and are no mesh. A curve or a text is followed by its mesh.
 _NOT_MESHES = ("LIGHT", "CURVES", "POINTCLOUD", "VOLUME", "GREASEPENCIL")
-
-# Floating instances are apart, and no raft of logs, if they spread over this many of their sizes.
-_APART = 3
-# A surface is flat if its height is under this fraction of its width.
-_FLAT = 0.05
 
 
 @dataclass(frozen=True)
@@ -103,13 +103,13 @@ def may_have_instances(obj: Object) -> bool:
 
 def _as_rendered(tree: NodeTree | None, changes: ExitStack) -> NodeTree | None:
     """Return a node group, or a temporary copy of it in which no Is Viewport node is true."""
-    if tree is None or not _has_node(tree, {"GeometryNodeIsViewport"}):
+    if tree is None or not _has_node(tree, _IS_VIEWPORT):
         return tree
     copy = temp_data.marked(tree.copy())
     changes.callback(temp_data.remove, [copy])
     false = copy.nodes.new("FunctionNodeInputBool").outputs[0]
     for link in list(copy.links):
-        if link.from_node and link.from_node.bl_idname == "GeometryNodeIsViewport":
+        if link.from_node and link.from_node.bl_idname in _IS_VIEWPORT:
             copy.links.new(false, link.to_socket)
     for node in copy.nodes:
         if isinstance(node, GeometryNodeGroup):
@@ -117,7 +117,7 @@ def _as_rendered(tree: NodeTree | None, changes: ExitStack) -> NodeTree | None:
     return copy
 
 
-def _copy_at_rest(obj: Object, changes: ExitStack) -> Object:
+def copy_at_rest(obj: Object, changes: ExitStack) -> Object:
     """Return a temporary copy of an object that renders as it does, without Swaykit's motion."""
     copy = scatter_sources.temporary_copy(obj, changes)
     for modifier in copy.modifiers:
@@ -160,7 +160,7 @@ def _column(reader: Object, depsgraph: Depsgraph, name: str, width: int) -> Floa
 
 def _read(reader: Object, depsgraph: Depsgraph, kept: ExitStack) -> Scatter:
     """Return what the evaluated reading object shows. Its meshes last as long as `kept`."""
-    meshes: dict[Hashable, tuple[Mesh, str, bool]] = {}
+    meshes: dict[Hashable, tuple[Mesh, str]] = {}
     parts: dict[int, list[tuple[Hashable, tuple[float, ...]]]] = defaultdict(list)
     sources, other_types = set[Object](), set[str]()
     for item in depsgraph.object_instances:
@@ -178,7 +178,10 @@ def _read(reader: Object, depsgraph: Depsgraph, kept: ExitStack) -> Scatter:
             mesh, original = bpy.data.meshes.new_from_object(shown), shown.original
             kept.callback(temp_data.remove, [temp_data.marked(mesh)])
             name = data.name if temp_data.is_temporary(original) else original.name
-            meshes[key] = mesh, name, original.hide_render
+            for index, slot in enumerate(shown.material_slots):
+                if slot.link == "OBJECT" and index < len(mesh.materials):
+                    mesh.materials[index] = slot.material and slot.material.original
+            meshes[key] = mesh, name
             sources.add(original)
         levels = item.persistent_id[:]
         index = levels[levels.index(_NO_ID) - 1 if _NO_ID in levels else -1]
@@ -190,8 +193,7 @@ def _read(reader: Object, depsgraph: Depsgraph, kept: ExitStack) -> Scatter:
     choices = np.array([numbers.setdefault(tuple(parts[row]), len(numbers)) for row in rows], int)
     models = []
     for first in np.unique(choices, return_index=True)[1]:
-        # The viewport shows a collection's members that do not render, such as its colliders.
-        own = [part for part in parts[rows[first]] if not meshes[part[0]][2]] or parts[rows[first]]
+        own = parts[rows[first]]
         placed = [
             (meshes[key][0], np.reshape((*values, 0, 0, 0, 1), (4, 4))) for key, values in own
         ]
@@ -202,54 +204,48 @@ def _read(reader: Object, depsgraph: Depsgraph, kept: ExitStack) -> Scatter:
     return Scatter(models, choices, matrices.astype(float), phases, sources, other_types)
 
 
+def _summary(reader: Object, depsgraph: Depsgraph) -> Floats:
+    """Return numbers that change when any instance moves, or any mesh in one."""
+    points, places = dict[int, Floats](), []
+    for item in depsgraph.object_instances:
+        if item.is_instance and item.object.type == "MESH":
+            mesh = rna.mesh_data(item.object)
+            if (key := mesh.as_pointer()) not in points:
+                points[key] = rna.read_all(mesh.vertices, "co", 3)
+            places.append(item.matrix_world @ _ASKEW)
+    found = _column(reader, depsgraph, _MATRIX, 16), *points.values(), np.array(places)
+    return np.concatenate([values.ravel() for values in found])
+
+
 def read(scene: Scene, obj: Object, kept: ExitStack) -> Scatter | None:
     """Return an object's instances, or None if it has none. Their meshes last as long as `kept`."""
-    placements = scatter_sources.placements_of(scene, obj)
     has_nodes = _has_instancing_nodes(obj)
-    if not (placements or has_nodes):
+    if not (has_nodes or obj.particle_systems or scatter_sources.scattered_collection(obj)):
         return None
     with ExitStack() as changes:
-        placed = (
-            _temporary(placing_object(temp_data.NAME, placements), changes) if placements else None
-        )
-        source = _copy_at_rest(obj, changes) if has_nodes else None
+        changes.enter_context(shown_as_rendered(scene, obj))
+        source, placed = copy_at_rest(obj, changes) if has_nodes else None, None
+        if placements := scatter_sources.placements_of(scene, obj):
+            placements = replace(placements, in_viewport=None)
+            placed = _temporary(placing_object(temp_data.NAME, placements), changes)
         reader = _reading_object(source, placed, changes)
         sampler = changes.enter_context(sampling(scene, [], [reader], apart=True))
-        depsgraph = sampler.evaluate(scene.frame_start)
-        scatter, first = _read(reader, depsgraph, kept), _column(reader, depsgraph, _MATRIX, 16)
-        for frame in (scene.frame_start + 1, scene.frame_end) if has_nodes else ():
-            later = _column(reader, sampler.evaluate(frame), _MATRIX, 16)
-            scatter.is_still &= later.shape == first.shape and np.allclose(later, first, atol=1e-4)
-    return scatter if scatter.models or scatter.other_types else None
+        scatter = _read(reader, depsgraph := sampler.evaluate(scene.frame_start), kept)
+        if has_nodes and scatter.models:
+            first = _summary(reader, depsgraph)
+            for frame in (scene.frame_start + 1, scene.frame_end):
+                later = _summary(reader, sampler.evaluate(frame))
+                is_same = later.shape == first.shape and np.allclose(later, first, atol=1e-4)
+                scatter.is_still &= is_same
+    return scatter if scatter.models or scatter.other_types or placements else None
 
 
-def _is_flat_or_unseen(obj: Object, scene: Scene) -> bool:
-    """Tell whether an object's own geometry is only a surface to scatter on."""
-    if obj.type != "MESH" or (obj.particle_systems and not obj.show_instancer_for_render):
-        return True
-    with ExitStack() as changes:
-        copy = _copy_at_rest(obj, changes)
-        depsgraph = changes.enter_context(scatter_sources.evaluated(scene, [copy]))
-        points = rna.read_all(rna.mesh_data(copy.evaluated_get(depsgraph)).vertices, "co", 3)
-    return not len(points) or np.ptp(points[:, 2]) <= _FLAT * np.ptp(points, axis=0).max()
-
-
-def looks_like_a_scatter(scene: Scene, obj: Object) -> bool:
-    """Guess whether the idle motion that an object has is meant for each of its instances.
-
-    A sway is, if there are several. A float is more often a boat with fittings, or a raft of logs.
-    """
-    motion = idle_settings_owner(obj, scene)
-    if motion is None or not may_have_instances(obj):
+def renders_other_faces(scene: Scene, obj: Object) -> bool:
+    """Tell whether an Is Viewport node gives an object's own mesh other faces in a render."""
+    groups = (item.node_group for item in node_modifiers(obj))
+    if obj.type != "MESH" or not any(_has_node(group, _IS_VIEWPORT) for group in groups):
         return False
-    with ExitStack() as kept:
-        scatter = read(scene, obj, kept)
-        if scatter is None or len(scatter.choices) < 2:
-            return False
-        if motion.swaykit_idle_kind == "sway":
-            return True
-        meshes = (mesh for model in scatter.models for mesh, _ in model.parts)
-        size = max(np.ptp(rna.read_all(mesh.vertices, "co", 3), axis=0).max() for mesh in meshes)
-    size *= np.median(norm(scatter.matrices[:, :3, :3].swapaxes(1, 2)).max(axis=1))
-    spread = np.ptp(scatter.matrices[:, :3, 3], axis=0).max()
-    return bool(spread > _APART * size and _is_flat_or_unseen(obj, scene))
+    with ExitStack() as changes:
+        copies = [copy_at_rest(obj, changes), scatter_sources.temporary_copy(obj, changes)]
+        depsgraph = changes.enter_context(scatter_sources.evaluated(scene, copies))
+        return len({len(rna.mesh_data(c.evaluated_get(depsgraph)).polygons) for c in copies}) > 1

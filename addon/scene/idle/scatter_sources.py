@@ -10,9 +10,9 @@ from contextlib import ExitStack, contextmanager
 
 import bpy
 import numpy as np
-from bpy.types import Collection, Depsgraph, Object, ParticleSystemModifier, Scene
+from bpy.types import Collection, Depsgraph, NodeTree, Object, ParticleSystemModifier, Scene
 
-from ...motion.arrays import Floats, inverse
+from ...motion.arrays import Bools, Floats, inverse
 from ...motion.idle.oscillation import SEEDS, seeds_from_positions
 from ...properties.from_settings import unset
 from ..blender import data_paths, rna, scenes, temp_data
@@ -33,22 +33,29 @@ def _hidden(obj: Object) -> dict[int, list[bool]]:
     return dict(json.loads(obj.swaykit_hidden_particles or "[]"))
 
 
-def hide_particles(obj: Object, modifiers: list[ParticleSystemModifier]) -> None:
-    """Turn particle systems off. The object keeps a note of that, so an autosave has it too."""
+def hide_particles(obj: Object, modifiers: list[ParticleSystemModifier], group: NodeTree) -> None:
+    """Turn particle systems off. The object keeps a note of that, so an autosave has it too.
+
+    Copy Modifiers copies the systems as they are, without that note. So the `group` of Swaykit's
+    modifier has a second one, by their names.
+    """
     note = [(item.persistent_uid, [item.show_viewport, item.show_render]) for item in modifiers]
     obj.swaykit_hidden_particles = json.dumps(note)
+    group[_HIDDEN] = json.dumps({item.name: dict(note)[item.persistent_uid] for item in modifiers})
     for modifier in modifiers:
         modifier.show_viewport = modifier.show_render = False
 
 
-def show_particles(obj: Object) -> None:
-    """Undo `hide_particles`."""
-    if hidden := _hidden(obj):
-        for modifier in _particle_modifiers(obj):
-            for name, value in zip(
-                _SWITCHES, hidden.get(modifier.persistent_uid, ()), strict=False
-            ):
-                setattr(modifier, name, value)
+def show_particles(obj: Object, groups: list[NodeTree]) -> None:
+    """Undo `hide_particles`, given the groups of Swaykit's modifiers on the object."""
+    hidden, copied = _hidden(obj), dict[str, list[bool]]()
+    for group in () if hidden else groups:
+        copied |= json.loads(group.get(_HIDDEN, "{}"))
+    for modifier in _particle_modifiers(obj) if hidden or copied else ():
+        switches = hidden.get(modifier.persistent_uid) or copied.get(modifier.name, [])
+        for name, value in zip(_SWITCHES, switches, strict=False):
+            setattr(modifier, name, value)
+    if hidden:
         unset(obj, _HIDDEN)
 
 
@@ -149,10 +156,23 @@ def _render_counts(modifier: ParticleSystemModifier, changes: ExitStack) -> None
         system.settings = settings
 
 
+def _viewport_share(obj: Object, modifier: ParticleSystemModifier) -> float:
+    """Return how many of a system's rendered particles the artist has the viewport show, 0 to 1."""
+    settings = modifier.particle_system.settings
+    is_on = _hidden(obj).get(modifier.persistent_uid, [modifier.show_viewport])[0]
+    share = settings.display_percentage / 100 if is_on and settings.display_method != "NONE" else 0
+    if settings.child_type != "NONE" and settings.rendered_child_count:
+        share *= min(settings.child_percent / settings.rendered_child_count, 1)
+    return share
+
+
 def _particles(
     scene: Scene, obj: Object, modifiers: list[ParticleSystemModifier]
-) -> Iterator[tuple[Source, Floats]]:
-    """Yield what each particle shows, with its matrix (4, 4) in the emitter's space."""
+) -> tuple[list[tuple[Source, Floats]], Bools]:
+    """Return what each particle shows, with its matrix (4, 4) in the emitter's space.
+
+    Also return which of them (particles,) are for the viewport too.
+    """
     with ExitStack() as changes:
         copy, names = temporary_copy(obj, changes), {item.name for item in modifiers}
         wholes = {}
@@ -164,7 +184,7 @@ def _particles(
             if system.settings.render_type == "COLLECTION" and system.settings.use_whole_collection:
                 wholes[system.name] = system.settings.instance_collection
         depsgraph = changes.enter_context(evaluated(scene, [copy]))
-        shown: dict[object, tuple[Source, object]] = {}
+        shown: dict[tuple[str, int], tuple[Source, object]] = {}
         for item in depsgraph.object_instances:
             # Blender does not draw what a particle's empty instances.
             if item.particle_system and item.object.data:
@@ -177,7 +197,10 @@ def _particles(
                 shown.setdefault((system_name, item.persistent_id[0]), (whole or original, matrix))
         to_local = inverse(np.array(copy.evaluated_get(depsgraph).matrix_world, float))
     matrices = to_local @ rna.read_matrices(matrix for _, matrix in shown.values())  # type: ignore[misc]
-    yield from zip((source for source, _ in shown.values()), matrices, strict=True)
+    shares = {item.particle_system.name: _viewport_share(obj, item) for item in modifiers}
+    counts = np.floor(np.cumsum([shares[name] for name, _ in shown]) + 1e-6)
+    sources = (source for source, _ in shown.values())
+    return list(zip(sources, matrices, strict=True)), np.diff(counts, prepend=0) > 0
 
 
 def _members(collection: Collection, depsgraph: Depsgraph) -> Iterator[tuple[Source, Floats]]:
@@ -199,18 +222,19 @@ def _members(collection: Collection, depsgraph: Depsgraph) -> Iterator[tuple[Sou
 
 def placements_of(scene: Scene, obj: Object) -> Placements | None:
     """Return the instances of an object's particles or nested collections, or None for none."""
-    found: list[tuple[Source, Floats]] = []
+    found, in_viewport = list[tuple[Source, Floats]](), None
     if collection := scattered_collection(obj):
         with ExitStack() as changes:
             copy = temporary_copy(obj, changes)
             copy.instance_collection = collection
             found += _members(collection, changes.enter_context(evaluated(scene, [copy])))
     elif modifiers := scattered_particles(scene, obj):
-        found += _particles(scene, obj, modifiers)
+        found, in_viewport = _particles(scene, obj, modifiers)
     if not found:
         return None
     numbers: dict[Source, int] = {}
     choices = np.array([numbers.setdefault(source, len(numbers)) for source, _ in found])
     # A phase comes from the instance's number, because rounding could change a hash of its place.
     phases = seeds_from_positions(np.arange(len(found))[:, None] * np.ones(3)) / SEEDS
-    return Placements(list(numbers), choices, np.array([matrix for _, matrix in found]), phases)
+    matrices = np.array([matrix for _, matrix in found])
+    return Placements(list(numbers), choices, matrices, phases, in_viewport)

@@ -49,17 +49,24 @@ def _add_collider(objects: list[Object], collider: Values, node_names: list[str]
         _set_transform(colliders.add_child(objects[0], settings), collider)
 
 
-def _add_prop(prop_id: str, entry: Values, objects: list[Object], collection: Collection) -> None:
-    """Link a prop's objects, and give the root its name, transform, prop settings and motion."""
-    root, (x, z) = objects[0], entry["position"]
-    root.name = prop_id
-    for obj in objects:
+def _prop_object(model: ImportedModel, entry: Values) -> Object:
+    """Return the object to mark. That is the root, unless it only holds a keyed light or camera."""
+    first = model.nodes[0].obj if 0 in model.nodes else None
+    is_it = first and first.type.lower() in entry.keys() & {"light", "camera"}
+    return first if first and is_it and not _scattered(entry) else model.objects[0]
+
+
+def _add_prop(prop_id: str, entry: Values, model: ImportedModel, collection: Collection) -> None:
+    """Link a prop's objects, and give it its name, transform, prop settings and motion."""
+    root, marked, (x, z) = model.objects[0], _prop_object(model, entry), entry["position"]
+    marked.name = prop_id
+    for obj in model.objects:
         collection.objects.link(obj)
     _set_transform(root, entry | {"offset": (x, entry["elevation"], z)})
     settings = {"model": PurePosixPath(entry["model"]).stem} if "model" in entry else {}
     if "shape" in entry and not _scattered(entry):
         settings["shape"] = entry["shape"]["kind"]
-    stored.set_prop(root, {"id": prop_id} | settings)
+    stored.set_prop(marked, {"id": prop_id} | settings)
     if motion := entry.get("idleMotion") or _scattered(entry).get("idleMotion"):
         stored.set_idle(root, axes.to_blender(motion))
         if "idleMotion" not in entry:
@@ -217,10 +224,10 @@ def import_map(scene: Scene, path: Path) -> tuple[int, list[Problem]]:
         merge_equal_images(set(bpy.data.images) - images)
         for prop_id, entry in entries.items():
             model, sea = models[prop_id], entry.get("sea", _scattered(entry).get("sea"))
-            _add_prop(prop_id, entry, model.objects, top if sea is None else sea_collections[sea])
+            _add_prop(prop_id, entry, model, top if sea is None else sea_collections[sea])
             if "collider" in entry:
                 _add_collider(model.objects, entry["collider"], node_names[entry.get("model")])
-            warnings += set_extras(model.objects[0], entry.get("extras", {}))
+            warnings += set_extras(_prop_object(model, entry), entry.get("extras", {}))
             if "parts" in entry or model.sways:
                 first = [{"clip": clip, "offsetSeconds": 0} for clip in model.clips[:1]]
                 warnings += play_parts(model, entry.get("parts", first), timeline)

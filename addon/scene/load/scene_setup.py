@@ -11,7 +11,7 @@ from ...formats.name_patterns import Matcher
 from ...formats.setup_file import ObjectSetup, Setup
 from ...formats.validation import Checker
 from ...properties import SCENES, SPRINGS
-from ..idle import scatter_reader
+from ..idle import scatter_guess
 from ..stored import animator_settings, colliders
 from ..stored import settings as stored
 from ..tools import idle_tools
@@ -25,7 +25,7 @@ def _each_instance(scene: Scene, obj: Object) -> bool | None:
     """Return an object's Each Instance switch, or None if that can mean nothing for it."""
     if stored.is_moving_scatter(obj):
         return True
-    return False if obj.swaykit_idle and scatter_reader.looks_like_a_scatter(scene, obj) else None
+    return False if obj.swaykit_idle and scatter_guess.looks_like_a_scatter(scene, obj) else None
 
 
 def _meshes_are_land(obj: Object) -> bool | None:

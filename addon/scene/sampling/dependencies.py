@@ -52,7 +52,7 @@ def _pointers(struct: Constraint | Modifier) -> Iterator[object]:
         yield entry.target
 
 
-def _node_inputs(modifier: NodesModifier) -> Iterator[object]:
+def node_inputs(modifier: NodesModifier) -> Iterator[object]:
     """Yield the objects, collections and node groups that a Geometry Nodes modifier reads."""
     # Newer versions of Blender have the inputs as properties, and older ones as custom properties.
     if inputs := getattr(getattr(modifier, "properties", None), "inputs", None):
@@ -89,7 +89,7 @@ def _inputs(block: ID) -> Iterator[object]:
         for modifier in block.modifiers:
             yield from _pointers(modifier)
             if isinstance(modifier, NodesModifier) and block.swaykit_collider_deforms:
-                yield from _node_inputs(modifier)
+                yield from node_inputs(modifier)
         for owner in constrained_in(block):
             for constraint in owner.constraints:
                 # Thousands of Swaykit's own constraints may follow one helper.

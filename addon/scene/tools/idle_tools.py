@@ -10,7 +10,7 @@ from ...formats import safe_names
 from ...formats.map import map_file
 from ...motion.settings import Values
 from ..blender import primitives
-from ..idle import scatter_reader
+from ..idle import scatter_guess
 from ..stored import settings as stored
 
 SEA_COLOR = "#2f7fa0"
@@ -42,7 +42,7 @@ def give_motion(
     is_new = not obj.swaykit_idle
     stored.set_idle(obj, motion)
     if each_instance is None and is_new and motion is not None:
-        each_instance = scatter_reader.looks_like_a_scatter(scene, obj)
+        each_instance = scatter_guess.looks_like_a_scatter(scene, obj)
     if motion is not None and each_instance not in (None, obj.swaykit_each_instance):
         obj.swaykit_each_instance = bool(each_instance)
 

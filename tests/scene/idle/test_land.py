@@ -122,3 +122,18 @@ def test_a_boat_is_beached_on_the_kits_grass_and_not_by_its_plants(boat, rigs):
     assert rides(boat)
     bpy.ops.import_scene.gltf(filepath=str(kit / "hex_grass.gltf"))
     assert not rides(boat)
+
+
+@pytest.mark.every_version
+def test_fog_a_sky_a_roof_and_a_hidden_emitter_are_no_land(boat):
+    fog = bpy.data.materials.new("Fog")
+    fog.use_nodes = True
+    fog.node_tree.nodes.remove(fog.node_tree.nodes["Principled BSDF"])
+    build.cube("Fog", 4).data.materials.append(fog)
+    bpy.ops.mesh.primitive_uv_sphere_add(radius=200)
+    sheet("Roof", 6)
+    speck = scatters.hidden(build.cube("Speck", 0.01))
+    scatters.by_particles(speck, location=(0, 0, 1), show_instancer_for_render=False)
+    assert rides(boat)
+    build.cube("Island", 3, location=(0, 0, -1), hide_viewport=True)
+    assert not rides(boat)

@@ -225,3 +225,33 @@ def test_a_stored_object_with_instances_goes_on_swaying_whole(scene, tmp_path):
     bpy.ops.swaykit.remove_all()
     bpy.ops.swaykit.load_setup(filepath=str(tmp_path / "a.json"))
     assert (build.play(chain, [1, 19], build.world) == whole).all()
+
+
+def test_the_viewport_shows_as_few_swaying_particles_as_the_artist_chose(scene):
+    field = scatters.by_particles(scatters.hidden(build.lopsided()), 40)
+    settings = field.particle_systems[0].settings
+    settings.display_percentage, settings.child_type = 25, "SIMPLE"
+    settings.child_percent, settings.rendered_child_count = 1, 5
+    counts = len(scatters.drawn(field)), len(scatters.rendered(field))
+    build.idle(field, "sway")
+    assert (len(scatters.drawn(field)), len(scatters.rendered(field))) == counts == (10, 200)
+
+
+def test_modifiers_that_are_copied_from_swaying_particles_are_saved_as_the_artists(scene, tmp_path):
+    hill = build.cube("Hill", 5)
+    field = scatters.by_particles(scatters.hidden(build.lopsided()))
+    build.idle(field, "sway")
+    hill.select_set(True)
+    bpy.ops.object.make_links_data(type="MODIFIERS")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "a.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "a.blend"))
+    (copied,) = bpy.data.objects["Hill"].modifiers
+    assert (copied.name, copied.show_viewport, copied.show_render) == ("Grass", True, True)
+
+
+def test_particles_sway_in_a_render_when_their_source_is_off_in_the_viewport(scene):
+    field = scatters.by_particles(scatters.hidden(build.lopsided(hide_viewport=True)))
+    still = scatters.rendered(field)
+    build.idle(field, "sway", angleRadians=0.5)
+    assert len(still) == 12
+    assert abs(scatters.rendered(field) - still).max() > 0.1

@@ -93,22 +93,28 @@ class GltfScatters:
         self._warnings, self._keyed = warnings, list[_Keyed]()
         self._read: dict[Object, Scatter] = {}
         objects, opened = sorted(objects, key=_name), set[bpy.types.Collection]()
+        instancers = list[Object]()
         for obj in objects:
             if scatter := scatter_reader.read(scene, obj, changes):
                 size_limits.INSTANCES.check(len(scatter.choices), f'Object "{obj.name}"')
                 warnings += _losses(obj, scatter)
                 self._read |= {obj: scatter} if scatter.models else {}
+                instancers += [obj] if stored.instanced_by(obj) else []
             elif (collection := stored.instanced_by(obj)) and collection not in opened:
                 opened.add(collection)
                 objects += sorted(scenes.rendered_in(collection).difference(objects), key=_name)
+            if scatter_reader.renders_other_faces(scene, obj):
+                text = "its own mesh is exported as the viewport shows it. Only instances follow a "
+                text += "render's side of an Is Viewport node, so do not realize them"
+                warnings.append(Problem.warning("instances-changed", obj.name, text))
             if stored.is_moving_scatter(obj) and obj not in self._read:
                 text = "Each Instance is on, but it has no instances, so nothing moves"
                 warnings.append(
                     Problem.warning("no-instances", obj.name, text, field="eachInstance")
                 )
+        for obj in instancers:
+            changes.enter_context(restore.changed(obj, "instance_type", "NONE"))
         for obj in objects:
-            if obj in self._read and stored.instanced_by(obj):
-                changes.enter_context(restore.changed(obj, "instance_type", "NONE"))
             # The exporter misplaces particles, and drops the children of their emitter.
             for modifier in obj.modifiers if obj.particle_systems else ():
                 if modifier.type == "PARTICLE_SYSTEM":
@@ -247,10 +253,12 @@ def _losses(obj: Object, scatter: Scatter) -> Iterator[Problem]:
     """Yield a warning for each thing that a scatter's instances have, and its models lack."""
     texts = []
     if not scatter.is_still:
-        texts.append("its nodes move its instances, which are exported as on the first frame")
+        texts.append("its instances move or bend, and are exported as on the first frame")
     for source in sorted(scatter.sources, key=lambda source: source.name):
         if any(map(changing_paths, filter(None, (source, data_paths.shape_keys_of(source))))):
             texts.append(f'its instances do not play the keys of "{source.name}"')
+        if (source.swaykit_idle or source.swaykit_spring) and not stored.is_moving_scatter(obj):
+            texts.append(f'its instances do not take the motion of "{source.name}". Give it a sway')
     for kind in sorted(scatter.other_types):
         texts.append(f"its instances are exported without their objects of the type {kind}")
     return (Problem.warning("instances-changed", obj.name, text) for text in texts)

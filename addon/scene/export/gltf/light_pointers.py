@@ -72,11 +72,13 @@ def light_pointers(
         yield AnimationPointer("spot/innerConeAngle", (size, blend), _inner_cone_angle)
 
 
-def limit_color(entry: Json) -> None:
-    """Move what a light's color has above 1, which glTF forbids, into the light's intensity.
+def limit_values(entry: Json) -> None:
+    """Bring a light into glTF's ranges. What its color has above 1 moves into its intensity.
 
     The exporter writes such a color for a light that has a temperature.
     """
+    if entry.get("intensity", 1) < 0:
+        entry["intensity"] = 0
     if (peak := max(entry.get("color", [1]))) > 1:
         entry["color"] = [part / peak for part in entry["color"]]
         entry["intensity"] = entry.get("intensity", 1) * peak

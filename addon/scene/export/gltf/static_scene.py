@@ -24,7 +24,7 @@ from ..skins import keep_one_armature
 from . import blender_exporter, object_filter
 from .gltf_overrules import DRACO, GPU_INSTANCES, OPTIONAL_TYPES, overrule
 from .gltf_settings import GltfSettings
-from .light_pointers import limit_color
+from .light_pointers import limit_values
 from .node_map import NodeMap, match_nodes
 
 _WITHOUT_ANIMATION = {
@@ -214,7 +214,7 @@ def export_at_rest(
     if settings[DRACO] and "meshes" in gltf and not is_compressed:
         overrule(settings, DRACO, "this Blender has no Draco library, or it failed", warnings)
     for light in gltf.get("extensions", {}).get(LIGHTS, {}).get("lights", ()):
-        limit_color(light)
+        limit_values(light)
     for item in nodes.with_instances():
         for (obj, bone), parent in item.parents.items():
             if parent and not bone and parent == (obj.parent, "") and obj.parent_type == "OBJECT":

@@ -224,7 +224,8 @@ class MapExport:
         groups = []
         for name, mesh, instances in written.groups:
             model = self._extractor.mesh_model(name, mesh)
-            self._uses.setdefault(model, ModelUse(safe_names.stem_slug(name)))
+            use = self._uses.setdefault(model, ModelUse(safe_names.stem_slug(name)))
+            use.scatters.append(self._ids[obj])
             groups.append({"model": model} | instances.to_json(with_phases="idleMotion" in entry))
         return entry | {"groups": groups}
 
@@ -272,7 +273,7 @@ class MapExport:
         }
         self.left_out += map_losses.left_out(self._layout, self._gltf, in_models)
         names = {prop.id: prop.obj.name for prop in self._props}
-        reason = "its own swing, as it plays that of the first copy of its model"
+        reason = "its parts move as those of the first copy of its model"
         self.left_out += [LeftOut(names[prop_id], reason) for prop_id in out_of_step]
 
     def to_json(self, folder: MapFolder, *, shared_textures: bool) -> Json:

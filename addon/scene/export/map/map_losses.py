@@ -3,16 +3,21 @@
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 
-from bpy.types import Object
+from bpy.types import AreaLight, Camera, Light, Object
 
 from ....errors import Problem
 from ....formats.map.models import ModelExtractor
 from ...blender.hierarchy import ObjectOrBone, children_by_parent, lineage, walk_up
+from ...idle.scatter_members import members_of
 from ...pipeline.map_props import Prop
 from ..extras import extras_of
 from ..gltf.gltf_scene import GltfScene
+from ..lost_animation import changing_paths
 from ..objects import rig_helpers
 from .map_layout import MapLayout
+
+# The runtime plays the keys of these properties of a light.
+_PLAYED = ("color", "energy", "exposure", "temperature")
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,26 @@ class LeftOut:
 
     object: str
     reason: str
+
+
+def _of_light_or_camera(obj: Object) -> Iterator[Problem]:
+    """Yield a warning for each setting of a light or a camera that the map has otherwise."""
+    data = obj.data
+    if not isinstance(data, Light | Camera):
+        return
+    played = () if isinstance(data, AreaLight) else _PLAYED
+    for path in changing_paths(data, lambda path: path not in played):
+        text = f"in the map, its {path} stays as on the first frame"
+        yield Problem.warning("prop-motion-not-in-map", obj.name, text, field=f"data.{path}")
+    faults = {"energy": "a negative power becomes 0"} if getattr(data, "energy", 0) < 0 else {}
+    if isinstance(data, Camera) and data.type not in ("PERSP", "ORTHO"):
+        faults["type"] = "it becomes a perspective camera"
+    if isinstance(data, Camera) and (data.shift_x or data.shift_y):
+        faults["shift_x" if data.shift_x else "shift_y"] = "its lens is not shifted"
+    for path, fault in faults.items():
+        yield Problem.warning(
+            "prop-changed", obj.name, f"in the map, {fault}", field=f"data.{path}"
+        )
 
 
 def lost_from(
@@ -37,6 +62,7 @@ def lost_from(
         text = "its own keys or spring are in the scene's GLB, and not in the map"
         yield Problem.warning("prop-motion-not-in-map", obj.name, text)
     for part in gltf.objects_at(indices):
+        yield from _of_light_or_camera(part)
         for label in gltf.animators.unplayed(part):
             text = f'the map has the animation of "{label}", but its runtime does not play it'
             yield Problem.warning("prop-motion-not-in-map", part.name, text, field=label)
@@ -68,3 +94,8 @@ def left_out(layout: MapLayout, gltf: GltfScene, in_models: Container[Object]) -
         is_inside = not props.isdisjoint(lineage(obj))
         reason = "in a prop that has no place for it" if is_inside else "not marked as a prop"
         yield LeftOut(obj.name, reason)
+    scatters = (obj for obj in gltf.scatters.written if not props.isdisjoint(lineage(obj)))
+    members = {one for obj in scatters for one in members_of(obj) if isinstance(one, Object)}
+    for obj in sorted(members - props, key=lambda obj: obj.name_full):
+        if obj.swaykit_collider or (not obj.data and extras_of(obj, [])):
+            yield LeftOut(obj.name, "a collider or a marker in a scatter, which has only meshes")

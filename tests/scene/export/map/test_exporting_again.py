@@ -242,3 +242,30 @@ def test_a_missing_library_is_an_error_that_names_it(scene, tmp_path, fault):
         assert f'kit.blend" {fault}' in done.stderr and '"House"' in done.stderr
     assert not (tmp_path / "out").exists()
     assert swaykit("export", path, "-o", tmp_path / "out", "--collection", "Rocks").returncode == 0
+
+
+def test_a_model_that_another_program_has_replaced_is_kept(scene, tmp_path):
+    map_props.mark(scene, [build.cube("Rock")])
+    export(tmp_path)
+    bpy.ops.export_scene.gltf(filepath=str(tmp_path / "assets/rock.glb"))
+    theirs = (tmp_path / "assets/rock.glb").read_bytes()
+    for _ in range(2):
+        assert export(tmp_path)["props"]["rock"]["model"] == "assets/untitled-rock.glb"
+        assert (tmp_path / "assets/rock.glb").read_bytes() == theirs
+
+
+def test_an_export_of_something_else_with_the_same_name_leaves_the_map(scene, tmp_path):
+    (rock,) = map_props.mark(scene, [build.cube("Rock")])
+    export(tmp_path)
+    before, rock.swaykit_prop = contents(tmp_path), False
+    bpy.ops.swaykit.export(directory=str(tmp_path), format="fbx")
+    assert before.items() < contents(tmp_path).items()
+
+
+def test_a_scatters_model_keeps_its_name_when_it_is_edited(scene, tmp_path):
+    plant = build.lopsided("Plant")
+    map_props.mark(scene, [plant, scatters.by_nodes(plant)])
+    (before,) = export(tmp_path)["props"]["field"]["scatter"]["groups"]
+    plant.swaykit_prop, plant.data.vertices[0].co.x = False, 3
+    (after,) = export(tmp_path)["props"]["field"]["scatter"]["groups"]
+    assert before["model"] == after["model"] == "assets/plant-2.glb"

@@ -15,6 +15,7 @@ from glb import Glb
 from maps import TO_GLTF, contents, export
 from outside import ROOT, validator_errors
 
+from swaykit.addon.scene.clips.clip_jobs import Options
 from swaykit.addon.scene.load import open_file
 from swaykit.addon.scene.pipeline import map_props
 
@@ -281,3 +282,35 @@ def test_tweens_come_back(scene, tmp_path):
     assert [len(prop["tweens"]) for prop in again.values()] == [
         len(prop["tweens"]) for prop in layout["props"].values()
     ]
+
+
+def test_what_the_map_lacks_of_a_light_or_a_camera_is_warned_of(scene, tmp_path):
+    lights = {kind: lamp(kind, kind).data for kind in ("POINT", "SPOT", "AREA", "SUN")}
+    eye = link("Eye", bpy.data.cameras.new("Eye")).data
+    lights["POINT"].energy, eye.shift_y = -10, 0.2
+    for data, path in ((eye, "lens"), (lights["SPOT"], "spot_size")):
+        studio.key(data, path, {1: 1, 30: 2})
+    for kind in ("AREA", "SUN"):
+        studio.key(lights[kind], "energy", {1: 1, 30: 2})
+    map_props.mark(scene, scene.objects)
+    result = build.export(scene, tmp_path / "untitled.glb", Options())
+    assert {(item.object, item.field) for item in result.warnings} == {
+        *(("POINT", "data.energy"), ("SPOT", "data.spot_size"), ("AREA", "data.energy")),
+        *(("Eye", "data.lens"), ("Eye", "data.shift_y")),
+    }
+    assert player.run(tmp_path, "return map.props.get('point').light.intensity") == 0
+    assert validator_errors(tmp_path / "untitled.glb") == []
+
+
+@pytest.mark.parametrize("key", ["light", "camera"])
+def test_a_keyed_light_or_camera_comes_back_as_one(scene, tmp_path, key):
+    obj = lamp(**ASKEW) if key == "light" else link("Lamp", bpy.data.cameras.new("Eye"), **ASKEW)
+    obj["shot"] = 3
+    build.dash(obj)
+    map_props.mark(scene, [obj])
+    before = export(tmp_path)["props"]["lamp"]
+    scene = imported(tmp_path)
+    after = export(tmp_path / "again")["props"]["lamp"]
+    assert (list(after), after["extras"]) == (list(before), {"shot": 3})
+    assert after[key]["type"] == before[key]["type"]
+    assert_placed_as_in_blender(tmp_path, scene.objects["lamp"])

@@ -190,3 +190,15 @@ def test_with_all_actions_the_signs_keep_their_phases(scene, tmp_path):
     map_props.mark(scene, [windmill(location=(0, 9, 0))])
     export(tmp_path, all_actions=True)
     assert player.gap_to_blender(tmp_path, (1, 14, 100)) < 1e-3
+
+
+def test_a_gear_that_a_fan_drives_closes_with_the_fan(scene, tmp_path):
+    mill = windmill()
+    fan = bpy.data.objects["Fan"]
+    build.curves(fan)[0].keyframe_points[1].co.x = 38
+    driver = lopsided("Gear", parent=mill).driver_add("rotation_euler", 1).driver
+    target = driver.variables.new().targets[0]
+    target.id, target.data_path, driver.expression = fan, "rotation_euler[1]", "-var"
+    map_props.mark(scene, [mill])
+    export(tmp_path)
+    assert player.gap_to_blender(tmp_path, FRAMES) < 1e-3

@@ -17,7 +17,9 @@ from outside import ROOT, validator_errors
 from scatters import KINDS, apart, by_nodes, by_particles, drawn, hidden
 from snapshot import snapshot
 
+from swaykit.addon.scene.clips.clip_jobs import Options
 from swaykit.addon.scene.load import open_file
+from swaykit.addon.scene.pipeline import map_props
 
 SWAY = {"kind": "sway", "angleRadians": 0.3, "axis": [1, 2, 0.5], "pivot": [0.1, 0.2, 0.3]}
 GUSTS = {"gustRadians": 0.4, "gustDirection": [3, 1], "gustWavelength": 9}
@@ -204,3 +206,54 @@ def test_what_instances_lose_is_warned_of(scene, tmp_path):
         ("no-instances", "Bare"),
     }
     assert np.isfinite(Glb(tmp_path / "ours.glb").vertices()).all()
+
+
+@pytest.mark.parametrize("kind", scatters.KINDS)
+def test_instances_show_the_members_and_materials_that_render(scene, tmp_path, kind):
+    trunk, leaves, proxy = build.lopsided("Trunk"), build.cube("Leaves"), build.cube("Proxy", 9)
+    leaves.data.materials.append(bpy.data.materials.new("Green"))
+    slot = leaves.material_slots[0]
+    slot.link, slot.material = "OBJECT", bpy.data.materials.new("Autumn")
+    leaves.hide_viewport = proxy.hide_render = True
+    tree = scatters.apart("Tree", trunk, leaves, proxy)
+    source = scatters.apart("Trees", scatters.instance(tree)) if kind == "nodes" else tree
+    map_props.mark(scene, [scatters.KINDS[kind](source)])
+    (group,) = export(tmp_path)["props"]["field"]["scatter"]["groups"]
+    model = Glb(tmp_path / group["model"])
+    assert [material["name"] for material in model.json["materials"]] == ["Autumn"]
+    assert np.ptp(model.vertices(), axis=0).max() < 3
+    assert (leaves.hide_viewport, proxy.hide_viewport) == (True, False)
+    trunk.hide_render = leaves.hide_render = True
+    assert "scatter" not in export(tmp_path)["props"]["field"]
+    assert len(Glb(tmp_path / "untitled.glb").json.get("meshes", ())) == (kind == "particles")
+
+
+@pytest.mark.parametrize("loss", ["bends", "sways", "realized", "collider"])
+def test_what_is_lost_inside_instances_is_told(scene, tmp_path, loss):
+    plant = build.lopsided("Plant")
+    group, add, points = scatters.node_group()
+    shown = add("GeometryNodeCollectionInfo", {0: build.collection("Plants", plant)})[0]
+    inputs = {"Points": points, "Instance": shown}
+    if loss == "bends":
+        bent = {0: add("GeometryNodeRealizeInstances", {0: shown})[0]}
+        bent["Offset"] = add("GeometryNodeInputSceneTime")[0]
+        inputs["Instance"] = add("GeometryNodeSetPosition", bent)[0]
+    elif loss == "sways":
+        build.idle(plant, "sway")
+    elif loss == "realized":
+        inputs["Selection"] = add("GeometryNodeIsViewport")[0]
+    else:
+        plant.swaykit_collider = True
+    made = add("GeometryNodeInstanceOnPoints", inputs)[0]
+    made = add("GeometryNodeRealizeInstances", {0: made})[0] if loss == "realized" else made
+    add("NodeGroupOutput", {0: made})
+    field = build.cube("Field", 6)
+    field.modifiers.new("Scatter", "NODES").node_group = group
+    map_props.mark(scene, [field])
+    result = build.export(scene, tmp_path / "a.glb", Options())
+    if loss == "collider":
+        assert "a collider or a marker in a scatter" in result.left_out[-1].reason
+    else:
+        assert [(item.code, item.object) for item in result.warnings] == [
+            ("instances-changed", "Field")
+        ]
