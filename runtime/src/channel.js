@@ -4,7 +4,7 @@ import { Changes, SAME } from "./clocks.js";
 /** @import { Animator } from "./animator.js" */
 /** @import { Track } from "./clips.js" */
 /** @import { Source } from "./playback.js" */
-/** @import { Target } from "./targets.js" */
+/** @import { Target } from "./fields.js" */
 /** @import { Moment } from "./timeline.js" */
 
 /** One animated value of a model: its baked keys, under its animators, under its tweens. */

@@ -61,7 +61,7 @@ export class Figure {
     return this.#playbacks.size > 1 && !this.#alone;
   }
 
-  /** Returns what a prop plays. Props that play the same share it. @param {Entry} entry */
+  /** Returns what a prop plays. Props that play the same share it. @param {Pick<Entry, "where"> & Partial<Entry>} entry */
   playbackOf({ parts, where }) {
     const key = JSON.stringify(parts ?? null);
     const own = parts?.map((part, i) => ({

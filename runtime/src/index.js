@@ -4,7 +4,7 @@ import { grouped } from "./grouped.js";
 import { Idler, idleMotion } from "./idler.js";
 import { readLayout } from "./layout.js";
 import { SwayMap } from "./map.js";
-import { loadFigures, loadScatters } from "./models.js";
+import { loadFigures, loadScatters, Surfaces } from "./models.js";
 import { Prop } from "./prop.js";
 import { Scatter } from "./scatter.js";
 import { Water } from "./sea.js";
@@ -45,19 +45,29 @@ async function build(data, base, { loader = new GLTFLoader(), separate = [], lig
     (prop) => prop.entry.model,
   );
   const files = new ModelFiles(base, loader);
+  const surfaces = new Surfaces(files, timeline);
   const [waters] = await Promise.all([
     Promise.all(
       seas.map(async (sea, i) => {
         const where = `${fileName(base)}: seas[${i}].model`;
-        return new Water(sea, sea.model ? (await files.load(sea.model, where)).scene : undefined);
+        return new Water(sea, sea.model ? await surfaces.load(sea.model, where) : undefined);
       }),
     ),
     ...copies.map((some) => loadFigures(some, files, { separate, lightScale }, timeline)),
   ]);
   const scatters = await Promise.all(
     props.map(async (prop) =>
-      (await loadScatters(prop, files, seas)).map((source) => new Scatter(prop, source)),
+      (await loadScatters(prop, surfaces, seas)).map((source) => new Scatter(prop, source)),
     ),
   );
-  return new SwayMap({ props, seas, waters, scatters: scatters.flat(), world, timeline, lightScale });
+  return new SwayMap({
+    props,
+    seas,
+    waters,
+    scatters: scatters.flat(),
+    surfaces: surfaces.figures,
+    world,
+    timeline,
+    lightScale,
+  });
 }

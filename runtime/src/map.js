@@ -74,15 +74,16 @@ export class SwayMap {
   #sheets;
   #scatters;
   /** These, and nothing that stands still, are visited in an update. @type {Figure[]} */
-  #figures = [];
+  #figures;
   /** @type {{update: () => void}[]} */
   #drawings = [];
 
-  /** @param {{props: Prop[], seas: SeaEntry[], waters: Water[], scatters: Scatter[], world: Float32Array, timeline: Timeline, lightScale: number}} parts Each prop comes after those that carry it. */
-  constructor({ props, seas, waters, scatters, world, timeline, lightScale }) {
+  /** @param {{props: Prop[], seas: SeaEntry[], waters: Water[], scatters: Scatter[], surfaces: Figure[], world: Float32Array, timeline: Timeline, lightScale: number}} parts Each prop comes after those that carry it. `surfaces` change the materials of seas and scatters. */
+  constructor({ props, seas, waters, scatters, surfaces, world, timeline, lightScale }) {
     /** The seas' keys in the map. */
     this.seaEntries = seas;
     this.timeline = timeline;
+    this.#figures = surfaces;
     this.props = new Map(props.map((prop) => [prop.id, prop]));
     this.figures = [...new Set(props.flatMap((prop) => prop.figure ?? []))];
     /** @type {Collider[]} */

@@ -54,6 +54,29 @@ export async function loadFigures(props, files, { separate, lightScale }, now) {
   }
 }
 
+/** Loads the models of seas and scatters, whose clips can change only their materials. */
+export class Surfaces {
+  /** These play the clips. @type {Figure[]} */
+  figures = [];
+  #files;
+  #now;
+
+  /** @param {ModelFiles} files @param {Moment} now */
+  constructor(files, now) {
+    this.#files = files;
+    this.#now = now;
+  }
+
+  /** @param {string} model @param {string} where */
+  async load(model, where) {
+    const gltf = await this.#files.load(model, where);
+    const figure = new Figure(gltf, [], await readClips(gltf, where), new Set(), this.#now, 1);
+    figure.playbackOf({ where });
+    if (figure.moves) this.figures.push(figure);
+    return gltf.scene;
+  }
+}
+
 /** The GPU instances in a model that have idle motion, which are taken out of it. @param {Figure} figure @param {string} where @returns {Promise<ScatterSource[]>} */
 async function scattersInModel({ gltf: { parser }, nodes }, where) {
   const sources = [];
@@ -77,15 +100,15 @@ async function scattersInModel({ gltf: { parser }, nodes }, where) {
   return sources;
 }
 
-/** Call it once the prop has its figure, and before that is posed. @param {Prop} prop @param {ModelFiles} files @param {SeaEntry[]} seas @returns {Promise<ScatterSource[]>} */
-export async function loadScatters(prop, files, seas) {
+/** Call it once the prop has its figure, and before that is posed. @param {Prop} prop @param {Surfaces} surfaces @param {SeaEntry[]} seas @returns {Promise<ScatterSource[]>} */
+export async function loadScatters(prop, surfaces, seas) {
   const { figure, entry } = prop;
   const sources = figure && !figure.isShared ? await scattersInModel(figure, `${entry.where}.model`) : [];
   if (!entry.scatter) return sources;
   const { scale, idleMotion, sea } = entry.scatter;
   const groups = await Promise.all(
     entry.scatter.groups.map(async (group) => {
-      const { scene } = await files.load(group.model, `${group.where}.model`);
+      const scene = await surfaces.load(group.model, `${group.where}.model`);
       return { ...group, surfaces: meshesOf(scene) };
     }),
   );

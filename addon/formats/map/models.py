@@ -238,13 +238,21 @@ class ModelExtractor:
         return candidates[-1][1]
 
     def mesh_model(self, name: str, mesh: int, matrix: Floats | None = None) -> Model:
-        """Return a model of one mesh without its morph targets, moved by any `matrix`."""
+        """Return a model of one mesh without its morph targets, moved by any `matrix`.
+
+        Its clips have only the animation of its materials.
+        """
         key = self._mesh_digest({"mesh": mesh}), None if matrix is None else matrix.tobytes()
         if key not in self._mesh_models:
             copier = Copier(self._scene)
             node = {"name": name, "mesh": copier.mesh(mesh, matrix, rewind=True, morphs=False)}
+            clips = [
+                replace(clip, channels=channels)
+                for index, clip in enumerate(self._clips)
+                if (channels := _pointer_channels(copier, self.channels_of([NO_NODE], index)))
+            ]
             document = copier.finish("Model", [copier.into.add("nodes", node)])
-            self._mesh_models[key] = Model("", document, [], {}, self._reduction)
+            self._mesh_models[key] = Model("", document, clips, {}, self._reduction)
         return self._mesh_models[key]
 
     def retargeted(self, cut: PropSource, channels: list[Channel]) -> list[Channel]:
@@ -279,9 +287,7 @@ class ModelExtractor:
             copier.into.json["nodes"][0]["rotation"] = split_matrix(cut.axes)["rotation"]
 
         def for_model(clip: Animation, channels: list[Channel]) -> Animation:
-            pointers = filter(
-                None, (copier.retarget(item) for item in channels if item.node == NO_NODE)
-            )
+            pointers = _pointer_channels(copier, channels)
             return replace(clip, channels=[*self.retargeted(cut, channels), *pointers])
 
         played = {channel.pointer for source in sources.values() for channel in source.channels}
@@ -299,6 +305,11 @@ class ModelExtractor:
         document = copier.finish("Model", [root])
         vrm_springs.copy_springs(self._scene, document, copier.nodes)
         return Model("", document, clips, sources, replace(self._reduction, reaches=reaches))
+
+
+def _pointer_channels(copier: Copier, channels: Iterable[Channel]) -> list[Channel]:
+    """Return the channels of the materials, lights and cameras that were copied, renumbered."""
+    return list(filter(None, (copier.retarget(item) for item in channels if item.node == NO_NODE)))
 
 
 def _moves(channel: Channel, node: int) -> bool:

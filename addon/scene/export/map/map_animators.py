@@ -3,7 +3,6 @@
 A player is an animator or a tween. Each player is sampled alone, and the runtime blends them.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Container, Hashable, Sequence
 from dataclasses import replace
@@ -52,8 +51,6 @@ from ..gltf.node_map import NodeMap
 
 _Blend = TypeVar("_Blend", PoseBlend, PropertyBlend)
 
-# The three.js runtime plays no pointer to a camera, a texture's transform or a light's shape.
-_UNPLAYED = re.compile("^/cameras/|/KHR_texture_transform/|/spot/|/range$")
 _GLTF_PATHS = {"location": "translation", "rotation": "rotation", "scale": "scale"}
 
 # A runtime blends at any time, and lines from frame to frame would cut the corners of a curve.
@@ -157,12 +154,6 @@ class AnimatorExport:
             if not (self._paths_of(blend, obj) or stored.is_setting(blend.path))
             and "constraints[" not in blend.path
         ]
-
-    def unplayed(self, obj: Object) -> list[str]:
-        """Return the labels of an object's blends that the model has and the runtime skips."""
-        blends = self._blends.get(obj, ())
-        skipped = (item for item in blends if any(map(_UNPLAYED.search, self._paths_of(item, obj))))
-        return list(dict.fromkeys(blend.label for blend in skipped))
 
     def signature(self, obj: Object) -> str:
         """Return a text that is equal for objects whose animators and tweens can share clips."""

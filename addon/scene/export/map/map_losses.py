@@ -16,9 +16,6 @@ from ..lost_animation import changing_paths
 from ..objects import rig_helpers
 from .map_layout import MapLayout
 
-# The runtime plays the keys of these properties of a light.
-_PLAYED = ("color", "energy", "exposure", "temperature")
-
 
 @dataclass(frozen=True)
 class LeftOut:
@@ -33,8 +30,8 @@ def _of_light_or_camera(obj: Object) -> Iterator[Problem]:
     data = obj.data
     if not isinstance(data, Light | Camera):
         return
-    played = () if isinstance(data, AreaLight) else _PLAYED
-    for path in changing_paths(data, lambda path: path not in played):
+    # The map plays all keys that the GLB has of the other kinds, and the GLB warns of the rest.
+    for path in changing_paths(data) if isinstance(data, AreaLight) else ():
         text = f"in the map, its {path} stays as on the first frame"
         yield Problem.warning("prop-motion-not-in-map", obj.name, text, field=f"data.{path}")
     faults = {"energy": "a negative power becomes 0"} if getattr(data, "energy", 0) < 0 else {}
@@ -63,9 +60,6 @@ def lost_from(
         yield Problem.warning("prop-motion-not-in-map", obj.name, text)
     for part in gltf.objects_at(indices):
         yield from _of_light_or_camera(part)
-        for label in gltf.animators.unplayed(part):
-            text = f'the map has the animation of "{label}", but its runtime does not play it'
-            yield Problem.warning("prop-motion-not-in-map", part.name, text, field=label)
     if prop.shape != "model" and any("mesh" in gltf.document.json["nodes"][i] for i in indices[1:]):
         text = "a shape has no parts, so its children are not in the map. Mark them"
         yield Problem.warning("prop-children-not-in-map", obj.name, text)

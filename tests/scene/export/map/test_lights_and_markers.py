@@ -288,15 +288,15 @@ def test_what_the_map_lacks_of_a_light_or_a_camera_is_warned_of(scene, tmp_path)
     lights = {kind: lamp(kind, kind).data for kind in ("POINT", "SPOT", "AREA", "SUN")}
     eye = link("Eye", bpy.data.cameras.new("Eye")).data
     lights["POINT"].energy, eye.shift_y = -10, 0.2
-    for data, path in ((eye, "lens"), (lights["SPOT"], "spot_size")):
+    for data, path in ((eye.dof, "focus_distance"), (lights["SPOT"], "diffuse_factor")):
         studio.key(data, path, {1: 1, 30: 2})
     for kind in ("AREA", "SUN"):
         studio.key(lights[kind], "energy", {1: 1, 30: 2})
     map_props.mark(scene, scene.objects)
     result = build.export(scene, tmp_path / "untitled.glb", Options())
     assert {(item.object, item.field) for item in result.warnings} == {
-        *(("POINT", "data.energy"), ("SPOT", "data.spot_size"), ("AREA", "data.energy")),
-        *(("Eye", "data.lens"), ("Eye", "data.shift_y")),
+        *(("POINT", "data.energy"), ("SPOT", "diffuse_factor"), ("AREA", "data.energy")),
+        *(("Eye", "dof.focus_distance"), ("Eye", "data.shift_y")),
     }
     assert player.run(tmp_path, "return map.props.get('point').light.intensity") == 0
     assert validator_errors(tmp_path / "untitled.glb") == []
