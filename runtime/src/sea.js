@@ -1,7 +1,7 @@
 import { BufferAttribute, Group, Matrix4, Mesh, MeshStandardMaterial, PlaneGeometry } from "three";
 import { meshesOf } from "./meshes.js";
 
-/** @import { BufferGeometry, Object3D } from "three" */
+/** @import { BufferGeometry, Object3D, TypedArray } from "three" */
 /** @import { SeaEntry, WaveEntry } from "./layout.js" */
 /** @import { Moment } from "./timeline.js" */
 
@@ -79,6 +79,22 @@ function ownAttribute(geometry, name) {
   return own;
 }
 
+/**
+ * Lifts and tilts vertices by a surface's shape.
+ *
+ * The loop has a function to itself. V8 compiles a long loop during its first run, and a function with
+ * more in it can then stay partly unoptimized, which leaves garbage.
+ * @param {Float64Array} shape @param {TypedArray} stillPlaces @param {TypedArray} stillNormals @param {TypedArray} places @param {TypedArray} normals
+ */
+function lift(shape, stillPlaces, stillNormals, places, normals) {
+  for (let i = 0; i < shape.length; i += 3) {
+    places[i + 1] = stillPlaces[i + 1] + shape[i];
+    // The shader brings a normal to length 1.
+    normals[i] = stillNormals[i] - stillNormals[i + 1] * shape[i + 1];
+    normals[i + 2] = stillNormals[i + 2] - stillNormals[i + 1] * shape[i + 2];
+  }
+}
+
 /** A mesh whose vertices the waves lift. */
 class Sheet {
   /** @param {Mesh} mesh @param {SeaEntry} sea */
@@ -100,18 +116,10 @@ class Sheet {
 
   /** @param {Moment} moment @param {boolean} still */
   update(moment, still) {
-    const { stillPlaces, stillNormals } = this;
     const shape = this.surface.shape;
     if (still) shape.fill(0);
     else this.surface.update(moment);
-    const places = this.places.array;
-    const normals = this.normals.array;
-    for (let i = 0; i < shape.length; i += 3) {
-      places[i + 1] = stillPlaces[i + 1] + shape[i];
-      // The shader brings a normal to length 1.
-      normals[i] = stillNormals[i] - stillNormals[i + 1] * shape[i + 1];
-      normals[i + 2] = stillNormals[i + 2] - stillNormals[i + 1] * shape[i + 2];
-    }
+    lift(shape, this.stillPlaces, this.stillNormals, this.places.array, this.normals.array);
     this.places.needsUpdate = true;
     this.normals.needsUpdate = true;
   }
