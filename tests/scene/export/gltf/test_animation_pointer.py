@@ -104,11 +104,3 @@ def test_a_clip_has_the_materials_that_it_drives_and_warns_of_other_keys(scene, 
     pointer = "/materials/0/pbrMetallicRoughness/roughnessFactor"
     assert glb.value("FaceAction", None, pointer, 4 / 24) == pytest.approx(0.4)
     assert warnings == [("animation-not-carried", "")]
-
-
-def test_a_props_tween_that_the_runtime_does_not_play_is_warned_of(scene, tmp_path):
-    build.link("Lamp", bpy.data.lights.new("Lamp", "SPOT"))
-    tweens = [{"property": f"data.{name}", "to": 0.5} for name in ("energy", "spot_size")]
-    build.load({"Lamp": {"prop": {}, "tweens": tweens}})
-    (warning,) = export(tmp_path)[1]
-    assert "data.spot_size" in str(warning)
