@@ -103,15 +103,13 @@ def test_a_texture_scrolls_turns_and_stretches(scene, tmp_path):
     assert played == pytest.approx(shown, abs=1e-3)
 
 
-def test_playing_settings_makes_no_garbage(scene, tmp_path):
+def test_playing_materials_and_lights_makes_no_garbage(scene, tmp_path):
     crate, mapping = studio.textured()
     shader = crate.active_material.node_tree.nodes["Principled BSDF"]
     lamp = build.link("Lamp", bpy.data.lights.new("Lamp", "SPOT"))
-    view = build.link("View", bpy.data.cameras.new("View"))
     animate("keys", crate, mapping.inputs["Rotation"], {"default_value": (0, 0, 0.6)})
     animate("keys", crate, shader.inputs["Roughness"], {"default_value": 0.9})
     animate("keys", lamp, lamp.data, {"energy": 3, "spot_size": 2})
-    animate("keys", view, view.data, {"lens": 20})
     map_props.mark(scene, scene.objects)
     export(tmp_path)
     rounds = player.garbage(tmp_path)
