@@ -47,6 +47,11 @@ def apply(matrices: Floats, vectors: Floats) -> Floats:
     return np.einsum("...ij,...j->...i", matrices, vectors)
 
 
+def transform_points(matrix: Floats, points: Floats) -> Floats:
+    """Transform points (..., 3) by one matrix (4, 4), with its translation."""
+    return apply(matrix[:3, :3], points) + matrix[:3, 3]
+
+
 def cross(a: Floats, b: Floats) -> Floats:
     """Return the cross products of vectors (..., 3), at a third of the cost of `np.cross`."""
     crossed = np.empty_like(a, float, shape=np.broadcast(a, b).shape)

@@ -67,8 +67,7 @@ class Copies {
     this.#figure = figure;
     this.#writesMatrices = batches.some((batch) => !batch.readsWorld);
     // Idle motion stays near its rest place. Clips and carriers can take a prop anywhere.
-    const isCarried = props.some(({ entry }) => entry.parent || entry.base || entry.attachment);
-    this.#roams = isCarried || Boolean(figure?.clips.length);
+    this.#roams = props.some((prop) => prop.isCarried) || Boolean(figure?.clips.length);
     this.update();
     for (const { object, locals } of batches) {
       const slack = { ...NO_SLACK };

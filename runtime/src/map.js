@@ -108,7 +108,7 @@ export class SwayMap {
     const rises = new Float64Array(props.length);
     this.#idlers = idlersOf(inSlots, seas, world, rises);
     this.#carried = props
-      .filter(({ entry }) => entry.parent || entry.base || entry.attachment)
+      .filter((prop) => prop.isCarried)
       .map((prop) => new Carried(prop, this.props, world, rises));
     this.#sheets = waters.flatMap((water) => water.sheets);
     this.#scatters = scatters.filter((scatter) => scatter.idles);

@@ -37,10 +37,15 @@ export class Prop {
     this.#world = world;
   }
 
+  /** Whether it follows a parent, a base or a node of another prop. */
+  get isCarried() {
+    const { parent, base, attachment } = this.entry;
+    return Boolean(parent || base || attachment);
+  }
+
   /** Whether the map itself moves it, by idle motion or by what carries it. */
   get isMoved() {
-    const { idleMotion, parent, base, attachment } = this.entry;
-    return Boolean(idleMotion?.enabled || parent || base || attachment);
+    return this.entry.idleMotion?.enabled || this.isCarried;
   }
 
   /** Where it is drawn, in the map's group. @param {Matrix4} target */

@@ -12,7 +12,7 @@ import numpy as np
 from ..files import Json
 from .document import ELEMENT_BYTES, FLOAT, INSTANCING, Document, meshopt_of
 
-_Reference = tuple[Json, str]
+Reference = tuple[Json, str]
 """This is a JSON object, and the key under which it holds an index."""
 
 # glTF has no way to leave a gap in a list, so these fill one.
@@ -25,23 +25,24 @@ def key_accessors(gltf: Json) -> set[int]:
     return {holder[key] for holder, key in _key_references(gltf)}
 
 
-def _key_references(gltf: Json) -> list[_Reference]:
+def _key_references(gltf: Json) -> list[Reference]:
     samplers = (item for animation in gltf.get("animations", ()) for item in animation["samplers"])
     return [(sampler, key) for sampler in samplers for key in ("input", "output")]
 
 
-def _other_accessors(gltf: Json) -> set[int]:
-    """Return the accessors that meshes, skins and GPU instances use."""
+def mesh_references(gltf: Json) -> list[Reference]:
+    """Return each place where a mesh, a skin or some GPU instances use an accessor."""
     primitives = [item for mesh in gltf.get("meshes", ()) for item in mesh.get("primitives", ())]
     instanced = (node.get("extensions", {}).get(INSTANCING, {}) for node in gltf.get("nodes", ()))
     tables = [item.get("attributes", {}) for item in (*primitives, *instanced)]
     tables += [target for item in primitives for target in item.get("targets", ())]
-    used = {index for table in tables for index in table.values()}
-    used |= {item.get("indices") for item in primitives}
-    return used | {skin.get("inverseBindMatrices") for skin in gltf.get("skins", ())}
+    places = [(table, name) for table in tables for name in table]
+    places += [(item, "indices") for item in primitives]
+    places += [(skin, "inverseBindMatrices") for skin in gltf.get("skins", ())]
+    return [(holder, key) for holder, key in places if key in holder]
 
 
-def _view_references(accessors: Iterable[Json]) -> list[_Reference]:
+def _view_references(accessors: Iterable[Json]) -> list[Reference]:
     holders = [
         holder
         for item in accessors
@@ -54,7 +55,7 @@ def _view_references(accessors: Iterable[Json]) -> list[_Reference]:
 
 
 def _close_gaps(
-    items: list[Json], gaps: set[int], movable: list[_Reference], fixed: set[int], filler: Json
+    items: list[Json], gaps: set[int], movable: list[Reference], fixed: set[int], filler: Json
 ) -> None:
     """Delete the entries `gaps` from a list, by moving the last entries into their places.
 
@@ -125,7 +126,7 @@ def pack_binary(document: Document) -> None:
 def drop_unused(document: Document, accessors: set[int]) -> None:
     """Delete those of these accessors that nothing uses any more, with their data."""
     gltf = document.json
-    fixed, keys = _other_accessors(gltf), key_accessors(gltf)
+    fixed, keys = {holder[key] for holder, key in mesh_references(gltf)}, key_accessors(gltf)
     if not (dead := accessors - keys - fixed):
         return
     items = gltf["accessors"]

@@ -5,7 +5,7 @@ from itertools import takewhile
 
 import numpy as np
 
-from ...motion.arrays import Floats, apply, compose, inverse
+from ...motion.arrays import Floats, apply, compose, inverse, transform_points
 from ..files import Json
 from .nodes import parents_of
 from .subset import matrix_of
@@ -43,4 +43,4 @@ class NodeTree:
     def in_world(self, index: int, point: Floats) -> Floats:
         """Return the world position (3,) of a point in a node's coordinates."""
         world = self.world(index)
-        return apply(world[:3, :3], point) + world[:3, 3]
+        return transform_points(world, point)

@@ -6,13 +6,11 @@ It renumbers what is left, so it is only for documents whose extensions Swaykit 
 from collections.abc import Iterator
 
 from ..files import Json
-from .compaction import pack_binary
-from .document import INSTANCING, Document
-
-_Reference = tuple[Json, str]
+from .compaction import Reference, mesh_references, pack_binary
+from .document import Document
 
 
-def _keep_used(gltf: Json, kind: str, references: list[_Reference]) -> None:
+def _keep_used(gltf: Json, kind: str, references: list[Reference]) -> None:
     """Delete the entries of a top-level list that none of these references leads to."""
     used = sorted({holder[key] for holder, key in references})
     numbers = {old: new for new, old in enumerate(used)}
@@ -22,7 +20,7 @@ def _keep_used(gltf: Json, kind: str, references: list[_Reference]) -> None:
     gltf |= {kind: [items[index] for index in used]} if used else {}
 
 
-def _references(item: object, key: str) -> Iterator[_Reference]:
+def _references(item: object, key: str) -> Iterator[Reference]:
     """Yield each place in some JSON that has this key, outside of `extras`."""
     if isinstance(item, dict):
         yield from [(item, key)] if key in item else ()
@@ -35,21 +33,10 @@ def prune(document: Document) -> None:
     gltf = document.json
     nodes = gltf.get("nodes", [])
     _keep_used(gltf, "meshes", [(node, "mesh") for node in nodes if "mesh" in node])
+    _keep_used(gltf, "accessors", mesh_references(gltf))
     primitives = [item for mesh in gltf.get("meshes", ()) for item in mesh["primitives"]]
-    instanced = [node["extensions"][INSTANCING] for node in nodes if is_instanced(node)]
-    tables = [item["attributes"] for item in primitives + instanced]
-    tables += [target for item in primitives for target in item.get("targets", ())]
-    accessors = [(table, name) for table in tables for name in table]
-    accessors += [(item, "indices") for item in primitives if "indices" in item]
-    accessors += _references(gltf.get("skins"), "inverseBindMatrices")
-    _keep_used(gltf, "accessors", accessors)
     holders = [gltf.get("accessors"), gltf.get("images"), primitives]
     _keep_used(gltf, "bufferViews", list(_references(holders, "bufferView")))
     pack_binary(document)
     if not document.binary:
         gltf.pop("buffers", None)
-
-
-def is_instanced(node: Json) -> bool:
-    """Tell whether a node draws its mesh many times, as GPU instances."""
-    return INSTANCING in node.get("extensions", ())

@@ -107,9 +107,8 @@ def bake_job(
         if stack.idle.evaluator and not job.clip:
             sea_modifier.bake(seas, stack.idle.evaluator.starts, job.timeline)
         if not job.clip:
-            moving = stack.idle.evaluator.scatters if stack.idle.evaluator else []
             scatters = (obj for obj in scene.objects if chosen(Target.of(obj)))
-            scatter_display.bake(scene, scatters, moving, job.timeline)
+            scatter_display.bake(scene, scatters, stack.idle.scatters, job.timeline)
         for new in result.new:
             new.finish()
     result.modified = sum(bool(sea_modifier.WAVES.baked(sea.obj)) for sea in seas)

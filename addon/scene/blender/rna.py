@@ -6,7 +6,7 @@ from typing import Any, TypeVar, cast
 
 import bpy
 import numpy as np
-from bpy.types import ID, Armature, Mesh, Object, bpy_prop_collection, bpy_struct
+from bpy.types import ID, Armature, Mesh, NodeTree, Object, bpy_prop_collection, bpy_struct
 from mathutils import Euler, Matrix, Quaternion, Vector
 
 from ...motion import rotations
@@ -53,6 +53,15 @@ def armature_data(obj: Object) -> Armature:
 
 def mesh_data(obj: Object) -> Mesh:
     return cast(Mesh, obj.data)
+
+
+def with_groups(tree: NodeTree | None) -> list[NodeTree]:
+    """Return a node tree and all the node groups in it."""
+    trees = [tree] if tree else []
+    for outer in trees:
+        groups = (getattr(node, "node_tree", None) for node in outer.nodes)
+        trees += [group for group in dict.fromkeys(groups) if group and group not in trees]
+    return trees
 
 
 def read_all(items: "bpy_prop_collection[_Item]", name: str, width: int) -> Floats32:

@@ -11,18 +11,19 @@ def view_layer(scene: Scene) -> ViewLayer:
     return bpy.context.view_layer if bpy.context.scene == scene else scene.view_layers[0]
 
 
-def layer_tree(layer: ViewLayer) -> LayerCollection:
-    """Return the root of a view layer's tree of collections."""
+def layer_collections(layer: ViewLayer) -> list[LayerCollection]:
+    """Return all the collections of a view layer, each before those inside it."""
     # Blender 5 builds the tree of a new or changed layer only when its active collection is read.
     _ = layer.active_layer_collection
-    return layer.layer_collection
+    tree = [layer.layer_collection]
+    for branch in tree:
+        tree.extend(branch.children)
+    return tree
 
 
 def excluded_objects(scene: Scene) -> set[Object]:
     """Return the objects that are only in collections which the view layer excludes."""
-    tree = [layer_tree(view_layer(scene))]
-    for branch in tree:
-        tree.extend(branch.children)
+    tree = layer_collections(view_layer(scene))
     excluded = {obj for branch in tree if branch.exclude for obj in branch.collection.objects}
     included = (branch.collection for branch in tree if not branch.exclude)
     return excluded and excluded - {obj for collection in included for obj in collection.objects}

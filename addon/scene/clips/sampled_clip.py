@@ -182,7 +182,7 @@ def sample_clip(
         if free and stack.idle.evaluator:
             worlds = stack.idle.evaluator.worlds(list(free), frames)
             samples.worlds |= zip(free, worlds.swapaxes(0, 1), strict=True)
-        scatters = stack.idle.evaluator.scatters if stack.idle.evaluator else []
+        scatters = stack.idle.scatters
     shape_keys = {obj: samples.values(keys, *paths) for obj, (keys, paths) in morphs.items()}
     seas = motion.idle.seas if job.has_sea else []
     seconds = timeline.seconds(frames)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Container, Iterable, Iterator
 from dataclasses import dataclass, field
 
-from bpy.types import ID, Armature, FCurve, Key, Modifier, NodeTree, Object
+from bpy.types import ID, Armature, FCurve, Key, Modifier, Object
 
 from ...errors import Problem
 from ..blender import actions, data_paths, rna
@@ -87,15 +87,6 @@ def changing_paths(owner: ID, is_wanted: Callable[[str], object] = bool) -> list
     paths = dict.fromkeys(curve.data_path for curve in (*keyed, *filter(_driver_changes, drivers)))
     # An F-curve can outlive its property.
     return [path for path in paths if rna.get_value(owner, path) is not None]
-
-
-def with_groups(tree: NodeTree | None) -> list[NodeTree]:
-    """Return a node tree and all the node groups in it."""
-    trees = [tree] if tree else []
-    for outer in trees:
-        groups = (getattr(node, "node_tree", None) for node in outer.nodes)
-        trees += [group for group in dict.fromkeys(groups) if group and group not in trees]
-    return trees
 
 
 def lost_warning(format_name: str, name: str, kind: str, paths: list[str]) -> Problem:
@@ -189,9 +180,9 @@ def lost_in_object(
     waves = sea_modifier.WAVES.baked(obj) if obj.modifiers else []
     modifiers = applied_modifiers(obj)
     groups = (getattr(item, "node_group", None) for item in modifiers)
-    blocks: list[ID] = [tree for group in groups for tree in with_groups(group)]
+    blocks: list[ID] = [tree for group in groups for tree in rna.with_groups(group)]
     if obj.data and not isinstance(obj.data, Armature):
-        blocks += [obj.data, *with_groups(getattr(obj.data, "node_tree", None))]
+        blocks += [obj.data, *rna.with_groups(getattr(obj.data, "node_tree", None))]
     blocks += filter(None, [data_paths.shape_keys_of(obj)])
     yield from lost_in_blocks(format_name, obj.name, "Object", blocks, carried)
     of_waves = tuple(item.path_from_id() for item in waves)

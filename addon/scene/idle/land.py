@@ -11,7 +11,7 @@ from bpy.types import Collection, Depsgraph, Object, Scene
 from mathutils import Matrix, Vector
 from mathutils.bvhtree import BVHTree
 
-from ...motion.arrays import Floats, Ints, apply, inverse
+from ...motion.arrays import Floats, Ints, inverse, transform_points
 from ..blender import scenes
 from ..blender.change_tracking import BlockName, Edits
 from ..blender.hierarchy import lineage
@@ -48,10 +48,6 @@ class _Hit:
     """This is the height of its mesh's lowest point."""
 
 
-def _placed(points: Floats, matrix: Floats) -> Floats:
-    return apply(matrix[:3, :3], points) + matrix[:3, 3]
-
-
 def _box_around(points: Floats) -> Floats:
     """Return the corners (8, 3) of the box around some points."""
     return np.array(list(product(*zip(points.min(axis=0), points.max(axis=0), strict=True))))
@@ -60,12 +56,13 @@ def _box_around(points: Floats) -> Floats:
 def _hits(tree: BVHTree, world: Floats, start: Floats, name: str) -> Iterator[_Hit]:
     """Yield each face of a mesh, placed by `world` (4, 4), straight up from `start` below it."""
     to_local = inverse(world)
-    up, point = Vector(to_local[:3, 2].tolist()), Vector(_placed(start, to_local).tolist())
+    up, point = Vector(to_local[:3, 2].tolist()), Vector(transform_points(to_local, start).tolist())
     for _ in range(_MOST_HITS):
         place, normal, *_ = tree.ray_cast(point, up)
         if place is None or normal is None:
             return
-        yield _Hit(float(_placed(np.array(place), world)[2]), normal.dot(up) > 0, name, start[2])
+        height = float(transform_points(world, np.array(place))[2])
+        yield _Hit(height, normal.dot(up) > 0, name, start[2])
         point = place + up * _STEP
 
 
@@ -140,7 +137,7 @@ class LandSearch:
             if row in hits:
                 box = self._own_box(obj)
                 corners = np.zeros((1, 3)) if box is None else np.nan_to_num(box)
-                top = _placed(corners, starts[obj])[:, 2].max()
+                top = transform_points(starts[obj], corners)[:, 2].max()
                 if name := _ground(hits[row], level, starts[obj][2, 3], top):
                     self.grounds[obj] = name
 
@@ -183,7 +180,7 @@ class LandSearch:
         if (box := self._own_box(obj)) is None:
             return None
         matrix = static_matrix(obj, self._matrices)
-        return _ANYWHERE if matrix is None else _placed(box, np.array(matrix))
+        return _ANYWHERE if matrix is None else transform_points(np.array(matrix), box)
 
     def _under(self, corners: Floats) -> Ints:
         """Return the indices of the floats whose X and Y are in a box that is wide enough."""
@@ -209,7 +206,7 @@ class LandSearch:
                 continue
             if (key := mesh.as_pointer()) not in boxes:
                 boxes[key] = _box_around(read_all(mesh.vertices, "co", 3))
-            corners = _placed(boxes[key], world)
+            corners = transform_points(world, boxes[key])
             if len(rows := self._under(corners)):
                 tree = collider_geometry.ray_target(shown)
                 for row in rows.tolist():

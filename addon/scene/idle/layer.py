@@ -17,6 +17,7 @@ from . import sea_modifier
 from .collect import Idler, IdleSystem
 from .evaluate import IdleEvaluator
 from .rest_transforms import static_matrix
+from .scatter_nodes import ScatterMotion
 
 _RISE = ConstraintSpec("OFFSET", "WORLD")
 _RIDE = ConstraintSpec("BEFORE_SPLIT", "WORLD")
@@ -60,6 +61,11 @@ class IdleLayer(Layer):
         self.helper = HelperRig(Purpose.IDLE)
         self.system = IdleSystem()
         self.evaluator: IdleEvaluator | None = None
+
+    @property
+    def scatters(self) -> list[ScatterMotion]:
+        """Return the motion of each scatter's instances, which is known after `start`."""
+        return self.evaluator.scatters if self.evaluator else []
 
     def attach(self, system: IdleSystem, unshown: Container[Object] = ()) -> None:
         """Constrain the system's idlers and riders to the helper rig.

@@ -77,17 +77,8 @@ class Scatter:
     """The artist's own nodes give the same instances on later frames."""
 
 
-def _groups_in(tree: NodeTree | None) -> list[NodeTree]:
-    """Return a node tree and all the groups in it, at any depth."""
-    trees = [tree] if tree else []
-    for outer in trees:
-        inner = (node.node_tree for node in outer.nodes if isinstance(node, GeometryNodeGroup))
-        trees += [group for group in dict.fromkeys(inner) if group and group not in trees]
-    return trees
-
-
 def _has_node(tree: NodeTree | None, kinds: set[str]) -> bool:
-    return any(node.bl_idname in kinds for group in _groups_in(tree) for node in group.nodes)
+    return any(node.bl_idname in kinds for group in rna.with_groups(tree) for node in group.nodes)
 
 
 def _has_instancing_nodes(obj: Object) -> bool:

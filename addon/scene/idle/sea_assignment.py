@@ -8,7 +8,7 @@ from itertools import compress
 import numpy as np
 from bpy.types import ID, Collection, Object, Scene
 
-from ...motion.arrays import Bools, Floats, apply, inverse, norm
+from ...motion.arrays import Bools, Floats, apply, inverse, norm, transform_points
 from ...motion.idle.shore import reaches_above
 from ...motion.matrices import rigid_axes
 from ...motion.settings import Values
@@ -66,7 +66,7 @@ def _is_dry(evaluated: Object, settings: Values, points: Floats) -> Bools:
     world = np.array(evaluated.matrix_world, float)
     if settings["shape"] == "mesh":
         to_local = inverse(world)
-        local = apply(to_local[:3, :3], points) + to_local[:3, 3]
+        local = transform_points(to_local, points)
         return collider_geometry.rays_hit(evaluated, local, to_local[:3, 2])
     shape, size = collider_geometry.simple_shape(settings)
     axes, scales = rigid_axes(world[:3, :3]), norm(world[:3, :3].T)

@@ -91,11 +91,9 @@ class ScatterSources:
     def exclude(self, scene: Scene) -> None:
         """Keep the models from showing in their own places."""
         for layer in scene.view_layers if self._collection else ():
-            branches = [scenes.layer_tree(layer)]
-            for branch in branches:
+            for branch in scenes.layer_collections(layer):
                 if branch.collection == self._collection:
                     branch.exclude = True
-                branches += branch.children
 
     def new_scatter(self, name: str, groups: Sequence[Values], scale: Sequence[float]) -> Object:
         """Return an object with a vertex for each instance, and nodes that put a model there."""

@@ -153,7 +153,7 @@ class ScenePreview:
             return
         try:
             stack.attach(motion.animators, motion.idle, self.timeline, motion.springs)
-            for scatter in stack.idle.evaluator.scatters if stack.idle.evaluator else ():
+            for scatter in stack.idle.scatters:
                 scatter_display.show(self.scene, scatter, self.timeline)
         except BadAnimation as error:
             self.problems.append(error.problem)

@@ -7,7 +7,7 @@ import bpy
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...motion.arrays import Floats, Strings, apply, norm
+from ...motion.arrays import Floats, Strings, norm, transform_points
 from ..blender.rna import armature_data
 from .garments import Wardrobe
 from .skeleton import with_deform_bones
@@ -73,7 +73,7 @@ def body_surface(scene: Scene, armature: Object, springs: set[str]) -> dict[str,
         return {}
     corners, names = map(np.concatenate, zip(*meshes, strict=True))
     to_armature, bones = np.array(armature.matrix_world.inverted_safe()), names.ravel().tolist()
-    corners = apply(to_armature[:3, :3], corners) + to_armature[:3, 3]
+    corners = transform_points(to_armature, corners)
     areas = norm(np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0]))
     if not areas.any():
         return {}

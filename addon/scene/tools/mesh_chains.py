@@ -16,7 +16,7 @@ from mathutils import Matrix
 
 from ...formats.preset_library import SPRINGS, Library
 from ...motion import cloth_grid
-from ...motion.arrays import Floats, apply, dot, unit
+from ...motion.arrays import Floats, dot, transform_points, unit
 from ...motion.cloth_grid import Grid, Surface
 from ...motion.garment_detection import Figure, held_fraction
 from ..blender.hierarchy import collection_beside
@@ -101,7 +101,7 @@ def _add_bones(
     `world` is the armature's matrix. Each bone's Z axis is the cloth's outward normal.
     """
     to_local = np.array(world.inverted_safe())
-    joints = apply(to_local[:3, :3], grid.joints) + to_local[:3, 3]
+    joints = transform_points(to_local, grid.joints)
     with edit_bones(armature) as bones:
 
         def add(name: str, head: Floats, tail: Floats, above: EditBone | None) -> EditBone:

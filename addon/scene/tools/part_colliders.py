@@ -6,7 +6,7 @@ from functools import cache
 import numpy as np
 from bpy.types import Object, Scene
 
-from ...motion.arrays import Floats, apply, norm
+from ...motion.arrays import Floats, norm, transform_points
 from ...motion.capsule_fit import FittedCapsule
 from ...motion.chain_detection import Part
 from ..blender.rna import armature_data
@@ -95,7 +95,7 @@ def add_colliders(scene: Scene, armature: Object, parts: Sequence[Part], loose: 
     if not parts or not (surface := body_surface(scene, armature, loose)):
         return 0
     surface, world = _without_small_bones(armature, surface), np.array(armature.matrix_world)
-    skin = {name: apply(world[:3, :3], surface[name]) + world[:3, 3] for name in sorted(surface)}
+    skin = {name: transform_points(world, surface[name]) for name in sorted(surface)}
     children = fit_colliders.children_by_bone(scene, armature)
     count = sum(obj.swaykit_collider for obj in scene.objects)
 

@@ -7,7 +7,7 @@ import numpy as np
 from bpy.types import ArmatureModifier, Bone, MirrorModifier, Object, Scene
 from mathutils import Matrix
 
-from ...motion.arrays import Floats, Ints, apply
+from ...motion.arrays import Floats, Ints, transform_points
 from ...motion.cloth_grid import Surface
 from ..blender import actions
 from ..blender.helper_rig import artists_constraints
@@ -46,7 +46,7 @@ class WornMesh:
         flip = np.array(self.matrix @ Matrix.Diagonal((-1, 1, 1, 1)) @ self.matrix.inverted_safe())
         count = len(half.points)
         return Surface(
-            np.concatenate([half.points, apply(flip[:3, :3], half.points) + flip[:3, 3]]),
+            np.concatenate([half.points, transform_points(flip, half.points)]),
             np.concatenate([half.edges, half.edges + count]),
             np.concatenate([half.triangles, half.triangles + count]),
         )

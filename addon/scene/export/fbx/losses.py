@@ -8,17 +8,11 @@ from ....errors import Problem
 from ....formats.fbx import meshes
 from ....formats.fbx.document import FbxDocument
 from ....formats.files import Json
-from ...blender import data_paths
+from ...blender import data_paths, rna
 from ...blender.hierarchy import ObjectOrBone
 from ...clips.sampled_clip import morph_paths
 from ...stored import settings as stored
-from ..lost_animation import (
-    changing_paths,
-    lost_in_blocks,
-    lost_in_object,
-    lost_warning,
-    with_groups,
-)
+from ..lost_animation import changing_paths, lost_in_blocks, lost_in_object, lost_warning
 from ..lost_instances import lost_particles
 from ..objects import wire_meshes
 from . import custom_data
@@ -95,7 +89,7 @@ def of_keys(objects: Collection[Object]) -> Iterator[Problem]:
             FORMAT_NAME, obj, {(keys, path) for path in morph_paths(obj) if keys}
         )
     for material in _materials(objects):
-        blocks = [material, *with_groups(material.node_tree)]
+        blocks = [material, *rna.with_groups(material.node_tree)]
         yield from lost_in_blocks(FORMAT_NAME, material.name, "Material", blocks, ())
 
 

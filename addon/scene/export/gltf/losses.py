@@ -11,7 +11,7 @@ from ...blender import data_paths, rna
 from ...clips.sampled_clip import morph_paths
 from ...pipeline.map_props import is_in_prop
 from ...sampling.scene_samples import PropertyPath
-from ..lost_animation import changing_paths, lost_in_blocks, lost_in_object, with_groups
+from ..lost_animation import changing_paths, lost_in_blocks, lost_in_object
 from ..lost_instances import lost_particles
 from ..objects import NO_MESH_TYPES, instanced_objects, wire_meshes
 from ..skins import bones_with_groups, skinning_armature
@@ -29,7 +29,7 @@ _NO_MESH = ("META", *NO_MESH_TYPES)
 
 def _images_of(material: Material) -> Iterator[Image]:
     """Yield the images that a material's nodes use."""
-    for tree in with_groups(material.node_tree):
+    for tree in rna.with_groups(material.node_tree):
         ends = (
             node for node in tree.nodes if node.type in ("OUTPUT_MATERIAL", "GROUP_OUTPUT", "GROUP")
         )
@@ -127,7 +127,7 @@ class Losses:
                 yield Problem.warning("object-left-out", obj.name, text, field="data.type")
         for material in self._materials:
             has_nodes = self._settings["export_materials"] == "EXPORT"
-            blocks = [material, *(with_groups(material.node_tree) if has_nodes else ())]
+            blocks = [material, *(rna.with_groups(material.node_tree) if has_nodes else ())]
             yield from lost_in_blocks(FORMAT_NAME, material.name, "Material", blocks, self._carried)
 
     def _misses_area_light(self, obj: Object) -> bool:

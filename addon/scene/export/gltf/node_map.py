@@ -1,7 +1,7 @@
 """This module matches the nodes that Blender's glTF exporter wrote with their objects and bones."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from bpy.types import Collection, Object, Scene
@@ -44,6 +44,11 @@ class NodeMap:
 
     def with_instances(self) -> list["NodeMap"]:
         return [self, *self.instances]
+
+    def of_one(self, obj: Object) -> "NodeMap":
+        """Return a map with which only one object, its bones and its parent's are sampled."""
+        bones = {key: joints for key, joints in self.bones.items() if key in (obj, obj.parent)}
+        return replace(self, objects={obj: self.objects[obj]}, bones=bones, instances=[])
 
     @property
     def to_file(self) -> Floats:

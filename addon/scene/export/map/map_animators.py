@@ -220,10 +220,7 @@ class AnimatorExport:
             is_keyed = self._mixer.poses(blend, np.zeros(1))[2].any(axis=(0, 2))
             moved = [joints[bone] for bone in compress(blend.bones, is_keyed) if bone in joints]
             keyed |= {f"/nodes/{node}/{path}" for node in moved for path in _GLTF_PATHS.values()}
-        bones = {key: nodes for key, nodes in self._nodes.bones.items() if key in (obj, obj.parent)}
-        nodes = replace(
-            self._nodes, objects={obj: self._nodes.objects[obj]}, bones=bones, instances=[]
-        )
+        nodes = self._nodes.of_one(obj)
         has_pointers = self._pointer_channels or isinstance(player, Tween)
         pointers = [item for item in self._pointers if has_pointers and item.path in keyed]
         subjects = subjects_of(nodes, pointers, _jump_frames(player, job.timeline))

@@ -14,7 +14,7 @@ from ....formats.map import map_file
 from ....formats.map.models import ModelExtractor
 from ....motion.arrays import Floats
 from ....motion.key_reduction import matrices_of
-from ...blender.hierarchy import lineage, walk_up
+from ...blender.hierarchy import ObjectOrBone, lineage, walk_up
 from ..gltf.gltf_scene import GltfScene
 from ..gltf.node_map import node_axes
 from .map_layout import MapLayout
@@ -47,7 +47,7 @@ class Carriers:
     def _on_joint(self, obj: Object) -> Json:
         attachment = self._layout.attachments[obj]
         holder = next((item for item in lineage(attachment.armature) if item in self._ids), None)
-        joint = self._nodes.bones.get(attachment.armature, {}).get(attachment.bone)
+        joint = self._nodes.node_of(ObjectOrBone(attachment.armature, attachment.bone))
         if holder is None or joint is None or self._ids[holder] not in self._with_models:
             text = f'"{attachment.armature.name}" is in no model, so it is not attached in the map'
             self._layout.warnings.append(Problem.warning("prop-not-attached", obj.name, text))

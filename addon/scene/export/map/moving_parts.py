@@ -14,7 +14,7 @@ import numpy as np
 from bpy.types import Object
 
 from ....formats import safe_names
-from ....formats.gltf.document import NO_NODE, Animation, Channel
+from ....formats.gltf.document import Animation, Channel
 from ....formats.map import map_file
 from ....formats.map.models import Model, ModelExtractor, PropSource
 from ....motion.arrays import Floats, unit
@@ -163,7 +163,7 @@ class MovingParts:
         for part in filter(lambda part: part.period, parts):
             by_period[part.period].append(part)
         for period, group in by_period.items():
-            maps = [self._own_map(part) for part in group]
+            maps = [part.nodes.of_one(part.obj) for part in group]
             job, motion = self._job(period), self._motion(group, at_phase_0)
             jumps = jump_frames(self._gltf.scene, job, AnimatorSystem())
             subjects = subjects_of(NodeMap(instances=maps), (), jumps)
@@ -187,11 +187,6 @@ class MovingParts:
                     part.clip = replace(
                         clip, channels=self._extractor.retargeted(part.source, channels)
                     )
-
-    def _own_map(self, part: Part) -> NodeMap:
-        obj, nodes = part.obj, part.nodes
-        bones = {key: nodes.bones[key] for key in (obj, obj.parent) if key and key in nodes.bones}
-        return replace(nodes, objects={obj: nodes.objects[obj]}, bones=bones, instances=[])
 
     def _job(self, period: float) -> ClipJob:
         timeline = self._timeline
@@ -224,7 +219,7 @@ class MovingParts:
             own = self._extractor.channels_of(self._extractor.nodes_of(copy.source.node), 0)
             own = self._extractor.retargeted(copy.source, own)
             # What animators play is not in the model's clip, and pointers are the same for all.
-            by_pointer = {channel.pointer: channel for channel in own if channel.node != NO_NODE}
+            by_pointer = {channel.pointer: channel for channel in own}
             channels = [by_pointer.get(channel.pointer, channel) for channel in clips[0].channels]
             clips = [replace(clips[0], channels=channels)]
         kept = (replace(c, channels=[i for i in c.channels if i.node not in moved]) for c in clips)
