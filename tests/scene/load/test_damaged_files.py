@@ -128,6 +128,7 @@ def test_a_damaged_level_is_imported_whole_or_not_at_all(scene, tmp_path, capfd)
     fuzz(50, path, lambda rng: damaged(layout, rng), read, capfd)
 
 
+@pytest.mark.every_version
 def test_a_map_leaves_the_scenes_clocks_alone(scene, tmp_path):
     layout, path = rich_map(tmp_path), tmp_path / "my.map.json"
     held = layout["props"]["sword"]["attachment"]
