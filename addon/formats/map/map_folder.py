@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from ...errors import SwaykitError
@@ -74,11 +75,13 @@ class MapFolder:
                 self._taken.update(map(bytes.decode, re.findall(rb"([a-z0-9-]+)\.glb", text)))
         self.contents: dict[Path, bytes] = {}
         """`add` puts the models and their textures here."""
+        self._has = cache(self._read_and_compare)
 
     def _file(self, name: str) -> Path:
         return self._assets / f"{name}.glb"
 
-    def _has(self, name: str, file: ModelFile) -> bool:
+    def _read_and_compare(self, name: str, file: ModelFile) -> bool:
+        """Tell whether the folder already has this model under this name."""
         with suppress(*_FOREIGN):
             return file.equals(Document(self._file(name)))
         return False

@@ -75,7 +75,7 @@ def _key_error(curve: Curve, seconds: Floats, samples: Floats) -> float:
     return float(np.minimum(gaps, flipped).max())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ModelFile:
     """A `ModelFile` is a model as it is written, with any textures that are stored beside it."""
 

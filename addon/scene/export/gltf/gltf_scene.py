@@ -156,7 +156,8 @@ class GltfScene:
         )
         logged, shown = list[Problem](), objects | instanced_objects(objects)
         in_map = set(filter(map_props.is_in_prop, objects))
-        types = {obj.type for obj in in_map | instanced_objects(in_map)} & {"LIGHT", "CAMERA"}
+        in_map |= instanced_objects(in_map)
+        types = {obj.type for obj in in_map} & {"LIGHT", "CAMERA"}
         types |= {"LIGHT"} if has_animated_light(shown, animators.paths()) else set()
         moving = {*movers_among({obj: obj.parent for obj in shown}, motion)}
         moving |= {obj for obj in objects if data_paths.shape_keys_of(obj) or is_skinned(obj)}
@@ -224,7 +225,7 @@ class GltfScene:
         """Give the nodes of the map's objects, and of all that they instance, their properties."""
         extras = {
             obj: extras_of(obj, self._warnings)
-            for obj in sorted(in_map | instanced_objects(in_map), key=lambda obj: obj.name_full)
+            for obj in sorted(in_map, key=lambda obj: obj.name_full)
         }
         for nodes in self.nodes.with_instances():
             for obj, index in nodes.objects.items():

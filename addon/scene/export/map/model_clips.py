@@ -1,6 +1,7 @@
 """This module gives each model the clips of its moving parts, and says which each prop plays."""
 
 from dataclasses import replace
+from functools import cache
 
 from ....formats import safe_names
 from ....formats.files import Json
@@ -22,6 +23,7 @@ class ModelClips:
         self._parts, self._copies, self._scene_name = parts, parts.copies, scene_name
         self.out_of_step: list[str] = []
         """These props play another copy's clip, which differs from their own."""
+        self._variants = cache(self._find_variants)
 
     def _fits_one_clip(self, model: Model) -> bool:
         """Tell whether one clip, which is all that version 1 of the map plays, will do for a model.
@@ -41,7 +43,7 @@ class ModelClips:
             periods.closes(own, scene_lengths[0]) for own in lengths
         )
 
-    def _variants(self, model: Model) -> tuple[list[Animation], dict[str, Animation]]:
+    def _find_variants(self, model: Model) -> tuple[list[Animation], dict[str, Animation]]:
         """Return the different first clips that a model's copies have, and each copy's by its ID.
 
         Copies of a skin are drawn together only while they share one pose, so those share a clip.
