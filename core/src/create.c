@@ -1,31 +1,9 @@
 // SPDX-License-Identifier: MIT
 // This file checks a solver's definition, and lays out its memory.
+#include "arena.h"
 #include "layers.h"
 
-#ifdef SK_SANITIZED
-#include <sanitizer/asan_interface.h>
-#endif
-
 enum { MAX_SPRINGS = 1 << 20, MAX_LINKS = 1 << 22, MAX_STOPPED = 1 << 26 };
-
-// This hands out consecutive pieces of memory. With no memory it only adds up their sizes.
-typedef struct Arena {
-    unsigned char* memory;
-    uint64_t used;
-} Arena;
-
-static void* take(Arena* arena, int32_t count, size_t size) {
-    void* piece = arena->memory ? arena->memory + arena->used : NULL;
-    arena->used += ((uint64_t)count * size + 7) / 8 * 8;
-#ifdef SK_SANITIZED
-    // The address sanitizer sees one block. Fence the arrays in it off from each other.
-    if (piece) {
-        __asan_poison_memory_region(arena->memory + arena->used, 64);
-    }
-    arena->used += 64;
-#endif
-    return piece;
-}
 
 // Return a collider's deforming mesh, or null. The definition may not have been checked.
 static const SkDeformingMesh* deforming_mesh_of(const SkColliderDef* collider) {
@@ -129,10 +107,6 @@ static void lay_out(Arena* arena, const SkSolverDef* def, SkSolver* solver, Arra
     lay_out_work(arena, def, &solver->work);
 }
 
-static bool is_within(int32_t value, int32_t low, int32_t stop) {
-    return value >= low && value < stop;
-}
-
 static SkStatus check_arrays(const SkSolverDef* def) {
     if (!is_aligned(def, 8)) {
         return SK_BAD_POINTER;
@@ -198,6 +172,12 @@ static SkStatus check_colliders(const SkSolverDef* def) {
     return stopped == def->stopped_count ? SK_OK : SK_BAD_SIZE;
 }
 
+SkStatus sk_check_solver_def(const SkSolverDef* def) {
+    SkStatus status = check_arrays(def);
+    status = status == SK_OK ? check_springs(def) : status;
+    return status == SK_OK ? check_colliders(def) : status;
+}
+
 size_t sk_solver_size(const SkSolverDef* def) {
     if (check_arrays(def) != SK_OK) {
         return 0;
@@ -210,9 +190,7 @@ size_t sk_solver_size(const SkSolverDef* def) {
 }
 
 SkStatus sk_create_solver(SkSolver* memory, size_t size, const SkSolverDef* def) {
-    SkStatus status = is_aligned(memory, 8) ? check_arrays(def) : SK_BAD_POINTER;
-    status = status == SK_OK ? check_springs(def) : status;
-    status = status == SK_OK ? check_colliders(def) : status;
+    SkStatus status = is_aligned(memory, 8) ? sk_check_solver_def(def) : SK_BAD_POINTER;
     if (status != SK_OK) {
         return status;
     }

@@ -376,6 +376,10 @@ static inline bool is_aligned(const void* pointer, size_t alignment) {
     return pointer && (uintptr_t)pointer % alignment == 0;
 }
 
+static inline bool is_within(int32_t value, int32_t low, int32_t stop) {
+    return value >= low && value < stop;
+}
+
 // Return the seconds that a step stands for. The long steps before the start count as ordinary
 // ones.
 static inline double seconds_of(const Island* island) {

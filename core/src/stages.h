@@ -6,6 +6,10 @@
 #include "contacts.h"
 #include "solver.h"
 
+// ---- create.c ----
+
+SkStatus sk_check_solver_def(const SkSolverDef* def);
+
 // ---- islands.c, which runs once ----
 
 // These are the arrays of all islands, and a few that only `sk_create_solver` needs.
@@ -102,6 +106,7 @@ void sk_take_substep(const Island* island, double seconds);
 
 // Give the springs no motion but the animation's. `velocities` are the caller's, or null.
 void sk_restart(const Island* island, const Vec3* velocities);
+void sk_set_velocities(const Island* island, const Vec3* velocities);
 void sk_straighten(const Island* island);
 void sk_recover_from_overflow(const Island* island);
 

@@ -32,6 +32,17 @@ void sk_straighten(const Island* island) {
     }
 }
 
+void sk_set_velocities(const Island* island, const Vec3* velocities) {
+    for (int32_t i = 0; i < island->count; i++) {
+        SpringState* state = &island->states[i];
+        state->velocity = velocities ? velocities[island->springs[i].index] : ZERO;
+        state->move = state->target_move = scale(state->velocity, island->step);
+        state->gain = ZERO;
+        island->contacts[i].head_velocity = state->velocity;
+    }
+    island->state->is_asleep = false;
+}
+
 void sk_restart(const Island* island, const Vec3* velocities) {
     sk_pose(island);
     sk_remember_pose(island);
@@ -42,12 +53,8 @@ void sk_restart(const Island* island, const Vec3* velocities) {
         state->joint = state->last_joint = body->joint;
         state->tip = body->tip;
         state->target = body->target;
-        state->velocity = velocities ? velocities[island->springs[i].index] : ZERO;
-        state->move = state->target_move = scale(state->velocity, island->step);
-        state->gain = ZERO;
-        island->contacts[i].head_velocity = state->velocity;
     }
-    island->state->is_asleep = false;
+    sk_set_velocities(island, velocities);
 }
 
 // Absurd sizes can overflow. Such an island goes back to the animated pose.

@@ -31,17 +31,28 @@ def clang(*arguments):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
-def test_the_fuzzer_finds_no_fault(tmp_path):
-    sources = *SOURCES, ROOT / "tests/core/scenario.c", ROOT / "tests/core/fuzz.c"
+RUNS = {"solver": 600, "rig": 200}
+ENTRIES = {
+    "solver": [ROOT / "tests/core/scenario.c", ROOT / "tests/core/fuzz.c"],
+    "rig": [ROOT / "tests/core/fuzz_rig.c", *build_solver.RIG_SOURCES],
+}
+
+
+@pytest.mark.parametrize("entry", ENTRIES)
+def test_the_fuzzer_finds_no_fault(tmp_path, entry):
+    sources = *SOURCES, *ENTRIES[entry]
     # Tracing each comparison makes the solver ten times slower, and the input has no magic numbers.
     options = f"-fsanitize=fuzzer,{CHECKS}", "-fno-sanitize-coverage=trace-cmp"
+    if entry == "rig":  # Each run starts the solver, which is slow while it is traced.
+        (tmp_path / "untraced").write_text("src:*/core/src/*")
+        options += (f"-fsanitize-coverage-ignorelist={tmp_path / 'untraced'}",)
     clang(*options, *sources, "-o", tmp_path / "fuzz")
     corpus = tmp_path / "corpus"
     corpus.mkdir()
     for seed in range(100):
         (corpus / str(seed)).write_bytes(random.Random(seed).randbytes(20 * seed))
     seconds = os.environ.get("SWAYKIT_FUZZ_SECONDS")
-    limits = [f"-max_total_time={seconds}"] if seconds else ["-runs=600", "-seed=1"]
+    limits = [f"-max_total_time={seconds}"] if seconds else [f"-runs={RUNS[entry]}", "-seed=1"]
     command = [tmp_path / "fuzz", corpus, "-timeout=20", *limits]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr[-4000:]
