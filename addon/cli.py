@@ -55,7 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     add("inputs", type=Path, nargs="+", metavar="INPUT", help=input_help)
     add("-o", "--output", type=Path, required=True, metavar="DIR")
     add("--spawnite", type=Path, metavar="GAME_DIR", help="also write the props into this game")
-    springs_help = "keyframes, or VRMC_springBone"
+    springs_help = "keyframes, or springs that the game simulates"
     add("--springs", choices=["baked", "live"], default="baked", help=springs_help)
     add("--shared-keys", action="store_true", help="give all channels the same key times")
     add("--format", choices=["glb", "gltf", "vrm", "fbx"], default="glb", help="the kind of file")

@@ -166,7 +166,11 @@ class SWAYKIT_OT_export(LongOperator):
         name="Springs",
         items=[
             ("baked", "Baked", "As keyframes, exactly as previewed"),
-            ("live", "Live", "As VRMC_springBone data, for the game to simulate"),
+            (
+                "live",
+                "Live",
+                "For the game to simulate, with Swaykit's solver or as VRMC_springBone",
+            ),
         ],
     )
     fps: FloatProperty(

@@ -4,6 +4,7 @@ import json
 from pathlib import Path
 
 from swaykit.addon.formats import files, gltf_options, setup_file, setup_schema
+from swaykit.addon.formats.gltf import spring_extension, spring_extension_schema
 from swaykit.addon.formats.map import map_file
 from swaykit.addon.formats.validation import wanted
 from swaykit.addon.motion.settings import (
@@ -117,7 +118,11 @@ def pages() -> dict[Path, str]:
         parts.append("\n".join([f"## {title}\n", f"{note}\n", _TABLE_HEAD, *rows, ""]))
     return {DOCS / "settings.md": "\n".join(parts)} | {
         DOCS / f"{name}.schema.json": files.json_text(module.schema(), 1).decode()
-        for name, module in (("setup", setup_schema), ("map", map_file))
+        for name, module in (
+            ("setup", setup_schema),
+            ("map", map_file),
+            (spring_extension.EXTENSION, spring_extension_schema),
+        )
     }
 
 

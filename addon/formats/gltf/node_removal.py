@@ -8,12 +8,11 @@ from typing import cast
 import numpy as np
 
 from ..files import Json
+from . import spring_extension
 from .document import POINTER, Channel, Document
+from .json_paths import Reference, index_at, references_at
 from .nodes import local_transform
 from .subset import subtree
-
-_Reference = tuple[Json | list[int], str | int]
-"""This is a JSON object or array, and the key under which it holds the index of a node."""
 
 # These are the paths to each node index in an extension. A star stands for every key or element.
 _PATHS = {
@@ -30,6 +29,7 @@ _PATHS = {
         "expressions/*/*/morphTargetBinds/*/node",
     ),
     "VRMC_springBone": ("colliders/*/node", "springs/*/center", "springs/*/joints/*/node"),
+    spring_extension.EXTENSION: spring_extension.NODE_PATHS,
     "VRMC_node_constraint": ("constraint/*/source",),
     "VRMC_vrm_animation": ("humanoid/humanBones/*/node", "expressions/*/*/node", "lookAt/node"),
     "MSFT_lod": ("ids/*",),
@@ -41,23 +41,6 @@ _WITHOUT_NODES = (
 _NODE_POINTER = re.compile(r"/nodes/([0-9]+)(/.*)")
 
 
-def _at(holder: object, path: list[str]) -> Iterator[_Reference]:
-    """Yield the whole numbers at a path in some JSON. What is missing or malformed has none."""
-    if not isinstance(holder, dict | list):
-        return
-    for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
-        if path[0] in ("*", key):
-            if path[1:]:
-                yield from _at(value, path[1:])
-            elif type(value) is int:
-                yield holder, key
-
-
-def _index(reference: _Reference) -> int:
-    holder, key = reference
-    return cast(dict[str | int, int], holder)[key]
-
-
 def _extensions(gltf: Json) -> Iterator[tuple[str, Json]]:
     """Yield the name and content of each extension in a place where it could refer to nodes."""
     parts = (
@@ -67,23 +50,23 @@ def _extensions(gltf: Json) -> Iterator[tuple[str, Json]]:
         yield from holder.get("extensions", {}).items()
 
 
-def _extension_references(gltf: Json) -> list[_Reference]:
+def _extension_references(gltf: Json) -> list[Reference]:
     return [
         reference
         for name, extension in _extensions(gltf)
         for path in _PATHS.get(name, ())
-        for reference in _at(extension, path.split("/"))
+        for reference in references_at(extension, path)
     ]
 
 
 def needed_nodes(gltf: Json) -> set[int]:
     """Return the nodes that hold a mesh, a camera or an extension, or that an extension needs."""
     nodes = gltf.get("nodes", [])
-    needed = set(map(_index, _extension_references(gltf)))
+    needed = set(map(index_at, _extension_references(gltf)))
     needed |= {i for i, node in enumerate(nodes) if node.keys() & {"mesh", "camera", "extensions"}}
     # VRM 0.x names only the first bone of a spring, and swings all that is below it.
-    path = ["extensions", "VRM", "secondaryAnimation", "boneGroups", "*", "bones", "*"]
-    roots = (root for root in map(_index, _at(gltf, path)) if 0 <= root < len(nodes))
+    path = "extensions/VRM/secondaryAnimation/boneGroups/*/bones/*"
+    roots = (root for root in map(index_at, references_at(gltf, path)) if 0 <= root < len(nodes))
     return needed | {index for root in roots for index in subtree(gltf, root)}
 
 
@@ -166,9 +149,9 @@ def _renumber(gltf: Json, kept: list[int]) -> None:
     paths = ("scenes/*/nodes/*", "nodes/*/children/*", "skins/*/joints/*", "skins/*/skeleton")
     references = _extension_references(gltf)
     for path in (*paths, "animations/*/channels/*/target/node"):
-        references += _at(gltf, path.split("/"))
+        references += references_at(gltf, path)
     for holder, key in references:
-        old = _index((holder, key))
+        old = index_at((holder, key))
         cast(dict[str | int, int], holder)[key] = numbers.get(old, old)  # VRM 0.x has -1 for none.
     for animation in gltf.get("animations", ()):
         for target in (channel["target"] for channel in animation["channels"]):

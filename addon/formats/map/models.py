@@ -23,6 +23,7 @@ from ..gltf.document import (
 )
 from ..gltf.key_reduction import KeyReduction
 from ..gltf.nodes import split_matrix
+from ..gltf.spring_extension import RigCutter, comparable
 from ..gltf.subset import LIGHTS, Copier, matrix_of, subtree
 
 # Blender derives a child's transform from single-precision world matrices, so copies differ a bit.
@@ -112,7 +113,7 @@ class ModelExtractor:
         for index, clip in enumerate(clips):
             for channel in clip.channels:
                 self._channels[channel.node][index].append(channel)
-        self._reduction = reduction
+        self._reduction, self._rigs = reduction, RigCutter(scene)
         self._digests: dict[int, str] = {}
         self._models: dict[Hashable, list[tuple[Floats, Model]]] = defaultdict(list)
         self._mesh_models: dict[Hashable, Model] = {}
@@ -227,9 +228,10 @@ class ModelExtractor:
         matrices = [matrix_of(self._scene.json["nodes"][index]) for index in indices[1:]]
         motions = (self._root_motion(cut, clip) for clip in self._channels.get(cut.node, ()))
         matrices += [motion for motion in motions if motion is not None]
-        numbers = np.concatenate([[0], *map(np.ravel, matrices)])
+        rigs, settings = comparable(self._rigs.rigs({old: new for new, old in enumerate(indices)}))
+        numbers = np.concatenate([[0], settings, *map(np.ravel, matrices)])
         signatures = tuple(self._signature(index, cut) for index in indices)
-        candidates = self._models[cut.label, signatures, len(numbers)]
+        candidates = self._models[cut.label, signatures, rigs, len(numbers)]
         tolerance = _TOLERANCE + _TOLERANCE_PER_METER * np.abs(cut.world).max()
         for other_numbers, model in candidates:
             if np.abs(other_numbers - numbers).max() <= tolerance:
@@ -277,7 +279,7 @@ class ModelExtractor:
     def _extract(self, cut: PropSource, indices: list[int]) -> Model:
         """Build a new model from the prop `cut`, whose nodes are `indices`.
 
-        The model gets the prop's nodes, clips and VRM spring chains. Its root rests at the origin.
+        The model gets the prop's nodes, clips and live springs. Its root rests at the origin.
         """
         copier, sources = Copier(self._scene), cut.sources()
         copier.tree(indices, origin=cut.world)
@@ -304,6 +306,7 @@ class ModelExtractor:
         reaches = {new: self._reduction.reaches.get(old, 0) for old, new in copier.nodes.items()}
         document = copier.finish("Model", [root])
         vrm_springs.copy_springs(self._scene, document, copier.nodes)
+        self._rigs.copy_to(document, copier.nodes)
         return Model("", document, clips, sources, replace(self._reduction, reaches=reaches))
 
 

@@ -28,7 +28,9 @@ SETTINGS = (
 )
 """These are the settings' keys in the order of `SkSetting`. A vector has one for each axis."""
 
-_FLAGS = {"rope": 1, "pulls": 2, "bump": 4, "collideCloth": 8}
+FLAGS = {"rope": 1, "pulls": 2, "bump": 4, "collideCloth": 8}
+"""This maps the keys of the switches that the solver knows to their `SkFlag`."""
+
 _SHAPES: dict[Shape, int] = {Capsule(): 0, Capsule(inside=True): 1, Box(): 2, Plane(): 3, Pin(): 5}
 _MESH, _DEFORMING_MESH = 4, 6
 _SPRING_DEF = np.dtype(
@@ -76,7 +78,7 @@ def spring_defs(springs: Springs, beside: Ints) -> np.ndarray:
     defs = np.empty(len(springs.parents), _SPRING_DEF)
     defs["parent"], defs["beside"] = springs.parents, beside
     defs["group"] = springs.grouped_by_rig()[1]
-    defs["flags"] = sum(flag * (springs.settings[key] != 0) for key, flag in _FLAGS.items())
+    defs["flags"] = sum(flag * (springs.settings[key] != 0) for key, flag in FLAGS.items())
     defs["settings"] = np.column_stack([springs.settings[key] for key in dict.fromkeys(SETTINGS)])
     return defs
 

@@ -31,7 +31,8 @@ class InputStream:
         self.springs = colliders.springs
         """This describes the springs to the solver. It has their lead-in once a sample is read."""
         self._poses = PoseSampler(batch, colliders, with_channels)
-        self._teleport_distances: Floats = np.empty(0)
+        self.teleport_distances: Floats = np.empty(0)
+        """This has the longest move of each rig that is no teleport, once a sample is read."""
         self._recent: FrameCache[BoneSamples] = FrameCache()
 
     @property
@@ -56,7 +57,7 @@ class InputStream:
         if not first:
             depsgraph = sampler.evaluate(frames[0])
             distances = [self._teleport_distance(rig, depsgraph) for rig in self._batch.rigs]
-            self._teleport_distances = np.array(distances)
+            self.teleport_distances = np.array(distances)
             start = lead_in(self._batch, self._sources, depsgraph)
             self.springs = replace(self.springs, lead_in=start)
         previous = self._recent.gather(np.array([first - 1])) if first else pick(samples, [0])
@@ -96,7 +97,7 @@ class InputStream:
 
     def _mark_resets(self, track: Track, previous: Track, frames: Floats) -> None:
         """Mark the samples at which springs restart, and those at which colliders teleport."""
-        batch, distances = self._batch, self._teleport_distances
+        batch, distances = self._batch, self.teleport_distances
         moves = norm(np.diff(track.heads, axis=0, prepend=previous.heads))
         moves *= batch.bones.parents < 0
         resets = np.maximum.reduceat(moves, batch.starts, axis=1) > distances

@@ -46,7 +46,7 @@ def _bones_to_move(lines: list[list[ObjectOrBone]]) -> list[ObjectOrBone]:
     return [bone for bone in bones if not followed_bone(bone)]
 
 
-def _anchor(rig: Rig) -> ObjectOrBone | None:
+def anchor_of(rig: Rig) -> ObjectOrBone | None:
     """Return what a rig's first cloth, or else its first spring with a collider, hangs from."""
     touching = chain(*rig.links, *(collider.springs for collider in rig.colliders), [0])
     spring = rig.springs[next(touching)]
@@ -101,6 +101,15 @@ def _own_motions(bones: Iterable[ObjectOrBone], depsgraph: Depsgraph) -> dict[Ob
     }
 
 
+def worn_lines(rig: Rig, limbs: list[ObjectOrBone]) -> dict[ObjectOrBone, list[ObjectOrBone]]:
+    """Map a rig's members, and the `limbs` on the same body, to their lines of ancestors."""
+    members = [ObjectOrBone(spring.obj, spring.bone) for spring in rig.springs]
+    carrier = cache(_carrier)
+    lines = {item: list(walk_up(item, carrier)) for item in (*members, *limbs)}
+    tops = {lines[item][-1] for item in members}
+    return {item: line for item, line in lines.items() if line[-1] in tops}
+
+
 def _rig_motions(rig: Rig, limbs: list[ObjectOrBone], depsgraph: Depsgraph) -> list[Floats]:
     """Return the motion (poses, 4, 4) of each of a rig's members, and then of each of `limbs`.
 
@@ -110,10 +119,7 @@ def _rig_motions(rig: Rig, limbs: list[ObjectOrBone], depsgraph: Depsgraph) -> l
     has_layers = any(spring.settings["collideCloth"] for spring in rig.springs)
     if not (limbs or has_layers):
         return [_STILL] * len(items)
-    carrier = cache(_carrier)
-    lines = {item: list(walk_up(item, carrier)) for item in items}
-    tops = {lines[item][-1] for item in items[: len(rig.springs)]}
-    worn = {item: line for item, line in lines.items() if line[-1] in tops}
+    worn = worn_lines(rig, limbs)
     if worn.keys().isdisjoint(limbs) and not has_layers:
         return [_STILL] * len(items)
     own = _own_motions(_bones_to_move(list(worn.values())), depsgraph)
@@ -124,7 +130,7 @@ def _rig_motions(rig: Rig, limbs: list[ObjectOrBone], depsgraph: Depsgraph) -> l
             if item not in motions:
                 motions[item] = compose(motion, own[item]) if item in own else motion
             motion = motions[item]
-    anchor = _anchor(rig)
+    anchor = anchor_of(rig)
     if anchor in motions and motions[anchor] is not _STILL:
         back = inverse(motions[anchor])
         motions = {item: compose(back, motions[item]) for item in worn}

@@ -84,7 +84,8 @@ class ColliderSampler:
             stopped = batch.solver_index[np.add(collider.springs, start)]
             for_solver.append(Collider(shape, stopped, parent))
             sizes.append(size)
-        self._sizes = np.array(sizes, float)
+        self.sizes = np.array(sizes, float)
+        """These are the colliders' sizes (colliders, 4) at a scale of 1."""
         self._floors = {
             index: body_above(for_solver, index)
             for index, (collider, _) in enumerate(placed)
@@ -124,7 +125,7 @@ class ColliderSampler:
         matrices = samples.checked_worlds(self._objects)
         linear = matrices[..., :3, :3]
         scales = np.where(self._scales[:, None], norm(transposed(linear)), 1)
-        sizes = self._sizes * scales[..., [0, 1, 2, 2]]
+        sizes = self.sizes * scales[..., [0, 1, 2, 2]]
         jumps = np.zeros(sizes.shape[:2], bool)
         axes = rigid_axes(linear)
         meshes = self._meshes(samples, compose(transposed(axes), linear)) if self.sources else None

@@ -27,7 +27,8 @@ from ...stored.targets import Kind, Target
 from ...stored.timeline import Timeline, timeline_of
 from ..constant_keys import jump_frames
 from ..extras import extras_of
-from ..live.live_springs import LiveSprings
+from ..live.live_rigs import LiveRigs
+from ..live.live_springs import LiveSprings, replaced_keys_warning
 from ..map.map_animators import AnimatorExport
 from ..map.map_layout import MapLayout
 from ..objects import instanced_objects
@@ -127,6 +128,9 @@ class GltfScene:
             if options.live_springs:
                 rigs = [rig for rig in motion.rigs if not objects.isdisjoint(rig.objects)]
                 springs.add(scene, rigs, timeline)
+                LiveRigs(self.document, self.nodes, springs.joints, warnings).write(
+                    scene, rigs, timeline
+                )
         self.can_give_models = gltf_overrules.can_give_models(self._settings)
         """The models of a map can be cut from this document, which is plain and has every node."""
         self._live_springs = springs.joints
@@ -272,9 +276,8 @@ class GltfScene:
         channels, writer = [], ChannelWriter(clip, self.document.json, self.nodes)
         for channel in writer.channels(self._contents.pointers):
             if channel.path == "rotation" and (live := self._live_springs.get(channel.node)):
-                text = "live springs replace the keyed rotation of their bones"
-                self._warnings.append(Problem.warning("live-spring-keys", live.obj.name, text))
-            elif channel.path != "weights" or self._settings["export_morph_animation"]:
+                self._warnings.append(replaced_keys_warning(live.obj))
+            if channel.path != "weights" or self._settings["export_morph_animation"]:
                 channels.append(channel)
         channels += [*wave_channels(clip, self._sea_nodes), *self.scatters.channels(clip)]
         if not self._contents.keeps(job, channels):

@@ -1,1 +1,1 @@
-"""This package writes springs as VRM's, for a game to simulate."""
+"""This package writes springs for a game to simulate, both as Swaykit's and as VRM's."""

@@ -51,7 +51,7 @@ class LiveJoint:
         return self.values | {"limit": limit}
 
 
-def _tip(spring: Spring, node: int, nodes: NodeMap, tree: NodeTree) -> Floats:
+def tip_of(spring: Spring, node: int, nodes: NodeMap, tree: NodeTree) -> Floats:
     """Return a spring's tip (3,) in its node's coordinates, in the document's default pose."""
     item = ObjectOrBone(spring.obj, spring.bone)
     if (child := nodes.node_of(spring.tip_child)) is not None:
@@ -62,6 +62,12 @@ def _tip(spring: Spring, node: int, nodes: NodeMap, tree: NodeTree) -> Floats:
         tip = np.array([0, item.rest_bone.length, 0])
     else:
         tip = apply(own_axes(item).T, hanging_point(np.array(spring.obj.bound_box)))
+    return tip
+
+
+def _tip(spring: Spring, node: int, nodes: NodeMap, tree: NodeTree) -> Floats:
+    """Return `tip_of`, moved to the spring's length if it has one."""
+    tip = tip_of(spring, node, nodes, tree)
     distance = float(norm(apply(tree.world(node)[:3, :3], tip)))
     return tip * (spring.settings["length"] or distance) / (distance or 1)
 
@@ -116,5 +122,4 @@ def unsupported(rig: Rig, joints: list[LiveJoint]) -> list[str]:
     names += ["maxAngleDegrees beside axis limits"] * any(map(vrm_limits.loses_cone, springs))
     names += ["center on what has no node"] * any(joint.lacks_center for joint in joints)
     names += ["bounce", "friction"] * any(joint.colliders for joint in joints)
-    names += ["wind fields"] * bool(rig.winds)
-    return names + [f"the keys of {key}" for key in sorted(rig.keyed)]
+    return names + ["wind fields"] * bool(rig.winds)

@@ -21,6 +21,7 @@ from ...stored.timeline import Timeline
 from ..gltf.node_map import NodeMap
 from .live_colliders import LiveColliders, json_vector
 from .live_joints import LiveJoint, joints_of, unsupported
+from .node_places import NodePlaces
 
 _KEYS_OF_AN_EMPTY = {"name", "translation", "rotation", "scale"}
 _JOINT_NUMBERS = ("stiffness", "dragForce", "gravityPower", "hitRadius")
@@ -43,6 +44,12 @@ class ExistingSprings:
 
 
 _NONE_YET = ExistingSprings()
+
+
+def replaced_keys_warning(obj: Object) -> Problem:
+    """Return the warning for springs that have keys, which VRM's springs ignore."""
+    text = "VRM's live springs replace the keyed rotation of their bones"
+    return Problem.warning("live-spring-keys", obj.name, text)
 
 
 class LiveSprings:
@@ -77,7 +84,8 @@ class LiveSprings:
         inputs = list(dict.fromkeys([*(obj for rig in rigs for obj in rig.inputs), *changed]))
         with sampling(scene, inputs) as sampler:
             depsgraph = sampler.evaluate(timeline.start)
-            self._converter = LiveColliders(self._document, self._nodes, depsgraph, self._warnings)
+            places = NodePlaces(self._document.json, self._nodes, depsgraph, self._warnings)
+            self._converter = LiveColliders(self._document, places, self._warnings)
             self._colliders: dict[int, Collider | None] = {
                 index: self._converter.convert(*change) if change else None
                 for index, change in own.changed_colliders.items()
@@ -85,10 +93,10 @@ class LiveSprings:
             written = [chain for rig in rigs for chain in self._chains(rig)]
         # A chain takes the place of the one that began at the same node.
         stale = [index for index in range(len(own.chains)) if index not in own.kept]
-        places = {own.chains[index].joints[0]["node"]: index for index in stale}
+        firsts = {own.chains[index].joints[0]["node"]: index for index in stale}
         chains: dict[int, Chain | None] = dict.fromkeys(stale)
         for index, chain in enumerate(written, len(own.chains)):
-            chains[places.get(chain.joints[0]["node"], index)] = chain
+            chains[firsts.get(chain.joints[0]["node"], index)] = chain
         if chains or self._colliders:
             edit = vrm0_springs.edit if self._is_vrm0 else vrm_springs.edit
             edit(self._document, self._colliders, chains)
@@ -109,7 +117,7 @@ class LiveSprings:
         joints = {node: joint for node, joint in joints.items() if node not in self._kept}
         self.joints.update((node, joint.item) for node, joint in joints.items())
         if joints and (names := unsupported(rig, list(joints.values()))):
-            self._warn(rig.objects[0], f"live springs have no {', '.join(names)}")
+            self._warn(rig.objects[0], f"VRM's live springs have no {', '.join(names)}")
         return list(self._subtrees(joints) if self._is_vrm0 else self._lines(joints))
 
     def _chain(self, joints: list[LiveJoint], values: list[Values]) -> Chain:

@@ -1,4 +1,4 @@
-"""This module keeps the VRM springs of an imported file in step with what its export does.
+"""This module keeps the live springs of an imported file in step with what its export does.
 
 A chain is baked or live, never both: a runtime would overwrite its keys.
 """
@@ -11,7 +11,7 @@ import numpy as np
 from bpy.types import Object, Scene
 
 from ....errors import Problem
-from ....formats.gltf import vrm0_springs, vrm_springs
+from ....formats.gltf import spring_extension, vrm0_springs, vrm_springs
 from ....formats.gltf.document import Document
 from ....formats.gltf.vrm_springs import Chain
 from ....formats.setup_file import ObjectSetup
@@ -23,6 +23,7 @@ from ...springs.model import Rig
 from ...stored import settings as stored
 from ...stored.timeline import Timeline
 from ..gltf.node_map import NodeMap
+from ..live.live_rigs import LiveRigs
 from ..live.live_springs import ExistingSprings, LiveSprings
 
 # These only choose what the viewport shows, or whether the spring is in a rig at all.
@@ -63,6 +64,7 @@ class OwnSprings:
         self, source: ImportedGltf, document: Document, nodes: NodeMap, warnings: list[Problem]
     ) -> None:
         self._source, self._document, self._warnings = source, document, warnings
+        self._nodes, self._is_unchanged = nodes, False
         self._live = LiveSprings(document, nodes, warnings)
         self.joints: dict[int, ObjectOrBone] = self._live.joints
         """`joints` maps each node that the runtime simulates to its armature and bone."""
@@ -75,6 +77,7 @@ class OwnSprings:
 
         Without `live`, only an avatar that has no clips keeps its unchanged chains live.
         """
+        self._is_live = live
         taken = (obj.name for obj in self._source.objects)
         self._read = read = VrmSettings(self._source, set(scene.objects), taken)
         springs = {
@@ -98,6 +101,9 @@ class OwnSprings:
         gltf = self._source.document.json
         if live:
             kept -= self._overgrown(springs)
+            self._is_unchanged = (
+                len(kept) == len(read.chains) and len(springs) == len(now) and not changed_colliders
+            )
             centers = {
                 node: chain.center
                 for chain in read.chains
@@ -122,8 +128,25 @@ class OwnSprings:
         nodes = (node for index in sorted(kept) for node in _nodes_of(read.chains[index]))
         self.joints.update((node, read.items[node]) for node in nodes if node in read.springs)
 
+    def write_rigs(self, scene: Scene, rigs: list[Rig], timeline: Timeline) -> None:
+        """Write Swaykit's own live springs, unless the file has them and no spring has changed.
+
+        An import reads only VRM's springs, so the file's own are better than the scene's.
+        """
+        if spring_extension.spring_nodes(self._document.json):
+            if self._is_unchanged:
+                return
+            text = f"the file's {spring_extension.EXTENSION} is replaced by the scene's springs"
+            self._warn("own-springs-replaced", f"{text}, and an import reads only VRM's")
+        LiveRigs(self._document, self._nodes, self.joints, self._warnings).write(
+            scene, rigs, timeline
+        )
+
     def finish(self, baked: Container[int]) -> None:
         """Take the file's own chains out if Swaykit has keyed their nodes, which are `baked`."""
+        own = () if self._is_live else spring_extension.spring_nodes(self._document.json)
+        if any(node in baked for node in own):
+            spring_extension.remove(self._document)
         keyed = {
             index: chain
             for index, chain in self._solved.items()

@@ -28,6 +28,7 @@ from ..gltf.gltf_channels import wave_channels
 from ..gltf.gltf_files import gltf_files
 from ..gltf.gltf_scene import GltfScene
 from ..gltf.static_scene import parent_to_joints
+from ..live.live_springs import replaced_keys_warning
 from ..output import Output
 from ..skeleton.game_skeleton import GameSkeletons
 from . import seas, source_nodes
@@ -74,6 +75,8 @@ class SourceScene:
                 if output.deform_only
                 else None
             )
+            if options.live_springs:
+                self._springs.write_rigs(scene, motion.rigs, timeline)
         self._newly_skinned = {
             index
             for index, (old, new) in enumerate(
@@ -228,16 +231,17 @@ class SourceScene:
                 suspects.moved_channels(clip, self._document.json, curves, timing.start)
             )
             channels += wave_channels(clip, self._seas)
-            dropped = self._live_rotations(index, channels) if self._options.live_springs else set()
-            dropped |= set(product(self._newly_skinned, DEFAULT_TRANSFORM))
+            if self._options.live_springs:
+                self._warn_of_live_rotations(index, channels)
+            dropped = set(product(self._newly_skinned, DEFAULT_TRANSFORM))
             channels = [item for item in channels if (item.node, item.path) not in dropped]
             self._baked |= {item.node for item in channels if item.path == "rotation"}
             name = None if index is not None and job.name == self._names[index] else job.name
             animation = Animation(job.name, clip.seconds, channels, job.timeline.loops)
             return self._clips.add(index, job, timing, animation, dropped, name)
 
-    def _live_rotations(self, index: int | None, channels: list[Channel]) -> set[tuple[int, str]]:
-        """Return the channels that live springs would overwrite, and warn of those that move."""
+    def _warn_of_live_rotations(self, index: int | None, channels: list[Channel]) -> None:
+        """Warn of the channels that move, and that VRM's springs would overwrite."""
         joints, gltf = self._springs.joints, self._document.json
         own = [
             Channel(*target, curve.values)
@@ -246,10 +250,7 @@ class SourceScene:
         for channel in (*own, *channels):
             is_live = channel.path == "rotation" and channel.node in joints
             if is_live and not is_same(channel, default_value(gltf, channel.node, "rotation")):
-                text = "live springs replace the keyed rotation of their bones"
-                name = joints[channel.node].obj.name
-                self._warnings.append(Problem.warning("live-spring-keys", name, text))
-        return {(node, "rotation") for node in joints}
+                self._warnings.append(replaced_keys_warning(joints[channel.node].obj))
 
     def files(self, path: Path) -> dict[Path, bytes]:
         source, options = self._source, self._options
