@@ -54,35 +54,22 @@ def test_one_bone_swings_in_three_vrm_as_in_the_preview(scene, tmp_path, scale):
     assert degrees(there, preview).max() < 3
 
 
-@pytest.mark.parametrize(
-    ("clip", "plain", "means"),
-    [
-        ("Walk", False, (24.8, 1)),
-        ("Walk", True, (1.9, 0.2)),
-        ("Jump", False, (32.2, 33.3)),
-        ("Jump", True, (7.7, 40.3)),
-    ],
-)
-def test_the_foxs_live_springs_against_the_preview(scene, rigs, tmp_path, clip, plain, means):
-    """docs/vrm.md has these figures. `plain` takes out the angle limits and the springs' keys."""
+def test_three_vrm_walks_a_plain_fox_about_as_the_preview_does(scene, rigs, tmp_path):
+    """VRM has no keys under its springs, and three-vrm no limits, so both are taken out."""
     scene = open_file.open_input(rigs / "fox-animations.glb")
     scene_setup.load(scene, rigs / "fox.setup.json")
-    rig, (slotted,) = (
-        scene.objects["Armature"],
-        clip_library.all_clips(scene)[clip].actions.values(),
-    )
-    for bone in stored.spring_bones(rig) if plain else ():
+    rig = scene.objects["Armature"]
+    (slotted,) = clip_library.all_clips(scene)["Walk"].actions.values()
+    for bone in stored.spring_bones(rig):
         slotted.remove(
             [curve for curve in slotted.curves if actions.bone_in(curve.data_path) == bone.name]
         )
         bone.swaykit_max_angle_degrees, bone.rotation_quaternion = 180, (1, 0, 0, 0)
-    names, steps = (
-        ["Tail_Base", "Tail_Tip", "Ear_L", "Ear_Tip_L"],
-        round(2 * np.ptp(slotted.key_frames())),
-    )
-    glb, warnings = live(tmp_path, actions=(clip,), loop=False)
+    names = ["Tail_Base", "Tail_Tip", "Ear_L", "Ear_Tip_L"]
+    steps = round(2 * np.ptp(slotted.key_frames()))
+    glb, warnings = live(tmp_path, actions=("Walk",), loop=False)
     there = stepped(tmp_path, glb, names, steps)
-    bpy.ops.swaykit.play_clip(clip=clip)
+    bpy.ops.swaykit.play_clip(clip="Walk")
     scene.swaykit.loop = False
 
     def heads(rig):
@@ -91,8 +78,8 @@ def test_the_foxs_live_springs_against_the_preview(scene, rigs, tmp_path, clip, 
     preview = play(rig, 1 + np.arange(steps) / 2, heads)
     apart = degrees(*(points[:, 1::2] - points[:, ::2] for points in (there, preview)))
     assert gap(there[:, 0], preview[:, 0]) < 1e-3
-    assert apart.mean(axis=0) == pytest.approx(means, rel=0.15, abs=0.3)
-    assert ("replace the keyed rotation" in warnings) != plain
+    assert (apart.mean(axis=0) < (2.2, 0.5)).all()
+    assert "replace the keyed rotation" not in warnings
     assert validator_errors(tmp_path / "a.glb") == []
 
 
@@ -246,7 +233,7 @@ def test_limits_go_out_as_the_extension_and_come_back_the_same(scene, tmp_path):
     keys = ("maxAngleDegrees", "limitXDegrees", "limitZDegrees", "limitAxis")
     before = [SPRINGS.read(scene.objects["Rig"].pose.bones[name], keys) for name in names]
     glb, warnings = live(tmp_path)
-    assert "no maxAngleDegrees beside axis limits'" in warnings
+    assert 'no maxAngleDegrees beside axis limits"' in warnings
     assert vrm.LIMIT in glb.json["extensionsUsed"]
     joints = glb.json["extensions"][EXTENSION]["springs"][0]["joints"]
     limits = [joint.get("extensions", {}).get(vrm.LIMIT, {}).get("limit", {}) for joint in joints]

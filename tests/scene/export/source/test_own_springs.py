@@ -11,6 +11,8 @@ from command_line import swaykit
 from glb import Glb
 from vrm import LIMIT, SPRINGS, chain, model, opened, rewritten, springs
 
+from swaykit.addon.formats.gltf import spring_extension
+from swaykit.addon.formats.gltf.document import Document
 from swaykit.addon.properties import SPRINGS as SETTINGS
 
 EXTRA = {"extras": {"mine": 1}, "extensions": {"OTHER_thing": {}}}
@@ -109,7 +111,10 @@ def test_an_avatar_comes_through_the_operators_equal(scene, rigs, tmp_path):
     path = rigs.parent / "characters/godette.vrm"
     bpy.ops.swaykit.import_springs(filepath=str(path))
     bpy.ops.swaykit.export(directory=str(tmp_path), format="vrm", springs="live")
-    assert Glb(tmp_path / "untitled.vrm").json == Glb(path).json
+    written = Document(tmp_path / "untitled.vrm")
+    assert len(spring_extension.spring_nodes(written.json)) == 16
+    spring_extension.remove(written)
+    assert written.json == Glb(path).json
 
 
 def test_a_vrm0_avatar_gets_its_changes_as_secondary_animation(godette, tmp_path):
