@@ -11,6 +11,7 @@ import characters
 import clip_library
 import deforming
 import layers
+import live_springs
 import numpy as np
 import props
 import scaling
@@ -29,6 +30,7 @@ PARTS = {
     "clip-library": clip_library,
     "layers": layers,
     "deforming": deforming,
+    "live-springs": live_springs,
 }
 
 if __name__ == "__main__":

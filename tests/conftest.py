@@ -84,12 +84,36 @@ def demo(tmp_path_factory):
     return folder, done
 
 
+@pytest.fixture(scope="session")
+def characters(tmp_path_factory):
+    """Export the fox and the mannequin once. Return the folder that has a folder for each kind.
+
+    In `once`, each clip is baked from rest and alone, as a game plays it after a reset. `auto`
+    has the live springs of one click.
+    """
+    from command_line import swaykit_process
+    from live import CHARACTERS
+
+    require(shared := os.environ.get("SWAYKIT_SHARED"), "SWAYKIT_SHARED does not name the rigs")
+    folder = tmp_path_factory.mktemp("characters")
+    fox, mannequin = ([Path(shared, m), "--setup", Path(shared, s)] for m, s in CHARACTERS.items())
+    for kind, *arguments in (
+        *(("baked", *model) for model in (fox, mannequin)),
+        *(("live", *model, "--springs", "live") for model in (fox, mannequin)),
+        ("once", *fox, "--no-loop"),
+        ("auto", mannequin[0], "--auto", "--springs", "live"),
+    ):
+        done = swaykit_process("export", *arguments, "--all-actions", "-o", folder / kind)
+        assert done.returncode == 0, done.stderr
+    return folder
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Give all tests of the demo to one worker, and start the slow tests first."""
+    """Give all tests of a shared export to one worker, and start the slow tests first."""
     for item in items:
-        if "demo" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("demo"))
+        for name in {"demo", "characters"}.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(name))
     items.sort(key=lambda item: not item.get_closest_marker("slow"))
 
 

@@ -5,9 +5,12 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 from contextlib import suppress
 from hashlib import sha256
 from pathlib import Path
+
+import build_solver
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -19,6 +22,8 @@ TASKS = {
     "lint": "check the style and the types",
     "install": "only set up the environment, with these extras",
     "install-node": "only install the tools that package.json lists",
+    "wasm": "build the solver's WebAssembly, for the runtime's live springs",
+    "runtime": "build runtime/dist, which `npm pack ./runtime` packs",
     "zip": "build and validate dist/swaykit.zip",
     "pictures": "render the manual's pictures",
     "benchmarks": "print the manual's figures of speed",
@@ -53,13 +58,17 @@ def python_for(bpy: str) -> str:
     return found or sys.exit(f"bpy {bpy} needs Python {version}. Put python{version} on the path")
 
 
+def python_in(folder: Path) -> Path:
+    return folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+
 def install(bpy: str, *extras: str, uv: str | None = None) -> Path:
     """Return the Python of an environment that has this bpy, and Swaykit with these extras.
 
     If `uv` is given, that program does the work of venv and pip.
     """
     folder = ROOT / f".venv-{bpy}"
-    python = folder / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+    python = python_in(folder)
     if not python.exists():
         print(f"Installing bpy {bpy} in {folder.name}. It is a large download.", flush=True)
         if uv:
@@ -95,22 +104,47 @@ def node_tools() -> str | None:
     npm, stamp = shutil.which("npm"), ROOT / "node_modules/installed"
     wanted = (ROOT / "package.json").read_bytes()
     if npm and not (stamp.exists() and stamp.read_bytes() == wanted):
-        call(npm, "install", "--silent")
+        call(npm, "install", "--silent", "--no-dry-run")  # `npm pack --dry-run` would pass it on.
         stamp.write_bytes(wanted)
     return npm
 
 
-def view(folder: str = "out/demo", *more: str) -> None:
+def wasm(python: Path | None = None) -> None:
+    """Build the runtime's WebAssembly, with a Python that has Zig or else one that is given it."""
+    if build_solver.is_current(build_solver.WASM):
+        return
+    if python is None:
+        python, project = python_in(ROOT / ".venv-zig"), (ROOT / "pyproject.toml").read_text()
+        call(sys.executable, "-m", "venv", ROOT / ".venv-zig")
+        compiler = tomllib.loads(project)["project"]["optional-dependencies"]["zip"]
+        call(python, "-m", "pip", "install", "--quiet", *compiler)
+    call(python, "tools/build_solver.py", "--wasm")
+
+
+def runtime() -> None:
+    """Build the runtime's package. What plays live springs is in files of its own."""
+    npm, folder = node_tools() or sys.exit("npm is not on the path"), ROOT / "runtime/dist"
+    wasm()
+    shutil.rmtree(folder, ignore_errors=True)
+    call(npm, "exec", "--", "tsc", "--project", "runtime/tsconfig.types.json")
+    options = ["--bundle", "--splitting", "--minify", "--format=esm", "--target=es2022"]
+    options += ["--packages=external", "--log-level=warning", f"--outdir={folder}"]
+    call(npm, "exec", "--", "esbuild", "runtime/src/index.js", *options)
+
+
+def view(*arguments: str) -> None:
     if not node_tools():
         sys.exit("The viewer needs Node, and npm is not on the path")
+    wasm()
     with suppress(KeyboardInterrupt):
-        call("node", "runtime/viewer/serve.js", Path(folder).resolve(), *more)
+        sys.exit(subprocess.call(["node", ROOT / "runtime/viewer/serve.js", *arguments]))
 
 
 def test(bpy: str, *more: str) -> None:
     if not node_tools():
         print("There is no Node, so the runtime's tests and the glTF validator are skipped.")
     python = environment(bpy, "test")
+    wasm(python)
     print(f"Testing on bpy {bpy}.", flush=True)
     call(python, "-m", "pytest", "-n", "auto", "--maxprocesses", "4", *more)
 
@@ -135,7 +169,8 @@ def lint_c(python: Path) -> None:
     files = sorted([*ROOT.glob("core/*/*.[ch]"), *ROOT.glob("tests/core/*.[ch]")])
     call(python.with_name("clang-format"), "--dry-run", "--Werror", *files)
     options = "-std=c11", "-ffreestanding", "-Icore/include"
-    call(python.with_name("clang-tidy"), "--quiet", *ROOT.glob("core/src/*.c"), "--", *options)
+    sources = build_solver.SOURCES + build_solver.RIG_SOURCES
+    call(python.with_name("clang-tidy"), "--quiet", *sources, "--", *options)
 
 
 def check_types(python: Path) -> None:
@@ -167,7 +202,11 @@ def main() -> None:
     task, bpy, more = arguments.task, arguments.bpy, arguments.more
 
     if task == "view":
-        view(*more)
+        view(*more or ["out/demo"])
+    elif task == "wasm":
+        wasm()
+    elif task == "runtime":
+        runtime()
     elif task == "install-node":
         sys.exit(0 if node_tools() else "npm is not on the path")
     elif task == "test-all":
@@ -187,6 +226,7 @@ def main() -> None:
     elif task == "pictures":
         call(environment(bpy, "pictures"), "tools/pictures.py", *more)
     elif task == "benchmarks":
+        wasm()
         call(environment(bpy, "benchmarks"), "benchmarks/run.py", *more)
     else:
         call(environment(bpy), *more)

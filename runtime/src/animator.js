@@ -13,9 +13,10 @@ export class Animator {
   /** Out of 100, as of the last update. */
   weight = 0;
   /** Its time in its clip. */
-  moment = { seconds: 0 };
+  moment = { seconds: 0, laps: 0 };
   #fades = new Changes((moment) => [this.read(moment).weight]);
   #weights;
+  #entry;
   #now;
   #changed;
 
@@ -24,10 +25,15 @@ export class Animator {
     this.clip = clip;
     this.clock = clock;
     this.priority = entry.priority;
-    this.#weights = new Curve(entry.weightKeys, entry.weight);
+    this.#entry = entry;
     this.#now = now;
     this.#changed = changed;
-    for (const fade of entry.fades) if (fade.enabled) this.#fades.add(new Change(fade, [fade.weight]));
+    this.#weights = new Curve(entry.weightKeys, entry.weight);
+    this.#addFades();
+  }
+
+  #addFades() {
+    for (const fade of this.#entry.fades) if (fade.enabled) this.#fades.add(new Change(fade, [fade.weight]));
   }
 
   /** @param {Moment} moment */
@@ -55,8 +61,15 @@ export class Animator {
   /** Gives it one weight at all times, in place of its keys and fades. @param {number} weight */
   setWeight(weight) {
     this.#weights = new Curve([], number(undefined, 0, 100)(weight, `${this.clip.name}: setWeight`));
-    this.#fades.all.length = 0;
-    this.#fades.restart(0);
+    this.#fades.clear();
+    this.#changed();
+  }
+
+  /** Undoes all calls of `setWeight` and `fadeTo`, so it has the weights that were exported. */
+  restoreWeight() {
+    this.#weights = new Curve(this.#entry.weightKeys, this.#entry.weight);
+    this.#fades.clear();
+    this.#addFades();
     this.#changed();
   }
 }

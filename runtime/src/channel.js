@@ -34,23 +34,23 @@ export class Channel {
     else this.value.set(this.rest);
   }
 
-  /** After `readBaked`, and after its animators have read this moment. @param {Moment} moment */
-  blend(moment) {
+  /** After `readBaked`, and after its animators have read this moment. @param {Moment} moment @param {boolean} isAlone Leaves out the map's animators and tweens. */
+  blend(moment, isAlone) {
     const { parts, value, isRotation } = this;
     this.#shareOut();
     let total = 0;
-    for (let i = 0; i < parts.length; i++) {
+    for (let i = 0; i < parts.length && !isAlone; i++) {
       if (parts[i].share <= 0) continue;
       total += parts[i].share;
       parts[i].track.read(parts[i].animator.moment, this.#other);
       this.share = parts[i].share / total;
       mix(value, this.#other, this, isRotation);
     }
-    if (this.isBone && parts.length > 0) {
+    if (this.isBone && parts.length > 0 && !isAlone) {
       this.share = 1 - total;
       mix(value, this.rest, this, isRotation);
     }
-    const tween = this.tweens.read(moment);
+    const tween = this.tweens.read(moment, isAlone);
     if (tween && (total === 0 || moment.seconds <= tween.end + SAME)) {
       value.set(tween.from);
       mix(value, tween.to, tween, isRotation);

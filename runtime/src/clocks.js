@@ -91,6 +91,8 @@ export class Clock {
 export class Change {
   /** How far from `from` to `to` it was at the last moment read. */
   share = 0;
+  /** Whether the game asked for it, and not the map. */
+  isFromGame = false;
 
   /** @param {Timing} timing @param {number[]} to */
   constructor({ startSeconds, durationSeconds, easing }, to) {
@@ -132,6 +134,11 @@ export class Changes {
     this.restart(change.start);
   }
 
+  clear() {
+    this.all.length = 0;
+    this.#count = 0;
+  }
+
   /** Finds again what the changes from a time on start from. @param {number} seconds */
   restart(seconds) {
     const first = this.all.findLastIndex((one) => one.start < seconds) + 1;
@@ -142,8 +149,9 @@ export class Changes {
   }
 
   /** The last one to have begun. @param {Moment} moment */
-  read(moment) {
+  read(moment, onlyFromGame = false) {
     for (let i = this.#count - 1; i >= 0; i--) {
+      if (onlyFromGame && !this.all[i].isFromGame) continue;
       if (moment.seconds >= this.all[i].start - SAME) return this.all[i].read(moment);
     }
     return undefined;

@@ -1,9 +1,9 @@
 import { Animator } from "./animator.js";
 import { Channel } from "./channel.js";
-import { refuse } from "./checks.js";
+import { flag, number, refuse, table } from "./checks.js";
 import { Change, Clock } from "./clocks.js";
 import { readTween } from "./layout.js";
-import { Playback } from "./playback.js";
+import { Playback, Sequence } from "./playback.js";
 import { targetOf } from "./targets.js";
 
 /** @import { Matrix4, Object3D } from "three" */
@@ -13,6 +13,7 @@ import { targetOf } from "./targets.js";
 /** @import { Moment } from "./timeline.js" */
 
 const START = { seconds: 0 };
+const readPlayOptions = table({ loop: flag(true), startSeconds: number(0) });
 
 /** A loaded model and its pose. */
 export class Figure {
@@ -28,8 +29,9 @@ export class Figure {
   onWake = () => {};
   /** What the prop that it is posed for plays. @type {Playback} */
   #playback;
-  /** One clip that all its props play in place of their own. @type {Playback | undefined} */
+  /** Clips that all its props play in place of their own. @type {Sequence | undefined} */
   #alone;
+  #plays = 0;
   /** @type {Map<string, Playback>} */
   #playbacks = new Map();
   #usual;
@@ -56,6 +58,24 @@ export class Figure {
     return playing.some((one) => one.moves) || this.animators.length > 0 || this.#hasTweens;
   }
 
+  /** Whether more than its own clips move it, so that it goes on under reduced motion. */
+  get isDirected() {
+    return this.#alone !== undefined || this.animators.length > 0 || this.#hasTweens;
+  }
+
+  /** When what it plays starts, and whether that is a loop. */
+  get beginning() {
+    const { startSeconds, repeats } = this.#alone ?? this.#playback;
+    return { startSeconds, repeats };
+  }
+
+  /** A number that changes where its pose may leap, as of the last update. */
+  get cuts() {
+    let cuts = 1024 * this.#plays + (this.#alone ?? this.#playback).cuts;
+    for (let i = 0; i < this.animators.length && !this.#alone; i++) cuts += this.animators[i].moment.laps;
+    return cuts | 0;
+  }
+
   /** Whether its props have different poses. */
   get varies() {
     return this.#playbacks.size > 1 && !this.#alone;
@@ -78,8 +98,8 @@ export class Figure {
     const changed = () => {
       for (const channel of this.channels) channel.tweens.restart(this.#now.seconds);
     };
-    for (const [number, entry] of animators.entries()) {
-      const clip = this.#clip(entry.clip, `${where}.animators[${number}].clip`);
+    for (const [i, entry] of animators.entries()) {
+      const clip = this.#clip(entry.clip, `${where}.animators[${i}].clip`);
       const clock = clocks.get(entry.clock.name) ?? new Clock(entry.clock, this.#now);
       if (clock.name) clocks.set(clock.name, clock);
       const animator = new Animator(entry, clip, clock, this.#now, changed);
@@ -90,26 +110,30 @@ export class Figure {
         this.#channel(pointer)?.parts.push({ animator, track, share: 0 });
       }
     }
-    for (const [number, tween] of tweens.entries()) this.tweenTo(tween, `${where}.tweens[${number}]`);
+    for (const [i, tween] of tweens.entries()) this.tweenTo(tween, `${where}.tweens[${i}]`, false);
   }
 
-  /** @param {object} values @param {string} where */
-  tweenTo(values, where) {
+  /** @param {object} values @param {string} where @param {boolean} isFromGame */
+  tweenTo(values, where, isFromGame) {
     const tween = readTween({ startSeconds: this.#now.seconds, ...values }, where);
     const channel =
       this.#channel(tween.pointer) ?? refuse(`${where}.pointer`, `the model has no ${tween.pointer}`);
     if (tween.to.length !== channel.rest.length)
       refuse(`${where}.to`, `must be ${channel.rest.length} numbers`);
     if (!tween.enabled) return;
-    channel.tweens.add(new Change(tween, tween.to));
+    channel.tweens.add(Object.assign(new Change(tween, tween.to), { isFromGame }));
     this.#hasTweens = true;
     this.onWake();
   }
 
-  /** @param {string | null} name @param {string} where */
-  play(name, where) {
-    this.#alone =
-      name === null ? undefined : this.#bind([{ clip: this.#clip(name, where), offsetSeconds: 0 }]);
+  /** @param {(string | number)[]} names Or indices. With none, it goes back to its own motion. @param {unknown} options @param {string} where */
+  play(names, options, where) {
+    const clips = names.map(
+      (name) => (typeof name === "number" && this.clips[name]) || this.#clip(String(name), where),
+    );
+    const timing = readPlayOptions(options, `${where}: play`);
+    this.#alone = clips.length ? new Sequence(clips, timing, (pointer) => this.#channel(pointer)) : undefined;
+    this.#plays++;
     this.onWake();
   }
 
@@ -133,7 +157,7 @@ export class Figure {
     for (let i = 0; i < this.channels.length; i++) {
       const channel = this.channels[i];
       channel.readBaked(playback.sources.get(channel));
-      if (!this.#alone) channel.blend(this.#now);
+      channel.blend(this.#now, this.#alone !== undefined);
       channel.write(channel.value);
     }
   }
@@ -149,7 +173,7 @@ export class Figure {
     /** @type {Object3D | null} */
     let one = this.nodes[node] ?? refuse("getNodeMatrix", `the model has no node ${node}`);
     for (; one && one !== this.gltf.scene; one = one.parent) {
-      one.updateMatrix();
+      if (one.matrixAutoUpdate) one.updateMatrix();
       target.premultiply(one.matrix);
     }
     return target;
@@ -176,7 +200,7 @@ export class Figure {
       const channel = new Channel(target, pointer.endsWith("/rotation"), isBone, (one, moment) => {
         this.#read(moment);
         one.readBaked((this.#alone ?? this.#playback).sources.get(one));
-        one.blend(moment);
+        one.blend(moment, this.#alone !== undefined);
       });
       this.channels.push(channel);
       this.#byPointer.set(pointer, channel);

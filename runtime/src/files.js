@@ -1,9 +1,37 @@
 // Fetches a map's files.
 
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import { refuse } from "./checks.js";
 
 /** @import { Texture } from "three" */
-/** @import { GLTF, GLTFLoader, GLTFParser } from "three/addons/loaders/GLTFLoader.js" */
+/** @import { GLTF, GLTFParser } from "three/addons/loaders/GLTFLoader.js" */
+
+/** Returns an address as people write it. @param {string} address */
+const readable = (address) =>
+  address.replace(/(%[0-9a-f]{2})+/gi, (escapes) => new URLSearchParams(`=${escapes}`).get("") ?? "");
+
+/** @param {URL} url */
+export const fileName = (url) => readable(url.pathname.replace(/.*\//, ""));
+
+/** Returns a loader that fetches the decoder for meshopt once a file needs it. */
+export function plainLoader() {
+  /** @type {(typeof import("three/addons/libs/meshopt_decoder.module.js"))["MeshoptDecoder"]["decodeGltfBufferAsync"]} */
+  const decodeGltfBufferAsync = async (...view) =>
+    (await import("three/addons/libs/meshopt_decoder.module.js")).MeshoptDecoder.decodeGltfBufferAsync(
+      ...view,
+    );
+  return new GLTFLoader().setMeshoptDecoder(/** @type {any} */ ({ supported: true, decodeGltfBufferAsync }));
+}
+
+/** A GLB's header tells its length. @param {Response} response */
+async function wholeFile(response) {
+  const bytes = await response.arrayBuffer();
+  const isBinary = "glTF".startsWith(new TextDecoder().decode(bytes.slice(0, 4)));
+  if (isBinary && (bytes.byteLength < 12 || bytes.byteLength < new DataView(bytes).getUint32(8, true))) {
+    throw new Error(`it is cut off after ${bytes.byteLength} bytes; export it again`);
+  }
+  return bytes;
+}
 
 /** @template T @param {URL} url @param {string} where @param {(response: Response) => Promise<T>} read */
 export async function fetched(url, where, read) {
@@ -12,7 +40,7 @@ export async function fetched(url, where, read) {
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
     return await read(response);
   } catch (cause) {
-    return refuse(where, `cannot load ${url} (${/** @type {Error} */ (cause).message})`);
+    return refuse(where, `cannot load ${readable(url.href)} (${/** @type {Error} */ (cause).message})`);
   }
 }
 
@@ -34,10 +62,10 @@ export class ModelFiles {
   /** Returns a new copy of a model. @param {string} path @param {string} where @returns {Promise<GLTF>} */
   async load(path, where) {
     const url = new URL(path.split("/").map(encodeURIComponent).join("/"), this.#base);
-    const bytes = this.#files.get(path) ?? fetched(url, where, (response) => response.arrayBuffer());
+    const bytes = this.#files.get(path) ?? fetched(url, where, wholeFile);
     this.#files.set(path, bytes);
     return this.#parse(await bytes, url).catch((cause) =>
-      refuse(where, `cannot load ${url} (${cause.message})`),
+      refuse(where, `cannot load ${readable(url.href)} (${cause.message})`),
     );
   }
 

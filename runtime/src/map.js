@@ -1,4 +1,4 @@
-import { Group } from "three";
+import { Group, Vector3 } from "three";
 import { Carried } from "./carrying.js";
 import { drawAlone, drawCopies, drawShapes, isMirrored } from "./drawing.js";
 import { grouped } from "./grouped.js";
@@ -15,6 +15,7 @@ import { regionsOf } from "./regions.js";
 /** @import { Prop } from "./prop.js" */
 /** @import { Scatter } from "./scatter.js" */
 /** @import { Water } from "./sea.js" */
+/** @import { MapSprings } from "./springs/map-springs.js" */
 /** @import { Timeline } from "./timeline.js" */
 
 /** @typedef {ColliderEntry & {prop: string, matrix: Matrix4}} Collider `matrix` places the shape in the map, at rest. */
@@ -67,6 +68,9 @@ export class SwayMap {
   clocks = new Map();
   /** Holds idle motion at rest. Unless it is set, the device's setting decides. @type {boolean | undefined} */
   reducedMotion;
+  /** After a seek, live springs are played again for up to this many seconds, to get the pose that playing gives. */
+  replaySeconds = 10;
+  #springs;
   #device = globalThis.matchMedia?.("(prefers-reduced-motion: reduce)");
   #clock = { seconds: 0 };
   #idlers;
@@ -78,8 +82,11 @@ export class SwayMap {
   /** @type {{update: () => void}[]} */
   #drawings = [];
 
-  /** @param {{props: Prop[], seas: SeaEntry[], waters: Water[], scatters: Scatter[], surfaces: Figure[], world: Float32Array, timeline: Timeline, lightScale: number}} parts Each prop comes after those that carry it. `surfaces` change the materials of seas and scatters. */
-  constructor({ props, seas, waters, scatters, surfaces, world, timeline, lightScale }) {
+  /** @param {{props: Prop[], seas: SeaEntry[], waters: Water[], scatters: Scatter[], surfaces: Figure[], world: Float32Array, timeline: Timeline, lightScale: number, springs?: MapSprings}} parts Each prop comes after those that carry it. `surfaces` change the materials of seas and scatters. */
+  constructor({ props, seas, waters, scatters, surfaces, world, timeline, lightScale, springs }) {
+    this.#springs = springs;
+    /** A push on all live springs, in m/s² along the world's axes. */
+    this.wind = springs?.wind ?? new Vector3();
     /** The seas' keys in the map. */
     this.seaEntries = seas;
     this.timeline = timeline;
@@ -149,22 +156,38 @@ export class SwayMap {
     const still = this.reducedMotion ?? this.#device?.matches ?? false;
     this.#clock.seconds = seconds;
     timeline.follow(this.#clock);
+    this.#springs?.advance(this, still, this.#poseForSprings);
     for (let i = 0; i < figures.length; i++) {
       figures[i].update(still);
       if (figures[i].isShared) figures[i].gltf.scene.updateMatrixWorld();
     }
-    for (let i = 0; i < this.#idlers.length; i++) {
-      if (still) this.#idlers[i].rest();
-      else this.#idlers[i].update(timeline);
-    }
-    for (let i = 0; i < this.#carried.length; i++) this.#carried[i].update();
+    this.#springs?.show();
+    this.#placeProps(still);
     for (let i = 0; i < this.#sheets.length; i++) this.#sheets[i].update(timeline, still);
     for (let i = 0; i < this.#scatters.length; i++) this.#scatters[i].idle(timeline, still);
     for (let i = 0; i < this.#drawings.length; i++) this.#drawings[i].update();
   }
 
+  /** @param {boolean} still */
+  #placeProps(still) {
+    for (let i = 0; i < this.#idlers.length; i++) {
+      if (still) this.#idlers[i].rest();
+      else this.#idlers[i].update(this.timeline);
+    }
+    for (let i = 0; i < this.#carried.length; i++) this.#carried[i].update();
+  }
+
+  /** Poses no more than what live springs hang from. @param {boolean} still */
+  #poseForSprings = (still) => {
+    const springs = /** @type {MapSprings} */ (this.#springs);
+    const figures = springs.areCarried ? this.#figures : springs.figures;
+    for (let i = 0; i < figures.length; i++) figures[i].update(still);
+    if (springs.idles) this.#placeProps(still);
+  };
+
   /** Takes it out of its scene, and frees what it holds on the GPU. */
   dispose() {
+    this.#springs?.dispose();
     this.group.removeFromParent().traverse((one) => {
       const { geometry, material, skeleton } = /** @type {any} */ (one);
       const textures = Object.values(material ?? {}).filter((value) => value?.isTexture);

@@ -15,8 +15,9 @@ import { meshesIn, meshesOf } from "./meshes.js";
 /** @import { Moment } from "./timeline.js" */
 
 const INSTANCING = "EXT_mesh_gpu_instancing";
+export const SPRINGS = "SWAYKIT_springs";
 // What these add to a model cannot be drawn as instances.
-const NOT_SHARED = ["KHR_lights_punctual", "VRMC_springBone", INSTANCING];
+const NOT_SHARED = ["KHR_lights_punctual", "VRMC_springBone", SPRINGS, INSTANCING];
 
 /** Whether instances of a model can each have a pose of their own. @param {any} json @param {Clip[]} clips */
 const isRigid = (json, clips) =>
@@ -28,7 +29,7 @@ export async function loadFigures(props, files, { separate, lightScale }, now) {
   const { model = "", where } = props[0].entry;
   const first = await files.load(model, `${where}.model`);
   const { json } = first.parser;
-  const clips = await readClips(first, `${where}.model`);
+  const clips = await readClips(first);
   const sources = new Set(props.flatMap((prop) => prop.entry.animators.map((one) => one.clip)));
   const canShare = !json.cameras && !NOT_SHARED.some((name) => json.extensionsUsed?.includes(name));
   const canVary = isRigid(json, clips);
@@ -70,7 +71,7 @@ export class Surfaces {
   /** @param {string} model @param {string} where */
   async load(model, where) {
     const gltf = await this.#files.load(model, where);
-    const figure = new Figure(gltf, [], await readClips(gltf, where), new Set(), this.#now, 1);
+    const figure = new Figure(gltf, [], await readClips(gltf), new Set(), this.#now, 1);
     figure.playbackOf({ where });
     if (figure.moves) this.figures.push(figure);
     return gltf.scene;

@@ -24,6 +24,8 @@ export class Prop {
   light;
   /** @type {Camera | undefined} */
   camera;
+  /** Its model's live springs, if it has any. @type {import("./springs/springs.js").Springs | undefined} */
+  springs;
   #world;
 
   /** @param {Entry} entry @param {Float32Array} world */
@@ -69,9 +71,13 @@ export class Prop {
     return this.figure?.animators ?? [];
   }
 
-  /** Loops one clip alone, on all copies that share its pose. Null goes back to the map's own motion. @param {string | null} clip */
-  play(clip) {
-    this.#model().play(clip, this.entry.where);
+  /**
+   * Plays a clip alone, or several in turn, on all copies that share its pose. Null goes back to the map's own motion.
+   * @param {string | number | (string | number)[] | null} clips Names, or indices in `clips`.
+   * @param {{loop?: boolean, startSeconds?: number}} [options] By default it loops, and started at the map's time 0.
+   */
+  play(clips, options) {
+    this.#model().play(clips === null ? [] : [clips].flat(), options, this.entry.where);
   }
 
   /**
@@ -82,7 +88,7 @@ export class Prop {
     if (this.#model().isShared) {
       refuse(this.entry.where, "shares its pose with its copies; list it in loadMap's option `separate`");
     }
-    this.#model().tweenTo({ ...timing, pointer, to }, `${this.entry.where}: tweenTo`);
+    this.#model().tweenTo({ ...timing, pointer, to }, `${this.entry.where}: tweenTo`, true);
   }
 
   #model() {

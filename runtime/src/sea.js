@@ -1,4 +1,4 @@
-import { BufferAttribute, Group, Matrix4, Mesh, MeshStandardMaterial, PlaneGeometry } from "three";
+import { BufferAttribute, Matrix4, Mesh, MeshStandardMaterial, PlaneGeometry } from "three";
 import { meshesOf } from "./meshes.js";
 
 /** @import { BufferGeometry, Object3D, TypedArray } from "three" */
@@ -132,8 +132,9 @@ export class Water {
     const meshes = model
       ? meshesOf(model).map((one) => new Mesh(one.geometry, one.material))
       : [plainSheet(sea)];
-    /** A mesh, or a group of them if its model has several materials. @type {Object3D} */
-    this.object = meshes.length === 1 ? meshes[0] : new Group().add(...meshes);
+    /** If its model has several materials, the meshes of the others are its children. @type {Mesh} */
+    this.object = meshes[0] ?? new Mesh();
+    for (const other of meshes.slice(1)) this.object.add(other);
     this.object.position.set(sea.center[0], sea.level, sea.center[1]);
     /** What needs an update. A sea without waves has nothing here. */
     this.sheets = sea.waves.length ? meshes.map((mesh) => new Sheet(mesh, sea)) : [];

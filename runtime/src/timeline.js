@@ -8,11 +8,14 @@ export class Timeline {
   /** Seconds from the scene's first frame. */
   seconds = 0;
   paused = false;
+  /** How often it has been sought. */
+  seeks = 0;
   #behind = 0;
   #sought = false;
 
   /** @param {Moment} clock */
   follow(clock) {
+    if (!Number.isFinite(clock.seconds)) return;
     if (this.paused || this.#sought) this.#behind = clock.seconds - this.seconds;
     else this.seconds = clock.seconds - this.#behind;
     this.#sought = false;
@@ -20,7 +23,9 @@ export class Timeline {
 
   /** The next update shows this time, and goes on from there. @param {number} seconds */
   seek(seconds) {
+    if (!Number.isFinite(seconds)) return;
     this.seconds = seconds;
+    this.seeks++;
     this.#sought = true;
   }
 }

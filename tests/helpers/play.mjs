@@ -1,6 +1,7 @@
 // Loads a map from a folder, and prints what a script returns or the error that stopped it.
 import { Session } from "node:inspector";
 import * as three from "three";
+import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
 import * as runtime from "../../runtime/src/index.js";
 import { serve } from "../../runtime/viewer/serve.js";
 
@@ -43,6 +44,30 @@ function matrices(map) {
   return found;
 }
 
+/** The world positions of a model's nodes. */
+function places(gltf, nodes) {
+  gltf.scene.updateWorldMatrix(true, true);
+  return nodes.map((node) => new three.Vector3().setFromMatrixPosition(node.matrixWorld).toArray());
+}
+
+/** A model as a game has it, with a mixer that plays one clip, once or in a loop. */
+async function game(address, clip, { loop = false, givesMixer = true } = {}) {
+  const gltf = await new GLTFLoader().parseAsync(await (await fetch(address)).arrayBuffer(), "");
+  const nodes = await gltf.parser.getDependencies("node");
+  const mixer = new three.AnimationMixer(gltf.scene);
+  if (clip) {
+    const action = mixer.clipAction(gltf.animations.find((one) => one.name === clip));
+    action.clampWhenFinished = true;
+    action.setLoop(loop ? three.LoopRepeat : three.LoopOnce).play();
+  }
+  const springs = await runtime.attachSprings(gltf, givesMixer ? { mixer } : {});
+  const update = (seconds) => {
+    if (!givesMixer) mixer.update(seconds);
+    springs.update(seconds);
+  };
+  return { gltf, model: gltf.scene, nodes, mixer, springs, update, places: () => places(gltf, nodes) };
+}
+
 // V8 counts the calls of only those functions that first run after this.
 const session = new Session();
 if (script.includes("calls(")) {
@@ -65,14 +90,25 @@ function calls(work) {
 
 try {
   const address = `${url}export/${encodeURIComponent(name)}`;
-  const load = name.endsWith(".glb") ? runtime.loadModel : runtime.loadMap;
+  const load = name.endsWith(".json") ? runtime.loadMap : runtime.loadModel;
   const map = await load(address, JSON.parse(options));
   const at = (seconds, read) => {
     map.update(seconds);
     return read(map);
   };
-  const given = { runtime, address, map, three, at, vertices, matrices, calls };
-  const result = await new Function(...Object.keys(given), script)(...Object.values(given));
+  const given = {
+    runtime,
+    address,
+    map,
+    three,
+    at,
+    vertices,
+    matrices,
+    calls,
+    game: game.bind(null, address),
+  };
+  const AsyncFunction = game.constructor;
+  const result = await new AsyncFunction(...Object.keys(given), script)(...Object.values(given));
   console.log(JSON.stringify({ result }));
 } catch (error) {
   console.log(JSON.stringify({ error: error.message }));

@@ -43,17 +43,19 @@ def gap_to_blender(folder, frames=(1, 14, 33.5), name="untitled.map.json"):
     return max(gaps)
 
 
-def garbage(folder, before="", each="", **options):
+def garbage(folder, before="", each="", step=None, **options):
     """The bytes that an update, and the code `each`, leave on the heap in each of five rounds.
 
-    Garbage shows in every round. A collection, or the compiler's own work, shows in one.
+    Garbage shows in every round. A collection, or the compiler's own work, shows in one. With a
+    `step`, the time never goes back.
     """
+    time = "lap / 300" if step is None else f"(round * laps + lap) * {step}"
     script = f"""
         {before};
         const laps = 2000, made = [];
         for (let round = 0; round < 12; round++) {{
           const before = process.memoryUsage().heapUsed;
-          for (let lap = 0; lap < laps; lap++) {{ map.update(lap / 300); {each}; }}
+          for (let lap = 0; lap < laps; lap++) {{ map.update({time}); {each}; }}
           made.push((process.memoryUsage().heapUsed - before) / laps);
         }}
         return made.slice(-5);

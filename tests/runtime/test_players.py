@@ -162,3 +162,39 @@ def test_an_idling_prop_is_carried_as_in_blender(scene, rig, tmp_path, how, moti
     map_props.mark(scene, [rig, lamp])
     maps.export(tmp_path)
     assert_drawn_as_shown(tmp_path, frames=[1, 14, 33, 59])
+
+
+def test_a_tween_acts_on_a_clip_that_plays_alone_and_a_mistyped_id_is_named(scene, rig, tmp_path):
+    map_props.mark(scene, [rig])
+    bpy.ops.swaykit.export(directory=str(tmp_path), all_actions=True)
+    script = """
+        const [prop] = map.props.values(), { nodes } = prop.figure;
+        const node = nodes.findIndex((one) => one.name === "b");
+        prop.play("Nod");
+        prop.tweenTo(`/nodes/${node}/scale`, [3, 3, 3], { durationSeconds: 1 });
+        return at(0.5, () => [nodes[node].scale.x, nodes[node].quaternion.w]);
+    """
+    scale, turn = player.run(tmp_path, script)
+    assert (scale, turn < 0.999) == (pytest.approx(2), True)
+    error = player.attempt(tmp_path, separate=["rgi"])["error"]
+    assert error == 'separate: untitled.map.json has no prop with the id "rgi"'
+
+
+@pytest.mark.parametrize("name", ["own-export-meshopt.glb", "cubic.glb"])
+def test_packed_and_spline_keys_play_as_three_js_plays_them(rigs, name):
+    script = """
+        const { plainLoader } = await import("../../runtime/src/files.js");
+        const gltf = await plainLoader().parseAsync(await (await fetch(address)).arrayBuffer(), "");
+        const nodes = await gltf.parser.getDependencies("node"), [clip] = gltf.animations;
+        const mixer = new three.AnimationMixer(gltf.scene), { figure } = map.props.get("model");
+        const read = (all) =>
+          all.flatMap((one) => [...one.position, ...one.scale, ...one.quaternion]);
+        mixer.clipAction(clip).play();
+        return [0.13, 0.37, 0.81].map((share) => {
+          mixer.setTime(share * clip.duration);
+          return [read(nodes), at(share * clip.duration, () => read(figure.nodes))];
+        });
+    """
+    expected, found = np.swapaxes(player.run(rigs.parent / "inputs", script, name=name), 0, 1)
+    assert np.ptp(expected, axis=0).max() > 0.01
+    assert np.abs(found - expected).max() < 1e-3
