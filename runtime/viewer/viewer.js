@@ -1,124 +1,258 @@
-import { VRMSpringBoneLoaderPlugin } from "@pixiv/three-vrm-springbone";
-import {
-  Box3,
-  Color,
-  DirectionalLight,
-  HemisphereLight,
-  PerspectiveCamera,
-  Scene,
-  Sphere,
-  Vector3,
-  WebGLRenderer,
-} from "three";
-import { OrbitControls } from "three/addons/controls/OrbitControls.js";
-import { RectAreaLightUniformsLib } from "three/addons/lights/RectAreaLightUniformsLib.js";
-import { GLTFLoader } from "three/addons/loaders/GLTFLoader.js";
-import { loadMap, loadModel } from "../src/index.js";
-import { Timeline } from "../src/timeline.js";
-import { element, showControls } from "./controls.js";
-import { LiveSprings } from "./springs.js";
+// Joins the viewer's parts: it opens files, and draws a picture for each frame of the browser.
 
-/** @import { SwayMap } from "../src/index.js" */
+import { MathUtils } from "three";
+import { readAddress, writeAddress } from "./address.js";
+import { boundsOf } from "./bounds.js";
+import { Controls } from "./controls.js";
+import { Dragging } from "./dragging.js";
+import { element, fill } from "./elements.js";
+import { watchFolder } from "./folder.js";
+import { Ghost } from "./ghost.js";
+import { listenToKeys } from "./keyboard.js";
+import { Overlays } from "./overlays.js";
+import { isMap, labelsOf, loadExport, Review } from "./review.js";
+import { Stage } from "./stage.js";
+import { Transport } from "./transport.js";
 
-const SHORTEST_SCRUB = 10;
-// glTF counts 683 lumens to each of Blender's watts.
-const AS_IN_BLENDER = 1 / 683;
+/** @import { Listing } from "./folder.js" */
 
-export const renderer = new WebGLRenderer({ antialias: true });
-/** @type {LiveSprings | undefined} */
-export let playing;
+// A hidden tab or a slow picture moves the time on by no more than this many seconds.
+const LONGEST_FRAME = 0.25;
+// These stand for a source that is not one of the folder's files, whose names have no slash.
+const [WITHOUT_SPRINGS, GIVEN_SOURCE] = ["/unsprung", "/given"];
 
-const scene = new Scene();
-const camera = new PerspectiveCamera(40);
-const orbit = new OrbitControls(camera, renderer.domElement);
-const sun = new DirectionalLight(0xffffff, 2);
-const loader = new GLTFLoader().register((parser) => new VRMSpringBoneLoaderPlugin(parser));
-const timeline = new Timeline();
+export const place = readAddress();
+export const stage = new Stage(element("view"));
+/** @type {Review | undefined} */
+export let review;
+/** @type {Ghost | undefined} */
+export let ghost;
+/** @type {Overlays | undefined} */
+let overlays;
+/** @type {Listing} */
+let listing = { names: [], source: "", changes: 0 };
+/** These count the loads that were begun, so that a slow one cannot replace a later one. */
+const loads = { file: 0, source: 0 };
+
 const reduced = matchMedia("(prefers-reduced-motion: reduce)");
-let refreshControls = () => {};
-
-/** @param {SwayMap} map */
-function frameProps(map) {
-  const box = new Box3();
-  map.group.updateMatrixWorld(true);
-  for (const one of map.group.children) {
-    if (!map.seas.some((sea) => sea === one)) box.expandByObject(one);
-  }
-  const { center, radius } = box.isEmpty()
-    ? new Sphere(new Vector3(), 10)
-    : box.getBoundingSphere(new Sphere());
-  orbit.target.copy(center);
-  camera.position
-    .set(0.5, 0.45, 1)
-    .setLength(2.4 * radius)
-    .add(center);
-  camera.near = radius / 100;
-  camera.far = radius * 100;
-  resize();
-}
+const transport = new Transport(place);
+const dragging = new Dragging(stage, () => transport.runOn());
+const actions = { pick: pickClip, weighed: showAgain };
+let controls = new Controls(undefined, actions);
 
 /** @param {string} name */
-async function open(name) {
-  const load = name.endsWith(".glb") ? loadModel : loadMap;
-  const loaded = await load(`/export/${encodeURIComponent(name)}`, {
-    loader,
-    lightScale: AS_IN_BLENDER,
-  }).catch((error) => String(error.message));
+const urlOf = (name) => `/export/${encodeURIComponent(name)}`;
+
+function showAgain() {
+  if (place.paused || transport.hasEnded) transport.seek(transport.position);
+}
+
+function noteCamera() {
+  place.camera = stage.view;
+}
+
+function frame() {
+  if (review) stage.frame(boundsOf(review));
+  transport.seek(transport.position);
+}
+
+/** Plays what `place` names. @param {number} seconds */
+function applyPick(seconds) {
+  if (!review) return;
+  review.pick(place.prop, [place.clip, place.next], place.loop ? place.loop === "on" : undefined);
+  if (!review.prop) Object.assign(place, { prop: "", clip: "", next: "", loop: "" });
+  transport.setTimeline(review.timeline, seconds);
+  controls.showPick(place);
+}
+
+/** @param {string} prop @param {string} clip */
+function pickClip(prop, clip) {
+  Object.assign(place, { prop, clip, next: "", loop: "", camera: "" });
+  if (!clip) review?.restoreWeights();
+  applyPick(0);
+  frame();
+}
+
+function showOverlays() {
+  overlays?.dispose();
+  overlays = review && new Overlays(review, ghost?.map);
+  if (overlays) stage.holder.add(overlays.group);
+  element("bones").disabled = !overlays?.hasBones;
+  element("colliders").disabled = !overlays?.hasColliders;
+}
+
+function showWind() {
+  const angle = MathUtils.degToRad(place.toward);
+  review?.map.wind.set(place.wind * Math.cos(angle), 0, -place.wind * Math.sin(angle));
+  element("wind-text").textContent = `${place.wind} m/s²`;
+  element("toward-text").textContent = `${place.toward}°`;
+  showAgain();
+}
+
+async function openSource() {
+  /** @type {[string, string][]} */
+  const options = [["None", ""]];
+  if (review?.hasSprings) options.push(["No springs", WITHOUT_SPRINGS]);
+  if (listing.source) options.push([listing.source, GIVEN_SOURCE]);
+  for (const name of listing.names) if (name !== place.file) options.push([name, name]);
+  fill(element("source"), options, place.source);
+  const { value } = element("source");
+  const given = `/source/${encodeURIComponent(listing.source)}`;
+  const url = value === GIVEN_SOURCE ? given : urlOf(value === WITHOUT_SPRINGS ? place.file : value);
+  const number = ++loads.source;
+  const loaded = review && value ? await loadExport(url, false).catch((error) => String(error.message)) : "";
   const map = typeof loaded === "string" ? undefined : loaded;
-  if (name !== element("file").value) return map?.dispose();
-  playing?.map.dispose();
-  playing = map && new LiveSprings(map);
+  if (number !== loads.source) return map?.dispose();
+  ghost?.map.dispose();
+  ghost = map && new Ghost(map);
+  if (map) stage.holder.add(map.group);
+  const hint =
+    review?.hasSprings || listing.source
+      ? ""
+      : "To see the motion before the bake, start the viewer with --source FILE.";
+  element("source-note").textContent = map ? "" : loaded || hint;
+  showOverlays();
+}
+
+/** Opens the file that `place` names. @param {boolean} isNew Otherwise it is the same file, written again. */
+async function open(isNew) {
+  const number = ++loads.file;
+  const loaded = place.file
+    ? await loadExport(urlOf(place.file), true).catch((error) => String(error.message))
+    : "This folder has no exports. Export a .glb or a map into it, and that will show here.";
+  const map = typeof loaded === "string" ? undefined : loaded;
+  if (number !== loads.file) return map?.dispose();
+  review?.map.dispose();
+  review = map && new Review(map);
   element("error").textContent = map ? "" : loaded;
-  refreshControls = showControls(map, () => playing?.restart());
-  if (!map) return;
-  scene.add(map.group);
-  frameProps(map);
-  // A map that has a sun of its own needs only the sky's light.
-  sun.visible = !map.group.getObjectByProperty("isDirectionalLight", true);
-  const lengths = map.figures.flatMap((figure) => figure.clips.map((clip) => clip.length));
-  element("scrub").max = Math.max(SHORTEST_SCRUB, ...lengths);
+  element("spring-section").hidden = !review?.hasSprings;
+  element("wind-rows").hidden = !review?.hasOwnSprings;
+  dragging.isPossible = Boolean(review?.hasSprings);
+  showDragging();
+  controls = new Controls(review, actions);
+  if (review) {
+    stage.holder.add(review.map.group);
+    // A map that has a sun of its own needs only the sky's light.
+    stage.sun.visible = !review.map.group.getObjectByProperty("isDirectionalLight", true);
+    stage.grid.visible = !isMap(place.file);
+    const [model] = isMap(place.file) ? [] : review.props;
+    if (model && isNew && !place.clip)
+      Object.assign(place, { prop: model.id, clip: labelsOf(model)[0] ?? "" });
+    showWind();
+    applyPick(place.seconds);
+    frame();
+    stage.view = place.camera;
+  }
+  await openSource();
 }
 
-/** @param {boolean} paused */
-function pause(paused) {
-  timeline.paused = paused;
-  element("pause").textContent = paused ? "Play" : "Pause";
+/** @param {Listing | null} found */
+async function showFolder(found) {
+  if (!found) {
+    element("error").textContent = "The viewer's server has stopped. Start it again on the same port.";
+    return;
+  }
+  const isNew = !place.file || !review;
+  listing = found;
+  place.file ||= listing.names[0] ?? "";
+  const names = [...new Set([...listing.names, place.file])].filter(Boolean);
+  fill(
+    element("file"),
+    names.map((name) => [name, name]),
+    place.file,
+  );
+  if (listing.names.length || !place.file) return open(isNew);
+  const { file } = place;
+  place.file = "";
+  await open(isNew);
+  place.file = file;
 }
 
-function resize() {
-  renderer.setPixelRatio(devicePixelRatio);
-  renderer.setSize(innerWidth, innerHeight);
-  camera.aspect = innerWidth / innerHeight;
-  camera.updateProjectionMatrix();
+function showDragging() {
+  const drags = element("drags").checked && dragging.isPossible;
+  stage.orbit.enableRotate = !drags;
+  element("view").classList.toggle("drags", drags);
 }
 
-RectAreaLightUniformsLib.init();
-scene.background = new Color("#bcd8ea");
-sun.position.set(2, 4, 3);
-scene.add(sun, new HemisphereLight(0xffffff, 0x667788, 1.6));
-document.body.prepend(renderer.domElement);
-addEventListener("resize", resize);
-resize();
-
-pause(reduced.matches);
-reduced.onchange = () => pause(reduced.matches);
-element("pause").onclick = () => pause(!timeline.paused);
-element("scrub").oninput = () => {
-  pause(true);
-  timeline.seek(element("scrub").valueAsNumber);
+element("file").onchange = () => {
+  Object.assign(place, {
+    file: element("file").value,
+    prop: "",
+    clip: "",
+    next: "",
+    loop: "",
+    seconds: 0,
+    camera: "",
+  });
+  stage.holder.position.setScalar(0);
+  return open(true);
 };
-renderer.setAnimationLoop((milliseconds) => {
-  timeline.follow({ seconds: milliseconds / 1000 });
-  playing?.show(timeline.seconds);
-  refreshControls();
-  element("seconds").value = `${timeline.seconds.toFixed(2)} s`;
-  if (!timeline.paused) element("scrub").value = timeline.seconds % element("scrub").max;
-  orbit.update();
-  renderer.render(scene, camera);
-});
+element("then").onchange = () => {
+  Object.assign(place, { next: element("then").value, loop: "", camera: "" });
+  applyPick(0);
+  frame();
+};
+element("loop").onchange = () => {
+  place.loop = element("loop").checked ? "on" : "off";
+  applyPick(transport.position);
+};
+element("source").onchange = () => {
+  place.source = element("source").value;
+  return openSource();
+};
+element("frame").onclick = () => {
+  place.camera = "";
+  frame();
+};
+element("drags").onchange = showDragging;
+element("put-back").onclick = () => {
+  stage.holder.position.setScalar(0);
+  transport.seek(transport.position);
+};
+for (const key of /** @type {const} */ (["bones", "colliders"])) {
+  element(key).checked = place[key];
+  element(key).onchange = () => {
+    place[key] = element(key).checked;
+  };
+}
+for (const key of /** @type {const} */ (["wind", "toward"])) {
+  element(key).value = place[key];
+  element(key).oninput = () => {
+    place[key] = element(key).valueAsNumber;
+    showWind();
+  };
+}
+stage.orbit.addEventListener("end", () => stage.orbit.enableRotate && noteCamera());
+listenToKeys(transport, stage, dragging, { pickNext: (way) => controls.pickNext(way), turned: noteCamera });
+place.paused ||= reduced.matches;
+reduced.onchange = () => {
+  place.paused = reduced.matches;
+};
 
-/** @type {string[]} */
-const names = await (await fetch("/exports.json")).json();
-element("file").append(...names.map((name) => new Option(name, name)));
-element("file").onchange = () => open(element("file").value);
-await open(names[0]);
+let lastMilliseconds = 0;
+stage.renderer.setAnimationLoop((milliseconds) => {
+  const seconds = Math.min((milliseconds - lastMilliseconds) / 1000, LONGEST_FRAME);
+  lastMilliseconds = milliseconds;
+  dragging.update(seconds);
+  if (review) {
+    transport.advance(seconds);
+    review.show(place.seconds, transport.hasJumped);
+    transport.hasJumped = false;
+    ghost?.follow(review, place.seconds);
+    if (ghost) element("source-note").textContent = ghost.note;
+  }
+  if (overlays) {
+    overlays.bones.visible = place.bones;
+    overlays.colliders.visible = place.colliders;
+    overlays.update();
+  }
+  controls.showWeights();
+  stage.render();
+});
+// Browsers limit how often the address may change.
+setInterval(
+  () => writeAddress({ ...place, seconds: Number((review ? transport.position : place.seconds).toFixed(5)) }),
+  400,
+);
+
+await watchFolder(showFolder);

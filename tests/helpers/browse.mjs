@@ -1,54 +1,46 @@
-// Uses the viewer in Chromium on a folder of exports, and prints what it saw.
+// Uses the viewer in Chromium on a folder of maps, and prints what it saw.
 import { join } from "node:path";
-import { chromium } from "playwright-core";
-import { serve } from "../../runtime/viewer/serve.js";
+import { openViewer } from "./browser.mjs";
 
 const [executablePath, folder] = process.argv.slice(2);
-const { server, url } = await serve(folder);
-const browser = await chromium.launch({
-  executablePath,
-  args: ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
-});
-const page = await browser.newPage({ viewport: { width: 900, height: 560 } });
-page.setDefaultTimeout(120_000);
-const seen = { errors: [] };
-page.on("console", (message) => message.type() === "error" && seen.errors.push(message.text()));
-page.on("pageerror", (error) => seen.errors.push(error.message));
+const { page, errors, drawn, visit, open, changes, close } = await openViewer(executablePath, folder);
+const seen = { errors };
+const seconds = () => page.evaluate(() => viewer.review.map.timeline.seconds);
+const calls = () => page.evaluate(() => viewer.stage.renderer.info.render.calls);
+const screenshot = (name) => page.screenshot({ path: join(folder, `${name}.png`) });
 
-/** The canvas, once what was just done has been drawn. */
-const picture = () =>
-  page.evaluate(async () => {
-    for (let frame = 0; frame < 3; frame++) await new Promise(requestAnimationFrame);
-    return document.querySelector("canvas").toDataURL();
-  });
-async function changes(act = () => page.waitForTimeout(200)) {
-  const before = await picture();
-  await act();
-  return before !== (await picture());
-}
-async function open(name) {
-  await page.evaluate(() => {
-    window.before = window.viewer.playing;
-  });
-  await page.selectOption("#file", name);
-  await page.waitForFunction(() => window.viewer.playing !== window.before);
-  await picture();
-  await page.screenshot({ path: join(folder, `${name}.png`) });
-}
-
-await page.goto(url);
-await page.evaluate(async () => {
-  window.viewer = await import("/viewer/viewer.js");
-});
+await visit();
 seen.moves = await changes();
 await page.click("#pause");
 seen.movesWhenPaused = await changes();
 seen.scrubs = await changes(() => page.fill("#scrub", "2.5"));
-await page.screenshot({ path: join(folder, "harbor.png") });
-seen.weighs = await changes(() => page.getByLabel("sailor: Wave").fill("0"));
-seen.playsClip = await changes(() =>
-  page.locator("#clips label", { hasText: "sailor" }).locator("select").selectOption("Wave"),
-);
+await screenshot("harbor");
+
+const weight = page.getByLabel("sailor: Wave");
+const clips = page.locator("#clips label", { hasText: "sailor" }).locator("select");
+seen.weights = [await weight.inputValue()];
+seen.weighs = await changes(() => weight.fill("0"));
+seen.playsClip = await changes(() => clips.selectOption("Wave"));
+seen.weighsAlone = await weight.isEnabled();
+await screenshot("sailor");
+await clips.selectOption("As exported");
+await drawn();
+await page.fill("#scrub", "2.5");
+await drawn();
+seen.weights.push(await weight.inputValue());
+
+await page.evaluate(() => Object.assign(viewer.place, { seconds: 12, paused: false }));
+await drawn();
+await page.click("#pause");
+await drawn();
+const paused = await seconds();
+await page.locator("#scrub").evaluate((slider) => {
+  slider.valueAsNumber += 0.05;
+  slider.dispatchEvent(new Event("input"));
+});
+await drawn();
+seen.nudge = (await seconds()) - paused;
+
 seen.orbits = await changes(async () => {
   await page.mouse.move(600, 300);
   await page.mouse.down();
@@ -60,32 +52,28 @@ await page.emulateMedia({ reducedMotion: "reduce" });
 seen.movesWhenReduced = await changes();
 
 await open("lanterns.map.json");
-seen.calls = await page.evaluate(() => window.viewer.renderer.info.render.calls);
-await page.click("#pause");
+seen.calls = await calls();
 seen.idlesWhenReduced = await changes();
-await page.emulateMedia({ reducedMotion: "no-preference" });
-seen.idles = await changes();
+await page.click("#pause");
+seen.idlesOnPlay = await changes();
 
 await open("walkers.map.json");
-seen.walkerCalls = await page.evaluate(() => window.viewer.renderer.info.render.calls);
+seen.walkerCalls = await calls();
 seen.walks = await changes();
 seen.labels = await page.locator("#clips label").evaluateAll((all) => all.map((one) => one.firstChild.data));
 
-await open("springs.glb");
+await open("vrm-springs.glb");
 await page.fill("#scrub", "0.75");
-await picture();
+await drawn();
 seen.springTurn = await page.evaluate(() => {
-  const { quaternion } = window.viewer.playing.map.group.getObjectByName("b0");
-  window.viewer.playing.managers[0].reset();
-  const rest = quaternion.clone();
-  window.viewer.playing.restart();
-  window.viewer.playing.show(0.75);
-  return quaternion.angleTo(rest);
+  const { quaternion } = viewer.review.map.group.getObjectByName("b0");
+  const swung = quaternion.clone();
+  viewer.review.managers[0].reset();
+  return swung.angleTo(quaternion);
 });
 
 await open("wrong.map.json");
 seen.complaint = await page.textContent("#error");
 
 console.log(JSON.stringify(seen));
-await browser.close();
-server.close();
+await close();

@@ -1,31 +1,26 @@
 // Draws a map in Chromium through one of its cameras, saves the picture, and prints what was drawn.
-import { chromium } from "playwright-core";
-import { serve } from "../../runtime/viewer/serve.js";
+import { openViewer } from "./browser.mjs";
 
 const [executablePath, folder, cameraId, seconds, path] = process.argv.slice(2);
-const { server, url } = await serve(folder);
-const browser = await chromium.launch({
-  executablePath,
-  args: ["--use-angle=swiftshader", "--enable-unsafe-swiftshader"],
-});
-const page = await browser.newPage({ viewport: { width: 960, height: 540 } });
-page.setDefaultTimeout(120_000);
-const errors = [];
-page.on("console", (message) => message.type() === "error" && errors.push(message.text()));
-page.on("pageerror", (error) => errors.push(error.message));
+const { page, errors, visit, close } = await openViewer(executablePath, folder, { width: 960, height: 540 });
 
-await page.goto(url);
+await visit();
+await page.evaluate(() => {
+  for (const other of document.querySelectorAll("body > :not(#view)")) other.hidden = true;
+  document.body.style.gridTemplate = '"view" 1fr / 1fr';
+  document.querySelector("#transport").style.display = "none";
+  return new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)));
+});
 const triangles = await page.evaluate(
-  async ([id, time]) => {
-    const { playing, renderer } = await import("/viewer/viewer.js");
-    const { map } = playing;
+  ([id, time]) => {
+    const { review, stage } = viewer;
+    const [{ map }, { renderer }] = [review, stage];
     const { camera } = map.props.get(id);
     renderer.setAnimationLoop(null);
-    for (const other of document.querySelectorAll("body > :not(canvas)")) other.remove();
-    playing.show(time);
+    review.show(time, true);
     const draw = (fov) => {
       Object.assign(camera, { fov }).updateProjectionMatrix();
-      renderer.render(map.group.parent, camera);
+      renderer.render(stage.scene, camera);
       return renderer.info.render.triangles;
     };
     const { fov } = camera;
@@ -36,5 +31,4 @@ const triangles = await page.evaluate(
 await page.screenshot({ path });
 
 console.log(JSON.stringify({ errors, triangles }));
-await browser.close();
-server.close();
+await close();

@@ -10,6 +10,8 @@ from glb import Glb
 from maps import TO_GLTF
 from outside import chromium, node
 
+from swaykit.addon.formats.gltf import spring_extension
+from swaykit.addon.formats.gltf.document import Document
 from swaykit.addon.scene.load import open_file
 from swaykit.addon.scene.preview.controller import CONTROLLER
 
@@ -73,7 +75,8 @@ def test_the_viewer_shows_the_demo_in_chromium(harbor, tmp_path):
     shutil.copytree(harbor, tmp_path, dirs_exist_ok=True)
     build.skin(build.tail(stiffness=10))  # This is soft enough to swing on after its dash.
     bpy.ops.swaykit.export(directory=str(tmp_path / "live"), springs="live")
-    shutil.copy(tmp_path / "live/untitled.glb", tmp_path / "springs.glb")
+    spring_extension.remove(only_vrm := Document(tmp_path / "live/untitled.glb"))
+    (tmp_path / "vrm-springs.glb").write_bytes(only_vrm.to_glb())
 
     bpy.ops.wm.read_homefile(use_empty=True)
     lantern = build.cube("Lantern", size=0.3)
@@ -99,6 +102,9 @@ def test_the_viewer_shows_the_demo_in_chromium(harbor, tmp_path):
 
     seen = node("browse.mjs", browser, tmp_path)
     assert seen.pop("springTurn") > 0.02
+    assert seen.pop("nudge") == pytest.approx(0.05)
+    exported, restored = seen.pop("weights")
+    assert exported == restored != "0"
     assert seen.pop("complaint").startswith(f"wrong.map.json: props.{markup}.elevation: must be")
     assert seen == {
         "errors": [],
@@ -106,6 +112,7 @@ def test_the_viewer_shows_the_demo_in_chromium(harbor, tmp_path):
         "walkerCalls": 2 * sum(len(mesh["primitives"]) for mesh in cat),
         "labels": [f"{markup}0"],
         **dict.fromkeys(["moves", "scrubs", "weighs", "playsClip", "orbits"], True),
-        **dict.fromkeys(["idles", "walks"], True),
+        **dict.fromkeys(["idlesOnPlay", "walks"], True),
+        "weighsAlone": False,
         **dict.fromkeys(["movesWhenPaused", "movesWhenReduced", "idlesWhenReduced"], False),
     }

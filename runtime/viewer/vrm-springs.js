@@ -6,20 +6,20 @@ const RATE = 60;
 const SETTLING_STEPS = 2 * RATE;
 const MOST_STEPS = RATE / 2;
 
-/** Plays a map with its live springs. */
-export class LiveSprings {
+/** Plays the springs of files that have only VRM's, with three-vrm. */
+export class VrmSprings {
   #step = Number.NEGATIVE_INFINITY;
+  #map;
 
   /** @param {SwayMap} map */
   constructor(map) {
-    this.map = map;
+    this.#map = map;
     /** @type {VRMSpringBoneManager[]} */
     this.managers = map.figures.flatMap((figure) => figure.gltf.userData.vrmSpringBoneManager ?? []);
   }
 
-  /** Shows a time. With live springs that is the last whole step, and after a jump they settle first. @param {number} seconds */
-  show(seconds) {
-    if (!this.managers.length) return this.map.update(seconds);
+  /** Goes to the last whole step before a time. After a jump the springs settle first. @param {number} seconds */
+  stepTo(seconds) {
     const last = Math.floor(seconds * RATE + 1e-6);
     if (last < this.#step || last > this.#step + MOST_STEPS) {
       this.#pose(last - SETTLING_STEPS);
@@ -31,7 +31,7 @@ export class LiveSprings {
     }
   }
 
-  /** Shows a change of clip or weight at the next `show`, even if the time stands still. */
+  /** Makes the next `stepTo` a jump. */
   restart() {
     this.#step = Number.NEGATIVE_INFINITY;
   }
@@ -39,7 +39,7 @@ export class LiveSprings {
   /** @param {number} step */
   #pose(step) {
     this.#step = step;
-    this.map.update(step / RATE);
-    this.map.group.updateMatrixWorld(true);
+    this.#map.update(step / RATE);
+    this.#map.group.updateMatrixWorld(true);
   }
 }

@@ -1,0 +1,64 @@
+// The timeline of a clip, or of two in turn: its length, its frames and its keys.
+
+/** @import { Clip } from "../src/clips.js" */
+/** @import { Figure } from "../src/figure.js" */
+
+const RATES = [24, 25, 30, 24000 / 1001, 30000 / 1001, 48, 50, 60, 60000 / 1001, 120];
+// Seconds. Times that are closer than this count as one.
+const NEAR = 5e-4;
+
+/** @param {Clip} clip */
+export const keysOf = (clip) => [...new Set([...clip.tracks.values()].flatMap((track) => [...track.times]))];
+
+/** A glTF file has no frame rate, so this is the lowest that fits the most keys. @param {Figure[]} figures */
+export function frameRateOf(figures) {
+  const stated = figures[0]?.gltf.parser.json.extensions?.SWAYKIT_springs?.framesPerSecond;
+  const times = [...new Set(figures.flatMap((figure) => figure.clips.flatMap(keysOf)))];
+  const fits = RATES.map(
+    (rate) => times.filter((time) => Math.abs(time - Math.round(time * rate) / rate) < NEAR).length,
+  );
+  return stated ?? RATES[fits.findIndex((count) => count >= 0.9 * Math.max(...fits))];
+}
+
+export class ClipTimeline {
+  /** @param {Clip[]} clips With none, it is the map's own, which has no end. @param {boolean} loops @param {number} rate */
+  constructor(clips, loops, rate) {
+    this.clips = clips;
+    this.loops = loops;
+    this.rate = rate;
+    /** Where each clip starts. */
+    this.starts = clips.map((_, i) => clips.slice(0, i).reduce((sum, clip) => sum + clip.length, 0));
+    this.length = clips.length ? clips.reduce((sum, clip) => sum + clip.length, 0) : Number.POSITIVE_INFINITY;
+    this.keys = clips
+      .flatMap((clip, i) => keysOf(clip).map((time) => time + this.starts[i]))
+      .sort((a, b) => a - b);
+  }
+
+  /** Where on the timeline some seconds of play lead. @param {number} seconds */
+  position(seconds) {
+    const wraps = this.loops && this.length > 0 && seconds > this.length;
+    return wraps ? seconds % this.length : Math.min(seconds, this.length);
+  }
+
+  /** The clip that plays after some seconds, and the time in it. @param {number} seconds */
+  clipAt(seconds) {
+    const position = this.position(seconds);
+    const index = Math.max(
+      this.starts.findLastIndex((start) => start <= position + 1e-6),
+      0,
+    );
+    return { clip: this.clips.at(index), seconds: position - (this.starts[index] ?? 0) };
+  }
+
+  /** @param {number} position @param {number} way 1 or -1. */
+  nextFrame(position, way) {
+    const frame = way * (Math.floor(way * position * this.rate + NEAR * this.rate) + 1);
+    return Math.min(Math.max(frame / this.rate, 0), this.length);
+  }
+
+  /** @param {number} position @param {number} way 1 or -1. */
+  nextKey(position, way) {
+    const beyond = this.keys.filter((time) => way * (time - position) > NEAR);
+    return beyond.at(way > 0 ? 0 : -1) ?? position;
+  }
+}

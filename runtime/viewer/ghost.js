@@ -1,0 +1,48 @@
+// Shows the source's motion as a ghost over the export's.
+
+import { MeshBasicMaterial } from "three";
+import { keysOf } from "./clip-timeline.js";
+
+/** @import { Mesh } from "three" */
+/** @import { SwayMap } from "../src/index.js" */
+/** @import { Review } from "./review.js" */
+
+// It is drawn a little behind the export, so only what differs shows.
+const PAINT = { color: "#e0218a", transparent: true, opacity: 0.4, depthWrite: false };
+const BEHIND = { polygonOffset: true, polygonOffsetFactor: 2, polygonOffsetUnits: 8 };
+
+export class Ghost {
+  /** What it cannot show. */
+  note = "";
+  /** @type {unknown} */
+  #playing = null;
+  #firstKey = 0;
+
+  /** @param {SwayMap} map The source, with no live springs. */
+  constructor(map) {
+    this.map = map;
+    const material = new MeshBasicMaterial({ ...PAINT, ...BEHIND, side: 2 });
+    map.group.traverse((one) => {
+      if ("isMesh" in one) /** @type {Mesh} */ (one).material = material;
+      if ("isLight" in one) one.visible = false;
+    });
+    for (const sea of map.seas) sea.visible = false;
+  }
+
+  /** Shows its clip of the same name at the same time. @param {Review} review @param {number} seconds */
+  follow(review, seconds) {
+    const { clip, seconds: time } = review.timeline.clipAt(seconds);
+    if (clip !== this.#playing) {
+      this.#playing = clip;
+      for (const prop of this.map.props.values()) if (prop.figure) prop.play(null);
+      const prop = this.map.props.get(review.prop?.id ?? "") ?? this.map.props.get("model");
+      const own = prop?.figure?.clips.find(({ name }) => name === clip?.name);
+      // An export starts each clip at 0, which its source need not do.
+      this.#firstKey = own ? keysOf(own).reduce((a, b) => Math.min(a, b), own.length) : 0;
+      if (own) prop?.play(own.name, { loop: false });
+      this.note = clip && !own ? `The source has no clip "${clip.name}".` : "";
+      this.map.group.visible = !this.note;
+    }
+    this.map.update(time + this.#firstKey);
+  }
+}
