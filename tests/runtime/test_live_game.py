@@ -102,6 +102,32 @@ def test_a_teleport_keeps_the_swing_and_a_reset_ends_it(scene, tmp_path):
     assert gap(reset, rest) < 1e-4
 
 
+def test_a_loop_with_root_motion_starts_over_with_no_whip(scene, tmp_path):
+    rig = build.tail(count=3, moving=False)
+    build.skin(rig)
+    build.dash(rig, (1, 25), (3, 0, 0))
+    for key in (key for curve in build.curves(rig) for key in curve.keyframe_points):
+        key.interpolation = "LINEAR"
+    scene.frame_end = 25
+    live.export_both(tmp_path, loop=True)
+    script = """
+        const own = await game("Scene", { loop: true }), trails = [[], []];
+        const roots = [own.model, map.group].map((one) => one.getObjectByName("Rig"));
+        for (let frame = 1; frame < 200; frame++) {
+          own.update(1 / 50);
+          map.update(frame / 50);
+          for (const [i, root] of roots.entries()) {
+            const tip = root.getObjectByName("b2_Tip").getWorldPosition(new three.Vector3());
+            trails[i].push(tip.x - root.position.x);
+          }
+        }
+        return trails;
+    """
+    trails = np.array(player.run(tmp_path, script, name="live.glb"))[:, 80:]
+    assert trails.max() < -0.1
+    assert np.ptp(trails) < 2e-3
+
+
 def test_springs_sleep_far_from_the_camera_while_the_mixer_goes_on(scene, tmp_path):
     export(tmp_path, gravity=9)
     script = """

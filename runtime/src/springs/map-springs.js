@@ -2,6 +2,7 @@
 // the very poses that it gets in Blender.
 
 import { Matrix4, Vector3 } from "three";
+import { SAME } from "../clocks.js";
 import { readExtension } from "./extension.js";
 import { loadLibrary } from "./library.js";
 import { nodesIn, Simulation } from "./simulation.js";
@@ -81,7 +82,7 @@ export class MapSprings {
     live.isStepping = !(springs.isAsleep || simulation.isDisposed || (isHeld && !simulation.restarts));
     if (!live.isStepping) return;
     simulation.startSeconds = now;
-    if (!isHeld && (isSought || now < simulation.seconds)) replay(simulation, figure, map);
+    if (!isHeld && (isSought || now < simulation.seconds - SAME)) replay(simulation, figure, map);
     else if (now - simulation.seconds > Math.max(map.replaySeconds, 0.25)) simulation.restarts = true;
     simulation.seconds = now;
     simulation.beginFrame(map.group.matrixWorld, this.wind);

@@ -1,17 +1,18 @@
 // Plays live springs on a model that the game animates and moves by itself.
 
+import { IDENTITY } from "../meshes.js";
 import { readExtension } from "./extension.js";
 import { loadLibrary } from "./library.js";
 import { nodesIn, Simulation } from "./simulation.js";
 import { Springs } from "./springs.js";
 
-/** @import { Object3D } from "three" */
+/** @import { AnimationMixer, Object3D } from "three" */
 /** @import { GLTF } from "three/addons/loaders/GLTFLoader.js" */
 
 /**
  * @typedef {object} SpringOptions
  * @property {Object3D} [model] A clone of `gltf.scene`, if the springs are for that.
- * @property {{update: (seconds: number) => unknown}} [mixer] An `AnimationMixer`, or the like, which the springs then update for you.
+ * @property {AnimationMixer} [mixer] The springs then update it for you.
  */
 
 // The solver takes a longer frame for a stall, and settles the springs anew.
@@ -22,12 +23,21 @@ export class ModelSprings extends Springs {
   #mixer;
   /** The mixer's time, by the springs' clock. */
   #animated = 0;
+  #laps = 0;
+  /** A loop with root motion leaps back as it starts over, which the springs must not feel. */
+  #noteLap = () => this.simulation.place(IDENTITY, ++this.#laps | 0);
 
   /** @param {Simulation} simulation @param {Object3D} model @param {SpringOptions["mixer"]} mixer */
   constructor(simulation, model, mixer) {
     super(simulation);
     this.#model = model;
     this.#mixer = mixer;
+    mixer?.addEventListener("loop", this.#noteLap);
+  }
+
+  dispose() {
+    this.#mixer?.removeEventListener("loop", this.#noteLap);
+    super.dispose();
   }
 
   /** Call it once a frame, after the game has moved the model. @param {number} delta The seconds since the last call. */

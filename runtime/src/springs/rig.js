@@ -78,8 +78,9 @@ export class Rig {
   /** Goes on with the motion of a rig that has other colliders of the game's, and frees that. @param {Rig} earlier */
   takeOver(earlier) {
     this.#library.c.sk_take_over_rig(this.#address, earlier.#address);
-    const first = earlier.#pose >> 3;
-    this.#library.doubles.copyWithin(this.#pose >> 3, first, first + POSE_DOUBLES);
+    // The placement and the cuts go on too.
+    const first = earlier.#pose >> 2;
+    this.#library.ints.copyWithin(this.#pose >> 2, first, first + 2 * POSE_DOUBLES + 1);
     earlier.free();
   }
 
