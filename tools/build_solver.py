@@ -43,7 +43,7 @@ _SELDOM_RUN = {
     *("create", "islands", "coefficients", "start", "settle", "resume", "state", "layer_order"),
     *("mesh", "deforming_mesh", "features", "triangles", "pins", "jiggle", "bumps", "bounce"),
     *("surface", "surface_contacts", "surface_distance", "surface_limbs", "surface_search"),
-    *("layers", "pieces", "create_rig", "skins"),
+    *("layers", "pieces", "create_rig", "skins", "floors"),
 }
 
 

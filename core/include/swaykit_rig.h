@@ -99,14 +99,17 @@ typedef struct SkRigDef {
     int32_t anchor; // The lead-in holds this node still. It may be SK_IN_MODEL.
 } SkRigDef;
 
+// A start takes new gusts of wind from the springs' places. A replay keeps those of the last start.
+typedef enum SkRestart { SK_GOES_ON, SK_STARTS, SK_REPLAYS } SkRestart;
+
 // This is what the game knows once a frame. A part of it that is not finite keeps its last value.
 typedef struct SkRigFrame {
     double seconds;       // A clock. After a leap or a step back, the rig restarts by itself.
     double start_seconds; // With `restarts`, the springs settle at this earlier time.
     SkTransform world;    // From the level to the world.
     SkVec3 wind;          // m/s^2
-    int32_t restarts;
-    int32_t teleports;            // Not 0 if the springs must not feel this frame's move.
+    int32_t restarts;     // An SkRestart.
+    int32_t teleports;    // Not 0 if the springs must not feel this frame's move.
     const SkTransform* colliders; // One for each collider that is SK_IN_WORLD.
 } SkRigFrame;
 

@@ -64,6 +64,7 @@ static int32_t divide_numbers(const SkRig* rig, Sample* sample) {
     sample->placements = take_numbers(all, &width, rig->own_collider_count, sizeof(SkPlacement));
     sample->centers = take_numbers(all, &width, rig->space_count, sizeof(Rigid));
     sample->joints = take_numbers(all, &width, rig->joint_count, sizeof(SkTransform));
+    sample->size = take_numbers(all, &width, 1, sizeof(double));
     return width;
 }
 
@@ -95,6 +96,7 @@ static void lay_out_state(Arena* arena, SkRig* rig) {
     rig->tips_ahead = take(arena, springs, sizeof(Vec3));
     rig->last_mounts = take(arena, springs, sizeof(SkMount));
     rig->collider_leaps = take(arena, rig->own_collider_count, sizeof(int64_t));
+    rig->gusts = take(arena, springs, sizeof(AirState));
     rig->swings = take(arena, KEPT_SWINGS * springs, sizeof(SkSwing));
     rig->state_size = (size_t)(arena->used - before);
 }
@@ -149,6 +151,7 @@ static void lay_out(Arena* arena, SkRig* rig, size_t solver_size) {
     rig->frames = take(arena, springs, sizeof(SpringFrame));
     rig->own_frames = take(arena, springs, sizeof(OwnFrame));
     rig->needs_world = take(arena, rig->def.node_count, sizeof(uint8_t));
+    rig->floor_depths = take(arena, colliders, sizeof(double));
     rig->rotations = take(arena, springs, sizeof(Quat));
     rig->velocities = take(arena, springs, sizeof(Vec3));
     rig->shown = take(arena, 2 * springs, sizeof(SkSwing));

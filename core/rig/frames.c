@@ -16,6 +16,11 @@
 #define LEAP_LENGTHS 0.5
 #define LEAP_COSINE 0.92
 
+// The solver measures a rig as it starts. It does so again if the game scales the rig by the first
+// of these factors, and the springs settle anew from the second.
+#define RESIZED 1.02
+#define MUCH_RESIZED 2.0
+
 // Meters.
 #define AWAY 1e8
 
@@ -30,6 +35,10 @@ static void restart(const SkRig* rig, double seconds) {
     state->sample_count = state->step = state->restart_step = 0;
     state->carry_until = -FAR;
     state->has_no_start = false;
+}
+
+static bool differ_by(double a, double b, double factor) {
+    return a > b * factor || b > a * factor;
 }
 
 static bool is_same_motion(Rigid a, Rigid b) {
@@ -55,6 +64,7 @@ static bool place_level(const SkRig* rig, const SkRigFrame* frame) {
                     distance(stretch.z, state->stretch.z);
     if (change > 1e-12) {
         state->stretch = stretch;
+        state->size = sk_uniform_scale(&stretch);
     }
     bool moves_in_no_time =
         state->seconds == state->last_seconds && !is_same_motion(state->world, state->last_world);
@@ -103,6 +113,7 @@ SkStatus sk_begin_frame(SkRig* rig, const SkRigFrame* frame) {
     state->last_seconds = state->seconds;
     state->seconds = frame->seconds;
     bool teleports = place_level(rig, frame) || frame->teleports;
+    restarts |= differ_by(state->size, state->start_size, MUCH_RESIZED);
     if (sk_are_sane(&frame->wind, sizeof(Vec3))) {
         state->wind = transform_vector(&TO_Z_UP, frame->wind);
     }
@@ -115,7 +126,8 @@ SkStatus sk_begin_frame(SkRig* rig, const SkRigFrame* frame) {
     }
     if (restarts) {
         restart(rig, frame->restarts ? frame->start_seconds : frame->seconds);
-    } else if (rig->needs_resume) {
+        state->keeps_gusts = frame->restarts == SK_REPLAYS;
+    } else if (rig->needs_resume || differ_by(*rig->current.size, state->measured_size, RESIZED)) {
         sk_resume_rig(rig);
     }
     return SK_OK;

@@ -30,6 +30,7 @@ typedef struct Sample {
     SkPlacement* placements;
     Rigid* centers; // One for each space.
     SkTransform* joints;
+    double* size; // The level's scale in the world.
     int64_t* collider_leaps;
     Leaps* leaps;
 } Sample;
@@ -52,12 +53,15 @@ typedef struct RigState {
     SkTransform stretch;     // From the level, with Y up, to the samples' coordinates.
     SkTransform placement;   // Of the last pose.
     Vec3 wind;
+    double size, start_size,
+        measured_size;           // The level's scale now, at the start, and as the solver has it.
     Rigid anchor;                // The solved frame of the first spring that is in space 0,
     Vec3 anchor_move;            // and its move in the last step.
     Leaps leaps;                 // Of the last step.
     int32_t cuts, followed_cuts; // Of the last pose that was added, and that was followed.
     bool has_frame, has_followed, has_swings, has_lost_world, has_lost_pose, needs_velocities;
-    bool has_no_start; // The first pose could not be used, so the next frame restarts.
+    bool keeps_gusts, has_gusts; // The next start takes `gusts`, and there are some.
+    bool has_no_start;           // The first pose could not be used, so the next frame restarts.
 } RigState;
 
 // This is a collider that the game places.
@@ -114,6 +118,7 @@ struct SkRig {
     Vec3* tips_ahead; // Where their speed would take them in a step, in the samples' coordinates.
     SkMount* last_mounts;    // The solver's, of the step before the last.
     int64_t* collider_leaps; // Of the last step.
+    AirState* gusts;         // The phases of each spring's wind, from its place at a start.
     SkSwing* swings;         // [KEPT_SWINGS][spring], by the step's number.
 
     // These are the solver's input, as [LEAD_IN_POSES][...]. A step uses the first of them.
@@ -134,6 +139,7 @@ struct SkRig {
     SpringFrame* frames;
     OwnFrame* own_frames;
     Quat* rotations;
+    double* floor_depths; // By how much each floor gave way in the last sample.
     Vec3* velocities;
     SkSwing* shown;
     Swung* swung;
@@ -154,6 +160,11 @@ static inline SkSwing* swings_at(const SkRig* rig, int64_t step) {
     return rig->swings + (step < 0 ? 0 : step % KEPT_SWINGS) * rig->def.solver.spring_count;
 }
 
+// Return a skin's two poses, at the start and the end of a pose of the solver's input.
+static inline SkMeshPose* mesh_poses_of(const SkRig* rig, int32_t pose, int32_t skin) {
+    return rig->mesh_poses + 2 * ((ptrdiff_t)pose * rig->skin_count + skin);
+}
+
 static inline int64_t whole_part(double x) { return (int64_t)x - ((double)(int64_t)x > x); }
 
 // ---- check_rig.c ----
@@ -172,6 +183,9 @@ void sk_place_springs(const SkRig* rig, const SkLocal* locals);
 void sk_sample(SkRig* rig, const SkTransform* placement, const SkLocal* locals,
                const Sample* sample);
 SkPlacement sk_placement_of(const SkRigCollider* collider, const SkTransform* world);
+
+// Return the uniform scale that changes a volume as much as a transform does.
+double sk_uniform_scale(const SkTransform* transform);
 void sk_copy_sample(const SkRig* rig, const Sample* to, const Sample* from);
 
 // Fill in the rig's `lead_in` with the last pose, taken a share of the way to the rest pose.
@@ -218,8 +232,15 @@ void sk_write_input(const SkRig* rig, const Sample* sample, int32_t pose, double
 // -1.
 void sk_write_skins(SkRig* rig, const Sample* sample, int32_t pose, int32_t before);
 
-// Lower the floors of one pose of the solver's input to the bodies on them.
-void sk_lower_floors(const SkRig* rig, int32_t pose);
+// ---- floors.c ----
+
+void sk_lower_floor(SkPlacement* floor, double depth);
+
+// This also fills in `floor_depths`.
+void sk_lower_floors_to_capsules(const SkRig* rig, const Sample* sample);
+
+// This acts on one pose of the solver's input, since only that has the skins' points.
+void sk_lower_floors_to_skins(const SkRig* rig, int32_t pose);
 
 // ---- stepping.c ----
 

@@ -21,8 +21,7 @@ static double power_of(double base, double power) {
     return result;
 }
 
-// Return the uniform scale that changes a volume as much as a transform does.
-static double uniform_scale(const SkTransform* transform) {
+double sk_uniform_scale(const SkTransform* transform) {
     double volume = absolute(determinant(transform));
     double root = (norm(transform->x) + norm(transform->y) + norm(transform->z)) / 3;
     for (int round = 0; round < 40 && root * root * root > volume * (1 + 1e-12); round++) {
@@ -90,7 +89,7 @@ static void sample_scales(const SkRig* rig, const Sample* sample, bool may_mirro
         const SkRigSpring* spring = &rig->def.springs[i];
         if (spring->object != object) {
             object = spring->object;
-            size = uniform_scale(world_of(rig, object)) + TINY;
+            size = sk_uniform_scale(world_of(rig, object)) + TINY;
         }
         bool is_mirrored = may_mirror && determinant(&rig->worlds[spring->node]) < 0;
         sample->scales[i] = is_mirrored ? -size : size;
@@ -160,6 +159,8 @@ void sk_sample(SkRig* rig, const SkTransform* placement, const SkLocal* locals,
     sample_scales(rig, sample, !is_plain);
     sample_winds(rig, sample);
     sample_colliders(rig, sample, false);
+    sk_lower_floors_to_capsules(rig, sample);
+    *sample->size = rig->state->size;
     for (int32_t space = 1; space < rig->space_count; space++) {
         sample->centers[space] = rigid_part(world_of(rig, rig->center_nodes[space]));
     }
@@ -214,4 +215,9 @@ void sk_sample_lead_in(SkRig* rig, double share) {
     mount_springs(rig, sample);
     sample_winds(rig, sample);
     sample_colliders(rig, sample, true);
+    for (int32_t i = 0; i < rig->own_collider_count; i++) {
+        if (rig->def.colliders[i].is_worn) {
+            sk_lower_floor(&sample->placements[i], rig->floor_depths[i]);
+        }
+    }
 }

@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: MIT
-// This file skins the colliders that deform, and lowers the floors that give way to a body.
+// This file skins the colliders that deform.
 #include "rig.h"
-
-// A capsule is only about the shape of a foot, so it may dip in by this share of its radius.
-#define PLAY 0.25
 
 static Vec3 skinned_point(const SkRigCollider* skin, const SkTransform* joints, size_t point) {
     Vec3 rest = vector_of(skin->points + 3 * point);
@@ -39,10 +36,6 @@ static SkTransform write_points(const SkRig* rig, int32_t collider, const SkTran
                          scale(move_point(motion, joints[0].origin), factor)};
 }
 
-static SkMeshPose* mesh_poses_of(const SkRig* rig, int32_t pose, int32_t skin) {
-    return rig->mesh_poses + 2 * ((ptrdiff_t)pose * rig->skin_count + skin);
-}
-
 void sk_write_skins(SkRig* rig, const Sample* sample, int32_t pose, int32_t before) {
     const SkTransform* joints = sample->joints;
     // The pose before must keep its points, so steps take turns with the memory of two poses.
@@ -65,51 +58,4 @@ void sk_write_skins(SkRig* rig, const Sample* sample, int32_t pose, int32_t befo
         skin++;
     }
     rig->last_skins = memory;
-}
-
-static double lowest_of_capsule(const SkPlacement* capsule, Vec3 up) {
-    Vec3 local = rotate(conjugate(capsule->rotation), up);
-    return dot(capsule->position, up) - norm(mul_each(local, capsule->size)) * (1 - PLAY) -
-           absolute(local.z) * capsule->half_length;
-}
-
-static double lowest_of_skin(const SkMeshPose* pose, Vec3 up) {
-    const SkMeshSample* sample = pose->samples[1];
-    const SkTransform* transform = &pose->transforms[1];
-    Vec3 local = into_axes(&(Axes){transform->x, transform->y, transform->z}, up);
-    double lowest = FAR;
-    for (size_t i = 0; sample->mesh && i < (size_t)sample->mesh->point_count; i++) {
-        lowest = lesser(lowest, dot(vector_of(sample->points + 3 * i), local));
-    }
-    return lowest + dot(transform->origin, up);
-}
-
-// Return the least height along `up` of the colliders that are marked in `body`.
-static double lowest_of_body(const SkRig* rig, int32_t pose, const uint8_t* body, Vec3 up) {
-    const SkSolverDef* solver = &rig->def.solver;
-    double lowest = FAR;
-    for (int32_t i = 0, skin = 0; i < rig->own_collider_count; i++) {
-        bool deforms = solver->colliders[i].shape == SK_DEFORMING_MESH;
-        if (body[i]) {
-            const SkPlacement* placement = &rig->placements[pose * solver->collider_count + i];
-            lowest = lesser(lowest, deforms ? lowest_of_skin(mesh_poses_of(rig, pose, skin) + 1, up)
-                                            : lowest_of_capsule(placement, up));
-        }
-        skin += deforms;
-    }
-    return lowest;
-}
-
-void sk_lower_floors(const SkRig* rig, int32_t pose) {
-    int32_t count = rig->def.solver.collider_count;
-    const uint8_t* body = rig->bodies;
-    for (int32_t i = 0; i < count; i++) {
-        if (rig->def.colliders[i].gives_way) {
-            SkPlacement* floor = &rig->placements[pose * count + i];
-            Vec3 up = z_axis(floor->rotation);
-            double height = lowest_of_body(rig, pose, body, up) - dot(floor->position, up);
-            floor->position = add_scaled(floor->position, up, lesser(height, 0));
-            body += count;
-        }
-    }
 }

@@ -36,7 +36,7 @@ static void write_pose(SkRig* rig, const Sample* sample, int32_t pose, int32_t b
                        double share) {
     sk_write_input(rig, sample, pose, share);
     sk_write_skins(rig, sample, pose, before);
-    sk_lower_floors(rig, pose);
+    sk_lower_floors_to_skins(rig, pose);
     rig->last_pose = pose;
 }
 
@@ -97,6 +97,25 @@ static void remember_mounts(const SkRig* rig) {
     }
 }
 
+// A solver that starts takes its gusts from the springs' places, and its clock from 0. Put them
+// back on the rig's own, unless new gusts are wanted.
+static void continue_gusts(const SkRig* rig, bool keeps_phases) {
+    RigState* state = rig->state;
+    rig->solver->state->step_number = state->origin / rig->def.solver.step + (double)state->step;
+    for (int32_t k = 0; k < rig->solver->island_count; k++) {
+        const Island* island = &rig->solver->islands[k];
+        for (int32_t i = 0; i < island->count; i++) {
+            AirState* kept = &rig->gusts[island->springs[i].index];
+            if (keeps_phases && state->has_gusts) {
+                island->air[i] = *kept;
+            } else {
+                *kept = island->air[i];
+            }
+        }
+    }
+    state->has_gusts = true;
+}
+
 void sk_start_rig(SkRig* rig) {
     RigState* state = rig->state;
     sk_copy_sample(rig, &rig->current, sample_at(rig, 0));
@@ -114,6 +133,8 @@ void sk_start_rig(SkRig* rig) {
     state->has_swings |= status == SK_OK;
     state->step = 0;
     state->bends[0] = state->bends[1] = 0;
+    state->start_size = state->measured_size = *rig->current.size;
+    continue_gusts(rig, state->keeps_gusts);
     rig->needs_resume = false;
     note_leaps(rig, false);
     note_restart(rig);
@@ -121,7 +142,7 @@ void sk_start_rig(SkRig* rig) {
 }
 
 void sk_resume_rig(SkRig* rig) {
-    const RigState* state = rig->state;
+    RigState* state = rig->state;
     int32_t count = rig->def.solver.spring_count;
     sk_sample_lead_in(rig, 1);
     for (int32_t pose = 0; pose < 3; pose++) {
@@ -134,6 +155,8 @@ void sk_resume_rig(SkRig* rig) {
     }
     SkAnimation input = input_of(rig, 3);
     sk_resume(rig->solver, &input, rig->shown, 2 * (size_t)count);
+    continue_gusts(rig, true);
+    state->measured_size = *rig->current.size;
     rig->needs_resume = false;
 }
 

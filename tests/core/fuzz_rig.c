@@ -126,7 +126,7 @@ static void play_frame(SkRig* rig, double seconds, SkLocal* locals, SkTransform*
     }
     SkRigFrame frame = {seconds, seconds - 0.05, transforms[0], .colliders = transforms};
     frame.wind = vector_near(1, 0, 0);
-    frame.restarts = choose(16) == 15;
+    frame.restarts = choose(16) == 15 ? 1 + choose(2) : SK_GOES_ON;
     frame.teleports = choose(8) == 7;
     SkRigPose pose = {transforms[1], choose(2), locals};
     sk_begin_frame(rig, &frame);
