@@ -231,3 +231,26 @@ def test_a_live_file_keeps_its_springs_until_they_are_changed_or_baked(scene, tm
     assert [spring["settings"]["stiffness"] for spring in changed["rigs"][0]["springs"]] == [7]
     assert "is replaced by the scene's springs" in warnings
     assert again()[0] is None
+
+
+def test_springs_in_a_collection_instance_stay_baked_and_say_so(scene, tmp_path):
+    rig = turning_tail()
+    source = build.collection("Tails", rig, *rig.children)
+    link("Copy", instance_type="COLLECTION", instance_collection=source, location=(3, 0, 0))
+    (warning,) = live.export_both(tmp_path)
+    assert "stay baked" in warning
+    assert (tmp_path / "live.glb").read_bytes() == (tmp_path / "baked.glb").read_bytes()
+
+
+def test_what_a_game_or_a_map_cannot_follow_is_named(scene, tmp_path):
+    rig, boat, bell = turning_tail(), build.cube("Boat", location=(0, 0.8, 0)), build.cube("Bell")
+    follows = bell.constraints.new("COPY_LOCATION")
+    follows.target, follows.subtarget = rig, "b2"
+    build.cube("Rock", location=(0, 0, -2))
+    build.idle(boat, "float")
+    spring = {"pin": {"target": "Boat"}, "colliders": ["Rock"]}
+    load({"Rig": {"springs": {"b2": spring}}, "Rock": {"collider": {"shape": "sphere"}}})
+    map_props.mark(scene, [rig, boat])
+    follower, outside = (text for text in live.export_both(tmp_path) if "VRM" not in text)
+    assert follower.startswith("it follows a live spring by a constraint")
+    assert 'do not follow "Boat", outside this prop' in outside

@@ -4,7 +4,7 @@ The extension has springs exactly as Swaykit's solver takes them. docs/live-spri
 """
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
@@ -99,8 +99,33 @@ class RigCutter:
 
     def rigs(self, nodes: Mapping[int, int]) -> list[Json]:
         """Return the rigs of a model. `nodes` maps the scene's nodes to the model's."""
+        return [self._cut(rig, nodes) for rig in self._rigs_of(nodes)]
+
+    def _rigs_of(self, nodes: Iterable[int]) -> list[Json]:
         indices = sorted({self._rigs_at[node] for node in nodes if node in self._rigs_at})
-        return [self._cut(self._data["rigs"][index], nodes) for index in indices]
+        return [self._data["rigs"][index] for index in indices]
+
+    def not_followed(self, nodes: Collection[int], moves: Callable[[int], bool]) -> list[str]:
+        """Name the colliders, pins and winds that a model's springs miss, or miss the motion of.
+
+        `moves` tells whether a clip moves a node.
+        """
+        names = []
+        for rig in self._rigs_of(nodes):
+            own = {index for index, spring in enumerate(rig["springs"]) if spring["node"] in nodes}
+            colliders = (item for item in rig.get("colliders", ()) if own & set(item["springs"]))
+            for item in (*colliders, *rig.get("winds", ())):
+                carriers = (part.get("node") for part in item.get("joints", [item]))
+                outside = [node for node in carriers if node not in nodes]
+                above = [
+                    up for node in outside if node is not None for up in self._tree.lineage(node)
+                ]
+                is_moved = any(
+                    up in self._joints or up in self._rigs_at or moves(up) for up in above
+                )
+                if is_moved or (outside and "joints" in item):
+                    names.append(item["name"])
+        return names
 
     def copy_to(self, model: Document, nodes: Mapping[int, int]) -> None:
         write(model, self._data.get("framesPerSecond", 0), self.rigs(nodes))

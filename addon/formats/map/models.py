@@ -113,7 +113,7 @@ class ModelExtractor:
         for index, clip in enumerate(clips):
             for channel in clip.channels:
                 self._channels[channel.node][index].append(channel)
-        self._reduction, self._rigs = reduction, RigCutter(scene)
+        self._reduction, self.rigs = reduction, RigCutter(scene)
         self._digests: dict[int, str] = {}
         self._models: dict[Hashable, list[tuple[Floats, Model]]] = defaultdict(list)
         self._mesh_models: dict[Hashable, Model] = {}
@@ -228,7 +228,7 @@ class ModelExtractor:
         matrices = [matrix_of(self._scene.json["nodes"][index]) for index in indices[1:]]
         motions = (self._root_motion(cut, clip) for clip in self._channels.get(cut.node, ()))
         matrices += [motion for motion in motions if motion is not None]
-        rigs, settings = comparable(self._rigs.rigs({old: new for new, old in enumerate(indices)}))
+        rigs, settings = comparable(self.rigs.rigs({old: new for new, old in enumerate(indices)}))
         numbers = np.concatenate([[0], settings, *map(np.ravel, matrices)])
         signatures = tuple(self._signature(index, cut) for index in indices)
         candidates = self._models[cut.label, signatures, rigs, len(numbers)]
@@ -306,7 +306,7 @@ class ModelExtractor:
         reaches = {new: self._reduction.reaches.get(old, 0) for old, new in copier.nodes.items()}
         document = copier.finish("Model", [root])
         vrm_springs.copy_springs(self._scene, document, copier.nodes)
-        self._rigs.copy_to(document, copier.nodes)
+        self.rigs.copy_to(document, copier.nodes)
         return Model("", document, clips, sources, replace(self._reduction, reaches=reaches))
 
 

@@ -27,6 +27,7 @@ from ...stored.targets import Kind, Target
 from ...stored.timeline import Timeline, timeline_of
 from ..constant_keys import jump_frames
 from ..extras import extras_of
+from ..live.live_losses import outside_instances
 from ..live.live_rigs import LiveRigs
 from ..live.live_springs import LiveSprings, replaced_keys_warning
 from ..map.map_animators import AnimatorExport
@@ -126,7 +127,8 @@ class GltfScene:
             self.layout = MapLayout(scene, props, animators, idle, chosen) if props else None
             springs = LiveSprings(self.document, self.nodes, warnings)
             if options.live_springs:
-                rigs = [rig for rig in motion.rigs if not objects.isdisjoint(rig.objects)]
+                rigs = outside_instances(motion.rigs, self.nodes, warnings)
+                rigs = [rig for rig in rigs if not objects.isdisjoint(rig.objects)]
                 springs.add(scene, rigs, timeline)
                 LiveRigs(self.document, self.nodes, springs.joints, warnings).write(
                     scene, rigs, timeline

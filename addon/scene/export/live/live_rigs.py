@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator
 from itertools import accumulate
 
-from bpy.types import Object, Scene
+from bpy.types import Scene
 
 from ....errors import Problem
 from ....formats.files import Json
@@ -14,7 +14,6 @@ from ....formats.gltf.spring_extension import numbers, without_empty
 from ....motion.settings import LARGEST
 from ....motion.springs.sheets import next_across
 from ....motion.springs.units import Units
-from ...blender import actions, data_paths
 from ...blender.hierarchy import ObjectOrBone
 from ...pipeline.simulate import rig_sampler
 from ...sampling.sampler import sampling
@@ -24,6 +23,7 @@ from ...springs.model import Rig, RigBatch
 from ...springs.sample_colliders import ColliderSampler
 from ...stored.timeline import Timeline
 from ..gltf.node_map import NodeMap
+from .live_losses import lost_followers, lost_settings
 from .node_places import NodePlaces
 from .rig_colliders import collider_json, skin_json, wind_json
 from .rig_lead_in import lead_in_json
@@ -39,6 +39,7 @@ class LiveRigs:
         """The clips will have no swing for the nodes in `unbaked`, which are VRM's joints."""
         self._document, self._nodes = document, nodes
         self._unbaked, self._warnings = unbaked, warnings
+        self._live: set[ObjectOrBone] = set()
 
     def write(self, scene: Scene, rigs: list[Rig], timeline: Timeline) -> None:
         """Give the document these rigs. Its hierarchy must be final."""
@@ -53,6 +54,7 @@ class LiveRigs:
                 gltf = self._document.json
                 self._places = NodePlaces(gltf, self._nodes, depsgraph, self._warnings)
                 entries = list(filter(None, map(self._rig, range(len(rigs)))))
+            self._warnings += lost_followers(self._live, self._nodes, self._tree)
         spring_extension.write(self._document, timeline.fps, entries)
 
     def _sample(self, rigs: list[Rig], timeline: Timeline) -> None:
@@ -94,7 +96,8 @@ class LiveRigs:
         )
         links = ([places[a], places[b]] for a, b in rig.links)
         distance = min(self._input.teleport_distances[number], LARGEST)
-        self._warn_of_losses(rig, live)
+        self._warnings += lost_settings(rig, [rig.springs[index] for index in live])
+        self._live |= {ObjectOrBone(rig.springs[i].obj, rig.springs[i].bone) for i in live}
         entry = {
             "name": rig.name,
             "unit": float(self._units[solved[live[0]]]),
@@ -157,21 +160,3 @@ class LiveRigs:
         return lead_in_json(
             ends, anchor and self._places.carrier(anchor)[0], self._nodes, self._tree
         )
-
-    def _warn_of_losses(self, rig: Rig, live: list[int]) -> None:
-        """Name what only Blender can work out."""
-        springs = [rig.springs[index] for index in live]
-        names = [f"the keys of {key}" for key in sorted(rig.keyed)]
-        names += ["the keys of IK"] * any(spring.controls.ik for spring in springs)
-        names += ["rotation locks"] * any(any(spring.locks) for spring in springs)
-        names += [f'the keys of the wind "{obj.name}"' for obj in rig.winds if _has_field_keys(obj)]
-        if names:
-            text = f"live springs miss {', '.join(names)}"
-            self._warnings.append(Problem.warning("live-setting-lost", rig.name, text))
-        for obj in filter(data_paths.shape_keys_of, rig.deforming):
-            text = "as a collider of live springs it follows its bones, and not its shape keys"
-            self._warnings.append(Problem.warning("live-collider-lost", obj.name, text))
-
-
-def _has_field_keys(obj: Object) -> bool:
-    return any(path.startswith("field.") for path in actions.animated_paths(obj))

@@ -7,6 +7,7 @@ from bpy.types import AreaLight, Camera, Light, Object
 
 from ....errors import Problem
 from ....formats.map.models import ModelExtractor
+from ....formats.name_lists import listed
 from ...blender.hierarchy import ObjectOrBone, children_by_parent, lineage, walk_up
 from ...idle.scatter_members import members_of
 from ...pipeline.map_props import Prop
@@ -58,6 +59,9 @@ def lost_from(
     if has_own_motion and (layout.is_moved_by_map(obj) or prop.shape != "model"):
         text = "its own keys or spring are in the scene's GLB, and not in the map"
         yield Problem.warning("prop-motion-not-in-map", obj.name, text)
+    if names := extractor.rigs.not_followed(set(indices), extractor.moves):
+        text = f"in the map, its live springs do not follow {listed(names)}, outside this prop"
+        yield Problem.warning("live-collider-lost", obj.name, f"{text}. Bake the springs")
     for part in gltf.objects_at(indices):
         yield from _of_light_or_camera(part)
     if prop.shape != "model" and any("mesh" in gltf.document.json["nodes"][i] for i in indices[1:]):
