@@ -173,7 +173,7 @@ export class Figure {
     /** @type {Object3D | null} */
     let one = this.nodes[node] ?? refuse("getNodeMatrix", `the model has no node ${node}`);
     for (; one && one !== this.gltf.scene; one = one.parent) {
-      if (one.matrixAutoUpdate) one.updateMatrix();
+      one.updateMatrix();
       target.premultiply(one.matrix);
     }
     return target;

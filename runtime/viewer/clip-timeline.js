@@ -3,6 +3,7 @@
 /** @import { Clip } from "../src/clips.js" */
 /** @import { Figure } from "../src/figure.js" */
 
+const LOW_RATES = [10, 12, 15, 20];
 const RATES = [24, 25, 30, 24000 / 1001, 30000 / 1001, 48, 50, 60, 60000 / 1001, 120];
 // Seconds. Times that are closer than this count as one.
 const NEAR = 5e-4;
@@ -14,10 +15,12 @@ export const keysOf = (clip) => [...new Set([...clip.tracks.values()].flatMap((t
 export function frameRateOf(figures) {
   const stated = figures[0]?.gltf.parser.json.extensions?.SWAYKIT_springs?.framesPerSecond;
   const times = [...new Set(figures.flatMap((figure) => figure.clips.flatMap(keysOf)))];
-  const fits = RATES.map(
+  // A few keys would fit a low rate by chance.
+  const rates = [...(times.length > 8 ? LOW_RATES : []), ...(stated ? [stated] : []), ...RATES];
+  const fits = rates.map(
     (rate) => times.filter((time) => Math.abs(time - Math.round(time * rate) / rate) < NEAR).length,
   );
-  return stated ?? RATES[fits.findIndex((count) => count >= 0.9 * Math.max(...fits))];
+  return rates[fits.findIndex((count) => count >= 0.9 * Math.max(...fits))];
 }
 
 export class ClipTimeline {

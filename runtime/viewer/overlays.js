@@ -34,6 +34,10 @@ const rigsOf = (prop) => prop.figure?.gltf.parser.json.extensions?.[SPRINGS]?.ri
 /** @param {SwayMap} map */
 const models = (map) => [...map.props.values()].filter((prop) => prop.figure);
 
+/** @param {Prop} prop @param {number | undefined} node @param {Matrix4} target */
+const carrierOf = (prop, node, target) =>
+  node === undefined ? prop.getMatrix(target) : prop.getNodeMatrix(node, target);
+
 /** The lines of a model's bones, each from one node's origin to a point on another. @param {Prop} prop */
 function linesOf(prop) {
   const { nodes = [], gltf } = prop.figure ?? {};
@@ -50,12 +54,12 @@ function linesOf(prop) {
   });
 }
 
-/** A collider of SWAYKIT_springs, whose capsules and planes are along Z. @param {any} collider */
-function springShape({ shape, size, halfLength = 0, mesh }) {
+/** A collider of SWAYKIT_springs, whose capsules and planes are along Z. @param {any} collider @param {number} width A plane's. */
+function springShape({ shape, size, halfLength = 0, mesh }, width) {
   if (shape === "capsule") return new CapsuleGeometry(size[0], 2 * halfLength, 2, 8).rotateX(Math.PI / 2);
   if (shape === "box") return new BoxGeometry(2 * size[0], 2 * size[1], 2 * size[2]);
-  if (shape === "plane") return new PlaneGeometry(2, 2, 4, 4);
-  if (shape === "pin") return new BoxGeometry(0.03, 0.03, 0.03);
+  if (shape === "plane") return new PlaneGeometry(width, width, 4, 4);
+  if (shape === "pin") return new BoxGeometry(width / 80, width / 80, width / 80);
   const points = new Float32BufferAttribute(mesh.points, 3);
   return new BufferGeometry()
     .setAttribute("position", points)
@@ -63,10 +67,10 @@ function springShape({ shape, size, halfLength = 0, mesh }) {
     .scale(size[0], size[1], size[2]);
 }
 
-/** A collider of a map, whose capsules and planes are along Y. @param {Collider} collider */
-function mapShape({ shape, radius = 1, length = 0, size = [1, 1, 1] }) {
+/** A collider of a map, whose capsules and planes are along Y. @param {Collider} collider @param {number} width A plane's. */
+function mapShape({ shape, radius = 1, length = 0, size = [1, 1, 1] }, width) {
   if (shape === "box") return new BoxGeometry(...size);
-  if (shape === "plane") return new PlaneGeometry(2, 2, 4, 4).rotateX(-Math.PI / 2);
+  if (shape === "plane") return new PlaneGeometry(width, width, 4, 4).rotateX(-Math.PI / 2);
   return new CapsuleGeometry(radius, length, 2, 8);
 }
 
@@ -81,8 +85,8 @@ export class Overlays {
   /** @type {{object: Object3D, prop: Prop, node: number | undefined, matrix: Matrix4}[]} */
   #carried = [];
 
-  /** @param {Review} review @param {SwayMap} [source] Its colliders are shown if the export has none of its own. */
-  constructor(review, source) {
+  /** @param {Review} review @param {number} size That of what is framed. @param {SwayMap} [source] Its colliders are shown if the export has none of its own. */
+  constructor(review, size, source) {
     const { map } = review;
     const lines = models(map).map(linesOf);
     this.#lines = lines
@@ -104,12 +108,15 @@ export class Overlays {
         .flatMap((rig) => rig.colliders ?? [])
         .filter((one) => !one.joints)) {
         const matrix = new Matrix4().fromArray(collider.matrix);
-        const object = this.#add(springShape(collider), matrix);
+        const scale = (
+          collider.inMap ? matrix : carrierOf(prop, collider.node, new Matrix4()).multiply(matrix)
+        ).getMaxScaleOnAxis();
+        const object = this.#add(springShape(collider, size / scale), matrix);
         if (!collider.inMap) this.#carried.push({ object, prop, node: collider.node, matrix });
       }
     }
     for (const collider of map.colliders.filter(({ shape }) => shape !== "mesh")) {
-      this.#add(mapShape(collider), collider.matrix);
+      this.#add(mapShape(collider, size / collider.matrix.getMaxScaleOnAxis()), collider.matrix);
     }
     this.helpers = review.managers.flatMap((manager) =>
       manager.colliders.map((one) => new VRMSpringBoneColliderHelper(one)),
@@ -140,10 +147,7 @@ export class Overlays {
       position.needsUpdate = true;
     }
     for (const { object, prop, node, matrix: own } of this.colliders.visible ? this.#carried : []) {
-      object.matrix.multiplyMatrices(
-        node === undefined ? prop.getMatrix(matrix) : prop.getNodeMatrix(node, matrix),
-        own,
-      );
+      object.matrix.multiplyMatrices(carrierOf(prop, node, matrix), own);
     }
   }
 

@@ -7,6 +7,7 @@ import { grouped } from "../src/grouped.js";
 import { loadMap, loadModel } from "../src/index.js";
 import { SPRINGS } from "../src/models.js";
 import { ClipTimeline, frameRateOf } from "./clip-timeline.js";
+import { isMap } from "./folder.js";
 import { VrmSprings } from "./vrm-springs.js";
 
 /** @import { Prop, SwayMap } from "../src/index.js" */
@@ -18,11 +19,8 @@ const BEFORE_WRAP = 1e-4;
 
 const draco = new DRACOLoader().setDecoderPath("/modules/three/examples/jsm/libs/draco/gltf/");
 
-/** @param {string} name */
-export const isMap = (name) => /\.json$/i.test(name);
-
-/** @param {string} url @param {boolean} springs */
-export async function loadExport(url, springs) {
+/** @param {string[]} urls Those after the first have only clips for it. @param {boolean} springs */
+export async function loadExport([url, ...clipFiles], springs) {
   const loader = plainLoader().setDRACOLoader(draco);
   if (springs) {
     loader.register((parser) =>
@@ -30,6 +28,10 @@ export async function loadExport(url, springs) {
     );
   }
   const map = await (isMap(url) ? loadMap : loadModel)(url, { loader, springs, lightScale: AS_IN_BLENDER });
+  for (const file of clipFiles) {
+    const { figures } = await loadModel(file, { loader, springs: false });
+    map.figures[0].clips.push(...figures[0].clips);
+  }
   // The viewer starts paused under reduced motion, and whoever presses Play wants motion.
   map.reducedMotion = false;
   return map;

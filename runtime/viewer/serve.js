@@ -23,25 +23,25 @@ async function exportsIn(folder) {
   return [MAP, MODEL].flatMap((kind) => names.filter((name) => kind.test(name)));
 }
 
-/** Counts how often the files that were served have been written again, removed or added. */
+/** Counts how often each file that was served has been written again, removed or added. */
 class Changes {
-  #count = 0;
-  /** @type {Map<string, string>} */
-  #stamps = new Map();
+  /** @type {Map<string, {file: string, stamp: string, count: number}>} */
+  #served = new Map();
 
-  /** @param {string} file */
-  async note(file) {
+  /** @param {string} path Its address. @param {string} file */
+  async note(path, file) {
     const stamp = await stat(file).then(
       ({ mtimeMs, size, ino }) => `${mtimeMs} ${size} ${ino}`,
       () => "",
     );
-    if ((this.#stamps.get(file) ?? stamp) !== stamp) this.#count++;
-    this.#stamps.set(file, stamp);
+    const last = this.#served.get(path) ?? { stamp, count: 0 };
+    this.#served.set(path, { file, stamp, count: last.count + Number(last.stamp !== stamp) });
   }
 
-  async count() {
-    await Promise.all([...this.#stamps.keys()].map((file) => this.note(file)));
-    return this.#count;
+  /** Returns the address and the count of each that has changed. */
+  async counts() {
+    await Promise.all([...this.#served].map(([path, { file }]) => this.note(path, file)));
+    return [...this.#served].flatMap(([path, { count }]) => (count ? [[path, count]] : []));
   }
 }
 
@@ -69,11 +69,11 @@ export async function serve(folder, port = 0, source = "") {
       return JSON.stringify({
         names: await exportsIn(folder),
         source: basename(source),
-        changes: await changes.count(),
+        changes: await changes.counts(),
       });
     }
     const file = fileAt(decodeURIComponent(path));
-    if (/^\/(export|source)\//.test(path)) await changes.note(file);
+    if (/^\/(export|source)\//.test(path)) await changes.note(decodeURIComponent(path), file);
     return readFile(file);
   }
   const server = createServer(async (request, response) => {

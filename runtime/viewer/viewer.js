@@ -6,11 +6,11 @@ import { boundsOf } from "./bounds.js";
 import { Controls } from "./controls.js";
 import { Dragging } from "./dragging.js";
 import { element, fill } from "./elements.js";
-import { watchFolder } from "./folder.js";
+import { filesOf, isMap, versionOf, watchFolder } from "./folder.js";
 import { Ghost } from "./ghost.js";
 import { listenToKeys } from "./keyboard.js";
 import { Overlays } from "./overlays.js";
-import { isMap, labelsOf, loadExport, Review } from "./review.js";
+import { labelsOf, loadExport, Review } from "./review.js";
 import { Stage } from "./stage.js";
 import { Transport } from "./transport.js";
 
@@ -30,7 +30,9 @@ export let ghost;
 /** @type {Overlays | undefined} */
 let overlays;
 /** @type {Listing} */
-let listing = { names: [], source: "", changes: 0 };
+let listing = { names: [], source: "", changes: [] };
+/** The `versionOf` what is shown. */
+let version = "";
 /** These count the loads that were begun, so that a slow one cannot replace a later one. */
 const loads = { file: 0, source: 0 };
 
@@ -41,7 +43,12 @@ const actions = { pick: pickClip, weighed: showAgain };
 let controls = new Controls(undefined, actions);
 
 /** @param {string} name */
-const urlOf = (name) => `/export/${encodeURIComponent(name)}`;
+const urlsOf = (name) => filesOf(name, listing.names).map((file) => `/export/${encodeURIComponent(file)}`);
+const currentVersion = () => versionOf([...filesOf(place.file, listing.names), place.source], listing);
+
+/** An error's text, without what only tells how the viewer loads files. @param {Error} error */
+const complaint = ({ message }) =>
+  message.replace(/^.*props\.model\.model: /, "").replaceAll(`${location.origin}/export/`, "");
 
 function showAgain() {
   if (place.paused || transport.hasEnded) transport.seek(transport.position);
@@ -60,7 +67,7 @@ function frame() {
 function applyPick(seconds) {
   if (!review) return;
   review.pick(place.prop, [place.clip, place.next], place.loop ? place.loop === "on" : undefined);
-  if (!review.prop) Object.assign(place, { prop: "", clip: "", next: "", loop: "" });
+  if (!review.prop) Object.assign(place, { clip: "", next: "", loop: "" });
   transport.setTimeline(review.timeline, seconds);
   controls.showPick(place);
 }
@@ -75,7 +82,7 @@ function pickClip(prop, clip) {
 
 function showOverlays() {
   overlays?.dispose();
-  overlays = review && new Overlays(review, ghost?.map);
+  overlays = review && new Overlays(review, stage.size, ghost?.map);
   if (overlays) stage.holder.add(overlays.group);
   element("bones").disabled = !overlays?.hasBones;
   element("colliders").disabled = !overlays?.hasColliders;
@@ -89,18 +96,23 @@ function showWind() {
   showAgain();
 }
 
-async function openSource() {
+function listSources() {
   /** @type {[string, string][]} */
   const options = [["None", ""]];
   if (review?.hasSprings) options.push(["No springs", WITHOUT_SPRINGS]);
   if (listing.source) options.push([listing.source, GIVEN_SOURCE]);
   for (const name of listing.names) if (name !== place.file) options.push([name, name]);
   fill(element("source"), options, place.source);
+}
+
+async function openSource() {
+  listSources();
+  version = currentVersion();
   const { value } = element("source");
   const given = `/source/${encodeURIComponent(listing.source)}`;
-  const url = value === GIVEN_SOURCE ? given : urlOf(value === WITHOUT_SPRINGS ? place.file : value);
+  const urls = value === GIVEN_SOURCE ? [given] : urlsOf(value === WITHOUT_SPRINGS ? place.file : value);
   const number = ++loads.source;
-  const loaded = review && value ? await loadExport(url, false).catch((error) => String(error.message)) : "";
+  const loaded = review && value ? await loadExport(urls, false).catch(complaint) : "";
   const map = typeof loaded === "string" ? undefined : loaded;
   if (number !== loads.source) return map?.dispose();
   ghost?.map.dispose();
@@ -114,11 +126,11 @@ async function openSource() {
   showOverlays();
 }
 
-/** Opens the file that `place` names. @param {boolean} isNew Otherwise it is the same file, written again. */
-async function open(isNew) {
+/** Opens the file that `place` names. */
+async function open() {
   const number = ++loads.file;
-  const loaded = place.file
-    ? await loadExport(urlOf(place.file), true).catch((error) => String(error.message))
+  const loaded = listing.names.length
+    ? await loadExport(urlsOf(place.file), true).catch(complaint)
     : "This folder has no exports. Export a .glb or a map into it, and that will show here.";
   const map = typeof loaded === "string" ? undefined : loaded;
   if (number !== loads.file) return map?.dispose();
@@ -136,8 +148,7 @@ async function open(isNew) {
     stage.sun.visible = !review.map.group.getObjectByProperty("isDirectionalLight", true);
     stage.grid.visible = !isMap(place.file);
     const [model] = isMap(place.file) ? [] : review.props;
-    if (model && isNew && !place.clip)
-      Object.assign(place, { prop: model.id, clip: labelsOf(model)[0] ?? "" });
+    if (model && !place.prop) Object.assign(place, { prop: model.id, clip: labelsOf(model)[0] ?? "" });
     showWind();
     applyPick(place.seconds);
     frame();
@@ -150,9 +161,9 @@ async function open(isNew) {
 async function showFolder(found) {
   if (!found) {
     element("error").textContent = "The viewer's server has stopped. Start it again on the same port.";
+    version = "";
     return;
   }
-  const isNew = !place.file || !review;
   listing = found;
   place.file ||= listing.names[0] ?? "";
   const names = [...new Set([...listing.names, place.file])].filter(Boolean);
@@ -161,11 +172,8 @@ async function showFolder(found) {
     names.map((name) => [name, name]),
     place.file,
   );
-  if (listing.names.length || !place.file) return open(isNew);
-  const { file } = place;
-  place.file = "";
-  await open(isNew);
-  place.file = file;
+  if (version === currentVersion()) listSources();
+  else await open();
 }
 
 function showDragging() {
@@ -185,7 +193,7 @@ element("file").onchange = () => {
     camera: "",
   });
   stage.holder.position.setScalar(0);
-  return open(true);
+  return open();
 };
 element("then").onchange = () => {
   Object.assign(place, { next: element("then").value, loop: "", camera: "" });
@@ -222,7 +230,7 @@ for (const key of /** @type {const} */ (["wind", "toward"])) {
     showWind();
   };
 }
-stage.orbit.addEventListener("end", () => stage.orbit.enableRotate && noteCamera());
+stage.orbit.addEventListener("end", noteCamera);
 listenToKeys(transport, stage, dragging, { pickNext: (way) => controls.pickNext(way), turned: noteCamera });
 place.paused ||= reduced.matches;
 reduced.onchange = () => {

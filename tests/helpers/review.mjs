@@ -150,11 +150,26 @@ seen.reloaded = [
 await clip.selectOption("Jump");
 await page.fill("#scrub", "0.6");
 seen.showsSource = await changes(async () => {
-  await page.selectOption("#source", "fox-animations.glb");
+  await page.selectOption("#source", "/given");
   await page.waitForFunction(() => viewer.ghost);
 });
 await screenshot("source");
 await page.selectOption("#source", "None");
+
+await page.evaluate(() => (window.shown = viewer.review));
+copyFileSync(join(folder, "FOX.GLB"), join(folder, "new.glb"));
+await page.waitForSelector("#file option[value='new.glb']", { state: "attached" });
+await page.waitForTimeout(500);
+seen.keepsFile = await page.evaluate(() => shown === viewer.review);
+
+await open("fox-animations.glb");
+seen.split = [await clip.locator("option").allTextContents()];
+await open("fox-animations@Walk.glb");
+seen.split.push(
+  await clip.inputValue(),
+  (await read()).split(" · ")[2],
+  await changes(() => press("ArrowRight")),
+);
 
 await open("fox 12:30.glb");
 seen.colon = await read("#error");

@@ -119,6 +119,23 @@ def test_every_frame_rate_gives_the_same_motion(characters, name, clips):
             assert gap(other[clip][..., :3, 3], first[clip][..., :3, 3]) < 0.01, clip
 
 
+def test_a_model_that_grows_from_nothing_ends_up_with_the_same_cloth(characters):
+    script = """
+        const grown = [];
+        for (const size of [1, 0, 0.01, 0.6]) {
+          const { model, update, places } = await game(null);
+          for (let frame = 0; frame < 300; frame++) {
+            model.scale.setScalar(Math.min(size + frame / 20, 1));
+            update(1 / 60);
+          }
+          grown.push(places());
+        }
+        return grown;
+    """
+    whole, *grown = player.run(characters / "live", script, name=MANNEQUIN, springs=False)
+    assert gap(grown, np.array(whole)) < 0.01
+
+
 def test_a_time_has_one_pose_however_the_map_got_there(characters):
     script = f"""
         const prop = map.props.get("model"), pose = () => Object.values(matrices(map)).flat();

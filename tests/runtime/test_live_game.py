@@ -128,6 +128,23 @@ def test_a_loop_with_root_motion_starts_over_with_no_whip(scene, tmp_path):
     assert np.ptp(trails) < 2e-3
 
 
+def test_a_seek_keeps_the_gusts_and_a_slip_of_the_clock_holds_the_pose(scene, tmp_path):
+    build.skin(build.tail(count=3, wind=20, flutter=0.5))
+    live.export_both(tmp_path)
+    script = """
+        const tip = () => matrices(map)["model/b2 Tip"].slice(12, 15);
+        map.props.get("model").play("Scene", { loop: false });
+        for (let frame = 0; frame <= 230; frame++) map.update(frame / 10);
+        const [played, slipped] = [tip(), at(22.995, tip)];
+        map.timeline.seek(23);
+        return [played, slipped, at(23, tip), at(24, tip)];
+    """
+    played, slipped, sought, later = player.run(tmp_path, script, name="live.glb")
+    assert slipped == played
+    assert gap(sought, played) < 1e-4
+    assert gap(later, played) > 0.01
+
+
 def test_springs_sleep_far_from_the_camera_while_the_mixer_goes_on(scene, tmp_path):
     export(tmp_path, gravity=9)
     script = """
@@ -170,7 +187,7 @@ def test_no_mishap_of_the_game_breaks_the_springs(scene, tmp_path, gives_mixer):
           const own = await tail({json.dumps({"givesMixer": gives_mixer})}), rest = own.tip();
           own.update = (seconds) => own.springs.update(seconds);
           {mishap};
-          const bones = own.nodes.filter((node) => !node.matrixAutoUpdate);
+          const bones = ["b0", "b1", "b2"].map((name) => own.model.getObjectByName(name));
           const isFinite = bones.every((bone) => bone.matrix.elements.every(Number.isFinite));
           found.push([isFinite, rest, own.run(240), own.run(6, () => own.model.translateX(0.05))]);
         }}"""
@@ -199,7 +216,9 @@ def test_clones_swing_apart_and_their_memory_is_used_again(scene, tmp_path):
           sizes.push(library.doubles.length);
         }
         const tip = copy.getObjectByName("b2_Tip").getWorldPosition(new three.Vector3());
-        return [tip.x, run(1)[0], new Set(sizes).size];
+        const plain = clone(copy), end = plain.getObjectByName("b2_Tip");
+        const unsprung = end.getWorldPosition(new three.Vector3()).x;
+        return [tip.x, Math.hypot(run(1)[0], unsprung), new Set(sizes).size];
     """
     blown, still, sizes = run(tmp_path, script)
     assert (blown > 0.05, abs(still) < 1e-6, sizes) == (True, True, 1)

@@ -7,12 +7,13 @@ import subprocess
 import player
 import pytest
 from build import gap
+from command_line import swaykit
 from live import FOX, MANNEQUIN
 from outside import ROOT, chromium, node, require
 
 
 @pytest.mark.slow
-def test_an_animator_reviews_the_foxs_clips_in_chromium(characters, rigs, tmp_path):
+def test_an_animator_reviews_the_foxs_clips_in_chromium(scene, characters, rigs, tmp_path):
     browser, folder = chromium(), tmp_path / "out"
     folder.mkdir()
     copies = {"live.glb": f"live/{FOX}", "mannequin.glb": f"live/{MANNEQUIN}"}
@@ -22,6 +23,8 @@ def test_an_animator_reviews_the_foxs_clips_in_chromium(characters, rigs, tmp_pa
         shutil.copy(characters / path, folder / name)
     (folder / "cut.glb").write_bytes((folder / "live.glb").read_bytes()[:100_000])
     player.write_map(folder, {"fox": {"model": "assets/лиса.glb"}}, "лиса")
+    split = "--action", "Run", "--action", "Walk", "--split-clips", "--fps", "15", "-o", folder
+    assert swaykit("export", characters / "live" / FOX, *split).returncode == 0
     names = sorted(path.name for path in folder.iterdir())
     seen = node("review.mjs", browser, folder, rigs / FOX, tmp_path)
 
@@ -50,8 +53,10 @@ def test_an_animator_reviews_the_foxs_clips_in_chromium(characters, rigs, tmp_pa
     assert seen["reloaded"] == ["Run", True, False, True]
     assert seen["showsBones"] and seen["showsSource"] and seen["showsColliders"]
 
+    assert seen["split"] == [["As exported", "Run", "Walk"], "Walk", "15 fps", True]
+    assert seen["keepsFile"]
     assert seen["colon"] == ""
-    assert "cut.glb (it is cut off after 100000 bytes; export it again)" in seen["cut"]
+    assert seen["cut"] == "cannot load cut.glb (it is cut off after 100000 bytes; export it again)"
     assert "assets/лиса.glb (HTTP 404)" in seen["missing"]
     assert seen["empty"].startswith("This folder has no exports. Export")
 

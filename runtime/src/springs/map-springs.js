@@ -2,7 +2,7 @@
 // the very poses that it gets in Blender.
 
 import { Matrix4, Vector3 } from "three";
-import { SAME } from "../clocks.js";
+import { STEP } from "./definition.js";
 import { readExtension } from "./extension.js";
 import { loadLibrary } from "./library.js";
 import { nodesIn, Simulation } from "./simulation.js";
@@ -80,9 +80,13 @@ export class MapSprings {
     if (hasWoken || isHeld !== live.isHeld) simulation.restarts = true;
     live.isHeld = isHeld;
     live.isStepping = !(springs.isAsleep || simulation.isDisposed || (isHeld && !simulation.restarts));
+    // A clock that slips back a little, as one does that a server corrects, is waited for.
+    const slip = simulation.seconds - now;
+    if (slip > 0 && slip < STEP && !isSought && !simulation.restarts) live.isStepping = false;
     if (!live.isStepping) return;
     simulation.startSeconds = now;
-    if (!isHeld && (isSought || now < simulation.seconds - SAME)) replay(simulation, figure, map);
+    simulation.keepsGusts = true;
+    if (!isHeld && (isSought || slip >= STEP)) replay(simulation, figure, map);
     else if (now - simulation.seconds > Math.max(map.replaySeconds, 0.25)) simulation.restarts = true;
     simulation.seconds = now;
     simulation.beginFrame(map.group.matrixWorld, this.wind);
@@ -108,6 +112,7 @@ function replay(simulation, figure, map) {
   const half = longest / 2;
   const recent = half && startSeconds + half * (Math.floor((now - startSeconds) / half) - 1);
   simulation.startSeconds = longest ? Math.min(recent > startSeconds ? recent : first, now) : now;
+  simulation.keepsGusts = recent > startSeconds;
   simulation.restarts = true;
 }
 

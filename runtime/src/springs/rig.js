@@ -22,6 +22,11 @@ export function writeTransform({ elements }, doubles, at) {
   }
 }
 
+/** This takes the place of a swung object's `updateMatrix`. Unlike `matrixAutoUpdate`, a clone does not inherit it. @this {Object3D} */
+function keepMatrix() {
+  this.matrixWorldNeedsUpdate = true;
+}
+
 /** One rig in the solver's memory, and the three.js objects that it reads and moves. */
 export class Rig {
   #library;
@@ -142,14 +147,14 @@ export class Rig {
         elements[4 * column + 1] = doubles[at + 3 * column + 1];
         elements[4 * column + 2] = doubles[at + 3 * column + 2];
       }
-      object.matrixAutoUpdate = false;
+      object.updateMatrix = keepMatrix;
       object.matrixWorldNeedsUpdate = true;
     }
   }
 
   /** Gives the objects back to their animation. */
   hide() {
-    for (const object of this.#moved) object.matrixAutoUpdate = true;
+    for (const object of this.#moved) Reflect.deleteProperty(object, "updateMatrix");
   }
 
   free() {

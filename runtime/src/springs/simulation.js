@@ -57,6 +57,8 @@ export class Simulation {
   /** With `restarts`, the next frame settles the springs at this time, and plays on from there. */
   startSeconds = 0;
   restarts = true;
+  /** With `restarts`, the wind's gusts go on as they have since the last start. */
+  keepsGusts = false;
   teleports = false;
   /** The time of the pose that `wantsPose` last asked for. @type {Moment} */
   wanted = { seconds: 0 };
@@ -124,7 +126,7 @@ export class Simulation {
     doubles[at + WIND] = wind.x;
     doubles[at + WIND + 1] = wind.y;
     doubles[at + WIND + 2] = wind.z;
-    ints[2 * (at + FLAGS)] = this.restarts ? 1 : 0;
+    ints[2 * (at + FLAGS)] = this.restarts ? (this.keepsGusts ? 2 : 1) : 0;
     ints[2 * (at + FLAGS) + 1] = this.teleports ? 1 : 0;
     ints[2 * (at + FLAGS) + 2] = this.#transforms;
     this.restarts = false;
