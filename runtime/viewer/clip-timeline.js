@@ -14,7 +14,10 @@ export const keysOf = (clip) => [...new Set([...clip.tracks.values()].flatMap((t
 /** A glTF file has no frame rate, so this is the lowest that fits the most keys. @param {Figure[]} figures */
 export function frameRateOf(figures) {
   const stated = figures[0]?.gltf.parser.json.extensions?.SWAYKIT_springs?.framesPerSecond;
-  const times = [...new Set(figures.flatMap((figure) => figure.clips.flatMap(keysOf)))];
+  // The clips of animators have keys between the frames too.
+  const blended = new Set(figures.flatMap((figure) => figure.animators.map((animator) => animator.clip)));
+  const clips = figures.flatMap((figure) => figure.clips).filter((clip) => !blended.has(clip));
+  const times = [...new Set(clips.flatMap(keysOf))];
   // A few keys would fit a low rate by chance.
   const rates = [...(times.length > 8 ? LOW_RATES : []), ...(stated ? [stated] : []), ...RATES];
   const fits = rates.map(

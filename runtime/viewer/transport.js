@@ -51,6 +51,7 @@ export class Transport {
     this.seek(timeline.position(seconds));
     element("loop").checked = timeline.loops;
     for (const id of ["loop", "earlier-key", "later-key"]) element(id).disabled = !timeline.clips.length;
+    this.advance(0);
     this.#drawKeys();
   }
 

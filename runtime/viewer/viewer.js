@@ -137,6 +137,7 @@ async function open() {
   review?.map.dispose();
   review = map && new Review(map);
   element("error").textContent = map ? "" : loaded;
+  element("transport").style.visibility = review ? "" : "hidden";
   element("spring-section").hidden = !review?.hasSprings;
   element("wind-rows").hidden = !review?.hasOwnSprings;
   dragging.isPossible = Boolean(review?.hasSprings);

@@ -14,6 +14,7 @@ seen.moves = await changes();
 await page.click("#pause");
 seen.movesWhenPaused = await changes();
 seen.scrubs = await changes(() => page.fill("#scrub", "2.5"));
+seen.time = await page.textContent("#seconds");
 await screenshot("harbor");
 
 const weight = page.getByLabel("sailor: Wave");

@@ -109,6 +109,7 @@ def test_the_viewer_shows_the_demo_in_chromium(harbor, tmp_path):
     assert seen == {
         "errors": [],
         "calls": 2,
+        "time": "2.50 s · frame 60 · 24 fps",
         "walkerCalls": 2 * sum(len(mesh["primitives"]) for mesh in cat),
         "labels": [f"{markup}0"],
         **dict.fromkeys(["moves", "scrubs", "weighs", "playsClip", "orbits"], True),
