@@ -1,5 +1,7 @@
 // The timeline of a clip, or of two in turn: its length, its frames and its keys.
 
+import { grouped } from "../src/grouped.js";
+
 /** @import { Clip } from "../src/clips.js" */
 /** @import { Figure } from "../src/figure.js" */
 
@@ -11,19 +13,26 @@ const NEAR = 5e-4;
 /** @param {Clip} clip */
 export const keysOf = (clip) => [...new Set([...clip.tracks.values()].flatMap((track) => [...track.times]))];
 
-/** A glTF file has no frame rate, so this is the lowest that fits the most keys. @param {Figure[]} figures */
-export function frameRateOf(figures) {
-  const stated = figures[0]?.gltf.parser.json.extensions?.SWAYKIT_springs?.framesPerSecond;
-  // The clips of animators have keys between the frames too.
-  const blended = new Set(figures.flatMap((figure) => figure.animators.map((animator) => animator.clip)));
-  const clips = figures.flatMap((figure) => figure.clips).filter((clip) => !blended.has(clip));
-  const times = [...new Set(clips.flatMap(keysOf))];
+/** Returns the lowest rate that fits nearly all of some keys. @param {number[]} times @param {number[]} usual */
+function rateOfKeys(times, usual) {
   // A few keys would fit a low rate by chance.
-  const rates = [...(times.length > 8 ? LOW_RATES : []), ...(stated ? [stated] : []), ...RATES];
+  const rates = times.length > 6 ? [...LOW_RATES, ...usual] : usual;
   const fits = rates.map(
     (rate) => times.filter((time) => Math.abs(time - Math.round(time * rate) / rate) < NEAR).length,
   );
   return rates[fits.findIndex((count) => count >= 0.9 * Math.max(...fits))];
+}
+
+/** A glTF file has no frame rate, so this is the one that most of its clips fit. @param {Figure[]} figures */
+export function frameRateOf(figures) {
+  const stated = figures[0]?.gltf.parser.json.extensions?.SWAYKIT_springs?.framesPerSecond;
+  const usual = stated ? [stated, ...RATES] : RATES;
+  const keys = figures.flatMap((figure) => figure.clips.map(keysOf)).filter((times) => times.length > 2);
+  const votes = grouped(
+    keys.map((times) => rateOfKeys(times, usual)),
+    (rate) => rate,
+  );
+  return votes.sort((a, b) => b.length - a.length || a[0] - b[0])[0]?.[0] ?? usual[0];
 }
 
 export class ClipTimeline {
