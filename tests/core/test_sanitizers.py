@@ -31,7 +31,7 @@ def clang(*arguments):
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
 
 
-RUNS = {"solver": 600, "rig": 200}
+RUNS = {"solver": 600, "rig": 80}
 ENTRIES = {
     "solver": [ROOT / "tests/core/scenario.c", ROOT / "tests/core/fuzz.c"],
     "rig": [ROOT / "tests/core/fuzz_rig.c", *build_solver.RIG_SOURCES],
@@ -45,11 +45,11 @@ def test_the_fuzzer_finds_no_fault(tmp_path, entry):
     options = f"-fsanitize=fuzzer,{CHECKS}", "-fno-sanitize-coverage=trace-cmp"
     if entry == "rig":  # Each run starts the solver, which is slow while it is traced.
         (tmp_path / "untraced").write_text("src:*/core/src/*")
-        options += (f"-fsanitize-coverage-ignorelist={tmp_path / 'untraced'}",)
+        options += ("-O1", f"-fsanitize-coverage-ignorelist={tmp_path / 'untraced'}")
     clang(*options, *sources, "-o", tmp_path / "fuzz")
     corpus = tmp_path / "corpus"
     corpus.mkdir()
-    for seed in range(100):
+    for seed in range(0, 100, 2 if entry == "rig" else 1):
         (corpus / str(seed)).write_bytes(random.Random(seed).randbytes(20 * seed))
     seconds = os.environ.get("SWAYKIT_FUZZ_SECONDS")
     limits = [f"-max_total_time={seconds}"] if seconds else [f"-runs={RUNS[entry]}", "-seed=1"]

@@ -128,7 +128,7 @@ await page.click("#put-back");
 await press("n", "4", "+");
 await page.fill("#scrub", "0.2");
 
-await page.waitForFunction(() => location.search.includes("seconds=0.2&"));
+await page.waitForFunction(() => /clip=Run&.*seconds=0.2&/.test(location.search));
 const [address, before] = [page.url(), await read()];
 const view = () => page.evaluate(() => viewer.stage.view);
 const camera = await view();
