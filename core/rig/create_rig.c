@@ -3,10 +3,6 @@
 #include "../src/arena.h"
 #include "rig.h"
 
-static bool deforms(const SkRig* rig, int32_t collider) {
-    return rig->def.solver.colliders[collider].shape == SK_DEFORMING_MESH;
-}
-
 static bool is_floor(const SkRig* rig, int32_t collider) {
     return rig->def.colliders[collider].gives_way != 0;
 }

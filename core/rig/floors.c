@@ -59,12 +59,11 @@ void sk_lower_floors_to_skins(const SkRig* rig, int32_t pose) {
         SkPlacement* floor = &rig->placements[pose * rig->def.solver.collider_count + i];
         double lowest = FAR;
         for (int32_t k = 0, skin = 0; k < rig->own_collider_count; k++) {
-            bool deforms = rig->def.solver.colliders[k].shape == SK_DEFORMING_MESH;
-            if (body[k] && deforms) {
+            if (body[k] && deforms(rig, k)) {
                 const SkMeshPose* now = mesh_poses_of(rig, pose, skin) + 1;
                 lowest = lesser(lowest, lowest_of_skin(now, z_axis(floor->rotation)));
             }
-            skin += deforms;
+            skin += deforms(rig, k);
         }
         sk_lower_floor(floor, depth_below(floor, lowest));
         body += rig->def.solver.collider_count;

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 // This file is a shortcut for the usual rig, whose springs hang directly from each other, and whose
-// nodes are neither squashed nor mirrored. It works in each node's own axes, in a third of the
-// time.
+// nodes are neither squashed nor mirrored. It works in each node's own axes, which is quicker.
 #include "rig.h"
 
 // Scales that differ by less than this share count as equal.
@@ -28,9 +27,8 @@ void sk_find_plain_chains(SkRig* rig) {
     }
     for (int32_t i = 0; i < rig->own_collider_count; i++) {
         const SkRigCollider* collider = &def->colliders[i];
-        bool deforms = def->solver.colliders[i].shape == SK_DEFORMING_MESH;
         mark_placed(rig, collider->node);
-        for (int32_t k = 0; deforms && k < collider->joint_count; k++) {
+        for (int32_t k = 0; deforms(rig, i) && k < collider->joint_count; k++) {
             mark_placed(rig, collider->joints[k].node);
         }
     }

@@ -167,6 +167,10 @@ static inline SkMeshPose* mesh_poses_of(const SkRig* rig, int32_t pose, int32_t 
 
 static inline int64_t whole_part(double x) { return (int64_t)x - ((double)(int64_t)x > x); }
 
+static inline bool deforms(const SkRig* rig, int32_t collider) {
+    return rig->def.solver.colliders[collider].shape == SK_DEFORMING_MESH;
+}
+
 // ---- check_rig.c ----
 
 SkStatus sk_check_rig_def(const SkRigDef* def);

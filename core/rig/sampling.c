@@ -129,8 +129,7 @@ static void sample_colliders(const SkRig* rig, const Sample* sample, bool only_w
     SkTransform* joints = sample->joints;
     for (int32_t i = 0; i < rig->own_collider_count; i++) {
         const SkRigCollider* collider = &rig->def.colliders[i];
-        bool deforms = rig->def.solver.colliders[i].shape == SK_DEFORMING_MESH;
-        int32_t joint_count = deforms ? collider->joint_count : 0;
+        int32_t joint_count = deforms(rig, i) ? collider->joint_count : 0;
         if (collider->is_worn || !only_worn) {
             sample->placements[i] = sk_placement_of(collider, world_of(rig, collider->node));
             for (int32_t k = 0; k < joint_count; k++) {

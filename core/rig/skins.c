@@ -41,7 +41,7 @@ void sk_write_skins(SkRig* rig, const Sample* sample, int32_t pose, int32_t befo
     // The pose before must keep its points, so steps take turns with the memory of two poses.
     int32_t memory = pose > 0 || before < 0 ? pose : rig->last_skins == 0;
     for (int32_t i = 0, skin = 0; skin < rig->skin_count; i++) {
-        if (rig->def.solver.colliders[i].shape != SK_DEFORMING_MESH) {
+        if (!deforms(rig, i)) {
             continue;
         }
         PosedSkin posed = rig->skins[memory * rig->skin_count + skin];

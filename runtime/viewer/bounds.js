@@ -17,7 +17,8 @@ function addPose(box, prop) {
   scene.updateMatrixWorld(true);
   const toMap = prop.getMatrix(new Matrix4()).multiply(scene.matrixWorld.clone().invert());
   const point = new Vector3();
-  for (const mesh of meshesIn(scene)) {
+  const meshes = meshesIn(scene);
+  for (const mesh of meshes) {
     const matrix = toMap.clone().multiply(mesh.matrixWorld);
     const { count } = mesh.geometry.attributes.position;
     if ("isInstancedMesh" in mesh) box.union(new Box3().expandByObject(mesh).applyMatrix4(toMap));
@@ -26,7 +27,7 @@ function addPose(box, prop) {
     }
   }
   // A file of only a skeleton has its bones to show.
-  if (meshesIn(scene).length) return;
+  if (meshes.length) return;
   scene.traverse((one) =>
     box.expandByPoint(point.setFromMatrixPosition(one.matrixWorld).applyMatrix4(toMap)),
   );

@@ -1,3 +1,4 @@
+import { grouped } from "../grouped.js";
 import { Blocks } from "./library.js";
 import { Rig, writeTransform } from "./rig.js";
 
@@ -38,16 +39,12 @@ export async function nodesIn(gltf, model) {
 
 /** Splits a rig's springs into those that are solved in one space, as a collider must be. @param {RigEntry} rig */
 function bySpace({ springs }) {
-  /** @type {Map<string | undefined, number[]>} */
-  const groups = new Map();
   /** @type {(string | undefined)[]} */
   const centers = [];
-  for (const [i, { parent, center }] of springs.entries()) {
+  for (const { parent, center } of springs) {
     centers.push(parent === undefined ? JSON.stringify(center) : centers[parent]);
-    if (!groups.has(centers[i])) groups.set(centers[i], []);
-    groups.get(centers[i])?.push(i);
   }
-  return [...groups.values()];
+  return grouped([...springs.keys()], (i) => centers[i]);
 }
 
 /** The rigs of one model, which take their frames together. */
